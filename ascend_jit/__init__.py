@@ -1,0 +1,57 @@
+"""A fast CPU emulator of Ascend C's Matmul stack.
+
+Names load on first use, so that making a tiling does not pay for importing Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
+    from ascend_jit.host import check_tiling, make_tiling
+    from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
+    from ascend_jit.ops.matmul import matmul
+    from ascend_jit.problem import Problem
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AscendError",
+    "AscendWarning",
+    "InputError",
+    "KernelError",
+    "Problem",
+    "check_tiling",
+    "make_tiling",
+    "matmul",
+    "nd_to_nd_align",
+    "nd_to_nz",
+    "nz_to_nd",
+]
+
+_HOMES = {
+    "AscendError": "errors",
+    "AscendWarning": "errors",
+    "InputError": "errors",
+    "KernelError": "errors",
+    "Problem": "problem",
+    "check_tiling": "host",
+    "make_tiling": "host",
+    "matmul": "ops.matmul",
+    "nd_to_nd_align": "ops.formats",
+    "nd_to_nz": "ops.formats",
+    "nz_to_nd": "ops.formats",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("ascendc", "host"):
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "ascendc", "host"]

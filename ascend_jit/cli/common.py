@@ -1,0 +1,72 @@
+"""What the commands share: the options that describe a problem, and how results are printed."""
+
+import functools
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ascend_jit.chips import DEFAULT_SOC
+from ascend_jit.errors import InputError, shorten
+
+EXIT_WRONG = 1  # a result or a kernel is wrong
+EXIT_UNUSABLE = 2  # the input cannot be used
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+_DESCRIPTION_OPTIONS = {
+    "dtype": click.option("--dtype", default="float16", show_default=True, help="Type of A and B."),
+    "out_dtype": click.option(
+        "--out-dtype", help="Type of C.  [default: float32, or int32 for integer inputs]"
+    ),
+    "bias_dtype": click.option("--bias-dtype", help="Add a bias row of this type."),
+    "trans_a": click.option("--trans-a", is_flag=True, help="A is stored K x M."),
+    "trans_b": click.option("--trans-b", is_flag=True, help="B is stored N x K."),
+    "a_format": click.option("--a-format", default="ND", show_default=True, help="ND or NZ."),
+    "b_format": click.option("--b-format", default="ND", show_default=True, help="ND or NZ."),
+    "c_format": click.option(
+        "--c-format", default="ND", show_default=True, help="ND, NZ or ND_ALIGN."
+    ),
+    "soc": click.option("--soc", default=DEFAULT_SOC, show_default=True, help="The chip."),
+}
+
+
+def description_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for types, layouts and chip, passed as `description`: Problem's keywords."""
+
+    @functools.wraps(command)
+    def gathered(**options: Any) -> None:
+        description = {name: options.pop(name) for name in _DESCRIPTION_OPTIONS}
+        command(description=description, **options)
+
+    decorated: Callable[..., None] = gathered
+    for option in reversed(_DESCRIPTION_OPTIONS.values()):
+        decorated = option(decorated)
+    return decorated
+
+
+def parse_extents(text: str, option: str, form: str) -> list[int]:
+    """The integers of a shape such as "128x256x64"; `form` names them, as in "MxNxK"."""
+    parts = re.split(r"\s*[xX*,\u00d7\uff0c]\s*|\s+", text.strip().strip("()[]").strip())
+    count = len(form.split("x"))
+    if len(parts) != count or not all(re.fullmatch(r"[0-9]{1,18}", part) for part in parts):
+        example = "x".join(["128", "256", "64"][:count])
+        raise InputError(
+            "bad-shape",
+            f"{option} is {shorten(text)}; give {count} positive integers as {form}, such as "
+            f"{example}.",
+        )
+    return [int(part) for part in parts]
+
+
+def print_json(report: dict[str, Any]) -> None:
+    click.echo(json.dumps(report, indent=2, allow_nan=False))
+
+
+def print_rows(rows: list[tuple[str, str]]) -> None:
+    """Print labelled lines. A row with an empty label continues the one above."""
+    width = max(len(label) for label, _ in rows) + 2
+    for label, text in rows:
+        click.echo(click.style(label.ljust(width), bold=True) + text)

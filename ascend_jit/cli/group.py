@@ -1,0 +1,66 @@
+"""The command group: finds the subcommand, and turns errors into messages and exit statuses."""
+
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from ascend_jit import __version__
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json
+from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
+
+_COMMANDS = ("run", "tiling", "convert")
+_EXIT_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        # Imported on demand, so that each command starts with only what it needs.
+        command: click.Command = getattr(import_module(f"ascend_jit.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", AscendWarning)
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            if not as_json:
+                raise
+            _fail(ctx, InputError("bad-argument", error.format_message()), as_json)
+        except AscendError as error:
+            _fail(ctx, error, as_json)
+        except MemoryError:
+            fix = "The host ran out of memory. Use a smaller shape, or free some memory."
+            _fail(ctx, InputError("out-of-memory", fix), as_json)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_EXIT_INTERRUPTED)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"warning: {message}", err=True)
+
+
+def _fail(ctx: click.Context, error: AscendError, as_json: bool) -> NoReturn:
+    click.echo(f"error: {error}", err=True)
+    if as_json:
+        print_json({"status": "error", "code": error.code, "message": error.message})
+    ctx.exit(EXIT_WRONG if isinstance(error, KernelError) else EXIT_UNUSABLE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ascend-jit")
+def main() -> None:
+    """Emulate Ascend C's Matmul stack on a CPU.
+
+    Exit status: 0 fine, 1 a result or kernel is wrong, 2 the input is unusable.
+    """

@@ -1,0 +1,129 @@
+"""Element types, their spellings, and the combinations that the cube accepts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from ascend_jit.enums import DataType
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.integers import BLOCK_BYTES, FRACTAL
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DType:
+    """An element type. There is one instance of each, and NumPy takes it as a dtype."""
+
+    name: str
+    bits: int
+    dtype: np.dtype[Any]
+
+    @property
+    def size(self) -> int:
+        """Bytes in one element of an array."""
+        return self.dtype.itemsize
+
+    @property
+    def c0(self) -> int:
+        """Elements in 32 bytes: the width of an input fractal."""
+        return BLOCK_BYTES * 8 // self.bits
+
+    @property
+    def result_c0(self) -> int:
+        """The fractal width of an NZ result, which stays 16 for 4-byte types."""
+        return max(self.c0, FRACTAL)
+
+    @property
+    def is_integer(self) -> bool:
+        return "int" in self.name
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)  # copies and pickles stay the one instance
+
+
+float16 = DType("float16", 16, np.dtype(np.float16))
+bfloat16 = DType("bfloat16", 16, np.dtype(ml_dtypes.bfloat16))
+float32 = DType("float32", 32, np.dtype(np.float32))
+int4 = DType("int4", 4, np.dtype(ml_dtypes.int4))
+int8 = DType("int8", 8, np.dtype(np.int8))
+int16 = DType("int16", 16, np.dtype(np.int16))
+int32 = DType("int32", 32, np.dtype(np.int32))
+int64 = DType("int64", 64, np.dtype(np.int64))
+uint8 = DType("uint8", 8, np.dtype(np.uint8))
+uint16 = DType("uint16", 16, np.dtype(np.uint16))
+uint32 = DType("uint32", 32, np.dtype(np.uint32))
+uint64 = DType("uint64", 64, np.dtype(np.uint64))
+
+_ALL = (float16, bfloat16, float32, int4, int8, int16, int32, int64, uint8, uint16, uint32, uint64)
+_BY_NUMPY = {kind.dtype: kind for kind in _ALL}
+_BY_NAME = {kind.name: kind for kind in _ALL} | {
+    **dict.fromkeys(("half", "fp16", "f16"), float16),
+    "bf16": bfloat16,
+    **dict.fromkeys(("float", "fp32", "f32"), float32),
+    **dict.fromkeys(("int4b", "i4", "s4"), int4),
+    **dict.fromkeys(("i8", "s8"), int8),
+    **dict.fromkeys(("i32", "s32"), int32),
+}
+
+# For each input type: each bias type, and the result types that go with it.
+_COMBINATIONS: dict[DType, dict[DType, tuple[DType, ...]]] = {
+    float16: {float32: (float32, float16, bfloat16, int8), float16: (float32, float16, bfloat16)},
+    bfloat16: {float32: (float32, float16, bfloat16, int8), float16: (float32, float16)},
+    float32: {float32: (float32, float16, bfloat16), float16: (float32, float16, bfloat16)},
+    int8: {int32: (int32, float16, int8)},
+    int4: {int32: (int32, float16)},
+}
+
+
+def as_dtype(value: Any, name: str = "dtype") -> DType:
+    """The type that `value` names: a `DataType`, a NumPy or torch dtype, or any usual spelling."""
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, np.dtype) and value in _BY_NUMPY:
+        return _BY_NUMPY[value]
+    if isinstance(value, DataType | np.dtype):
+        spelling = value.name
+    elif isinstance(value, type) and issubclass(value, np.generic):
+        spelling = value.__name__
+    else:
+        spelling = str(value)
+    key = spelling.strip().lower().rpartition(".")[2].removeprefix("dt_").removesuffix("_t")
+    if key in _BY_NAME:
+        return _BY_NAME[key]
+    hint = "Use float16, bfloat16, float32, int8 or int32."
+    if any(mark in key for mark in ("float8", "fp8", "float4", "fp4", "e4m3", "e5m2")):
+        hint = "8-bit and 4-bit floats belong to the Ascend 950, which is not emulated. " + hint
+    raise InputError("bad-dtype", f"{name} is {shorten(spelling)}, which the chip lacks. {hint}")
+
+
+def accumulator_of(dtype: DType) -> DType:
+    """The type of L0C for inputs of `dtype`."""
+    return int32 if dtype.is_integer else float32
+
+
+def is_quantised(dtype: DType, out: DType) -> bool:
+    """Whether results need a scale on their way out of L0C."""
+    return out is int8 or (dtype.is_integer and out is float16)
+
+
+def combination_fault(dtype: DType, out: DType, bias: DType | None) -> str | None:
+    """Why the cube refuses these input, result and bias types, or None if it takes them."""
+    if dtype not in _COMBINATIONS:
+        return f"The cube does not multiply {dtype}; use {_either(_COMBINATIONS)} inputs."
+    results_by_bias = _COMBINATIONS[dtype]
+    if bias is not None and bias not in results_by_bias:
+        return f"{dtype} inputs take a {_either(results_by_bias)} bias, not {bias}."
+    results = results_by_bias[bias or accumulator_of(dtype)]
+    if out not in results:
+        with_bias = f" with a {bias} bias" if bias else ""
+        return f"{dtype} inputs{with_bias} give {_either(results)} results, not {out}."
+    return None
+
+
+def _either(kinds: Any) -> str:
+    *others, last = (kind.name for kind in kinds)
+    return f"{', '.join(others)} or {last}" if others else str(last)

@@ -1,0 +1,55 @@
+"""The errors and warnings that users see. Each has a stable code and says how to fix its cause."""
+
+import sys
+import warnings
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+_PACKAGE_DIR = str(Path(__file__).parent / "_").removesuffix("_")  # with its trailing separator
+
+
+class _Coded(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"[{self.code}] {self.message}"
+
+
+class AscendError(_Coded):
+    """Base of every error raised here. `code` is stable; the message is for people."""
+
+
+class InputError(AscendError, ValueError):
+    """An argument, a file or a setting is unusable."""
+
+
+class KernelError(AscendError):
+    """A kernel or its tiling would hang, fault or compute wrong values on a chip."""
+
+
+class AscendWarning(_Coded, UserWarning):
+    """Something that runs, but may not behave the same on a chip."""
+
+
+def warn(code: str, message: str) -> None:
+    """Issue an `AscendWarning`, attributed to the nearest caller outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_DIR):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(AscendWarning(code, message), stacklevel=level)
+
+
+def unsupported(feature: str, instead: str = "") -> InputError:
+    """The error for a part of Ascend C that exists on a chip but is not emulated."""
+    return InputError("unsupported", f"{feature} is not emulated. {instead}".strip())
+
+
+def shorten(value: Any, limit: int = 60) -> str:
+    """A value's repr, cut to fit in a message."""
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."

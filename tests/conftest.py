@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference data beside the checkout, which other people's licences keep out of it."""
+    if not SHARED.is_dir():
+        pytest.skip("the reference data folder ../shared is absent")
+    return SHARED
