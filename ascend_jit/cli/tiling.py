@@ -1,0 +1,281 @@
+"""`ascend-jit tiling`: make or read a tiling, check it and explain it."""
+
+import copy
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from ascend_jit.chips import find_chip
+from ascend_jit.cli.common import (
+    EXIT_UNUSABLE,
+    EXIT_WRONG,
+    description_options,
+    json_option,
+    parse_extents,
+    print_json,
+    print_rows,
+)
+from ascend_jit.dtypes import accumulator_of, as_dtype
+from ascend_jit.errors import InputError
+from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
+from ascend_jit.host.check import TEMPLATES
+from ascend_jit.host.explain import buffer_use, core_grid, last_share
+from ascend_jit.host.reading.entry import Entry
+from ascend_jit.host.tiling_files import pick_entry, read_entries
+from ascend_jit.problem import Problem
+
+_TILER_OPTIONS = ("cores", "split_k", "base_m", "base_n", "traverse")
+
+
+@dataclass
+class _Verdict:
+    """A tiling, the problem that it was checked against, and what came of that."""
+
+    tiling: TCubeTiling
+    problem: Problem
+    violations: list[Violation]
+    assumed: list[str] = field(default_factory=list)
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--tiling", "file_option", metavar="FILE", help="The same as FILE.")
+@click.option("--index", type=int, help="Which of the file's tilings to take, from 0.")
+@click.option("--shape", metavar="MxNxK", help="The product.  [default: the file's own]")
+@description_options
+@click.option(
+    "--cores", type=int, help="Cores on offer; above the cube count means MIX.  [default: all cube]"
+)
+@click.option("--split-k", is_flag=True, help="Let cores share K.")
+@click.option("--base-m", type=int, help="Pin baseM.")
+@click.option("--base-n", type=int, help="Pin baseN.")
+@click.option(
+    "--traverse",
+    type=click.Choice(["noset", "firstm", "firstn"], case_sensitive=False),
+    default="noset",
+    help="Pin the axis along which Iterate advances first.",
+)
+@click.option(
+    "--template",
+    type=click.Choice(TEMPLATES, case_sensitive=False),
+    default="mdl",
+    show_default=True,
+    help="The kernel template whose rules apply.",
+)
+@click.option("--out", metavar="FILE", help="Save the tiling: 200 bytes if .bin, or else JSON.")
+@json_option
+def tiling(
+    file: str | None,
+    file_option: str | None,
+    index: int | None,
+    shape: str | None,
+    description: dict[str, Any],
+    template: str,
+    out: str | None,
+    as_json: bool,
+    **tiler_options: Any,
+) -> None:
+    """Make a tiling or read one, check it and explain it.
+
+    FILE is JSON, the vendor's 200 bytes, or a log with tilings in it.
+
+    \b
+      ascend-jit tiling --shape 4096x4096x4096 --bias-dtype float32 --out tiling.json
+      ascend-jit tiling plog.log --dtype bfloat16
+    """
+    if file is not None and file_option is not None:
+        raise click.UsageError("Give the file once: as FILE or with --tiling.")
+    path = file if file is not None else file_option
+    extents = None if shape is None else parse_extents(shape, "--shape", "MxNxK")
+    if path is None:
+        verdict = _make(extents, description, template, tiler_options)
+    else:
+        if unused := [f"--{name.replace('_', '-')}" for name in _TILER_OPTIONS if _given(name)]:
+            raise click.UsageError(f"Drop {', '.join(unused)}, or drop the file to make a tiling.")
+        entries = read_entries(path)
+        if len(entries) > 1 and index is None and out is None:
+            _report_several(entries, extents, description, template, as_json)
+            return
+        entry = pick_entry(entries, index, path)
+        if entry.tiling is None:
+            raise InputError("incomplete-tiling", f"{path}: {entry.fault}")
+        verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+    if out is not None:
+        save_tiling(verdict.tiling, out)
+    if as_json:
+        print_json(_as_json(verdict) | ({} if out is None else {"out": out}))
+    else:
+        print_rows(_as_rows(verdict) + ([] if out is None else [("Saved", out)]))
+    if verdict.violations:
+        click.get_current_context().exit(EXIT_WRONG)
+
+
+def summary_rows(tiling: TCubeTiling) -> list[tuple[str, str]]:
+    """A tiling in three labelled lines, for `print_rows`."""
+    t = tiling
+    grid = core_grid(t)
+    cores = f"{t.usedCoreNum} {'core' if t.usedCoreNum == 1 else 'cores'}"
+    if grid is not None:
+        axes = 3 if grid[2] > 1 else 2
+        cores += f" as {' x '.join(map(str, grid[:axes]))} ({' x '.join('MNK'[:axes])})"
+    order = {0: "M first", 1: "N first"}.get(t.iterateOrder, f"iterateOrder {t.iterateOrder}")
+    return [
+        ("Tiling", f"{cores}, each with {t.singleCoreM}x{t.singleCoreN}x{t.singleCoreK}"),
+        ("", f"base block {t.baseM}x{t.baseN}x{t.baseK}, {order}"),
+        (
+            "",
+            f"depthA1 {t.depthA1}, depthB1 {t.depthB1}; stepM {t.stepM}, stepN {t.stepN}, "
+            f"stepKa {t.stepKa}, stepKb {t.stepKb}",
+        ),
+    ]
+
+
+def _given(option: str) -> bool:
+    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+
+
+def _make(
+    extents: list[int] | None, description: dict[str, Any], template: str, options: dict[str, Any]
+) -> _Verdict:
+    if extents is None:
+        raise click.UsageError("Give --shape MxNxK to make a tiling, or a FILE to read one.")
+    if _given("index"):
+        raise click.UsageError("--index picks a tiling in a file; give a FILE, or drop it.")
+    m, n, k = extents
+    problem = Problem(m, n, k, **description)
+    made = make_tiling(problem, **options)
+    return _Verdict(made, problem, check_tiling(problem, made, template=template))
+
+
+def _judge(
+    tiling: TCubeTiling,
+    assumed_fields: str,
+    extents: list[int] | None,
+    description: dict[str, Any],
+    template: str,
+) -> _Verdict:
+    """Check a file's tiling, taking from it whatever the options leave open."""
+    assumed = [assumed_fields] if assumed_fields else []
+    if not _given("dtype"):
+        assumed.append(f"The inputs are {description['dtype']}; a tiling does not say (--dtype).")
+    if tiling.isBias == 1 and description["bias_dtype"] is None:
+        bias = accumulator_of(as_dtype(description["dtype"]))
+        description = description | {"bias_dtype": bias}
+        assumed.append(f"The bias is {bias} (--bias-dtype).")
+    checked = copy.copy(tiling)
+    if extents is None:
+        k = min(tiling.Ka, tiling.Kb)
+        extents = [max(extent, 1) for extent in (tiling.M, tiling.N, k)]
+        if tiling.Ka != tiling.Kb and k > 0:
+            checked.Ka = checked.Kb = k
+            assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")
+    m, n, k = extents
+    problem = Problem(m, n, k, **description)
+    return _Verdict(tiling, problem, check_tiling(problem, checked, template=template), assumed)
+
+
+def _report_several(
+    entries: list[Entry],
+    extents: list[int] | None,
+    description: dict[str, Any],
+    template: str,
+    as_json: bool,
+) -> None:
+    """Report each entry of a file, and exit with the worst status among them."""
+    tilings: list[dict[str, Any]] = []
+    failures: list[dict[str, Any]] = []
+    sections: list[list[tuple[str, str]]] = []
+    for entry in entries:
+        if entry.is_failure:
+            failures.append({"line": entry.line, "message": entry.fault})
+            sections.append([("Failure", entry.fault)])
+            continue
+        rows = [("Index", f"{len(tilings)}: {entry.describe()}")]
+        report = {"index": len(tilings), "line": entry.line}
+        if entry.tiling is None:
+            tilings.append(report | {"status": "error", "message": entry.fault})
+            sections.append([*rows, ("Unusable", entry.fault)])
+        else:
+            verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+            tilings.append(report | _as_json(verdict))
+            sections.append(rows + _as_rows(verdict))
+    statuses = {report["status"] for report in tilings}
+    status = "error" if "error" in statuses or not tilings else min(statuses)  # "fail" < "pass"
+    if as_json:
+        print_json({"status": status, "tilings": tilings, "failures": failures})
+    else:
+        for position, section in enumerate(sections):
+            click.echo("\n" if position else "", nl=False)
+            print_rows(section)
+    click.get_current_context().exit(
+        {"pass": 0, "fail": EXIT_WRONG, "error": EXIT_UNUSABLE}[status]
+    )
+
+
+def _as_json(verdict: _Verdict) -> dict[str, Any]:
+    buffers = buffer_use(verdict.problem, verdict.tiling)
+    return {
+        "status": "fail" if verdict.violations else "pass",
+        "problem": asdict(verdict.problem),
+        "tiling": verdict.tiling.to_dict(),
+        "grid": core_grid(verdict.tiling),
+        "last_share": last_share(verdict.tiling),
+        "buffers": {name: use._asdict() for name, use in buffers.items()},
+        "violations": [asdict(violation) for violation in verdict.violations],
+        "assumed": verdict.assumed,
+    }
+
+
+def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
+    problem, tiling = verdict.problem, verdict.tiling
+    buffers = [
+        f"{name:<4}{use.used / use.capacity:>5.0%}  {use.used:,} of {use.capacity:,} bytes"
+        for name, use in buffer_use(problem, tiling).items()
+    ]
+    return [
+        ("Problem", _describe(problem)),
+        *_labelled("Assumed", verdict.assumed),
+        *summary_rows(tiling),
+        *_labelled("Launch", _launch(problem, tiling)),
+        *_labelled("Tails", _tails(tiling)),
+        *_labelled("Buffers", buffers),
+        ("Check", "illegal" if verdict.violations else "legal"),
+        *(("", str(violation)) for violation in verdict.violations),
+    ]
+
+
+def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    return [("" if position else label, line) for position, line in enumerate(lines)]
+
+
+def _describe(problem: Problem) -> str:
+    p = problem
+    parts = [f"{p.m}x{p.n}x{p.k}", f"{p.dtype} to {p.out_dtype}"]
+    if p.bias_dtype:
+        parts.append(f"{p.bias_dtype} bias")
+    parts += [f"{name} transposed" for name, on in (("A", p.trans_a), ("B", p.trans_b)) if on]
+    formats = {"A": p.a_format, "B": p.b_format, "C": p.c_format}
+    parts += [f"{name} in {layout}" for name, layout in formats.items() if layout != "ND"]
+    return ", ".join([*parts, p.soc])
+
+
+def _launch(problem: Problem, tiling: TCubeTiling) -> list[str]:
+    chip = find_chip(problem.soc)
+    if not chip.cube_cores < tiling.usedCoreNum <= chip.vector_cores:
+        return []
+    return [f"MIX only: {(tiling.usedCoreNum + 1) // 2} blocks of two vector cores"]
+
+
+def _tails(tiling: TCubeTiling) -> list[str]:
+    last = last_share(tiling)
+    if last is None:
+        return []
+    shares = (tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK)
+    short = [
+        f"{tail} of {share} along {axis}"
+        for axis, tail, share in zip("MNK", last, shares, strict=True)
+        if tail != share
+    ]
+    return [f"the last share has {', '.join(short)}: call SetTail" if short else "none"]

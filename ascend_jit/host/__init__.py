@@ -1,0 +1,46 @@
+"""The host side of Ascend C's Matmul: the platform, the tiling classes and `TCubeTiling`."""
+
+from ascend_jit.enums import CubeFormat, DataType, TPosition
+from ascend_jit.host.check import check_tiling
+from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.enums import (
+    CoreMemType,
+    DequantType,
+    MatrixMadType,
+    MatrixTraverse,
+    ScheduleType,
+    SocVersion,
+)
+from ascend_jit.host.make import make_tiling
+from ascend_jit.host.multi_core import MultiCoreMatmulTiling
+from ascend_jit.host.platform import PlatformAscendC, PlatformAscendCManager, PlatformInfo
+from ascend_jit.host.rules import Violation
+from ascend_jit.host.single_core import MatmulApiTiling, MatmulConfigParams
+from ascend_jit.host.tiling_data import TilingData
+from ascend_jit.host.tiling_files import load_tiling, load_tilings, save_tiling
+
+__all__ = [
+    "CoreMemType",
+    "CubeFormat",
+    "DataType",
+    "DequantType",
+    "MatmulApiTiling",
+    "MatmulConfigParams",
+    "MatrixMadType",
+    "MatrixTraverse",
+    "MultiCoreMatmulTiling",
+    "PlatformAscendC",
+    "PlatformAscendCManager",
+    "PlatformInfo",
+    "ScheduleType",
+    "SocVersion",
+    "TCubeTiling",
+    "TPosition",
+    "TilingData",
+    "Violation",
+    "check_tiling",
+    "load_tiling",
+    "load_tilings",
+    "make_tiling",
+    "save_tiling",
+]

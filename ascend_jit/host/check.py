@@ -1,0 +1,124 @@
+"""`check_tiling`: whether a tiling suits a problem, on every core of its chip."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ascend_jit.chips import find_chip
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling
+from ascend_jit.host.rules import (
+    BUFFER_FLAGS,
+    NEVER_FILLED,
+    Violation,
+    bad_buffer_flag,
+    block_violations,
+)
+from ascend_jit.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.problem import Problem
+
+TEMPLATES = ("mdl", "norm")
+
+
+def check_tiling(
+    problem: Problem, tiling: TCubeTiling, *, template: str = "mdl"
+) -> list[Violation]:
+    """The rules that `tiling` breaks for `problem`; empty when it is legal.
+
+    A tiling does not say which kernel template will read it, so the stricter MDL is assumed.
+    `template="norm"` drops R13 to R15, and lets the K steps and the buffer flags stay 0.
+    """
+    problem, tiling, mdl = as_problem(problem), as_tiling(tiling), _is_mdl(template)
+    if not any(tiling._values()):
+        return [NEVER_FILLED]
+    violations = list(_disagreements(problem, tiling))
+    same_shape = all(violation.rule != "shape" for violation in violations)
+    violations += _core_count(problem, tiling)
+    if same_shape and min(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) > 0:
+        violations += _shares(problem, tiling)
+    violations += block_violations(
+        tiling,
+        as_dtype(problem.dtype),
+        as_dtype(problem.bias_dtype) if problem.bias_dtype else None,
+        find_chip(problem.soc),
+        mdl,
+        l0_copies=(2 if tiling.dbL0A == 2 else 1, 2 if tiling.dbL0B == 2 else 1),
+    )
+    if mdl:
+        violations += (bad_buffer_flag(name, 0) for name in BUFFER_FLAGS if not vars(tiling)[name])
+    return violations
+
+
+def as_problem(value: Any) -> Problem:
+    if not isinstance(value, Problem):
+        raise InputError(
+            "bad-argument", f"Expected a Problem, such as Problem(m, n, k), not {shorten(value)}."
+        )
+    return value
+
+
+def _is_mdl(template: Any) -> bool:
+    name = str(template).strip().lower()
+    if name not in TEMPLATES:
+        raise InputError("bad-argument", f'template is {shorten(template)}; use "mdl" or "norm".')
+    return name == "mdl"
+
+
+def _disagreements(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+    extents = {"M": problem.m, "N": problem.n, "Ka": problem.k, "Kb": problem.k}
+    fields = vars(tiling)
+    if wrong := [f"{name} {fields[name]}" for name in extents if fields[name] != extents[name]]:
+        yield Violation(
+            "shape",
+            f"The tiling has {', '.join(wrong)}, but the problem is {problem.m}x{problem.n}x"
+            f"{problem.k} (MxNxK). Make a tiling for this shape, or correct the shape.",
+        )
+    if problem.bias_dtype and tiling.isBias == 0:
+        yield Violation(
+            "bias",
+            f"isBias is 0, but the problem has a {problem.bias_dtype} bias. Call SetBias(True) on "
+            "the tiler, or drop the bias.",
+        )
+
+
+def _core_count(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+    chip = find_chip(problem.soc)
+    if tiling.usedCoreNum < 1:
+        yield Violation("R1", f"usedCoreNum is {tiling.usedCoreNum}; set it to 1 or more.")
+    if tiling.usedCoreNum > chip.vector_cores:
+        yield Violation(
+            "R3",
+            f"usedCoreNum is {tiling.usedCoreNum}, but {chip.name} has {chip.cube_cores} cube "
+            f"cores, and {chip.vector_cores} vector cores for a MIX kernel. Tile for fewer cores.",
+        )
+
+
+def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+    share_m, share_n, share_k = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
+    grid = ceil_div(problem.m, share_m), ceil_div(problem.n, share_n), ceil_div(problem.k, share_k)
+    needed = grid[0] * grid[1] * grid[2]
+    if tiling.usedCoreNum > 0 and tiling.usedCoreNum != needed:
+        yield Violation(
+            "R4",
+            f"usedCoreNum is {tiling.usedCoreNum}, but shares of {share_m}x{share_n}x{share_k} cut "
+            f"the problem into {grid[0]} x {grid[1]} x {grid[2]}. Set it to {needed}, or change "
+            "the shares.",
+        )
+    c0 = as_dtype(problem.dtype).c0
+    for axis, share, extent, unit in (
+        ("M", share_m, problem.m, FRACTAL),
+        ("N", share_n, problem.n, FRACTAL),
+        ("K", share_k, problem.k, c0),
+    ):
+        if share > round_up(extent, unit):
+            yield Violation(
+                "R5",
+                f"singleCore{axis} is {share}, but {axis} is only {extent}. Use "
+                f"{round_up(extent, unit)} or less.",
+            )
+    if share_k != problem.k and share_k % c0:
+        yield Violation(
+            "R5",
+            f"singleCoreK is {share_k}; use all of K, {problem.k}, or split it in multiples of "
+            f"{c0}, such as {round_up(share_k, c0)}.",
+        )

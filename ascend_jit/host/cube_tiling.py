@@ -1,0 +1,160 @@
+"""`TCubeTiling`: the 50 integers that tell a Matmul object how to cut up its work."""
+
+import struct
+from typing import TYPE_CHECKING, Any, Self
+
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.host.structs import Struct, add_accessors, as_bytes, unknown_field
+from ascend_jit.integers import INT32_MAX, as_int
+
+TILING_BYTES = 200
+PYASC_TILING_BYTES = 196  # pyasc's struct ends before mxTypePara
+
+
+class TCubeTiling(Struct):
+    """A tiling, with Ascend C's field names. Every field is an int32 and starts as 0."""
+
+    # Cores with work, and the whole matrices: A is M x Ka and B is Kb x N.
+    usedCoreNum: int
+    M: int
+    N: int
+    Ka: int
+    Kb: int
+
+    # One core's share, and the block of one cube instruction.
+    singleCoreM: int
+    singleCoreN: int
+    singleCoreK: int
+    baseM: int
+    baseN: int
+    baseK: int
+
+    # Base blocks that L1 holds, and that one load brings along M and N.
+    depthA1: int
+    depthB1: int
+    stepM: int
+    stepN: int
+
+    isBias: int
+    transLength: int  # UB scratch for format conversion, unused on A2 and A3
+    iterateOrder: int  # 0: Iterate advances along M first; 1: along N first
+
+    # Reserved. Tilers record here how much of each buffer they used.
+    shareMode: int
+    shareL1Size: int
+    shareL0CSize: int
+    shareUbSize: int
+    batchM: int
+    batchN: int
+    singleBatchM: int
+    singleBatchN: int
+
+    # Base blocks that one load brings along K.
+    stepKa: int
+    stepKb: int
+
+    depthAL1CacheUB: int  # this and the next are for the 310P
+    depthBL1CacheUB: int
+
+    # 1 for a single buffer, 2 for a double one.
+    dbL0A: int
+    dbL0B: int
+    dbL0C: int
+
+    # The axes of batched operands.
+    ALayoutInfoB: int
+    ALayoutInfoS: int
+    ALayoutInfoN: int
+    ALayoutInfoG: int
+    ALayoutInfoD: int
+    BLayoutInfoB: int
+    BLayoutInfoS: int
+    BLayoutInfoN: int
+    BLayoutInfoG: int
+    BLayoutInfoD: int
+    CLayoutInfoB: int
+    CLayoutInfoS1: int
+    CLayoutInfoN: int
+    CLayoutInfoG: int
+    CLayoutInfoS2: int
+    BatchNum: int
+
+    mxTypePara: int  # for the 950's MX types
+
+    def __init__(self, /, **fields: int) -> None:
+        # The instance's dict holds every field in struct order, so reads and copies are cheap.
+        vars(self).update(_ZEROS)
+        for name, value in fields.items():
+            self._assign(name, value)
+
+    @classmethod
+    def from_bytes(cls, data: Any) -> Self:
+        """The tiling in 200 bytes as `SaveToBuffer` writes them, or in pyasc's 196."""
+        raw = as_bytes(data)
+        if len(raw) not in (TILING_BYTES, PYASC_TILING_BYTES):
+            raise InputError(
+                "bad-tiling-size",
+                f"A TCubeTiling takes {TILING_BYTES} bytes ({PYASC_TILING_BYTES} from pyasc), not "
+                f"{len(raw)}. If it is nested in a struct of yours, declare that as a TilingData.",
+            )
+        tiling = cls()
+        vars(tiling).update(
+            zip(FIELDS, _LAYOUT.unpack(raw.ljust(TILING_BYTES, b"\0")), strict=True)
+        )
+        return tiling
+
+    def to_dict(self) -> dict[str, int]:
+        """Every field by name, in struct order."""
+        return dict(vars(self))
+
+    def GetDataSize(self) -> int:
+        return TILING_BYTES
+
+    def __bytes__(self) -> bytes:
+        return _LAYOUT.pack(*self._values())
+
+    def __repr__(self) -> str:
+        filled = (f"{name}={value}" for name, value in vars(self).items() if value)
+        return f"TCubeTiling({', '.join(filled)})"
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
+
+    def _values(self) -> tuple[int, ...]:
+        return tuple(vars(self).values())
+
+    def _assign(self, name: str, value: Any) -> None:
+        if name not in _ZEROS:
+            raise unknown_field("TCubeTiling", name, FIELDS)
+        number = value if type(value) is int else int(as_int(value, name))
+        if not -INT32_MAX - 1 <= number <= INT32_MAX:
+            raise InputError(
+                "bad-field-value",
+                f"{name} is an int32 and cannot hold {shorten(number)}; it runs up to {INT32_MAX}.",
+            )
+        vars(self)[name] = number
+
+    if not TYPE_CHECKING:  # hidden, so that type checkers still catch misspelt fields
+        __setattr__ = _assign
+
+
+FIELDS = tuple(TCubeTiling.__annotations__)
+_ZEROS = dict.fromkeys(FIELDS, 0)
+_LAYOUT = struct.Struct(f"<{len(FIELDS)}i")
+add_accessors(TCubeTiling, FIELDS)
+
+
+def as_tiling(value: Any) -> TCubeTiling:
+    """`value`, if it is a tiling."""
+    if not isinstance(value, TCubeTiling):
+        raise InputError(
+            "bad-argument",
+            f"Expected a TCubeTiling, not {type(value).__name__}. From a struct of yours, pass the "
+            "field that holds it; for a file, call load_tiling.",
+        )
+    return value

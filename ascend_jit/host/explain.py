@@ -1,0 +1,54 @@
+"""What follows from a tiling's fields: its grid of cores, its tails and its use of the buffers.
+
+Illegal tilings are explained too, so each function copes with any field values.
+"""
+
+from typing import NamedTuple
+
+from ascend_jit.chips import find_chip
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.rules import block_bytes, l0c_bytes, l1_bytes
+from ascend_jit.integers import ceil_div
+from ascend_jit.problem import Problem
+
+
+class BufferUse(NamedTuple):
+    used: int
+    capacity: int
+
+
+def core_grid(tiling: TCubeTiling) -> list[int] | None:
+    """The numbers of shares along M, N and K."""
+    return [ceil_div(extent, share) for extent, share in _axes(tiling)] or None
+
+
+def last_share(tiling: TCubeTiling) -> list[int] | None:
+    """The extents that are left for the last share along M, N and K."""
+    return [extent % share or share for extent, share in _axes(tiling)] or None
+
+
+def buffer_use(problem: Problem, tiling: TCubeTiling) -> dict[str, BufferUse]:
+    """Bytes of each of a core's buffers, double buffering included."""
+    if min(tiling.baseM, tiling.baseN, tiling.baseK, tiling.depthA1, tiling.depthB1) < 1:
+        return {}
+    chip, dtype = find_chip(problem.soc), as_dtype(problem.dtype)
+    bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
+    l0a = block_bytes(tiling.baseM, tiling.baseK, dtype) * (2 if tiling.dbL0A == 2 else 1)
+    l0b = block_bytes(tiling.baseN, tiling.baseK, dtype) * (2 if tiling.dbL0B == 2 else 1)
+    return {
+        "L0A": BufferUse(l0a, chip.l0a_bytes),
+        "L0B": BufferUse(l0b, chip.l0b_bytes),
+        "L0C": BufferUse(l0c_bytes(tiling), chip.l0c_bytes),
+        "L1": BufferUse(l1_bytes(tiling, dtype, bias), chip.l1_bytes),
+    }
+
+
+def _axes(tiling: TCubeTiling) -> list[tuple[int, int]]:
+    """Each axis's extent and share; nothing unless all are positive."""
+    axes = [
+        (tiling.M, tiling.singleCoreM),
+        (tiling.N, tiling.singleCoreN),
+        (min(tiling.Ka, tiling.Kb), tiling.singleCoreK),
+    ]
+    return axes if min(map(min, axes)) > 0 else []

@@ -1,0 +1,88 @@
+"""`MultiCoreMatmulTiling`: the tiler that also shares a matmul out among cores."""
+
+from ascend_jit.errors import InputError
+from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
+from ascend_jit.host.single_core import MatmulApiTiling, as_int32
+from ascend_jit.host.tiler.request import UNSET, Request
+from ascend_jit.integers import as_flag, ceil_div
+
+
+class MultiCoreMatmulTiling(MatmulApiTiling):
+    """The tiler for several cores. It has every setter of `MatmulApiTiling` too."""
+
+    def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
+        super().__init__(platform)
+        self._cores = 1
+        self._split_k = False
+        self._pinned_share = (UNSET, UNSET, UNSET)
+
+    def SetDim(self, dim: int) -> int:
+        """The cores on offer: cube cores for a cube-only kernel, vector cores for a MIX one."""
+        self._cores = as_int32(dim, "dim")
+        return 0
+
+    def EnableMultiCoreSplitK(self, flag: bool) -> None:
+        """Let cores share K. The kernel must then zero C and add to it atomically."""
+        self._split_k = as_flag(flag, "flag")
+
+    SetSplitK = EnableMultiCoreSplitK
+
+    def SetSingleShape(
+        self, singleM: int = UNSET, singleN: int = UNSET, singleK: int = UNSET
+    ) -> int:
+        """Pin one core's share; an axis left at -1 stays whole.
+
+        As with the vendor's tiler, usedCoreNum is then `SetDim`'s value, even if the shares add
+        up to another count.
+        """
+        self._pinned_share = (
+            as_int32(singleM, "singleM"),
+            as_int32(singleN, "singleN"),
+            as_int32(singleK, "singleK"),
+        )
+        return 0
+
+    def SetSingleRange(
+        self,
+        maxM: int = UNSET,
+        maxN: int = UNSET,
+        maxK: int = UNSET,
+        minM: int = UNSET,
+        minN: int = UNSET,
+        minK: int = UNSET,
+    ) -> int:
+        """Without effect, as in the vendor's tiler. `SetSingleShape` pins the share."""
+        return 0
+
+    def SetAlignSplit(self, alignM: int, alignN: int, alignK: int) -> int:
+        """Without effect, as in the vendor's tiler. `SetSingleShape` pins the share."""
+        return 0
+
+    def GetSingleShape(self) -> tuple[int, int, int]:
+        """singleCoreM, singleCoreN and singleCoreK of the last `GetTiling`."""
+        result = self._result_for("GetSingleShape")
+        return result["singleCoreM"], result["singleCoreN"], result["singleCoreK"]
+
+    def GetCoreNum(self) -> tuple[int, int, int]:
+        """usedCoreNum of the last `GetTiling`, and its numbers of shares along M and N."""
+        result = self._result_for("GetCoreNum")
+        along_m = ceil_div(result["M"], result["singleCoreM"])
+        return result["usedCoreNum"], along_m, ceil_div(result["N"], result["singleCoreN"])
+
+    def _result_for(self, getter: str) -> dict[str, int]:
+        if not self._result:
+            advice = self.last_error or "Call GetTiling first."
+            raise InputError("no-tiling", f"{getter} has no tiling to report. {advice}")
+        return self._result
+
+    def _request(self, m: int, n: int, k: int) -> Request:
+        pins = self._pinned_share
+        return (
+            super()
+            ._request(m, n, k)
+            ._replace(
+                cores=self._cores,
+                split_k=self._split_k,
+                share=None if pins == (UNSET, UNSET, UNSET) else pins,
+            )
+        )

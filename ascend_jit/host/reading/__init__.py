@@ -1,0 +1,1 @@
+"""The readers behind `load_tiling`, one for each form of file."""

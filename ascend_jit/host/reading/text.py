@@ -1,0 +1,58 @@
+"""Turns a file's bytes into plain lines, whichever system and terminal wrote them."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's mark, with which it begins
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_SAMPLE_BYTES = 4096
+_LONGEST_LINE = 2**20
+_CARRIED_TAIL = 1024
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+
+
+def is_binary(head: bytes) -> bool:
+    """Whether a file that starts with `head` holds numbers rather than text."""
+    sample = head[:_SAMPLE_BYTES].decode(_encoding(head), errors="replace")
+    if "tiling" in sample.lower():  # a crash can leave a run of zero bytes in a log
+        return False
+    return len(_CONTROL_CHARACTER.findall(sample)) * 20 > len(sample)
+
+
+def decode(head: bytes, rest: Iterator[bytes]) -> Iterator[str]:
+    """The text in pieces of whole lines, with LF line ends and without colour codes."""
+    decoder = codecs.getincrementaldecoder(_encoding(head))(errors="replace")
+    held, chunk = "", head
+    for following in chain(rest, [b""]):
+        text = held + decoder.decode(chunk, final=not following)
+        cut = _end_of_lines(text) if following else len(text)
+        text, held, chunk = text[:cut], text[cut:], following
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        yield _COLOUR_CODE.sub("", text) if "\x1b" in text else text
+
+
+def _end_of_lines(text: str) -> int:
+    """Where the last whole line ends. A final CR may be half of a CRLF, so it does not count."""
+    end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+    return end if len(text) - end <= _LONGEST_LINE else len(text) - _CARRIED_TAIL
+
+
+def _encoding(head: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows as ASCII with a zero byte after or before each character.
+    even, odd = head[0:_SAMPLE_BYTES:2], head[1:_SAMPLE_BYTES:2]
+    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
+        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 20:
+            return encoding
+    # All that is read is ASCII, so GBK and other 8-bit encodings need no decoder of their own.
+    return "utf-8-sig"

@@ -1,0 +1,79 @@
+"""Everything that a tiling depends on, and the alignments that follow from it."""
+
+from typing import NamedTuple
+
+from ascend_jit.chips import Chip
+from ascend_jit.dtypes import DType
+from ascend_jit.enums import CubeFormat
+from ascend_jit.host.enums import MatrixTraverse
+from ascend_jit.integers import FRACTAL
+
+UNSET = -1
+_SCALE_BYTES = 8
+
+
+class Refusal(Exception):
+    """No tiling is given for a request; the message says why."""
+
+
+class Extents(NamedTuple):
+    m: int
+    n: int
+    k: int
+
+
+class Operand(NamedTuple):
+    dtype: DType
+    format: CubeFormat
+    transposed: bool
+
+    @property
+    def is_nz(self) -> bool:
+        return self.format is CubeFormat.NZ
+
+
+class Request(NamedTuple):
+    m: int
+    n: int
+    k: int
+    a: Operand
+    b: Operand
+    c: Operand
+    bias: DType | None
+    has_column_scales: bool
+    budget: Chip  # the chip, with its buffers cut down by SetBufferSpace
+    base_m: int  # pinned, or UNSET
+    base_n: int
+    traverse: MatrixTraverse
+    cores: int | None = None  # None for the one-core tiler
+    split_k: bool = False
+    share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
+
+    @property
+    def dtype(self) -> DType:
+        """The type that sizes the blocks. Mixed types are tiled as the wider one."""
+        return self.a.dtype if self.a.dtype.bits >= self.b.dtype.bits else self.b.dtype
+
+    @property
+    def l1_bytes_per_column(self) -> int:
+        """L1 that the bias and the scales take for each column of a base block."""
+        return (self.bias.size if self.bias else 0) + _SCALE_BYTES * self.has_column_scales
+
+    def fractal_steps(self) -> Extents:
+        """Along each axis, the distance between places where a share or a block may start.
+
+        An NZ operand can only be cut between fractals: every 16 stored rows and C0 columns.
+        Every unit is a power of two, so the largest satisfies them all.
+        """
+        m = n = k = 1
+        c0 = self.dtype.c0
+        if self.a.is_nz:
+            m, k = (c0, FRACTAL) if self.a.transposed else (FRACTAL, c0)
+        if self.b.is_nz:
+            n, b_k = (FRACTAL, c0) if self.b.transposed else (c0, FRACTAL)
+            k = max(k, b_k)
+        if self.c.is_nz:
+            m, n = max(m, FRACTAL), max(n, self.c.dtype.result_c0)
+        elif self.c.format is CubeFormat.ND_ALIGN:  # padded rows of neighbours must not overlap
+            n = max(n, self.c.dtype.c0)
+        return Extents(m, n, k)

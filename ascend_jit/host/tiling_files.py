@@ -1,0 +1,163 @@
+"""Tilings in files: JSON and the vendor's bytes are written, and logs are read too."""
+
+import json
+import os
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ascend_jit.errors import InputError, shorten, warn
+from ascend_jit.files import replacing
+from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
+from ascend_jit.host.reading.entry import Entry
+from ascend_jit.host.reading.json_form import (
+    FORMAT_NAME,
+    FORMAT_VERSION,
+    looks_like_json,
+    read_json,
+)
+from ascend_jit.host.reading.log_form import read_log
+from ascend_jit.host.reading.text import decode, is_binary
+from ascend_jit.integers import as_int
+
+FilePath = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 2 * 2**30
+_CHUNK_BYTES = 2**20
+_LISTED_TILINGS = 10
+
+
+def save_tiling(tiling: TCubeTiling, path: FilePath) -> None:
+    """Write the vendor's 200 bytes if `path` ends in .bin, and JSON otherwise."""
+    if _as_path(path).suffix.lower() == ".bin":
+        data = bytes(as_tiling(tiling))
+    else:
+        fields = as_tiling(tiling).to_dict()
+        document = {"format": FORMAT_NAME, "version": FORMAT_VERSION, "tiling": fields}
+        data = (json.dumps(document, indent=2) + "\n").encode()
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+def load_tiling(path: FilePath, index: int | None = None) -> TCubeTiling:
+    """The tiling in a JSON file, a binary file or a log. `index` picks one of several, from 0."""
+    entries = read_entries(path)
+    tiling = _tiling_of(pick_entry(entries, index, path), path)
+    if index is None:
+        _warn_of_failures(entries, path)
+    return tiling
+
+
+def load_tilings(path: FilePath) -> list[TCubeTiling]:
+    """Every tiling in a JSON file, a binary file or a log, in order."""
+    entries = read_entries(path)
+    tilings = [_tiling_of(entry, path) for entry in _tiling_entries(entries, path)]
+    _warn_of_failures(entries, path)
+    return tilings
+
+
+def read_entries(path: FilePath) -> list[Entry]:
+    """What a file records. Its form is told from its content, never from its name."""
+    try:
+        with _as_path(path).open("rb") as stream:
+            return _read(stream)
+    except OSError as error:
+        raise InputError(
+            "unreadable-file",
+            f"Cannot read {path}: {error.strerror or error}. Give the path of a tiling file.",
+        ) from None
+    except InputError as error:
+        raise InputError(error.code, f"{path}: {error.message}") from None
+
+
+def pick_entry(entries: list[Entry], index: int | None, path: FilePath) -> Entry:
+    """The only tiling among `entries`, or the one at `index`. Failures are not counted."""
+    tilings = _tiling_entries(entries, path)
+    if index is None and len(tilings) == 1:
+        return tilings[0]
+    if index is not None and 0 <= as_int(index, "index") < len(tilings):
+        return tilings[index]
+    listed = [f"{i}: {entry.describe()}" for i, entry in enumerate(tilings[:_LISTED_TILINGS])]
+    if len(tilings) > _LISTED_TILINGS:
+        listed.append(f"and {len(tilings) - _LISTED_TILINGS} more")
+    fault = "holds several tilings" if index is None else f"has no tiling at index {index}"
+    raise InputError(
+        "ambiguous-tiling" if index is None else "bad-tiling-index",
+        f"{path} {fault}. Choose one by its index ({'; '.join(listed)}). `ascend-jit tiling FILE "
+        "--index N --out one.json` saves it on its own.",
+    )
+
+
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError("bad-argument", f"Expected the path of a file, not {shorten(path)}.")
+    return Path(path)
+
+
+def _read(stream: BinaryIO) -> list[Entry]:
+    _check_size(os.fstat(stream.fileno()).st_size)
+    head = stream.read(_CHUNK_BYTES)
+    if is_binary(head):
+        return [_read_binary(head)]
+    pieces = decode(head, _chunks(stream))
+    first = next(pieces)
+    if looks_like_json(first):
+        return read_json(chain([first], pieces))
+    if entries := read_log(chain([first], pieces)):
+        return entries
+    raise InputError(
+        "no-tiling-in-file",
+        f"{'No tiling was found' if head else 'The file is empty'}. Give a JSON object of "
+        f"TCubeTiling's fields, its {TILING_BYTES} bytes, or a log with lines such as "
+        '"MatmulTiling: baseM = 128" or "tiling.baseM = 128".',
+    )
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    size = _CHUNK_BYTES
+    while chunk := stream.read(_CHUNK_BYTES):
+        size += len(chunk)
+        _check_size(size)  # a pipe does not tell its size in advance
+        yield chunk
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            "tiling-file-too-large",
+            f"The file is over the limit of {MAX_FILE_BYTES >> 30} GiB. Keep only the lines that "
+            "matter, for example with `grep -i tiling`.",
+        )
+
+
+def _read_binary(head: bytes) -> Entry:
+    if len(head) in (TILING_BYTES, PYASC_TILING_BYTES):
+        return Entry(TCubeTiling.from_bytes(head))
+    size = f"{len(head):,}{' or more' if len(head) == _CHUNK_BYTES else ''}"
+    raise InputError(
+        "bad-tiling-size",
+        f"This binary file has {size} bytes, but a TCubeTiling takes {TILING_BYTES} "
+        f"({PYASC_TILING_BYTES} from pyasc). Unpack a compressed log first; read a struct that "
+        "nests a tiling with TilingData.from_bytes.",
+    )
+
+
+def _tiling_entries(entries: list[Entry], path: FilePath) -> list[Entry]:
+    if tilings := [entry for entry in entries if not entry.is_failure]:
+        return tilings
+    raise InputError("logged-tiling-failure", f"{path} holds no tiling. {entries[0].fault}")
+
+
+def _tiling_of(entry: Entry, path: FilePath) -> TCubeTiling:
+    if entry.tiling is None:
+        raise InputError("incomplete-tiling", f"{path}: {entry.fault}")
+    if entry.assumed:
+        warn("tiling-fields-assumed", f"{path}, line {entry.line}: {entry.assumed}")
+    return entry.tiling
+
+
+def _warn_of_failures(entries: list[Entry], path: FilePath) -> None:
+    if failures := [entry for entry in entries if entry.is_failure]:
+        others = f" It logged {len(failures) - 1} more." if len(failures) > 1 else ""
+        warn("logged-tiling-failure", f"{path}: {failures[0].fault}{others}")
