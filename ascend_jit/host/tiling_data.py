@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import numbers
 import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args, get_origin
@@ -105,11 +104,12 @@ class _Number:
 
     def accept(self, value: Any, name: str) -> Any:
         if self.layout.kind == "f":
-            if not isinstance(value, numbers.Real):
+            if not isinstance(value, int | float | np.integer | np.floating):
                 raise InputError("bad-argument", f"{name} must be a number, not {shorten(value)}.")
             high: float = float(np.finfo(self.layout).max)
             low = -high
-            fits = not high < abs(value) < np.inf
+            magnitude = abs(value if isinstance(value, int) else float(value))
+            fits = not high < magnitude < np.inf
         else:
             value = as_int(value.item() if isinstance(value, np.bool_) else value, name)
             is_bool = self.layout.kind == "b"

@@ -1,11 +1,116 @@
-"""The block that one cube instruction multiplies."""
+"""The block that one cube instruction multiplies: as large as L0A, L0B and L0C allow."""
 
-from ascend_jit.host.tiler.request import UNSET, Extents, Request
-from ascend_jit.integers import round_up
+from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
+from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request
+from ascend_jit.integers import BLOCK_BYTES, FRACTAL, round_up
+
+USUAL_BASE_M, USUAL_BASE_N = 128, 256  # this block fills L0C
+
+_L0_COPIES = 2  # L0A and L0B are double-buffered
+_INTEGER_COLUMNS = 32  # blocks of integers are padded to a multiple of this many columns
 
 
 def choose_base_block(request: Request, share: Extents) -> Extents:
+    """baseM, baseN and baseK for `share`. Raises `Refusal` if the pins or budgets allow none."""
     steps = request.fractal_steps()
-    m = min(128, round_up(share.m, max(16, steps.m))) if request.base_m == UNSET else request.base_m
-    n = min(256, round_up(share.n, max(16, steps.n))) if request.base_n == UNSET else request.base_n
-    return Extents(m, n, min(4 * request.dtype.c0, round_up(share.k, request.dtype.c0)))
+    _check_pin("M", request.base_m, request.m, share.m, steps.m)
+    _check_pin("N", request.base_n, request.n, share.n, steps.n)
+    # The smallest block that could be chosen. Each side then grows while the buffers allow.
+    k_unit = _unit(share.k, request.dtype.c0, steps.k)
+    m_unit, n_unit = _unit(share.m, FRACTAL, steps.m), _unit(share.n, FRACTAL, steps.n)
+    m = m_unit if request.base_m == UNSET else request.base_m
+    n = n_unit if request.base_n == UNSET else request.base_n
+    if overflow := _overflow(request, m, n, k_unit):
+        raise Refusal(f"A base block of {m}x{n}x{k_unit} is the smallest allowed, and {overflow}.")
+    if request.base_n == UNSET:
+        n = min(_wanted_n(request, share), _widest(request, m, k_unit)) // n_unit * n_unit
+    if request.base_m == UNSET:
+        m = min(_wanted_m(request, share, n, m_unit), _tallest(request, n, k_unit))
+        m = m // m_unit * m_unit
+    return Extents(m, n, _base_k(request, share.k, m, n, k_unit))
+
+
+def _unit(share: int, least: int, step: int) -> int:
+    """What a block's side is a multiple of. `step` only matters if there is a second block."""
+    return max(least, step) if share > least else least
+
+
+def _check_pin(axis: str, pin: int, extent: int, share: int, step: int) -> None:
+    if pin > round_up(extent, FRACTAL):
+        raise Refusal(f"base{axis} is pinned to {pin}, but {axis} is only {extent}.")
+    if pin > round_up(share, FRACTAL):
+        raise Refusal(
+            f"base{axis} is pinned to {pin}, but each core's share of {axis} is only {share}; "
+            "the cores share out the work before the base block is looked at."
+        )
+    if pin != UNSET and pin < share and pin % step:
+        raise Refusal(
+            f"base{axis} is pinned to {pin}, but the operands' formats only allow cuts at "
+            f"multiples of {step} along {axis}."
+        )
+
+
+def _wanted_n(request: Request, share: Extents) -> int:
+    columns = _INTEGER_COLUMNS if request.dtype.is_integer else FRACTAL
+    step = _unit(share.n, columns, request.fractal_steps().n)
+    return min(round_up(share.n, step), USUAL_BASE_N)
+
+
+def _wanted_m(request: Request, share: Extents, n: int, unit: int) -> int:
+    if request.cores is not None and share.n <= FRACTAL:
+        # Beside a single column of fractals, A's block is all that matters.
+        tallest = request.budget.l0a_bytes // _L0_COPIES // BLOCK_BYTES
+    elif n <= USUAL_BASE_M:
+        tallest = USUAL_BASE_N  # the usual block, on its side
+    else:
+        tallest = USUAL_BASE_M
+    return max(unit, min(round_up(share.m, unit), tallest))
+
+
+def _base_k(request: Request, share_k: int, m: int, n: int, unit: int) -> int:
+    """All of K if that fits, or else the largest power of two."""
+    budget, bits = request.budget, request.dtype.bits
+    deepest = min(
+        budget.l0a_bytes // _L0_COPIES * 8 // (m * bits),
+        budget.l0b_bytes // _L0_COPIES * 8 // (n * bits),
+        (budget.l1_bytes - n * request.l1_bytes_per_column) * 8 // ((m + n) * bits),
+    )
+    whole = round_up(share_k, request.dtype.c0)
+    return whole if whole <= deepest else max(unit, 1 << deepest.bit_length() - 1)
+
+
+def _tallest(request: Request, n: int, k: int) -> int:
+    """The largest baseM that fits beside `n` and `k`."""
+    budget, row = request.budget, block_bytes(1, k, request.dtype)
+    return min(
+        budget.l0a_bytes // _L0_COPIES // row,
+        budget.l0c_bytes // ACCUMULATOR_BYTES // n,
+        (budget.l1_bytes - n * (row + request.l1_bytes_per_column)) // row,
+    )
+
+
+def _widest(request: Request, m: int, k: int) -> int:
+    """The largest baseN that fits beside `m` and `k`."""
+    budget, row = request.budget, block_bytes(1, k, request.dtype)
+    widest = min(
+        budget.l0b_bytes // _L0_COPIES // row,
+        budget.l0c_bytes // ACCUMULATOR_BYTES // m,
+        (budget.l1_bytes - m * row) // (row + request.l1_bytes_per_column),
+    )
+    return min(widest, budget.bias_table_bytes // ACCUMULATOR_BYTES) if request.bias else widest
+
+
+def _overflow(request: Request, m: int, n: int, k: int) -> str | None:
+    """Which buffer is too small for one block of this size, if any."""
+    budget, row = request.budget, block_bytes(1, k, request.dtype)
+    bias_bytes = n * ACCUMULATOR_BYTES if request.bias else 0
+    for buffer, needed, room in (
+        ("L0C", m * n * ACCUMULATOR_BYTES, budget.l0c_bytes),
+        ("the bias table", bias_bytes, budget.bias_table_bytes),
+        ("L0A, double-buffered,", m * row * _L0_COPIES, budget.l0a_bytes),
+        ("L0B, double-buffered,", n * row * _L0_COPIES, budget.l0b_bytes),
+        ("L1", (m + n) * row + n * request.l1_bytes_per_column, budget.l1_bytes),
+    ):
+        if needed > room:
+            return f"{buffer} would need {needed:,} bytes but has {room:,}"
+    return None

@@ -1,15 +1,22 @@
-"""How many base blocks of A and B are loaded into L1 at a time."""
+"""What L1 holds: as much as possible stays there, and the rest streams through along K."""
 
 from typing import NamedTuple
 
 from ascend_jit.host.enums import MatrixTraverse
+from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.request import Extents, Request
+from ascend_jit.integers import ceil_div
+
+_M_FIRST, _N_FIRST = 0, 1
+_PINNED_ORDERS = {MatrixTraverse.FIRSTM: _M_FIRST, MatrixTraverse.FIRSTN: _N_FIRST}
 
 
 class Loads(NamedTuple):
-    step: int
+    """How one operand enters L1, in base blocks."""
+
+    step: int  # along M for A, along N for B
     k_step: int
-    depth: int
+    depth: int  # held at once: one load, or two when the next arrives while this one is used
 
 
 class L1Plan(NamedTuple):
@@ -18,5 +25,76 @@ class L1Plan(NamedTuple):
     iterate_order: int
 
 
+class _Blocks(NamedTuple):
+    """One operand's share, as base blocks. A panel is a row of them that spans K."""
+
+    size: int  # bytes in one block
+    panels: int
+    along_k: int
+
+    def whole(self) -> Loads:
+        return Loads(self.panels, self.along_k, self.panels * self.along_k)
+
+    def by_panel(self) -> Loads:
+        return Loads(1, self.along_k, self.along_k * min(self.panels, 2))
+
+    def streamed(self, k_step: int) -> Loads:
+        return self.by_panel() if k_step >= self.along_k else Loads(1, k_step, 2 * k_step)
+
+
 def choose_l1_plan(request: Request, share: Extents, base: Extents) -> L1Plan:
-    return L1Plan(Loads(1, 1, 2), Loads(1, 1, 2), int(request.traverse is MatrixTraverse.FIRSTN))
+    """The best plan that fits. `base` leaves room for at least one block of each operand."""
+    along_k = ceil_div(share.k, base.k)
+    a = _Blocks(block_bytes(base.m, base.k, request.dtype), ceil_div(share.m, base.m), along_k)
+    b = _Blocks(block_bytes(base.n, base.k, request.dtype), ceil_div(share.n, base.n), along_k)
+    room = request.budget.l1_bytes - base.n * request.l1_bytes_per_column
+    plan = _keep_both(a, b, room) or _keep_one(a, b, room) or _stream_both(request, a, b, room)
+    return L1Plan(plan.a, plan.b, _PINNED_ORDERS.get(request.traverse, plan.iterate_order))
+
+
+def _keep_both(a: _Blocks, b: _Blocks, room: int) -> L1Plan | None:
+    plan = L1Plan(a.whole(), b.whole(), _M_FIRST)
+    return plan if plan.a.depth * a.size + plan.b.depth * b.size <= room else None
+
+
+def _keep_one(a: _Blocks, b: _Blocks, room: int) -> L1Plan | None:
+    """Keep a panel of one operand, and walk along the other so that the panel is reused."""
+    keep_a = keep_b = None
+    if passing := _stream_past(a, b, room):
+        keep_a = L1Plan(a.by_panel(), passing, _N_FIRST)
+    if passing := _stream_past(b, a, room):
+        keep_b = L1Plan(passing, b.by_panel(), _M_FIRST)
+    a_is_smaller = a.panels * a.size <= b.panels * b.size
+    return (keep_a or keep_b) if a_is_smaller else (keep_b or keep_a)
+
+
+def _stream_past(kept: _Blocks, passing: _Blocks, room: int) -> Loads | None:
+    """The loads of `passing` that fit beside a panel of `kept`."""
+    spare_blocks = (room - kept.by_panel().depth * kept.size) // passing.size
+    for k_step in (4, 2, 1):
+        loads = passing.streamed(k_step)
+        if passing.along_k % k_step == 0 and loads.depth <= spare_blocks:
+            return loads
+    return Loads(1, 1, 1) if spare_blocks == 1 and kept.panels == 1 else None
+
+
+def _stream_both(request: Request, a: _Blocks, b: _Blocks, room: int) -> L1Plan:
+    """An operand whose rows run along K gets long loads, and the other short ones."""
+    if 2 * (a.size + b.size) > room:
+        return L1Plan(Loads(1, 1, 1), Loads(1, 1, 1), _M_FIRST)
+    if request.b.transposed:
+        b_step = _longest_step(b, room - 2 * a.size)
+        a_step = min(2, b_step, _longest_step(a, room - 2 * b_step * b.size))
+    else:
+        a_step = _longest_step(a, room - 2 * b.size)
+        if request.a.transposed:
+            a_step = min(a_step, 2)
+        elif request.dtype.is_integer:
+            a_step = 1
+        b_step = min(2, a_step, _longest_step(b, room - 2 * a_step * a.size))
+    return L1Plan(a.streamed(a_step), b.streamed(b_step), _M_FIRST)
+
+
+def _longest_step(blocks: _Blocks, room: int) -> int:
+    """The most blocks along K that fit twice; a power of two, so that steps divide each other."""
+    return 1 << min(blocks.along_k, room // (2 * blocks.size)).bit_length() - 1
