@@ -122,9 +122,6 @@ class TCubeTiling(Struct):
         vars(twin).update(vars(self))
         return twin
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self.__copy__()
-
     def _values(self) -> tuple[int, ...]:
         return tuple(vars(self).values())
 

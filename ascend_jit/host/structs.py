@@ -1,17 +1,24 @@
 """What `TCubeTiling` and users' tiling structs share: C++'s accessors and its byte buffers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any, Self, overload
 
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.integers import as_int
 
 
-class Struct:
+class Struct(ABC):
     """A fixed set of fields that is equal to another when their bytes are."""
 
-    def __bytes__(self) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def __bytes__(self) -> bytes: ...
+
+    @abstractmethod
+    def __copy__(self) -> Self: ...
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.__copy__()
 
     @overload
     def SaveToBuffer(self) -> bytes: ...

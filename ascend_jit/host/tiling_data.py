@@ -47,7 +47,7 @@ class TilingData(Struct):
         vars(self).update((name, field.zero()) for name, field in self._fields.items())
         owner = type(self)
         defaults = {name: getattr(owner, name) for name in self._fields if hasattr(owner, name)}
-        for name, value in (copy.deepcopy(defaults) | fields).items():
+        for name, value in (defaults | fields).items():
             self._assign(name, value)
 
     @classmethod
@@ -80,6 +80,12 @@ class TilingData(Struct):
     def __repr__(self) -> str:
         fields = (f"{name}={getattr(self, name)!r}" for name in self._fields)
         return f"{type(self).__name__}({', '.join(fields)})"
+
+    def __copy__(self) -> Self:
+        """Arrays and nested structs are copied too: as in C++, they are part of the value."""
+        twin = object.__new__(type(self))
+        vars(twin).update((name, copy.copy(value)) for name, value in vars(self).items())
+        return twin
 
     def _assign(self, name: str, value: Any) -> None:
         if name not in self._fields:
@@ -174,7 +180,7 @@ class _Nested:
             raise InputError(
                 "bad-field-value", f"{name} takes a {self.struct.__name__}, not {shorten(value)}."
             )
-        return copy.deepcopy(value)  # assignment copies, as in C++
+        return copy.copy(value)  # assignment copies, as in C++
 
 
 def _resolve(owner: type, annotation: Any) -> Any:

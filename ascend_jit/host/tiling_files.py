@@ -14,6 +14,7 @@ from ascend_jit.host.reading.entry import Entry
 from ascend_jit.host.reading.json_form import (
     FORMAT_NAME,
     FORMAT_VERSION,
+    MAX_JSON_CHARACTERS,
     looks_like_json,
     read_json,
 )
@@ -26,6 +27,7 @@ FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 2 * 2**30
 _CHUNK_BYTES = 2**20
 _LISTED_TILINGS = 10
+_BINARY_SIZES = (TILING_BYTES, PYASC_TILING_BYTES)
 
 
 def save_tiling(tiling: TCubeTiling, path: FilePath) -> None:
@@ -101,17 +103,28 @@ def _read(stream: BinaryIO) -> list[Entry]:
     if is_binary(head):
         return [_read_binary(head)]
     pieces = decode(head, _chunks(stream))
-    first = next(pieces)
-    if looks_like_json(first):
-        return read_json(chain([first], pieces))
-    if entries := read_log(chain([first], pieces)):
+    start = _read_past(MAX_JSON_CHARACTERS, pieces)
+    # A log is tried first, because its other lines may look like anything, JSON included.
+    if entries := read_log(chain([start], pieces)):
         return entries
+    if looks_like_json(start):
+        return read_json(start)
+    if len(head) in _BINARY_SIZES and not head.isascii():  # garbage in every field
+        return [_read_binary(head)]
     raise InputError(
         "no-tiling-in-file",
         f"{'No tiling was found' if head else 'The file is empty'}. Give a JSON object of "
         f"TCubeTiling's fields, its {TILING_BYTES} bytes, or a log with lines such as "
         '"MatmulTiling: baseM = 128" or "tiling.baseM = 128".',
     )
+
+
+def _read_past(length: int, pieces: Iterator[str]) -> str:
+    """The first pieces, joined: just over `length` characters, or all that there are."""
+    text = ""
+    while len(text) <= length and (piece := next(pieces, None)) is not None:
+        text += piece
+    return text
 
 
 def _chunks(stream: BinaryIO) -> Iterator[bytes]:
@@ -132,7 +145,7 @@ def _check_size(size: int) -> None:
 
 
 def _read_binary(head: bytes) -> Entry:
-    if len(head) in (TILING_BYTES, PYASC_TILING_BYTES):
+    if len(head) in _BINARY_SIZES:
         return Entry(TCubeTiling.from_bytes(head))
     size = f"{len(head):,}{' or more' if len(head) == _CHUNK_BYTES else ''}"
     raise InputError(

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from ascend_jit.errors import InputError, shorten
@@ -16,26 +15,22 @@ MAX_JSON_CHARACTERS = 8 * 2**20
 
 # JSON opens a line with a brace, perhaps inside brackets; a log line opens with "[INFO]".
 _OPENING = re.compile(r"^[ \t]*(?:\[\s{0,200}){0,8}(?:\{|\[\s{0,200}\[)", re.MULTILINE)
-_LOG_LINE = re.compile(r"tiling[.:]\s{0,20}\w{1,20}\s{0,40}=|cannot deduce tiling", re.IGNORECASE)
+_NOT_SPACE = re.compile(r"\S")
 _TITLE_CHARACTERS = 2000
 
 
-def looks_like_json(start: str) -> bool:
-    """Whether text that begins with `start` is JSON, allowing a few title lines above it."""
-    opening = _OPENING.search(start.lstrip()[:_TITLE_CHARACTERS])
-    return opening is not None and not _LOG_LINE.search(start)
+def looks_like_json(text: str) -> bool:
+    """Whether `text` opens as JSON does, allowing a few title lines above it."""
+    return _OPENING.search(text.lstrip()[:_TITLE_CHARACTERS]) is not None
 
 
-def read_json(pieces: Iterable[str]) -> list[Entry]:
-    text = ""
-    for piece in pieces:
-        text += piece
-        if len(text) > MAX_JSON_CHARACTERS:
-            raise InputError(
-                "tiling-file-too-large",
-                f"The JSON is over the limit of {MAX_JSON_CHARACTERS >> 20} MiB, and one tiling "
-                "takes about 1 KiB. If this is a log, keep only its lines with `grep -i tiling`.",
-            )
+def read_json(text: str) -> list[Entry]:
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise InputError(
+            "tiling-file-too-large",
+            f"The JSON is over the limit of {MAX_JSON_CHARACTERS >> 20} MiB. One tiling takes "
+            "about 1 KiB; save the one that you need on its own.",
+        )
     documents = _parse(text)
     if not 1 <= len(documents) <= MAX_ENTRIES:
         raise _bad(f"The JSON lists {len(documents):,} items; give 1 to {MAX_ENTRIES:,} tilings.")
@@ -49,7 +44,7 @@ def _parse(text: str) -> list[Any]:
     position = opening.start() if opening else 0
     documents: list[Any] = []
     try:
-        while start := re.compile(r"\S").search(text, position):
+        while start := _NOT_SPACE.search(text, position):
             value, position = decoder.raw_decode(text, start.start())
             documents += value if isinstance(value, list) else [value]
     except json.JSONDecodeError as error:

@@ -12,7 +12,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE_BYTES = 4096
-_LONGEST_LINE = 2**20
+_LONGEST_LINE = 2**16  # of a longer line, only the tail waits for the next chunk
 _CARRIED_TAIL = 1024
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
@@ -36,6 +36,7 @@ def decode(head: bytes, rest: Iterator[bytes]) -> Iterator[str]:
         text, held, chunk = text[:cut], text[cut:], following
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = text.replace("\u00a0", " ")  # text copied from a web page has no-break spaces
         yield _COLOUR_CODE.sub("", text) if "\x1b" in text else text
 
 

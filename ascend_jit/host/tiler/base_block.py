@@ -23,11 +23,12 @@ def choose_base_block(request: Request, share: Extents) -> Extents:
     if overflow := _overflow(request, m, n, k_unit):
         raise Refusal(f"A base block of {m}x{n}x{k_unit} is the smallest allowed, and {overflow}.")
     if request.base_n == UNSET:
-        n = min(_wanted_n(request, share), _widest(request, m, k_unit)) // n_unit * n_unit
+        n = min(_wanted_n(request, share, n_unit), _widest(request, m, k_unit))
+        n = n // n_unit * n_unit
     if request.base_m == UNSET:
         m = min(_wanted_m(request, share, n, m_unit), _tallest(request, n, k_unit))
         m = m // m_unit * m_unit
-    return Extents(m, n, _base_k(request, share.k, m, n, k_unit))
+    return Extents(m, n, _base_k(request, share.k, m, n))
 
 
 def _unit(share: int, least: int, step: int) -> int:
@@ -50,10 +51,12 @@ def _check_pin(axis: str, pin: int, extent: int, share: int, step: int) -> None:
         )
 
 
-def _wanted_n(request: Request, share: Extents) -> int:
-    columns = _INTEGER_COLUMNS if request.dtype.is_integer else FRACTAL
-    step = _unit(share.n, columns, request.fractal_steps().n)
-    return min(round_up(share.n, step), USUAL_BASE_N)
+def _wanted_n(request: Request, share: Extents, unit: int) -> int:
+    step = max(unit, _INTEGER_COLUMNS) if request.dtype.is_integer else unit
+    # On one core, an M that two usual blocks would leave part empty goes into one tall block.
+    one_tall_block = request.cores is None and USUAL_BASE_M < share.m <= USUAL_BASE_N - FRACTAL
+    widest = USUAL_BASE_M if one_tall_block and share.n > USUAL_BASE_N else USUAL_BASE_N
+    return min(round_up(share.n, step), widest)
 
 
 def _wanted_m(request: Request, share: Extents, n: int, unit: int) -> int:
@@ -67,8 +70,8 @@ def _wanted_m(request: Request, share: Extents, n: int, unit: int) -> int:
     return max(unit, min(round_up(share.m, unit), tallest))
 
 
-def _base_k(request: Request, share_k: int, m: int, n: int, unit: int) -> int:
-    """All of K if that fits, or else the largest power of two."""
+def _base_k(request: Request, share_k: int, m: int, n: int) -> int:
+    """All of K if that fits, or else the largest power of two, which every K unit divides."""
     budget, bits = request.budget, request.dtype.bits
     deepest = min(
         budget.l0a_bytes // _L0_COPIES * 8 // (m * bits),
@@ -76,7 +79,7 @@ def _base_k(request: Request, share_k: int, m: int, n: int, unit: int) -> int:
         (budget.l1_bytes - n * request.l1_bytes_per_column) * 8 // ((m + n) * bits),
     )
     whole = round_up(share_k, request.dtype.c0)
-    return whole if whole <= deepest else max(unit, 1 << deepest.bit_length() - 1)
+    return whole if whole <= deepest else 1 << (deepest.bit_length() - 1)
 
 
 def _tallest(request: Request, n: int, k: int) -> int:

@@ -84,17 +84,26 @@ def _stream_both(request: Request, a: _Blocks, b: _Blocks, room: int) -> L1Plan:
         return L1Plan(Loads(1, 1, 1), Loads(1, 1, 1), _M_FIRST)
     if request.b.transposed:
         b_step = _longest_step(b, room - 2 * a.size)
-        a_step = min(2, b_step, _longest_step(a, room - 2 * b_step * b.size))
-    else:
-        a_step = _longest_step(a, room - 2 * b.size)
-        if request.a.transposed:
-            a_step = min(a_step, 2)
-        elif request.dtype.is_integer:
+        a_step = _short_step(a, room - 2 * b_step * b.size, b_step)
+        if request.dtype.bits != 16:
             a_step = 1
-        b_step = min(2, a_step, _longest_step(b, room - 2 * a_step * a.size))
+    else:
+        if request.a.transposed:
+            a_step = _short_step(a, room - 2 * b.size, a.along_k)
+        else:
+            a_step = 1 if request.dtype.is_integer else _longest_step(a, room - 2 * b.size)
+        b_step = _short_step(b, room - 2 * a_step * a.size, a_step)
     return L1Plan(a.streamed(a_step), b.streamed(b_step), _M_FIRST)
 
 
 def _longest_step(blocks: _Blocks, room: int) -> int:
-    """The most blocks along K that fit twice; a power of two, so that steps divide each other."""
-    return 1 << min(blocks.along_k, room // (2 * blocks.size)).bit_length() - 1
+    """The most blocks along K that fit twice and leave no shorter last load."""
+    step = min(blocks.along_k, room // (2 * blocks.size))
+    while blocks.along_k % step:
+        step -= 1
+    return step
+
+
+def _short_step(blocks: _Blocks, room: int, long_step: int) -> int:
+    """Two blocks along K, if they fit twice and divide `long_step`; or else one."""
+    return 2 if long_step % 2 == 0 and 4 * blocks.size <= room else 1

@@ -12,7 +12,6 @@ Grid = tuple[int, int]  # the numbers of shares along M and N
 
 _LARGEST_ONE_CORE_EXTENT = 80
 _LONG_ROW = 256  # a run of elements in memory that is long enough to load at full speed
-_LEAST_OCCUPANCY = 0.85  # of the cores that the fullest grid uses
 
 
 def choose_share(request: Request, cores: int) -> Extents:
@@ -36,25 +35,26 @@ def choose_share(request: Request, cores: int) -> Extents:
 
 
 def _grid_with_least_traffic(request: Request, cores: int) -> Grid:
-    grids = _grids(request, cores)
-    enough = _LEAST_OCCUPANCY * max(along_m * along_n for along_m, along_n in grids)
+    """The grid whose cores each load the least. Ties go to more cores, then to cutting M."""
 
     def rank(grid: Grid) -> tuple[float, int, int]:
         m, n = _share(request.m, grid[0]), _share(request.n, grid[1])
-        return round(_loads_per_product(request, cores, m, n), 9), -grid[0] * grid[1], -grid[0]
+        used = grid[0] * grid[1]
+        return round(_loads_per_product(request, cores, m, n) / used, 12), -used, -grid[0]
 
-    return min((grid for grid in grids if grid[0] * grid[1] >= enough), key=rank)
+    return min(_grids(request, cores), key=rank)
 
 
 def _loads_per_product(request: Request, cores: int, m: int, n: int) -> float:
     """Elements of A and B that a core with an m x n share loads, for each multiplication."""
-    if block_bytes(m + n, request.k, request.dtype) <= request.budget.l1_bytes:
-        return 1 / m + 1 / n  # both stay in L1, and are loaded once
     base_m = USUAL_BASE_M
     if request.b.transposed and n < USUAL_BASE_N and request.n < USUAL_BASE_N * cores:
         # A transposed B can be cut narrow for free, which leaves L0C room for taller blocks.
         base_m = USUAL_BASE_M * USUAL_BASE_N // round_up(n, FRACTAL) // FRACTAL * FRACTAL
-    return ceil_div(m, base_m) / m + ceil_div(n, USUAL_BASE_N) / n
+    into_l0 = ceil_div(m, base_m) / m + ceil_div(n, USUAL_BASE_N) / n
+    stays_in_l1 = block_bytes(m + n, request.k, request.dtype) <= request.budget.l1_bytes
+    into_l1 = 1 / m + 1 / n if stays_in_l1 else into_l0
+    return into_l1 + into_l0
 
 
 def _grid_with_k_split(request: Request, cores: int) -> tuple[Grid, int]:
