@@ -173,7 +173,15 @@ def _judge(
             assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")
     m, n, k = extents
     problem = Problem(m, n, k, **description)
-    return _Verdict(tiling, problem, check_tiling(problem, checked, template=template), assumed)
+    violations = check_tiling(problem, checked, template=template)
+    if violations and not _given("dtype"):
+        for dtype in ("float32", "int8", "int4"):
+            if not check_tiling(
+                Problem(m, n, k, dtype, soc=problem.soc), checked, template=template
+            ):
+                assumed.append(f"The tiling would be legal with --dtype {dtype}.")
+                break
+    return _Verdict(tiling, problem, violations, assumed)
 
 
 def _report_several(

@@ -66,8 +66,9 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
     def GetCoreNum(self) -> tuple[int, int, int]:
         """usedCoreNum of the last `GetTiling`, and its numbers of shares along M and N."""
         result = self._result_for("GetCoreNum")
-        along_m = ceil_div(result["M"], result["singleCoreM"])
-        return result["usedCoreNum"], along_m, ceil_div(result["N"], result["singleCoreN"])
+        m, n, _ = self._tiled_shape
+        along_m, along_n = ceil_div(m, result["singleCoreM"]), ceil_div(n, result["singleCoreN"])
+        return result["usedCoreNum"], along_m, along_n
 
     def _result_for(self, getter: str) -> dict[str, int]:
         if not self._result:

@@ -69,7 +69,8 @@ class MatmulApiTiling:
         self._traverse = MatrixTraverse.NOSET
         self._dequant = DequantType.SCALAR
         self._batch_fields: dict[str, int] = {}
-        self._result: dict[str, int] = {}
+        self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
+        self._tiled_shape = self._shape
 
     # The operands
 
@@ -272,6 +273,7 @@ class MatmulApiTiling:
         except Refusal as refusal:
             return self._fail(f"{refusal} {working_setting(request, self._chip)}")
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
+        self._tiled_shape = (m, n, k)
         fields.update(self._result)
         self.last_error = ""
         return 0

@@ -69,6 +69,12 @@ def test_a_tiling_that_does_not_suit_the_problem_exits_1(options, rule):
     assert rule in [violation["rule"] for violation in read["violations"]]
 
 
+def test_a_wrongly_assumed_dtype_is_pointed_out():
+    assert tiling("--shape 2048x2048x2048 --dtype int8 --out int8.bin").exit_code == 0
+    result = tiling("int8.bin")
+    assert result.exit_code == 1 and "legal with --dtype int8" in result.stdout
+
+
 def test_every_entry_of_a_log_is_reported():
     status, log = report("mixed.log")
     assert (status, log["status"]) == (1, "fail")

@@ -51,6 +51,7 @@ def test_pyascs_shorter_struct_and_field_names_load(write):
         lambda text: text.replace("\n", " \n\n"),
         lambda text: text.replace(" ", "\u00a0"),
         lambda text: re.sub(r"\b(\d+)\b", "\x1b[1;32m\\1\x1b[0m", text),
+        lambda text: f"```json\n{text}\n```\n",
         str.upper,
         str.lower,
         str.rstrip,

@@ -15,6 +15,7 @@ MAX_JSON_CHARACTERS = 8 * 2**20
 
 # JSON opens a line with a brace, perhaps inside brackets; a log line opens with "[INFO]".
 _OPENING = re.compile(r"^[ \t]*(?:\[\s{0,200}){0,8}(?:\{|\[\s{0,200}\[)", re.MULTILINE)
+_MARKDOWN_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _NOT_SPACE = re.compile(r"\S")
 _TITLE_CHARACTERS = 2000
 
@@ -31,7 +32,7 @@ def read_json(text: str) -> list[Entry]:
             f"The JSON is over the limit of {MAX_JSON_CHARACTERS >> 20} MiB. One tiling takes "
             "about 1 KiB; save the one that you need on its own.",
         )
-    documents = _parse(text)
+    documents = _parse(_MARKDOWN_FENCE.sub("", text))
     if not 1 <= len(documents) <= MAX_ENTRIES:
         raise _bad(f"The JSON lists {len(documents):,} items; give 1 to {MAX_ENTRIES:,} tilings.")
     return [Entry(_tiling(document)) for document in documents]
