@@ -22,6 +22,11 @@ class _Coded(Exception):
 class AscendError(_Coded):
     """Base of every error raised here. `code` is stable; the message is for people."""
 
+    def locate(self, place: str) -> None:
+        """Start the message with the place where the error arose."""
+        self.message = f"{place}: {self.message}"
+        self.args = (self.code, self.message)
+
 
 class InputError(AscendError, ValueError):
     """An argument, a file or a setting is unusable."""
@@ -35,11 +40,15 @@ class AscendWarning(_Coded, UserWarning):
     """Something that runs, but may not behave the same on a chip."""
 
 
+def is_own_file(filename: str) -> bool:
+    return filename.startswith(_PACKAGE_DIR)
+
+
 def warn(code: str, message: str) -> None:
     """Issue an `AscendWarning`, attributed to the nearest caller outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_DIR):
+    while frame is not None and is_own_file(frame.f_code.co_filename):
         frame, level = frame.f_back, level + 1
     warnings.warn(AscendWarning(code, message), stacklevel=level)
 
@@ -51,5 +60,8 @@ def unsupported(feature: str, instead: str = "") -> InputError:
 
 def shorten(value: Any, limit: int = 60) -> str:
     """A value's repr, cut to fit in a message."""
-    text = repr(value)
+    try:
+        text = repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        text = f"a huge {type(value).__name__}"
     return text if len(text) <= limit else text[: limit - 3] + "..."

@@ -1,0 +1,142 @@
+"""Compiling the engine with Numba, and keeping the result on disk.
+
+Numba's own cache notices edits only to an entry point's file, and its index is not safe against
+two writers with different keys. So each combination of sources, versions and CPU gets a folder of
+its own, in which every entry point has one signature: rival writers then write the same thing.
+"""
+
+import functools
+import hashlib
+import inspect
+import os
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite
+import numba
+from numba.core import event
+
+from ascend_jit.engine.isa import host_isa, target
+from ascend_jit.engine.observer import current_observer
+from ascend_jit.errors import InputError, warn
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parents[1]
+_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "integers.py")
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
+_loading = threading.Lock()
+
+if numba.config.DISABLE_JIT:
+    raise InputError(
+        "bad-setting", "The engine is vector code with no Python form. Unset NUMBA_DISABLE_JIT."
+    )
+
+
+def inner(function: _Function) -> _Function:
+    """Jit a function that only other jitted functions call."""
+    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def entry_point(function: _Function) -> _Function:
+    """Jit a function of integers that Python calls without the GIL, on first use."""
+    compiled: list[Any] = []
+
+    @functools.wraps(function)
+    def call(*arguments: int) -> Any:
+        if not compiled:
+            with _loading:
+                if not compiled:
+                    compiled.append(_load(function))
+        return compiled[0](*arguments)
+
+    return cast(_Function, call)
+
+
+def _load(function: Callable[..., Any]) -> Any:
+    signature = (numba.int64,) * len(inspect.signature(function).parameters)
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    folder = cache_folder()
+    if folder is not None:
+        setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = setting
+    announcer = _Announcer()
+    with event.install_listener("numba:compile", announcer):
+        try:
+            dispatcher.compile(signature)
+        except Exception:
+            if not announcer.has_started:  # the cached files are damaged: start them afresh
+                dispatcher.recompile()
+                dispatcher.compile(signature)
+            elif not dispatcher.signatures:  # otherwise only saving failed, as on a full disk
+                raise
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Tells the observer when Numba really compiles, as opposed to loading from the cache."""
+
+    has_started = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.has_started:
+            self.has_started = True
+            current_observer().compiling()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def _fingerprint() -> str:
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    versions = (sys.version, numba.__version__, llvmlite.__version__)
+    digest = hashlib.sha256(repr((versions, target(), settings)).encode())
+    for pattern in _JITTED_SOURCES:
+        for source in sorted(_PACKAGE.glob(pattern)):
+            digest.update(source.read_bytes())
+    return f"{host_isa().name}-{digest.hexdigest()[:20]}"
+
+
+def _cache_roots() -> Iterator[Path]:
+    """Places for compiled code, best first."""
+    if chosen := os.environ.get("ASCEND_JIT_CACHE_DIR"):
+        yield Path(os.path.expanduser(chosen)).absolute()
+        warn(
+            "cache-unwritable",
+            f"Cannot write to ASCEND_JIT_CACHE_DIR ({chosen}), so every start compiles afresh. "
+            "Point it at a writable folder.",
+        )
+        return
+    with suppress(RuntimeError):  # no home folder
+        base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+        yield Path(base or Path.home() / ".cache") / "ascend-jit"
+    if hasattr(os, "getuid"):
+        with suppress(OSError):
+            # Cached code gets run, so a folder that another user could have filled will not do.
+            private = Path(tempfile.gettempdir()) / f"ascend-jit-{os.getuid()}"
+            private.mkdir(mode=0o700, exist_ok=True)
+            status = private.lstat()
+            if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
+                yield private
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """The folder for this engine's compiled code, or None if nowhere is writable."""
+    name = _fingerprint()
+    for root in _cache_roots():
+        with suppress(OSError):
+            (root / name).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=root / name).close()
+            return root / name
+    return None

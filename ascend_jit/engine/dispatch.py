@@ -1,0 +1,92 @@
+"""Running a batch of jobs on the host threads."""
+
+import functools
+from array import array
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from typing import Any
+
+from ascend_jit.engine import threads
+from ascend_jit.engine.job import Board, Job, Product
+from ascend_jit.engine.observer import current_observer
+from ascend_jit.engine.plan import plan_for
+from ascend_jit.integers import FRACTAL, ceil_div
+
+WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
+_LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
+_POLL_SECONDS = 0.1
+_WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
+
+
+def work_of(product: Product) -> int:
+    """A product's cost in multiply-adds. Thin ones cost as much as a whole fractal."""
+    return max(product.m, FRACTAL) * max(product.n, FRACTAL) * product.k
+
+
+def is_worth_threads(product: Product, copies: int) -> bool:
+    """Whether so many products like this one would keep more than one thread busy."""
+    return work_of(product) * copies >= 2 * WORK_PER_THREAD
+
+
+def tile_count(product: Product) -> int:
+    return ceil_div(product.m, product.base_m) * ceil_div(product.n, product.base_n)
+
+
+@functools.cache
+def load_engine() -> Callable[[int, int], None]:
+    """Compile the engine or load it from the cache, here rather than on a pool thread."""
+    from ascend_jit.engine.tiles import run_tiles
+
+    empty = array("q", Board(0, 0, 0, 0, tiles=0, threads=1))
+    run_tiles(empty.buffer_info()[0], 0)
+    return run_tiles
+
+
+def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
+    """Run jobs that are independent of each other. Returns the bits of what they noticed.
+
+    `owners` hold the memory that the jobs address, and are kept alive while any thread uses it.
+    """
+    run_tiles = load_engine()
+    words: list[int] = []
+    tiles = work = scratch_bytes = product_id = 0
+    previous = None
+    for product, c, first_step, end_step in jobs:
+        plan = plan_for(product)
+        product_id += product != previous
+        previous = product
+        tiles += end_step - first_step
+        work += work_of(product) * (end_step - first_step) // tile_count(product)
+        scratch_bytes = max(scratch_bytes, plan.scratch_bytes)
+        # A Task, flattened by hand: this runs on every call, however small.
+        words += (*product[:9], *product.a, *product.b, *product[11:], *c, first_step, end_step)
+        words += (*plan[:3], *plan.a, *plan.b, *plan[5:], product_id, tiles)
+    count = max(1, min(max_threads, tiles, work // WORK_PER_THREAD))
+    board = array("q", [*Board(0, 0, 0, 0, tiles, count), *words])
+
+    def work_through(_owners: Any) -> None:
+        scratch = threads.Scratch.borrow(scratch_bytes)
+        run_tiles(board.buffer_info()[0], scratch.address)
+        scratch.give_back()
+
+    observer = current_observer()
+    takes_part = work < _LONG_WORK * count
+    helpers = []
+    reported = 0
+    try:
+        helpers = [threads.start(work_through, owners) for _ in range(count - takes_part)]
+        if takes_part:
+            work_through(owners)
+        else:
+            while wait(helpers, _POLL_SECONDS).not_done:
+                done = board[_WORK_DONE]
+                observer.advanced(done - reported)
+                reported = done
+        for helper in helpers:
+            helper.result()
+    except BaseException:
+        board[_STOP] = 1
+        wait(helpers)
+        raise
+    observer.advanced(board[_WORK_DONE] - reported)
+    return board[_NOTICED]

@@ -1,0 +1,118 @@
+"""What the engine is asked to do, as plain integers. Addresses and strides count bytes."""
+
+from typing import NamedTuple
+
+# Element types. A 32-bit "word" of a packed operand is one float32, or two int8 widened to int16.
+FLOAT16, BFLOAT16, FLOAT32, INT8, INT32 = range(5)
+TYPE_CODES = {
+    "float16": FLOAT16,
+    "bfloat16": BFLOAT16,
+    "float32": FLOAT32,
+    "int8": INT8,
+    "int32": INT32,
+}
+
+LINE = 64  # bytes in 16 words: one K step of a packed strip, or one row of an L0C fractal
+
+# What the output stage noticed, as bits.
+CAST_OVERFLOWED, SUM_SATURATED = 1, 2
+
+
+class Source(NamedTuple):
+    """A or B. Byte c of stored row r is at r * row_stride + c // 32 * block_stride + c % 32."""
+
+    address: int
+    row_stride: int
+    block_stride: int  # 32 for ND
+    k_is_inner: int  # whether stored rows run along K
+    end: int  # of the buffer. Up to here, reading past a tile's edge is safe and saves a copy
+
+
+class Product(NamedTuple):
+    """One core's share of a product, and the walk over its tiles."""
+
+    dtype: int
+    m: int
+    n: int
+    k: int
+    base_m: int
+    base_n: int
+    base_k: int
+    order: int
+    group: int
+    a: Source
+    b: Source
+    bias_address: int  # 0 for no bias
+    bias_dtype: int
+
+
+class Sink(NamedTuple):
+    """C. Element (r, c) is at r * row_stride + c // 16 * block_stride + c % 16 * its size."""
+
+    address: int
+    row_stride: int
+    block_stride: int
+    dtype: int
+    pad_to: int  # rows are written to a multiple of this many columns, with zeros
+    atomic_add: int
+
+
+class Job(NamedTuple):
+    """The tiles that a product's walk reaches from `first_step` up to `end_step`."""
+
+    product: Product
+    c: Sink
+    first_step: int
+    end_step: int
+
+
+class Staging(NamedTuple):
+    """Where one operand's converted blocks live, as offsets into a thread's scratch."""
+
+    block_bytes: int
+    ping_pong: int  # two blocks
+    panels: int  # `slots` panels, each of all the K blocks
+    tags: int  # for each slot, the number of the panel it holds plus one, or 0
+    slots: int
+    period: int
+
+
+class Plan(NamedTuple):
+    """How a product uses a thread's scratch."""
+
+    is_thin: int  # whether B is read in place, instead of packed
+    k_step: int  # K per pass: one base block, or several small ones
+    strip_bytes: int  # between the 16-wide strips of a block
+    a: Staging
+    b: Staging
+    tag_bytes: int
+    scratch_bytes: int
+
+
+class Task(NamedTuple):
+    """A job in a batch."""
+
+    job: Job
+    plan: Plan
+    product_id: int  # equal for neighbours with one product, whose converted panels carry over
+    end_tile: int  # tiles in the batch up to the end of this job
+
+
+class Board(NamedTuple):
+    """The head of a batch, shared by its threads. The tasks follow it in memory."""
+
+    next_tile: int
+    work_done: int  # multiply-adds
+    noticed: int
+    stop: int
+    tiles: int
+    threads: int
+
+
+# The fixed start of a thread's scratch.
+L0C_BYTES = 128 * 1024
+EDGE = 0  # room to zero-pad one partial piece of an operand or a result
+ERRANDS = EDGE + 1024  # the list of lines to prefetch
+L0C = ERRANDS + 16 * 1024
+WIDE_SUMS = L0C + L0C_BYTES  # int64 sums, for products that could overflow int32
+TAGS = WIDE_SUMS + 2 * L0C_BYTES

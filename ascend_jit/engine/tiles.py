@@ -1,0 +1,170 @@
+"""The block loop that computes one tile, and the loop in which a host thread claims tiles."""
+
+from typing import NamedTuple
+
+from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
+from ascend_jit.engine.compiler import entry_point, inner
+from ascend_jit.engine.fetch import ELEMENT_BYTES, PER_WORD
+from ascend_jit.engine.fixpipe import write_tile
+from ascend_jit.engine.job import (
+    EDGE,
+    ERRANDS,
+    INT8,
+    L0C,
+    TAGS,
+    WIDE_SUMS,
+    Board,
+    Source,
+    Staging,
+    Task,
+)
+from ascend_jit.engine.memory import (
+    atomic_add,
+    atomic_or,
+    atomic_read,
+    read_int64,
+    size_of,
+    viewer,
+    write_int64,
+    zero_bytes,
+)
+from ascend_jit.engine.mmad import mmad
+from ascend_jit.engine.pack import pack_block
+from ascend_jit.engine.prefetch import ERRAND_BYTES, add_errands, close_errands, source_runs
+from ascend_jit.engine.thin import thin_mmad
+from ascend_jit.integers import FRACTAL
+from ascend_jit.schedule import slots, walk
+from ascend_jit.schedule.slots import STREAMED
+
+tile_at = inner(walk.tile_at)
+resident_slot = inner(slots.resident_slot)
+ping_pong_slot = inner(slots.ping_pong_slot)
+
+_board_at, _task_at = viewer(Board), viewer(Task)
+_BOARD_BYTES, _TASK_BYTES = size_of(Board), size_of(Task)
+_NEXT_TILE, _WORK_DONE, _NOTICED, _STOP = (
+    8 * Board._fields.index(name) for name in ("next_tile", "work_done", "noticed", "stop")
+)
+
+
+class Panel(NamedTuple):
+    """One tile's rows of A or columns of B, over all of K."""
+
+    first: int
+    extent: int
+    address: int  # of its packed blocks, or of the double buffer that they stream through
+    block_bytes: int
+    is_resident: bool
+    is_packed: bool  # by an earlier tile
+
+
+@inner
+def _open_panel(
+    staging: Staging, index: int, base: int, share: int, k_blocks: int, scratch: int
+) -> Panel:
+    first, block_bytes = index * base, staging.block_bytes
+    extent = min(base, share - first)
+    slot = resident_slot(index, staging.period, staging.slots)
+    if slot == STREAMED:
+        return Panel(first, extent, scratch + staging.ping_pong, block_bytes, False, False)
+    tag = scratch + staging.tags + 8 * slot
+    is_packed = read_int64(tag) == index + 1
+    write_int64(tag, index + 1)
+    address = scratch + staging.panels + slot * k_blocks * block_bytes
+    return Panel(first, extent, address, block_bytes, True, is_packed)
+
+
+@inner
+def _block_address(panel: Panel, k_block: int) -> int:
+    slot = k_block if panel.is_resident else ping_pong_slot(k_block)
+    return panel.address + slot * panel.block_bytes
+
+
+@inner
+def _order_block(
+    task: Task, source: Source, panel: Panel, k_block: int, end: int, limit: int
+) -> int:
+    """Add the errands that bring one of a panel's blocks into the cache."""
+    product, k_step = task.job.product, task.plan.k_step
+    steps = k_step // PER_WORD[product.dtype]
+    if not panel.is_packed:
+        size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
+        area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
+        end = add_errands(end, limit, area, steps)
+    if panel.is_resident:
+        area = (_block_address(panel, k_block), 1, 0, panel.block_bytes)
+        end = add_errands(end, limit, area, steps)
+    return end
+
+
+@inner
+def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
+    """Start L0C from the bias, add the K blocks in order, and write the result out."""
+    product, plan = task.job.product, task.plan
+    dtype, base_m, base_n = product.dtype, product.base_m, product.base_n
+    m_tiles, n_tiles = (product.m + base_m - 1) // base_m, (product.n + base_n - 1) // base_n
+    k_blocks = (product.k + plan.k_step - 1) // plan.k_step
+    i, j = tile_at(step, m_tiles, n_tiles, product.order, product.group)
+    a = _open_panel(plan.a, i, base_m, product.m, k_blocks, scratch)
+    b = _open_panel(plan.b, j, base_n, product.n, k_blocks, scratch)
+    top, height, left, width = a.first, a.extent, b.first, b.extent
+    lines = (height + FRACTAL - 1) // FRACTAL * FRACTAL
+    l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
+    errands, errand_limit, strip_bytes = scratch + ERRANDS, l0c - ERRAND_BYTES, plan.strip_bytes
+
+    start_from_bias(product, left, width, l0c, lines, edge)
+    is_wide = dtype == INT8 and may_overflow(product, left, width)
+    if is_wide:
+        zero_bytes(wide_sums, 8 * height * width)
+
+    for k_block in range(k_blocks):
+        if atomic_read(board + _STOP):
+            return
+        if is_wide:
+            carry(l0c, lines, height, width, wide_sums, is_last=0)
+        first_k = k_block * plan.k_step
+        depth = min(plan.k_step, product.k - first_k)
+        a_block, b_block = _block_address(a, k_block), _block_address(b, k_block)
+        if not a.is_packed:
+            pack_block(dtype, product.a, top, height, first_k, depth, a_block, strip_bytes, edge)
+        if plan.is_thin and thin_mmad(
+            dtype, a_block, product.b, left, first_k, depth, l0c, height, width
+        ):
+            continue
+        if not b.is_packed:
+            pack_block(dtype, product.b, left, width, first_k, depth, b_block, strip_bytes, edge)
+        end = errands
+        if k_block + 1 < k_blocks:
+            end = _order_block(task, product.a, a, k_block + 1, end, errand_limit)
+            end = _order_block(task, product.b, b, k_block + 1, end, errand_limit)
+        close_errands(end)
+        steps = (depth + PER_WORD[dtype] - 1) // PER_WORD[dtype]
+        mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, errands, end)
+
+    noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
+    noticed |= write_tile(task.job.c, top, left, height, width, l0c, lines, edge)
+    if noticed:
+        atomic_or(board + _NOTICED, noticed)
+    atomic_add(board + _WORK_DONE, height * width * product.k)
+
+
+@entry_point
+def run_tiles(board: int, scratch: int) -> None:
+    """Compute tiles of the batch at `board` until none is left. Every thread calls this."""
+    tiles, threads = _board_at(board).tiles, _board_at(board).threads
+    task_address = board + _BOARD_BYTES
+    staged_product = -1
+    while True:
+        # Long runs first, to reuse packed panels; short ones last, to finish together.
+        count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
+        first = atomic_add(board + _NEXT_TILE, count)
+        for tile in range(first, first + count):
+            if tile >= tiles or atomic_read(board + _STOP):
+                return
+            while tile >= _task_at(task_address).end_tile:
+                task_address += _TASK_BYTES
+            task = _task_at(task_address)
+            if task.product_id != staged_product:
+                zero_bytes(scratch + TAGS, task.plan.tag_bytes)
+                staged_product = task.product_id
+            _run_tile(task, task.job.end_step - (task.end_tile - tile), board, scratch)

@@ -1,0 +1,90 @@
+"""Shorthand for the tests: hand-made tilings, one-off kernels and child processes."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit import ascendc as ac
+
+ROOT = Path(__file__).resolve().parents[1]
+WORKSPACE = np.zeros(16 * 2**20, np.uint8)
+
+
+def hand_tiling(m, n, k, share=None, base=(16, 16, 32), **fields):
+    """A legal tiling with small blocks, made without the tiler."""
+    share = share or (m, n, k)
+    cores = -(-m // share[0]) * -(-n // share[1]) * -(-k // share[2])
+    names = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
+    values = dict(zip(names, (*share, *base), strict=True))
+    values |= {"usedCoreNum": cores, "M": m, "N": n, "Ka": k, "Kb": k, "stepM": 1, "stepN": 1}
+    values |= {"depthA1": 1, "depthB1": 1, "dbL0A": 2, "dbL0B": 2, "dbL0C": 1}
+    return ac.TCubeTiling(**values | fields)
+
+
+def gm_type(dtype, layout="ND", transposed=False):
+    return ac.MatmulType(ac.TPosition.GM, ac.CubeFormat[layout], dtype, transposed)
+
+
+HALF, FLOAT = gm_type("float16"), gm_type("float32")
+
+
+def tensor(address, dtype, size=None):
+    result = ac.GlobalTensor(dtype)
+    result.SetGlobalBuffer(address, size)
+    return result
+
+
+def run_body(body, tiling, *arrays, types=(HALF, HALF, FLOAT), blocks=1, cube_only=True, **options):
+    """Launch `body(mm, *tensors)` with one registered Matmul and a tensor on each array."""
+
+    @ac.kernel(cube_only=cube_only)
+    def launched(workspace, *addresses):
+        mm = ac.Matmul(*types, **options)
+        ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), mm, tiling)
+        body(mm, *map(tensor, addresses, (array.dtype for array in arrays)))
+
+    launched[blocks](WORKSPACE, *arrays)
+
+
+def whole_product(mm, a, b, c):
+    mm.SetTensorA(a)
+    mm.SetTensorB(b)
+    mm.IterateAll(c)
+    mm.End()
+
+
+@contextmanager
+def raises(code, *fragments):
+    with pytest.raises(aj.AscendError) as caught:
+        yield
+    assert caught.value.code == code, caught.value
+    for fragment in fragments:
+        assert fragment in str(caught.value)
+
+
+def warns(code):
+    return pytest.warns(aj.AscendWarning, match=rf"\[{code}\]")
+
+
+def start_python(*arguments, cwd=ROOT, **environment):
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in environment.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """The output and errors of a child that must succeed."""
+    out, err = process.communicate(timeout=300)
+    assert process.returncode == 0, out + err
+    return out, err
