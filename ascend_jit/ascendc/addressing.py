@@ -1,0 +1,192 @@
+"""From tensors, pitches and a share's shape to the bytes that a product touches.
+
+Every address that the engine gets is worked out and checked here.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.ascendc.tensor import Pointer
+from ascend_jit.device.launch import Launch
+from ascend_jit.device.memory import Region
+from ascend_jit.engine.job import TYPE_CODES, Sink, Source
+from ascend_jit.enums import CubeFormat
+from ascend_jit.errors import KernelError
+from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+
+_MAX_PITCH = 65535  # the copy instruction's pitch has 16 bits
+_FIX = (
+    "Check this core's offset, that SetTail trims its share at the matrix's edge, and the "
+    "tiling's M, N and K against the array's size."
+)
+
+
+class Axis(NamedTuple):
+    """One axis of a stored matrix."""
+
+    name: str  # M, N or K
+    extent: int  # of this core's share
+    whole: int  # of the original shape
+    stride: int  # between the cores' shares, if this one has the tiling's size; otherwise 0
+
+
+class Matrix(NamedTuple):
+    """A core's share of A, B or C, as stored."""
+
+    name: str
+    pointer: Pointer
+    format: CubeFormat
+    rows: Axis
+    columns: Axis
+
+    def describe(self) -> str:
+        return f"{self.name}'s {self.rows.extent} x {self.columns.extent} {self.format.name} share"
+
+
+def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[Source, Region]:
+    name, pointer, layout, rows, columns = matrix
+    address, dtype = pointer.address, pointer.dtype
+    k_is_inner = columns.name == "K"
+    if layout is CubeFormat.NZ:
+        block_stride = round_up(rows.whole, FRACTAL) * BLOCK_BYTES
+        _require_whole_fractals(matrix, dtype.c0, block_stride)
+        source = Source(address, BLOCK_BYTES, block_stride, k_is_inner, pointer.buffer.end)
+        blocks, block_rows = ceil_div(columns.extent, dtype.c0), round_up(rows.extent, FRACTAL)
+        region = Region.of(address, blocks, block_stride, block_rows * BLOCK_BYTES)
+        fix = f"An NZ buffer must hold whole padded fractals. {_FIX}"
+        pointer.check(launch, region, matrix.describe(), fix)
+        _check_k_padding(launch, matrix, region)
+        return source, region
+    if columns.whole > _MAX_PITCH and not allows_long_rows:
+        raise KernelError(
+            "pitch-too-long",
+            f"{name}'s rows are {columns.whole} elements apart, and a chip wraps a pitch above "
+            f"{_MAX_PITCH}. Make the Matmul with GetNormalConfig(intrinsicsLimit=True).",
+        )
+    size = dtype.size
+    region = Region.of(address, rows.extent, columns.whole * size, columns.extent * size)
+    if not pointer.is_plainly_inside(region):
+        pointer.check(launch, region, f"{matrix.describe()} at pitch {columns.whole}", _FIX)
+    return Source(
+        address, columns.whole * size, BLOCK_BYTES, k_is_inner, pointer.buffer.end
+    ), region
+
+
+def read_bias(launch: Launch, bias: Pointer, width: int) -> Region:
+    byte_count = width * bias.dtype.size
+    region = Region.of(bias.address, 1, byte_count, byte_count)
+    pointer_fix = "Check the bias offset, and that SetTail trims N at the matrix's edge."
+    bias.check(launch, region, f"The bias of {width} columns", pointer_fix)
+    return region
+
+
+def place_share(launch: Launch, c: Matrix, atomic_add: int) -> Sink:
+    """Where C's elements go when each tile lands at its place in the matrix."""
+    rows, columns, dtype = c.rows, c.columns, c.pointer.dtype
+    if c.format is CubeFormat.NZ:
+        sink = _sink(c, rows.whole, atomic_add)  # the chip does not round M up here
+        _require_whole_fractals(c, FRACTAL, sink.block_stride)
+        if rows.whole % FRACTAL and columns.whole > FRACTAL:
+            launch.warn_once(
+                "nz-result-unaligned",
+                f"C is NZ and M = {rows.whole} is no multiple of 16, so a chip leaves out the "
+                f"usual padding rows. Pad M to {round_up(rows.whole, FRACTAL)}.",
+            )
+        runs, run = columns.extent > FRACTAL, rows
+    else:
+        pitch = round_up(columns.whole, dtype.c0 if c.format is CubeFormat.ND_ALIGN else 1)
+        sink = _sink(c, pitch, atomic_add)
+        if sink.pad_to > 1 and columns.stride % sink.pad_to:
+            raise KernelError(
+                "padding-overlaps",
+                f"C is ND_ALIGN and singleCoreN is {columns.stride}, so this core's padding "
+                f"overwrites the next core's columns. Make it a multiple of {sink.pad_to}.",
+            )
+        runs, run = rows.extent > 1, columns._replace(whole=pitch)
+    if runs and run.extent > run.whole:
+        raise KernelError(
+            "out-of-bounds",
+            f"{c.describe()} has {run.name} = {run.extent}, more than the {run.whole} of the "
+            "original shape, so it overwrites itself. Trim it with SetTail, or call SetOrgShape.",
+        )
+    return sink
+
+
+def place_packed_tile(c: Matrix, top: int, left: int, height: int, width: int, add: int) -> Sink:
+    """Where C's elements go when the tile at (top, left) is packed at the tensor's start."""
+    sink = _sink(c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, add)
+    corner = top * sink.row_stride + left // FRACTAL * sink.block_stride
+    return sink._replace(address=sink.address - corner)
+
+
+def written_region(c: Matrix, sink: Sink, top: int, left: int, height: int, width: int) -> Region:
+    start = sink.address + top * sink.row_stride + left // FRACTAL * sink.block_stride
+    if c.format is CubeFormat.NZ:
+        return Region.of(
+            start, ceil_div(width, FRACTAL), sink.block_stride, height * sink.row_stride
+        )
+    row_bytes = round_up(width, sink.pad_to) * c.pointer.dtype.size
+    return Region.of(start, height, sink.row_stride, row_bytes)
+
+
+def check_write(launch: Launch, c: Matrix, region: Region, call: str) -> None:
+    c.pointer.buffer.require_writable(call)
+    if not c.pointer.is_plainly_inside(region):
+        padding = "" if c.format is CubeFormat.ND else f"Allocate {c.format.name}'s padding too. "
+        c.pointer.check(launch, region, f"{call} of {c.describe()}", padding + _FIX)
+
+
+def _sink(c: Matrix, pitch: int, atomic_add: int) -> Sink:
+    """`pitch` counts an NZ column block's rows, or else a row's elements."""
+    dtype = c.pointer.dtype
+    piece, code = FRACTAL * dtype.size, TYPE_CODES[dtype.name]
+    if c.format is CubeFormat.NZ:
+        return Sink(c.pointer.address, piece, pitch * piece, code, FRACTAL, atomic_add)
+    pad_to = dtype.c0 if c.format is CubeFormat.ND_ALIGN else 1
+    return Sink(c.pointer.address, pitch * dtype.size, piece, code, pad_to, atomic_add)
+
+
+def _require_whole_fractals(matrix: Matrix, c0: int, block_stride: int) -> None:
+    name, pointer, _, rows, columns = matrix
+    for axis, multiple in ((rows, FRACTAL), (columns, c0)):
+        if axis.stride % multiple:
+            raise KernelError(
+                "nz-mid-fractal",
+                f"{name} is NZ and singleCore{axis.name} is {axis.stride}, so the next core's "
+                f"share starts in the middle of a fractal. Make it a multiple of {multiple}, such "
+                f"as {round_up(axis.stride, multiple)}, or use ND.",
+            )
+    offset, size = pointer.address - pointer.origin, pointer.dtype.size
+    if offset % block_stride % (FRACTAL * c0 * size):
+        raise KernelError(
+            "nz-mid-fractal",
+            f"{name} is NZ, and its offset of {offset // size} elements from SetGlobalBuffer's "
+            f"address is in the middle of a fractal. The share at (row, column) starts at column "
+            f"* {block_stride // (c0 * size)} + row * {c0}, with the row a multiple of 16 and the "
+            f"column of {c0}.",
+        )
+
+
+def _check_k_padding(launch: Launch, matrix: Matrix, region: Region) -> None:
+    """The cube reads whole fractals, so what follows an unaligned K had better be zero."""
+    name, pointer, _, rows, columns = matrix
+    c0, size = pointer.dtype.c0, pointer.dtype.size
+    k_axis, multiple = (columns, c0) if columns.name == "K" else (rows, FRACTAL)
+    if k_axis.extent % multiple == 0:
+        return
+    launch.queue.before_read(region)
+    shape = (ceil_div(columns.extent, c0), round_up(rows.extent, FRACTAL), c0)
+    strides = (region.pitch, BLOCK_BYTES, size)
+    blocks = pointer.buffer.view(pointer.address, shape, strides, pointer.dtype.dtype)
+    if k_axis is columns:
+        padding = [blocks[-1, : rows.extent, columns.extent % c0 :]]
+    else:
+        whole, rest = divmod(columns.extent, c0)
+        padding = [blocks[:whole, rows.extent :], blocks[whole:, rows.extent :, :rest]]
+    if any(np.any(part != 0) for part in padding):
+        launch.warn_once(
+            "nz-dirty-padding",
+            f"{name} is NZ with K = {k_axis.extent}, and the padding after K in its last fractals "
+            "is not zero. It is skipped here, but a chip may add it in. Zero the padding.",
+        )

@@ -1,0 +1,103 @@
+"""The template arguments of a `Matmul`: operand types and the configuration."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_jit.dtypes import DType, as_dtype, combination_fault, int4, is_quantised
+from ascend_jit.enums import CubeFormat, TPosition, as_enum
+from ascend_jit.errors import KernelError, unsupported
+from ascend_jit.integers import as_flag
+
+
+@dataclass(frozen=True, init=False)
+class MatmulType:
+    """Where an operand lives, its format and its type. `isTrans` only permits a transpose."""
+
+    position: TPosition
+    format: CubeFormat
+    dtype: DType
+    isTrans: bool
+
+    def __init__(
+        self, position: TPosition, format: CubeFormat, dtype: Any, isTrans: bool = False
+    ) -> None:
+        vars(self).update(
+            position=as_enum(TPosition, position, "MatmulType's position"),
+            format=as_enum(CubeFormat, format, "MatmulType's format"),
+            dtype=as_dtype(dtype, "MatmulType's type"),
+            isTrans=as_flag(isTrans, "isTrans"),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatmulConfig:
+    """A template and its switches. Start from `GetNormalConfig` or `GetMDLConfig`."""
+
+    doNorm: bool = True
+    doMultiDataLoad: bool = False
+    intrinsicsCheck: bool = False  # allows ND inputs whose rows exceed 65535 elements
+    enUnitFlag: bool = True  # overlaps the cube and the output stage, one GetTensorC per Iterate
+
+    def __post_init__(self) -> None:
+        if self.doNorm == self.doMultiDataLoad:
+            raise KernelError(
+                "bad-config",
+                f"doNorm and doMultiDataLoad are both {self.doNorm}; set exactly one of them.",
+            )
+
+
+def GetNormalConfig(intrinsicsLimit: bool = False, *, enUnitFlag: bool = True) -> MatmulConfig:
+    return MatmulConfig(intrinsicsCheck=intrinsicsLimit, enUnitFlag=enUnitFlag)
+
+
+def GetMDLConfig(intrinsicsLimit: bool = False, *, enUnitFlag: bool = False) -> MatmulConfig:
+    return MatmulConfig(
+        doNorm=False, doMultiDataLoad=True, intrinsicsCheck=intrinsicsLimit, enUnitFlag=enUnitFlag
+    )
+
+
+CFG_NORM = GetNormalConfig()
+CFG_MDL = GetMDLConfig()
+
+_FORMATS = {
+    "A": (CubeFormat.ND, CubeFormat.NZ),
+    "B": (CubeFormat.ND, CubeFormat.NZ),
+    "C": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.ND_ALIGN),
+    "the bias": (CubeFormat.ND,),
+}
+
+
+@functools.lru_cache(maxsize=256)
+def check_types(a: MatmulType, b: MatmulType, c: MatmulType) -> None:
+    """Refuse operand types that would not compile for the chip, or that are not emulated."""
+    for name, operand in zip("ABC", (a, b, c), strict=True):
+        _check_placement(name, operand)
+    if a.dtype is not b.dtype:
+        raise KernelError("bad-dtype", f"A is {a.dtype} and B is {b.dtype}; give both one type.")
+    if fault := combination_fault(a.dtype, c.dtype, None):
+        raise KernelError("bad-dtype", fault)
+    require_emulated(a.dtype, c.dtype)
+
+
+def check_bias_type(a: MatmulType, c: MatmulType, bias: MatmulType) -> None:
+    _check_placement("the bias", bias)
+    if fault := combination_fault(a.dtype, c.dtype, bias.dtype):
+        raise KernelError(
+            "bad-dtype", f"{fault} Without a fourth MatmulType, the bias is C's type."
+        )
+
+
+def require_emulated(dtype: DType, out: DType) -> None:
+    if dtype is int4:
+        raise unsupported("int4 input", "Widen it to int8.")
+    if is_quantised(dtype, out):
+        raise unsupported(f"Quantised output ({dtype} to {out})", "Keep the accumulator's type.")
+
+
+def _check_placement(name: str, operand: MatmulType) -> None:
+    if operand.position is not TPosition.GM:
+        raise unsupported(f"Matmul with {name} in {operand.position.name}", "Use TPosition.GM.")
+    if operand.format not in _FORMATS[name]:
+        choices = " or ".join(choice.name for choice in _FORMATS[name])
+        raise unsupported(f"Matmul with {name} in {operand.format.name} format", f"Use {choices}.")

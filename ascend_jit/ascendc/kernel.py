@@ -1,0 +1,129 @@
+"""The `@kernel` decorator, and how a launch's arguments reach each core."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, overload
+
+import numpy as np
+
+from ascend_jit.arrays import as_array, is_torch
+from ascend_jit.device.launch import Core, Launch
+from ascend_jit.device.memory import Buffer, GmAddress
+from ascend_jit.errors import InputError
+from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.integers import as_flag, as_int
+
+_MAX_BLOCKS = 65535
+
+
+class Kernel:
+    """A kernel function. Launch it as `name[blockDim](arguments)`, which waits for its end."""
+
+    def __init__(self, function: Callable[..., Any], cube_only: bool, have_workspace: bool) -> None:
+        if not callable(function) or _never_starts(function):
+            raise InputError("bad-kernel", f"@kernel needs a plain function, not {function!r}.")
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._name = getattr(function, "__name__", "kernel")
+        self._cube_only = as_flag(cube_only, "cube_only")
+        self._have_workspace = as_flag(have_workspace, "have_workspace")
+        self._signature = inspect.signature(function)
+        self._positional = [
+            name
+            for name, parameter in self._signature.parameters.items()
+            if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        ]
+
+    def __getitem__(self, block_dim: int) -> Callable[..., None]:
+        blocks = as_int(block_dim, "blockDim")
+        if not 1 <= blocks <= _MAX_BLOCKS:
+            raise InputError(
+                "bad-launch",
+                f"blockDim is {blocks}; launch from 1 to {_MAX_BLOCKS} blocks. A usedCoreNum of 0 "
+                "means that the tiling was never filled: check whether GetTiling returned -1.",
+            )
+        return functools.partial(self._launch, blocks)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        raise InputError("bad-launch", f"Give the number of blocks: {self._name}[blockDim](...).")
+
+    def _launch(self, block_dim: int, /, *arguments: Any, **keywords: Any) -> None:
+        names = self._names_of(arguments, keywords)
+        buffers: list[Buffer] = []
+        values = list(
+            map(_to_device, names, (*arguments, *keywords.values()), [buffers] * len(names))
+        )
+        structs = [i for i, value in enumerate(values) if isinstance(value, _STRUCTS)]
+        has_workspace = self._have_workspace and "workspace" in names
+        workspace = values[names.index("workspace")] if has_workspace else None
+        split = len(arguments)
+
+        def run_core(core: Core) -> None:
+            own = values.copy()
+            for i in structs:  # as on a chip, each core works on its own copy of the tiling
+                own[i] = _private_copy(own[i])
+            if isinstance(workspace, GmAddress):
+                core.sys_workspace = workspace
+            self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
+
+        Launch(block_dim, self._cube_only, buffers).run(run_core)
+
+    def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
+        """The parameter that each argument goes to."""
+        names = self._positional
+        if not keywords and len(arguments) == len(names) == len(self._signature.parameters):
+            return names
+        try:
+            self._signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            parameters = ", ".join(self._signature.parameters)
+            raise InputError("bad-launch", f"{self._name}({parameters}): {error}.") from None
+        extra = [f"argument {i + 1}" for i in range(len(names), len(arguments))]
+        return [*names[: len(arguments)], *extra, *keywords]
+
+
+_STRUCTS = (TCubeTiling, TilingData)
+
+
+def _private_copy(struct: Any) -> Any:
+    return copy.copy(struct) if isinstance(struct, TCubeTiling) else copy.deepcopy(struct)
+
+
+def _to_device(name: str, value: Any, buffers: list[Buffer]) -> Any:
+    """An array becomes a GM address, and joins `buffers`. Anything else passes as it is."""
+    if isinstance(value, np.ndarray) or is_torch(value):
+        buffers.append(Buffer(name, as_array(value, name)))
+        return GmAddress(buffers[-1])
+    return value
+
+
+def _never_starts(function: Callable[..., Any]) -> bool:
+    """Calling a generator or a coroutine runs none of its body."""
+    kinds = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    return any(is_kind(function) for is_kind in kinds)
+
+
+@overload
+def kernel(function: Callable[..., Any], /) -> Kernel: ...
+@overload
+def kernel(
+    *, cube_only: bool = False, have_workspace: bool = True
+) -> Callable[[Callable[..., Any]], Kernel]: ...
+def kernel(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    cube_only: bool = False,
+    have_workspace: bool = True,
+) -> Any:
+    """Mark a function as a kernel: C++'s `__global__ __aicore__`.
+
+    With `cube_only` (`ASCENDC_CUBE_ONLY`) the body runs once per block, on its cube core. The
+    default is MIX, where it runs on each block's two vector cores. A parameter named `workspace`
+    becomes the system workspace, unless `have_workspace=False` leaves that to `SetSysWorkspace`.
+    """
+    if function is None:
+        return functools.partial(Kernel, cube_only=cube_only, have_workspace=have_workspace)
+    return Kernel(function, cube_only, have_workspace)

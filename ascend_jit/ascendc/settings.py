@@ -1,0 +1,86 @@
+"""What a Matmul's setters record, and the product that those settings describe."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascend_jit.ascendc.addressing import Axis
+from ascend_jit.ascendc.system import CHIP
+from ascend_jit.ascendc.tensor import Pointer
+from ascend_jit.dtypes import DType
+from ascend_jit.errors import KernelError, shorten
+from ascend_jit.host import TCubeTiling
+from ascend_jit.host.rules import core_violations
+from ascend_jit.schedule.walk import ORDER_M
+
+Shape = tuple[int, int, int]  # M, N, K
+
+
+class OrgShape(NamedTuple):
+    """The whole matrices, which give the pitches."""
+
+    m: int
+    n: int
+    ka: int
+    kb: int
+    c_width: int
+
+
+class Input(NamedTuple):
+    pointer: Pointer
+    is_transposed: bool
+
+
+@dataclass(slots=True)
+class Operands:
+    """The settings that a MIX vector core sends to its cube core in one message."""
+
+    a: Input | None = None
+    b: Input | None = None
+    bias: Pointer | None = None
+    tail: Shape | None = None  # -1 keeps an extent
+
+
+class Tiling(NamedTuple):
+    """What `Init` copies out of a TCubeTiling."""
+
+    org: OrgShape
+    share: Shape
+    base: Shape
+    order: int
+    group: int
+    has_bias: bool
+    is_shared: bool  # by several cores
+
+    def axis(self, index: int, shape: Shape, whole: int) -> Axis:
+        extent = shape[index]
+        splits = self.is_shared and extent == self.share[index] < whole
+        return Axis("MNK"[index], extent, whole, extent if splits else 0)
+
+
+def adopt_tiling(tiling: TCubeTiling, dtype: DType, bias_dtype: DType, mdl: bool) -> Tiling:
+    """Check the rules that one core depends on, and copy what the object needs."""
+    if not isinstance(tiling, TCubeTiling):
+        raise KernelError(
+            "bad-registration",
+            f"A Matmul's tiling must be a TCubeTiling, not {shorten(tiling)}. From a struct of "
+            "your own, pass the nested field, such as tiling.cubeTilingData.",
+        )
+    return _adopt(tiling._values(), dtype, bias_dtype, mdl)
+
+
+@functools.lru_cache(maxsize=256)
+def _adopt(values: tuple[int, ...], dtype: DType, bias_dtype: DType, mdl: bool) -> Tiling:
+    t = TCubeTiling(**dict(zip(TCubeTiling().to_dict(), values, strict=True)))
+    bias = bias_dtype if t.isBias else None
+    if violations := core_violations(t, dtype=dtype, bias_dtype=bias, chip=CHIP, mdl=mdl):
+        raise KernelError("illegal-tiling", " ".join(map(str, violations)))
+    return Tiling(
+        org=OrgShape(t.M, t.N, t.Ka, t.Kb, t.N),
+        share=(t.singleCoreM, t.singleCoreN, t.singleCoreK),
+        base=(t.baseM, t.baseN, t.baseK),
+        order=t.iterateOrder,
+        group=t.stepN if t.iterateOrder == ORDER_M else t.stepM,
+        has_bias=bool(t.isBias),
+        is_shared=t.usedCoreNum > 1,
+    )

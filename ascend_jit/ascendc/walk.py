@@ -1,0 +1,78 @@
+"""One pass of a Matmul over its share: which tile is next, and sending tiles to the cube."""
+
+from ascend_jit.ascendc import addressing
+from ascend_jit.ascendc.addressing import Matrix
+from ascend_jit.device.launch import Launch
+from ascend_jit.device.memory import Region
+from ascend_jit.engine.dispatch import is_worth_threads, tile_count
+from ascend_jit.engine.job import Job, Product, Sink
+from ascend_jit.enums import CubeFormat
+from ascend_jit.integers import ceil_div
+from ascend_jit.schedule.walk import tile_at
+
+
+class Walk:
+    def __init__(self, launch: Launch, product: Product, reads: list[Region]) -> None:
+        self.product = product
+        self.tile_count = tile_count(product)
+        self.next_step = 0
+        self.has_tile = False  # whether L0C holds a tile that GetTensorC has yet to take
+        self.changed_by = ""  # a setter that came after the start, too late to be followed
+        self._launch = launch
+        self._reads = reads
+        self._open: tuple[Matrix, Job] | None = None  # a queued job that further tiles may join
+
+    def write(self, c: Matrix, first_step: int, end_step: int, add: int, call: str) -> None:
+        """Compute a run of tiles, each to its place in C."""
+        launch, product = self._launch, self.product
+        if self._open is not None and end_step == first_step + 1:
+            open_c, job = self._open
+            if open_c == c and job.c.atomic_add == add and launch.queue.extend(job, first_step):
+                return
+        sink = addressing.place_share(launch, c, add)
+        share = addressing.written_region(c, sink, 0, 0, product.m, product.n)
+        if end_step - first_step == self.tile_count or c.pointer.is_plainly_inside(share):
+            self._open = c, self._submit(c, sink, first_step, end_step, share, call)
+            return
+        # A kernel may give each tile a destination of its own, where the whole share never fits.
+        for step in range(first_step, end_step):
+            region = addressing.written_region(c, sink, *self._tile(step))
+            self._submit(c, sink, step, step + 1, region, call)
+
+    def write_packed(self, c: Matrix, step: int, add: int, call: str) -> None:
+        """Compute one tile, packed at the start of C's tensor."""
+        tile = self._tile(step)
+        sink = addressing.place_packed_tile(c, *tile, add)
+        if c.format is CubeFormat.ND_ALIGN and tile[3] % sink.pad_to:
+            self._launch.warn_once(
+                "packed-rows-overlap",
+                f"A sequential ND_ALIGN write {tile[3]} columns wide pads each row into the next. "
+                "The next row wins here; on a chip the order is unknown. Use ND for this write.",
+            )
+        self._submit(c, sink, step, step + 1, addressing.written_region(c, sink, *tile), call)
+
+    def _tile(self, step: int) -> tuple[int, int, int, int]:
+        """A tile's top row, left column, height and width."""
+        p = self.product
+        i, j = tile_at(step, ceil_div(p.m, p.base_m), ceil_div(p.n, p.base_n), p.order, p.group)
+        top, left = i * p.base_m, j * p.base_n
+        return top, left, min(p.base_m, p.m - top), min(p.base_n, p.n - left)
+
+    def _submit(
+        self, c: Matrix, sink: Sink, first: int, end: int, region: Region, call: str
+    ) -> Job:
+        launch = self._launch
+        addressing.check_write(launch, c, region, call)
+        in_place = any(map(region.may_overlap, self._reads))
+        if in_place and self.tile_count > 1:
+            launch.warn_once(
+                "in-place",
+                f"{call} writes to memory that this product also reads. Whether later tiles see "
+                "the old or the new values depends on a chip's L1. Give C a buffer of its own.",
+            )
+        job = Job(self.product, sink, first, end)
+        launch.queue.submit(job, self._reads, region, in_place)
+        # A small launch gains nothing from waiting, and in a debugger C then fills tile by tile.
+        if not is_worth_threads(self.product, launch.core_count):
+            launch.queue.drain()
+        return job

@@ -1,0 +1,73 @@
+"""The cube work that cores have issued and the engine has yet to run.
+
+A chip's scalar unit also runs ahead of its cube. Here that lets independent jobs from many cores
+run together on the host threads. Whatever depends on a waiting job first drains the queue, so
+memory always looks as if every job had run at the moment it was issued.
+"""
+
+from collections.abc import Sequence
+
+from ascend_jit.device.memory import Buffer, Region
+from ascend_jit.engine.dispatch import run_jobs
+from ascend_jit.engine.job import Job
+
+_MAX_JOBS = 256  # bounds the search for overlaps
+
+
+class CubeQueue:
+    def __init__(self, buffers: list[Buffer], threads: int) -> None:
+        self.noticed = 0  # the engine's bits, over the whole launch
+        self._buffers = buffers
+        self._threads = threads
+        self._jobs: list[Job] = []
+        self._extra_steps = 0  # tiles appended to the last job
+        self._reads: set[Region] = set()
+        self._writes: list[Region] = []
+
+    def submit(self, job: Job, reads: Sequence[Region], write: Region, in_place: bool) -> None:
+        """Queue a job whose extents have been checked. One that works `in_place` runs alone."""
+        if self._jobs and (in_place or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
+            self.drain()
+        self._close_last_job()
+        self._jobs.append(job)
+        self._reads.update(reads)
+        self._writes.append(write)
+        if in_place:
+            self._run(threads=1)
+
+    def extend(self, job: Job, step: int) -> bool:
+        """Add the tile at `step` to `job`, if that is the last one queued and ends just before."""
+        if self._jobs and self._jobs[-1] is job and job.end_step + self._extra_steps == step:
+            self._extra_steps += 1
+            return True
+        return False
+
+    def before_read(self, region: Region) -> None:
+        if any(map(region.may_overlap, self._writes)):
+            self.drain()
+
+    def before_write(self, region: Region) -> None:
+        if self._blocks((), region):
+            self.drain()
+
+    def drain(self) -> None:
+        if self._jobs:
+            self._run(self._threads)
+
+    def _blocks(self, reads: Sequence[Region], write: Region) -> bool:
+        new_reads = (read for read in reads if read not in self._reads)
+        return any(map(write.may_overlap, self._reads)) or any(
+            any(map(region.may_overlap, self._writes)) for region in (write, *new_reads)
+        )
+
+    def _close_last_job(self) -> None:
+        if self._extra_steps:
+            last = self._jobs[-1]
+            self._jobs[-1] = last._replace(end_step=last.end_step + self._extra_steps)
+            self._extra_steps = 0
+
+    def _run(self, threads: int) -> None:
+        self._close_last_job()
+        jobs = self._jobs
+        self._jobs, self._reads, self._writes = [], set(), []
+        self.noticed |= run_jobs(jobs, self._buffers, threads)
