@@ -1,7 +1,7 @@
 """Writing users' files whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -27,8 +27,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            "unwritable-file",
-            f"Cannot write {path}: {error.strerror or error}. Choose a file in a folder that "
-            "exists, is writable and has room.",
-        ) from None
+        raise _unwritable(path, error.strerror or str(error)) from None
+
+
+def require_writable(path: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse now an output that would fail after the work, or that is one of the `inputs`."""
+    if os.path.isdir(path):
+        raise _unwritable(path, "it is a folder")
+    if not os.path.isdir(path.parent):
+        raise _unwritable(path, f"there is no folder {path.parent}")
+    for other in inputs:
+        if other and os.path.isfile(other) and os.path.isfile(path) and path.samefile(other):
+            raise InputError(
+                "unwritable-file", f"{path} is also an input, and would be lost. Name another file."
+            )
+
+
+def _unwritable(path: str | os.PathLike[str], cause: str) -> InputError:
+    return InputError(
+        "unwritable-file",
+        f"Cannot write {path}: {cause}. Choose a file in a folder that exists, is writable and "
+        "has room.",
+    )

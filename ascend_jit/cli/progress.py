@@ -1,0 +1,61 @@
+"""Telling the user, on standard error, what a long command is doing."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from ascend_jit.engine.observer import Observer, observed_by
+
+_QUIET_SECONDS = 0.4  # shorter stages show nothing
+_LINE_SECONDS = 2.0  # between the lines written to a log, where a bar cannot redraw
+
+
+class Stage(Observer):
+    """One stage of `total` multiply-adds: a bar on a terminal, and occasional lines elsewhere."""
+
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total, self._done = label, total, 0
+        self._is_terminal = sys.stderr.isatty()
+        self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _LINE_SECONDS)
+        self._bar: Any = None
+
+    def compiling(self) -> None:
+        click.echo("Compiling the engine for this CPU; later runs reuse it.", err=True)
+
+    def advanced(self, multiply_adds: int) -> None:
+        self._done += multiply_adds
+        if not multiply_adds or time.monotonic() < self._due:
+            return
+        if self._is_terminal:
+            self._bar = self._bar or self._start_bar()
+            self._bar.update(self._bar.task_ids[0], completed=self._done)
+        else:
+            click.echo(f"{self._label}: {self._done / self._total:.0%}", err=True)
+            self._due = time.monotonic() + _LINE_SECONDS
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def _start_bar(self) -> Any:
+        from rich.console import Console  # slow to import, and short runs never need it
+        from rich.progress import Progress
+
+        bar = Progress(console=Console(stderr=True), transient=True)
+        bar.add_task(self._label, total=self._total, completed=self._done)
+        bar.start()
+        return bar
+
+
+@contextmanager
+def stage(label: str, total: int) -> Iterator[Stage]:
+    shown = Stage(label, total)
+    try:
+        with observed_by(shown):
+            yield shown
+    finally:
+        shown.close()

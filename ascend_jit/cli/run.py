@@ -1,0 +1,188 @@
+"""`ascend-jit run`: tile, emulate and check one product."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ascend_jit.cli import run_report
+from ascend_jit.cli.common import (
+    EXIT_WRONG,
+    description_options,
+    json_option,
+    parse_extents,
+    print_json,
+    print_rows,
+)
+from ascend_jit.cli.progress import stage
+from ascend_jit.dtypes import accumulator_of, as_dtype
+from ascend_jit.engine.dispatch import load_engine
+from ascend_jit.engine.plan import SCRATCH_LIMIT
+from ascend_jit.engine.threads import thread_count
+from ascend_jit.errors import AscendWarning, InputError
+from ascend_jit.files import require_writable
+from ascend_jit.footprint import require_memory
+from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
+from ascend_jit.integers import ceil_div
+from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.matrix_files import read_header, read_matrix, write_matrix
+from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
+from ascend_jit.problem import Problem
+from ascend_jit.verify.compare import WORKING_BYTES, compare
+from ascend_jit.verify.data import seeded
+from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
+
+_FILE = click.Path(path_type=Path, readable=False)
+_TOLERANCE = click.FloatRange(min=0)
+
+
+@click.command()
+@click.option("--shape", metavar="MxNxK", help="The product's extents.  [default: the tiling's]")
+@description_options
+@click.option("--cores", type=int, help="Cores to offer the tiler.  [default: every cube core]")
+@click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
+@click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
+@click.option("--index", type=int, help="Which tiling, if that file holds several.")
+@click.option("--a", type=_FILE, help="A as stored, .bin or .npy.  [default: seeded]")
+@click.option("--b", type=_FILE, help="B as stored.  [default: seeded]")
+@click.option("--bias", type=_FILE, help="N values.  [default: seeded, with --bias-dtype]")
+@click.option("--golden", type=_FILE, help="The expected C.  [default: a float64 reference]")
+@click.option("--out", type=_FILE, help="Write C here, as stored.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="For the seeded inputs.")
+@click.option("--rtol", type=_TOLERANCE, help="Accept |error| <= atol + rtol * |expected|.")
+@click.option("--atol", type=_TOLERANCE, help="See --rtol.")
+@click.option("--max-mismatch", type=click.FloatRange(0, 1), help="Share that may be wrong.")
+@click.option(
+    "--vendor-rule", is_flag=True, help="Start those three at 0.001, as verify_result.py."
+)
+@json_option
+def run(
+    shape: str | None,
+    description: dict[str, Any],
+    cores: int | None,
+    split_k: bool,
+    tiling_file: Path | None,
+    index: int | None,
+    a: Path | None,
+    b: Path | None,
+    bias: Path | None,
+    golden: Path | None,
+    out: Path | None,
+    seed: int,
+    rtol: float | None,
+    atol: float | None,
+    max_mismatch: float | None,
+    vendor_rule: bool,
+    as_json: bool,
+) -> None:
+    """Tile a product, emulate it and check the result."""
+    rule = _rule(vendor_rule, rtol=rtol, atol=atol, allowed_share=max_mismatch)
+    if tiling_file and (cores is not None or split_k):
+        raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
+    if index is not None and not tiling_file:
+        raise click.UsageError("--index picks from a --tiling file; give one.")
+    with _recorded_warnings() as warned:
+        given = load_tiling(tiling_file, index) if tiling_file else None
+        problem = _problem(shape, description, given, bias)
+        files = [a, b, bias] if problem.bias_dtype else [a, b]
+        if golden and any(files) and not all(files):
+            raise click.UsageError(
+                "A golden file cannot match seeded data: give --a and --b, and with --bias-dtype "
+                "give --bias too."
+            )
+        if out:
+            require_writable(out, inputs=[*files, golden, tiling_file])
+        require_memory(_bytes_needed(problem, golden is not None), "This run")
+        tiling = given or make_tiling(problem, cores, split_k=split_k)
+        require_legal(problem, tiling)
+
+        layouts = stored_inputs(problem)
+        read = [
+            read_matrix(path, stored) if path else None
+            for path, stored in zip(files, layouts, strict=True)
+        ]
+        expected = read_matrix(golden, stored_result(problem)) if golden else None
+        inputs = [
+            seeded(stored, seed) if array is None else array
+            for array, stored in zip(read, layouts, strict=True)
+        ]
+        work = problem.m * problem.n * problem.k
+        with stage("Loading", work):
+            load_engine()
+        with stage("Emulating", work):
+            started = time.perf_counter()
+            result = run_tiled(problem, tiling, *inputs)
+            emulated = time.perf_counter()
+        k_parts = ceil_div(problem.k, tiling.singleCoreK)
+        with stage("Checking", work) as checking:
+            outcome = compare(problem, inputs, result, expected, rule, k_parts, checking.advanced)
+        seconds = (emulated - started, time.perf_counter() - emulated)
+    if out:
+        write_matrix(out, result)
+
+    sources = {
+        stored.name: str(path) if path else f"seed {seed}"
+        for path, stored in zip(files, layouts, strict=True)
+    }
+    report = run_report.build(problem, tiling, sources, golden, rule, outcome, seconds, out, warned)
+    if as_json:
+        print_json(report)
+    else:
+        print_rows(run_report.rows(report, problem, tiling))
+    if not outcome.passed:
+        raise click.exceptions.Exit(EXIT_WRONG)
+
+
+def _rule(is_vendors: bool, **limits: float | None) -> Rule:
+    given = {name: value for name, value in limits.items() if value is not None}
+    if not all(map(math.isfinite, given.values())):
+        raise click.UsageError("--rtol, --atol and --max-mismatch must be finite numbers.")
+    return replace(VENDOR_RULE if is_vendors else Rule(), **given)
+
+
+def _problem(
+    shape: str | None, description: dict[str, Any], tiling: TCubeTiling | None, bias: Path | None
+) -> Problem:
+    if shape is not None:
+        m, n, k = parse_extents(shape, "--shape", "MxNxK")
+    elif tiling is not None:
+        m, n, k = tiling.M, tiling.N, tiling.Ka
+    else:
+        raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
+    if bias and not description["bias_dtype"]:
+        header = read_header(bias)
+        usual = accumulator_of(as_dtype(description["dtype"]))
+        description = {**description, "bias_dtype": header.dtype if header else usual}
+    problem = Problem(m, n, k, **description)
+    operator_for(problem)  # refuses what is not emulated, before any file is read
+    return problem
+
+
+def _bytes_needed(problem: Problem, has_golden: bool) -> int:
+    """The arrays, a plain copy of each NZ one for the check, its flags, and working memory."""
+    arrays = [*stored_inputs(problem), *[stored_result(problem)] * (2 if has_golden else 1)]
+    held = sum(stored.byte_count * (2 if stored.format == "NZ" else 1) for stored in arrays)
+    working = min(WORKING_BYTES + thread_count() * SCRATCH_LIMIT, 16 * held)
+    return held + problem.m * problem.n + working
+
+
+@contextmanager
+def _recorded_warnings() -> Iterator[list[AscendWarning]]:
+    """Keep our warnings for the report, while still showing them as they come."""
+    recorded: list[AscendWarning] = []
+    show = warnings.showwarning
+
+    def record(message: Any, *details: Any) -> None:
+        if isinstance(message, AscendWarning):
+            recorded.append(message)
+        show(message, *details)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = record  # type: ignore[assignment]
+        yield recorded

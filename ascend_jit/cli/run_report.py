@@ -1,0 +1,132 @@
+"""What `ascend-jit run` reports, as JSON and as text."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ascend_jit.cli.tiling import summary_rows
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.engine.isa import host_isa
+from ascend_jit.engine.threads import thread_count
+from ascend_jit.errors import AscendWarning
+from ascend_jit.host import TCubeTiling
+from ascend_jit.integers import ceil_div
+from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.ops.tiled import is_mix
+from ascend_jit.problem import Problem
+from ascend_jit.verify.compare import Comparison
+from ascend_jit.verify.locate import locate, runs
+from ascend_jit.verify.tolerance import Rule
+
+_VERSION = 1
+_SHOWN_TILES = 4
+
+
+def build(
+    problem: Problem,
+    tiling: TCubeTiling,
+    sources: dict[str, str],
+    golden: Path | None,
+    rule: Rule,
+    outcome: Comparison,
+    seconds: tuple[float, float],
+    out: Path | None,
+    warned: list[AscendWarning],
+) -> dict[str, Any]:
+    check: dict[str, Any] = {
+        "against": str(golden) if golden else "a float64 reference",
+        "tolerance": rule.describe(as_dtype(problem.out_dtype), problem.k),
+        "elements": outcome.wrong.size,
+        "mismatches": outcome.wrong_count,
+        "stray_nans": outcome.stray_nans,
+        "max_abs_error": outcome.largest_error,
+    }
+    if outcome.worst is not None:
+        location = locate(outcome.wrong, tiling, ceil_div(problem.k, tiling.singleCoreK))
+        check |= location._asdict() | {"tiles": [tile._asdict() for tile in location.tiles]}
+        # JSON has no NaN or infinity.
+        worst = outcome.worst._asdict().items()
+        check["worst"] = {
+            key: value if math.isfinite(value) else str(value) for key, value in worst
+        }
+    return {
+        "version": _VERSION,
+        "status": "pass" if outcome.passed else "fail",
+        "problem": asdict(problem),
+        "inputs": sources,
+        "mode": "MIX" if is_mix(problem, tiling) else "CUBE_ONLY",
+        "tiling": tiling.to_dict(),
+        "check": check,
+        "speed": {
+            "emulation_seconds": seconds[0],
+            "check_seconds": seconds[1],
+            "gflops": 2 * problem.m * problem.n * problem.k / seconds[0] / 1e9,
+            "threads": thread_count(),
+            "isa": host_isa().name,
+        },
+        "out": str(out) if out else None,
+        "warnings": [{"code": warning.code, "message": warning.message} for warning in warned],
+    }
+
+
+def rows(report: dict[str, Any], problem: Problem, tiling: TCubeTiling) -> list[tuple[str, str]]:
+    shape = f"M x N x K = {problem.m} x {problem.n} x {problem.k}"
+    lines = [("Problem", f"{shape} on {problem.soc}, {report['mode']}")]
+    is_transposed = {"A": problem.trans_a, "B": problem.trans_b}
+    for stored in stored_inputs(problem):
+        note = ", transposed" if is_transposed.get(stored.name) else ""
+        lines.append(("", f"{stored.name}: {stored}{note}, from {report['inputs'][stored.name]}"))
+    written = f", written to {report['out']}" if report["out"] else ""
+    lines.append(("", f"C: {stored_result(problem)}{written}"))
+    speed = report["speed"]
+    unit = "GOP/s" if as_dtype(problem.dtype).is_integer else "GFLOP/s"
+    return [
+        *lines,
+        *summary_rows(tiling),
+        (
+            "Speed",
+            f"emulated in {speed['emulation_seconds']:.3g} s, {speed['gflops']:.1f} {unit} on this "
+            f"host (threads: {speed['threads']}, {speed['isa']}); checked in "
+            f"{speed['check_seconds']:.3g} s",
+        ),
+        *_check_rows(report["status"], report["check"]),
+    ]
+
+
+def _check_rows(status: str, check: dict[str, Any]) -> list[tuple[str, str]]:
+    wrong, elements = check["mismatches"], check["elements"]
+    verdict = f"{wrong} of {elements} elements differ from" if wrong else f"all {elements} match"
+    lines = [
+        ("Check", f"{status.upper()}: {verdict} {check['against']}"),
+        ("", f"largest error {check['max_abs_error']:.3g}; tolerance: {check['tolerance']}"),
+    ]
+    if not wrong:
+        return lines
+    if check["stray_nans"]:
+        lines.append(("", f"{check['stray_nans']} of them NaN on one side only"))
+    worst = check["worst"]
+    actual, expected = (f"{float(worst[side]):.10g}" for side in ("actual", "expected"))
+    lines += [
+        ("Worst", f"row {worst['row']}, column {worst['column']}: {actual}, expected {expected}"),
+        ("Where", f"rows {_spans(check['rows'], check['row_count'])}"),
+        ("", f"columns {_spans(check['columns'], check['column_count'])}"),
+        ("", f"cores {_spans(runs(check['cores']), len(check['cores']))}"),
+    ]
+    for tile in check["tiles"][:_SHOWN_TILES]:
+        area = f"rows {_span(tile['rows'])}, columns {_span(tile['columns'])}"
+        lines.append(
+            ("", f"core {tile['core']}, tile {tile['tile']} ({area}): {tile['wrong']} wrong")
+        )
+    if check["tile_count"] > _SHOWN_TILES:
+        lines.append(("", f"and {check['tile_count'] - _SHOWN_TILES} more tiles"))
+    return lines
+
+
+def _span(span: tuple[int, int]) -> str:
+    return str(span[0]) if span[0] == span[1] else f"{span[0]}-{span[1]}"
+
+
+def _spans(spans: list[tuple[int, int]], count: int) -> str:
+    unlisted = count - sum(last - first + 1 for first, last in spans)
+    return ", ".join(map(_span, spans)) + (f" and {unlisted} more" if unlisted else "")

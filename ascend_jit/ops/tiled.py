@@ -1,0 +1,134 @@
+"""Running a `Problem` under a tiling, with an ordinary kernel written against `ascendc`."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit import ascendc as ac
+from ascend_jit.arrays import Array
+from ascend_jit.ascendc.config import require_emulated
+from ascend_jit.ascendc.system import CHIP
+from ascend_jit.chips import find_chip
+from ascend_jit.dtypes import accumulator_of, as_dtype
+from ascend_jit.errors import KernelError
+from ascend_jit.host import TCubeTiling, check_tiling
+from ascend_jit.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.layouts import Stored, stored_inputs, stored_result
+from ascend_jit.problem import Problem
+
+_CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
+_WORKSPACE = np.empty(
+    CHIP.sys_workspace_bytes, np.uint8
+)  # shared, since GM operands leave it alone
+
+
+class Operator(NamedTuple):
+    """What a C++ kernel would have as template arguments."""
+
+    problem: Problem
+    a: Stored
+    b: Stored
+    c: Stored
+    types: tuple[ac.MatmulType, ac.MatmulType, ac.MatmulType, ac.MatmulType]
+
+
+@functools.lru_cache(maxsize=256)
+def operator_for(problem: Problem) -> Operator:
+    a, b = stored_inputs(problem)[:2]
+    c = stored_result(problem)
+    require_emulated(a.dtype, c.dtype)
+    bias = as_dtype(problem.bias_dtype or accumulator_of(a.dtype))
+    gm, formats = ac.TPosition.GM, ac.CubeFormat
+    types = (
+        ac.MatmulType(gm, formats[a.format], a.dtype, problem.trans_a),
+        ac.MatmulType(gm, formats[b.format], b.dtype, problem.trans_b),
+        ac.MatmulType(gm, formats[c.format], c.dtype),
+        ac.MatmulType(gm, formats.ND, bias),
+    )
+    return Operator(problem, a, b, c, types)
+
+
+def _matmul_kernel(
+    a: ac.GM_ADDR,
+    b: ac.GM_ADDR,
+    bias: ac.GM_ADDR | None,
+    c: ac.GM_ADDR,
+    workspace: ac.GM_ADDR,
+    tiling: TCubeTiling,
+    op: Operator,
+) -> None:
+    index, problem = ac.GetBlockIdx(), op.problem
+    if index >= tiling.usedCoreNum:
+        return
+    # Cores are numbered along M first, then N, then K.
+    index, m_core = divmod(index, ceil_div(problem.m, tiling.singleCoreM))
+    k_core, n_core = divmod(index, ceil_div(problem.n, tiling.singleCoreN))
+    m, n, k = m_core * tiling.singleCoreM, n_core * tiling.singleCoreN, k_core * tiling.singleCoreK
+
+    matmul = ac.Matmul(*op.types, _CONFIG)
+    ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, tiling)
+    matmul.SetTail(
+        min(tiling.singleCoreM, problem.m - m),
+        min(tiling.singleCoreN, problem.n - n),
+        min(tiling.singleCoreK, problem.k - k),
+    )
+    matmul.SetTensorA(_share(a, op.a, *((k, m) if problem.trans_a else (m, k))), problem.trans_a)
+    matmul.SetTensorB(_share(b, op.b, *((n, k) if problem.trans_b else (k, n))), problem.trans_b)
+    if bias is not None and k_core == 0:  # once, however many cores share K
+        gm_bias = ac.GlobalTensor(op.types[3].dtype)
+        gm_bias.SetGlobalBuffer(bias)
+        matmul.SetBias(gm_bias[n])
+    matmul.IterateAll(_share(c, op.c, m, n), enAtomic=int(tiling.singleCoreK < problem.k))
+    matmul.End()
+
+
+def _share(address: ac.GM_ADDR, stored: Stored, row: int, column: int) -> ac.GlobalTensor:
+    """The tensor that starts at (row, column) of a stored matrix."""
+    tensor = ac.GlobalTensor(stored.dtype)
+    tensor.SetGlobalBuffer(address)
+    if stored.format == "NZ":
+        block_rows = stored.rows if stored.name == "C" else round_up(stored.rows, FRACTAL)
+        offset = column * block_rows + row * stored.c0
+    else:
+        offset = row * stored.shape[1] + column
+    return tensor[offset] if offset else tensor
+
+
+_CUBE_ONLY = ac.kernel(cube_only=True)(_matmul_kernel)
+_MIX = ac.kernel(_matmul_kernel)
+
+
+def require_legal(problem: Problem, tiling: TCubeTiling) -> None:
+    # Tilings written by hand for the Norm template leave out the steps that only MDL reads.
+    is_norm = isinstance(tiling, TCubeTiling) and tiling.stepKa == tiling.stepKb == 0
+    if violations := check_tiling(problem, tiling, template="norm" if is_norm else "mdl"):
+        raise KernelError("illegal-tiling", " ".join(map(str, violations)))
+
+
+def is_mix(problem: Problem, tiling: TCubeTiling) -> bool:
+    """More cores than the chip has cubes can only be vector cores."""
+    return tiling.usedCoreNum > find_chip(problem.soc).cube_cores
+
+
+def run_tiled(
+    problem: Problem, tiling: TCubeTiling, a: Array, b: Array, bias: Array | None = None
+) -> Array:
+    """C as stored, from inputs as stored. The tiling must have passed `require_legal`."""
+    op = operator_for(problem)
+    splits_k = tiling.singleCoreK < problem.k
+    c = (np.zeros if splits_k else np.empty)(op.c.shape, op.c.dtype.dtype)
+    if is_mix(problem, tiling):
+        _MIX[ceil_div(tiling.usedCoreNum, 2)](a, b, bias, c, _WORKSPACE, tiling, op)
+    else:
+        _CUBE_ONLY[tiling.usedCoreNum](a, b, bias, c, _WORKSPACE, tiling, op)
+    return _with_padding_rows(c, op.c) if op.c.format == "NZ" and problem.m % FRACTAL else c
+
+
+def _with_padding_rows(c: Array, stored: Stored) -> Array:
+    """Standard NZ from the chip's, whose column blocks are only M rows long."""
+    blocks = c.shape[0]
+    written = c.reshape(-1, stored.c0)[: blocks * stored.rows]
+    padded = np.zeros_like(c)
+    padded.reshape(blocks, -1, stored.c0)[:, : stored.rows] = written.reshape(blocks, -1, stored.c0)
+    return padded

@@ -1,0 +1,126 @@
+"""Speed against what users do today. Nothing here asserts a time; results are checked."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit.engine.dispatch import load_engine
+from kernels import one_core
+
+try:
+    import torch
+except ImportError:
+    torch = None
+
+PRODUCTS = [
+    # dtype, M, N, K, B transposed, cores offered (None: aj.matmul's own choice)
+    ("float16", 2048, 2048, 2048, False, None),
+    ("float16", 4096, 4096, 4096, False, None),
+    ("float16", 2048, 11008, 4096, True, None),
+    ("bfloat16", 4096, 4096, 4096, False, None),
+    ("float16", 2048, 2048, 2048, False, 1),
+    ("float32", 2048, 2048, 2048, False, None),
+    ("int8", 2048, 2048, 2048, False, None),
+    ("float16", 1000, 700, 500, False, None),
+    ("float16", 1000, 700, 500, False, 24),
+    ("float16", 16, 4096, 4096, False, None),
+    ("float16", 16, 4096, 4096, False, 24),
+    ("float16", 1, 11008, 4096, False, None),
+    ("float16", 1, 11008, 4096, False, 24),
+    ("float16", 1, 11008, 4096, True, None),
+    ("float16", 64, 64, 64, False, None),
+]
+
+
+def draw(shape, dtype):
+    rng = np.random.default_rng(shape)
+    if dtype == "int8":
+        return rng.integers(-128, 128, shape, np.int8)
+    return rng.standard_normal(shape, np.float32).astype(getattr(ml_dtypes, dtype, dtype))
+
+
+def as_tensor(array):
+    if array.dtype == ml_dtypes.bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compiled():
+    load_engine()
+    aj.nd_to_nz(np.zeros((1, 1)))
+
+
+@pytest.mark.benchmark(group="matmul")
+@pytest.mark.parametrize(("dtype", "m", "n", "k", "trans_b", "cores"), PRODUCTS)
+def test_matmul(race, dtype, m, n, k, trans_b, cores):
+    a, stored_b = draw((m, k), dtype), draw((n, k) if trans_b else (k, n), dtype)
+    b = stored_b.T if trans_b else stored_b
+    wide = "float64" if dtype == "int8" else "float32"  # only float64 keeps int8 sums exact
+    wide_a, wide_b = a.astype(wide), b.astype(wide)
+    rivals = {"numpy": lambda: a.astype(wide) @ b.astype(wide), "gemm": lambda: wide_a @ wide_b}
+    if torch is not None:
+        left, right, kind = as_tensor(a), as_tensor(b), getattr(torch, wide)
+        rivals["torch"] = lambda: left.to(kind) @ right.to(kind)
+    tiling = cores and aj.make_tiling(aj.Problem(m, n, k, dtype, trans_b=trans_b), cores)
+    label = f"{dtype} {m}x{n}x{k}" + ", B transposed" * trans_b
+    label += f", {tiling.usedCoreNum}-core tiling given" if cores else ""
+    rounds = 7 if m * n * k > 2**34 else 21
+    c = race(
+        label, lambda: aj.matmul(a, stored_b, trans_b=trans_b, tiling=tiling), rounds, **rivals
+    )
+    np.testing.assert_allclose(c, wide_a @ wide_b, rtol=0, atol=0.01)
+
+
+@pytest.mark.benchmark(group="formats")
+def test_nd_to_nz(race):
+    x = draw((4096, 4096), "float16")
+
+    def with_numpy():
+        return x.reshape(256, 16, 256, 16).transpose(2, 0, 1, 3).copy()
+
+    nz = race(
+        "`nd_to_nz`, float16 4096x4096", lambda: aj.nd_to_nz(x), numpy=with_numpy, copy=x.copy
+    )
+    np.testing.assert_array_equal(nz, with_numpy())
+
+
+@pytest.mark.benchmark(group="costs")
+def test_iterate_loop(race):
+    operands = (
+        draw((2048, 2048), "float16"),
+        draw((2048, 2048), "float16"),
+        draw((2048,), "float32"),
+    )
+    c = race(
+        "`Iterate` loop against `IterateAll`, float16 2048 cubed",
+        lambda: one_core.launch(*operands, tile_by_tile=True),
+        baseline=lambda: one_core.launch(*operands),
+    )
+    np.testing.assert_array_equal(c, one_core.launch(*operands))
+
+
+@pytest.mark.benchmark(group="costs")
+@pytest.mark.parametrize("is_cached", [True, False])
+def test_start_up(race, tmp_path, is_cached):
+    def python(*arguments, **environment):
+        command = [sys.executable, *arguments]
+        return subprocess.run(
+            command, env=os.environ | environment, capture_output=True, check=True
+        )
+
+    def run():
+        cache = str(tmp_path) if is_cached else tempfile.mkdtemp(dir=tmp_path)
+        return python("-m", "ascend_jit", "run", "--shape", "64x64x64", ASCEND_JIT_CACHE_DIR=cache)
+
+    label = f"`run` at 64 cubed, {'cached' if is_cached else 'first ever'}, against `import numba`"
+    finished = race(
+        label, run, 7 if is_cached else 3, baseline=lambda: python("-c", "import numba")
+    )
+    assert b"PASS" in finished.stdout

@@ -1,0 +1,153 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ascend_jit import host
+from ascend_jit.cli import progress
+from ascend_jit.cli import run as run_module
+from tests import oracle
+from tests.support import hand_tiling
+
+FILES = "run --shape 64x1024x96 --a a.bin --b b.bin --golden golden.bin"
+
+
+@pytest.fixture
+def golden(cli):
+    """A case as the vendor's scripts write it. Change the array, and save it again."""
+    a, b = oracle.draw((64, 96), "float16", 1), oracle.draw((96, 1024), "float16", 2)
+    a.tofile("a.bin")
+    b.tofile("b.bin")
+    expected = a.astype(np.float32) @ b.astype(np.float32)
+    expected.tofile("golden.bin")
+    return expected
+
+
+def test_the_report_has_the_check_the_tiling_and_the_speed(cli):
+    text = cli("run --shape 1000x700x500 --bias-dtype float32").stdout
+    assert all(word in text for word in ("PASS", "cores", "base block", "GFLOP/s"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--dtype bf16 --out-dtype bf16 --bias-dtype fp32 --trans-a --a-format nz",
+        "--dtype int8 --bias-dtype int32 --trans-b --b-format NZ --c-format NZ",
+        "--dtype DT_FLOAT --out-dtype half --c-format ND_ALIGN --cores 48",
+        "--out-dtype float16 --bias-dtype float16 --soc ascend910b4 --split-k",
+        "--out-dtype bfloat16 --vendor-rule --max-mismatch 0.01",
+    ],
+)
+def test_seeded_runs_pass(cli, options):
+    report = json.loads(cli(f"run --shape 48x100x5000 --json {options}").stdout)
+    assert (report["status"], report["check"]["elements"]) == ("pass", 4800)
+
+
+def test_users_files_give_the_product(cli, golden):
+    cli(f"{FILES} --out c.bin")
+    a, b = (np.fromfile(f"{name}.bin", np.float16) for name in "ab")
+    expected = oracle.product(a.reshape(64, 96), b.reshape(96, 1024))
+    assert Path("c.bin").read_bytes() == expected.tobytes()
+
+
+def test_stored_layouts_and_npy_files(cli):
+    a, b = oracle.small((20, 33), "bfloat16", 1), oracle.small((33, 21), "bfloat16", 2)
+    bias = oracle.small(21, "float16", 3)
+    np.save("a.npy", np.asfortranarray(a))
+    np.save("bias.npy", bias.astype(">f2"))
+    oracle.as_input(b, True, "NZ").tofile("b.bin")
+    files = "--a a.npy --b b.bin --bias bias.npy --out c.npy"
+    cli(f"run --shape 20x21x33 --dtype bf16 --trans-b --b-format NZ --c-format ND_ALIGN {files}")
+    expected = oracle.to_nd_align(oracle.exact(a, b, bias).astype(np.float32))
+    np.testing.assert_array_equal(np.load("c.npy"), expected, strict=True)
+
+
+def test_one_wrong_column_in_1024_fails_and_is_located(cli, golden):
+    golden[:, 600] += 0.05
+    golden.tofile("golden.bin")
+    host.save_tiling(hand_tiling(64, 1024, 96, (32, 512, 96), (32, 64, 32)), "t.json")
+    check = json.loads(cli(f"{FILES} --tiling t.json --json", 1).stdout)["check"]
+    assert (check["rows"], check["columns"], check["cores"]) == ([[0, 63]], [[600, 600]], [2, 3])
+    first = {"core": 2, "tile": [0, 1], "rows": [0, 31], "columns": [576, 639], "wrong": 32}
+    assert check["tiles"][0] == first
+    assert "columns 600" in cli(FILES, 1).stdout
+    assert "PASS: 64 of 65536" in cli(f"{FILES} --vendor-rule").stdout
+    cli(f"{FILES} --rtol 1e-3 --atol 1e-3", 1)
+    cli(f"{FILES} --atol 0.06")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_one_stray_special_value_fails(cli, golden, value):
+    golden[5, 7] = value
+    golden.tofile("golden.bin")
+    check = json.loads(cli(f"{FILES} --json", 1).stdout)["check"]
+    assert (check["mismatches"], check["worst"]["expected"]) == (1, str(value))
+    assert "row 5, column 7" in cli(f"{FILES} --rtol 0.1 --atol 0.1", 1).stdout
+
+
+@pytest.mark.parametrize("out_dtype", ["float32", "float16", "bfloat16"])
+def test_the_reference_catches_one_lost_product(cli, monkeypatch, out_dtype):
+    def run_badly(problem, tiling, a, b, run_tiled=run_module.run_tiled):
+        b = b.copy()
+        b[-1, 3] = 0
+        return run_tiled(problem, tiling, a, b)
+
+    monkeypatch.setattr(run_module, "run_tiled", run_badly)
+    report = json.loads(cli(f"run --shape 64x64x4096 --out-dtype {out_dtype} --json", 1).stdout)
+    assert report["check"]["columns"] == [[3, 3]]
+
+
+@pytest.mark.parametrize("value", [0.1, 1e-7, 300.0, np.inf, np.nan])
+@pytest.mark.parametrize("out_dtype", ["float32", "float16"])
+def test_constant_inputs_pass_although_their_errors_add_up(cli, value, out_dtype):
+    np.full((16, 20000), value, np.float32).tofile("a.bin")
+    cli(f"run --shape 16x16x20000 --dtype fp32 --out-dtype {out_dtype} --a a.bin --b a.bin")
+
+
+def test_warnings_reach_the_json_report(cli):
+    result = cli("run --shape 20x40x16 --c-format NZ --json")
+    assert [w["code"] for w in json.loads(result.stdout)["warnings"]] == ["nz-result-unaligned"]
+    assert "warning: [nz-result-unaligned]" in result.stderr
+
+
+def test_long_runs_show_progress(cli, monkeypatch):
+    monkeypatch.setattr(progress, "_LINE_SECONDS", 0)
+    errors = cli("run --shape 64x64x64").stderr
+    assert "Emulating: 100%" in errors
+    assert "Checking: 100%" in errors
+
+
+def test_an_illegal_tiling_is_a_wrong_kernel(cli):
+    host.save_tiling(hand_tiling(64, 512, 128, base=(64, 512, 128)), "t.bin")
+    assert "R8" in cli("run --tiling t.bin", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "fragments"),
+    [
+        (f"{FILES} --dtype float32", ["24576 bytes", "has 12288", "2-byte"]),
+        (f"{FILES} --out golden.bin", ["also an input"]),
+        (f"{FILES} --out nowhere/c.bin", ["no folder"]),
+        (f"{FILES} --bias-dtype float32", ["--bias"]),
+        (f"{FILES} --rtol nan", ["finite"]),
+        ("run --shape 4x4x4 --a missing.bin", ["missing.bin"]),
+        ("run --shape 4x4x4 --a .", ["Cannot read"]),
+        ("run --shape 4x4x4 --a objects.npy", ["holds object"]),
+        ("run --shape 4x4x4 --a broken.npy", ["not a readable"]),
+        ("run --shape 2x8x8 --a wide.npy", ["(8, 2)", "2 x 8"]),
+        ("run --shape 4x4", ["MxNxK"]),
+        ("run --shape 4x0x4", ["N is 0"]),
+        ("run --shape 1000000x1000000x1000000", ["out-of-memory", "GiB"]),
+        ("run --shape 4x4x4 --dtype float64", ["float64"]),
+        ("run --shape 4x4x4 --cores 0", ["cores"]),
+        ("run", ["--shape"]),
+    ],
+)
+def test_unusable_input_is_explained(cli, golden, line, fragments):
+    np.save("objects.npy", np.zeros((4, 4), object))
+    np.save("wide.npy", np.zeros((8, 2), np.float16))
+    Path("broken.npy").write_bytes(b"\x93NUMPY\x01\x00\x05\x00{'a':")
+    errors = cli(line, 2).stderr
+    assert all(fragment in errors for fragment in fragments), errors
+    assert json.loads(cli(f"{line} --json", 2).stdout)["status"] == "error"
