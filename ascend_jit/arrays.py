@@ -54,6 +54,6 @@ def like(model: Any, array: Array) -> Any:
     if not is_torch(model):
         return array
     torch = sys.modules["torch"]
-    if array.dtype == bfloat16.dtype:
+    if array.dtype.name == bfloat16.name:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

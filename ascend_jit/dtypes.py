@@ -1,14 +1,16 @@
 """Element types, their spellings, and the combinations that the cube accepts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ascend_jit.enums import DataType
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.integers import BLOCK_BYTES, FRACTAL
+
+_FROM_ML_DTYPES = ("bfloat16", "int4")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,14 +19,21 @@ class DType:
 
     name: str
     bits: int
-    dtype: np.dtype[Any]
 
-    @property
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        if self.name not in _FROM_ML_DTYPES:
+            return np.dtype(self.name)
+        import ml_dtypes  # slower to import than Numba, so only for those who use its types
+
+        return np.dtype(getattr(ml_dtypes, self.name))
+
+    @cached_property
     def size(self) -> int:
         """Bytes in one element of an array."""
-        return self.dtype.itemsize
+        return max(self.bits // 8, 1)
 
-    @property
+    @cached_property
     def c0(self) -> int:
         """Elements in 32 bytes: the width of an input fractal."""
         return BLOCK_BYTES * 8 // self.bits
@@ -45,21 +54,21 @@ class DType:
         return as_dtype, (self.name,)  # copies and pickles stay the one instance
 
 
-float16 = DType("float16", 16, np.dtype(np.float16))
-bfloat16 = DType("bfloat16", 16, np.dtype(ml_dtypes.bfloat16))
-float32 = DType("float32", 32, np.dtype(np.float32))
-int4 = DType("int4", 4, np.dtype(ml_dtypes.int4))
-int8 = DType("int8", 8, np.dtype(np.int8))
-int16 = DType("int16", 16, np.dtype(np.int16))
-int32 = DType("int32", 32, np.dtype(np.int32))
-int64 = DType("int64", 64, np.dtype(np.int64))
-uint8 = DType("uint8", 8, np.dtype(np.uint8))
-uint16 = DType("uint16", 16, np.dtype(np.uint16))
-uint32 = DType("uint32", 32, np.dtype(np.uint32))
-uint64 = DType("uint64", 64, np.dtype(np.uint64))
+float16 = DType("float16", 16)
+bfloat16 = DType("bfloat16", 16)
+float32 = DType("float32", 32)
+int4 = DType("int4", 4)
+int8 = DType("int8", 8)
+int16 = DType("int16", 16)
+int32 = DType("int32", 32)
+int64 = DType("int64", 64)
+uint8 = DType("uint8", 8)
+uint16 = DType("uint16", 16)
+uint32 = DType("uint32", 32)
+uint64 = DType("uint64", 64)
 
 _ALL = (float16, bfloat16, float32, int4, int8, int16, int32, int64, uint8, uint16, uint32, uint64)
-_BY_NUMPY = {kind.dtype: kind for kind in _ALL}
+_BY_NUMPY = {kind.dtype: kind for kind in _ALL if kind.name not in _FROM_ML_DTYPES}
 _BY_NAME = {kind.name: kind for kind in _ALL} | {
     **dict.fromkeys(("half", "fp16", "f16"), float16),
     "bf16": bfloat16,

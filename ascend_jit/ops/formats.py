@@ -93,7 +93,7 @@ def _matrices(x: Any, axes: int, call: str) -> Array:
 
 def _block_width(array: Array) -> int:
     """Elements in 32 bytes of the chip's memory, where int4 is packed two to a byte."""
-    return int4.c0 if array.dtype == int4.dtype else BLOCK_BYTES // array.itemsize
+    return int4.c0 if array.dtype.name == int4.name else BLOCK_BYTES // array.itemsize
 
 
 def _allocate(shape: tuple[int, ...], model: Array) -> Array:
