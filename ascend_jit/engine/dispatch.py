@@ -9,7 +9,7 @@ from typing import Any
 from ascend_jit.engine import threads
 from ascend_jit.engine.job import Board, Job, Product
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.engine.plan import plan_for
+from ascend_jit.engine.plan import plan_batch
 from ascend_jit.integers import FRACTAL, ceil_div
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
@@ -48,11 +48,12 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
     `owners` hold the memory that the jobs address, and are kept alive while any thread uses it.
     """
     run_tiles = load_engine()
+    plans = plan_batch(dict.fromkeys(job.product for job in jobs))
     words: list[int] = []
     tiles = work = scratch_bytes = product_id = 0
     previous = None
     for product, c, first_step, end_step in jobs:
-        plan = plan_for(product)
+        plan = plans[product]
         product_id += product != previous
         previous = product
         tiles += end_step - first_step

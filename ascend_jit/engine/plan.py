@@ -1,21 +1,65 @@
-"""Fitting a product's packed operands into a thread's scratch memory."""
+"""Fitting packed operands into a thread's scratch memory."""
 
 import functools
+from collections.abc import Collection
+from typing import Any
 
-from ascend_jit.engine.job import INT8, L0C_BYTES, LINE, TAGS, Plan, Product, Staging
+from ascend_jit.engine.job import (
+    INT8,
+    KEPT_TAGS,
+    L0C_BYTES,
+    LINE,
+    MAX_SLOTS,
+    PANELS,
+    TAGS,
+    Plan,
+    Product,
+    Staging,
+)
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.schedule.walk import ORDER_M
 
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 96 * 2**20  # panels beyond this are packed again at every use
-_MAX_SLOTS = 4096
 _THIN_ROWS = 8  # up to here, reading B in place measured faster than packing it
 # K steps in a pass. Shorter ones spend their time starting and stopping; longer ones leave L1.
 _STEPS, _THIN_STEPS = 128, 256
+_WORTH_KEEPING = 2**26  # multiply-adds in a product, below which planning costs more than it saves
 
 
-def plan_for(product: Product) -> Plan:
-    return _plan(*product[:9])
+def plan_batch(products: Collection[Product]) -> dict[Product, Plan]:
+    """Plans for distinct products. Operands that cores share are packed once, if they fit."""
+    first = next(iter(products))
+    if len(products) > 1 and first.m * first.n * first.k >= _WORTH_KEEPING:
+        shared = [
+            side for side in "ab" if len({getattr(p, side) for p in products}) < len(products)
+        ]
+        for sides in (shared, shared[:1], shared[1:]):
+            if sides and (plans := _keeping(products, "".join(sides))):
+                return plans
+    return {product: _plan(*product[:9]) for product in products}
+
+
+def _keeping(products: Collection[Product], sides: str) -> dict[Product, Plan] | None:
+    """Plans in which every panel of A, of B or of both has a slot for the whole batch."""
+    plans = {product: _plan(*product[:9], sides) for product in products}
+    free, slots = max(plan.scratch_bytes for plan in plans.values()), 0
+    kept: dict[Any, Staging] = {}
+    for p, plan in plans.items():
+        stagings = [plan.a, plan.b]
+        for side in map("ab".index, sides):
+            source, extent, base = (p.b, p.n, p.base_n) if side else (p.a, p.m, p.base_m)
+            contents = side, source, extent, base, p.k, p.dtype, plan.k_step, plan.is_thin
+            if contents not in kept:
+                count, block_bytes = ceil_div(extent, base), stagings[side].block_bytes
+                kept[contents] = Staging(block_bytes, 0, free, KEPT_TAGS + 8 * slots, count, count)
+                free += count * ceil_div(p.k, plan.k_step) * block_bytes
+                slots += count
+            stagings[side] = kept[contents]
+        if free > PANEL_BYTES or slots > MAX_SLOTS:
+            return None
+        plans[p] = plan._replace(a=stagings[0], b=stagings[1], scratch_bytes=free)
+    return plans
 
 
 @functools.lru_cache(maxsize=1024)
@@ -29,7 +73,9 @@ def _plan(
     base_k: int,
     order: int,
     group: int,
+    kept_elsewhere: str = "",
 ) -> Plan:
+    """The plan for one product, with slots for the panels that its own walk returns to."""
     assert 4 * base_m * base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
     per_word = 2 if dtype == INT8 else 1
     is_thin = m <= _THIN_ROWS
@@ -37,18 +83,16 @@ def _plan(
     k_step = min(max(wanted_k // base_k, 1) * base_k, round_up(k, FRACTAL))
     # The spare line keeps the strips of a block from competing for the same cache sets.
     strip_bytes = (k_step // per_word + 1) * LINE
-    k_blocks = ceil_div(k, k_step)
     m_tiles, n_tiles = ceil_div(m, base_m), ceil_div(n, base_n)
-
-    tags = TAGS
-    free = TAGS + 2 * 8 * _MAX_SLOTS
-    budget = PANEL_BYTES
+    reuses_a = n_tiles > 1 and "a" not in kept_elsewhere
+    reuses_b = m_tiles > 1 and "b" not in kept_elsewhere
+    tags, free, budget = TAGS, PANELS, PANEL_BYTES
 
     def stage(extent: int, period: int, is_reused: bool) -> Staging:
         nonlocal tags, free, budget
         block_bytes = ceil_div(extent, FRACTAL) * strip_bytes
-        panel_bytes = k_blocks * block_bytes
-        slots = min(period, budget // panel_bytes, _MAX_SLOTS) if is_reused else 0
+        panel_bytes = ceil_div(k, k_step) * block_bytes
+        slots = min(period, budget // panel_bytes, MAX_SLOTS) if is_reused else 0
         staging = Staging(block_bytes, free, free + 2 * block_bytes, tags, slots, period)
         tags += 8 * slots
         free += 2 * block_bytes + slots * panel_bytes
@@ -57,9 +101,9 @@ def _plan(
 
     # The grouped operand's few panels are reused soonest, so they claim their room first.
     if order == ORDER_M:
-        b = stage(min(base_n, n), min(group, n_tiles), m_tiles > 1)
-        a = stage(min(base_m, m), m_tiles, n_tiles > 1)
+        b = stage(min(base_n, n), min(group, n_tiles), reuses_b)
+        a = stage(min(base_m, m), m_tiles, reuses_a)
     else:
-        a = stage(min(base_m, m), min(group, m_tiles), n_tiles > 1)
-        b = stage(min(base_n, n), n_tiles, m_tiles > 1)
+        a = stage(min(base_m, m), min(group, m_tiles), reuses_a)
+        b = stage(min(base_n, n), n_tiles, reuses_b)
     return Plan(is_thin, k_step, strip_bytes, a, b, tags - TAGS, free)

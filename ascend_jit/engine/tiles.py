@@ -10,6 +10,7 @@ from ascend_jit.engine.job import (
     EDGE,
     ERRANDS,
     INT8,
+    KEPT_TAGS,
     L0C,
     TAGS,
     WIDE_SUMS,
@@ -154,6 +155,7 @@ def run_tiles(board: int, scratch: int) -> None:
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
     staged_product = -1
+    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if tiles else 0)
     while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)

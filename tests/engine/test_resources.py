@@ -45,15 +45,28 @@ def test_panels_that_do_not_fit_are_streamed(monkeypatch, expected, room, order)
     assert_same_bits(aj.matmul(A, B, tiling=tiling), expected)
 
 
+@pytest.mark.parametrize("room", [2**27, 1_700_000, 1_300_000])
+@pytest.mark.parametrize("share", [(148, 100, 290), (64, 200, 290)])
+def test_cores_share_packed_panels(monkeypatch, expected, room, share):
+    monkeypatch.setattr(plan, "_WORTH_KEEPING", 0)
+    monkeypatch.setattr(plan, "PANEL_BYTES", room)
+    monkeypatch.setattr(plan, "_plan", plan._plan.__wrapped__)
+    tiling = hand_tiling(300, 520, 290, share, base=(32, 48, 32))
+    for scale in (1, 2):  # nothing may be left over from the call before
+        assert_same_bits(aj.matmul(A * scale, B, tiling=tiling), expected * scale)
+
+
 extents = st.integers(0, 31).map(lambda power: 2**power - 1 or 1)
 bases = st.sampled_from([(16, 16, 2048), (16, 2048, 16), (2048, 16, 16), (128, 256, 64)])
 
 
 @given(extents, extents, extents, bases, st.integers(0, 1), extents)
 def test_scratch_stays_under_128_mib_at_any_shape(m, n, k, base, order, group):
-    source = Source(0, 0, 0, 1, 0)
-    product = Product(FLOAT16, m, n, k, *base, order, group, source, source, 0, 0)
-    assert plan.plan_for(product).scratch_bytes < 128 * 2**20
+    sources = [Source(address, 0, 0, 1, 0) for address in range(3)]
+    grid = itertools.product(sources, sources)
+    products = [Product(FLOAT16, m, n, k, *base, order, group, a, b, 0, 0) for a, b in grid]
+    for batch in (products, products[:1]):
+        assert all(p.scratch_bytes < 128 * 2**20 for p in plan.plan_batch(batch).values())
 
 
 def test_callers_on_several_threads_do_not_disturb_each_other(expected):
