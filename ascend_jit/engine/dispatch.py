@@ -65,7 +65,7 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
     count = max(1, min(max_threads, tiles, work // WORK_PER_THREAD))
     board = array("q", [*Board(0, 0, 0, 0, tiles, count), *words])
 
-    def work_through(_owners: Any) -> None:
+    def work_through(_kept_alive: Any = owners) -> None:
         scratch = threads.Scratch.borrow(scratch_bytes)
         run_tiles(board.buffer_info()[0], scratch.address)
         scratch.give_back()
@@ -75,16 +75,18 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
     helpers = []
     reported = 0
     try:
-        helpers = [threads.start(work_through, owners) for _ in range(count - takes_part)]
+        if count > takes_part:
+            helpers = threads.start([work_through] * (count - takes_part), takes_part)
         if takes_part:
-            work_through(owners)
+            work_through()
         else:
             while wait(helpers, _POLL_SECONDS).not_done:
                 done = board[_WORK_DONE]
                 observer.advanced(done - reported)
                 reported = done
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # one that has yet to wake is no longer needed
+                helper.result()
     except BaseException:
         board[_STOP] = 1
         wait(helpers)

@@ -1,9 +1,13 @@
 """The host threads that run the engine, and their scratch memory."""
 
+import ctypes
 import os
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+import sys
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
 
 import numpy as np
 
@@ -27,20 +31,61 @@ def thread_count() -> int:
     return min(int(setting), _MAX_THREADS)
 
 
-def _new_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="ascend-jit")
+def start(functions: Sequence[Callable[[], None]], beside_caller: bool) -> list[Future[None]]:
+    """Run each function on a thread of its own, while the caller works too or only waits."""
+    allowed = os.sched_getaffinity(0) if _current_cpu else set()
+    free = sorted(allowed - {_current_cpu()} if _current_cpu and beside_caller else allowed)
+    futures: list[Future[None]] = [Future() for _ in functions]
+    for index, (function, future) in enumerate(zip(functions, futures, strict=True)):
+        try:
+            worker = _idle.pop()
+        except IndexError:
+            worker = _Worker()
+        worker.keep_to(free[index :: len(functions)] or allowed)
+        worker.inbox.put((function, future, allowed))
+    return futures
 
 
-_pool: ThreadPoolExecutor
-_new_pool()
+class _Worker:
+    """A pool thread that can be told where to wake.
+
+    After a NumPy product, BLAS's threads spin for a while. No CPU then looks idle, and Linux would
+    wake our threads on the caller's CPU and leave them there, which halves their speed.
+    """
+
+    def __init__(self) -> None:
+        self.inbox: SimpleQueue[tuple[Callable[[], None], Future[None], set[int]]] = SimpleQueue()
+        self._thread = Thread(target=self._serve, name="ascend-jit", daemon=True)
+        self._thread.start()
+
+    def keep_to(self, cpus: Collection[int]) -> None:
+        if cpus:
+            with suppress(OSError):
+                os.sched_setaffinity(self._thread.native_id or 0, cpus)
+
+    def _serve(self) -> None:
+        while True:
+            self._run(*self.inbox.get())
+
+    def _run(self, function: Callable[[], None], future: Future[None], allowed: set[int]) -> None:
+        self.keep_to(allowed)  # awake now, and free to move
+        if not future.set_running_or_notify_cancel():
+            _idle.append(self)
+            return
+        try:
+            function()
+        except BaseException as error:
+            _idle.append(self)
+            future.set_exception(error)
+        else:
+            _idle.append(self)
+            future.set_result(None)
+
+
+_idle: list[_Worker] = []
+_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_pool)  # threads do not survive a fork
-
-
-def start(function: Callable[..., None], *arguments: Any) -> Future[None]:
-    """Run `function` on a pool thread."""
-    return _pool.submit(function, *arguments)
+    os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
 
 class Scratch:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -142,7 +143,9 @@ def _copy(
     for matrix in range(target.nbytes // target_strides[0]):
         for top in range(0, rows, band * count):
             others = range(top + band, min(top + band * count, rows), band)
-            helpers = [threads.start(copy_band, matrix, other) for other in others]
+            helpers = threads.start(
+                [partial(copy_band, matrix, other) for other in others], beside_caller=True
+            )
             copy_band(matrix, top)
             for helper in helpers:
                 helper.result()
