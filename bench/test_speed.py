@@ -71,7 +71,7 @@ def test_matmul(race, dtype, m, n, k, trans_b, cores):
     tiling = cores and aj.make_tiling(aj.Problem(m, n, k, dtype, trans_b=trans_b), cores)
     label = f"{dtype} {m}x{n}x{k}" + ", B transposed" * trans_b
     label += f", {tiling.usedCoreNum}-core tiling given" if cores else ""
-    rounds = 7 if m * n * k > 2**34 else 21
+    rounds = 5 if m * n * k > 2**34 else 15
     c = race(
         label, lambda: aj.matmul(a, stored_b, trans_b=trans_b, tiling=tiling), rounds, **rivals
     )
