@@ -26,7 +26,8 @@ class DType:
             return np.dtype(self.name)
         import ml_dtypes  # slower to import than Numba, so only for those who use its types
 
-        return np.dtype(getattr(ml_dtypes, self.name))
+        scalar: type[np.generic] = getattr(ml_dtypes, self.name)
+        return np.dtype(scalar)
 
     @cached_property
     def size(self) -> int:
