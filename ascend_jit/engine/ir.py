@@ -88,10 +88,10 @@ class Emitter:
     def any_lane(self, mask: Value) -> Value:
         return self.compare(self.builder.bitcast(mask, ir.IntType(mask.type.count)), "!=", 0)
 
-    def opaque(self, value: Value) -> Value:
-        """Pin an x86 vector in a register. LLVM otherwise regroups integer sums, and spills."""
+    def opaque(self, value: Value, register_class: str) -> Value:
+        """Pin a vector in a register. LLVM otherwise regroups integer sums, and spills them."""
         signature = ir.FunctionType(value.type, [value.type])
-        return self.builder.asm(signature, "", "=v,0", [value], side_effect=True)
+        return self.builder.asm(signature, "", f"={register_class},0", [value], side_effect=True)
 
     def variable(self, initial: Value) -> Value:
         """A slot that LLVM keeps in a register; use `get` and `set`."""

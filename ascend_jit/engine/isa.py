@@ -16,7 +16,7 @@ class Isa:
     lanes: int  # 32-bit values in a register
     row_groups: tuple[int, ...]  # a fractal's 16 rows, in the groups that run together
     fractals_wide: int = 1  # fractals computed side by side
-    pair_dot: str | None = None  # the instruction that multiplies and adds pairs of int16
+    pair_instruction: str = ""  # LLVM's name for the one that sums products of int16 in pairs
     native: bool = True  # False: the same blocking, on whatever instructions the host has
 
     @property
@@ -24,17 +24,24 @@ class Isa:
         """Whether the hardware converts float16 and fuses multiply-adds, or LLVM calls helpers."""
         return self.native and bool(self.needs)
 
+    def pair_dot(self, lanes: int) -> str:
+        """The pair instruction for vectors of `lanes` words, or "" to use generic ones."""
+        if self.native and lanes == self.lanes:
+            return self.pair_instruction
+        return _PMADDWD if self.native and lanes == 8 and "avx2" in self.needs else ""
 
+
+_PMADDWD = "llvm.x86.avx2.pmadd.wd"
 _AVX2 = frozenset({"avx2", "fma", "f16c"})
 _AVX512 = _AVX2 | {"avx512f", "avx512bw"}
 
 # Best first.
 ISAS = (
-    Isa("avx512-vnni", _AVX512 | {"avx512vnni"}, 16, (8, 8), 2, "avx512.vpdpwssd.512"),
-    Isa("avx512", _AVX512, 16, (8, 8), 2, "avx512.pmaddw.d.512"),
-    Isa("avx2-vnni", _AVX2 | {"avxvnni"}, 8, (6, 5, 5), 1, "avx512.vpdpwssd.256"),
-    Isa("avx2", _AVX2, 8, (6, 5, 5), 1, "avx2.pmadd.wd"),
-    Isa("neon", frozenset({"neon"}), 4, (6, 5, 5)),
+    Isa("avx512-vnni", _AVX512 | {"avx512vnni"}, 16, (8, 8), 2, "llvm.x86.avx512.vpdpwssd.512"),
+    Isa("avx512", _AVX512, 16, (8, 8), 2, "llvm.x86.avx512.pmaddw.d.512"),
+    Isa("avx2-vnni", _AVX2 | {"avxvnni"}, 8, (6, 5, 5), 1, "llvm.x86.avx512.vpdpwssd.256"),
+    Isa("avx2", _AVX2, 8, (6, 5, 5), 1, _PMADDWD),
+    Isa("neon", frozenset({"neon"}), 4, (6, 5, 5), 1, "llvm.aarch64.neon.saddlp.v4i32.v8i16"),
     Isa("portable", frozenset(), 4, (2,) * 8),
 )
 

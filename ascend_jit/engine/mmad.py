@@ -22,14 +22,16 @@ def multiply_add(emit: Emitter, dtype: int, total: Value, a: Value, b: Value) ->
         return emit.fadd(total, emit.fmul(a, b))
     if dtype != INT8:
         return emit.call(f"llvm.fma.v{lanes}f32", total.type, [a, b, total])
-    instruction = isa.pair_dot if lanes == isa.lanes else isa.pair_dot and "avx2.pmadd.wd"
-    if isa.native and instruction and "vpdpwssd" in instruction:
-        return emit.call(f"llvm.x86.{instruction}", total.type, [total, a, b])
+    instruction = isa.pair_dot(lanes)
+    if "vpdpwssd" in instruction:
+        return emit.call(instruction, total.type, [total, a, b])
     a, b = (emit.builder.bitcast(words, vector(I16, 2 * lanes)) for words in (a, b))
-    if isa.native and instruction:
-        sums = emit.call(f"llvm.x86.{instruction}", total.type, [a, b])
-        return emit.opaque(emit.add(total, sums))
-    products = emit.lanewise("sext", emit.mul(a, b), I32)  # int8 x int8 fits in int16
+    if "pmadd" in instruction:
+        return emit.opaque(emit.add(total, emit.call(instruction, total.type, [a, b])), "v")
+    products = emit.mul(a, b)  # int8 x int8 fits in int16
+    if instruction:
+        return emit.opaque(emit.add(total, emit.call(instruction, total.type, [products])), "w")
+    products = emit.lanewise("sext", products, I32)
     even, odd = (emit.shuffle(products, products, range(i, 2 * lanes, 2)) for i in (0, 1))
     return emit.add(total, emit.add(even, odd))
 

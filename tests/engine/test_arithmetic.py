@@ -84,7 +84,8 @@ def test_every_16_bit_pattern_widens_exactly(dtype, transposed):
     values = np.arange(2**16, dtype=np.uint16).view(TYPES[dtype]).reshape(1, -1)
     one, zeros = np.ones((1, 1), TYPES[dtype]), np.full(2**16, -0.0, np.float32)
     c = aj.matmul(one, oracle.as_input(values, transposed), zeros, trans_b=transposed)
-    assert_same_bits(c, values.astype(np.float32))
+    with np.errstate(invalid="ignore"):  # signalling NaNs
+        assert_same_bits(c, values.astype(np.float32))
 
 
 @pytest.mark.parametrize("out_dtype", ["float16", "bfloat16"])

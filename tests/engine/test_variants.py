@@ -15,6 +15,7 @@ from tests.support import finish, raises, start_python
 
 SUITE = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/engine/test_arithmetic.py")
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
+x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
 
 
 @pytest.mark.parametrize("name", [isa.name for isa in ISAS])
@@ -27,7 +28,28 @@ def test_each_variant_computes_the_same_bits(name, variant_log):
     variant_log[name] = isa.native
 
 
-@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 host")
+@x86_only
+@pytest.mark.parametrize(
+    ("name", "cpu", "instruction"),
+    [
+        ("avx512-vnni", "sapphirerapids", "vpdpwssd.*zmm"),
+        ("avx512", "skylake-avx512", "vpmaddwd.*zmm"),
+        ("avx2-vnni", "alderlake", "vpdpwssd.*ymm"),
+    ],
+)
+def test_the_whole_engine_compiles_for_other_cpus(name, cpu, instruction):
+    program = """
+import numba
+from ascend_jit.engine.tiles import run_tiles
+compiled = numba.njit("void(int64, int64)", error_model="numpy")(run_tiles.__wrapped__)
+print(compiled.inspect_asm(compiled.signatures[0]))
+"""
+    features = ",".join(f"+{need}" for isa in ISAS if isa.name == name for need in isa.needs)
+    child = start_python("-c", program, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
+    assert re.search(instruction, finish(child)[0])
+
+
+@x86_only
 def test_a_cpu_with_no_vector_extensions_works():
     finish(start_python(*SUITE, NUMBA_CPU_NAME="generic"))
 
@@ -35,10 +57,7 @@ def test_a_cpu_with_no_vector_extensions_works():
 @pytest.mark.parametrize(
     ("name", "triple", "cpu", "dtype", "instruction"),
     [
-        ("avx512-vnni", X86, "icelake-server", INT8, r"vpdpwssd.*zmm"),
-        ("avx512", X86, "skylake-avx512", INT8, r"vpmaddwd.*zmm"),
         ("avx512", X86, "skylake-avx512", FLOAT32, r"vfmadd.*zmm"),
-        ("avx2-vnni", X86, "alderlake", INT8, r"vpdpwssd.*ymm"),
         ("avx2", X86, "haswell", INT8, r"vpmaddwd.*ymm"),
         ("avx2", X86, "haswell", FLOAT32, r"vfmadd.*ymm"),
         ("neon", ARM, "neoverse-n1", FLOAT32, r"fmla.*4s"),
