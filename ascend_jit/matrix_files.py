@@ -52,6 +52,15 @@ def read_matrix(path: Path, stored: Stored) -> Array:
     return raw.reshape(-1).view(stored.dtype.dtype).reshape(stored.shape)
 
 
+def read_golden(path: Path, stored: Stored) -> Array:
+    """Expected values. A `.npy` file may hold them in a wider type, as NumPy's often are."""
+    header = read_header(path)
+    kind = "i" if stored.dtype.is_integer else "f"
+    if header and header.dtype.kind == kind and stored.dtype.size < header.dtype.itemsize <= 8:
+        stored = stored._replace(dtype=DType(header.dtype.name, 8 * header.dtype.itemsize))
+    return read_matrix(path, stored)
+
+
 def write_matrix(path: Path, array: Array) -> None:
     """Write `.npy` if the name ends so, and raw bytes otherwise."""
     with replacing(path) as stream:

@@ -6,13 +6,13 @@ import click
 
 from ascend_jit.cli.common import json_option, parse_extents, print_json, print_rows
 from ascend_jit.cli.progress import stage
-from ascend_jit.dtypes import DType, as_dtype, bfloat16, float16, float32, int4, int32
+from ascend_jit.dtypes import DType, as_dtype, bfloat16, float16, float32, int4
 from ascend_jit.errors import InputError, unsupported
 from ascend_jit.files import require_writable
 from ascend_jit.footprint import require_memory
 from ascend_jit.layouts import Stored
 from ascend_jit.matrix_files import NpyHeader, read_header, read_matrix, write_matrix
-from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
+from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd, usual_c0
 
 _FILE = click.Path(path_type=Path, readable=False)
 _FORMAT = click.Choice(["ND", "NZ", "ND_ALIGN"], case_sensitive=False)
@@ -49,14 +49,15 @@ def convert(
     rows, columns = _extents(shape, header if source_format == "ND" else None)
 
     def layout(name: str, matrix_format: str, width: int | None) -> Stored:
-        usual = element.result_c0 if element is int32 else element.c0
-        width = (width or usual) if matrix_format == "NZ" else element.c0
+        width = (width or usual_c0(element.dtype)) if matrix_format == "NZ" else element.c0
         return Stored(name, rows, columns, element, matrix_format, width)
 
     own_c0 = header.shape[-1] if header and len(header.shape) in (3, 4) else None
+    if source_format == "NZ" != target_format and own_c0 and c0 not in (None, own_c0):
+        raise InputError("bad-file", f"{source} has C0 = {own_c0}, not {c0}. Drop --c0.")
     before = layout("the input", source_format, own_c0 or c0)
     after = layout("the output", target_format, c0)
-    require_writable(target, inputs=[])
+    require_writable(target, inputs=[source])
     require_memory(2 * before.byte_count + after.byte_count, "This conversion")
 
     matrix = read_matrix(source, before)

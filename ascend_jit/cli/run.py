@@ -15,6 +15,7 @@ from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
     EXIT_WRONG,
     description_options,
+    extents_of,
     json_option,
     parse_extents,
     print_json,
@@ -29,9 +30,9 @@ from ascend_jit.errors import AscendWarning, InputError
 from ascend_jit.files import require_writable
 from ascend_jit.footprint import require_memory
 from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
-from ascend_jit.integers import ceil_div
+from ascend_jit.host.check import TEMPLATES
 from ascend_jit.layouts import stored_inputs, stored_result
-from ascend_jit.matrix_files import read_header, read_matrix, write_matrix
+from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
 from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import WORKING_BYTES, compare
@@ -49,6 +50,11 @@ _TOLERANCE = click.FloatRange(min=0)
 @click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
 @click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
+@click.option(
+    "--template",
+    type=click.Choice(TEMPLATES, case_sensitive=False),
+    help="Whose rules the tiling must keep.  [default: mdl, or norm if it has no K steps]",
+)
 @click.option("--a", type=_FILE, help="A as stored, .bin or .npy.  [default: seeded]")
 @click.option("--b", type=_FILE, help="B as stored.  [default: seeded]")
 @click.option("--bias", type=_FILE, help="N values.  [default: seeded, with --bias-dtype]")
@@ -69,6 +75,7 @@ def run(
     split_k: bool,
     tiling_file: Path | None,
     index: int | None,
+    template: str | None,
     a: Path | None,
     b: Path | None,
     bias: Path | None,
@@ -89,7 +96,9 @@ def run(
         raise click.UsageError("--index picks from a --tiling file; give one.")
     with _recorded_warnings() as warned:
         given = load_tiling(tiling_file, index) if tiling_file else None
-        problem = _problem(shape, description, given, bias)
+        # With nothing but a tiling to go on, its isBias says whether there is a bias.
+        has_bias = bool(bias or (given and given.isBias and not any((shape, a, b, golden))))
+        problem = _problem(shape, description, given, has_bias, bias)
         files = [a, b, bias] if problem.bias_dtype else [a, b]
         if golden and any(files) and not all(files):
             raise click.UsageError(
@@ -100,14 +109,14 @@ def run(
             require_writable(out, inputs=[*files, golden, tiling_file])
         require_memory(_bytes_needed(problem, golden is not None), "This run")
         tiling = given or make_tiling(problem, cores, split_k=split_k)
-        require_legal(problem, tiling)
+        require_legal(problem, tiling, template)
 
         layouts = stored_inputs(problem)
         read = [
             read_matrix(path, stored) if path else None
             for path, stored in zip(files, layouts, strict=True)
         ]
-        expected = read_matrix(golden, stored_result(problem)) if golden else None
+        expected = read_golden(golden, stored_result(problem)) if golden else None
         inputs = [
             seeded(stored, seed) if array is None else array
             for array, stored in zip(read, layouts, strict=True)
@@ -119,9 +128,10 @@ def run(
             started = time.perf_counter()
             result = run_tiled(problem, tiling, *inputs)
             emulated = time.perf_counter()
-        k_parts = ceil_div(problem.k, tiling.singleCoreK)
         with stage("Checking", work) as checking:
-            outcome = compare(problem, inputs, result, expected, rule, k_parts, checking.advanced)
+            outcome = compare(
+                problem, inputs, result, expected, rule, tiling.singleCoreK, checking.advanced
+            )
         seconds = (emulated - started, time.perf_counter() - emulated)
     if out:
         write_matrix(out, result)
@@ -147,16 +157,20 @@ def _rule(is_vendors: bool, **limits: float | None) -> Rule:
 
 
 def _problem(
-    shape: str | None, description: dict[str, Any], tiling: TCubeTiling | None, bias: Path | None
+    shape: str | None,
+    description: dict[str, Any],
+    tiling: TCubeTiling | None,
+    has_bias: bool,
+    bias: Path | None,
 ) -> Problem:
     if shape is not None:
         m, n, k = parse_extents(shape, "--shape", "MxNxK")
     elif tiling is not None:
-        m, n, k = tiling.M, tiling.N, tiling.Ka
+        m, n, k = extents_of(tiling)
     else:
         raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
-    if bias and not description["bias_dtype"]:
-        header = read_header(bias)
+    if has_bias and not description["bias_dtype"]:
+        header = read_header(bias) if bias else None
         usual = accumulator_of(as_dtype(description["dtype"]))
         description = {**description, "bias_dtype": header.dtype if header else usual}
     problem = Problem(m, n, k, **description)

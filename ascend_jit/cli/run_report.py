@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ascend_jit.cli.tiling import summary_rows
+from ascend_jit.cli.common import summary_rows
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
@@ -41,6 +41,7 @@ def build(
         "mismatches": outcome.wrong_count,
         "stray_nans": outcome.stray_nans,
         "max_abs_error": outcome.largest_error,
+        "max_tolerance": outcome.largest_limit,
     }
     if outcome.worst is not None:
         location = locate(outcome.wrong, tiling, ceil_div(problem.k, tiling.singleCoreK))
@@ -99,7 +100,8 @@ def _check_rows(status: str, check: dict[str, Any]) -> list[tuple[str, str]]:
     verdict = f"{wrong} of {elements} elements differ from" if wrong else f"all {elements} match"
     lines = [
         ("Check", f"{status.upper()}: {verdict} {check['against']}"),
-        ("", f"largest error {check['max_abs_error']:.3g}; tolerance: {check['tolerance']}"),
+        ("", f"largest error {check['max_abs_error']:.3g}"),
+        ("", f"tolerance up to {check['max_tolerance']:.3g}: {check['tolerance']}"),
     ]
     if not wrong:
         return lines

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,13 +13,16 @@ from ascend_jit.cli.common import (
     EXIT_UNUSABLE,
     EXIT_WRONG,
     description_options,
+    extents_of,
     json_option,
     parse_extents,
     print_json,
     print_rows,
+    summary_rows,
 )
 from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.errors import InputError
+from ascend_jit.files import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.host.explain import buffer_use, core_grid, last_share
@@ -89,6 +93,8 @@ def tiling(
         raise click.UsageError("Give the file once: as FILE or with --tiling.")
     path = file if file is not None else file_option
     extents = None if shape is None else parse_extents(shape, "--shape", "MxNxK")
+    if out is not None:
+        require_writable(Path(out), inputs=[None if path is None else Path(path)])
     if path is None:
         verdict = _make(extents, description, template, tiler_options)
     else:
@@ -110,26 +116,6 @@ def tiling(
         print_rows(_as_rows(verdict) + ([] if out is None else [("Saved", out)]))
     if verdict.violations:
         click.get_current_context().exit(EXIT_WRONG)
-
-
-def summary_rows(tiling: TCubeTiling) -> list[tuple[str, str]]:
-    """A tiling in three labelled lines, for `print_rows`."""
-    t = tiling
-    grid = core_grid(t)
-    cores = f"{t.usedCoreNum} {'core' if t.usedCoreNum == 1 else 'cores'}"
-    if grid is not None:
-        axes = 3 if grid[2] > 1 else 2
-        cores += f" as {' x '.join(map(str, grid[:axes]))} ({' x '.join('MNK'[:axes])})"
-    order = {0: "M first", 1: "N first"}.get(t.iterateOrder, f"iterateOrder {t.iterateOrder}")
-    return [
-        ("Tiling", f"{cores}, each with {t.singleCoreM}x{t.singleCoreN}x{t.singleCoreK}"),
-        ("", f"base block {t.baseM}x{t.baseN}x{t.baseK}, {order}"),
-        (
-            "",
-            f"depthA1 {t.depthA1}, depthB1 {t.depthB1}; stepM {t.stepM}, stepN {t.stepN}, "
-            f"stepKa {t.stepKa}, stepKb {t.stepKb}",
-        ),
-    ]
 
 
 def _given(option: str) -> bool:
@@ -166,8 +152,8 @@ def _judge(
         assumed.append(f"The bias is {bias} (--bias-dtype).")
     checked = copy.copy(tiling)
     if extents is None:
+        extents = extents_of(tiling)
         k = min(tiling.Ka, tiling.Kb)
-        extents = [max(extent, 1) for extent in (tiling.M, tiling.N, k)]
         if tiling.Ka != tiling.Kb and k > 0:
             checked.Ka = checked.Kb = k
             assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")

@@ -28,7 +28,7 @@ def nd_to_nz(x: Any, c0: int | None = None) -> Any:
     nd = _matrices(x, 2, "nd_to_nz")
     *batch, rows, columns = nd.shape
     if c0 is None:
-        c0 = FRACTAL if nd.dtype == int32.dtype else _block_width(nd)
+        c0 = usual_c0(nd.dtype)
     elif (c0 := as_int(c0, "c0")) < 1:
         raise InputError("bad-argument", f"c0 is {c0}; use a positive width, such as 16.")
     nz = _allocate((*batch, *stored_shape(rows, columns, "NZ", c0)), nd)
@@ -53,7 +53,7 @@ def nz_to_nd(x: Any, shape: Sequence[int], c0: int | None = None) -> Any:
     if nz.ndim >= 4:
         batch, width = batch or list(nz.shape[:-4]), nz.shape[-1]
     else:
-        width = FRACTAL if nz.dtype == int32.dtype else _block_width(nz)
+        width = usual_c0(nz.dtype)
     c0 = width if c0 is None else as_int(c0, "c0")
     if min(rows, columns, *batch) < 0 or c0 < 1:
         raise InputError("bad-shape", f"shape {tuple(shape)} and C0 = {c0} must be positive.")
@@ -72,7 +72,7 @@ def nz_to_nd(x: Any, shape: Sequence[int], c0: int | None = None) -> Any:
 def nd_to_nd_align(x: Any) -> Any:
     """`x` with each row padded with zeros to a multiple of 32 bytes."""
     nd = _matrices(x, 1, "nd_to_nd_align")
-    width = round_up(nd.shape[-1], _block_width(nd))
+    width = round_up(nd.shape[-1], _block_width(nd.dtype))
     aligned = _allocate((*nd.shape[:-1], width), nd)
     rows = math.prod(nd.shape[:-1])
     source, target = nd.reshape(rows, nd.shape[-1]), aligned.reshape(rows, width)
@@ -92,9 +92,13 @@ def _matrices(x: Any, axes: int, call: str) -> Array:
     return dense(array)
 
 
-def _block_width(array: Array) -> int:
+def usual_c0(dtype: np.dtype[Any]) -> int:
+    return FRACTAL if dtype == int32.dtype else _block_width(dtype)
+
+
+def _block_width(dtype: np.dtype[Any]) -> int:
     """Elements in 32 bytes of the chip's memory, where int4 is packed two to a byte."""
-    return int4.c0 if array.dtype.name == int4.name else BLOCK_BYTES // array.itemsize
+    return int4.c0 if dtype.name == int4.name else BLOCK_BYTES // dtype.itemsize
 
 
 def _allocate(shape: tuple[int, ...], model: Array) -> Array:

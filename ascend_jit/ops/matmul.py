@@ -26,6 +26,7 @@ def matmul(
     trans_b: bool = False,
     soc: str = DEFAULT_SOC,
     tiling: TCubeTiling | None = None,
+    template: str | None = None,
     c_format: str = "ND",
     shape: tuple[int, int, int] | None = None,
 ) -> Any:
@@ -70,10 +71,9 @@ def matmul(
         )
     copies = sum(array.nbytes for array in (left, right) if not array.flags.c_contiguous)
     require_memory(op.c.byte_count + copies, "This product")
-    if tiling is None:
-        tiling = _default_tiling(problem)
-    else:
-        require_legal(problem, tiling)
+    if tiling is not None or template is not None:
+        require_legal(problem, _default_tiling(problem) if tiling is None else tiling, template)
+    tiling = _default_tiling(problem) if tiling is None else tiling
     row = None if row is None else dense(row)
     return like(a, run_tiled(problem, tiling, dense(left), dense(right), row))
 

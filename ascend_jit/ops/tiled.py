@@ -99,10 +99,12 @@ _CUBE_ONLY = ac.kernel(cube_only=True)(_matmul_kernel)
 _MIX = ac.kernel(_matmul_kernel)
 
 
-def require_legal(problem: Problem, tiling: TCubeTiling) -> None:
-    # Tilings written by hand for the Norm template leave out the steps that only MDL reads.
-    is_norm = isinstance(tiling, TCubeTiling) and tiling.stepKa == tiling.stepKb == 0
-    if violations := check_tiling(problem, tiling, template="norm" if is_norm else "mdl"):
+def require_legal(problem: Problem, tiling: TCubeTiling, template: str | None) -> None:
+    if template is None:
+        # Tilings written by hand for the Norm template leave out the steps that only MDL reads.
+        is_norm = isinstance(tiling, TCubeTiling) and tiling.stepKa == tiling.stepKb == 0
+        template = "norm" if is_norm else "mdl"
+    if violations := check_tiling(problem, tiling, template=template):
         raise KernelError("illegal-tiling", " ".join(map(str, violations)))
 
 

@@ -13,10 +13,10 @@ from ascend_jit.integers import INT32_MAX
 from ascend_jit.layouts import stored_inputs, stored_result
 from ascend_jit.problem import Problem
 from ascend_jit.verify.data import plain
-from ascend_jit.verify.tolerance import Rule, mismatched, rounding_error
+from ascend_jit.verify.tolerance import Rule, Sums, mismatched, rounding_limit
 
 _BLOCK = 2048  # bounds the float64 copies, and how long BLAS keeps Ctrl-C waiting
-WORKING_BYTES = 10 * 8 * _BLOCK**2
+WORKING_BYTES = 14 * 8 * _BLOCK**2
 
 
 class Element(NamedTuple):
@@ -32,6 +32,7 @@ class Comparison:
     wrong_count: int = 0
     stray_nans: int = 0  # NaN on one side only
     largest_error: float = 0.0  # among finite values
+    largest_limit: float = 0.0
     worst: Element | None = None  # the mismatch with the largest error
     passed: bool = False
 
@@ -42,11 +43,12 @@ def compare(
     result: Array,
     golden: Array | None,
     rule: Rule,
-    k_parts: int,
+    k_share: int,
     advanced: Callable[[int], None],
 ) -> Comparison:
     """Check `result`. Arrays are as stored, and `advanced` hears of the multiply-adds covered."""
-    a, b, *bias = map(plain, inputs, stored_inputs(problem))
+    a, b, *given = map(plain, inputs, stored_inputs(problem))
+    bias = given[0][0].astype(np.float64) if given else np.zeros(problem.n)
     a, b = a.T if problem.trans_a else a, b.T if problem.trans_b else b
     c = plain(result, stored_result(problem))
     golden = None if golden is None else plain(golden, stored_result(problem))
@@ -55,27 +57,24 @@ def compare(
     worst_error = -1.0
     with np.errstate(all="ignore"):  # infinities and NaNs are data here
         for rows, columns in itertools.product(_blocks(problem.m), _blocks(problem.n)):
-            start = bias[0][:, columns].astype(np.float64) if bias else np.zeros((1, 1))
-            expected, magnitude = _reference(
-                a[rows], b[:, columns], start, golden is None, advanced
-            )
+            sums = Sums(a[rows], b[:, columns], bias[columns], out, k_share)
+            expected, spread = _reference(sums, golden is None, advanced)
             if golden is not None:
                 expected = golden[rows, columns].astype(np.float64)
             elif out.is_integer:
                 expected = np.clip(expected, -INT32_MAX - 1, INT32_MAX)
             elif rule.is_fixed:  # such rules are made for goldens, which have C's type
                 expected = expected.astype(out.dtype).astype(np.float64)
-            tolerance: Array | float = 0.0
-            if rule.is_fixed:
-                tolerance = (rule.atol or 0) + (rule.rtol or 0) * np.abs(expected)
-            elif not out.is_integer:
-                tolerance = rounding_error(expected, magnitude, out, problem.k, k_parts)
-
             actual = c[rows, columns].astype(np.float64)
-            wrong = outcome.wrong[rows, columns] = mismatched(actual, expected, tolerance, out)
             error = np.abs(actual - expected)
-            largest = np.max(error, where=np.isfinite(error), initial=outcome.largest_error)
-            outcome.largest_error = float(largest)
+            if rule.is_fixed or out.is_integer:
+                limit = (rule.atol or 0) + (rule.rtol or 0) * np.abs(expected)
+            else:
+                limit = rounding_limit(sums, expected, spread, error)
+
+            wrong = outcome.wrong[rows, columns] = mismatched(actual, expected, error, limit, out)
+            outcome.largest_error = _largest_finite(error, outcome.largest_error)
+            outcome.largest_limit = _largest_finite(limit, outcome.largest_limit)
             if wrong.any():
                 outcome.wrong_count += int(np.count_nonzero(wrong))
                 outcome.stray_nans += int(np.count_nonzero(np.isnan(actual) != np.isnan(expected)))
@@ -93,17 +92,40 @@ def _blocks(extent: int) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, extent, _BLOCK)]
 
 
+def _largest_finite(values: Array, so_far: float) -> float:
+    largest = values.max()
+    if not np.isfinite(largest):
+        largest = np.max(values, where=np.isfinite(values), initial=0)
+    return max(float(largest), so_far)
+
+
 def _reference(
-    a: Array, b: Array, bias: Array, multiplies: bool, advanced: Callable[[int], None]
+    sums: Sums, multiplies: bool, advanced: Callable[[int], None]
 ) -> tuple[Array, Array]:
-    """A x B + bias if `multiplies`, and a Cauchy-Schwarz bound on its terms' absolute sum."""
-    total = np.zeros((a.shape[0], b.shape[1])) + bias
-    a_squares, b_squares = np.zeros(a.shape[0]), np.zeros(b.shape[1])
-    for part in _blocks(a.shape[1]):
-        left, right = a[:, part].astype(np.float64), b[part].astype(np.float64)
+    """A x B + bias if `multiplies`, and an estimate of the root sum square of each sum's terms.
+
+    The estimate saves a second product. It is exact if every square is a row's scale times a
+    column's, so it follows the outlier channels of real activations.
+    """
+    height, width = sums.a.shape[0], sums.b.shape[1]
+    total = np.zeros((height, width)) + sums.bias
+    by_row, by_column, overall = np.zeros(height), np.zeros(width), 0.0
+    for part in _blocks(sums.a.shape[1]):
+        left, right = sums.a[:, part].astype(np.float64), sums.b[part].astype(np.float64)
         if multiplies:
             total += left @ right
-        a_squares += np.einsum("ik,ik->i", left, left)
-        b_squares += np.einsum("kj,kj->j", right, right)
+        a_by_k, b_by_k = _square_finite(left).sum(axis=0), _square_finite(right).sum(axis=1)
+        by_row += left @ b_by_k
+        by_column += a_by_k @ right
+        overall += a_by_k @ b_by_k
         advanced(total.size * left.shape[1])
-    return total, np.outer(np.sqrt(a_squares), np.sqrt(b_squares)) + np.abs(bias)
+    spread = np.outer(np.sqrt(by_row / (overall or 1)), np.sqrt(by_column))
+    return total, spread + np.abs(np.nan_to_num(sums.bias, posinf=0, neginf=0))
+
+
+def _square_finite(values: Array) -> Array:
+    """Square in place, counting infinities and NaNs as zero."""
+    values *= values
+    if not np.isfinite(values.sum()):
+        values[~np.isfinite(values)] = 0
+    return values

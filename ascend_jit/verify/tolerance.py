@@ -11,6 +11,8 @@ from ascend_jit.dtypes import DType
 _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
 _SMALLEST_FLOAT32 = 2.0**-149
 _FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127)}
+_MARGIN = 4  # over an error that is predicted or replayed
+_REPLAYED_TERMS = 2**22  # bounds the time that replaying takes
 
 
 @dataclass(frozen=True)
@@ -36,39 +38,68 @@ class Rule:
 VENDOR_RULE = Rule(rtol=1e-3, atol=1e-3, allowed_share=1e-3)
 
 
+@dataclass(frozen=True)
+class Sums:
+    """The sums of a block of C: A's rows, B's columns, the bias, and how they were added."""
+
+    a: Array
+    b: Array
+    bias: Array
+    out: DType
+    k_share: int
+
+
+def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> Array:
+    """How far rounding alone can move each sum. `spread` is the root sum square of its terms.
+
+    Errors of mixed sign grow as sqrt(K). Constant or cancelling inputs can do far worse, but a
+    bound that allowed for them would hide real faults in other data. So the sums that are furthest
+    off are replayed in float32, and the limit grows only by the error that this shows.
+    """
+    k = sums.a.shape[1]
+    last_place, smallest, _ = _limits(sums.out)
+    k_parts = math.ceil(k / sums.k_share)
+    size = np.abs(expected)
+    cast = last_place * size + smallest * k_parts + _SMALLEST_FLOAT32 * k
+    size += spread
+    growth = _MARGIN * _ROUNDING * math.sqrt(k + 1) + last_place * math.sqrt(k_parts - 1)
+    limit: Array = cast + growth * size
+    suspects = np.flatnonzero(error > limit)
+    if suspects.size:
+        excess = (error.flat[suspects] - cast.flat[suspects]) / size.flat[suspects]
+        count = min(suspects.size, max(_REPLAYED_TERMS // k, 1), 64)
+        for place in suspects[np.argpartition(-excess, count - 1)[:count]]:
+            shown = _replayed_error(sums, *divmod(int(place), error.shape[1])) - cast.flat[place]
+            if math.isfinite(needed := _MARGIN * shown / size.flat[place]):
+                growth = max(growth, needed)
+        limit = cast + growth * size
+    return limit
+
+
+def _replayed_error(sums: Sums, row: int, column: int) -> float:
+    """The error of one sum, when each share of K adds in float32 and the shares in C's type."""
+    terms = sums.a[row].astype(np.float64) * sums.b[:, column].astype(np.float64)
+    start, total = sums.bias[column], np.zeros((), sums.out.dtype)
+    for first in range(0, terms.size, sums.k_share):
+        share = np.append(0 if first else start, terms[first : first + sums.k_share])
+        total = total + np.add.accumulate(share.astype(np.float32))[-1].astype(total.dtype)
+    return abs(float(total) - float(start + terms.sum()))
+
+
+def mismatched(actual: Array, expected: Array, error: Array, limit: Array, out: DType) -> Array:
+    """Where two float64 arrays differ. A NaN matches only a NaN."""
+    matches = (error <= limit) & np.isfinite(error)
+    if not matches.all():
+        matches |= (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+        if not out.is_integer:  # next to the largest value, either side may round to infinity
+            reaches = np.sign(actual) * expected + limit > _limits(out)[2]
+            matches |= np.isinf(actual) & np.isfinite(expected) & reaches
+    mismatches: Array = ~matches
+    return mismatches
+
+
 def _limits(dtype: DType) -> tuple[float, float, float]:
     """A float type's spacing at 1, smallest positive value and largest finite one."""
     fraction_bits, top_exponent = _FORMATS[dtype.name]
     last_place = 2.0**-fraction_bits
     return last_place, last_place * 2.0 ** (1 - top_exponent), (2 - last_place) * 2.0**top_exponent
-
-
-def rounding_error(expected: Array, magnitude: Array, out: DType, k: int, k_parts: int) -> Array:
-    """How far rounding alone can move a float32 sum of K products, stored as `out`.
-
-    `magnitude` bounds the sum of the terms' absolute values. Errors of mixed sign grow as its
-    sqrt(K)-fold, while errors of one sign, as with constant inputs, grow as K times the result.
-    """
-    last_place, smallest, _ = _limits(out)
-    relative = last_place + _ROUNDING * k / 2
-    of_magnitude = _ROUNDING * 2 * math.sqrt(k + 1)
-    if k_parts > 1:  # each atomic add rounds a partial sum, which may exceed the result, to `out`
-        relative += last_place * k_parts / 2
-        of_magnitude += last_place * math.sqrt(k_parts / k) * 4
-    floor = smallest * k_parts + _SMALLEST_FLOAT32 * k
-    bound: Array = relative * np.abs(expected) + of_magnitude * magnitude + floor
-    return bound
-
-
-def mismatched(actual: Array, expected: Array, tolerance: Array | float, out: DType) -> Array:
-    """Where two float64 arrays differ. A NaN matches only a NaN."""
-    matches = np.abs(actual - expected) <= tolerance
-    if not np.isfinite(expected).all() or not matches.all():
-        matches &= np.isfinite(expected)
-        matches |= (actual == expected) | (np.isnan(actual) & np.isnan(expected))
-        if not out.is_integer:  # next to the largest value, either side may round to infinity
-            _, _, largest = _limits(out)
-            reaches = np.sign(actual) * expected + tolerance > largest
-            matches |= np.isinf(actual) & np.isfinite(expected) & reaches
-    mismatches: Array = ~matches
-    return mismatches

@@ -26,6 +26,7 @@ def test_npy_files_state_their_own_type_shape_and_c0(cli, dtype):
     np.save("nd.npy", nd)
     report = json.loads(cli("convert nd.npy nz.npy --to NZ --c0 16 --json").stdout)
     assert (report["target"]["dtype"], report["target"]["stored_shape"]) == (dtype, [3, 2, 16, 16])
+    assert "C0 = 16" in cli("convert nz.npy x --from NZ --to ND --shape 21x45 --c0 8", 2).stderr
     cli("convert nz.npy back.bin --from NZ --to ND --shape 21x45")
     assert Path("back.bin").read_bytes() == nd.tobytes()
 

@@ -105,6 +105,69 @@ def test_constant_inputs_pass_although_their_errors_add_up(cli, value, out_dtype
     cli(f"run --shape 16x16x20000 --dtype fp32 --out-dtype {out_dtype} --a a.bin --b a.bin")
 
 
+def save_case(a, b, golden=None):
+    """Write the files, and return the options that read them."""
+    a.tofile("a.bin")
+    b.tofile("b.bin")
+    line = f"run --shape {len(a)}x{b.shape[1]}x{len(b)} --dtype {a.dtype} --a a.bin --b b.bin"
+    if golden is None:
+        return line
+    np.save("golden.npy", golden)
+    return f"{line} --golden golden.npy"
+
+
+def uniform(low, high, k, dtype="float16"):
+    rng = np.random.default_rng(0)
+    return (rng.uniform(low, high, shape).astype(dtype) for shape in ((32, k), (k, 32)))
+
+
+def test_sums_that_cancel_pass(cli):
+    a, b = np.full((16, 4096), 0.1, np.float32), np.full((4096, 16), 0.3, np.float32)
+    b[2048:] = -0.3131
+    cli(save_case(a, b))
+    a, b = uniform(0, 1, 4096)
+    b[2048:] *= -1
+    host.save_tiling(hand_tiling(32, 32, 4096, share=(32, 32, 2048)), "t.json")
+    cli(f"{save_case(a, b)} --tiling t.json --out-dtype float16")
+
+
+@pytest.mark.parametrize("low", [-10, 1])
+def test_a_lost_k_tail_fails_at_long_k(cli, low):
+    a, b = uniform(low, 10, 32768)
+    cli(save_case(a, b, oracle.exact(a, b)))
+    cli(save_case(a, b, a.astype(np.float32) @ b.astype(np.float32)))
+    cli(save_case(a, b, oracle.exact(a[:, :-16], b[:-16])), 1)
+
+
+def test_float32_inputs_rounded_to_half_fail(cli):
+    a, b = uniform(-1, 1, 16384, "float32")
+    cli(save_case(a, b, oracle.exact(a.astype(np.float16), b.astype(np.float16))), 1)
+
+
+def test_outlier_channels_do_not_loosen_the_check(cli):
+    a, b = uniform(-1, 1, 4096, "float32")
+    a[:, :2] *= [1000, 0.001]
+    b[:2] *= [[0.001], [1000]]
+    cli(save_case(a, b, oracle.exact(a, b)))
+    cli(save_case(a, b, oracle.exact(a, b) + np.eye(32) * 0.01), 1)
+
+
+def test_an_infinite_input_does_not_excuse_a_finite_golden(cli):
+    a, b = np.ones((16, 16), np.float16), np.ones((16, 16), np.float16)
+    a[:, 0] = np.inf
+    cli(save_case(a, b, np.zeros((16, 16), np.float32)), 1)
+
+
+def test_a_tiling_alone_gives_the_shape_and_the_bias(cli):
+    host.save_tiling(hand_tiling(20, 30, 40, isBias=1, stepKa=1, stepKb=1, depthA1=3), "t.json")
+    assert "R13" in cli("run --tiling t.json", 1).stderr
+    problem = json.loads(cli("run --tiling t.json --template norm --json").stdout)["problem"]
+    assert (problem["n"], problem["bias_dtype"]) == (30, "float32")
+    assert "also an input" in cli("tiling t.json --out t.json", 2).stderr
+    Path("t.bin").write_bytes(bytes(200))
+    assert "never filled" in cli("run --tiling t.bin", 1).stderr
+
+
 def test_warnings_reach_the_json_report(cli):
     result = cli("run --shape 20x40x16 --c-format NZ --json")
     assert [w["code"] for w in json.loads(result.stdout)["warnings"]] == ["nz-result-unaligned"]
