@@ -3,11 +3,19 @@ import runpy
 import numpy as np
 import pytest
 
+import ascend_jit as aj
 from kernels import multi_core, one_core, reuse, split_k
 from tests.oracle import exact, small
 from tests.support import ROOT
 
-SHAPES = [(1, 1, 1), (1, 300, 70), (129, 257, 65), (500, 333, 1000), (16, 576, 16384)]
+SHAPES = [
+    (1, 1, 1),
+    (1, 300, 70),
+    (129, 257, 65),
+    (500, 333, 1000),
+    (16, 576, 16384),
+    (16, 16, 1024),
+]
 
 
 @pytest.mark.parametrize(("m", "n", "k"), SHAPES)
@@ -30,3 +38,8 @@ def test_one_object_serves_two_layers(extents):
 def test_each_script_checks_itself(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert "NumPy" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("shape", SHAPES[-2:])
+def test_the_split_k_shapes_do_split(shape):
+    assert aj.make_tiling(aj.Problem(*shape), split_k=True).singleCoreK < shape[2]

@@ -64,6 +64,12 @@ def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[
             f"{name}'s rows are {columns.whole} elements apart, and a chip wraps a pitch above "
             f"{_MAX_PITCH}. Make the Matmul with GetNormalConfig(intrinsicsLimit=True).",
         )
+    if columns.extent > columns.whole and rows.extent > 1:
+        launch.warn_once(
+            "rows-overlap",
+            f"{matrix.describe()} is wider than its pitch of {columns.whole}, so each row runs "
+            "into the next. Trim it with SetTail, or call SetOrgShape.",
+        )
     size = dtype.size
     region = Region.of(address, rows.extent, columns.whole * size, columns.extent * size)
     if not pointer.is_plainly_inside(region):

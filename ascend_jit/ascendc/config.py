@@ -6,7 +6,7 @@ from typing import Any
 
 from ascend_jit.dtypes import DType, as_dtype, combination_fault, int4, is_quantised
 from ascend_jit.enums import CubeFormat, TPosition, as_enum
-from ascend_jit.errors import KernelError, unsupported
+from ascend_jit.errors import InputError, KernelError, unsupported
 from ascend_jit.integers import as_flag
 
 
@@ -20,8 +20,16 @@ class MatmulType:
     isTrans: bool
 
     def __init__(
-        self, position: TPosition, format: CubeFormat, dtype: Any, isTrans: bool = False
+        self,
+        position: TPosition,
+        format: CubeFormat,
+        dtype: Any,
+        isTrans: bool = False,
+        layout: int = 0,
+        ibShare: bool = False,
     ) -> None:
+        if layout or ibShare:
+            raise unsupported("A batch layout" if layout else "IBShare")
         vars(self).update(
             position=as_enum(TPosition, position, "MatmulType's position"),
             format=as_enum(CubeFormat, format, "MatmulType's format"),
@@ -47,13 +55,46 @@ class MatmulConfig:
             )
 
 
-def GetNormalConfig(intrinsicsLimit: bool = False, *, enUnitFlag: bool = True) -> MatmulConfig:
-    return MatmulConfig(intrinsicsCheck=intrinsicsLimit, enUnitFlag=enUnitFlag)
+# The presets' parameters in C++'s order, with their defaults.
+_NORMAL = {
+    "intrinsicsLimit": 0, "batchLoop": 0, "isVecND2NZ": 0, "bmmMode": 1, "isMsgReuse": 1,
+    "iterateOrder": 2, "scheduleType": 0, "enUnitFlag": 1, "enableMixDualMaster": 0,
+    "bmmOutMode": 0,
+}  # fmt: skip
+_MDL = {
+    "intrinsicsLimit": 0, "batchLoop": 0, "doMTE2Preload": 0, "isVecND2NZ": 0, "isPerTensor": 0,
+    "hasAntiQuantOffset": 0, "enUnitFlag": 0, "isMsgReuse": 1, "enableUBReuse": 1,
+    "enableL1CacheUB": 0, "enableMixDualMaster": 0, "enableKdimReorderLoad": 0,
+    "enableL1BankConflictOptimise": 0,
+}  # fmt: skip
 
 
-def GetMDLConfig(intrinsicsLimit: bool = False, *, enUnitFlag: bool = False) -> MatmulConfig:
+def GetNormalConfig(*arguments: int, **keywords: int) -> MatmulConfig:
+    """The Norm template. Only `intrinsicsLimit` and `enUnitFlag` may leave their defaults."""
+    return _preset("GetNormalConfig", _NORMAL, arguments, keywords)
+
+
+def GetMDLConfig(*arguments: int, **keywords: int) -> MatmulConfig:
+    """The MDL template. Only `intrinsicsLimit` and `enUnitFlag` may leave their defaults."""
+    return _preset("GetMDLConfig", _MDL, arguments, keywords)
+
+
+def _preset(
+    call: str, defaults: dict[str, int], arguments: tuple[int, ...], keywords: dict[str, int]
+) -> MatmulConfig:
+    if len(arguments) > len(defaults) or not keywords.keys() <= set([*defaults][len(arguments) :]):
+        raise InputError("bad-argument", f"{call} takes {', '.join(defaults)}, each at most once.")
+    given = defaults | dict(zip(defaults, arguments, strict=False)) | keywords
+    switches = [as_flag(given.pop(name), name) for name in ("intrinsicsLimit", "enUnitFlag")]
+    for name, value in given.items():
+        if value != defaults[name]:
+            raise unsupported(f"{call} with {name} = {value}")
+    is_mdl = defaults is _MDL
     return MatmulConfig(
-        doNorm=False, doMultiDataLoad=True, intrinsicsCheck=intrinsicsLimit, enUnitFlag=enUnitFlag
+        doNorm=not is_mdl,
+        doMultiDataLoad=is_mdl,
+        intrinsicsCheck=switches[0],
+        enUnitFlag=switches[1],
     )
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from ascend_jit.arrays import as_array, is_torch
 from ascend_jit.device.launch import Core, Launch
 from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.errors import InputError
+from ascend_jit.errors import InputError, KernelError
 from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.host.rules import NEVER_FILLED
 from ascend_jit.integers import as_flag, as_int
 
 _MAX_BLOCKS = 65535
@@ -51,10 +52,7 @@ class Kernel:
 
     def _launch(self, block_dim: int, /, *arguments: Any, **keywords: Any) -> None:
         names = self._names_of(arguments, keywords)
-        buffers: list[Buffer] = []
-        values = list(
-            map(_to_device, names, (*arguments, *keywords.values()), [buffers] * len(names))
-        )
+        values = list(map(_to_device, names, (*arguments, *keywords.values())))
         structs = [i for i, value in enumerate(values) if isinstance(value, _STRUCTS)]
         has_workspace = self._have_workspace and "workspace" in names
         workspace = values[names.index("workspace")] if has_workspace else None
@@ -68,7 +66,12 @@ class Kernel:
                 core.sys_workspace = workspace
             self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
 
-        Launch(block_dim, self._cube_only, buffers).run(run_core)
+        try:
+            Launch(block_dim, self._cube_only).run(run_core)
+        except ZeroDivisionError as error:
+            if any(values[i] == TCubeTiling() for i in structs):
+                raise KernelError("illegal-tiling", str(NEVER_FILLED)) from error
+            raise
 
     def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
         """The parameter that each argument goes to."""
@@ -91,11 +94,10 @@ def _private_copy(struct: Any) -> Any:
     return copy.copy(struct) if isinstance(struct, TCubeTiling) else copy.deepcopy(struct)
 
 
-def _to_device(name: str, value: Any, buffers: list[Buffer]) -> Any:
-    """An array becomes a GM address, and joins `buffers`. Anything else passes as it is."""
+def _to_device(name: str, value: Any) -> Any:
+    """An array becomes a GM address. Anything else passes as it is."""
     if isinstance(value, np.ndarray) or is_torch(value):
-        buffers.append(Buffer(name, as_array(value, name)))
-        return GmAddress(buffers[-1])
+        return GmAddress(Buffer(name, as_array(value, name)))
     return value
 
 

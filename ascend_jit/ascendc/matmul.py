@@ -13,7 +13,7 @@ from ascend_jit.ascendc.config import (
 )
 from ascend_jit.ascendc.missing import missing_name
 from ascend_jit.ascendc.settings import Input, Operands, OrgShape, Shape, Tiling, adopt_tiling
-from ascend_jit.ascendc.system import require_sys_workspace
+from ascend_jit.ascendc.system import GetSubBlockIdx, require_sys_workspace
 from ascend_jit.ascendc.tensor import GlobalTensor, pointer_of
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.launch import Core, current_core
@@ -75,6 +75,7 @@ class Matmul:
         self._operands = Operands()
         self._message = self._operands if core.launch.cube_only else Operands()
         self._walk: Walk | None = None
+        self._holder: Walk | None = None  # the walk whose latest tile waits in L0C
         self._c: Matrix | None = None
 
     # Settings
@@ -117,10 +118,18 @@ class Matmul:
         self._set_shape((singleM, singleN, singleK), "SetSingleShape")
 
     def SetOrgShape(
-        self, orgM: int, orgN: int, orgKa: int, orgKb: int | None = None, orgKc: int = 0
+        self,
+        orgM: int,
+        orgN: int,
+        orgKa: int = 0,
+        orgKb: int | None = None,
+        orgKc: int = 0,
+        *,
+        orgK: int = 0,
     ) -> None:
         """Change the pitches. Despite its name, `orgKc` is C's width; 0 means `orgN`."""
         self._ready("SetOrgShape")
+        orgKa = orgKa or orgK  # the short form's name for it
         given = (orgM, orgN, orgKa, orgKa if orgKb is None else orgKb, orgKc or orgN)
         org = OrgShape(*(as_int(extent, "SetOrgShape's extent") for extent in given))
         if not all(0 < extent <= INT32_MAX for extent in org):
@@ -138,6 +147,17 @@ class Matmul:
                 "Call it first.",
             )
 
+    def SetSubBlockIdx(self, subBlockIdx: int) -> None:
+        """Registering does this. Without it, a CUBE_ONLY kernel passes 0."""
+        if subBlockIdx != GetSubBlockIdx():
+            raise KernelError(
+                "bad-registration",
+                f"SetSubBlockIdx got {shorten(subBlockIdx)}; here, pass {GetSubBlockIdx()}.",
+            )
+
+    def GetSubBlockIdx(self) -> int:
+        return GetSubBlockIdx()
+
     # Running
 
     def Iterate(self, enPartialSum: bool = False, *, sync: bool = True) -> bool:
@@ -146,11 +166,11 @@ class Matmul:
             raise unsupported("Iterate with enPartialSum" if sync else "Asynchronous Iterate")
         walk = self._resume("Iterate")
         if walk.next_step == walk.tile_count:
-            walk.has_tile = False
+            self._holder = None
             return False
-        self._require_tile_taken(walk, "Iterate")
+        self._take_l0c("Iterate")
         walk.next_step += 1
-        walk.has_tile = True
+        self._holder, current_core().tile_inputs = walk, walk.reads
         return True
 
     def GetTensorC(
@@ -165,16 +185,16 @@ class Matmul:
         self._ready("GetTensorC")
         if not sync:
             raise unsupported("Asynchronous GetTensorC")
-        walk = self._walk
-        if walk is None or not walk.has_tile:
+        walk = self._holder
+        if walk is None:
             raise KernelError(
                 "call-order",
                 "GetTensorC has no tile to write, and a chip would wait for ever. Call it once "
-                "after each Iterate that returns True.",
+                "after each Iterate that returns True, before End.",
             )
         _require_unchanged(walk)
         c, add, step = self._result(gm, "GetTensorC"), _atomic_add(enAtomic), walk.next_step - 1
-        walk.has_tile = False
+        self._holder, current_core().tile_inputs = None, []
         if enSequentialWrite:
             walk.write_packed(c, step, add, "GetTensorC")
         else:
@@ -202,8 +222,8 @@ class Matmul:
                 "IterateAll has no tile left, so a chip would compute nothing. Call SetTensorA or "
                 "SetTensorB again to restart the walk.",
             )
-        self._require_tile_taken(walk, "IterateAll")
-        walk.next_step, walk.has_tile = end, False
+        self._take_l0c("IterateAll")
+        walk.next_step = end
         if enSequentialWrite and not self._launch.cube_only:  # CUBE_ONLY ignores the flag
             slot = walk.product.base_m * walk.product.base_n
             for step in range(first, end):
@@ -218,8 +238,11 @@ class Matmul:
     def End(self) -> None:
         """Free L1 and L0 for another object. Tensors and shapes stay set."""
         self._ready("End")
-        if self._core is not None and self._core.cube_user is self:
-            self._core.cube_user = None
+        core, self._holder = current_core(), None
+        if core.cube_user is self:
+            core.cube_user = None
+        if not self._config.enUnitFlag:  # with it, a tile left behind blocks the next one for ever
+            core.tile_inputs = []
 
     def __getattr__(self, name: str) -> Any:
         raise missing_name("Matmul", name)
@@ -275,16 +298,19 @@ class Matmul:
 
     def _note_change(self, call: str) -> None:
         """Note a change that the walk under way, if any, cannot follow."""
-        if self._walk is not None:
-            self._walk.changed_by = call
+        for walk in filter(None, (self._walk, self._holder)):
+            walk.changed_by = call
 
-    def _require_tile_taken(self, walk: Walk, call: str) -> None:
-        if walk.has_tile and self._config.enUnitFlag:
+    def _take_l0c(self, call: str) -> None:
+        """Make way for a new tile."""
+        core = current_core()
+        if core.tile_inputs and self._config.enUnitFlag:
             raise KernelError(
                 "call-order",
                 f"{call} follows an Iterate whose tile was never taken, which hangs a chip while "
                 "enUnitFlag is on. Call GetTensorC after each Iterate.",
             )
+        self._holder, core.tile_inputs = None, []
 
     def _resume(self, call: str) -> Walk:
         """The walk under way, or a new one if the settings restarted it."""
@@ -351,7 +377,8 @@ class Matmul:
             bias.address if bias else 0,
             TYPE_CODES[self._bias_type.dtype.name],
         )
-        return Walk(launch, product, reads)
+        pointers = filter(None, (a.pointer, b.pointer, bias))
+        return Walk(launch, product, reads, [pointer.buffer for pointer in pointers])
 
     def _result(self, gm: GlobalTensor, call: str) -> Matrix:
         pointer = pointer_of(gm, self._c_type.dtype, call)

@@ -103,7 +103,12 @@ class GlobalTensor:
     def SetValue(self, offset: int, value: Any) -> None:
         element, region = self._element(offset, "SetValue")
         self._target("SetValue").buffer.require_writable("SetValue")
-        current_core().launch.queue.before_write(region)
+        core = current_core()
+        if any(map(region.may_overlap, core.tile_inputs)):
+            raise unsupported(
+                "Changing an input between Iterate and GetTensorC", "Take the tile first."
+            )
+        core.launch.queue.before_write(region)
         try:
             element[0] = value
         except (TypeError, ValueError, OverflowError):

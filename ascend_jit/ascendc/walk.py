@@ -3,7 +3,7 @@
 from ascend_jit.ascendc import addressing
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.device.launch import Launch
-from ascend_jit.device.memory import Region
+from ascend_jit.device.memory import Buffer, Region
 from ascend_jit.engine.dispatch import is_worth_threads, tile_count
 from ascend_jit.engine.job import Job, Product, Sink
 from ascend_jit.enums import CubeFormat
@@ -12,14 +12,16 @@ from ascend_jit.schedule.walk import tile_at
 
 
 class Walk:
-    def __init__(self, launch: Launch, product: Product, reads: list[Region]) -> None:
+    def __init__(
+        self, launch: Launch, product: Product, reads: list[Region], owners: list[Buffer]
+    ) -> None:
         self.product = product
         self.tile_count = tile_count(product)
         self.next_step = 0
-        self.has_tile = False  # whether L0C holds a tile that GetTensorC has yet to take
         self.changed_by = ""  # a setter that came after the start, too late to be followed
         self._launch = launch
-        self._reads = reads
+        self.reads = reads
+        self._owners = owners
         self._open: tuple[Matrix, Job] | None = None  # a queued job that further tiles may join
 
     def write(self, c: Matrix, first_step: int, end_step: int, add: int, call: str) -> None:
@@ -63,7 +65,7 @@ class Walk:
     ) -> Job:
         launch = self._launch
         addressing.check_write(launch, c, region, call)
-        in_place = any(map(region.may_overlap, self._reads))
+        in_place = any(map(region.may_overlap, self.reads))
         if in_place and self.tile_count > 1:
             launch.warn_once(
                 "in-place",
@@ -71,7 +73,7 @@ class Walk:
                 "the old or the new values depends on a chip's L1. Give C a buffer of its own.",
             )
         job = Job(self.product, sink, first, end)
-        launch.queue.submit(job, self._reads, region, in_place)
+        launch.queue.submit(job, self.reads, region, (*self._owners, c.pointer.buffer), in_place)
         # A small launch gains nothing from waiting, and in a debugger C then fills tile by tile.
         if not is_worth_threads(self.product, launch.core_count):
             launch.queue.drain()

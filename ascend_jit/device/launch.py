@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from ascend_jit.device.memory import Buffer, GmAddress
+from ascend_jit.device.memory import GmAddress, Region
 from ascend_jit.device.queue import CubeQueue
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
 from ascend_jit.engine.threads import thread_count
@@ -15,13 +15,12 @@ VECTOR_CORES_PER_BLOCK = 2
 
 
 class Launch:
-    def __init__(self, block_dim: int, cube_only: bool, buffers: list[Buffer]) -> None:
+    def __init__(self, block_dim: int, cube_only: bool) -> None:
         self.block_dim = block_dim
         self.cube_only = cube_only
         self.cores_per_block = 1 if cube_only else VECTOR_CORES_PER_BLOCK
         self.core_count = block_dim * self.cores_per_block
-        self.buffers = buffers
-        self.queue = CubeQueue(buffers, thread_count())
+        self.queue = CubeQueue(thread_count())
         self._warned: set[str] = set()
 
     def run(self, body: Callable[["Core"], None]) -> None:
@@ -65,7 +64,7 @@ class Launch:
 class Core:
     """The core that a kernel's body runs on: a cube core in CUBE_ONLY, a vector core in MIX."""
 
-    __slots__ = ("cube_user", "has_registered", "index", "launch", "sys_workspace")
+    __slots__ = ("cube_user", "has_registered", "index", "launch", "sys_workspace", "tile_inputs")
 
     def __init__(self, launch: Launch, index: int) -> None:
         self.launch = launch
@@ -73,6 +72,7 @@ class Core:
         self.sys_workspace: GmAddress | None = None
         self.has_registered = False
         self.cube_user: Any = None  # the Matmul object whose data is in L1 and L0
+        self.tile_inputs: list[Region] = []  # of a tile that Iterate made and nothing has taken
 
 
 _current: ContextVar[Core] = ContextVar("core")

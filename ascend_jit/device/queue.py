@@ -5,7 +5,7 @@ run together on the host threads. Whatever depends on a waiting job first drains
 memory always looks as if every job had run at the moment it was issued.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ascend_jit.device.memory import Buffer, Region
 from ascend_jit.engine.dispatch import run_jobs
@@ -15,16 +15,23 @@ _MAX_JOBS = 256  # bounds the search for overlaps
 
 
 class CubeQueue:
-    def __init__(self, buffers: list[Buffer], threads: int) -> None:
+    def __init__(self, threads: int) -> None:
         self.noticed = 0  # the engine's bits, over the whole launch
-        self._buffers = buffers
+        self._owners: set[Buffer] = set()  # jobs hold bare addresses, so these must stay alive
         self._threads = threads
         self._jobs: list[Job] = []
         self._extra_steps = 0  # tiles appended to the last job
         self._reads: set[Region] = set()
         self._writes: list[Region] = []
 
-    def submit(self, job: Job, reads: Sequence[Region], write: Region, in_place: bool) -> None:
+    def submit(
+        self,
+        job: Job,
+        reads: Sequence[Region],
+        write: Region,
+        owners: Iterable[Buffer],
+        in_place: bool,
+    ) -> None:
         """Queue a job whose extents have been checked. One that works `in_place` runs alone."""
         if self._jobs and (in_place or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
             self.drain()
@@ -32,6 +39,7 @@ class CubeQueue:
         self._jobs.append(job)
         self._reads.update(reads)
         self._writes.append(write)
+        self._owners.update(owners)
         if in_place:
             self._run(threads=1)
 
@@ -68,6 +76,6 @@ class CubeQueue:
 
     def _run(self, threads: int) -> None:
         self._close_last_job()
-        jobs = self._jobs
-        self._jobs, self._reads, self._writes = [], set(), []
-        self.noticed |= run_jobs(jobs, self._buffers, threads)
+        jobs, owners = self._jobs, self._owners
+        self._jobs, self._owners, self._reads, self._writes = [], set(), set(), []
+        self.noticed |= run_jobs(jobs, owners, threads)

@@ -7,7 +7,7 @@ from concurrent.futures import wait
 from typing import Any
 
 from ascend_jit.engine import threads
-from ascend_jit.engine.job import Board, Job, Product
+from ascend_jit.engine.job import Board, Job, Product, Task
 from ascend_jit.engine.observer import current_observer
 from ascend_jit.engine.plan import plan_batch
 from ascend_jit.integers import FRACTAL, ceil_div
@@ -49,21 +49,19 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
     """
     run_tiles = load_engine()
     plans = plan_batch(dict.fromkeys(job.product for job in jobs))
-    words: list[int] = []
-    tiles = work = scratch_bytes = product_id = 0
+    tasks = []
+    tiles = work = product_id = 0
     previous = None
-    for product, c, first_step, end_step in jobs:
-        plan = plans[product]
+    for job in jobs:
+        product, steps = job.product, job.end_step - job.first_step
         product_id += product != previous
         previous = product
-        tiles += end_step - first_step
-        work += work_of(product) * (end_step - first_step) // tile_count(product)
-        scratch_bytes = max(scratch_bytes, plan.scratch_bytes)
-        # A Task, flattened by hand: this runs on every call, however small.
-        words += (*product[:9], *product.a, *product.b, *product[11:], *c, first_step, end_step)
-        words += (*plan[:3], *plan.a, *plan.b, *plan[5:], product_id, tiles)
+        tiles += steps
+        work += work_of(product) * steps // tile_count(product)
+        tasks.append(Task(job, plans[product], product_id, tiles))
+    scratch_bytes = max(plan.scratch_bytes for plan in plans.values())
     count = max(1, min(max_threads, tiles, work // WORK_PER_THREAD))
-    board = array("q", [*Board(0, 0, 0, 0, tiles, count), *words])
+    board = array("q", _flattened((Board(0, 0, 0, 0, tiles, count), *tasks), []))
 
     def work_through(_kept_alive: Any = owners) -> None:
         scratch = threads.Scratch.borrow(scratch_bytes)
@@ -93,3 +91,13 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
         raise
     observer.advanced(board[_WORK_DONE] - reported)
     return board[_NOTICED]
+
+
+def _flattened(record: tuple[Any, ...], words: list[int]) -> list[int]:
+    """Append a nest of tuples to `words`, in the order in which the engine's views expect it."""
+    for field in record:
+        if isinstance(field, tuple):
+            _flattened(field, words)
+        else:
+            words.append(field)
+    return words

@@ -1,6 +1,6 @@
 """What the engine is asked to do, as plain integers. Addresses and strides count bytes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # Element types. A 32-bit "word" of a packed operand is one float32, or two int8 widened to int16.
 FLOAT16, BFLOAT16, FLOAT32, INT8, INT32 = range(5)
@@ -44,6 +44,11 @@ class Product(NamedTuple):
     b: Source
     bias_address: int  # 0 for no bias
     bias_dtype: int
+
+    @property
+    def geometry(self) -> tuple[Any, ...]:
+        """The fields before the addresses."""
+        return self[: self._fields.index("a")]
 
 
 class Sink(NamedTuple):

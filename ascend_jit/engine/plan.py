@@ -14,6 +14,7 @@ from ascend_jit.engine.job import (
     TAGS,
     Plan,
     Product,
+    Source,
     Staging,
 )
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
@@ -31,34 +32,44 @@ def plan_batch(products: Collection[Product]) -> dict[Product, Plan]:
     """Plans for distinct products. Operands that cores share are packed once, if they fit."""
     first = next(iter(products))
     if len(products) > 1 and first.m * first.n * first.k >= _WORTH_KEEPING:
-        shared = [
-            side for side in "ab" if len({getattr(p, side) for p in products}) < len(products)
-        ]
-        for sides in (shared, shared[:1], shared[1:]):
-            if sides and (plans := _keeping(products, "".join(sides))):
+        shares_a = len({product.a for product in products}) < len(products)
+        shares_b = len({product.b for product in products}) < len(products)
+        for keeps in ((shares_a, shares_b), (shares_a, False), (False, shares_b)):
+            if any(keeps) and (plans := _keeping(products, *keeps)):
                 return plans
-    return {product: _plan(*product[:9]) for product in products}
+    return {product: _plan(*product.geometry) for product in products}
 
 
-def _keeping(products: Collection[Product], sides: str) -> dict[Product, Plan] | None:
+def _keeping(
+    products: Collection[Product], keeps_a: bool, keeps_b: bool
+) -> dict[Product, Plan] | None:
     """Plans in which every panel of A, of B or of both has a slot for the whole batch."""
-    plans = {product: _plan(*product[:9], sides) for product in products}
+    plans = {product: _plan(*product.geometry, keeps_a, keeps_b) for product in products}
     free, slots = max(plan.scratch_bytes for plan in plans.values()), 0
     kept: dict[Any, Staging] = {}
+
+    def keep(p: Product, source: Source, extent: int, base: int, block_bytes: int) -> Staging:
+        nonlocal free, slots
+        plan = plans[p]
+        contents = source, extent, base, p.k, p.dtype, plan.k_step
+        if contents not in kept:
+            count = ceil_div(extent, base)
+            kept[contents] = Staging(block_bytes, 0, free, KEPT_TAGS + 8 * slots, count, count)
+            free += count * ceil_div(p.k, plan.k_step) * block_bytes
+            slots += count
+        return kept[contents]
+
     for p, plan in plans.items():
-        stagings = [plan.a, plan.b]
-        for side in map("ab".index, sides):
-            source, extent, base = (p.b, p.n, p.base_n) if side else (p.a, p.m, p.base_m)
-            contents = side, source, extent, base, p.k, p.dtype, plan.k_step, plan.is_thin
-            if contents not in kept:
-                count, block_bytes = ceil_div(extent, base), stagings[side].block_bytes
-                kept[contents] = Staging(block_bytes, 0, free, KEPT_TAGS + 8 * slots, count, count)
-                free += count * ceil_div(p.k, plan.k_step) * block_bytes
-                slots += count
-            stagings[side] = kept[contents]
+        a = keep(p, p.a, p.m, p.base_m, plan.a.block_bytes) if keeps_a else plan.a
+        # A thin product does not pack B, so it must not mark B's slots as filled.
+        b = (
+            keep(p, p.b, p.n, p.base_n, plan.b.block_bytes)
+            if keeps_b and not plan.is_thin
+            else plan.b
+        )
         if free > PANEL_BYTES or slots > MAX_SLOTS:
             return None
-        plans[p] = plan._replace(a=stagings[0], b=stagings[1], scratch_bytes=free)
+        plans[p] = plan._replace(a=a, b=b, scratch_bytes=free)
     return plans
 
 
@@ -73,7 +84,8 @@ def _plan(
     base_k: int,
     order: int,
     group: int,
-    kept_elsewhere: str = "",
+    is_a_kept: bool = False,
+    is_b_kept: bool = False,
 ) -> Plan:
     """The plan for one product, with slots for the panels that its own walk returns to."""
     assert 4 * base_m * base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
@@ -84,8 +96,8 @@ def _plan(
     # The spare line keeps the strips of a block from competing for the same cache sets.
     strip_bytes = (k_step // per_word + 1) * LINE
     m_tiles, n_tiles = ceil_div(m, base_m), ceil_div(n, base_n)
-    reuses_a = n_tiles > 1 and "a" not in kept_elsewhere
-    reuses_b = m_tiles > 1 and "b" not in kept_elsewhere
+    reuses_a = n_tiles > 1 and not is_a_kept
+    reuses_b = m_tiles > 1 and not is_b_kept
     tags, free, budget = TAGS, PANELS, PANEL_BYTES
 
     def stage(extent: int, period: int, is_reused: bool) -> Staging:

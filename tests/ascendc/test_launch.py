@@ -93,6 +93,11 @@ def test_a_kernels_own_exception_names_its_core():
     assert "core 3" in caught.value.__notes__[0]
 
 
+def test_dividing_by_an_unfilled_tiling_is_explained():
+    with raises("illegal-tiling", "never filled"):
+        ac.kernel(lambda t: ac.Ceil(t.M, t.singleCoreM))[1](ac.TCubeTiling())
+
+
 def test_missing_parts_are_refused_by_name():
     with raises("unsupported", "Softmax"):
         ac.Softmax  # noqa: B018

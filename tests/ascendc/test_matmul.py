@@ -97,6 +97,20 @@ def test_iterate_all_finishes_a_walk_and_iterate_then_stays_false():
     np.testing.assert_array_equal(c.ravel()[1:], EXPECTED.ravel()[1:])
 
 
+def test_the_next_tensor_may_be_set_before_the_tile_is_taken():
+    c = blank()
+
+    def body(mm, a, b, c):
+        mm.SetTensorA(a)
+        mm.SetTensorB(b)
+        mm.Iterate()
+        mm.SetTensorA(a[1])
+        mm.GetTensorC(c)
+
+    run_body(body, TILING, A, B, c)
+    np.testing.assert_array_equal(tile_of(c, 0, 0), tile_of(EXPECTED, 0, 0))
+
+
 def test_org_shape_gives_each_matrix_its_own_pitch():
     c = blank(M, 33)
 

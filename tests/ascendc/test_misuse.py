@@ -95,6 +95,22 @@ def tail_before_get(mm, a, b, c):
         ("call-order", "Call End", second_object),
         ("call-order", "middle of a walk", tail_in_mid_walk),
         ("call-order", "middle of a walk", tail_before_get),
+        (
+            "call-order",
+            "never taken",
+            lambda mm, a, b, c: [loaded(mm, a, b).Iterate() for _ in "12"],
+        ),
+        (
+            "call-order",
+            "before End",
+            lambda mm, a, b, c: (loaded(mm, a, b).Iterate(), mm.End(), mm.GetTensorC(c)),
+        ),
+        (
+            "unsupported",
+            "between Iterate",
+            lambda mm, a, b, c: (loaded(mm, a, b).Iterate(), a.SetValue(0, 1)),
+        ),
+        ("bad-registration", "pass 0", lambda mm, a, b, c: mm.SetSubBlockIdx(1)),
         ("bad-argument", "enAtomic", lambda mm, a, b, c: loaded(mm, a, b).IterateAll(c, 7)),
     ],
 )
@@ -131,6 +147,20 @@ def test_only_mdl_reads_the_k_steps():
 def test_rows_of_c_may_not_overwrite_each_other():
     with raises("out-of-bounds", "overwrites itself"):
         run(lambda mm, a, b, c: (mm.SetOrgShape(32, 32, 48, 48, 16), whole_product(mm, a, b, c)))
+
+
+def test_input_rows_that_run_into_each_other_warn():
+    with warns("rows-overlap"):
+        run(lambda mm, a, b, c: (mm.SetOrgShape(32, 32, orgK=16), whole_product(mm, a, b, c)))
+
+
+def test_presets_take_their_cpp_arguments_and_refuse_the_rest_by_name():
+    assert ac.GetNormalConfig(False, False, False) == ac.CFG_NORM
+    assert ac.GetMDLConfig(True, doMTE2Preload=0).intrinsicsCheck
+    with raises("unsupported", "isVecND2NZ"):
+        ac.GetNormalConfig(False, False, True)
+    with raises("bad-argument", "intrinsicsLimit"):
+        ac.GetMDLConfig(intrinsicLimit=True)
 
 
 def test_a_long_pitch_needs_intrinsics_check():

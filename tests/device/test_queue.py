@@ -1,5 +1,7 @@
 """Cube work waits in a queue, yet memory must look as if each job had run when it was issued."""
 
+import weakref
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from ascend_jit import ascendc as ac
 from ascend_jit.device.memory import Region
 from tests.oracle import exact, small
-from tests.support import FLOAT, hand_tiling, run_body, warns, whole_product
+from tests.support import FLOAT, hand_tiling, run_body, tensor, warns, whole_product
 
 N = 224  # large enough for jobs to wait
 TILING = hand_tiling(N, N, N, base=(64, 64, 32))
@@ -82,6 +84,22 @@ def test_the_last_core_to_write_wins_on_any_number_of_threads(monkeypatch):
 
     run_body(body, TILING, a, b, c, types=TYPES, blocks=4)
     np.testing.assert_array_equal(c, exact(a[3], b))
+
+
+def test_a_waiting_job_keeps_an_earlier_launchs_array_alive():
+    b, c = matrices(2)
+    addresses, a = [], np.ones((N, N), np.float32)
+    ac.kernel(cube_only=True)(lambda a: addresses.append(a))[1](a)
+    alive = weakref.ref(a)
+    del a
+
+    def body(mm, b, c):
+        whole_product(mm, tensor(addresses.pop(), ac.float32), b, c)
+        mm.SetTensorA(b)
+        assert alive() is not None
+
+    run_body(body, TILING, b, c, types=TYPES)
+    np.testing.assert_array_equal(c, exact(np.ones((N, N)), b))
 
 
 def test_a_result_over_its_own_input_warns():

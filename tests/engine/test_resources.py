@@ -56,6 +56,12 @@ def test_cores_share_packed_panels(monkeypatch, expected, room, share):
         assert_same_bits(aj.matmul(A * scale, B, tiling=tiling), expected * scale)
 
 
+def test_one_matrix_as_both_operands_shares_its_panels(monkeypatch):
+    monkeypatch.setattr(plan, "_WORTH_KEEPING", 0)
+    tiling = hand_tiling(300, 300, 290, (148, 148, 290), base=(32, 32, 32))
+    assert_same_bits(aj.matmul(A, A, trans_b=True, tiling=tiling), oracle.product(A, A.T))
+
+
 extents = st.integers(0, 31).map(lambda power: 2**power - 1 or 1)
 bases = st.sampled_from([(16, 16, 2048), (16, 2048, 16), (2048, 16, 16), (128, 256, 64)])
 

@@ -18,6 +18,8 @@ def choose_share(request: Request, cores: int) -> Extents:
     """One core's share, when `cores` are on offer."""
     if max(request.m, request.n, request.k) <= _LARGEST_ONE_CORE_EXTENT:
         grid, k_parts = (1, 1), 1
+    elif request.split_k and max(request.m, request.n) <= FRACTAL:
+        grid, k_parts = _grid_with_k_split(request, cores)  # there is nothing else to share
     elif not request.b.transposed and request.n < _LONG_ROW:
         # B's rows are short anyway, so N goes first, down to single fractals.
         along_n = _parts(request.n, cores)
