@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
     from ascend_jit.host import check_tiling, make_tiling
+    from ascend_jit.ops.batch_matmul import batch_matmul
     from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
     from ascend_jit.ops.matmul import matmul
     from ascend_jit.problem import Problem
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "KernelError",
     "Problem",
+    "batch_matmul",
     "check_tiling",
     "make_tiling",
     "matmul",
@@ -35,6 +37,7 @@ _HOMES = {
     "InputError": "errors",
     "KernelError": "errors",
     "Problem": "problem",
+    "batch_matmul": "ops.batch_matmul",
     "check_tiling": "host",
     "make_tiling": "host",
     "matmul": "ops.matmul",

@@ -24,10 +24,12 @@ class Stored(NamedTuple):
     dtype: DType
     format: str
     c0: int
+    batch: int = 0  # how many such matrices are stacked; 0 for a lone one
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return stored_shape(self.rows, self.columns, self.format, self.c0)
+        shape = stored_shape(self.rows, self.columns, self.format, self.c0)
+        return (self.batch, *shape) if self.batch else shape
 
     @property
     def byte_count(self) -> int:
@@ -35,6 +37,7 @@ class Stored(NamedTuple):
 
     def __str__(self) -> str:
         plain = f"{self.rows} x {self.columns} {self.dtype}"
+        plain = f"{self.batch} of {plain}" if self.batch else plain
         return plain if self.format == "ND" else f"{plain} in {self.format}, stored {self.shape}"
 
 

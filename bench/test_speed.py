@@ -51,6 +51,16 @@ def as_tensor(array):
     return torch.from_numpy(array)
 
 
+def rivals_for(a, b):
+    wide = "float64" if a.dtype == "int8" else "float32"  # only float64 keeps int8 sums exact
+    wide_a, wide_b = a.astype(wide), b.astype(wide)
+    rivals = {"numpy": lambda: a.astype(wide) @ b.astype(wide), "gemm": lambda: wide_a @ wide_b}
+    if torch is not None:
+        left, right, kind = as_tensor(a), as_tensor(b), getattr(torch, wide)
+        rivals["torch"] = lambda: left.to(kind) @ right.to(kind)
+    return rivals
+
+
 @pytest.fixture(autouse=True, scope="module")
 def compiled():
     load_engine()
@@ -62,12 +72,7 @@ def compiled():
 def test_matmul(race, dtype, m, n, k, trans_b, cores):
     a, stored_b = draw((m, k), dtype), draw((n, k) if trans_b else (k, n), dtype)
     b = stored_b.T if trans_b else stored_b
-    wide = "float64" if dtype == "int8" else "float32"  # only float64 keeps int8 sums exact
-    wide_a, wide_b = a.astype(wide), b.astype(wide)
-    rivals = {"numpy": lambda: a.astype(wide) @ b.astype(wide), "gemm": lambda: wide_a @ wide_b}
-    if torch is not None:
-        left, right, kind = as_tensor(a), as_tensor(b), getattr(torch, wide)
-        rivals["torch"] = lambda: left.to(kind) @ right.to(kind)
+    rivals = rivals_for(a, b)
     tiling = cores and aj.make_tiling(aj.Problem(m, n, k, dtype, trans_b=trans_b), cores)
     label = f"{dtype} {m}x{n}x{k}" + ", B transposed" * trans_b
     label += f", {tiling.usedCoreNum}-core tiling given" if cores else ""
@@ -75,7 +80,16 @@ def test_matmul(race, dtype, m, n, k, trans_b, cores):
     c = race(
         label, lambda: aj.matmul(a, stored_b, trans_b=trans_b, tiling=tiling), rounds, **rivals
     )
-    np.testing.assert_allclose(c, wide_a @ wide_b, rtol=0, atol=0.01)
+    np.testing.assert_allclose(c, rivals["gemm"](), rtol=0, atol=0.01)
+
+
+@pytest.mark.benchmark(group="matmul")
+@pytest.mark.parametrize(("batch", "m", "n", "k"), [(32, 512, 512, 128), (1024, 64, 64, 64)])
+def test_batch_matmul(race, batch, m, n, k):
+    a, b = draw((batch, m, k), "float16"), draw((batch, k, n), "float16")
+    label = f"float16 batch of {batch} x ({m}x{n}x{k})"
+    c = race(label, lambda: aj.batch_matmul(a, b), **rivals_for(a, b))
+    np.testing.assert_allclose(c, a.astype("float32") @ b.astype("float32"), rtol=0, atol=0.01)
 
 
 @pytest.mark.benchmark(group="formats")

@@ -22,9 +22,9 @@ def test_every_diagnosis_is_documented():
     sources = [*ROOT.glob("ascend_jit/ascendc/*.py"), *ROOT.glob("ascend_jit/device/*.py")]
     text = "".join(source.read_text() for source in sources)
     codes = set(re.findall(r'(?:KernelError|warn|warn_once)\(\s*"([a-z0-9-]+)"', text))
-    page = (ROOT / "docs/porting.md").read_text()
+    manual = "".join(page.read_text() for page in PAGES)
     assert len(codes) > 20
-    assert {code for code in codes if f"`{code}`" not in page} == set()
+    assert {code for code in codes if f"`{code}`" not in manual} == set()
 
 
 def test_imports_point_down():

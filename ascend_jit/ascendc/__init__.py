@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from ascend_jit.ascendc.config import (
-    CFG_MDL,
-    CFG_NORM,
-    GetMDLConfig,
-    GetNormalConfig,
-    MatmulConfig,
-    MatmulType,
-)
 from ascend_jit.ascendc.kernel import kernel
 from ascend_jit.ascendc.matmul import Matmul
 from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.operand_types import LayoutMode, MatmulType
+from ascend_jit.ascendc.presets import (
+    CFG_MDL,
+    CFG_NORM,
+    BatchMode,
+    GetMDLConfig,
+    GetMMConfig,
+    GetNormalConfig,
+    MatmulBatchParams,
+    MatmulConfig,
+    MatmulConfigMode,
+)
 from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ, TPipe
 from ascend_jit.ascendc.system import (
     GetBlockIdx,
@@ -51,19 +55,24 @@ __all__ = [
     "CFG_NORM",
     "GM_ADDR",
     "REGIST_MATMUL_OBJ",
+    "BatchMode",
     "Ceil",
     "CubeFormat",
     "GetBlockIdx",
     "GetBlockNum",
     "GetMDLConfig",
+    "GetMMConfig",
     "GetNormalConfig",
     "GetSubBlockIdx",
     "GetSysWorkSpacePtr",
     "GetTaskRatio",
     "GetUserWorkspace",
     "GlobalTensor",
+    "LayoutMode",
     "Matmul",
+    "MatmulBatchParams",
     "MatmulConfig",
+    "MatmulConfigMode",
     "MatmulType",
     "SetSysWorkSpace",
     "SetSysWorkspace",

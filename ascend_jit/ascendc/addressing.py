@@ -79,11 +79,13 @@ def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[
     ), region
 
 
-def read_bias(launch: Launch, bias: Pointer, width: int) -> Region:
-    byte_count = width * bias.dtype.size
+def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Region:
+    byte_count = rows * width * bias.dtype.size
     region = Region.of(bias.address, 1, byte_count, byte_count)
-    pointer_fix = "Check the bias offset, and that SetTail trims N at the matrix's edge."
-    bias.check(launch, region, f"The bias of {width} columns", pointer_fix)
+    fix = "Check the bias offset, and that SetTail trims N at the matrix's edge."
+    if rows > 1:
+        fix = "Give each product a row, or share one with isBiasBatch=False."
+    bias.check(launch, region, f"The bias of {rows} x {width}", fix)
     return region
 
 

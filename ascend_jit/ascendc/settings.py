@@ -26,6 +26,16 @@ class OrgShape(NamedTuple):
     c_width: int
 
 
+class Axes(NamedTuple):
+    """A batch tensor's five axes, from the tiling. S and D are one matrix's rows and columns."""
+
+    b: int
+    s: int
+    n: int
+    g: int
+    d: int
+
+
 class Input(NamedTuple):
     pointer: Pointer
     is_transposed: bool
@@ -51,6 +61,8 @@ class Tiling(NamedTuple):
     group: int
     has_bias: bool
     is_shared: bool  # by several cores
+    layouts: tuple[Axes, Axes, Axes]
+    batch_num: int
 
     def axis(self, index: int, shape: Shape, whole: int) -> Axis:
         extent = shape[index]
@@ -83,4 +95,10 @@ def _adopt(values: tuple[int, ...], dtype: DType, bias_dtype: DType, mdl: bool) 
         group=t.stepN if t.iterateOrder == ORDER_M else t.stepM,
         has_bias=bool(t.isBias),
         is_shared=t.usedCoreNum > 1,
+        layouts=(
+            Axes(t.ALayoutInfoB, t.ALayoutInfoS, t.ALayoutInfoN, t.ALayoutInfoG, t.ALayoutInfoD),
+            Axes(t.BLayoutInfoB, t.BLayoutInfoS, t.BLayoutInfoN, t.BLayoutInfoG, t.BLayoutInfoD),
+            Axes(t.CLayoutInfoB, t.CLayoutInfoS1, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2),
+        ),
+        batch_num=t.BatchNum,
     )

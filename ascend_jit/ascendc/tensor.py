@@ -23,6 +23,10 @@ class Pointer(NamedTuple):
     declared: int | None  # the element count that it was given
     address: int
 
+    def advanced(self, elements: int) -> "Pointer":
+        buffer, dtype, origin, declared, address = self
+        return Pointer(buffer, dtype, origin, declared, address + elements * dtype.size)
+
     def is_plainly_inside(self, region: Region) -> bool:
         """Whether `check` would have nothing to say."""
         return self.buffer.holds(region) and (
@@ -79,11 +83,9 @@ class GlobalTensor:
             )
 
     def __getitem__(self, offset: int) -> "GlobalTensor":
-        buffer, dtype, origin, declared, address = self._target("Indexing")
         tensor = GlobalTensor.__new__(GlobalTensor)
-        tensor._dtype = dtype
-        address += as_int(offset, "A tensor offset") * dtype.size
-        tensor._pointer = Pointer(buffer, dtype, origin, declared, address)
+        tensor._dtype = self._dtype
+        tensor._pointer = self._target("Indexing").advanced(as_int(offset, "A tensor offset"))
         return tensor
 
     def GetPhyAddr(self, offset: int = 0) -> GmAddress:

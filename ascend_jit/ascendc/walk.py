@@ -5,7 +5,7 @@ from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.device.launch import Launch
 from ascend_jit.device.memory import Buffer, Region
 from ascend_jit.engine.dispatch import is_worth_threads, tile_count
-from ascend_jit.engine.job import Job, Product, Sink
+from ascend_jit.engine.job import Batch, Job, Product, Sink
 from ascend_jit.enums import CubeFormat
 from ascend_jit.integers import ceil_div
 from ascend_jit.schedule.walk import tile_at
@@ -53,6 +53,20 @@ class Walk:
             )
         self._submit(c, sink, step, step + 1, addressing.written_region(c, sink, *tile), call)
 
+    def write_batch(
+        self,
+        c: Matrix,
+        sink: Sink,
+        region: Region,
+        batch: Batch,
+        products: range,
+        in_order: bool,
+        call: str,
+    ) -> None:
+        """Repeat the whole walk for some products of a batch, `in_order` if their results meet."""
+        first, end = products.start * self.tile_count, products.stop * self.tile_count
+        self._queue(c, Job(self.product, sink, first, end, batch), region, in_order, call)
+
     def _tile(self, step: int) -> tuple[int, int, int, int]:
         """A tile's top row, left column, height and width."""
         p = self.product
@@ -63,18 +77,22 @@ class Walk:
     def _submit(
         self, c: Matrix, sink: Sink, first: int, end: int, region: Region, call: str
     ) -> Job:
-        launch = self._launch
+        job = Job(self.product, sink, first, end)
+        self._queue(c, job, region, False, call)
+        return job
+
+    def _queue(self, c: Matrix, job: Job, region: Region, in_order: bool, call: str) -> None:
+        launch, products = self._launch, ceil_div(job.end_step, self.tile_count)
         addressing.check_write(launch, c, region, call)
         in_place = any(map(region.may_overlap, self.reads))
-        if in_place and self.tile_count > 1:
+        if in_place and products * self.tile_count > 1:
             launch.warn_once(
                 "in-place",
                 f"{call} writes to memory that this product also reads. Whether later tiles see "
                 "the old or the new values depends on a chip's L1. Give C a buffer of its own.",
             )
-        job = Job(self.product, sink, first, end)
-        launch.queue.submit(job, self.reads, region, (*self._owners, c.pointer.buffer), in_place)
+        owners = (*self._owners, c.pointer.buffer)
+        launch.queue.submit(job, self.reads, region, owners, in_order or in_place)
         # A small launch gains nothing from waiting, and in a debugger C then fills tile by tile.
-        if not is_worth_threads(self.product, launch.core_count):
+        if not is_worth_threads(self.product, products * launch.core_count):
             launch.queue.drain()
-        return job

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from ascend_jit.arrays import Array
 from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
     EXIT_WRONG,
@@ -22,6 +23,7 @@ from ascend_jit.cli.common import (
     print_rows,
 )
 from ascend_jit.cli.progress import stage
+from ascend_jit.cli.workload import Workload, batch_of, one_product
 from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
@@ -31,11 +33,12 @@ from ascend_jit.files import require_writable
 from ascend_jit.footprint import require_memory
 from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
 from ascend_jit.host.check import TEMPLATES
-from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.integers import INT32_MAX
+from ascend_jit.layouts import Stored
 from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
-from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
+from ascend_jit.ops.tiled import operator_for, require_legal
 from ascend_jit.problem import Problem
-from ascend_jit.verify.compare import WORKING_BYTES, compare
+from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compare_batch
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
@@ -47,6 +50,10 @@ _TOLERANCE = click.FloatRange(min=0)
 @click.option("--shape", metavar="MxNxK", help="The product's extents.  [default: the tiling's]")
 @description_options
 @click.option("--cores", type=int, help="Cores to offer the tiler.  [default: every cube core]")
+@click.option(
+    "--batch", type=click.IntRange(1, INT32_MAX), help="Products; each file holds so many."
+)
+@click.option("--shared-bias", is_flag=True, help="One bias row serves the whole batch.")
 @click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
 @click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
@@ -72,6 +79,8 @@ def run(
     shape: str | None,
     description: dict[str, Any],
     cores: int | None,
+    batch: int | None,
+    shared_bias: bool,
     split_k: bool,
     tiling_file: Path | None,
     index: int | None,
@@ -94,6 +103,12 @@ def run(
         raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
     if index is not None and not tiling_file:
         raise click.UsageError("--index picks from a --tiling file; give one.")
+    if batch and (tiling_file or split_k or template):
+        raise click.UsageError(
+            "--batch makes its own tiling; drop --tiling, --template and --split-k."
+        )
+    if shared_bias and not (batch and (bias or description["bias_dtype"])):
+        raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
     with _recorded_warnings() as warned:
         given = load_tiling(tiling_file, index) if tiling_file else None
         # With nothing but a tiling to go on, its isBias says whether there is a bias.
@@ -107,44 +122,27 @@ def run(
             )
         if out:
             require_writable(out, inputs=[*files, golden, tiling_file])
-        require_memory(_bytes_needed(problem, golden is not None), "This run")
-        tiling = given or make_tiling(problem, cores, split_k=split_k)
-        require_legal(problem, tiling, template)
-
-        layouts = stored_inputs(problem)
-        read = [
-            read_matrix(path, stored) if path else None
-            for path, stored in zip(files, layouts, strict=True)
-        ]
-        expected = read_golden(golden, stored_result(problem)) if golden else None
-        inputs = [
-            seeded(stored, seed) if array is None else array
-            for array, stored in zip(read, layouts, strict=True)
-        ]
-        work = problem.m * problem.n * problem.k
-        with stage("Loading", work):
-            load_engine()
-        with stage("Emulating", work):
-            started = time.perf_counter()
-            result = run_tiled(problem, tiling, *inputs)
-            emulated = time.perf_counter()
-        with stage("Checking", work) as checking:
-            outcome = compare(
-                problem, inputs, result, expected, rule, tiling.singleCoreK, checking.advanced
-            )
-        seconds = (emulated - started, time.perf_counter() - emulated)
+        if batch:
+            work = batch_of(problem, batch, shared_bias, cores)
+        else:
+            work = one_product(problem, given or make_tiling(problem, cores, split_k=split_k))
+            require_legal(problem, work.tiling, template)
+        require_memory(_bytes_needed(work, golden is not None), "This run")
+        expected = read_golden(golden, work.result) if golden else None
+        inputs = _inputs(files, work.inputs, seed)
+        result, outcome, seconds = _emulate_and_check(work, inputs, expected, rule)
     if out:
         write_matrix(out, result)
 
     sources = {
         stored.name: str(path) if path else f"seed {seed}"
-        for path, stored in zip(files, layouts, strict=True)
+        for path, stored in zip(files, work.inputs, strict=True)
     }
-    report = run_report.build(problem, tiling, sources, golden, rule, outcome, seconds, out, warned)
+    report = run_report.build(work, sources, golden, rule, outcome, seconds, out, warned)
     if as_json:
         print_json(report)
     else:
-        print_rows(run_report.rows(report, problem, tiling))
+        print_rows(run_report.rows(report, work))
     if not outcome.passed:
         raise click.exceptions.Exit(EXIT_WRONG)
 
@@ -178,12 +176,38 @@ def _problem(
     return problem
 
 
-def _bytes_needed(problem: Problem, has_golden: bool) -> int:
+def _inputs(files: list[Path | None], layouts: list[Stored], seed: int) -> list[Array]:
+    """Files are read first, so that a wrong one is reported before any data is drawn."""
+    pairs = list(zip(files, layouts, strict=True))
+    read = {stored: read_matrix(path, stored) for path, stored in pairs if path}
+    return [read[stored] if path else seeded(stored, seed) for path, stored in pairs]
+
+
+def _emulate_and_check(
+    work: Workload, inputs: list[Array], golden: Array | None, rule: Rule
+) -> tuple[Array, Comparison, tuple[float, float]]:
+    """C, the verdict, and the seconds that each took."""
+    with stage("Loading", work.multiply_adds):
+        load_engine()
+    with stage("Emulating", work.multiply_adds):
+        started = time.perf_counter()
+        result = work.emulate(*inputs)
+        emulated = time.perf_counter()
+    with stage("Checking", work.multiply_adds) as checking:
+        subject = work.problem, inputs, result, golden, rule
+        if work.batch:
+            outcome = compare_batch(*subject, checking.advanced)
+        else:
+            outcome = compare(*subject, work.tiling.singleCoreK, checking.advanced)
+    return result, outcome, (emulated - started, time.perf_counter() - emulated)
+
+
+def _bytes_needed(work: Workload, has_golden: bool) -> int:
     """The arrays, a plain copy of each NZ one for the check, its flags, and working memory."""
-    arrays = [*stored_inputs(problem), *[stored_result(problem)] * (2 if has_golden else 1)]
+    arrays = [*work.inputs, *[work.result] * (2 if has_golden else 1)]
     held = sum(stored.byte_count * (2 if stored.format == "NZ" else 1) for stored in arrays)
     working = min(WORKING_BYTES + thread_count() * SCRATCH_LIMIT, 16 * held)
-    return held + problem.m * problem.n + working
+    return held + work.problem.m * work.problem.n + working
 
 
 @contextmanager

@@ -6,17 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ascend_jit.cli.common import summary_rows
+from ascend_jit.cli.workload import Workload
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.errors import AscendWarning
-from ascend_jit.host import TCubeTiling
 from ascend_jit.integers import ceil_div
-from ascend_jit.layouts import stored_inputs, stored_result
-from ascend_jit.ops.tiled import is_mix
-from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import Comparison
-from ascend_jit.verify.locate import locate, runs
+from ascend_jit.verify.locate import LISTED, locate, runs
 from ascend_jit.verify.tolerance import Rule
 
 _VERSION = 1
@@ -24,8 +21,7 @@ _SHOWN_TILES = 4
 
 
 def build(
-    problem: Problem,
-    tiling: TCubeTiling,
+    work: Workload,
     sources: dict[str, str],
     golden: Path | None,
     rule: Rule,
@@ -34,10 +30,11 @@ def build(
     out: Path | None,
     warned: list[AscendWarning],
 ) -> dict[str, Any]:
+    problem, tiling, batch = work.problem, work.tiling, work.batch
     check: dict[str, Any] = {
         "against": str(golden) if golden else "a float64 reference",
         "tolerance": rule.describe(as_dtype(problem.out_dtype), problem.k),
-        "elements": outcome.wrong.size,
+        "elements": outcome.wrong.size * (work.result.batch or 1),
         "mismatches": outcome.wrong_count,
         "stray_nans": outcome.stray_nans,
         "max_abs_error": outcome.largest_error,
@@ -45,6 +42,14 @@ def build(
     }
     if outcome.worst is not None:
         location = locate(outcome.wrong, tiling, ceil_div(problem.k, tiling.singleCoreK))
+        if batch:
+            core, products = outcome.worst_product // batch.per_core, outcome.wrong_products
+            location = location._replace(
+                cores=sorted({product // batch.per_core for product in products}),
+                tiles=[tile._replace(core=core) for tile in location.tiles],
+            )
+            check |= {"products": runs(products)[:LISTED], "product_count": len(products)}
+            check["worst_product"] = outcome.worst_product
         check |= location._asdict() | {"tiles": [tile._asdict() for tile in location.tiles]}
         # JSON has no NaN or infinity.
         worst = outcome.worst._asdict().items()
@@ -56,13 +61,21 @@ def build(
         "status": "pass" if outcome.passed else "fail",
         "problem": asdict(problem),
         "inputs": sources,
-        "mode": "MIX" if is_mix(problem, tiling) else "CUBE_ONLY",
+        "mode": work.mode,
+        "batch": batch
+        and {
+            "products": batch.products,
+            "cores": batch.cores,
+            "per_core": batch.per_core,
+            "mode": batch.config.batchMode.name,
+            "reuses_bias": not batch.config.isBiasBatch,
+        },
         "tiling": tiling.to_dict(),
         "check": check,
         "speed": {
             "emulation_seconds": seconds[0],
             "check_seconds": seconds[1],
-            "gflops": 2 * problem.m * problem.n * problem.k / seconds[0] / 1e9,
+            "gflops": 2 * work.multiply_adds / seconds[0] / 1e9,
             "threads": thread_count(),
             "isa": host_isa().name,
         },
@@ -71,15 +84,21 @@ def build(
     }
 
 
-def rows(report: dict[str, Any], problem: Problem, tiling: TCubeTiling) -> list[tuple[str, str]]:
+def rows(report: dict[str, Any], work: Workload) -> list[tuple[str, str]]:
+    problem, tiling = work.problem, work.tiling
     shape = f"M x N x K = {problem.m} x {problem.n} x {problem.k}"
     lines = [("Problem", f"{shape} on {problem.soc}, {report['mode']}")]
     is_transposed = {"A": problem.trans_a, "B": problem.trans_b}
-    for stored in stored_inputs(problem):
+    for stored in work.inputs:
         note = ", transposed" if is_transposed.get(stored.name) else ""
         lines.append(("", f"{stored.name}: {stored}{note}, from {report['inputs'][stored.name]}"))
     written = f", written to {report['out']}" if report["out"] else ""
-    lines.append(("", f"C: {stored_result(problem)}{written}"))
+    lines.append(("", f"C: {work.result}{written}"))
+    if batch := report["batch"]:
+        shares = f"{batch['cores']} cores with up to {batch['per_core']} products each"
+        lines.append(
+            ("Batch", f"{shares}, {batch['mode']}" + ", bias reused" * batch["reuses_bias"])
+        )
     speed = report["speed"]
     unit = "GOP/s" if as_dtype(problem.dtype).is_integer else "GFLOP/s"
     return [
@@ -107,6 +126,11 @@ def _check_rows(status: str, check: dict[str, Any]) -> list[tuple[str, str]]:
         return lines
     if check["stray_nans"]:
         lines.append(("", f"{check['stray_nans']} of them NaN on one side only"))
+    if "products" in check:
+        products = _spans(check["products"], check["product_count"])
+        lines.append(
+            ("", f"products {products}; the rest is about product {check['worst_product']}")
+        )
     worst = check["worst"]
     actual, expected = (f"{float(worst[side]):.10g}" for side in ("actual", "expected"))
     lines += [

@@ -21,6 +21,11 @@ class Region(NamedTuple):
     def of(start: int, runs: int, pitch: int, width: int) -> "Region":
         return Region(start, start + (runs - 1) * pitch + width, pitch, width)
 
+    @staticmethod
+    def spanning(first: "Region", last: "Region") -> "Region":
+        """Everything from the start of one region to the end of a later one."""
+        return Region.of(first.start, 1, last.end - first.start, last.end - first.start)
+
     def may_overlap(self, other: "Region") -> bool:
         """Never misses an overlap, and tells apart the side-by-side blocks of one matrix."""
         if self.end <= other.start or other.end <= self.start:

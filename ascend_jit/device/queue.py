@@ -30,17 +30,17 @@ class CubeQueue:
         reads: Sequence[Region],
         write: Region,
         owners: Iterable[Buffer],
-        in_place: bool,
+        in_order: bool,
     ) -> None:
-        """Queue a job whose extents have been checked. One that works `in_place` runs alone."""
-        if self._jobs and (in_place or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
+        """Queue a job with checked extents. One that must go `in_order` gets one thread."""
+        if self._jobs and (in_order or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
             self.drain()
         self._close_last_job()
         self._jobs.append(job)
         self._reads.update(reads)
         self._writes.append(write)
         self._owners.update(owners)
-        if in_place:
+        if in_order:
             self._run(threads=1)
 
     def extend(self, job: Job, step: int) -> bool:

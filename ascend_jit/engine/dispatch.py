@@ -1,4 +1,4 @@
-"""Running a batch of jobs on the host threads."""
+"""Running a round of jobs on the host threads."""
 
 import functools
 from array import array
@@ -7,14 +7,15 @@ from concurrent.futures import wait
 from typing import Any
 
 from ascend_jit.engine import threads
-from ascend_jit.engine.job import Board, Job, Product, Task
+from ascend_jit.engine.job import Batch, Board, Job, Product, Task
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.engine.plan import plan_batch
+from ascend_jit.engine.plan import plan_round
 from ascend_jit.integers import FRACTAL, ceil_div
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
 _POLL_SECONDS = 0.1
+_NO_BATCH = Batch()
 _WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
 
 
@@ -48,14 +49,15 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
     `owners` hold the memory that the jobs address, and are kept alive while any thread uses it.
     """
     run_tiles = load_engine()
-    plans = plan_batch(dict.fromkeys(job.product for job in jobs))
+    may_keep = all(job.batch == _NO_BATCH for job in jobs)  # a batch's operands move as it goes
+    plans = plan_round(dict.fromkeys(job.product for job in jobs), may_keep)
     tasks = []
     tiles = work = product_id = 0
     previous = None
     for job in jobs:
         product, steps = job.product, job.end_step - job.first_step
-        product_id += product != previous
-        previous = product
+        product_id += (product, job.batch) != previous
+        previous = product, job.batch
         tiles += steps
         work += work_of(product) * steps // tile_count(product)
         tasks.append(Task(job, plans[product], product_id, tiles))

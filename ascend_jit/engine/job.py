@@ -62,13 +62,32 @@ class Sink(NamedTuple):
     atomic_add: int
 
 
+class Pairing(NamedTuple):
+    """Product i finds its operand (i % modulus + i // divisor) * step bytes further on."""
+
+    modulus: int = 1
+    divisor: int = 1
+    step: int = 0
+
+
+class Batch(NamedTuple):
+    a: Pairing = Pairing()
+    b: Pairing = Pairing()
+    bias: Pairing = Pairing()
+    c: Pairing = Pairing()
+
+
 class Job(NamedTuple):
-    """The tiles that a product's walk reaches from `first_step` up to `end_step`."""
+    """The tiles that a product's walk reaches from `first_step` up to `end_step`.
+
+    Steps past the end of the walk start it again, for the next product of a batch.
+    """
 
     product: Product
     c: Sink
     first_step: int
     end_step: int
+    batch: Batch = Batch()
 
 
 class Staging(NamedTuple):
@@ -95,16 +114,16 @@ class Plan(NamedTuple):
 
 
 class Task(NamedTuple):
-    """A job in a batch."""
+    """A job in a round."""
 
     job: Job
     plan: Plan
     product_id: int  # equal for neighbours with one product, whose converted panels carry over
-    end_tile: int  # tiles in the batch up to the end of this job
+    end_tile: int  # tiles in the round up to the end of this job
 
 
 class Board(NamedTuple):
-    """The head of a batch, shared by its threads. The tasks follow it in memory."""
+    """The head of a round of independent jobs, shared by its threads. Its tasks follow it."""
 
     next_tile: int
     work_done: int  # multiply-adds
@@ -117,10 +136,11 @@ class Board(NamedTuple):
 # The fixed start of a thread's scratch.
 L0C_BYTES = 128 * 1024
 EDGE = 0  # room to zero-pad one partial piece of an operand or a result
-ERRANDS = EDGE + 1024  # the list of lines to prefetch
+OWN_TASK = EDGE + 1024  # a copy of the task, moved on to its current product
+ERRANDS = OWN_TASK + 1024  # the list of lines to prefetch
 L0C = ERRANDS + 16 * 1024
 WIDE_SUMS = L0C + L0C_BYTES  # int64 sums, for products that could overflow int32
 MAX_SLOTS = 4096
-KEPT_TAGS = WIDE_SUMS + 2 * L0C_BYTES  # for panels that serve a whole batch
+KEPT_TAGS = WIDE_SUMS + 2 * L0C_BYTES  # for panels that serve a whole round
 TAGS = KEPT_TAGS + 8 * MAX_SLOTS  # for those that serve one product
 PANELS = TAGS + 2 * 8 * MAX_SLOTS

@@ -22,6 +22,16 @@ def size_of(record: type) -> int:
     return _layout(record).itemsize
 
 
+def offset_of(record: type, path: str) -> int:
+    """Where a field such as "job.c.address" lies in `record`."""
+    layout, offset = _layout(record), 0
+    for name in path.split("."):
+        assert layout.fields is not None
+        layout, start = layout.fields[name][:2]
+        offset += start
+    return offset
+
+
 def viewer(record: type[_Record]) -> Callable[[int], _Record]:
     """A jitted function that views an address as `record`, a nest of named tuples of int64."""
     kind = from_dtype(_layout(record))

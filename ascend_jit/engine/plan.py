@@ -28,10 +28,10 @@ _STEPS, _THIN_STEPS = 128, 256
 _WORTH_KEEPING = 2**26  # multiply-adds in a product, below which planning costs more than it saves
 
 
-def plan_batch(products: Collection[Product]) -> dict[Product, Plan]:
+def plan_round(products: Collection[Product], may_keep: bool) -> dict[Product, Plan]:
     """Plans for distinct products. Operands that cores share are packed once, if they fit."""
     first = next(iter(products))
-    if len(products) > 1 and first.m * first.n * first.k >= _WORTH_KEEPING:
+    if may_keep and len(products) > 1 and first.m * first.n * first.k >= _WORTH_KEEPING:
         shares_a = len({product.a for product in products}) < len(products)
         shares_b = len({product.b for product in products}) < len(products)
         for keeps in ((shares_a, shares_b), (shares_a, False), (False, shares_b)):
@@ -43,7 +43,7 @@ def plan_batch(products: Collection[Product]) -> dict[Product, Plan]:
 def _keeping(
     products: Collection[Product], keeps_a: bool, keeps_b: bool
 ) -> dict[Product, Plan] | None:
-    """Plans in which every panel of A, of B or of both has a slot for the whole batch."""
+    """Plans in which every panel of A, of B or of both has a slot for the whole round."""
     plans = {product: _plan(*product.geometry, keeps_a, keeps_b) for product in products}
     free, slots = max(plan.scratch_bytes for plan in plans.values()), 0
     kept: dict[Any, Staging] = {}

@@ -12,9 +12,11 @@ from ascend_jit.engine.job import (
     INT8,
     KEPT_TAGS,
     L0C,
+    OWN_TASK,
     TAGS,
     WIDE_SUMS,
     Board,
+    Pairing,
     Source,
     Staging,
     Task,
@@ -23,6 +25,8 @@ from ascend_jit.engine.memory import (
     atomic_add,
     atomic_or,
     atomic_read,
+    copy_bytes,
+    offset_of,
     read_int64,
     size_of,
     viewer,
@@ -44,7 +48,11 @@ ping_pong_slot = inner(slots.ping_pong_slot)
 _board_at, _task_at = viewer(Board), viewer(Task)
 _BOARD_BYTES, _TASK_BYTES = size_of(Board), size_of(Task)
 _NEXT_TILE, _WORK_DONE, _NOTICED, _STOP = (
-    8 * Board._fields.index(name) for name in ("next_tile", "work_done", "noticed", "stop")
+    offset_of(Board, name) for name in ("next_tile", "work_done", "noticed", "stop")
+)
+_A, _B, _BIAS, _C = (
+    offset_of(Task, f"job.{path}")
+    for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
 )
 
 
@@ -149,12 +157,30 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
     atomic_add(board + _WORK_DONE, height * width * product.k)
 
 
+@inner
+def _move_on(field: int, pairing: Pairing, index: int) -> None:
+    matrix = index % pairing.modulus + index // pairing.divisor
+    write_int64(field, read_int64(field) + matrix * pairing.step)
+
+
+@inner
+def _stage_product(task_address: int, index: int, scratch: int) -> None:
+    """Make the thread's own copy of a task, with the addresses of its product `index`."""
+    task, own = _task_at(task_address), scratch + OWN_TASK
+    copy_bytes(own, task_address, _TASK_BYTES)
+    _move_on(own + _A, task.job.batch.a, index)
+    _move_on(own + _B, task.job.batch.b, index)
+    _move_on(own + _C, task.job.batch.c, index)
+    if task.job.product.bias_address:
+        _move_on(own + _BIAS, task.job.batch.bias, index)
+
+
 @entry_point
 def run_tiles(board: int, scratch: int) -> None:
-    """Compute tiles of the batch at `board` until none is left. Every thread calls this."""
+    """Compute tiles of the round at `board` until none is left. Every thread calls this."""
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
-    staged_product = -1
+    staged = (-1, 0)  # the product whose panels are in the scratch
     zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if tiles else 0)
     while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
@@ -166,7 +192,12 @@ def run_tiles(board: int, scratch: int) -> None:
             while tile >= _task_at(task_address).end_tile:
                 task_address += _TASK_BYTES
             task = _task_at(task_address)
-            if task.product_id != staged_product:
+            p = task.job.product
+            walk_length = ((p.m + p.base_m - 1) // p.base_m) * ((p.n + p.base_n - 1) // p.base_n)
+            step = task.job.end_step - (task.end_tile - tile)
+            index = step // walk_length
+            if (task.product_id, index) != staged:
                 zero_bytes(scratch + TAGS, task.plan.tag_bytes)
-                staged_product = task.product_id
-            _run_tile(task, task.job.end_step - (task.end_tile - tile), board, scratch)
+                staged = task.product_id, index
+            _stage_product(task_address, index, scratch)
+            _run_tile(_task_at(scratch + OWN_TASK), step % walk_length, board, scratch)

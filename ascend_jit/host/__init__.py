@@ -1,6 +1,7 @@
 """The host side of Ascend C's Matmul: the platform, the tiling classes and `TCubeTiling`."""
 
 from ascend_jit.enums import CubeFormat, DataType, TPosition
+from ascend_jit.host.batch import BatchMatmulTiling
 from ascend_jit.host.check import check_tiling
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.enums import (
@@ -20,6 +21,7 @@ from ascend_jit.host.tiling_data import TilingData
 from ascend_jit.host.tiling_files import load_tiling, load_tilings, save_tiling
 
 __all__ = [
+    "BatchMatmulTiling",
     "CoreMemType",
     "CubeFormat",
     "DataType",

@@ -69,6 +69,7 @@ class MatmulApiTiling:
         self._traverse = MatrixTraverse.NOSET
         self._dequant = DequantType.SCALAR
         self._batch_fields: dict[str, int] = {}
+        self._is_normal_batch = False
         self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
         self._tiled_shape = self._shape
 
@@ -187,7 +188,7 @@ class MatmulApiTiling:
         as_flag(enVecND2NZ, "enVecND2NZ")
         self.SetTraverse(traverse)
 
-    # Batches: these only fill their fields
+    # Batches
 
     def SetALayout(self, b: int, s: int, n: int, g: int, d: int) -> int:
         return self._set_layout("A", b, s, n, g, d)
@@ -199,6 +200,7 @@ class MatmulApiTiling:
         return self._set_layout("C", b, s, n, g, d)
 
     def SetBatchInfoForNormal(self, batchA: int, batchB: int, m: int, n: int, k: int) -> int:
+        self._is_normal_batch = True
         self.SetALayout(batchA, m, 1, 1, k)
         self.SetBLayout(batchB, n, 1, 1, k)
         return self.SetCLayout(max(batchA, batchB), m, 1, 1, n)
@@ -272,6 +274,10 @@ class MatmulApiTiling:
             chosen = plan(request)
         except Refusal as refusal:
             return self._fail(f"{refusal} {working_setting(request, self._chip)}")
+        if fault := self._batch_fault(
+            chosen["singleCoreM"], chosen["singleCoreN"], chosen["singleCoreK"]
+        ):
+            return self._fail(fault)
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
         self._tiled_shape = (m, n, k)
         fields.update(self._result)
@@ -302,6 +308,18 @@ class MatmulApiTiling:
             base_m=self._pinned_base[0],
             base_n=self._pinned_base[1],
             traverse=self._traverse,
+        )
+
+    def _batch_fault(self, m: int, n: int, k: int) -> str | None:
+        """In every layout but NORMAL, a whole call's matrices must fit L1."""
+        products, room = self._batch_fields.get("BatchNum", 0), self._budget.l1_bytes
+        each = ((m + n) * k + self._has_bias * n) * self._a.dtype.bits // 8
+        if self._is_normal_batch or products * each <= room:
+            return None
+        fix = f"SetBatchNum({room // each}), or " if each <= room else ""
+        return (
+            f"{products} products of {m}x{n}x{k} need {products * each} bytes of L1, and {room} "
+            f"are available. Use {fix}the NORMAL layout, with SetBatchInfoForNormal."
         )
 
     def _set_layout(self, operand: str, *axes: int) -> int:

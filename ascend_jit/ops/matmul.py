@@ -42,21 +42,7 @@ def matmul(
     if tiling is None:  # a transposed view need not be copied: the cube can transpose it back
         left, trans_a = _as_stored(left, trans_a)
         right, trans_b = _as_stored(right, trans_b)
-    dtype, b_dtype = as_dtype(left.dtype, "a's dtype"), as_dtype(right.dtype, "b's dtype")
-    if dtype is not b_dtype:
-        raise InputError("bad-dtype", f"a is {dtype} and b is {b_dtype}; convert one of them.")
-    problem = _problem(
-        *_extents(left, right, trans_a, trans_b, shape),
-        dtype,
-        None if out_dtype is None else as_dtype(out_dtype, "out_dtype"),
-        None if row is None else as_dtype(row.dtype, "the bias's dtype"),
-        trans_a,
-        trans_b,
-        "NZ" if left.ndim == 4 else "ND",
-        "NZ" if right.ndim == 4 else "ND",
-        c_format if isinstance(c_format, str | int) else repr(c_format),
-        str(soc),
-    )
+    problem = problem_of(left, right, row, out_dtype, trans_a, trans_b, soc, c_format, shape)
     op = operator_for(problem)
     for name, array, stored in (("a", left, op.a), ("b", right, op.b)):
         if array.shape != stored.shape:
@@ -78,15 +64,48 @@ def matmul(
     return like(a, run_tiled(problem, tiling, dense(left), dense(right), row))
 
 
+def problem_of(
+    a: Array,
+    b: Array,
+    bias: Array | None,
+    out_dtype: Any,
+    trans_a: bool,
+    trans_b: bool,
+    soc: str,
+    c_format: str = "ND",
+    shape: Any = None,
+) -> Problem:
+    """The problem that two stored matrices pose."""
+    trans_a, trans_b = as_flag(trans_a, "trans_a"), as_flag(trans_b, "trans_b")
+    dtype, b_dtype = as_dtype(a.dtype, "a's dtype"), as_dtype(b.dtype, "b's dtype")
+    if dtype is not b_dtype:
+        raise InputError("bad-dtype", f"a is {dtype} and b is {b_dtype}; convert one of them.")
+    return _problem(
+        *_extents(a, b, trans_a, trans_b, shape),
+        dtype,
+        None if out_dtype is None else as_dtype(out_dtype, "out_dtype"),
+        None if bias is None else as_dtype(bias.dtype, "the bias's dtype"),
+        trans_a,
+        trans_b,
+        "NZ" if a.ndim == 4 else "ND",
+        "NZ" if b.ndim == 4 else "ND",
+        c_format if isinstance(c_format, str | int) else repr(c_format),
+        str(soc),
+    )
+
+
 _problem = functools.lru_cache(maxsize=256)(Problem)
+
+
+def cores_for(problem: Problem, products: int = 1) -> int:
+    """Each core runs the kernel in Python, so a small job gets few. The bits are the same."""
+    work = products * max(problem.m, FRACTAL) * max(problem.n, FRACTAL) * problem.k
+    return min(ceil_div(work, _WORK_PER_CORE), find_chip(problem.soc).cube_cores)
 
 
 @functools.lru_cache(maxsize=256)
 def _default_tiling(problem: Problem) -> TCubeTiling:
-    """Each core runs the kernel in Python, so a small product gets few. The bits are the same."""
-    work = max(problem.m, FRACTAL) * max(problem.n, FRACTAL) * problem.k
-    cores = ceil_div(work, _WORK_PER_CORE)
-    return make_tiling(problem, cores=min(cores, find_chip(problem.soc).cube_cores))
+    return make_tiling(problem, cores_for(problem))
 
 
 def _as_stored(array: Array, is_transposed: bool) -> tuple[Array, bool]:

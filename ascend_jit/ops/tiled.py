@@ -7,7 +7,7 @@ import numpy as np
 
 from ascend_jit import ascendc as ac
 from ascend_jit.arrays import Array
-from ascend_jit.ascendc.config import require_emulated
+from ascend_jit.ascendc.operand_types import require_emulated
 from ascend_jit.ascendc.system import CHIP
 from ascend_jit.chips import find_chip
 from ascend_jit.dtypes import accumulator_of, as_dtype
@@ -18,9 +18,7 @@ from ascend_jit.layouts import Stored, stored_inputs, stored_result
 from ascend_jit.problem import Problem
 
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
-_WORKSPACE = np.empty(
-    CHIP.sys_workspace_bytes, np.uint8
-)  # shared, since GM operands leave it alone
+WORKSPACE = np.empty(CHIP.sys_workspace_bytes, np.uint8)  # shared, since GM operands leave it alone
 
 
 class Operator(NamedTuple):
@@ -121,9 +119,9 @@ def run_tiled(
     splits_k = tiling.singleCoreK < problem.k
     c = (np.zeros if splits_k else np.empty)(op.c.shape, op.c.dtype.dtype)
     if is_mix(problem, tiling):
-        _MIX[ceil_div(tiling.usedCoreNum, 2)](a, b, bias, c, _WORKSPACE, tiling, op)
+        _MIX[ceil_div(tiling.usedCoreNum, 2)](a, b, bias, c, WORKSPACE, tiling, op)
     else:
-        _CUBE_ONLY[tiling.usedCoreNum](a, b, bias, c, _WORKSPACE, tiling, op)
+        _CUBE_ONLY[tiling.usedCoreNum](a, b, bias, c, WORKSPACE, tiling, op)
     return _with_padding_rows(c, op.c) if op.c.format == "NZ" and problem.m % FRACTAL else c
 
 

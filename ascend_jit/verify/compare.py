@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +28,15 @@ class Element(NamedTuple):
 
 @dataclass
 class Comparison:
-    wrong: Array  # M x N flags
+    wrong: Array  # M x N flags; in a batch, those of the product with the worst mismatch
     wrong_count: int = 0
     stray_nans: int = 0  # NaN on one side only
     largest_error: float = 0.0  # among finite values
     largest_limit: float = 0.0
     worst: Element | None = None  # the mismatch with the largest error
     passed: bool = False
+    worst_product: int = 0
+    wrong_products: list[int] = field(default_factory=list)
 
 
 def compare(
@@ -86,6 +88,34 @@ def compare(
                     outcome.worst = Element(rows.start + i, columns.start + j, *values)
     outcome.passed = outcome.wrong_count <= rule.allowed_share * c.size
     return outcome
+
+
+def compare_batch(
+    problem: Problem,
+    inputs: list[Array],
+    results: Array,
+    goldens: Array | None,
+    rule: Rule,
+    advanced: Callable[[int], None],
+) -> Comparison:
+    """Check a stack of results. An input without a batch axis serves every product."""
+    total, worst_error = Comparison(np.zeros(results.shape[1:], bool)), -1.0
+    for index, result in enumerate(results):
+        own = [array[index] if array.ndim == results.ndim else array for array in inputs]
+        golden = None if goldens is None else goldens[index]
+        one = compare(problem, own, result, golden, rule, problem.k, advanced)
+        total.wrong_count += one.wrong_count
+        total.stray_nans += one.stray_nans
+        total.largest_error = max(total.largest_error, one.largest_error)
+        total.largest_limit = max(total.largest_limit, one.largest_limit)
+        if one.worst is not None:
+            total.wrong_products.append(index)
+            error = np.nan_to_num(abs(one.worst.actual - one.worst.expected), nan=np.inf)
+            if error > worst_error:
+                worst_error, total.worst_product = error, index
+                total.wrong, total.worst = one.wrong, one.worst
+    total.passed = total.wrong_count <= rule.allowed_share * results.size
+    return total
 
 
 def _blocks(extent: int) -> list[slice]:

@@ -14,7 +14,7 @@ def seeded(stored: Stored, seed: int) -> Array:
     """Floats uniform in [-1, 1), or integers over int8's range, with any padding zero."""
     generator = np.random.default_rng([seed, *stored.name.encode()])
     dtype = stored.dtype
-    flat = np.empty(stored.rows * stored.columns, dtype.dtype)
+    flat = np.empty((stored.batch or 1) * stored.rows * stored.columns, dtype.dtype)
     for start in range(0, flat.size, _CHUNK):
         part = flat[start : start + _CHUNK]
         if dtype.is_integer:
@@ -22,12 +22,11 @@ def seeded(stored: Stored, seed: int) -> Array:
             part[:] = generator.integers(-limit, limit, part.size, np.int32)
         else:
             part[:] = generator.random(part.size, np.float32) * 2 - 1
-    matrix = flat.reshape(stored.rows, stored.columns)
     if stored.format == "ND":
-        return matrix
+        return flat.reshape(stored.shape)
     blocks, fractals, _, c0 = stored.shape
     padded = np.zeros((fractals * FRACTAL, blocks * c0), dtype.dtype)
-    padded[: stored.rows, : stored.columns] = matrix
+    padded[: stored.rows, : stored.columns] = flat.reshape(stored.rows, stored.columns)
     return padded.reshape(fractals, FRACTAL, blocks, c0).transpose(2, 0, 1, 3).copy()
 
 

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from ascend_jit import host
-from ascend_jit.cli import progress
-from ascend_jit.cli import run as run_module
+from ascend_jit.cli import progress, workload
 from tests import oracle
 from tests.support import hand_tiling
 
@@ -88,12 +87,12 @@ def test_one_stray_special_value_fails(cli, golden, value):
 
 @pytest.mark.parametrize("out_dtype", ["float32", "float16", "bfloat16"])
 def test_the_reference_catches_one_lost_product(cli, monkeypatch, out_dtype):
-    def run_badly(problem, tiling, a, b, run_tiled=run_module.run_tiled):
+    def run_badly(problem, tiling, a, b, run_tiled=workload.run_tiled):
         b = b.copy()
         b[-1, 3] = 0
         return run_tiled(problem, tiling, a, b)
 
-    monkeypatch.setattr(run_module, "run_tiled", run_badly)
+    monkeypatch.setattr(workload, "run_tiled", run_badly)
     report = json.loads(cli(f"run --shape 64x64x4096 --out-dtype {out_dtype} --json", 1).stdout)
     assert report["check"]["columns"] == [[3, 3]]
 
@@ -166,6 +165,25 @@ def test_a_tiling_alone_gives_the_shape_and_the_bias(cli):
     assert "also an input" in cli("tiling t.json --out t.json", 2).stderr
     Path("t.bin").write_bytes(bytes(200))
     assert "never filled" in cli("run --tiling t.bin", 1).stderr
+
+
+def test_a_batch_runs_from_seeds_and_from_files(cli):
+    report = json.loads(cli("run --shape 20x30x40 --batch 50 --bias-dtype fp32 --json").stdout)
+    assert (report["check"]["elements"], report["batch"]["cores"]) == (30000, 17)
+    a, b, bias = oracle.small((50, 20, 40)), oracle.small((50, 40, 30)), oracle.small(30, "float32")
+    golden = oracle.exact(a, b, bias).astype(np.float32)
+    line = "run --shape 20x30x40 --batch 50 --a a --b b --bias bias --golden golden"
+    for name, array in {"a": a, "b": b, "bias": bias, "golden": golden}.items():
+        array.tofile(name)
+    assert "6000 bytes" in cli(line, 2).stderr
+    assert "bias reused" in cli(f"{line} --shared-bias").stdout
+    golden[7, 2, 3] += 1
+    golden[40, 5, 6] += 2
+    golden.tofile("golden")
+    check = json.loads(cli(f"{line} --shared-bias --json", 1).stdout)["check"]
+    assert (check["products"], check["cores"]) == ([[7, 7], [40, 40]], [2, 13])
+    assert (check["worst_product"], check["rows"]) == (40, [[5, 5]])
+    assert "products 7, 40" in cli(f"{line} --shared-bias", 1).stdout
 
 
 def test_warnings_reach_the_json_report(cli):

@@ -72,7 +72,9 @@ def test_scratch_stays_under_128_mib_at_any_shape(m, n, k, base, order, group):
     grid = itertools.product(sources, sources)
     products = [Product(FLOAT16, m, n, k, *base, order, group, a, b, 0, 0) for a, b in grid]
     for batch in (products, products[:1]):
-        assert all(p.scratch_bytes < 128 * 2**20 for p in plan.plan_batch(batch).values())
+        assert all(
+            p.scratch_bytes < 128 * 2**20 for p in plan.plan_round(batch, may_keep=True).values()
+        )
 
 
 def test_callers_on_several_threads_do_not_disturb_each_other(expected):
