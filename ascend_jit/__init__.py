@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ascend_jit.ops.batch_matmul import batch_matmul
     from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
     from ascend_jit.ops.matmul import matmul
+    from ascend_jit.packing import pack_int4, pack_quant, unpack_int4
     from ascend_jit.problem import Problem
 
 __version__ = "0.1.0"
@@ -29,6 +30,9 @@ __all__ = [
     "nd_to_nd_align",
     "nd_to_nz",
     "nz_to_nd",
+    "pack_int4",
+    "pack_quant",
+    "unpack_int4",
 ]
 
 _HOMES = {
@@ -44,6 +48,9 @@ _HOMES = {
     "nd_to_nd_align": "ops.formats",
     "nd_to_nz": "ops.formats",
     "nz_to_nd": "ops.formats",
+    "pack_int4": "packing",
+    "pack_quant": "packing",
+    "unpack_int4": "packing",
 }
 
 

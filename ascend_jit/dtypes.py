@@ -34,6 +34,10 @@ class DType:
         """Bytes in one element of an array."""
         return max(self.bits // 8, 1)
 
+    def bytes_in(self, elements: int) -> int:
+        """What so many elements take on the chip, where int4 is packed."""
+        return -(-elements * self.bits // 8)
+
     @cached_property
     def c0(self) -> int:
         """Elements in 32 bytes: the width of an input fractal."""

@@ -64,8 +64,9 @@ def as_enum(kind: type[_Enum], value: Any, name: str) -> _Enum:
         return value
     if isinstance(value, str):
         key = value.strip().upper().replace("-", "_").removeprefix("FRACTAL_")
-        if key in kind.__members__:
-            return kind[key]
+        for spelling, member in kind.__members__.items():
+            if spelling.upper() == key:
+                return member
     elif type(value) is int and value in {member.value for member in kind}:
         return kind(value)
     choices = ", ".join(member.name for member in kind)

@@ -33,7 +33,7 @@ class Stored(NamedTuple):
 
     @property
     def byte_count(self) -> int:
-        return math.prod(self.shape) * self.dtype.size
+        return self.dtype.bytes_in(math.prod(self.shape))
 
     def __str__(self) -> str:
         plain = f"{self.rows} x {self.columns} {self.dtype}"

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ascend_jit.arrays import Array, dense
-from ascend_jit.dtypes import DType, bfloat16
+from ascend_jit.dtypes import DType, bfloat16, int4
 from ascend_jit.errors import InputError
 from ascend_jit.files import replacing
 from ascend_jit.layouts import Stored
+from ascend_jit.packing import pack_int4, unpack_int4
 
 
 class NpyHeader(NamedTuple):
@@ -39,16 +40,20 @@ def read_matrix(path: Path, stored: Stored) -> Array:
         header = _header(stream, path)
         if header is not None:
             _check_header(header, stored, path)
+        # A raw file has int4 packed as on the chip, and a .npy file has a byte for each value.
+        size = stored.byte_count if header is None else math.prod(stored.shape) * stored.dtype.size
         status = os.fstat(stream.fileno())
-        if stat.S_ISREG(status.st_mode) and status.st_size - stream.tell() != stored.byte_count:
+        if stat.S_ISREG(status.st_mode) and status.st_size - stream.tell() != size:
             raise _wrong_size(path, stored, status.st_size - stream.tell(), header)
-        raw = np.empty(stored.byte_count, np.uint8)
+        raw = np.empty(size, np.uint8)
         count = stream.readinto(raw.data)
         if count != raw.size or stream.read(1):
             raise _wrong_size(path, stored, count if count < raw.size else None, header)
     if header is not None:
         values = raw.view(header.dtype)
         raw = dense(values.reshape(header.shape, order="F" if header.is_column_major else "C"))
+    elif stored.dtype is int4:
+        raw = unpack_int4(raw)
     return raw.reshape(-1).view(stored.dtype.dtype).reshape(stored.shape)
 
 
@@ -67,11 +72,15 @@ def write_matrix(path: Path, array: Array) -> None:
         array = dense(array)
         if path.suffix.lower() == ".npy":
             npy.write_array_header_1_0(stream, npy.header_data_from_array_1_0(array))
+        elif array.dtype.name == int4.name:
+            array = pack_int4(array)
         stream.write(array.reshape(-1).view(np.uint8).data)
 
 
 def holds_type(header: NpyHeader, dtype: DType) -> bool:
-    """`.npy` has no bfloat16, so people save it as anonymous bytes or as 16-bit integers."""
+    """`.npy` has no bfloat16 or int4, so they are saved as anonymous bytes, or as integers."""
+    if dtype is int4:
+        return header.dtype.str[1:] == "V1"
     if dtype is bfloat16:
         return header.dtype.itemsize == 2 and header.dtype.kind in "Vui" and not header.dtype.names
     return header.dtype.newbyteorder("=") == dtype.dtype

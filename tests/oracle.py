@@ -9,6 +9,7 @@ TYPES = {
     "float32": np.float32,
     "int8": np.int8,
     "int32": np.int32,
+    "int4": ml_dtypes.int4,
 }
 
 

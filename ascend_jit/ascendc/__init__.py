@@ -13,9 +13,12 @@ from ascend_jit.ascendc.presets import (
     GetMDLConfig,
     GetMMConfig,
     GetNormalConfig,
+    IterateOrder,
     MatmulBatchParams,
     MatmulConfig,
     MatmulConfigMode,
+    MatmulFuncParams,
+    MatmulPolicy,
 )
 from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ, TPipe
 from ascend_jit.ascendc.system import (
@@ -68,11 +71,14 @@ __all__ = [
     "GetTaskRatio",
     "GetUserWorkspace",
     "GlobalTensor",
+    "IterateOrder",
     "LayoutMode",
     "Matmul",
     "MatmulBatchParams",
     "MatmulConfig",
     "MatmulConfigMode",
+    "MatmulFuncParams",
+    "MatmulPolicy",
     "MatmulType",
     "SetSysWorkSpace",
     "SetSysWorkspace",

@@ -10,10 +10,12 @@ import numpy as np
 from ascend_jit.ascendc.tensor import Pointer
 from ascend_jit.device.launch import Launch
 from ascend_jit.device.memory import Region
+from ascend_jit.dtypes import int4
 from ascend_jit.engine.job import TYPE_CODES, Sink, Source
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.packing import unpack_int4
 
 _MAX_PITCH = 65535  # the copy instruction's pitch has 16 bits
 _FIX = (
@@ -39,13 +41,14 @@ class Matrix(NamedTuple):
     format: CubeFormat
     rows: Axis
     columns: Axis
+    c0: int = FRACTAL  # the width of an NZ result's fractals
 
     def describe(self) -> str:
         return f"{self.name}'s {self.rows.extent} x {self.columns.extent} {self.format.name} share"
 
 
 def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[Source, Region]:
-    name, pointer, layout, rows, columns = matrix
+    name, pointer, layout, rows, columns, _ = matrix
     address, dtype = pointer.address, pointer.dtype
     k_is_inner = columns.name == "K"
     if layout is CubeFormat.NZ:
@@ -70,13 +73,28 @@ def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[
             f"{matrix.describe()} is wider than its pitch of {columns.whole}, so each row runs "
             "into the next. Trim it with SetTail, or call SetOrgShape.",
         )
-    size = dtype.size
-    region = Region.of(address, rows.extent, columns.whole * size, columns.extent * size)
+    if dtype is int4:
+        _check_nibbles(launch, matrix)
+    pitch, nibble = dtype.bytes_in(columns.whole), pointer.nibble
+    region = Region.of(address, rows.extent, pitch, dtype.bytes_in(nibble + columns.extent))
     if not pointer.is_plainly_inside(region):
         pointer.check(launch, region, f"{matrix.describe()} at pitch {columns.whole}", _FIX)
-    return Source(
-        address, columns.whole * size, BLOCK_BYTES, k_is_inner, pointer.buffer.end
-    ), region
+    return Source(address, pitch, BLOCK_BYTES, k_is_inner, pointer.buffer.end, nibble), region
+
+
+def _check_nibbles(launch: Launch, matrix: Matrix) -> None:
+    if matrix.columns.whole % 2:
+        raise KernelError(
+            "bad-shape",
+            f"{matrix.name} is int4 with rows of {matrix.columns.whole}, and a chip needs an even "
+            f"length. Pad {matrix.columns.name}.",
+        )
+    if matrix.pointer.nibble:
+        launch.warn_once(
+            "int4-mid-byte",
+            f"{matrix.describe()} starts at an odd int4 offset. It is read from there, but a chip "
+            f"addresses whole bytes. Make singleCore{matrix.columns.name} even.",
+        )
 
 
 def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Region:
@@ -89,22 +107,24 @@ def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Regio
     return region
 
 
-def place_share(launch: Launch, c: Matrix, atomic_add: int) -> Sink:
+def place_share(launch: Launch, c: Matrix, atomic: int) -> Sink:
     """Where C's elements go when each tile lands at its place in the matrix."""
     rows, columns, dtype = c.rows, c.columns, c.pointer.dtype
     if c.format is CubeFormat.NZ:
-        sink = _sink(c, rows.whole, atomic_add)  # the chip does not round M up here
-        _require_whole_fractals(c, FRACTAL, sink.block_stride)
-        if rows.whole % FRACTAL and columns.whole > FRACTAL:
+        # Only with channel split does the chip round M up here.
+        block_rows = round_up(rows.whole, FRACTAL) if c.c0 < FRACTAL else rows.whole
+        sink = _sink(c, block_rows, atomic)
+        _require_whole_fractals(c, c.c0, sink.block_stride)
+        if block_rows % FRACTAL and columns.whole > c.c0:
             launch.warn_once(
                 "nz-result-unaligned",
                 f"C is NZ and M = {rows.whole} is no multiple of 16, so a chip leaves out the "
                 f"usual padding rows. Pad M to {round_up(rows.whole, FRACTAL)}.",
             )
-        runs, run = columns.extent > FRACTAL, rows
+        runs, run = columns.extent > c.c0, rows
     else:
         pitch = round_up(columns.whole, dtype.c0 if c.format is CubeFormat.ND_ALIGN else 1)
-        sink = _sink(c, pitch, atomic_add)
+        sink = _sink(c, pitch, atomic)
         if sink.pad_to > 1 and columns.stride % sink.pad_to:
             raise KernelError(
                 "padding-overlaps",
@@ -121,18 +141,18 @@ def place_share(launch: Launch, c: Matrix, atomic_add: int) -> Sink:
     return sink
 
 
-def place_packed_tile(c: Matrix, top: int, left: int, height: int, width: int, add: int) -> Sink:
+def place_packed_tile(c: Matrix, top: int, left: int, height: int, width: int, atomic: int) -> Sink:
     """Where C's elements go when the tile at (top, left) is packed at the tensor's start."""
-    sink = _sink(c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, add)
-    corner = top * sink.row_stride + left // FRACTAL * sink.block_stride
+    sink = _sink(c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, atomic)
+    corner = top * sink.row_stride + left // sink.c0 * sink.block_stride
     return sink._replace(address=sink.address - corner)
 
 
 def written_region(c: Matrix, sink: Sink, top: int, left: int, height: int, width: int) -> Region:
-    start = sink.address + top * sink.row_stride + left // FRACTAL * sink.block_stride
+    start = sink.address + top * sink.row_stride + left // sink.c0 * sink.block_stride
     if c.format is CubeFormat.NZ:
         return Region.of(
-            start, ceil_div(width, FRACTAL), sink.block_stride, height * sink.row_stride
+            start, ceil_div(width, sink.c0), sink.block_stride, height * sink.row_stride
         )
     row_bytes = round_up(width, sink.pad_to) * c.pointer.dtype.size
     return Region.of(start, height, sink.row_stride, row_bytes)
@@ -145,18 +165,19 @@ def check_write(launch: Launch, c: Matrix, region: Region, call: str) -> None:
         c.pointer.check(launch, region, f"{call} of {c.describe()}", padding + _FIX)
 
 
-def _sink(c: Matrix, pitch: int, atomic_add: int) -> Sink:
+def _sink(c: Matrix, pitch: int, atomic: int) -> Sink:
     """`pitch` counts an NZ column block's rows, or else a row's elements."""
     dtype = c.pointer.dtype
-    piece, code = FRACTAL * dtype.size, TYPE_CODES[dtype.name]
+    address, code = c.pointer.address, TYPE_CODES[dtype.name]
     if c.format is CubeFormat.NZ:
-        return Sink(c.pointer.address, piece, pitch * piece, code, FRACTAL, atomic_add)
+        row = c.c0 * dtype.size
+        return Sink(address, row, pitch * row, code, min(c.c0, FRACTAL), atomic, c.c0)
     pad_to = dtype.c0 if c.format is CubeFormat.ND_ALIGN else 1
-    return Sink(c.pointer.address, pitch * dtype.size, piece, code, pad_to, atomic_add)
+    return Sink(address, pitch * dtype.size, FRACTAL * dtype.size, code, pad_to, atomic, FRACTAL)
 
 
 def _require_whole_fractals(matrix: Matrix, c0: int, block_stride: int) -> None:
-    name, pointer, _, rows, columns = matrix
+    name, pointer, _, rows, columns, _ = matrix
     for axis, multiple in ((rows, FRACTAL), (columns, c0)):
         if axis.stride % multiple:
             raise KernelError(
@@ -165,28 +186,28 @@ def _require_whole_fractals(matrix: Matrix, c0: int, block_stride: int) -> None:
                 f"share starts in the middle of a fractal. Make it a multiple of {multiple}, such "
                 f"as {round_up(axis.stride, multiple)}, or use ND.",
             )
-    offset, size = pointer.address - pointer.origin, pointer.dtype.size
-    if offset % block_stride % (FRACTAL * c0 * size):
+    offset, row = pointer.address - pointer.origin, pointer.dtype.bytes_in(c0)
+    if offset % block_stride % (FRACTAL * row) or pointer.nibble:
         raise KernelError(
             "nz-mid-fractal",
-            f"{name} is NZ, and its offset of {offset // size} elements from SetGlobalBuffer's "
-            f"address is in the middle of a fractal. The share at (row, column) starts at column "
-            f"* {block_stride // (c0 * size)} + row * {c0}, with the row a multiple of 16 and the "
-            f"column of {c0}.",
+            f"{name} is NZ, and its offset of {pointer.elements_in(offset) + pointer.nibble} "
+            "elements from SetGlobalBuffer's address is in the middle of a fractal. The share at "
+            f"(row, column) starts at column * {block_stride // row} + row * {c0}, with the row a "
+            f"multiple of 16 and the column of {c0}.",
         )
 
 
 def _check_k_padding(launch: Launch, matrix: Matrix, region: Region) -> None:
     """The cube reads whole fractals, so what follows an unaligned K had better be zero."""
-    name, pointer, _, rows, columns = matrix
-    c0, size = pointer.dtype.c0, pointer.dtype.size
+    name, pointer, _, rows, columns, _ = matrix
+    c0 = pointer.dtype.c0
     k_axis, multiple = (columns, c0) if columns.name == "K" else (rows, FRACTAL)
     if k_axis.extent % multiple == 0:
         return
     launch.queue.before_read(region)
-    shape = (ceil_div(columns.extent, c0), round_up(rows.extent, FRACTAL), c0)
-    strides = (region.pitch, BLOCK_BYTES, size)
-    blocks = pointer.buffer.view(pointer.address, shape, strides, pointer.dtype.dtype)
+    shape = (ceil_div(columns.extent, c0), round_up(rows.extent, FRACTAL), BLOCK_BYTES)
+    raw = pointer.buffer.view(pointer.address, shape, (region.pitch, BLOCK_BYTES, 1), np.uint8)
+    blocks = unpack_int4(raw) if pointer.dtype is int4 else raw.view(pointer.dtype.dtype)
     if k_axis is columns:
         padding = [blocks[-1, : rows.extent, columns.extent % c0 :]]
     else:

@@ -13,7 +13,7 @@ from ascend_jit.ascendc.settings import Axes, Input
 from ascend_jit.ascendc.tensor import Pointer
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.memory import Region
-from ascend_jit.engine.job import Batch, Sink, Source
+from ascend_jit.engine.job import ATOMIC_ADD, Batch, Sink, Source
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
@@ -144,8 +144,10 @@ def _place_results(
         )
     elif kind.format is CubeFormat.NZ and kind.dtype.size == 4:
         step = m * round_up(n, FRACTAL)
-    c = Matrix("C", call.c, kind.format, Axis("M", m, org.m, 0), Axis("N", n, pitch, 0))
-    sink = addressing.place_share(mm._launch, c, 1 if is_summed else call.atomic)
+    c = Matrix(
+        "C", call.c, kind.format, Axis("M", m, org.m, 0), Axis("N", n, pitch, 0), mm._result_c0
+    )
+    sink = addressing.place_share(mm._launch, c, ATOMIC_ADD if is_summed else call.atomic)
     first = addressing.written_region(c, sink, 0, 0, m, n)
     step_bytes = step * kind.dtype.size
     is_side_by_side = first.width <= step_bytes and last * step_bytes + first.width <= first.pitch

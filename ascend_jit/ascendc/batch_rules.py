@@ -2,9 +2,9 @@
 
 import functools
 
-from ascend_jit.ascendc.operand_types import LayoutMode, MatmulType
+from ascend_jit.ascendc.operand_types import ONE_ROW, LayoutMode, MatmulType
 from ascend_jit.ascendc.presets import BatchMode, MatmulConfig
-from ascend_jit.dtypes import DType, int8
+from ascend_jit.dtypes import DType, int4, int8, is_quantised
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
@@ -25,6 +25,8 @@ def check_batch_config(a: MatmulType, b: MatmulType, c: MatmulType, config: Matm
             fault = "isBiasBatch=False needs batch layouts; give each MatmulType a LayoutMode."
     elif a.layout is not b.layout or not all(layouts):
         fault = f"{named}; A and B need the same batch layout, and C needs one too."
+    elif a.dtype is int4 or is_quantised(a.dtype, c.dtype) or a.format in ONE_ROW:
+        fault = "Batch matmul takes no int4, quantised output, VECTOR or SCALAR; use IterateAll."
     elif not config.doNorm:
         fault = "Batch matmul needs the Norm template; use CONFIG_NORM."
     elif mode > BatchMode.BATCH_LESS_THAN_L1 and set(layouts) != {LayoutMode.NORMAL}:

@@ -1,13 +1,19 @@
 """The `Matmul` object, and the two ways to run one product: tile by tile, or all at once."""
 
+import numpy as np
+
 from ascend_jit.ascendc import addressing
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.batch import MatmulBatches
 from ascend_jit.ascendc.setters import atomic_mode
+from ascend_jit.ascendc.settings import Quant
 from ascend_jit.ascendc.tensor import GlobalTensor, pointer_of
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.launch import current_core
+from ascend_jit.device.memory import Region
+from ascend_jit.dtypes import accumulator_of, is_quantised
 from ascend_jit.errors import KernelError, unsupported
+from ascend_jit.packing import SCALE_MASK, SIGNED_AT, scale_fault
 
 _M, _N = range(2)
 
@@ -19,14 +25,17 @@ class Matmul(MatmulBatches):
     """
 
     def Iterate(self, enPartialSum: bool = False, *, sync: bool = True) -> bool:
-        """Compute the next tile into L0C. Returns False when none is left."""
-        if enPartialSum or not sync:
-            raise unsupported("Iterate with enPartialSum" if sync else "Asynchronous Iterate")
+        """Compute the next tile into L0C, or add it there. Returns False when none is left."""
+        if not sync:
+            raise unsupported("Asynchronous Iterate")
         walk = self._resume("Iterate")
         if walk.next_step == walk.tile_count:
             self._holder = None
             return False
+        earlier = self._holder
         self._take_l0c("Iterate")
+        if enPartialSum:
+            self._add_onto(earlier, walk)
         walk.next_step += 1
         self._holder, current_core().tile_inputs = walk, walk.reads
         return True
@@ -68,7 +77,7 @@ class Matmul(MatmulBatches):
         *,
         sync: bool = True,
     ) -> None:
-        """Compute and write every tile that is left. `enAtomic=1` adds to C."""
+        """Compute and write every tile that is left. `enAtomic`: 1 add, 2 max, 3 min."""
         if waitIterateAll or not sync or fakeMsg:
             raise unsupported("IterateAll with fakeMsg" if fakeMsg else "Asynchronous IterateAll")
         walk = self._resume("IterateAll")
@@ -92,6 +101,17 @@ class Matmul(MatmulBatches):
             walk.write(c, first, end, add, "IterateAll")
         if not self._launch.cube_only:
             self.End()
+
+    def _add_onto(self, earlier: Walk | None, walk: Walk) -> None:
+        tile = walk.product.base_m, walk.product.base_n
+        if earlier is None or any((w.product.m, w.product.n) != tile for w in (earlier, walk)):
+            raise KernelError(
+                "call-order",
+                "enPartialSum adds onto the tile that the last Iterate left in L0C. It needs that "
+                f"tile, and a share of exactly one base block, {tile}; this is {self._shape[:2]}.",
+            )
+        walk.continue_from(earlier, accumulator_of(self._a_type.dtype))
+        self._operands.bias = None  # until the next SetBias
 
     def _resume(self, call: str) -> Walk:
         """The walk under way, or a new one if the settings restarted it."""
@@ -118,14 +138,48 @@ class Matmul(MatmulBatches):
         if bias is not None:
             reads.append(addressing.read_bias(launch, bias, self._shape[_N]))
             owners.append(bias.buffer)
-        return Walk(launch, self._product(a_source, b_source, bias), reads, owners)
+        product = self._product(a_source, b_source, bias)
+        if is_quantised(self._a_type.dtype, self._c_type.dtype):
+            quant = self._operands.quant
+            if quant is None:
+                raise KernelError(
+                    "bad-quant",
+                    f"{self._a_type.dtype} to {self._c_type.dtype} is quantised, and {call} has no "
+                    "scale. Call SetQuantScalar or SetQuantVector first.",
+                )
+            reads.append(self._read_quant(quant))
+            owners.append(quant.pointer.buffer)
+            product = product._replace(
+                quant_address=quant.pointer.address, quant_step=8 * quant.is_per_column
+            )
+        return Walk(launch, product, reads, owners, self._policy)
+
+    def _read_quant(self, quant: Quant) -> Region:
+        launch, pointer = self._launch, quant.pointer
+        count = self._shape[_N] if quant.is_per_column else 1
+        region = Region.of(pointer.address, 1, 8 * count, 8 * count)
+        pointer.check(launch, region, f"The vector of {count} scales", "Check its offset.")
+        launch.queue.before_read(region)
+        parameters = pointer.buffer.view(pointer.address, (count,), None, np.uint64)
+        if fault := scale_fault(parameters & np.uint64(SCALE_MASK)):
+            raise KernelError("bad-quant", fault)
+        if (
+            self._c_type.dtype.is_integer
+            and not (parameters >> np.uint64(SIGNED_AT) & np.uint64(1)).all()
+        ):
+            launch.warn_once(
+                "quant-unsigned",
+                f"C is int8, but a parameter has bit {SIGNED_AT} clear, so a chip stores 0 to 255. "
+                "Make it with pack_quant, which sets that bit.",
+            )
+        return region
 
     def _result(self, gm: GlobalTensor, call: str) -> Matrix:
         pointer = pointer_of(gm, self._c_type.dtype, call)
         if self._c is None or self._c.pointer is not pointer:
             tiling, shape, org = self._ready(call), self._shape, self._org
             axes = tiling.axis(_M, shape, org.m), tiling.axis(_N, shape, org.c_width)
-            self._c = Matrix("C", pointer, self._c_type.format, *axes)
+            self._c = Matrix("C", pointer, self._c_type.format, *axes, self._result_c0)
         return self._c
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from ascend_jit.dtypes import DType, as_dtype, combination_fault, int4, is_quantised
+from ascend_jit.dtypes import DType, as_dtype, combination_fault, int4
 from ascend_jit.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.errors import KernelError, unsupported
 from ascend_jit.integers import as_flag
@@ -51,8 +51,9 @@ class MatmulType:
         )
 
 
+ONE_ROW = (CubeFormat.VECTOR, CubeFormat.SCALAR)
 _FORMATS = {
-    "A": (CubeFormat.ND, CubeFormat.NZ),
+    "A": (CubeFormat.ND, CubeFormat.NZ, *ONE_ROW),
     "B": (CubeFormat.ND, CubeFormat.NZ),
     "C": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.ND_ALIGN),
     "the bias": (CubeFormat.ND,),
@@ -68,7 +69,12 @@ def check_types(a: MatmulType, b: MatmulType, c: MatmulType) -> None:
         raise KernelError("bad-dtype", f"A is {a.dtype} and B is {b.dtype}; give both one type.")
     if fault := combination_fault(a.dtype, c.dtype, None):
         raise KernelError("bad-dtype", fault)
-    require_emulated(a.dtype, c.dtype)
+    if a.isTrans and (a.dtype is int4 or a.format in ONE_ROW):
+        raise KernelError(
+            "transpose-mismatch", f"A chip cannot transpose an A of {a.dtype} in {a.format.name}."
+        )
+    if a.format is CubeFormat.SCALAR and a.dtype.name not in ("float16", "float32"):
+        raise KernelError("bad-dtype", f"A SCALAR A is half or float, not {a.dtype}.")
 
 
 def check_bias_type(a: MatmulType, c: MatmulType, bias: MatmulType) -> None:
@@ -77,13 +83,6 @@ def check_bias_type(a: MatmulType, c: MatmulType, bias: MatmulType) -> None:
         raise KernelError(
             "bad-dtype", f"{fault} Without a fourth MatmulType, the bias is C's type."
         )
-
-
-def require_emulated(dtype: DType, out: DType) -> None:
-    if dtype is int4:
-        raise unsupported("int4 input", "Widen it to int8.")
-    if is_quantised(dtype, out):
-        raise unsupported(f"Quantised output ({dtype} to {out})", "Keep the accumulator's type.")
 
 
 def _check_placement(name: str, operand: MatmulType) -> None:

@@ -1,6 +1,6 @@
 """`MatmulConfig`, and the functions that build one."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import KW_ONLY, asdict, dataclass, replace
 from enum import IntEnum
 
 from ascend_jit.enums import as_enum
@@ -13,6 +13,20 @@ class MatmulConfigMode(IntEnum):
     CONFIG_MDL = 1
     CONFIG_SPECIALMDL = 2
     CONFIG_IBSHARE = 3
+
+
+class IterateOrder(IntEnum):
+    ORDER_M = 0
+    ORDER_N = 1
+    UNDEF = 2  # the tiling decides
+
+
+class MatmulPolicy(IntEnum):
+    """Which of a core's tiles are computed. C keeps its old values at the others."""
+
+    Default = 0
+    TrianUpper = 1
+    TrianLower = 2
 
 
 class BatchMode(IntEnum):
@@ -35,9 +49,15 @@ class MatmulConfig:
     isNBatch: bool = False  # allows IterateNBatch
     batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
     isBiasBatch: bool = True  # False: one bias row serves every product
+    iterateOrder: IterateOrder = IterateOrder.UNDEF
+    isEnableChannelSplit: bool = False  # a float32 NZ result gets an input's C0 of 8
+    enableKdimReorderLoad: bool = False  # each core starts K at another chunk
 
     def __post_init__(self) -> None:
         vars(self)["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
+        vars(self)["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
+        if self.enableKdimReorderLoad and not self.doMultiDataLoad:
+            raise KernelError("bad-config", "enableKdimReorderLoad needs MDL; use CONFIG_MDL.")
         if self.doNorm == self.doMultiDataLoad:
             raise KernelError(
                 "bad-config",
@@ -52,6 +72,17 @@ class MatmulBatchParams:
     isNBatch: bool = False
     batchMode: BatchMode = BatchMode.NONE
     isBiasBatch: bool = True
+
+
+@dataclass(frozen=True)
+class MatmulFuncParams:
+    """For `GetMMConfig`. As in C++, an iterateOrder left out is ORDER_M."""
+
+    intrinsicsCheck: bool = False
+    _: KW_ONLY
+    iterateOrder: IterateOrder = IterateOrder.ORDER_M
+    isEnableChannelSplit: bool = False
+    enableKdimReorderLoad: bool = False
 
 
 # The presets' parameters in C++'s order, with their defaults.
@@ -69,12 +100,12 @@ _MDL = {
 
 
 def GetNormalConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """The Norm template. Emulated: `intrinsicsLimit`, `batchLoop`, `bmmMode` and `enUnitFlag`."""
+    """The Norm template. A parameter that `MatmulConfig` lacks must keep its default."""
     return _preset("GetNormalConfig", _NORMAL, arguments, keywords)
 
 
 def GetMDLConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """The MDL template. Emulated: `intrinsicsLimit`, `batchLoop` and `enUnitFlag`."""
+    """The MDL template. A parameter that `MatmulConfig` lacks must keep its default."""
     return _preset("GetMDLConfig", _MDL, arguments, keywords)
 
 
@@ -91,6 +122,8 @@ def _preset(
         enUnitFlag=as_flag(given.pop("enUnitFlag"), "enUnitFlag"),
         isNBatch=as_flag(given.pop("batchLoop"), "batchLoop"),
         batchMode=as_enum(BatchMode, given.pop("bmmMode", BatchMode.NONE), "bmmMode"),
+        iterateOrder=as_enum(IterateOrder, given.pop("iterateOrder", 2), "iterateOrder"),
+        enableKdimReorderLoad=bool(given.pop("enableKdimReorderLoad", False)),
     )
     for name, value in given.items():
         if value != defaults[name]:
@@ -102,16 +135,18 @@ CFG_NORM = GetNormalConfig()
 CFG_MDL = GetMDLConfig()
 
 
-def GetMMConfig(configMode: MatmulConfigMode, *params: MatmulBatchParams) -> MatmulConfig:
+def GetMMConfig(
+    configMode: MatmulConfigMode, *params: MatmulBatchParams | MatmulFuncParams
+) -> MatmulConfig:
     """A template's preset, with every field of each of `params` laid over it."""
     mode = as_enum(MatmulConfigMode, configMode, "configMode")
     if mode > MatmulConfigMode.CONFIG_MDL:
         raise unsupported(f"The template {mode.name}", "Use CONFIG_NORM or CONFIG_MDL.")
     config = CFG_MDL if mode is MatmulConfigMode.CONFIG_MDL else CFG_NORM
     for overlay in params:
-        if not isinstance(overlay, MatmulBatchParams):
+        if not isinstance(overlay, MatmulBatchParams | MatmulFuncParams):
             raise InputError(
-                "bad-argument", f"GetMMConfig takes MatmulBatchParams, not {shorten(overlay)}."
+                "bad-argument", f"GetMMConfig takes Batch and Func params, not {shorten(overlay)}."
             )
         config = replace(config, **asdict(overlay))
     return config

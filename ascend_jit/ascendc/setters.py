@@ -1,18 +1,31 @@
 """The `Matmul` object's state: its setters, and the order they may come in."""
 
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.batch_rules import check_batch_config
 from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.ascendc.operand_types import MatmulType, check_bias_type, check_types
-from ascend_jit.ascendc.presets import CFG_NORM, MatmulConfig
-from ascend_jit.ascendc.settings import Input, Operands, OrgShape, Shape, Tiling, adopt_tiling
+from ascend_jit.ascendc.operand_types import ONE_ROW, MatmulType, check_bias_type, check_types
+from ascend_jit.ascendc.presets import CFG_NORM, IterateOrder, MatmulConfig, MatmulPolicy
+from ascend_jit.ascendc.settings import (
+    Input,
+    Operands,
+    OrgShape,
+    Quant,
+    Shape,
+    Tiling,
+    adopt_tiling,
+)
 from ascend_jit.ascendc.system import GetSubBlockIdx, require_sys_workspace
-from ascend_jit.ascendc.tensor import GlobalTensor, Pointer, pointer_of
+from ascend_jit.ascendc.tensor import GlobalTensor, Pointer, pointer_of, private_pointer
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.launch import Core, current_core
-from ascend_jit.engine.job import TYPE_CODES, Product, Source
+from ascend_jit.dtypes import float32, int4, is_quantised, uint64
+from ascend_jit.engine.job import AS_STORED, FROM_INT4, HF32_EVEN, TYPE_CODES, Product, Source
+from ascend_jit.enums import CubeFormat, as_enum
 from ascend_jit.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.host import TCubeTiling
 from ascend_jit.integers import INT32_MAX, as_flag, as_int, ceil_div
@@ -31,6 +44,8 @@ class MatmulSetters:
         c: MatmulType,
         bias: MatmulType | None = None,
         config: MatmulConfig = CFG_NORM,
+        *,
+        policy: MatmulPolicy = MatmulPolicy.Default,
     ) -> None:
         bias = c if bias is None else bias
         if not (MatmulType is type(a) is type(b) is type(c) is type(bias)) or not isinstance(
@@ -46,7 +61,17 @@ class MatmulSetters:
         if a.layout or b.layout or c.layout or not config.isBiasBatch:
             check_batch_config(a, b, c, config)
         self._a_type, self._b_type, self._c_type, self._bias_type = a, b, c, bias
-        self._config = config
+        self._config, self._policy = config, as_enum(MatmulPolicy, policy, "policy")
+        if self._policy and a.layout:
+            raise unsupported("A triangular policy in a batch")
+        self._result_c0 = c.dtype.result_c0
+        if config.isEnableChannelSplit:
+            if c.dtype is not float32 or c.format is not CubeFormat.NZ:
+                raise KernelError(
+                    "bad-config",
+                    f"isEnableChannelSplit needs a float32 NZ C, not {c.dtype} {c.format.name}.",
+                )
+            self._result_c0 = c.dtype.c0
         self._core: Core | None = None
         self._tiling: Tiling | None = None
 
@@ -76,9 +101,18 @@ class MatmulSetters:
 
     # Settings
 
-    def SetTensorA(self, gm: GlobalTensor, isTransposeA: bool = False) -> None:
-        """Set A and restart the walk. Transposed, it is stored K x M."""
-        self._message.a = self._input(gm, self._a_type, isTransposeA, "SetTensorA")
+    def SetTensorA(self, gm: GlobalTensor | float, isTransposeA: bool = False) -> None:
+        """Set A and restart the walk. Transposed, it is stored K x M.
+
+        In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
+        """
+        if self._a_type.format is CubeFormat.SCALAR and isinstance(gm, Real) and not isTransposeA:
+            tiling = self._ready("SetTensorA")
+            row = np.full(tiling.share[_K] + tiling.base[_K], gm, self._a_type.dtype.dtype)
+            self._message.a = Input(private_pointer("the scalar A", row), False)
+            self._note_change("SetTensorA")
+        else:
+            self._message.a = self._input(gm, self._a_type, isTransposeA, "SetTensorA")
 
     def SetTensorB(self, gm: GlobalTensor, isTransposeB: bool = False) -> None:
         """Set B and restart the walk. Transposed, it is stored N x K."""
@@ -104,6 +138,24 @@ class MatmulSetters:
             self._note_change("DisableBias")
 
     ClearBias = DisableBias
+
+    def SetQuantScalar(self, quantScalar: int) -> None:
+        """Scale every result by one 64-bit parameter, as `pack_quant` makes it."""
+        word = np.array([as_int(quantScalar, "quantScalar") % 2**64], np.uint64)
+        self._set_quant(Quant(private_pointer("the scalar", word), False), "SetQuantScalar")
+
+    def SetQuantVector(self, quantTensor: GlobalTensor) -> None:
+        """Scale each column by its own parameter, from a uint64 tensor."""
+        pointer = pointer_of(quantTensor, uint64, "SetQuantVector")
+        self._set_quant(Quant(pointer, True), "SetQuantVector")
+
+    def SetHF32(self, enableHF32: bool = False, transMode: int = 0) -> None:
+        """Round float32 inputs to 11 fraction bits: ties to even (0) or away (1). Outlasts End."""
+        self._ready("SetHF32")
+        mode = int(as_flag(transMode, "transMode"))
+        current_core().hf32_mode = mode if as_flag(enableHF32, "enableHF32") else None
+        self._note_change("SetHF32")
+        self._discard_message("SetHF32")
 
     def SetTail(self, tailM: int = _KEEP, tailN: int = _KEEP, tailK: int = _KEEP) -> None:
         """Change this core's share, until it is changed again. -1 keeps an extent."""
@@ -135,13 +187,7 @@ class MatmulSetters:
         if org[:4] != self._org[:4]:
             self._note_change("SetOrgShape")
         self._org, self._c = org, None
-        if not self._launch.cube_only and self._message != Operands():
-            self._message = Operands()
-            self._launch.warn_once(
-                "settings-lost",
-                "In MIX, SetOrgShape discards the SetTensor, SetBias and SetTail calls before it. "
-                "Call it first.",
-            )
+        self._discard_message("SetOrgShape")
 
     def SetSubBlockIdx(self, subBlockIdx: int) -> None:
         """Registering does this. Without it, a CUBE_ONLY kernel passes 0."""
@@ -173,7 +219,7 @@ class MatmulSetters:
             raise _unregistered(call)
         return self._tiling
 
-    def _input(self, gm: GlobalTensor, kind: MatmulType, transpose: bool, call: str) -> Input:
+    def _input(self, gm: Any, kind: MatmulType, transpose: bool, call: str) -> Input:
         self._ready(call)
         pointer, transpose = pointer_of(gm, kind.dtype, call), as_flag(transpose, "isTranspose")
         if transpose != kind.isTrans and (transpose or kind.dtype.bits != 16):
@@ -186,6 +232,31 @@ class MatmulSetters:
         if self._launch.cube_only:
             self._walk = None
         return Input(pointer, transpose)
+
+    def _discard_message(self, call: str) -> None:
+        if not self._launch.cube_only and self._message != Operands():
+            self._message = Operands()
+            self._launch.warn_once(
+                "settings-lost",
+                f"In MIX, {call} discards the SetTensor, SetBias and SetTail calls before it. "
+                "Call it first.",
+            )
+
+    def _set_quant(self, quant: Quant, call: str) -> None:
+        self._ready(call)
+        a, c, earlier = (
+            self._a_type.dtype,
+            self._c_type.dtype,
+            self._message.quant or self._operands.quant,
+        )
+        if not is_quantised(a, c):
+            raise KernelError("bad-quant", f"{a} to {c} is not quantised; drop {call}.")
+        if earlier is not None and earlier.is_per_column and not quant.is_per_column:
+            raise KernelError(
+                "bad-quant", f"{call} follows SetQuantVector, whose mode sticks. Call Init first."
+            )
+        self._message.quant = quant
+        self._note_change(call)
 
     def _set_shape(self, given: Shape, call: str) -> None:
         tiling = self._ready(call)
@@ -257,7 +328,12 @@ class MatmulSetters:
             return
         self._walk = None
         earlier = self._operands
-        self._operands = Operands(message.a or earlier.a, message.b or earlier.b, message.bias)
+        self._operands = Operands(
+            message.a or earlier.a,
+            message.b or earlier.b,
+            message.bias,
+            message.quant or earlier.quant,
+        )
         if message.tail is not None:
             self._apply_tail(message.tail, call)
 
@@ -273,19 +349,41 @@ class MatmulSetters:
         tiling, shape, org = self._ready("Matmul"), self._shape, self._org
         a_axes = tiling.axis(_M, shape, org.m), tiling.axis(_K, shape, org.ka)
         b_axes = tiling.axis(_K, shape, org.kb), tiling.axis(_N, shape, org.n)
+        a_format = self._a_type.format
+        if a_format in ONE_ROW:
+            if shape[_M] != 1:
+                raise KernelError(
+                    "bad-shape",
+                    f"A is {a_format.name}, so M must be 1, not {shape[_M]}. Call SetTail(1).",
+                )
+            a_format, a_axes = CubeFormat.ND, (a_axes[0], a_axes[1]._replace(whole=0))  # no pitch
+        a_rows, a_columns = a_axes[::-1] if a.is_transposed else a_axes
+        b_rows, b_columns = b_axes[::-1] if b.is_transposed else b_axes
         return [
-            Matrix("A", a.pointer, self._a_type.format, *a_axes[:: -1 if a.is_transposed else 1]),
-            Matrix("B", b.pointer, self._b_type.format, *b_axes[:: -1 if b.is_transposed else 1]),
+            Matrix("A", a.pointer, a_format, a_rows, a_columns),
+            Matrix("B", b.pointer, self._b_type.format, b_rows, b_columns),
         ]
 
     def _product(self, a: Source, b: Source, bias: Pointer | None) -> Product:
-        tiling = self._ready("Matmul")
+        tiling, core, config = self._ready("Matmul"), current_core(), self._config
+        order = (
+            tiling.order if config.iterateOrder is IterateOrder.UNDEF else int(config.iterateOrder)
+        )
+        conversion = FROM_INT4 if self._a_type.dtype is int4 else AS_STORED
+        if self._a_type.dtype is float32 and core.hf32_mode is not None:
+            conversion = HF32_EVEN + core.hf32_mode
+        first_k = 0
+        if config.enableKdimReorderLoad:
+            cube = core.index // core.launch.cores_per_block
+            first_k = cube % ceil_div(self._shape[_K], tiling.k_chunk) * tiling.k_chunk
         return Product(
             TYPE_CODES[self._a_type.dtype.name],
             *self._shape,
             *tiling.base,
-            tiling.order,
-            tiling.group,
+            order,
+            tiling.groups[order],
+            conversion,
+            first_k,
             a,
             b,
             bias.address if bias else 0,
@@ -302,8 +400,9 @@ def _unregistered(call: str) -> KernelError:
 
 
 def atomic_mode(enAtomic: int) -> int:
-    if enAtomic in (0, 1):
-        return int(enAtomic)
-    if enAtomic in (2, 3):
-        raise unsupported(f"Atomic {'max' if enAtomic == 2 else 'min'} (enAtomic={enAtomic})")
-    raise InputError("bad-argument", f"enAtomic is {shorten(enAtomic)}; use 0, or 1 to add.")
+    if enAtomic not in (0, 1, 2, 3):
+        raise InputError(
+            "bad-argument",
+            f"enAtomic is {shorten(enAtomic)}; use 0, or 1 to add, 2 for max, 3 for min.",
+        )
+    return int(enAtomic)

@@ -11,7 +11,6 @@ from ascend_jit.dtypes import DType
 from ascend_jit.errors import KernelError, shorten
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.rules import core_violations
-from ascend_jit.schedule.walk import ORDER_M
 
 Shape = tuple[int, int, int]  # M, N, K
 
@@ -41,6 +40,11 @@ class Input(NamedTuple):
     is_transposed: bool
 
 
+class Quant(NamedTuple):
+    pointer: Pointer
+    is_per_column: bool
+
+
 @dataclass(slots=True)
 class Operands:
     """The settings that a MIX vector core sends to its cube core in one message."""
@@ -48,6 +52,7 @@ class Operands:
     a: Input | None = None
     b: Input | None = None
     bias: Pointer | None = None
+    quant: Quant | None = None
     tail: Shape | None = None  # -1 keeps an extent
 
 
@@ -58,7 +63,8 @@ class Tiling(NamedTuple):
     share: Shape
     base: Shape
     order: int
-    group: int
+    groups: tuple[int, int]  # stepN and stepM: what ORDER_M and ORDER_N take at a time
+    k_chunk: int  # what MDL loads of K at a time
     has_bias: bool
     is_shared: bool  # by several cores
     layouts: tuple[Axes, Axes, Axes]
@@ -92,7 +98,8 @@ def _adopt(values: tuple[int, ...], dtype: DType, bias_dtype: DType, mdl: bool) 
         share=(t.singleCoreM, t.singleCoreN, t.singleCoreK),
         base=(t.baseM, t.baseN, t.baseK),
         order=t.iterateOrder,
-        group=t.stepN if t.iterateOrder == ORDER_M else t.stepM,
+        groups=(t.stepN, t.stepM),
+        k_chunk=max(t.stepKa, t.stepKb) * t.baseK,
         has_bias=bool(t.isBias),
         is_shared=t.usedCoreNum > 1,
         layouts=(

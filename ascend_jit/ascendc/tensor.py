@@ -22,31 +22,36 @@ class Pointer(NamedTuple):
     origin: int  # the host address that SetGlobalBuffer was given
     declared: int | None  # the element count that it was given
     address: int
+    nibble: int = 0  # 1 in the upper half of a byte of int4
 
     def advanced(self, elements: int) -> "Pointer":
-        buffer, dtype, origin, declared, address = self
-        return Pointer(buffer, dtype, origin, declared, address + elements * dtype.size)
+        buffer, dtype, origin, declared, address, nibble = self
+        moved, nibble = divmod(nibble + elements * dtype.bits // 4, 2)
+        return Pointer(buffer, dtype, origin, declared, address + moved, nibble)
+
+    def elements_in(self, byte_count: int) -> int:
+        return byte_count * 8 // self.dtype.bits
 
     def is_plainly_inside(self, region: Region) -> bool:
         """Whether `check` would have nothing to say."""
         return self.buffer.holds(region) and (
-            self.declared is None or region.end <= self.origin + self.declared * self.dtype.size
+            self.declared is None or region.end <= self.origin + self.dtype.bytes_in(self.declared)
         )
 
     def check(self, launch: Launch, region: Region, access: str, fix: str) -> None:
         """Stop the launch unless `region` lies inside the buffer."""
-        buffer, size = self.buffer, self.dtype.size
+        buffer, count = self.buffer, self.elements_in
         if not buffer.holds(region):
-            first, end = (region.start - buffer.start) // size, (region.end - buffer.start) // size
+            first, end = count(region.start - buffer.start), count(region.end - buffer.start)
             raise KernelError(
                 "out-of-bounds",
                 f"{access} reaches elements {first} to {end - 1} of `{buffer.name}`, which holds "
-                f"{(buffer.end - buffer.start) // size} {self.dtype} elements. {fix}",
+                f"{count(buffer.end - buffer.start)} {self.dtype} elements. {fix}",
             )
         if not self.is_plainly_inside(region):
             launch.warn_once(
                 "past-declared-size",
-                f"{access} reaches element {(region.end - self.origin) // size - 1} of a tensor on "
+                f"{access} reaches element {count(region.end - self.origin) - 1} of a tensor on "
                 f"`{buffer.name}` that SetGlobalBuffer sized at {self.declared}. A chip does not "
                 "enforce that size; check it and the offsets.",
             )
@@ -61,8 +66,6 @@ class GlobalTensor:
     def __init__(self, dtype: Any) -> None:
         self._dtype = as_dtype(dtype, "GlobalTensor's type")
         self._pointer: Pointer | None = None
-        if self._dtype is int4:
-            raise unsupported("A GlobalTensor of int4")
 
     @property
     def dtype(self) -> DType:
@@ -75,7 +78,13 @@ class GlobalTensor:
         declared = None if bufferSize is None else as_int(bufferSize, "bufferSize")
         self._pointer = Pointer(memory, self._dtype, address, declared, address)
         given = memory.array.dtype
-        if given != self._dtype.dtype and not _is_raw_storage(memory, self._dtype):
+        if self._dtype is int4 and given.name == int4.name:
+            raise KernelError(
+                "type-mismatch",
+                f"`{memory.name}` spends a byte on each int4, and a chip packs two into one. Pass "
+                f"pack_int4({memory.name}).",
+            )
+        if not _is_raw_storage(memory, self._dtype) and given != self._dtype.dtype:
             current_core().launch.warn_once(
                 "reinterpreted-array",
                 f"`{memory.name}` is a {given} array, and its bytes are read as {self._dtype}. "
@@ -94,8 +103,9 @@ class GlobalTensor:
 
     def GetSize(self) -> int:
         """Elements left of the size given to SetGlobalBuffer; 0 if it was given none."""
-        _, dtype, origin, declared, address = self._target("GetSize")
-        return 0 if declared is None else declared - (address - origin) // dtype.size
+        pointer = self._target("GetSize")
+        passed = pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
+        return 0 if pointer.declared is None else pointer.declared - passed
 
     def GetValue(self, offset: int) -> Any:
         element, region = self._element(offset, "GetValue")
@@ -120,6 +130,8 @@ class GlobalTensor:
 
     def _element(self, offset: int, call: str) -> tuple[Array, Region]:
         pointer = self[offset]._target(call)
+        if pointer.dtype is int4:
+            raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
         size = pointer.dtype.size
         region = Region.of(pointer.address, 1, size, size)
         pointer.check(current_core().launch, region, call, "Check the offset.")
@@ -147,6 +159,12 @@ def _is_raw_storage(buffer: Buffer, dtype: DType) -> bool:
     given = buffer.array.dtype
     is_bits = given.kind == "i" and given.itemsize in (1, 2) and given.itemsize == dtype.size
     return buffer.name == "workspace" or given.kind == "u" or given.type is np.void or is_bits
+
+
+def private_pointer(name: str, array: Array) -> Pointer:
+    """A pointer to memory of the emulator's own, standing in for on-chip storage."""
+    buffer = Buffer(name, array)
+    return Pointer(buffer, as_dtype(array.dtype), buffer.start, None, buffer.start)
 
 
 def pointer_of(tensor: Any, dtype: DType, call: str) -> Pointer:

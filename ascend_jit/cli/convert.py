@@ -7,7 +7,7 @@ import click
 from ascend_jit.cli.common import json_option, parse_extents, print_json, print_rows
 from ascend_jit.cli.progress import stage
 from ascend_jit.dtypes import DType, as_dtype, bfloat16, float16, float32, int4
-from ascend_jit.errors import InputError, unsupported
+from ascend_jit.errors import InputError
 from ascend_jit.files import require_writable
 from ascend_jit.footprint import require_memory
 from ascend_jit.layouts import Stored
@@ -48,6 +48,9 @@ def convert(
     element = _element_type(dtype, header)
     rows, columns = _extents(shape, header if source_format == "ND" else None)
 
+    if element is int4 and columns % 2:
+        raise InputError("bad-shape", f"int4 rows must be even, not {columns}. Check --shape.")
+
     def layout(name: str, matrix_format: str, width: int | None) -> Stored:
         width = (width or usual_c0(element.dtype)) if matrix_format == "NZ" else element.c0
         return Stored(name, rows, columns, element, matrix_format, width)
@@ -87,10 +90,7 @@ def _element_type(dtype: str | None, header: NpyHeader | None) -> DType:
         return (
             bfloat16 if header.dtype.str[1:] == "V2" else as_dtype(header.dtype, "The file's type")
         )
-    element = float16 if dtype is None else as_dtype(dtype, "--dtype")
-    if element is int4:
-        raise unsupported("Converting packed int4", "Convert it as int8, with half the columns.")
-    return element
+    return float16 if dtype is None else as_dtype(dtype, "--dtype")
 
 
 def _extents(shape: str | None, header: NpyHeader | None) -> tuple[int, int]:

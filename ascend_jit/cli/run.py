@@ -23,7 +23,7 @@ from ascend_jit.cli.common import (
     print_rows,
 )
 from ascend_jit.cli.progress import stage
-from ascend_jit.cli.workload import Workload, batch_of, one_product
+from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
 from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
@@ -36,6 +36,7 @@ from ascend_jit.host.check import TEMPLATES
 from ascend_jit.integers import INT32_MAX
 from ascend_jit.layouts import Stored
 from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
+from ascend_jit.ops.numerics import HF32_MODES, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
 from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compare_batch
@@ -65,6 +66,17 @@ _TOLERANCE = click.FloatRange(min=0)
 @click.option("--a", type=_FILE, help="A as stored, .bin or .npy.  [default: seeded]")
 @click.option("--b", type=_FILE, help="B as stored.  [default: seeded]")
 @click.option("--bias", type=_FILE, help="N values.  [default: seeded, with --bias-dtype]")
+@click.option(
+    "--scale", help="For a quantised C: a number, or a file of N float32 or uint64 values."
+)
+@click.option("--offset", type=int, help="Added to an int8 C after scaling.")
+@click.option(
+    "--hf32",
+    is_flag=False,
+    flag_value="even",
+    type=click.Choice(HF32_MODES),
+    help="Round float32 inputs to HF32, with ties to even or away.",
+)
 @click.option("--golden", type=_FILE, help="The expected C.  [default: a float64 reference]")
 @click.option("--out", type=_FILE, help="Write C here, as stored.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="For the seeded inputs.")
@@ -88,6 +100,9 @@ def run(
     a: Path | None,
     b: Path | None,
     bias: Path | None,
+    scale: str | None,
+    offset: int | None,
+    hf32: str | None,
     golden: Path | None,
     out: Path | None,
     seed: int,
@@ -103,10 +118,8 @@ def run(
         raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
     if index is not None and not tiling_file:
         raise click.UsageError("--index picks from a --tiling file; give one.")
-    if batch and (tiling_file or split_k or template):
-        raise click.UsageError(
-            "--batch makes its own tiling; drop --tiling, --template and --split-k."
-        )
+    if batch and (tiling_file or split_k or template or hf32):
+        raise click.UsageError("--batch takes no --tiling, --template, --split-k or --hf32.")
     if shared_bias and not (batch and (bias or description["bias_dtype"])):
         raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
     with _recorded_warnings() as warned:
@@ -122,10 +135,16 @@ def run(
             )
         if out:
             require_writable(out, inputs=[*files, golden, tiling_file])
+        scales, scale_source = read_scale(scale, problem)
+        if any(files) and scale is None:  # a made-up scale suits only made-up data
+            scales = None
+        numerics = numerics_for(problem, scales, offset, hf32)
         if batch:
             work = batch_of(problem, batch, shared_bias, cores)
         else:
-            work = one_product(problem, given or make_tiling(problem, cores, split_k=split_k))
+            work = one_product(
+                problem, given or make_tiling(problem, cores, split_k=split_k), numerics
+            )
             require_legal(problem, work.tiling, template)
         require_memory(_bytes_needed(work, golden is not None), "This run")
         expected = read_golden(golden, work.result) if golden else None
@@ -138,6 +157,8 @@ def run(
         stored.name: str(path) if path else f"seed {seed}"
         for path, stored in zip(files, work.inputs, strict=True)
     }
+    if scale_source:
+        sources["scale"] = scale_source
     report = run_report.build(work, sources, golden, rule, outcome, seconds, out, warned)
     if as_json:
         print_json(report)
@@ -172,7 +193,7 @@ def _problem(
         usual = accumulator_of(as_dtype(description["dtype"]))
         description = {**description, "bias_dtype": header.dtype if header else usual}
     problem = Problem(m, n, k, **description)
-    operator_for(problem)  # refuses what is not emulated, before any file is read
+    operator_for(problem)  # refuses what a chip cannot do, before any file is read
     return problem
 
 
@@ -198,7 +219,7 @@ def _emulate_and_check(
         if work.batch:
             outcome = compare_batch(*subject, checking.advanced)
         else:
-            outcome = compare(*subject, work.tiling.singleCoreK, checking.advanced)
+            outcome = compare(*subject, work.tiling.singleCoreK, checking.advanced, work.numerics)
     return result, outcome, (emulated - started, time.perf_counter() - emulated)
 
 
@@ -207,6 +228,8 @@ def _bytes_needed(work: Workload, has_golden: bool) -> int:
     arrays = [*work.inputs, *[work.result] * (2 if has_golden else 1)]
     held = sum(stored.byte_count * (2 if stored.format == "NZ" else 1) for stored in arrays)
     working = min(WORKING_BYTES + thread_count() * SCRATCH_LIMIT, 16 * held)
+    if work.numerics.hf32 is not None or work.problem.dtype == "int4":
+        held += 12 * sum(stored.byte_count for stored in work.inputs)  # rounded or unpacked copies
     return held + work.problem.m * work.problem.n + working
 
 

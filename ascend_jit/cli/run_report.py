@@ -12,6 +12,7 @@ from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.errors import AscendWarning
 from ascend_jit.integers import ceil_div
+from ascend_jit.ops.numerics import HF32_MODES
 from ascend_jit.verify.compare import Comparison
 from ascend_jit.verify.locate import LISTED, locate, runs
 from ascend_jit.verify.tolerance import Rule
@@ -33,7 +34,9 @@ def build(
     problem, tiling, batch = work.problem, work.tiling, work.batch
     check: dict[str, Any] = {
         "against": str(golden) if golden else "a float64 reference",
-        "tolerance": rule.describe(as_dtype(problem.out_dtype), problem.k),
+        "tolerance": rule.describe(
+            as_dtype(problem.out_dtype), problem.k, work.numerics.quant is not None
+        ),
         "elements": outcome.wrong.size * (work.result.batch or 1),
         "mismatches": outcome.wrong_count,
         "stray_nans": outcome.stray_nans,
@@ -70,6 +73,7 @@ def build(
             "mode": batch.config.batchMode.name,
             "reuses_bias": not batch.config.isBiasBatch,
         },
+        "hf32": None if work.numerics.hf32 is None else HF32_MODES[work.numerics.hf32],
         "tiling": tiling.to_dict(),
         "check": check,
         "speed": {
@@ -94,6 +98,10 @@ def rows(report: dict[str, Any], work: Workload) -> list[tuple[str, str]]:
         lines.append(("", f"{stored.name}: {stored}{note}, from {report['inputs'][stored.name]}"))
     written = f", written to {report['out']}" if report["out"] else ""
     lines.append(("", f"C: {work.result}{written}"))
+    if "scale" in report["inputs"]:
+        lines.append(("", f"scale: {report['inputs']['scale']}"))
+    if report["hf32"]:
+        lines.append(("", f"inputs rounded to HF32, ties {report['hf32']}"))
     if batch := report["batch"]:
         shares = f"{batch['cores']} cores with up to {batch['per_core']} products each"
         lines.append(

@@ -1,15 +1,21 @@
 """What `ascend-jit run` emulates: one product under a tiling, or a batch of them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 from ascend_jit.arrays import Array
 from ascend_jit.chips import find_chip
+from ascend_jit.dtypes import as_dtype, float32, is_quantised, uint64
 from ascend_jit.errors import InputError
 from ascend_jit.host import TCubeTiling
 from ascend_jit.layouts import Stored, stored_inputs, stored_result
+from ascend_jit.matrix_files import read_header, read_matrix
 from ascend_jit.ops.batched import BatchPlan, plan_batch, run_batched
+from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.ops.tiled import is_mix, run_tiled
 from ascend_jit.problem import Problem
 
@@ -23,16 +29,25 @@ class Workload:
     mode: str
     emulate: Callable[..., Array]  # from the inputs, as stored
     batch: BatchPlan | None = None
+    numerics: Numerics = PLAIN
 
     @property
     def multiply_adds(self) -> int:
         return (self.result.batch or 1) * self.problem.m * self.problem.n * self.problem.k
 
 
-def one_product(problem: Problem, tiling: TCubeTiling) -> Workload:
+def one_product(problem: Problem, tiling: TCubeTiling, numerics: Numerics) -> Workload:
     mode = "MIX" if is_mix(problem, tiling) else "CUBE_ONLY"
     layouts = stored_inputs(problem), stored_result(problem)
-    return Workload(problem, tiling, *layouts, mode, partial(run_tiled, problem, tiling))
+    return Workload(
+        problem,
+        tiling,
+        *layouts,
+        mode,
+        partial(run_tiled, problem, tiling, numerics=numerics),
+        None,
+        numerics,
+    )
 
 
 def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | None) -> Workload:
@@ -48,3 +63,25 @@ def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | No
     return Workload(
         problem, plan.tiling, inputs, result, "CUBE_ONLY", partial(run_batched, plan), plan
     )
+
+
+def read_scale(option: str | None, problem: Problem) -> tuple[Any, str]:
+    """The scale that `--scale` gives, or one that suits seeded data; and a few words on it."""
+    dtype = as_dtype(problem.dtype)
+    if option is None:
+        if not is_quantised(dtype, as_dtype(problem.out_dtype)):
+            return None, ""
+        largest_input = 2 ** (dtype.bits - 1) if dtype.is_integer else 1
+        scale = 64 / (largest_input**2 * math.sqrt(problem.k))  # seeded sums spread to about 20
+        return scale, f"{scale:.6g}, chosen for seeded data"
+    try:
+        return float(option), option
+    except ValueError:
+        path = Path(option)
+    header = read_header(path)
+    if header is not None:
+        is_packed = header.dtype.kind == "u"
+    else:
+        is_packed = path.is_file() and path.stat().st_size == 8 * problem.n
+    stored = Stored("the scale", 1, problem.n, uint64 if is_packed else float32, "ND", 1)
+    return read_matrix(path, stored), f"{stored}, from {path}"

@@ -56,21 +56,30 @@ class Launch:
         if self.queue.noticed & SUM_SATURATED:
             warn(
                 "int32-saturated",
-                "Some sums left int32's range and were clamped to it; a chip may clamp at another "
-                "point of the sum. Shorten K, or reduce the bias.",
+                "Some sums left their integer type's range and were clamped; a chip may clamp at "
+                "another point of the sum. Shorten K, or reduce the bias.",
             )
 
 
 class Core:
     """The core that a kernel's body runs on: a cube core in CUBE_ONLY, a vector core in MIX."""
 
-    __slots__ = ("cube_user", "has_registered", "index", "launch", "sys_workspace", "tile_inputs")
+    __slots__ = (
+        "cube_user",
+        "has_registered",
+        "hf32_mode",
+        "index",
+        "launch",
+        "sys_workspace",
+        "tile_inputs",
+    )
 
     def __init__(self, launch: Launch, index: int) -> None:
         self.launch = launch
         self.index = index
         self.sys_workspace: GmAddress | None = None
         self.has_registered = False
+        self.hf32_mode: int | None = None  # SetHF32's transMode, while it is on
         self.cube_user: Any = None  # the Matmul object whose data is in L1 and L0
         self.tile_inputs: list[Region] = []  # of a tile that Iterate made and nothing has taken
 

@@ -31,6 +31,9 @@ def start_from_bias(
     product: Product, first: int, width: int, l0c: int, lines: int, edge: int
 ) -> None:
     """Set each of L0C's `lines` rows to the bias from column `first` on, or to zero."""
+    if product.earlier_sums:
+        copy_bytes(l0c, product.earlier_sums, 4 * lines * width)
+        return
     is_half = product.bias_dtype == FLOAT16
     size = 2 if is_half else 4
     for column in range(0, width, FRACTAL):
@@ -49,7 +52,7 @@ def may_overflow(product: Product, first: int, width: int) -> bool:
         for column in range(first, first + width):
             if abs(read_int32(product.bias_address + 4 * column)) > room:
                 return True
-    return room < 0
+    return room < 0 or product.earlier_sums != 0
 
 
 @inner

@@ -29,7 +29,7 @@ from ascend_jit.errors import InputError, warn
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "integers.py")
+_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "integers.py", "packing.py")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
 _loading = threading.Lock()
 

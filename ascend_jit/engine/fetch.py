@@ -6,8 +6,7 @@ from ascend_jit.engine.ir import I8, I16, I32, Emitter, Value, vector
 from ascend_jit.engine.job import BFLOAT16, FLOAT16, FLOAT32, INT8, Source
 
 INPUT_TYPES = (FLOAT16, BFLOAT16, FLOAT32, INT8)
-ELEMENT_BYTES = (2, 2, 4, 1)  # by type code
-PER_WORD = (1, 1, 1, 2)  # K values in a word
+PER_WORD = (1, 1, 1, 2)  # K values in a word, by type code
 SQUARE = 8
 
 

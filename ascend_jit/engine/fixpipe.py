@@ -1,13 +1,17 @@
-"""The output stage: a tile leaves L0C, is cast to C's type, and is stored or added."""
+"""The output stage: a tile leaves L0C, is cast to C's type, and is stored or merged into C."""
 
-from ascend_jit.engine.casts import load_floats, narrow, overflowed, widen, with_one_nan
+from ascend_jit.engine.casts import MAGNITUDE, load_floats, narrow, overflowed, widen, with_one_nan
 from ascend_jit.engine.compiler import inner
-from ascend_jit.engine.ir import F32, I1, I32, I64, Emitter, Value, constant, primitive, vector
+from ascend_jit.engine.ir import F32, I1, I8, I32, I64, Emitter, Value, constant, primitive, vector
 from ascend_jit.engine.job import (
+    ATOMIC_ADD,
+    ATOMIC_MAX,
     BFLOAT16,
     CAST_OVERFLOWED,
+    ELEMENT_BYTES,
     FLOAT16,
     FLOAT32,
+    INT8,
     INT32,
     LINE,
     SUM_SATURATED,
@@ -16,28 +20,60 @@ from ascend_jit.engine.job import (
 from ascend_jit.engine.memory import copy_bytes, zero_bytes
 from ascend_jit.integers import FRACTAL
 
+_NO_LANES = constant(vector(I1, FRACTAL), 0)
 
-def _store_integers(emit: Emitter, adds: int, source: Value, target: Value) -> Value:
+
+def _merged(
+    emit: Emitter, atomic: Value, total: Value, is_new_larger: Value, new: Value, old: Value
+) -> Value:
+    """The sum, the larger or the smaller, as `atomic` says."""
+    larger, smaller = emit.select(is_new_larger, new, old), emit.select(is_new_larger, old, new)
+    extreme = emit.select(emit.compare(atomic, "==", ATOMIC_MAX), larger, smaller)
+    return emit.select(emit.compare(atomic, "==", ATOMIC_ADD), total, extreme)
+
+
+def _store_integers(
+    emit: Emitter, dtype: int, atomic: Value | None, source: Value, target: Value
+) -> Value:
     """Returns the lanes that saturated."""
     values = emit.load(vector(I32, FRACTAL), source)
-    if not adds:
+    values = emit.lanewise("trunc", values, I8) if dtype == INT8 else values
+    if atomic is None:
         emit.store(values, target)
-        return constant(vector(I1, FRACTAL), 0)
+        return _NO_LANES
     before = emit.load(values.type, target)
-    total = emit.call("llvm.sadd.sat.v16i32", values.type, [before, values])
-    emit.store(total, target)
-    return emit.compare(total, "!=", emit.add(before, values))
+    total = emit.call(f"llvm.sadd.sat.v16{values.type.element}", values.type, [before, values])
+    emit.store(
+        _merged(emit, atomic, total, emit.compare(values, ">", before), values, before), target
+    )
+    saturated = emit.compare(total, "!=", emit.add(before, values))
+    return emit.select(emit.compare(atomic, "==", ATOMIC_ADD), saturated, _NO_LANES)
 
 
-def _store_floats(emit: Emitter, dtype: int, adds: int, source: Value, target: Value) -> Value:
+def _in_order(emit: Emitter, values: Value) -> Value:
+    """Integers that sort as the floats do, with -0 below 0."""
+    bits = emit.lanewise("bitcast", values, I32)
+    return emit.xor(bits, emit.and_(emit.ashr(bits, 31), MAGNITUDE))
+
+
+def _store_floats(
+    emit: Emitter, dtype: int, atomic: Value | None, source: Value, target: Value
+) -> Value:
     """Returns the lanes whose cast overflowed."""
     values = with_one_nan(emit, emit.load(vector(F32, FRACTAL), source))
     is_cast = dtype != FLOAT32
-    lost = overflowed(emit, dtype, values) if is_cast else constant(vector(I1, FRACTAL), 0)
-    if adds:  # in C's own type, so a 16-bit result is rounded both before and after
+    lost = overflowed(emit, dtype, values) if is_cast else _NO_LANES
+    if atomic is not None:  # in C's own type, so a 16-bit sum is rounded both before and after
         if is_cast:
             values = widen(emit, dtype, narrow(emit, dtype, values))
-        values = with_one_nan(emit, emit.fadd(load_floats(emit, dtype, target, FRACTAL), values))
+        before = load_floats(emit, dtype, target, FRACTAL)
+        total, has_nan = (
+            emit.fadd(before, values),
+            emit.builder.fcmp_unordered("uno", before, values),
+        )
+        is_larger = emit.compare(_in_order(emit, values), ">", _in_order(emit, before))
+        merged = _merged(emit, atomic, total, is_larger, values, before)
+        values = with_one_nan(emit, emit.select(has_nan, total, merged))
     emit.store(narrow(emit, dtype, values) if is_cast else values, target)
     return lost
 
@@ -46,7 +82,7 @@ def _store_floats(emit: Emitter, dtype: int, adds: int, source: Value, target: V
 def _store_row(
     emit: Emitter,
     dtype: Value,
-    atomic_add: Value,
+    atomic: Value,
     line: Value,
     column_bytes: Value,
     row: Value,
@@ -55,15 +91,13 @@ def _store_row(
 ) -> Value:
     """Store one row of L0C in pieces of 16 values. Returns whether any left its type's range."""
     out_of_range = emit.variable(I1(0))
-    for kind in emit.cases(dtype, (FLOAT32, FLOAT16, BFLOAT16, INT32)):
-        for adds in emit.cases(atomic_add, (0, 1)):
+    for kind in emit.cases(dtype, (FLOAT32, FLOAT16, BFLOAT16, INT32, INT8)):
+        store = _store_integers if kind in (INT32, INT8) else _store_floats
+        for merges in emit.cases(emit.select(emit.compare(atomic, "!=", 0), 1, atomic), (0, 1)):
             with emit.loop(pieces) as piece:
                 source = emit.step(line, piece, column_bytes)
                 target = emit.step(row, piece, block_stride)
-                if kind == INT32:
-                    lanes = _store_integers(emit, adds, source, target)
-                else:
-                    lanes = _store_floats(emit, kind, adds, source, target)
+                lanes = store(emit, kind, atomic if merges else None, source, target)
                 emit.set(out_of_range, emit.or_(emit.get(out_of_range), emit.any_lane(lanes)))
     return emit.builder.zext(emit.get(out_of_range), I64)
 
@@ -73,23 +107,26 @@ def write_tile(
     c: Sink, top: int, left: int, height: int, width: int, l0c: int, lines: int, edge: int
 ) -> int:
     """Write the tile whose corner is element (top, left) of C. Returns what it noticed."""
-    size = 2 if c.dtype <= BFLOAT16 else 4
-    column_bytes = lines * LINE
-    whole, rest = width // FRACTAL, width % FRACTAL
-    rest_bytes = (rest + c.pad_to - 1) // c.pad_to * c.pad_to * size
+    size, c0, column_bytes = ELEMENT_BYTES[c.dtype], c.c0, lines * LINE
+    padded_width = (width + c.pad_to - 1) // c.pad_to * c.pad_to
+    whole = width // FRACTAL if c0 == FRACTAL else 0  # pieces that need no staging
+    piece_width, sums, stored = min(c0, FRACTAL), edge, edge + LINE
     out_of_range = 0
     for i in range(height):
-        line = l0c + i * LINE
-        row = c.address + (top + i) * c.row_stride + left // FRACTAL * c.block_stride
+        line, row = l0c + i * LINE, c.address + (top + i) * c.row_stride
+        start = row + left // FRACTAL * c.block_stride
         out_of_range |= _store_row(
-            c.dtype, c.atomic_add, line, column_bytes, row, c.block_stride, whole
+            c.dtype, c.atomic, line, column_bytes, start, c.block_stride, whole
         )
-        if rest:
-            line, row = line + whole * column_bytes, row + whole * c.block_stride
-            zero_bytes(line + 4 * rest, LINE - 4 * rest)  # padding times infinity was NaN
-            if c.atomic_add:
-                zero_bytes(edge, LINE)
-                copy_bytes(edge, row, rest_bytes)
-            out_of_range |= _store_row(c.dtype, c.atomic_add, line, 0, edge, 0, 1)
-            copy_bytes(row, edge, rest_bytes)
-    return out_of_range * (SUM_SATURATED if c.dtype == INT32 else CAST_OVERFLOWED)
+        for column in range(whole * FRACTAL, padded_width, piece_width):
+            # Only real sums are copied: L0C's padding is arbitrary, and C's must be zero.
+            real = max(min(width - column, piece_width), 0)
+            zero_bytes(edge, 2 * LINE)
+            copy_bytes(sums, line + (column >> 4) * column_bytes + (column & 15) * 4, 4 * real)
+            target = row + (left + column) // c0 * c.block_stride + (left + column) % c0 * size
+            byte_count = min(padded_width - column, piece_width) * size
+            if c.atomic:
+                copy_bytes(stored, target, byte_count)
+            out_of_range |= _store_row(c.dtype, c.atomic, sums, 0, stored, 0, 1)
+            copy_bytes(target, stored, byte_count)
+    return out_of_range * (CAST_OVERFLOWED if c.dtype <= FLOAT32 else SUM_SATURATED)

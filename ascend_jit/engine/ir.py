@@ -47,6 +47,12 @@ class Emitter:
     def select(self, condition: Value, if_true: Any, if_false: Value) -> Value:
         return self.builder.select(condition, self._like(if_false, if_true), if_false)
 
+    def clamp(self, value: Value, low: Any, high: Any) -> Value:
+        is_float = value.type.element == F32
+        compare = self.builder.fcmp_ordered if is_float else self.builder.icmp_signed
+        value = self.select(compare("<", value, self._like(value, low)), low, value)
+        return self.select(compare(">", value, self._like(value, high)), high, value)
+
     def lanewise(self, cast: str, value: Value, element: Any) -> Value:
         """Apply a cast such as "zext" or "bitcast" to every lane."""
         return getattr(self.builder, cast)(value, vector(element, value.type.count))

@@ -10,7 +10,14 @@ TYPE_CODES = {
     "float32": FLOAT32,
     "int8": INT8,
     "int32": INT32,
+    "int4": INT8,  # widened on its way in
 }
+ELEMENT_BYTES = (2, 2, 4, 1, 4)  # by type code
+
+# What else happens to the inputs on their way to the cube.
+AS_STORED, FROM_INT4, HF32_EVEN, HF32_AWAY = range(4)
+
+ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN = 1, 2, 3
 
 LINE = 64  # bytes in 16 words: one K step of a packed strip, or one row of an L0C fractal
 
@@ -26,6 +33,7 @@ class Source(NamedTuple):
     block_stride: int  # 32 for ND
     k_is_inner: int  # whether stored rows run along K
     end: int  # of the buffer. Up to here, reading past a tile's edge is safe and saves a copy
+    nibble: int = 0  # 1 if int4 data starts in the upper half of its first byte
 
 
 class Product(NamedTuple):
@@ -40,10 +48,15 @@ class Product(NamedTuple):
     base_k: int
     order: int
     group: int
+    conversion: int
+    first_k: int  # where K starts, to wrap around at its end; a multiple of base_k
     a: Source
     b: Source
     bias_address: int  # 0 for no bias
     bias_dtype: int
+    quant_address: int = 0  # of the 64-bit parameters, or 0 for none
+    quant_step: int = 0  # between two columns' parameters
+    earlier_sums: int = 0  # if not 0, a copy of L0C to start from instead of the bias
 
     @property
     def geometry(self) -> tuple[Any, ...]:
@@ -52,14 +65,15 @@ class Product(NamedTuple):
 
 
 class Sink(NamedTuple):
-    """C. Element (r, c) is at r * row_stride + c // 16 * block_stride + c % 16 * its size."""
+    """C. Element (r, c) is at r * row_stride + c // c0 * block_stride + c % c0 * its size."""
 
     address: int
     row_stride: int
     block_stride: int
     dtype: int
     pad_to: int  # rows are written to a multiple of this many columns, with zeros
-    atomic_add: int
+    atomic: int
+    c0: int
 
 
 class Pairing(NamedTuple):
@@ -140,7 +154,8 @@ OWN_TASK = EDGE + 1024  # a copy of the task, moved on to its current product
 ERRANDS = OWN_TASK + 1024  # the list of lines to prefetch
 L0C = ERRANDS + 16 * 1024
 WIDE_SUMS = L0C + L0C_BYTES  # int64 sums, for products that could overflow int32
+EXPANDED = WIDE_SUMS + 2 * L0C_BYTES  # one int4 block as int8: at most 2048 x 256
 MAX_SLOTS = 4096
-KEPT_TAGS = WIDE_SUMS + 2 * L0C_BYTES  # for panels that serve a whole round
+KEPT_TAGS = EXPANDED + 2048 * 256 + 4096  # for panels that serve a whole round
 TAGS = KEPT_TAGS + 8 * MAX_SLOTS  # for those that serve one product
 PANELS = TAGS + 2 * 8 * MAX_SLOTS

@@ -6,7 +6,6 @@ A packed block is a row of strips, each 16 rows of A or 16 columns of B. A strip
 
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import (
-    ELEMENT_BYTES,
     INPUT_TYPES,
     PER_WORD,
     SQUARE,
@@ -16,7 +15,7 @@ from ascend_jit.engine.fetch import (
     words_across_k,
 )
 from ascend_jit.engine.ir import Emitter, Value, primitive
-from ascend_jit.engine.job import FLOAT32, LINE, Source
+from ascend_jit.engine.job import ELEMENT_BYTES, FLOAT32, LINE, Source
 from ascend_jit.engine.memory import copy_bytes, zero_bytes
 from ascend_jit.integers import BLOCK_BYTES, FRACTAL
 

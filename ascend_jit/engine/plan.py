@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ascend_jit.engine.job import (
+    AS_STORED,
     INT8,
     KEPT_TAGS,
     L0C_BYTES,
@@ -51,7 +52,7 @@ def _keeping(
     def keep(p: Product, source: Source, extent: int, base: int, block_bytes: int) -> Staging:
         nonlocal free, slots
         plan = plans[p]
-        contents = source, extent, base, p.k, p.dtype, plan.k_step
+        contents = source, extent, base, p.k, p.dtype, p.conversion, plan.k_step
         if contents not in kept:
             count = ceil_div(extent, base)
             kept[contents] = Staging(block_bytes, 0, free, KEPT_TAGS + 8 * slots, count, count)
@@ -84,15 +85,18 @@ def _plan(
     base_k: int,
     order: int,
     group: int,
+    conversion: int,
+    first_k: int,
     is_a_kept: bool = False,
     is_b_kept: bool = False,
 ) -> Plan:
     """The plan for one product, with slots for the panels that its own walk returns to."""
     assert 4 * base_m * base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
     per_word = 2 if dtype == INT8 else 1
-    is_thin = m <= _THIN_ROWS
+    is_thin = m <= _THIN_ROWS and conversion == AS_STORED
     wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
-    k_step = min(max(wanted_k // base_k, 1) * base_k, round_up(k, FRACTAL))
+    base_blocks = 1 if first_k else max(wanted_k // base_k, 1)  # K must start on a whole pass
+    k_step = min(base_blocks * base_k, round_up(k, FRACTAL))
     # The spare line keeps the strips of a block from competing for the same cache sets.
     strip_bytes = (k_step // per_word + 1) * LINE
     m_tiles, n_tiles = ceil_div(m, base_m), ceil_div(n, base_n)

@@ -6,7 +6,6 @@ as in `mmad`, so the two give the same bits.
 
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import (
-    ELEMENT_BYTES,
     INPUT_TYPES,
     PER_WORD,
     SQUARE,
@@ -16,7 +15,7 @@ from ascend_jit.engine.fetch import (
     words_across_k,
 )
 from ascend_jit.engine.ir import F32, I32, Emitter, Value, primitive, vector
-from ascend_jit.engine.job import FLOAT32, INT8, LINE, Source
+from ascend_jit.engine.job import ELEMENT_BYTES, FLOAT32, INT8, LINE, Source
 from ascend_jit.engine.mmad import multiply_add
 from ascend_jit.integers import FRACTAL
 

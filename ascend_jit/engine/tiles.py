@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
 from ascend_jit.engine.compiler import entry_point, inner
-from ascend_jit.engine.fetch import ELEMENT_BYTES, PER_WORD
+from ascend_jit.engine.fetch import PER_WORD
 from ascend_jit.engine.fixpipe import write_tile
 from ascend_jit.engine.job import (
     EDGE,
+    ELEMENT_BYTES,
     ERRANDS,
+    EXPANDED,
+    FROM_INT4,
+    HF32_EVEN,
     INT8,
     KEPT_TAGS,
     L0C,
@@ -34,8 +38,10 @@ from ascend_jit.engine.memory import (
     zero_bytes,
 )
 from ascend_jit.engine.mmad import mmad
+from ascend_jit.engine.narrow_inputs import expand_int4, round_to_hf32
 from ascend_jit.engine.pack import pack_block
 from ascend_jit.engine.prefetch import ERRAND_BYTES, add_errands, close_errands, source_runs
+from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
 from ascend_jit.integers import FRACTAL
 from ascend_jit.schedule import slots, walk
@@ -96,7 +102,7 @@ def _order_block(
     """Add the errands that bring one of a panel's blocks into the cache."""
     product, k_step = task.job.product, task.plan.k_step
     steps = k_step // PER_WORD[product.dtype]
-    if not panel.is_packed:
+    if not panel.is_packed and product.conversion != FROM_INT4:
         size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
         area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
         end = add_errands(end, limit, area, steps)
@@ -104,6 +110,31 @@ def _order_block(
         area = (_block_address(panel, k_block), 1, 0, panel.block_bytes)
         end = add_errands(end, limit, area, steps)
     return end
+
+
+@inner
+def _fetch(
+    task: Task, source: Source, panel: Panel, k_block: int, depth: int, scratch: int
+) -> None:
+    """Bring one of a panel's blocks from global memory into its slot."""
+    product, plan = task.job.product, task.plan
+    first, first_k, block = panel.first, k_block * plan.k_step, _block_address(panel, k_block)
+    if product.conversion == FROM_INT4:
+        source = expand_int4(source, first, panel.extent, first_k, depth, scratch + EXPANDED)
+        first = first_k = 0
+    pack_block(
+        product.dtype,
+        source,
+        first,
+        panel.extent,
+        first_k,
+        depth,
+        block,
+        plan.strip_bytes,
+        scratch + EDGE,
+    )
+    if product.conversion >= HF32_EVEN:
+        round_to_hf32(product.conversion, block, panel.block_bytes)
 
 
 @inner
@@ -126,7 +157,8 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
     if is_wide:
         zero_bytes(wide_sums, 8 * height * width)
 
-    for k_block in range(k_blocks):
+    for turn in range(k_blocks):
+        k_block = (turn + product.first_k // plan.k_step) % k_blocks
         if atomic_read(board + _STOP):
             return
         if is_wide:
@@ -135,13 +167,13 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
         depth = min(plan.k_step, product.k - first_k)
         a_block, b_block = _block_address(a, k_block), _block_address(b, k_block)
         if not a.is_packed:
-            pack_block(dtype, product.a, top, height, first_k, depth, a_block, strip_bytes, edge)
+            _fetch(task, product.a, a, k_block, depth, scratch)
         if plan.is_thin and thin_mmad(
             dtype, a_block, product.b, left, first_k, depth, l0c, height, width
         ):
             continue
         if not b.is_packed:
-            pack_block(dtype, product.b, left, width, first_k, depth, b_block, strip_bytes, edge)
+            _fetch(task, product.b, b, k_block, depth, scratch)
         end = errands
         if k_block + 1 < k_blocks:
             end = _order_block(task, product.a, a, k_block + 1, end, errand_limit)
@@ -151,6 +183,8 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
         mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, errands, end)
 
     noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
+    if product.quant_address:
+        quantise_tile(product, task.job.c.dtype, left, height, width, l0c, lines, edge)
     noticed |= write_tile(task.job.c, top, left, height, width, l0c, lines, edge)
     if noticed:
         atomic_or(board + _NOTICED, noticed)

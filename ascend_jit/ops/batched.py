@@ -10,7 +10,8 @@ import numpy as np
 from ascend_jit import ascendc as ac
 from ascend_jit.arrays import Array
 from ascend_jit.ascendc.batch_rules import l1_bytes, roomiest_mode
-from ascend_jit.errors import unsupported
+from ascend_jit.dtypes import is_quantised
+from ascend_jit.errors import InputError, unsupported
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.integers import ceil_div
 from ascend_jit.ops.tiled import WORKSPACE, Operator, operator_for
@@ -43,6 +44,11 @@ def plan_batch(
     op = operator_for(problem)
     if formats := {problem.a_format, problem.b_format, problem.c_format} - {"ND"}:
         raise unsupported(f"A ready-made batch in {min(formats)}", "Use ND, or write the kernel.")
+    if op.a.dtype is ac.int4 or is_quantised(op.a.dtype, op.c.dtype):
+        raise InputError(
+            "bad-dtype",
+            f"A chip has no batch of {problem.dtype} to {problem.out_dtype}; loop over matmul.",
+        )
     products, groups = max(batches), min(batches)
     # Products that share a matrix stay on one core, unless all of them share it.
     unit = products // groups if groups > 1 else 1

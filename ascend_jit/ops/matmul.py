@@ -10,6 +10,7 @@ from ascend_jit.errors import InputError, shorten
 from ascend_jit.footprint import require_memory
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.integers import FRACTAL, as_flag, as_int, ceil_div
+from ascend_jit.ops.numerics import numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
 from ascend_jit.problem import Problem
 
@@ -29,21 +30,27 @@ def matmul(
     template: str | None = None,
     c_format: str = "ND",
     shape: tuple[int, int, int] | None = None,
+    scale: Any = None,
+    offset: Any = None,
+    hf32: bool | str = False,
 ) -> Any:
     """A x B + bias, as the chip's cores would compute it under `tiling`.
 
     Arrays are given as stored: with `trans_b`, B is N x K. A 4-D operand from `nd_to_nz` is NZ;
     its padding hides its true extents, so give `shape`, (M, N, K), if they are unaligned.
     `out_dtype` defaults to the accumulator's type. The result is a torch tensor if `a` is one.
+    A quantised result takes a `scale` and, for int8, an `offset`: one value, or one per column.
+    `hf32` rounds float32 inputs first, with ties "even" (or True) or "away".
     """
     left, right = as_array(a, "a"), as_array(b, "b")
     row = None if bias is None else as_array(bias, "bias")
     trans_a, trans_b = as_flag(trans_a, "trans_a"), as_flag(trans_b, "trans_b")
-    if tiling is None:  # a transposed view need not be copied: the cube can transpose it back
+    # A transposed view need not be copied: the cube can transpose it back, unless it is int4.
+    if tiling is None and (left.itemsize > 1 or left.dtype.kind == "i"):
         left, trans_a = _as_stored(left, trans_a)
         right, trans_b = _as_stored(right, trans_b)
     problem = problem_of(left, right, row, out_dtype, trans_a, trans_b, soc, c_format, shape)
-    op = operator_for(problem)
+    op, numerics = operator_for(problem), numerics_for(problem, scale, offset, hf32)
     for name, array, stored in (("a", left, op.a), ("b", right, op.b)):
         if array.shape != stored.shape:
             raise InputError(
@@ -61,7 +68,7 @@ def matmul(
         require_legal(problem, _default_tiling(problem) if tiling is None else tiling, template)
     tiling = _default_tiling(problem) if tiling is None else tiling
     row = None if row is None else dense(row)
-    return like(a, run_tiled(problem, tiling, dense(left), dense(right), row))
+    return like(a, run_tiled(problem, tiling, dense(left), dense(right), row, numerics))
 
 
 def problem_of(

@@ -7,14 +7,15 @@ import numpy as np
 
 from ascend_jit import ascendc as ac
 from ascend_jit.arrays import Array
-from ascend_jit.ascendc.operand_types import require_emulated
 from ascend_jit.ascendc.system import CHIP
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import KernelError
+from ascend_jit.dtypes import accumulator_of, as_dtype, int4
+from ascend_jit.errors import InputError, KernelError
 from ascend_jit.host import TCubeTiling, check_tiling
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.layouts import Stored, stored_inputs, stored_result
+from ascend_jit.ops.numerics import PLAIN, Numerics
+from ascend_jit.packing import pack_int4
 from ascend_jit.problem import Problem
 
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
@@ -35,7 +36,14 @@ class Operator(NamedTuple):
 def operator_for(problem: Problem) -> Operator:
     a, b = stored_inputs(problem)[:2]
     c = stored_result(problem)
-    require_emulated(a.dtype, c.dtype)
+    if a.dtype is int4 and (
+        problem.trans_a or any(s.format == "ND" and s.columns % 2 for s in (a, b))
+    ):
+        raise InputError(
+            "bad-shape",
+            f"A is {a} and B is {b}. int4 needs rows of an even length, and an A that is not "
+            "transposed.",
+        )
     bias = as_dtype(problem.bias_dtype or accumulator_of(a.dtype))
     gm, formats = ac.TPosition.GM, ac.CubeFormat
     types = (
@@ -51,10 +59,12 @@ def _matmul_kernel(
     a: ac.GM_ADDR,
     b: ac.GM_ADDR,
     bias: ac.GM_ADDR | None,
+    quant: ac.GM_ADDR | int | None,
     c: ac.GM_ADDR,
     workspace: ac.GM_ADDR,
     tiling: TCubeTiling,
     op: Operator,
+    hf32: int | None,
 ) -> None:
     index, problem = ac.GetBlockIdx(), op.problem
     if index >= tiling.usedCoreNum:
@@ -66,6 +76,14 @@ def _matmul_kernel(
 
     matmul = ac.Matmul(*op.types, _CONFIG)
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, tiling)
+    if hf32 is not None:
+        matmul.SetHF32(True, hf32)
+    if isinstance(quant, int):
+        matmul.SetQuantScalar(quant)
+    elif quant is not None:
+        gm_quant = ac.GlobalTensor(ac.uint64)
+        gm_quant.SetGlobalBuffer(quant)
+        matmul.SetQuantVector(gm_quant[n])
     matmul.SetTail(
         min(tiling.singleCoreM, problem.m - m),
         min(tiling.singleCoreN, problem.n - n),
@@ -112,16 +130,32 @@ def is_mix(problem: Problem, tiling: TCubeTiling) -> bool:
 
 
 def run_tiled(
-    problem: Problem, tiling: TCubeTiling, a: Array, b: Array, bias: Array | None = None
+    problem: Problem,
+    tiling: TCubeTiling,
+    a: Array,
+    b: Array,
+    bias: Array | None = None,
+    numerics: Numerics = PLAIN,
 ) -> Array:
     """C as stored, from inputs as stored. The tiling must have passed `require_legal`."""
     op = operator_for(problem)
+    if op.a.dtype is int4:
+        a, b = pack_int4(a), pack_int4(b)
+    scales = numerics.quant
+    quant = int(scales[0]) if scales is not None and scales.size == 1 else scales
     splits_k = tiling.singleCoreK < problem.k
-    c = (np.zeros if splits_k else np.empty)(op.c.shape, op.c.dtype.dtype)
+    if splits_k and op.c.dtype is ac.int8:
+        raise KernelError(
+            "illegal-tiling",
+            "Split-K would round and offset each share of an int8 result; keep K whole.",
+        )
+    # The chip pads an NZ result to 16 columns, which is only half of an int8 fractal.
+    c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(op.c.shape, op.c.dtype.dtype)
+    arguments = a, b, bias, quant, c, WORKSPACE, tiling, op, numerics.hf32
     if is_mix(problem, tiling):
-        _MIX[ceil_div(tiling.usedCoreNum, 2)](a, b, bias, c, WORKSPACE, tiling, op)
+        _MIX[ceil_div(tiling.usedCoreNum, 2)](*arguments)
     else:
-        _CUBE_ONLY[tiling.usedCoreNum](a, b, bias, c, WORKSPACE, tiling, op)
+        _CUBE_ONLY[tiling.usedCoreNum](*arguments)
     return _with_padding_rows(c, op.c) if op.c.format == "NZ" and problem.m % FRACTAL else c
 
 

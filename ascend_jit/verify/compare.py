@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,11 @@ from ascend_jit.arrays import Array
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.integers import INT32_MAX
 from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.problem import Problem
+from ascend_jit.verify.conversions import hf32, quantised
 from ascend_jit.verify.data import plain
-from ascend_jit.verify.tolerance import Rule, Sums, mismatched, rounding_limit
+from ascend_jit.verify.tolerance import Rule, Sums, mismatched, quantised_limit, rounding_limit
 
 _BLOCK = 2048  # bounds the float64 copies, and how long BLAS keeps Ctrl-C waiting
 WORKING_BYTES = 14 * 8 * _BLOCK**2
@@ -47,14 +49,19 @@ def compare(
     rule: Rule,
     k_share: int,
     advanced: Callable[[int], None],
+    numerics: Numerics = PLAIN,
 ) -> Comparison:
     """Check `result`. Arrays are as stored, and `advanced` hears of the multiply-adds covered."""
     a, b, *given = map(plain, inputs, stored_inputs(problem))
     bias = given[0][0].astype(np.float64) if given else np.zeros(problem.n)
     a, b = a.T if problem.trans_a else a, b.T if problem.trans_b else b
+    if numerics.hf32 is not None:
+        a, b = hf32(a, bool(numerics.hf32)), hf32(b, bool(numerics.hf32))
     c = plain(result, stored_result(problem))
     golden = None if golden is None else plain(golden, stored_result(problem))
     out = as_dtype(problem.out_dtype)
+    scales = None if numerics.quant is None else np.broadcast_to(numerics.quant, problem.n)
+    is_integer = as_dtype(problem.dtype).is_integer
     outcome = Comparison(np.zeros(c.shape, bool))
     worst_error = -1.0
     with np.errstate(all="ignore"):  # infinities and NaNs are data here
@@ -63,13 +70,17 @@ def compare(
             expected, spread = _reference(sums, golden is None, advanced)
             if golden is not None:
                 expected = golden[rows, columns].astype(np.float64)
+            elif scales is not None:
+                expected = _quantised_reference(sums, scales[columns], is_integer, expected)
             elif out.is_integer:
                 expected = np.clip(expected, -INT32_MAX - 1, INT32_MAX)
             elif rule.is_fixed:  # such rules are made for goldens, which have C's type
                 expected = expected.astype(out.dtype).astype(np.float64)
             actual = c[rows, columns].astype(np.float64)
             error = np.abs(actual - expected)
-            if rule.is_fixed or out.is_integer:
+            if scales is not None and not rule.is_fixed:
+                limit = quantised_limit(expected, out, is_integer, golden is not None)
+            elif rule.is_fixed or out.is_integer:
                 limit = (rule.atol or 0) + (rule.rtol or 0) * np.abs(expected)
             else:
                 limit = rounding_limit(sums, expected, spread, error)
@@ -120,6 +131,21 @@ def compare_batch(
 
 def _blocks(extent: int) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, extent, _BLOCK)]
+
+
+def _quantised_reference(sums: Sums, scales: Array, is_integer: bool, whole: Array) -> Array:
+    """Quantise the exact sums. A split K's shares are quantised alone, and then added."""
+    k = sums.a.shape[1]
+    if sums.k_share >= k:
+        whole = np.clip(whole, -INT32_MAX - 1, INT32_MAX) if is_integer else whole
+        return quantised(whole, scales, sums.out, is_integer)
+    total = np.zeros(whole.shape, sums.out.dtype)
+    for first in range(0, k, sums.k_share):
+        part = slice(first, first + sums.k_share)
+        share = replace(sums, a=sums.a[:, part], b=sums.b[part], bias=sums.bias * (first == 0))
+        exact, _ = _reference(share, True, lambda _: None)
+        total += quantised(exact, scales, sums.out, is_integer).astype(total.dtype)
+    return total.astype(np.float64)
 
 
 def _largest_finite(values: Array, so_far: float) -> float:

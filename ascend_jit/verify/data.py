@@ -19,7 +19,7 @@ def seeded(stored: Stored, seed: int) -> Array:
         part = flat[start : start + _CHUNK]
         if dtype.is_integer:
             limit = min(2 ** (dtype.bits - 1), _INTEGER_BIAS)
-            part[:] = generator.integers(-limit, limit, part.size, np.int32)
+            part[:] = generator.integers(-limit, limit, part.size, np.int32).astype(part.dtype)
         else:
             part[:] = generator.random(part.size, np.float32) * 2 - 1
     if stored.format == "ND":

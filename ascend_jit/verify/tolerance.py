@@ -27,9 +27,11 @@ class Rule:
     def is_fixed(self) -> bool:
         return self.rtol is not None or self.atol is not None
 
-    def describe(self, out: DType, k: int) -> str:
+    def describe(self, out: DType, k: int, is_quantised: bool) -> str:
         if self.is_fixed:
             text = f"rtol {self.rtol or 0:g}, atol {self.atol or 0:g}"
+        elif is_quantised:
+            text = f"quantised to {out}"
         else:
             text = "exact" if out.is_integer else f"rounding error of {out} at K = {k}"
         return f"{text}; {self.allowed_share:.4%} may differ" if self.allowed_share else text
@@ -73,6 +75,16 @@ def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> 
             if math.isfinite(needed := _MARGIN * shown / size.flat[place]):
                 growth = max(growth, needed)
         limit = cast + growth * size
+    return limit
+
+
+def quantised_limit(expected: Array, out: DType, from_integers: bool, is_golden: bool) -> Array:
+    """Integer sums quantise exactly. Float ones may land on the next level."""
+    if out.is_integer:
+        return np.full(expected.shape, 0.0 if from_integers else 1.0)
+    # Goldens are often made with the whole scale, which the chip cuts to a half's precision.
+    last_place, smallest, _ = _limits(out)
+    limit: Array = (2 * last_place * np.abs(expected) + smallest) * is_golden
     return limit
 
 

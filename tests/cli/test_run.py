@@ -35,6 +35,12 @@ def test_the_report_has_the_check_the_tiling_and_the_speed(cli):
         "--dtype int8 --bias-dtype int32 --trans-b --b-format NZ --c-format NZ",
         "--dtype DT_FLOAT --out-dtype half --c-format ND_ALIGN --cores 48",
         "--out-dtype float16 --bias-dtype float16 --soc ascend910b4 --split-k",
+        "--dtype int4 --trans-b --b-format NZ",
+        "--dtype int4 --out-dtype half --bias-dtype int32 --trans-b --split-k",
+        "--dtype int8 --out-dtype int8 --offset -7 --c-format NZ",
+        "--dtype bf16 --out-dtype int8 --scale 2.5 --c-format ND_ALIGN",
+        "--dtype float32 --hf32",
+        "--dtype float32 --hf32 away --trans-a",
         "--out-dtype bfloat16 --vendor-rule --max-mismatch 0.01",
     ],
 )
@@ -87,7 +93,7 @@ def test_one_stray_special_value_fails(cli, golden, value):
 
 @pytest.mark.parametrize("out_dtype", ["float32", "float16", "bfloat16"])
 def test_the_reference_catches_one_lost_product(cli, monkeypatch, out_dtype):
-    def run_badly(problem, tiling, a, b, run_tiled=workload.run_tiled):
+    def run_badly(problem, tiling, a, b, numerics, run_tiled=workload.run_tiled):
         b = b.copy()
         b[-1, 3] = 0
         return run_tiled(problem, tiling, a, b)
@@ -184,6 +190,29 @@ def test_a_batch_runs_from_seeds_and_from_files(cli):
     assert (check["products"], check["cores"]) == ([[7, 7], [40, 40]], [2, 13])
     assert (check["worst_product"], check["rows"]) == (40, [[5, 5]])
     assert "products 7, 40" in cli(f"{line} --shared-bias", 1).stdout
+
+
+def test_packed_int4_files_and_scale_files(cli):
+    a, b = oracle.small((5, 8), "int8", 1), oracle.small((8, 6), "int8", 2)
+    scales = np.float32([0.5, 1, 2, 4, 8, 16])
+    (a[:, ::2] & 15 | a[:, 1::2] << 4).tofile("a.bin")
+    np.save("b.npy", b.astype(oracle.TYPES["int4"]))
+    (oracle.exact(a, b) * scales).astype(np.float16).tofile("golden.bin")
+    scales.tofile("floats.bin")
+    scales.view(np.uint32).astype(np.uint64).tofile("words.bin")
+    line = "run --shape 5x6x8 --dtype int4 --out-dtype half --a a.bin --b b.npy --golden golden.bin"
+    cli(f"{line} --scale floats.bin")
+    cli(f"{line} --scale words.bin")
+    cli(f"{line} --scale 1", 1)
+    assert "give a scale" in cli(line, 2).stderr
+    cli("convert a.bin nz.bin --shape 5x8 --dtype int4 --to NZ")
+    nz = oracle.to_nz(a, 64)
+    assert Path("nz.bin").read_bytes() == (nz[..., ::2] & 15 | nz[..., 1::2] << 4).tobytes()
+
+
+def test_hf32_fails_a_float32_golden(cli):
+    a, b = uniform(-1, 1, 256, "float32")
+    cli(f"{save_case(a, b, oracle.exact(a, b))} --hf32", 1)
 
 
 def test_warnings_reach_the_json_report(cli):

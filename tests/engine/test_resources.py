@@ -70,7 +70,7 @@ bases = st.sampled_from([(16, 16, 2048), (16, 2048, 16), (2048, 16, 16), (128, 2
 def test_scratch_stays_under_128_mib_at_any_shape(m, n, k, base, order, group):
     sources = [Source(address, 0, 0, 1, 0) for address in range(3)]
     grid = itertools.product(sources, sources)
-    products = [Product(FLOAT16, m, n, k, *base, order, group, a, b, 0, 0) for a, b in grid]
+    products = [Product(FLOAT16, m, n, k, *base, order, group, 0, 0, a, b, 0, 0) for a, b in grid]
     for batch in (products, products[:1]):
         assert all(
             p.scratch_bytes < 128 * 2**20 for p in plan.plan_round(batch, may_keep=True).values()

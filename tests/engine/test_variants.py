@@ -13,7 +13,14 @@ from ascend_jit.engine.job import FLOAT32, INT8
 from ascend_jit.engine.mmad import emit_micro_kernel
 from tests.support import finish, raises, start_python
 
-SUITE = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/engine/test_arithmetic.py")
+SUITE = (
+    "-m",
+    "pytest",
+    "-q",
+    "-p",
+    "no:cacheprovider",
+    *(f"tests/engine/test_{name}.py" for name in ("arithmetic", "conversions")),
+)
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
 

@@ -4,6 +4,7 @@ import csv
 import os
 
 import numpy as np
+import pytest
 
 import ascend_jit as aj
 from ascend_jit import host
@@ -29,7 +30,7 @@ def problem_and_tiling(row):
 
 
 def starts_mid_fractal(p, t):
-    c0 = 32 // np.dtype(oracle.TYPES[p.dtype]).itemsize
+    c0 = 64 if p.dtype == "int4" else 32 // np.dtype(oracle.TYPES[p.dtype]).itemsize
     m, n, k = (t.singleCoreM, p.m), (t.singleCoreN, p.n), (t.singleCoreK, p.k)
     operands = [
         (p.a_format, (k, m) if p.trans_a else (m, k), c0),
@@ -57,7 +58,8 @@ def check(p, tiling):
     options = {
         name: getattr(p, name) for name in ("out_dtype", "trans_a", "trans_b", "soc", "c_format")
     }
-    c = aj.matmul(*stored, bias, tiling=tiling, shape=(p.m, p.n, p.k), **options)
+    scale = 0.25 if "int" in p.dtype and p.out_dtype == "float16" else None
+    c = aj.matmul(*stored, bias, scale=scale, tiling=tiling, shape=(p.m, p.n, p.k), **options)
     c = aj.nz_to_nd(c, (p.m, p.n)) if p.c_format == "NZ" else c
     bias = np.zeros(p.n) if bias is None else bias
 
@@ -68,18 +70,17 @@ def check(p, tiling):
     rows, columns = edges(p.m, tiling.singleCoreM), edges(p.n, tiling.singleCoreN)
     for down, across in ((rows, slice(None)), (slice(None), columns)):
         expected = a[down].astype(np.float32) @ b[:, across].astype(np.float32) + bias[across]
-        np.testing.assert_array_equal(c[down, across], expected.astype(c.dtype), str(p))
+        np.testing.assert_array_equal(
+            c[down, across], (expected * (scale or 1)).astype(c.dtype), str(p)
+        )
 
 
+@pytest.mark.filterwarnings("ignore:.*int4-mid-byte")
 def test_every_accepted_tiling_runs_right_or_is_diagnosed(shared):
     ran = diagnosed = 0
     with open(shared / "data/vendor_tilings.csv") as table:
         for row in csv.DictReader(table):
-            is_emulated = "int" not in row["a_dtype"] or (row["a_dtype"], row["c_dtype"]) == (
-                "int8",
-                "int32",
-            )
-            if row["status"] != "0" or not is_emulated:
+            if row["status"] != "0":
                 continue
             problem, tiling = problem_and_tiling(row)
             if max(problem.m, 256) * problem.n * problem.k > LARGEST:
