@@ -16,13 +16,13 @@ from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
     EXIT_WRONG,
     description_options,
-    extents_of,
     json_option,
     parse_extents,
     print_json,
     print_rows,
 )
 from ascend_jit.cli.progress import stage
+from ascend_jit.cli.tiling_summary import extents_of
 from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
 from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.engine.dispatch import load_engine

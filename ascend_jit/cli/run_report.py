@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ascend_jit.cli.common import summary_rows
+from ascend_jit.cli.tiling_summary import summary_rows
 from ascend_jit.cli.workload import Workload
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.engine.isa import host_isa

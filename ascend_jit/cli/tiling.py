@@ -13,13 +13,12 @@ from ascend_jit.cli.common import (
     EXIT_UNUSABLE,
     EXIT_WRONG,
     description_options,
-    extents_of,
     json_option,
     parse_extents,
     print_json,
     print_rows,
-    summary_rows,
 )
+from ascend_jit.cli.tiling_summary import extents_of, summary_rows
 from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.errors import InputError
 from ascend_jit.files import require_writable

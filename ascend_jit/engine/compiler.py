@@ -9,12 +9,13 @@ import functools
 import hashlib
 import inspect
 import os
+import signal
 import stat
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -70,7 +71,7 @@ def _load(function: Callable[..., Any]) -> Any:
         finally:
             numba.config.CACHE_DIR = setting
     announcer = _Announcer()
-    with event.install_listener("numba:compile", announcer):
+    with _interrupts_between_passes(), event.install_listener("numba:compile", announcer):
         try:
             dispatcher.compile(signature)
         except Exception:
@@ -95,6 +96,42 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_end(self, _: Any) -> None:
         pass
+
+
+class _InterruptRelay(event.Listener):  # type: ignore[misc]
+    """Holds Ctrl-C until Numba's next pass starts."""
+
+    def __init__(self, handler: Callable[..., Any]) -> None:
+        self._handler = handler
+        self._held: tuple[Any, ...] = ()
+
+    def hold(self, *signal_and_frame: Any) -> None:
+        self._held = signal_and_frame
+
+    def on_start(self, _: Any = None) -> None:
+        if self._held and threading.current_thread() is threading.main_thread():
+            held, self._held = self._held, ()
+            self._handler(*held)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def _interrupts_between_passes() -> Iterator[None]:
+    """LLVM calls back into Python, where a KeyboardInterrupt would be printed and then lost."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    relay = _InterruptRelay(handler)
+    signal.signal(signal.SIGINT, relay.hold)
+    try:
+        with event.install_listener("numba:run_pass", relay):
+            yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    relay.on_start()
 
 
 def _fingerprint() -> str:

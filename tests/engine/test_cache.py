@@ -53,6 +53,24 @@ def test_an_unusable_cache_folder_only_warns(tmp_path):
     assert "cache-unwritable" in err
 
 
+def test_ctrl_c_inside_an_llvm_callback_is_not_lost(tmp_path):
+    program = """
+import signal, numpy as np, ascend_jit as aj
+from llvmlite.binding import ExecutionEngine
+signal.signal(signal.SIGINT, signal.default_int_handler)
+find = ExecutionEngine._find_module_ptr
+def interrupted(*arguments):
+    signal.raise_signal(signal.SIGINT)
+    return find(*arguments)
+ExecutionEngine._find_module_ptr = interrupted
+try:
+    aj.nd_to_nz(np.ones((1, 1)))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert finish(start_python("-c", program, ASCEND_JIT_CACHE_DIR=tmp_path)) == ("stopped\n", "")
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("threads", [1, 3])
 def test_ctrl_c_stops_a_long_product_and_the_engine_still_works(threads):
