@@ -108,7 +108,7 @@ def as_dtype(value: Any, name: str = "dtype") -> DType:
     key = spelling.strip().lower().rpartition(".")[2].removeprefix("dt_").removesuffix("_t")
     if key in _BY_NAME:
         return _BY_NAME[key]
-    hint = "Use float16, bfloat16, float32, int8 or int32."
+    hint = "Use float16, bfloat16, float32, int8, int4 or int32."
     if any(mark in key for mark in ("float8", "fp8", "float4", "fp4", "e4m3", "e5m2")):
         hint = "8-bit and 4-bit floats belong to the Ascend 950, which is not emulated. " + hint
     raise InputError("bad-dtype", f"{name} is {shorten(spelling)}, which the chip lacks. {hint}")

@@ -141,6 +141,8 @@ def _wrong_size(path: Path, stored: Stored, size: int | None, header: Any) -> In
     fix = "Check --shape, the dtype and the format."
     if header is not None:
         fix = "The file is damaged; save it again."
+    elif stored.dtype is int4 and size == elements:
+        fix = "That would be a byte for each value: pack them with pack_int4."
     elif size is not None and size / elements in (1, 2, 4, 8):
         fix = f"That would be {size // elements}-byte elements: check the dtype."
     elif size == stored.rows * stored.columns * stored.dtype.size:

@@ -7,6 +7,7 @@ import numpy as np
 from ascend_jit.arrays import Array, as_array, is_torch
 from ascend_jit.dtypes import int4
 from ascend_jit.errors import InputError, shorten
+from ascend_jit.integers import as_flag
 
 # The parameter's fields.
 SCALE_MASK = 0xFFFFE000  # a float32 cut to 10 fraction bits
@@ -14,16 +15,18 @@ SHIFT_AT, NARROWS_AT, OFFSET_AT, SIGNED_AT = 32, 36, 37, 46
 
 
 def pack_quant(scale: Any, offset: Any = 0, *, signed: bool = True, shift: Any = 0) -> Any:
-    """The parameter for `SetQuantScalar`, or from arrays, a uint64 array for `SetQuantVector`.
+    """The uint64 parameter for `SetQuantScalar`, or from arrays, those for `SetQuantVector`.
 
     The scale is truncated to 10 fraction bits. `offset` (-256 to 255) and `signed` apply to 8-bit
     results. A `shift` of 1 to 16 first shifts an int32 sum right and narrows it to int16.
     """
     try:
         with np.errstate(over="ignore"):
-            scales = np.asarray(as_array(scale, "scale") if is_torch(scale) else scale, np.float32)
+            given = np.asarray(as_array(scale, "scale") if is_torch(scale) else scale, np.float64)
+            # A scale that would vanish is kept subnormal, to be refused as such.
+            scales = np.where((given != 0) & (abs(given) < 1e-44), 1e-44, given).astype(np.float32)
         scales, offsets, shifts = np.broadcast_arrays(scales, offset, shift)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(
             "bad-quant",
             f"scale {shorten(scale)}, offset {shorten(offset)} and shift {shorten(shift)} must be "
@@ -37,9 +40,11 @@ def pack_quant(scale: Any, offset: Any = 0, *, signed: bool = True, shift: Any =
     fields = scales.copy().view(np.uint32).astype(np.int64) & SCALE_MASK
     if fault := scale_fault(scales.copy().view(np.uint32)):
         raise InputError("bad-quant", fault)
-    fields |= (offsets.astype(np.int64) & 0x1FF) << OFFSET_AT | int(bool(signed)) << SIGNED_AT
+    fields |= (offsets.astype(np.int64) & 0x1FF) << OFFSET_AT | int(
+        as_flag(signed, "signed")
+    ) << SIGNED_AT
     fields |= np.where(shifts > 0, (shifts.astype(np.int64) - 1) << SHIFT_AT | 1 << NARROWS_AT, 0)
-    return fields.astype(np.uint64) if np.ndim(fields) else int(fields)
+    return np.asarray(fields).astype(np.uint64)[()]
 
 
 def scale_fault(parameters: Array) -> str | None:

@@ -1,10 +1,10 @@
 """The `Matmul` object's batch calls. MIX and CUBE_ONLY spell them differently, as in C++."""
 
-import inspect
 from typing import Any
 
 from ascend_jit.ascendc.batch_job import BatchCall, run_batch, summed_group
 from ascend_jit.ascendc.batch_layout import start_of
+from ascend_jit.ascendc.missing import binding_fault
 from ascend_jit.ascendc.operand_types import LayoutMode
 from ascend_jit.ascendc.presets import BatchMode
 from ascend_jit.ascendc.setters import MatmulSetters, atomic_mode
@@ -29,8 +29,8 @@ class MatmulBatches(MatmulSetters):
         self._require_mode("SetBatchNum", cube_only=True)
         self._batches = _batch_sizes(batchA, batchB)
 
-    def SetWorkspace(self, workspace: GlobalTensor) -> None:
-        """Where IterateNBatch puts its results."""
+    def SetWorkspace(self, workspace: GlobalTensor, size: int = 0) -> None:
+        """Where IterateNBatch puts its results. The chip does not check `size` either."""
         self._ready("SetWorkspace")
         pointer_of(workspace, self._c_type.dtype, "SetWorkspace")
         self._workspace = workspace[0]
@@ -48,10 +48,8 @@ class MatmulBatches(MatmulSetters):
         try:
             form(gm, *arguments, **keywords)
         except TypeError:
-            try:
-                inspect.signature(form).bind(gm, *arguments, **keywords)
-            except TypeError as error:
-                raise self._wrong_form(str(error)) from None
+            if fault := binding_fault(form, gm, *arguments, **keywords):
+                raise self._wrong_form(fault) from None
             raise
 
     def IterateNBatch(
@@ -212,9 +210,9 @@ class MatmulBatches(MatmulSetters):
         if is_sequential:
             raise KernelError("bad-batch", f"{name} to GM needs enSequentialWrite=False.")
         strides = as_int(strides[0], "matrixStrideA"), as_int(strides[1], "matrixStrideB")
-        if min(strides) < 0:
+        if min(strides) < 0 or max(strides) > INT32_MAX:
             raise KernelError(
-                "bad-batch", f"The matrix strides are {strides}; neither may be negative."
+                "bad-batch", f"The matrix strides are {shorten(strides)}; use 0 to {INT32_MAX}."
             )
         self._take_cube(name)
         self._take_l0c(name)

@@ -76,11 +76,12 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> None:
         return
     queue(call.bias, 0, 1)  # a sum over G switches the bias off after its first product, for good
     queue(None, 1, products)
+    mm._operands.bias = None
     if products > group:
         launch.warn_once(
             "bias-first-group-only",
             f"{call.name} sums {products // group} groups over G, and a chip gives the bias only "
-            "to the first. Call it once per group.",
+            "to the first. Call SetBias and then it once per group.",
         )
 
 

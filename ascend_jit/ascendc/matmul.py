@@ -5,6 +5,7 @@ import numpy as np
 from ascend_jit.ascendc import addressing
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.batch import MatmulBatches
+from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.ascendc.setters import atomic_mode
 from ascend_jit.ascendc.settings import Quant
 from ascend_jit.ascendc.tensor import GlobalTensor, pointer_of
@@ -24,6 +25,7 @@ class Matmul(MatmulBatches):
     It never offsets by core; the kernel passes tensors that start at its share.
     """
 
+    @partly_emulated
     def Iterate(self, enPartialSum: bool = False, *, sync: bool = True) -> bool:
         """Compute the next tile into L0C, or add it there. Returns False when none is left."""
         if not sync:
@@ -40,6 +42,7 @@ class Matmul(MatmulBatches):
         self._holder, current_core().tile_inputs = walk, walk.reads
         return True
 
+    @partly_emulated
     def GetTensorC(
         self,
         gm: GlobalTensor,
@@ -104,12 +107,18 @@ class Matmul(MatmulBatches):
 
     def _add_onto(self, earlier: Walk | None, walk: Walk) -> None:
         tile = walk.product.base_m, walk.product.base_n
-        if earlier is None or any((w.product.m, w.product.n) != tile for w in (earlier, walk)):
-            raise KernelError(
-                "call-order",
-                "enPartialSum adds onto the tile that the last Iterate left in L0C. It needs that "
-                f"tile, and a share of exactly one base block, {tile}; this is {self._shape[:2]}.",
+        if earlier is None:
+            raise unsupported(
+                "enPartialSum with no untaken tile in L0C",
+                "Start with a plain Iterate, and call GetTensorC only after the last one.",
             )
+        for shape in ((w.product.m, w.product.n) for w in (earlier, walk)):
+            if shape != tile:
+                raise KernelError(
+                    "call-order",
+                    f"enPartialSum needs a share of exactly one base block, {tile}, not {shape}. "
+                    "Pin the tiling's baseM and baseN to the share.",
+                )
         walk.continue_from(earlier, accumulator_of(self._a_type.dtype))
         self._operands.bias = None  # until the next SetBias
 

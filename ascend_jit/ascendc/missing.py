@@ -1,6 +1,14 @@
-"""The error for a name that the facade lacks."""
+"""The errors for names and arguments that the facade lacks."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from ascend_jit.errors import InputError
+
+_Callable = TypeVar("_Callable", bound=Callable[..., Any])
+_Class = TypeVar("_Class", bound=type)
 
 
 class MissingName(InputError, AttributeError):
@@ -12,3 +20,38 @@ def missing_name(owner: str, name: str) -> MissingName:
         "unsupported",
         f"{owner}.{name} is not emulated, or is misspelled. docs/porting.md lists what is.",
     )
+
+
+def binding_fault(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> str | None:
+    """Why `function` cannot be called with these arguments, or None if it can."""
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as error:
+        return str(error)
+    return None
+
+
+def partly_emulated(function: _Callable) -> _Callable:
+    """Mark a call that has more arguments in C++, so that those are refused by name."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except TypeError:
+            if fault := binding_fault(function, *arguments, **keywords):
+                name = type(arguments[0]).__name__ + f".{function.__name__}".replace(
+                    ".__init__", ""
+                )
+                known = ", ".join([*inspect.signature(function).parameters][1:])
+                message = f"This form of {name} is not emulated: {fault}. It takes {known}."
+                raise InputError("unsupported", message) from None
+            raise
+
+    return cast(_Callable, call)
+
+
+def partly_emulated_fields(struct: _Class) -> _Class:
+    """The same for a dataclass."""
+    struct.__init__ = partly_emulated(struct.__init__)  # type: ignore[misc]
+    return struct

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from enum import IntEnum
 
+from ascend_jit.ascendc.missing import partly_emulated_fields
 from ascend_jit.enums import as_enum
 from ascend_jit.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.integers import as_flag
@@ -27,6 +28,7 @@ class MatmulPolicy(IntEnum):
     Default = 0
     TrianUpper = 1
     TrianLower = 2
+    NBuffer33 = 3  # not emulated
 
 
 class BatchMode(IntEnum):
@@ -38,6 +40,7 @@ class BatchMode(IntEnum):
     SINGLE_LARGE_THAN_L1 = 3
 
 
+@partly_emulated_fields
 @dataclass(frozen=True, kw_only=True)
 class MatmulConfig:
     """A template and its switches. Start from a preset, or from `GetMMConfig`."""
@@ -49,6 +52,7 @@ class MatmulConfig:
     isNBatch: bool = False  # allows IterateNBatch
     batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
     isBiasBatch: bool = True  # False: one bias row serves every product
+    bmmOutMode: int = 0  # reserved on the chip too
     iterateOrder: IterateOrder = IterateOrder.UNDEF
     isEnableChannelSplit: bool = False  # a float32 NZ result gets an input's C0 of 8
     enableKdimReorderLoad: bool = False  # each core starts K at another chunk
@@ -65,6 +69,7 @@ class MatmulConfig:
             )
 
 
+@partly_emulated_fields
 @dataclass(frozen=True)
 class MatmulBatchParams:
     """For `GetMMConfig`. As in C++, a batchMode left out is NONE, which has no batch loop."""
@@ -72,8 +77,10 @@ class MatmulBatchParams:
     isNBatch: bool = False
     batchMode: BatchMode = BatchMode.NONE
     isBiasBatch: bool = True
+    bmmOutMode: int = 0  # reserved on the chip too
 
 
+@partly_emulated_fields
 @dataclass(frozen=True)
 class MatmulFuncParams:
     """For `GetMMConfig`. As in C++, an iterateOrder left out is ORDER_M."""

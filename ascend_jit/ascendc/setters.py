@@ -7,7 +7,7 @@ import numpy as np
 
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.batch_rules import check_batch_config
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.missing import missing_name, partly_emulated
 from ascend_jit.ascendc.operand_types import ONE_ROW, MatmulType, check_bias_type, check_types
 from ascend_jit.ascendc.presets import CFG_NORM, IterateOrder, MatmulConfig, MatmulPolicy
 from ascend_jit.ascendc.settings import (
@@ -32,11 +32,13 @@ from ascend_jit.integers import INT32_MAX, as_flag, as_int, ceil_div
 
 _M, _N, _K = range(3)
 _KEEP = -1
+_VECTOR_ALIGNMENT = 16  # bytes
 
 
 class MatmulSetters:
     """In CUBE_ONLY the setters act at once. In MIX they fill a message that the next run sends."""
 
+    @partly_emulated
     def __init__(
         self,
         a: MatmulType,
@@ -62,8 +64,8 @@ class MatmulSetters:
             check_batch_config(a, b, c, config)
         self._a_type, self._b_type, self._c_type, self._bias_type = a, b, c, bias
         self._config, self._policy = config, as_enum(MatmulPolicy, policy, "policy")
-        if self._policy and a.layout:
-            raise unsupported("A triangular policy in a batch")
+        if self._policy is MatmulPolicy.NBuffer33 or (self._policy and a.layout):
+            raise unsupported(f"The policy {self._policy.name}" + " in a batch" * bool(a.layout))
         self._result_c0 = c.dtype.result_c0
         if config.isEnableChannelSplit:
             if c.dtype is not float32 or c.format is not CubeFormat.NZ:
@@ -106,8 +108,14 @@ class MatmulSetters:
 
         In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
         """
-        if self._a_type.format is CubeFormat.SCALAR and isinstance(gm, Real) and not isTransposeA:
+        if self._a_type.format is CubeFormat.SCALAR:
             tiling = self._ready("SetTensorA")
+            if (
+                not isinstance(gm, Real)
+                or isTransposeA
+                or (isinstance(gm, int) and abs(gm) > 2**128)
+            ):
+                raise KernelError("bad-tensor", f"A is SCALAR: pass one number, not {shorten(gm)}.")
             row = np.full(tiling.share[_K] + tiling.base[_K], gm, self._a_type.dtype.dtype)
             self._message.a = Input(private_pointer("the scalar A", row), False)
             self._note_change("SetTensorA")
@@ -238,7 +246,7 @@ class MatmulSetters:
             self._message = Operands()
             self._launch.warn_once(
                 "settings-lost",
-                f"In MIX, {call} discards the SetTensor, SetBias and SetTail calls before it. "
+                f"In MIX, {call} discards any SetTensor, SetBias, SetTail and SetQuant before it. "
                 "Call it first.",
             )
 
@@ -322,7 +330,7 @@ class MatmulSetters:
             if message != self._message:
                 self._launch.warn_once(
                     "settings-lost",
-                    f"In MIX, {call} ignores SetBias and SetTail unless SetTensorA or SetTensorB "
+                    f"In MIX, {call} ignores SetBias, SetTail and SetQuant unless a SetTensor "
                     "comes with them. Set a tensor again.",
                 )
             return
@@ -355,6 +363,12 @@ class MatmulSetters:
                 raise KernelError(
                     "bad-shape",
                     f"A is {a_format.name}, so M must be 1, not {shape[_M]}. Call SetTail(1).",
+                )
+            if (offset := a.pointer.address - a.pointer.buffer.start) % _VECTOR_ALIGNMENT:
+                raise KernelError(
+                    "bad-address",
+                    f"A is {a_format.name} and starts at byte {offset}; a chip needs a multiple of "
+                    f"{_VECTOR_ALIGNMENT}. Use the ND format, which needs no alignment.",
                 )
             a_format, a_axes = CubeFormat.ND, (a_axes[0], a_axes[1]._replace(whole=0))  # no pitch
         a_rows, a_columns = a_axes[::-1] if a.is_transposed else a_axes

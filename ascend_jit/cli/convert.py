@@ -86,10 +86,9 @@ def convert(
 
 
 def _element_type(dtype: str | None, header: NpyHeader | None) -> DType:
-    if dtype is None and header is not None:  # NumPy saves bfloat16 as anonymous pairs of bytes
-        return (
-            bfloat16 if header.dtype.str[1:] == "V2" else as_dtype(header.dtype, "The file's type")
-        )
+    if dtype is None and header is not None:  # NumPy saves the types that it lacks as bare bytes
+        anonymous = {"V2": bfloat16, "V1": int4}.get(header.dtype.str[1:])
+        return anonymous or as_dtype(header.dtype, "The file's type")
     return float16 if dtype is None else as_dtype(dtype, "--dtype")
 
 

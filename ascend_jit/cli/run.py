@@ -134,7 +134,9 @@ def run(
                 "give --bias too."
             )
         if out:
-            require_writable(out, inputs=[*files, golden, tiling_file])
+            require_writable(
+                out, inputs=[*files, golden, tiling_file, Path(scale) if scale else None]
+            )
         scales, scale_source = read_scale(scale, problem)
         if any(files) and scale is None:  # a made-up scale suits only made-up data
             scales = None

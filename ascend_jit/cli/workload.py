@@ -1,11 +1,14 @@
 """What `ascend-jit run` emulates: one product under a tiling, or a batch of them."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ascend_jit.arrays import Array
 from ascend_jit.chips import find_chip
@@ -74,14 +77,30 @@ def read_scale(option: str | None, problem: Problem) -> tuple[Any, str]:
         largest_input = 2 ** (dtype.bits - 1) if dtype.is_integer else 1
         scale = 64 / (largest_input**2 * math.sqrt(problem.k))  # seeded sums spread to about 20
         return scale, f"{scale:.6g}, chosen for seeded data"
+    if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", option):
+        return np.uint64(int(option, 16)), f"the parameter {option}"
     try:
-        return float(option), option
+        return (int(option) if option.isdecimal() else float(option)), option
     except ValueError:
-        path = Path(option)
+        return _read_scale_file(Path(option), problem.n)
+
+
+def _read_scale_file(path: Path, n: int) -> tuple[Array, str]:
+    """N values or one, as float32 or as packed uint64. A raw file's size tells which."""
     header = read_header(path)
     if header is not None:
-        is_packed = header.dtype.kind == "u"
+        count, kind = (
+            (1 if math.prod(header.shape) == 1 else n),
+            uint64 if header.dtype.kind == "u" else float32,
+        )
     else:
-        is_packed = path.is_file() and path.stat().st_size == 8 * problem.n
-    stored = Stored("the scale", 1, problem.n, uint64 if is_packed else float32, "ND", 1)
-    return read_matrix(path, stored), f"{stored}, from {path}"
+        forms = {4: (1, float32), 8: (1, uint64), 4 * n: (n, float32), 8 * n: (n, uint64)}
+        count, kind = forms.get(path.stat().st_size if path.is_file() else 0, (n, float32))
+    stored = Stored("the scale", 1, count, kind, "ND", 1)
+    scales = read_matrix(path, stored)
+    # A parameter's top bits are clear, or all set by the cast of a negative scale.
+    if kind is uint64 and not np.isin(scales >> np.uint64(47), (0, 2**17 - 1)).all():
+        raise InputError(
+            "bad-file", f"{path} holds no packed parameters. If it is float64, save it as float32."
+        )
+    return scales, f"{stored}, from {path}"

@@ -57,7 +57,7 @@ class Launch:
             warn(
                 "int32-saturated",
                 "Some sums left their integer type's range and were clamped; a chip may clamp at "
-                "another point of the sum. Shorten K, or reduce the bias.",
+                "another point of the sum. Reduce K, the bias or what is added to C.",
             )
 
 

@@ -32,12 +32,22 @@ def numerics_for(problem: Problem, scale: Any, offset: Any, hf32: Any) -> Numeri
         raise InputError("bad-quant", "An offset needs an int8 result and a plain scale; drop it.")
     quant = None
     if scale is not None:
-        packed = scale if is_packed else pack_quant(scale, 0 if offset is None else offset)
-        quant = np.ascontiguousarray(packed, np.uint64).ravel()
-        if quant.size not in (1, problem.n):
+        packed = np.asarray(
+            scale if is_packed else pack_quant(scale, 0 if offset is None else offset)
+        )
+        if packed.shape not in ((), (1,), (1, 1), (problem.n,), (1, problem.n)):
             raise InputError(
-                "bad-quant", f"There are {quant.size} scales; give one, or N = {problem.n}."
+                "bad-quant",
+                f"The scale and offset have shape {packed.shape}; give one value, or one for each "
+                f"column of N = {problem.n}.",
             )
+        if not is_packed and _looks_packed(scale):
+            raise InputError(
+                "bad-quant",
+                f"The scale {shorten(scale)} looks like a packed parameter. Pass that as np.uint64 "
+                "(in hexadecimal on the command line), or a true scale as a float.",
+            )
+        quant = np.ascontiguousarray(packed).ravel()
     if hf32 is None or hf32 is False:
         return Numerics(quant)
     if not (hf32 is True or (isinstance(hf32, str) and hf32 in HF32_MODES)):
@@ -45,3 +55,12 @@ def numerics_for(problem: Problem, scale: Any, offset: Any, hf32: Any) -> Numeri
     if problem.dtype != "float32":
         raise InputError("bad-dtype", f"HF32 rounds float32 inputs, not {problem.dtype}; drop it.")
     return Numerics(quant, int(hf32 == "away"))
+
+
+def _looks_packed(scale: Any) -> bool:
+    values = (
+        np.asarray(scale)
+        if isinstance(scale, int | list | tuple | np.generic | np.ndarray)
+        else None
+    )
+    return values is not None and values.dtype.kind in "iu" and bool((abs(values) >= 2**24).any())

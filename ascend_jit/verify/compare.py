@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit.arrays import Array
-from ascend_jit.dtypes import as_dtype
+from ascend_jit.dtypes import as_dtype, int32
 from ascend_jit.integers import INT32_MAX
 from ascend_jit.layouts import stored_inputs, stored_result
 from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.problem import Problem
-from ascend_jit.verify.conversions import hf32, quantised
+from ascend_jit.verify.conversions import hf32, quantised, scale_of
 from ascend_jit.verify.data import plain
 from ascend_jit.verify.tolerance import Rule, Sums, mismatched, quantised_limit, rounding_limit
 
@@ -79,7 +79,9 @@ def compare(
             actual = c[rows, columns].astype(np.float64)
             error = np.abs(actual - expected)
             if scales is not None and not rule.is_fixed:
-                limit = quantised_limit(expected, out, is_integer, golden is not None)
+                limit = quantised_limit(
+                    sums, expected, spread * np.abs(scale_of(scales[columns])), golden is not None
+                )
             elif rule.is_fixed or out.is_integer:
                 limit = (rule.atol or 0) + (rule.rtol or 0) * np.abs(expected)
             else:
@@ -158,25 +160,19 @@ def _largest_finite(values: Array, so_far: float) -> float:
 def _reference(
     sums: Sums, multiplies: bool, advanced: Callable[[int], None]
 ) -> tuple[Array, Array]:
-    """A x B + bias if `multiplies`, and an estimate of the root sum square of each sum's terms.
-
-    The estimate saves a second product. It is exact if every square is a row's scale times a
-    column's, so it follows the outlier channels of real activations.
-    """
-    height, width = sums.a.shape[0], sums.b.shape[1]
-    total = np.zeros((height, width)) + sums.bias
-    by_row, by_column, overall = np.zeros(height), np.zeros(width), 0.0
+    """A x B + bias if `multiplies`, and the root sum square of each sum's terms."""
+    total = np.zeros((sums.a.shape[0], sums.b.shape[1])) + sums.bias
+    # The squares of halves and of small integers cannot leave float32's range.
+    is_narrow = sums.a.itemsize == 1 or sums.a.dtype == np.float16
+    squares = np.zeros(total.shape, np.float32 if is_narrow else np.float64)
     for part in _blocks(sums.a.shape[1]):
-        left, right = sums.a[:, part].astype(np.float64), sums.b[part].astype(np.float64)
+        left, right = sums.a[:, part].astype(squares.dtype), sums.b[part].astype(squares.dtype)
         if multiplies:
-            total += left @ right
-        a_by_k, b_by_k = _square_finite(left).sum(axis=0), _square_finite(right).sum(axis=1)
-        by_row += left @ b_by_k
-        by_column += a_by_k @ right
-        overall += a_by_k @ b_by_k
+            total += left.astype(np.float64, copy=False) @ right.astype(np.float64, copy=False)
+        if sums.out is not int32:  # which is exact
+            squares += _square_finite(left) @ _square_finite(right)
         advanced(total.size * left.shape[1])
-    spread = np.outer(np.sqrt(by_row / (overall or 1)), np.sqrt(by_column))
-    return total, spread + np.abs(np.nan_to_num(sums.bias, posinf=0, neginf=0))
+    return total, np.sqrt(squares) + np.abs(np.nan_to_num(sums.bias, posinf=0, neginf=0))
 
 
 def _square_finite(values: Array) -> Array:

@@ -19,14 +19,17 @@ def hf32(values: Array, ties_away: bool) -> Array:
     return result
 
 
+def scale_of(parameters: Array) -> Array:
+    return (parameters.astype(np.uint32) >> 13 << 13).view(np.float32)
+
+
 def quantised(sums: Array, parameters: Array, out: DType, is_integer: bool) -> Array:
     """What exact `sums` become under each column's parameter, as float64."""
     words = parameters.astype(np.int64)
-    scale = (words >> 13 << 13).astype(np.uint32).view(np.float32)
     if is_integer:
         narrowed = np.clip(np.floor(sums / 2.0 ** ((words >> 32 & 15) + 1)), -(2**15), 2**15 - 1)
         sums = np.where(words >> 36 & 1, narrowed, sums)
-    scaled = sums.astype(np.float32) * scale
+    scaled = sums.astype(np.float32) * scale_of(parameters)
     if not out.is_integer:
         halves: Array = np.clip(scaled, -_LARGEST_HALF, _LARGEST_HALF).astype(out.dtype)
         return halves.astype(np.float64)

@@ -78,14 +78,16 @@ def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> 
     return limit
 
 
-def quantised_limit(expected: Array, out: DType, from_integers: bool, is_golden: bool) -> Array:
-    """Integer sums quantise exactly. Float ones may land on the next level."""
-    if out.is_integer:
-        return np.full(expected.shape, 0.0 if from_integers else 1.0)
-    # Goldens are often made with the whole scale, which the chip cuts to a half's precision.
-    last_place, smallest, _ = _limits(out)
-    limit: Array = (2 * last_place * np.abs(expected) + smallest) * is_golden
-    return limit
+def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool) -> Array:
+    """Integer sums quantise exactly; float ones may change level. `spread` is already scaled."""
+    k, size = sums.a.shape[1], np.abs(expected) + spread
+    if sums.out.is_integer:
+        is_float_sum = sums.a.itemsize > 1
+        return np.asarray(is_float_sum * (1 + _MARGIN * _ROUNDING * math.sqrt(k + 1) * size))
+    # Goldens are often made with K whole and the scale whole, which the chip cuts to 10 bits.
+    last_place, smallest, _ = _limits(sums.out)
+    splitting = 2 * math.sqrt(math.ceil(k / sums.k_share) - 1) * size
+    return np.asarray(is_golden * (last_place * (2 * np.abs(expected) + splitting) + smallest))
 
 
 def _replayed_error(sums: Sums, row: int, column: int) -> float:

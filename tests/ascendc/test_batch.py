@@ -174,6 +174,13 @@ def test_a_sum_over_several_groups_gets_the_bias_only_in_the_first():
         run_body(one_call((4, 4)), tiling, *arrays, types=types("BNGS1S2", "BNGS1S2"))
     assert c.tolist() == [12, 2]
 
+    def twice(mm, a, b, bias, c):
+        one_call((2, 2))(mm, a, b, bias, c)
+        one_call((2, 2))(mm, a, b, c[1])
+
+    run_body(twice, tiling, *arrays, types=types("BNGS1S2", "BNGS1S2"))
+    assert c.tolist() == [24, 4]
+
 
 @pytest.mark.parametrize(
     ("fragment", "operands", "settings"),

@@ -127,6 +127,10 @@ def test_gemv_and_a_scalar_a():
     scalar = (gm_type("float16", "SCALAR"), HALF, FLOAT)
     run_body(lambda mm, b, c: whole_product(mm, 1.5, b, c), tiling, b, c, types=scalar)
     np.testing.assert_array_equal(c, exact(np.full((1, 256), 1.5), b))
+    with raises("bad-tensor", "one number"):
+        run_body(whole_product, tiling, a, b, c, types=scalar)
+    with raises("bad-address", "multiple of 16"):
+        run_body(lambda mm, a, b, c: whole_product(mm, a[1], b, c), tiling, a, b, c, types=vector)
     with raises("bad-shape", "M must be 1"):
         run_body(whole_product, hand_tiling(2, 16, 128), a, b, c, types=vector)
 
@@ -195,3 +199,18 @@ def test_8_bit_tiles_must_not_share_their_padding():
         aj.matmul(
             x, x, out_dtype="int8", scale=1, c_format="ND_ALIGN", tiling=hand_tiling(64, 64, 64)
         )
+
+
+@pytest.mark.parametrize(
+    ("fragment", "call"),
+    [
+        ("isPartialOutput", lambda: ac.MatmulFuncParams(isPartialOutput=True)),
+        ("doIBShareNorm", lambda: ac.MatmulConfig(doIBShareNorm=True)),
+        ("form of Matmul ", lambda: ac.Matmul(HALF, HALF, FLOAT, FLOAT, ac.CFG_NORM, print)),
+        ("Matmul.Iterate", lambda: ac.Matmul(HALF, HALF, FLOAT).Iterate(False, None)),
+        ("NBuffer33", lambda: ac.Matmul(HALF, HALF, FLOAT, policy=ac.MatmulPolicy.NBuffer33)),
+    ],
+)
+def test_absent_options_are_refused_by_name(fragment, call):
+    with raises("unsupported", fragment):
+        call()

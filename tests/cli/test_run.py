@@ -39,6 +39,7 @@ def test_the_report_has_the_check_the_tiling_and_the_speed(cli):
         "--dtype int4 --out-dtype half --bias-dtype int32 --trans-b --split-k",
         "--dtype int8 --out-dtype int8 --offset -7 --c-format NZ",
         "--dtype bf16 --out-dtype int8 --scale 2.5 --c-format ND_ALIGN",
+        "--out-dtype int8 --scale 100000",
         "--dtype float32 --hf32",
         "--dtype float32 --hf32 away --trans-a",
         "--out-dtype bfloat16 --vendor-rule --max-mismatch 0.01",
@@ -157,6 +158,25 @@ def test_outlier_channels_do_not_loosen_the_check(cli):
     cli(save_case(a, b, oracle.exact(a, b) + np.eye(32) * 0.01), 1)
 
 
+def test_blocks_of_different_scale_do_not_loosen_the_check(cli):
+    a, b = (oracle.draw((128, 128), "float32", seed) for seed in (1, 2))
+    scales = np.kron([[300, 0], [0, 1]], np.ones((64, 64))).astype(np.float32)
+    a, b = a * scales, b * scales
+    cli(save_case(a, b, oracle.exact(a, b)))
+    cli(save_case(a, b, oracle.exact(a, b) * np.where(scales == 1, 1.001, 1)), 1)
+
+
+def test_a_quantised_split_k_result_passes_an_unsplit_golden(cli):
+    a, b = oracle.draw((32, 4096), "int8", 1), oracle.draw((4096, 32), "int8", 2)
+    host.save_tiling(hand_tiling(32, 32, 4096, share=(32, 32, 1024)), "t.json")
+    options = f"--tiling t.json --out-dtype half --scale {2**-10}"
+    cli(f"{save_case(a, b, (oracle.exact(a, b) / 1024).astype(np.float16))} {options}")
+    cli(
+        f"{save_case(a, b, (oracle.exact(a[:, 32:], b[32:]) / 1024).astype(np.float16))} {options}",
+        1,
+    )
+
+
 def test_an_infinite_input_does_not_excuse_a_finite_golden(cli):
     a, b = np.ones((16, 16), np.float16), np.ones((16, 16), np.float16)
     a[:, 0] = np.inf
@@ -203,7 +223,12 @@ def test_packed_int4_files_and_scale_files(cli):
     line = "run --shape 5x6x8 --dtype int4 --out-dtype half --a a.bin --b b.npy --golden golden.bin"
     cli(f"{line} --scale floats.bin")
     cli(f"{line} --scale words.bin")
-    cli(f"{line} --scale 1", 1)
+    cli(f"{line} --scale 0x3F800000", 1)
+    assert "looks like a packed" in cli(f"{line} --scale {0x3F800000}", 2).stderr
+    assert "also an input" in cli(f"{line} --scale floats.bin --out floats.bin", 2).stderr
+    (scales * 0.01).astype(np.float64).tofile("doubles.bin")
+    assert "float64" in cli(f"{line} --scale doubles.bin", 2).stderr
+    cli("convert b.npy b.bin --to ND")
     assert "give a scale" in cli(line, 2).stderr
     cli("convert a.bin nz.bin --shape 5x8 --dtype int4 --to NZ")
     nz = oracle.to_nz(a, 64)

@@ -55,10 +55,10 @@ def test_quantisation_vectors():
     ]
     assert requantised([5, 7, 1000], out_dtype="int8", scale=0.5, offset=-3) == [-1, 1, 127]
     assert requantised([1000, -1000], out_dtype="int8", scale=1, offset=-200) == [55, -128]
-    shifted = np.uint64(aj.pack_quant(1.0, shift=4))
+    shifted = aj.pack_quant(1.0, shift=4)
     assert requantised([33, -33, 2**30], out_dtype="half", scale=shifted) == [2, -3, 32768]
     with warns("quant-unsigned"):
-        unsigned = np.uint64(aj.pack_quant(1.0, signed=False))
+        unsigned = aj.pack_quant(1.0, signed=False)
         assert requantised([-5, 200, 999], out_dtype="int8", scale=unsigned) == [0, -56, -1]
 
 
@@ -174,6 +174,9 @@ def test_integer_atomics(dtype):
         ("bad-quant", "inf", "int8", {"out_dtype": "half", "scale": np.uint64(0x7F800000)}),
         ("bad-quant", "-256 to 255", "int8", {"out_dtype": "int8", "scale": 1, "offset": 256}),
         ("bad-quant", "int8 result", "int8", {"out_dtype": "half", "scale": 1, "offset": 1}),
+        ("bad-quant", "(4, 1)", "int8", {"out_dtype": "half", "scale": np.ones((4, 1))}),
+        ("bad-quant", "subnormal", "int8", {"out_dtype": "half", "scale": 1e-50}),
+        ("bad-quant", "np.uint64", "int8", {"out_dtype": "half", "scale": 0x40003F000000}),
         ("bad-dtype", "HF32", "float16", {"hf32": True}),
         ("bad-argument", "away", "float32", {"hf32": "up"}),
         ("bad-shape", "transposed", "int4", {"trans_a": True}),
