@@ -97,6 +97,8 @@ def as_dtype(value: Any, name: str = "dtype") -> DType:
     """The type that `value` names: a `DataType`, a NumPy or torch dtype, or any usual spelling."""
     if isinstance(value, DType):
         return value
+    if type(value) is str and value in _BY_NAME:
+        return _BY_NAME[value]
     if isinstance(value, np.dtype) and value in _BY_NUMPY:
         return _BY_NUMPY[value]
     if isinstance(value, DataType | np.dtype):

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from typing import Any
 
+import numpy as np
+
 from ascend_jit.engine import threads
-from ascend_jit.engine.job import Batch, Board, Job, Product, Task
+from ascend_jit.engine.job import Batch, Board, Job, Product, Task, layout_of
 from ascend_jit.engine.observer import current_observer
 from ascend_jit.engine.plan import plan_round
 from ascend_jit.integers import FRACTAL, ceil_div
@@ -16,6 +18,7 @@ WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
 _POLL_SECONDS = 0.1
 _NO_BATCH = Batch()
+_TASK = layout_of(Task)
 _WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
 
 
@@ -63,7 +66,8 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
         tasks.append(Task(job, plans[product], product_id, tiles))
     scratch_bytes = max(plan.scratch_bytes for plan in plans.values())
     count = max(1, min(max_threads, tiles, work // WORK_PER_THREAD))
-    board = array("q", _flattened((Board(0, 0, 0, 0, tiles, count), *tasks), []))
+    board = array("q", Board(0, 0, 0, 0, tiles, count))
+    board.frombytes(np.array(tasks, _TASK).tobytes())
 
     def work_through(_kept_alive: Any = owners) -> None:
         scratch = threads.Scratch.borrow(scratch_bytes)
@@ -93,13 +97,3 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
         raise
     observer.advanced(board[_WORK_DONE] - reported)
     return board[_NOTICED]
-
-
-def _flattened(record: tuple[Any, ...], words: list[int]) -> list[int]:
-    """Append a nest of tuples to `words`, in the order in which the engine's views expect it."""
-    for field in record:
-        if isinstance(field, tuple):
-            _flattened(field, words)
-        else:
-            words.append(field)
-    return words

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 # Element types. A 32-bit "word" of a packed operand is one float32, or two int8 widened to int16.
 FLOAT16, BFLOAT16, FLOAT32, INT8, INT32 = range(5)
 TYPE_CODES = {
@@ -145,6 +147,12 @@ class Board(NamedTuple):
     stop: int
     tiles: int
     threads: int
+
+
+def layout_of(record: type) -> np.dtype[Any]:
+    """A record as it lies in memory: its integers in order, 8 bytes each."""
+    fields = record.__annotations__.items()
+    return np.dtype([(name, np.int64 if kind is int else layout_of(kind)) for name, kind in fields])
 
 
 # The fixed start of a thread's scratch.

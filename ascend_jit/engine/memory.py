@@ -3,28 +3,23 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic
 
 from ascend_jit.engine.ir import I1, I8, I32, I64, Emitter, Value, primitive
+from ascend_jit.engine.job import layout_of
 
 _Record = TypeVar("_Record")
 
 
-def _layout(record: type) -> np.dtype[Any]:
-    fields = record.__annotations__.items()
-    return np.dtype([(name, np.int64 if kind is int else _layout(kind)) for name, kind in fields])
-
-
 def size_of(record: type) -> int:
-    return _layout(record).itemsize
+    return layout_of(record).itemsize
 
 
 def offset_of(record: type, path: str) -> int:
     """Where a field such as "job.c.address" lies in `record`."""
-    layout, offset = _layout(record), 0
+    layout, offset = layout_of(record), 0
     for name in path.split("."):
         assert layout.fields is not None
         layout, start = layout.fields[name][:2]
@@ -34,7 +29,7 @@ def offset_of(record: type, path: str) -> int:
 
 def viewer(record: type[_Record]) -> Callable[[int], _Record]:
     """A jitted function that views an address as `record`, a nest of named tuples of int64."""
-    kind = from_dtype(_layout(record))
+    kind = from_dtype(layout_of(record))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Value:
         return builder.inttoptr(arguments[0], context.get_value_type(kind))
