@@ -43,11 +43,15 @@ def times(ratio: float | None) -> str:
     return "not installed" if ratio is None else f"{ratio:.{1 if ratio >= 5 else 2}f}x"
 
 
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.4g}" if seconds < 1 else f"{seconds * 1e3:.0f}"
+
+
 def render(measured: dict[str, Any]) -> str:
     def rows(group: str) -> list[tuple[list[str], dict[str, float]]]:
         return [
             (
-                [run["extra_info"]["label"], f"{run['stats']['median'] * 1e3:.4g}"],
+                [run["extra_info"]["label"], milliseconds(run["stats"]["median"])],
                 run["extra_info"]["ratios"],
             )
             for run in measured["benchmarks"]
