@@ -37,9 +37,10 @@ def pack_quant(scale: Any, offset: Any = 0, *, signed: bool = True, shift: Any =
             raise InputError(
                 "bad-quant", f"{name} is {shorten(values)}; use integers from {low} to {high}."
             )
-    fields = scales.copy().view(np.uint32).astype(np.int64) & SCALE_MASK
-    if fault := scale_fault(scales.copy().view(np.uint32)):
+    bits = scales.copy().view(np.uint32)
+    if fault := scale_fault(bits):
         raise InputError("bad-quant", fault)
+    fields = bits.astype(np.int64) & SCALE_MASK
     fields |= (offsets.astype(np.int64) & 0x1FF) << OFFSET_AT | int(
         as_flag(signed, "signed")
     ) << SIGNED_AT

@@ -98,8 +98,7 @@ def _check_nibbles(launch: Launch, matrix: Matrix) -> None:
 
 
 def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Region:
-    byte_count = rows * width * bias.dtype.size
-    region = Region.of(bias.address, 1, byte_count, byte_count)
+    region = Region.contiguous(bias.address, rows * width * bias.dtype.size)
     fix = "Check the bias offset, and that SetTail trims N at the matrix's edge."
     if rows > 1:
         fix = "Give each product a row, or share one with isBiasBatch=False."

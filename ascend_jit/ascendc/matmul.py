@@ -63,12 +63,12 @@ class Matmul(MatmulBatches):
                 "after each Iterate that returns True, before End.",
             )
         _require_unchanged(walk)
-        c, add, step = self._result(gm, "GetTensorC"), atomic_mode(enAtomic), walk.next_step - 1
+        c, atomic, step = self._result(gm, "GetTensorC"), atomic_mode(enAtomic), walk.next_step - 1
         self._holder, current_core().tile_inputs = None, []
         if enSequentialWrite:
-            walk.write_packed(c, step, add, "GetTensorC")
+            walk.write_packed(c, step, atomic, "GetTensorC")
         else:
-            walk.write(c, step, step + 1, add, "GetTensorC")
+            walk.write(c, step, step + 1, atomic, "GetTensorC")
 
     def IterateAll(
         self,
@@ -84,7 +84,7 @@ class Matmul(MatmulBatches):
         if waitIterateAll or not sync or fakeMsg:
             raise unsupported("IterateAll with fakeMsg" if fakeMsg else "Asynchronous IterateAll")
         walk = self._resume("IterateAll")
-        c, add = self._result(gm, "IterateAll"), atomic_mode(enAtomic)
+        c, atomic = self._result(gm, "IterateAll"), atomic_mode(enAtomic)
         first, end = walk.next_step, walk.tile_count
         if first == end:
             raise KernelError(
@@ -98,10 +98,10 @@ class Matmul(MatmulBatches):
             slot = walk.product.base_m * walk.product.base_n
             for step in range(first, end):
                 walk.write_packed(
-                    self._result(gm[step * slot], "IterateAll"), step, add, "IterateAll"
+                    self._result(gm[step * slot], "IterateAll"), step, atomic, "IterateAll"
                 )
         else:
-            walk.write(c, first, end, add, "IterateAll")
+            walk.write(c, first, end, atomic, "IterateAll")
         if not self._launch.cube_only:
             self.End()
 
@@ -166,7 +166,7 @@ class Matmul(MatmulBatches):
     def _read_quant(self, quant: Quant) -> Region:
         launch, pointer = self._launch, quant.pointer
         count = self._shape[_N] if quant.is_per_column else 1
-        region = Region.of(pointer.address, 1, 8 * count, 8 * count)
+        region = Region.contiguous(pointer.address, 8 * count)
         pointer.check(launch, region, f"The vector of {count} scales", "Check its offset.")
         launch.queue.before_read(region)
         parameters = pointer.buffer.view(pointer.address, (count,), None, np.uint64)

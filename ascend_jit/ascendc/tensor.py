@@ -132,8 +132,7 @@ class GlobalTensor:
         pointer = self[offset]._target(call)
         if pointer.dtype is int4:
             raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
-        size = pointer.dtype.size
-        region = Region.of(pointer.address, 1, size, size)
+        region = Region.contiguous(pointer.address, pointer.dtype.size)
         pointer.check(current_core().launch, region, call, "Check the offset.")
         return pointer.buffer.view(pointer.address, (1,), None, pointer.dtype.dtype), region
 

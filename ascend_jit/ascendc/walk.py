@@ -99,7 +99,7 @@ class Walk:
         earlier.product = earlier.product._replace(quant_address=0)
         earlier.write_packed(copy, 0, 0, "Iterate")
         self.product = p._replace(earlier_sums=sums.address)
-        self.reads.append(Region.of(sums.address, 1, 4 * p.m * p.n, 4 * p.m * p.n))
+        self.reads.append(Region.contiguous(sums.address, sums.buffer.array.nbytes))
         self._owners.append(sums.buffer)
 
     def _skips(self, step: int) -> bool:

@@ -137,9 +137,7 @@ def run(
             require_writable(
                 out, inputs=[*files, golden, tiling_file, Path(scale) if scale else None]
             )
-        scales, scale_source = read_scale(scale, problem)
-        if any(files) and scale is None:  # a made-up scale suits only made-up data
-            scales = None
+        scales, scale_source = read_scale(scale, problem, is_seeded=not any(files))
         numerics = numerics_for(problem, scales, offset, hf32)
         if batch:
             work = batch_of(problem, batch, shared_bias, cores)

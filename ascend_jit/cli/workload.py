@@ -68,11 +68,11 @@ def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | No
     )
 
 
-def read_scale(option: str | None, problem: Problem) -> tuple[Any, str]:
+def read_scale(option: str | None, problem: Problem, is_seeded: bool) -> tuple[Any, str]:
     """The scale that `--scale` gives, or one that suits seeded data; and a few words on it."""
     dtype = as_dtype(problem.dtype)
     if option is None:
-        if not is_quantised(dtype, as_dtype(problem.out_dtype)):
+        if not (is_seeded and is_quantised(dtype, as_dtype(problem.out_dtype))):
             return None, ""
         largest_input = 2 ** (dtype.bits - 1) if dtype.is_integer else 1
         scale = 64 / (largest_input**2 * math.sqrt(problem.k))  # seeded sums spread to about 20

@@ -22,9 +22,13 @@ class Region(NamedTuple):
         return Region(start, start + (runs - 1) * pitch + width, pitch, width)
 
     @staticmethod
+    def contiguous(start: int, byte_count: int) -> "Region":
+        return Region(start, start + byte_count, byte_count, byte_count)
+
+    @staticmethod
     def spanning(first: "Region", last: "Region") -> "Region":
         """Everything from the start of one region to the end of a later one."""
-        return Region.of(first.start, 1, last.end - first.start, last.end - first.start)
+        return Region.contiguous(first.start, last.end - first.start)
 
     def may_overlap(self, other: "Region") -> bool:
         """Never misses an overlap, and tells apart the side-by-side blocks of one matrix."""

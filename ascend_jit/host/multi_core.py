@@ -1,6 +1,5 @@
 """`MultiCoreMatmulTiling`: the tiler that also shares a matmul out among cores."""
 
-from ascend_jit.errors import InputError
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
 from ascend_jit.host.single_core import MatmulApiTiling, as_int32
 from ascend_jit.host.tiler.request import UNSET, Request
@@ -69,12 +68,6 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
         m, n, _ = self._tiled_shape
         along_m, along_n = ceil_div(m, result["singleCoreM"]), ceil_div(n, result["singleCoreN"])
         return result["usedCoreNum"], along_m, along_n
-
-    def _result_for(self, getter: str) -> dict[str, int]:
-        if not self._result:
-            advice = self.last_error or "Call GetTiling first."
-            raise InputError("no-tiling", f"{getter} has no tiling to report. {advice}")
-        return self._result
 
     def _request(self, m: int, n: int, k: int) -> Request:
         pins = self._pinned_share

@@ -294,6 +294,12 @@ class MatmulApiTiling:
     def GetBaseK(self) -> int:
         return self._result.get("baseK", self._pinned_base[2])
 
+    def _result_for(self, getter: str) -> dict[str, int]:
+        if not self._result:
+            advice = self.last_error or "Call GetTiling first."
+            raise InputError("no-tiling", f"{getter} has no tiling to report. {advice}")
+        return self._result
+
     def _request(self, m: int, n: int, k: int) -> Request:
         return Request(
             m=m,

@@ -14,7 +14,7 @@ from ascend_jit.dtypes import is_quantised
 from ascend_jit.errors import InputError, unsupported
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.integers import ceil_div
-from ascend_jit.ops.tiled import WORKSPACE, Operator, operator_for
+from ascend_jit.ops.tiled import WORKSPACE, Operator, operator_for, tensor_at
 from ascend_jit.problem import Problem
 
 
@@ -92,21 +92,20 @@ def _batch_kernel(
     first = ac.GetBlockIdx() * plan.per_core
     run = min(plan.per_core, products - first)
 
-    def tensor(address: ac.GM_ADDR, kind: ac.MatmulType, offset: int) -> ac.GlobalTensor:
-        whole = ac.GlobalTensor(kind.dtype)
-        whole.SetGlobalBuffer(address)
-        return whole[offset]
-
     matmul = ac.Matmul(*op.types, plan.config)
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, plan.tiling)
     a_start = first * batch_a // products * math.prod(op.a.shape)
     b_start = first * batch_b // products * math.prod(op.b.shape)
-    matmul.SetTensorA(tensor(a, op.types[0], a_start), op.problem.trans_a)
-    matmul.SetTensorB(tensor(b, op.types[1], b_start), op.problem.trans_b)
+    matmul.SetTensorA(tensor_at(a, op.types[0].dtype, a_start), op.problem.trans_a)
+    matmul.SetTensorB(tensor_at(b, op.types[1].dtype, b_start), op.problem.trans_b)
     if bias is not None:
-        matmul.SetBias(tensor(bias, op.types[3], first * op.problem.n * plan.config.isBiasBatch))
+        matmul.SetBias(
+            tensor_at(bias, op.types[3].dtype, first * op.problem.n * plan.config.isBiasBatch)
+        )
     matmul.SetBatchNum(_matrices(run, batch_a, products), _matrices(run, batch_b, products))
-    matmul.IterateBatch(tensor(c, op.types[2], first * math.prod(op.c.shape)), False, 0, False)
+    matmul.IterateBatch(
+        tensor_at(c, op.types[2].dtype, first * math.prod(op.c.shape)), False, 0, False
+    )
     matmul.End()
 
 

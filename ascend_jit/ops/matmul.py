@@ -64,9 +64,10 @@ def matmul(
         )
     copies = sum(array.nbytes for array in (left, right) if not array.flags.c_contiguous)
     require_memory(op.c.byte_count + copies, "This product")
-    if tiling is not None or template is not None:
-        require_legal(problem, _default_tiling(problem) if tiling is None else tiling, template)
+    needs_check = tiling is not None or template is not None  # our own tilings are legal
     tiling = _default_tiling(problem) if tiling is None else tiling
+    if needs_check:
+        require_legal(problem, tiling, template)
     row = None if row is None else dense(row)
     return like(a, run_tiled(problem, tiling, dense(left), dense(right), row, numerics))
 

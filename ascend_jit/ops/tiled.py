@@ -9,7 +9,7 @@ from ascend_jit import ascendc as ac
 from ascend_jit.arrays import Array
 from ascend_jit.ascendc.system import CHIP
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import accumulator_of, as_dtype, int4
+from ascend_jit.dtypes import DType, accumulator_of, as_dtype, int4
 from ascend_jit.errors import InputError, KernelError
 from ascend_jit.host import TCubeTiling, check_tiling
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
@@ -81,9 +81,7 @@ def _matmul_kernel(
     if isinstance(quant, int):
         matmul.SetQuantScalar(quant)
     elif quant is not None:
-        gm_quant = ac.GlobalTensor(ac.uint64)
-        gm_quant.SetGlobalBuffer(quant)
-        matmul.SetQuantVector(gm_quant[n])
+        matmul.SetQuantVector(tensor_at(quant, ac.uint64, n))
     matmul.SetTail(
         min(tiling.singleCoreM, problem.m - m),
         min(tiling.singleCoreN, problem.n - n),
@@ -92,22 +90,24 @@ def _matmul_kernel(
     matmul.SetTensorA(_share(a, op.a, *((k, m) if problem.trans_a else (m, k))), problem.trans_a)
     matmul.SetTensorB(_share(b, op.b, *((n, k) if problem.trans_b else (k, n))), problem.trans_b)
     if bias is not None and k_core == 0:  # once, however many cores share K
-        gm_bias = ac.GlobalTensor(op.types[3].dtype)
-        gm_bias.SetGlobalBuffer(bias)
-        matmul.SetBias(gm_bias[n])
+        matmul.SetBias(tensor_at(bias, op.types[3].dtype, n))
     matmul.IterateAll(_share(c, op.c, m, n), enAtomic=int(tiling.singleCoreK < problem.k))
     matmul.End()
 
 
 def _share(address: ac.GM_ADDR, stored: Stored, row: int, column: int) -> ac.GlobalTensor:
     """The tensor that starts at (row, column) of a stored matrix."""
-    tensor = ac.GlobalTensor(stored.dtype)
-    tensor.SetGlobalBuffer(address)
     if stored.format == "NZ":
         block_rows = stored.rows if stored.name == "C" else round_up(stored.rows, FRACTAL)
         offset = column * block_rows + row * stored.c0
     else:
         offset = row * stored.shape[1] + column
+    return tensor_at(address, stored.dtype, offset)
+
+
+def tensor_at(address: ac.GM_ADDR, dtype: DType, offset: int) -> ac.GlobalTensor:
+    tensor = ac.GlobalTensor(dtype)
+    tensor.SetGlobalBuffer(address)
     return tensor[offset] if offset else tensor
 
 

@@ -62,12 +62,13 @@ def compare(
     out = as_dtype(problem.out_dtype)
     scales = None if numerics.quant is None else np.broadcast_to(numerics.quant, problem.n)
     is_integer = as_dtype(problem.dtype).is_integer
+    needs_spread = not rule.is_fixed and out is not int32
     outcome = Comparison(np.zeros(c.shape, bool))
     worst_error = -1.0
     with np.errstate(all="ignore"):  # infinities and NaNs are data here
         for rows, columns in itertools.product(_blocks(problem.m), _blocks(problem.n)):
             sums = Sums(a[rows], b[:, columns], bias[columns], out, k_share)
-            expected, spread = _reference(sums, golden is None, advanced)
+            expected, spread = _reference(sums, golden is None, needs_spread, advanced)
             if golden is not None:
                 expected = golden[rows, columns].astype(np.float64)
             elif scales is not None:
@@ -145,7 +146,7 @@ def _quantised_reference(sums: Sums, scales: Array, is_integer: bool, whole: Arr
     for first in range(0, k, sums.k_share):
         part = slice(first, first + sums.k_share)
         share = replace(sums, a=sums.a[:, part], b=sums.b[part], bias=sums.bias * (first == 0))
-        exact, _ = _reference(share, True, lambda _: None)
+        exact, _ = _reference(share, multiplies=True, spreads=False, advanced=lambda _: None)
         total += quantised(exact, scales, sums.out, is_integer).astype(total.dtype)
     return total.astype(np.float64)
 
@@ -158,9 +159,9 @@ def _largest_finite(values: Array, so_far: float) -> float:
 
 
 def _reference(
-    sums: Sums, multiplies: bool, advanced: Callable[[int], None]
+    sums: Sums, multiplies: bool, spreads: bool, advanced: Callable[[int], None]
 ) -> tuple[Array, Array]:
-    """A x B + bias if `multiplies`, and the root sum square of each sum's terms."""
+    """A x B + bias if `multiplies`, and if `spreads`, the root sum square of each sum's terms."""
     total = np.zeros((sums.a.shape[0], sums.b.shape[1])) + sums.bias
     # The squares of halves and of small integers cannot leave float32's range.
     is_narrow = sums.a.itemsize == 1 or sums.a.dtype == np.float16
@@ -169,7 +170,7 @@ def _reference(
         left, right = sums.a[:, part].astype(squares.dtype), sums.b[part].astype(squares.dtype)
         if multiplies:
             total += left.astype(np.float64, copy=False) @ right.astype(np.float64, copy=False)
-        if sums.out is not int32:  # which is exact
+        if spreads:
             squares += _square_finite(left) @ _square_finite(right)
         advanced(total.size * left.shape[1])
     return total, np.sqrt(squares) + np.abs(np.nan_to_num(sums.bias, posinf=0, neginf=0))
