@@ -2,10 +2,10 @@
 
 import functools
 
+from ascend_jit.ascendc.config import BatchMode, MatmulConfig
 from ascend_jit.ascendc.operand_types import ONE_ROW, LayoutMode, MatmulType
-from ascend_jit.ascendc.presets import BatchMode, MatmulConfig
 from ascend_jit.dtypes import DType, int4, int8, is_quantised
-from ascend_jit.enums import CubeFormat
+from ascend_jit.enums import CubeFormat, TPosition
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
 
@@ -29,6 +29,12 @@ def check_batch_config(a: MatmulType, b: MatmulType, c: MatmulType, config: Matm
         fault = "Batch matmul takes no int4, quantised output, VECTOR or SCALAR; use IterateAll."
     elif not config.doNorm:
         fault = "Batch matmul needs the Norm template; use CONFIG_NORM."
+    elif config.enableMixDualMaster:
+        fault = "Batch matmul cannot run with enableMixDualMaster; drop the switch."
+    elif a.ibShare and b.ibShare:
+        fault = "Batch matmul cannot have ibShare on both A and B; share one at most."
+    elif c.position in (TPosition.CO1, TPosition.TSCM):
+        fault = f"Batch matmul writes C to GM or VECIN, not to {c.position.name}."
     elif mode > BatchMode.BATCH_LESS_THAN_L1 and set(layouts) != {LayoutMode.NORMAL}:
         fault = f"{named}, and {mode.name} needs all three NORMAL. Use BATCH_LESS_THAN_L1."
     elif mode is BatchMode.SINGLE_LARGE_THAN_L1 and not config.isBiasBatch:

@@ -5,17 +5,26 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ascend_jit.errors import InputError
+from ascend_jit.errors import InputError, unsupported
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 _Class = TypeVar("_Class", bound=type)
+
+# Parts of the names of the 950's small floats, and of the scales of its MX types.
+_MARKS_OF_950 = ("fp8", "float8", "fp4", "float4", "withscale", "tensorscale", "mxmatmul")
 
 
 class MissingName(InputError, AttributeError):
     """Also an AttributeError, so that `hasattr` works."""
 
 
+def only_on_950(feature: str, instead: str = "") -> InputError:
+    return unsupported(f"{feature}, a feature of the Ascend 950,", instead)
+
+
 def missing_name(owner: str, name: str) -> MissingName:
+    if any(mark in name.lower() for mark in _MARKS_OF_950):
+        return MissingName("unsupported", only_on_950(f"{owner}.{name}").message)
     return MissingName(
         "unsupported",
         f"{owner}.{name} is not emulated, or is misspelled. docs/porting.md lists what is.",

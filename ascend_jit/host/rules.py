@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ascend_jit.chips import Chip
 from ascend_jit.dtypes import DType, float32
@@ -9,6 +10,7 @@ from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
 
 ACCUMULATOR_BYTES = 4  # L0C and the bias table hold float32 or int32, whatever C's type is
+NBUFFER_BLOCKS = 3  # NBuffer33 keeps at most this many blocks of A along M, and along K
 
 _POSITIVE = (
     *("M", "N", "Ka", "Kb", "singleCoreM", "singleCoreN", "singleCoreK"),
@@ -29,6 +31,20 @@ class Violation:
         return f"{self.rule}: {self.message}"
 
 
+class Variant(NamedTuple):
+    """How an object departs from dense operands that Norm or MDL copies into L1."""
+
+    a_in_tscm: bool = False  # already in L1, so its depth and K step are not read
+    b_in_tscm: bool = False
+    sparse_b: bool = False
+    special_mdl: bool = False
+
+    @property
+    def unread_fields(self) -> tuple[str, ...]:
+        return ("depthA1", "stepKa") * self.a_in_tscm + ("depthB1", "stepKb") * self.b_in_tscm
+
+
+PLAIN = Variant()
 NEVER_FILLED = Violation(
     "R1",
     "The tiling was never filled: every field is 0. Check whether GetTiling returned -1, and "
@@ -37,12 +53,18 @@ NEVER_FILLED = Violation(
 
 
 def core_violations(
-    tiling: TCubeTiling, *, dtype: DType, bias_dtype: DType | None, chip: Chip, mdl: bool
+    tiling: TCubeTiling,
+    *,
+    dtype: DType,
+    bias_dtype: DType | None,
+    chip: Chip,
+    mdl: bool,
+    variant: Variant = PLAIN,
 ) -> list[Violation]:
     """What would stop one Matmul object on a chip. Nothing that a chip tolerates is reported."""
     both_double = tiling.dbL0A == tiling.dbL0B == 2
     copies = 2 if both_double else 1
-    return block_violations(tiling, dtype, bias_dtype, chip, mdl, l0_copies=(copies, copies))
+    return block_violations(tiling, dtype, bias_dtype, chip, mdl, (copies, copies), variant)
 
 
 def block_violations(
@@ -52,18 +74,19 @@ def block_violations(
     chip: Chip,
     mdl: bool,
     l0_copies: tuple[int, int],
+    variant: Variant = PLAIN,
 ) -> list[Violation]:
     """R1, R2 and R6 to R15, with L0A and L0B holding `l0_copies` base blocks each."""
     if not any(tiling._values()):
         return [NEVER_FILLED]
-    too_small = list(_too_small(tiling, mdl))
+    too_small = list(_too_small(tiling, mdl, variant))
     violations = [*too_small, *_flags(tiling)]
     if not too_small:  # the other rules divide by these fields
         violations += _alignment(tiling, dtype)
-        violations += _l0_capacity(tiling, dtype, chip, l0_copies)
-        violations += _l1_and_ub_capacity(tiling, dtype, bias_dtype, chip)
+        violations += _l0_capacity(tiling, dtype, chip, l0_copies, variant)
+        violations += _l1_and_ub_capacity(tiling, dtype, bias_dtype, chip, variant)
         if mdl:
-            violations += _mdl_steps(tiling, dtype)
+            violations += _mdl_steps(tiling, dtype, variant)
     return violations
 
 
@@ -75,14 +98,25 @@ def l0c_bytes(tiling: TCubeTiling) -> int:
     return tiling.baseM * tiling.baseN * ACCUMULATOR_BYTES * (2 if tiling.dbL0C == 2 else 1)
 
 
-def l1_bytes(tiling: TCubeTiling, dtype: DType, bias_dtype: DType | None) -> int:
-    rows = tiling.baseM * tiling.depthA1 + tiling.baseN * tiling.depthB1
+def l1_bytes(
+    tiling: TCubeTiling, dtype: DType, bias_dtype: DType | None, variant: Variant = PLAIN
+) -> int:
+    a_block, b_block = _l1_blocks(tiling, dtype, variant)
     bias = tiling.baseN * bias_dtype.size if tiling.isBias and bias_dtype else 0
-    return block_bytes(rows, tiling.baseK, dtype) + bias
+    return a_block * tiling.depthA1 + b_block * tiling.depthB1 + bias
 
 
-def _too_small(tiling: TCubeTiling, mdl: bool) -> Iterator[Violation]:
-    fields = vars(tiling)
+def _l1_blocks(tiling: TCubeTiling, dtype: DType, variant: Variant) -> tuple[int, int]:
+    """The bytes that the object reserves in L1 for one block of A, and for one of B."""
+    a = block_bytes(tiling.baseM, tiling.baseK, dtype)
+    b = block_bytes(tiling.baseN, tiling.baseK, dtype)
+    if variant.sparse_b:
+        b = b // 2 + b // 8  # half of the values, and two bits of index for each
+    return 0 if variant.a_in_tscm else a, 0 if variant.b_in_tscm else b
+
+
+def _too_small(tiling: TCubeTiling, mdl: bool, variant: Variant) -> Iterator[Violation]:
+    fields = vars(tiling) | dict.fromkeys(variant.unread_fields, 1)
     if bad := [f"{name} is {fields[name]}" for name in _POSITIVE if fields[name] < 1]:
         yield Violation("R1", f"{', '.join(bad)}; set {_it(bad)} to 1 or more.")
     least = 1 if mdl else 0  # the Norm template does not read the K steps
@@ -129,16 +163,17 @@ def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[Violation]:
 
 
 def _l0_capacity(
-    tiling: TCubeTiling, dtype: DType, chip: Chip, l0_copies: tuple[int, int]
+    tiling: TCubeTiling, dtype: DType, chip: Chip, l0_copies: tuple[int, int], variant: Variant
 ) -> Iterator[Violation]:
     base_m, base_n, base_k = tiling.baseM, tiling.baseN, tiling.baseK
     for rule, operand, name, size, capacity, copies in (
         ("R7", "A", "baseM", base_m, chip.l0a_bytes, l0_copies[0]),
         ("R8", "B", "baseN", base_n, chip.l0b_bytes, l0_copies[1]),
     ):
-        needed = block_bytes(size, base_k, dtype)
+        thinning = 2 if operand == "B" and variant.sparse_b else 1
+        needed = block_bytes(size, base_k, dtype) // thinning
         if needed * copies > capacity:
-            elements = capacity // copies * 8 // dtype.bits
+            elements = capacity // copies * 8 // dtype.bits * thinning
             yield Violation(
                 rule,
                 f"{operand}'s base block ({name} {size} x baseK {base_k}, {dtype}) needs "
@@ -180,19 +215,18 @@ def _largest(elements: int, first: tuple[str, int, int], second: tuple[str, int,
 
 
 def _l1_and_ub_capacity(
-    tiling: TCubeTiling, dtype: DType, bias_dtype: DType | None, chip: Chip
+    tiling: TCubeTiling, dtype: DType, bias_dtype: DType | None, chip: Chip, variant: Variant
 ) -> Iterator[Violation]:
-    needed = l1_bytes(tiling, dtype, bias_dtype)
+    needed = l1_bytes(tiling, dtype, bias_dtype, variant)
     if needed > chip.l1_bytes:
-        a_block = block_bytes(tiling.baseM, tiling.baseK, dtype)
-        b_block = block_bytes(tiling.baseN, tiling.baseK, dtype)
+        a_block, b_block = _l1_blocks(tiling, dtype, variant)
         fixes = [
             f"{name} to {fit} or less"
             for name, depth, block in (
                 ("depthA1", tiling.depthA1, a_block),
                 ("depthB1", tiling.depthB1, b_block),
             )
-            if (fit := depth - ceil_div(needed - chip.l1_bytes, block)) > 0
+            if block and (fit := depth - ceil_div(needed - chip.l1_bytes, block)) > 0
         ]
         yield Violation(
             "R11",
@@ -208,10 +242,12 @@ def _l1_and_ub_capacity(
         )
 
 
-def _mdl_steps(tiling: TCubeTiling, dtype: DType) -> Iterator[Violation]:
+def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[Violation]:
     fields = vars(tiling)
     k_blocks = ceil_div(tiling.singleCoreK, tiling.baseK)
     for depth, step, k_step in (("depthA1", "stepM", "stepKa"), ("depthB1", "stepN", "stepKb")):
+        if depth in variant.unread_fields:
+            continue
         load = fields[step] * fields[k_step]
         # The vendor's tiler trims B's second buffer when half-aligned float32 blocks crowd L1.
         may_be_trimmed = depth == "depthB1" and dtype is float32 and tiling.baseK % FRACTAL == 8
@@ -223,15 +259,22 @@ def _mdl_steps(tiling: TCubeTiling, dtype: DType) -> Iterator[Violation]:
                 f"{step} {fields[step]} x {k_step} {fields[k_step]} blocks: use {load} or "
                 f"{2 * load}.",
             )
-        if fields[step] > 1 and k_blocks > fields[k_step]:
+        if fields[step] > 1 and k_blocks > fields[k_step] and not variant.special_mdl:
             yield Violation(
                 "R14",
                 f"{step} is {fields[step]}, but {k_step} {fields[k_step]} covers only part of the "
                 f"{k_blocks} blocks along K. The MDL template needs {step} 1, or {k_step} "
                 f"{k_blocks}.",
             )
+    is_b_streamed = not variant.b_in_tscm and tiling.singleCoreK // tiling.baseK > tiling.stepKb
+    if variant.special_mdl and is_b_streamed and tiling.stepN > 2:
+        yield Violation(
+            "R23",
+            f"stepN is {tiling.stepN}, but stepKb {tiling.stepKb} covers only part of the "
+            f"{k_blocks} blocks along K. SpecialMDL needs stepN 1 or 2, or stepKb {k_blocks}.",
+        )
     short, long = sorted((tiling.stepKa, tiling.stepKb))
-    if long % short:
+    if not variant.unread_fields and long % short:
         yield Violation(
             "R15",
             f"stepKa is {tiling.stepKa} and stepKb is {tiling.stepKb}, but the MDL template needs "

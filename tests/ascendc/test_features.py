@@ -204,8 +204,8 @@ def test_8_bit_tiles_must_not_share_their_padding():
 @pytest.mark.parametrize(
     ("fragment", "call"),
     [
-        ("isPartialOutput", lambda: ac.MatmulFuncParams(isPartialOutput=True)),
-        ("doIBShareNorm", lambda: ac.MatmulConfig(doIBShareNorm=True)),
+        ("noSuchSwitch", lambda: ac.MatmulFuncParams(noSuchSwitch=True)),
+        ("enableRelu", lambda: ac.MatmulConfig(enableRelu=True)),
         ("form of Matmul ", lambda: ac.Matmul(HALF, HALF, FLOAT, FLOAT, ac.CFG_NORM, print)),
         ("Matmul.Iterate", lambda: ac.Matmul(HALF, HALF, FLOAT).Iterate(False, None)),
         ("NBuffer33", lambda: ac.Matmul(HALF, HALF, FLOAT, policy=ac.MatmulPolicy.NBuffer33)),

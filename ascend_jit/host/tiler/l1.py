@@ -1,10 +1,12 @@
 """What L1 holds: as much as possible stays there, and the rest streams through along K."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ascend_jit.host.enums import MatrixTraverse
+from ascend_jit.chips import Chip
+from ascend_jit.host.enums import MatrixTraverse, ScheduleType
 from ascend_jit.host.rules import block_bytes
-from ascend_jit.host.tiler.request import Extents, Request
+from ascend_jit.host.tiler.request import Extents, Refusal, Request
 from ascend_jit.integers import ceil_div
 
 _M_FIRST, _N_FIRST = 0, 1
@@ -38,18 +40,69 @@ class _Blocks(NamedTuple):
     def by_panel(self) -> Loads:
         return Loads(1, self.along_k, self.along_k * min(self.panels, 2))
 
+    def one_panel(self) -> Loads:
+        return Loads(1, self.along_k, self.along_k)
+
     def streamed(self, k_step: int) -> Loads:
         return self.by_panel() if k_step >= self.along_k else Loads(1, k_step, 2 * k_step)
 
 
 def choose_l1_plan(request: Request, share: Extents, base: Extents) -> L1Plan:
-    """The best plan that fits. `base` leaves room for at least one block of each operand."""
+    """The best plan that fits. Raises `Refusal` if there is none."""
     along_k = ceil_div(share.k, base.k)
     a = _Blocks(block_bytes(base.m, base.k, request.dtype), ceil_div(share.m, base.m), along_k)
     b = _Blocks(block_bytes(base.n, base.k, request.dtype), ceil_div(share.n, base.n), along_k)
     room = request.budget.l1_bytes - base.n * request.l1_bytes_per_column
-    plan = _keep_both(a, b, room) or _keep_one(a, b, room) or _stream_both(request, a, b, room)
-    return L1Plan(plan.a, plan.b, _PINNED_ORDERS.get(request.traverse, plan.iterate_order))
+    # An operand in TSCM is outside the budget, but the other must still fit L1 beside it.
+    resident = block_bytes(
+        share.m * request.a.in_tscm + share.n * request.b.in_tscm, share.k, request.dtype
+    )
+    a = a._replace(size=0) if request.a.in_tscm else a
+    b = b._replace(size=0) if request.b.in_tscm else b
+    if resident:
+        beside = Chip.l1_bytes - resident - base.n * request.l1_bytes_per_column
+        room = min(room, max(beside, a.size + b.size))
+    plans: Iterable[L1Plan]
+    if request.schedule is ScheduleType.OUTER_PRODUCT:
+        plans = _in_pairs(request, a, b)
+    elif request.schedule is ScheduleType.N_BUFFER_33:
+        plans = (L1Plan(a.whole(), loads, _M_FIRST) for loads in (b.by_panel(), b.one_panel()))
+    elif resident:
+        plans = _beside_tscm(a, b, room)
+    else:
+        plans = [
+            _keep_both(a, b, room) or _keep_one(a, b, room) or _stream_both(request, a, b, room)
+        ]
+    for plan in plans:
+        if (needed := plan.a.depth * a.size + plan.b.depth * b.size) <= room:
+            return L1Plan(plan.a, plan.b, _PINNED_ORDERS.get(request.traverse, plan.iterate_order))
+    raise Refusal(
+        f"With a base block of {base.m}x{base.n}x{base.k}, {request.schedule.name} needs "
+        f"{needed:,} bytes of L1 for A and B, and {max(room, 0):,} are free."
+    )
+
+
+def _in_pairs(request: Request, a: _Blocks, b: _Blocks) -> Iterator[L1Plan]:
+    """OUTER_PRODUCT takes two tiles at a time. Pairs both ways suit a kernel in either order."""
+    order = _PINNED_ORDERS.get(request.traverse, _M_FIRST)
+    for step_m, step_n in ((2, 2), (1, 2) if order == _M_FIRST else (2, 1)):
+        for k_step, copies in ((a.along_k, 2), (a.along_k, 1), (1, 2), (1, 1)):
+            yield L1Plan(
+                Loads(step_m, k_step, step_m * k_step * copies),
+                Loads(step_n, k_step, step_n * k_step * copies),
+                order,
+            )
+
+
+def _beside_tscm(a: _Blocks, b: _Blocks, room: int) -> Iterator[L1Plan]:
+    """One operand is in L1 already, so the other has all the room."""
+    yield L1Plan(a.whole(), b.whole(), _M_FIRST)
+    if copied := [blocks for blocks in (a, b) if blocks.size]:
+        step = _longest_step(copied[0], max(room, 2 * copied[0].size))
+        for loads in (copied[0].streamed(step), Loads(1, 1, 1)):
+            yield (
+                L1Plan(loads, b.whole(), _N_FIRST) if a.size else L1Plan(a.whole(), loads, _M_FIRST)
+            )
 
 
 def _keep_both(a: _Blocks, b: _Blocks, room: int) -> L1Plan | None:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ascend_jit.chips import Chip
 from ascend_jit.dtypes import DType
-from ascend_jit.enums import CubeFormat
-from ascend_jit.host.enums import MatrixTraverse
+from ascend_jit.enums import CubeFormat, TPosition
+from ascend_jit.host.enums import MatrixTraverse, ScheduleType
 from ascend_jit.integers import FRACTAL
 
 UNSET = -1
@@ -26,6 +26,11 @@ class Operand(NamedTuple):
     dtype: DType
     format: CubeFormat
     transposed: bool
+    position: TPosition = TPosition.GM
+
+    @property
+    def in_tscm(self) -> bool:
+        return self.position is TPosition.TSCM
 
     @property
     def is_nz(self) -> bool:
@@ -45,6 +50,8 @@ class Request(NamedTuple):
     base_m: int  # pinned, or UNSET
     base_n: int
     traverse: MatrixTraverse
+    schedule: ScheduleType = ScheduleType.INNER_PRODUCT
+    is_mdl: bool = True
     cores: int | None = None  # None for the one-core tiler
     split_k: bool = False
     share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
