@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ascend_jit.ops.batch_matmul import batch_matmul
     from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
     from ascend_jit.ops.matmul import matmul
-    from ascend_jit.packing import pack_int4, pack_quant, unpack_int4
+    from ascend_jit.packing import pack_int4, pack_quant, pack_sparse, unpack_int4
     from ascend_jit.problem import Problem
 
 __version__ = "0.1.0"
@@ -32,6 +32,7 @@ __all__ = [
     "nz_to_nd",
     "pack_int4",
     "pack_quant",
+    "pack_sparse",
     "unpack_int4",
 ]
 
@@ -50,6 +51,7 @@ _HOMES = {
     "nz_to_nd": "ops.formats",
     "pack_int4": "packing",
     "pack_quant": "packing",
+    "pack_sparse": "packing",
     "unpack_int4": "packing",
 }
 
