@@ -179,6 +179,7 @@ def _derive(
         traverse=_TRAVERSALS[config.iterateOrder],
         schedule=config.scheduleType,
         is_mdl=config.is_mdl,
+        preloaded=("", "A", "B")[config.doMTE2Preload],
     )
     try:
         plan = choose_l1_plan(request, share, base)

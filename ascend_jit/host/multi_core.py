@@ -13,6 +13,7 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
         super().__init__(platform)
         self._cores = 1
         self._split_k = False
+        self._align_n = 1
         self._pinned_share = (UNSET, UNSET, UNSET)
 
     def SetDim(self, dim: int) -> int:
@@ -54,7 +55,8 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
         return 0
 
     def SetAlignSplit(self, alignM: int, alignN: int, alignK: int) -> int:
-        """Without effect, as in the vendor's tiler. `SetSingleShape` pins the share."""
+        """As in the vendor's tiler, only alignN counts, and only for a B in TSCM."""
+        self._align_n = max(as_int32(alignN, "alignN"), 1)
         return 0
 
     def GetSingleShape(self) -> tuple[int, int, int]:
@@ -78,5 +80,6 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
                 cores=self._cores,
                 split_k=self._split_k,
                 share=None if pins == (UNSET, UNSET, UNSET) else pins,
+                align_n=self._align_n if self._b.in_tscm else 1,
             )
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
-from ascend_jit.dtypes import DType, as_dtype, float32
+from ascend_jit.dtypes import DType, as_dtype, float32, int8
 from ascend_jit.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.errors import InputError, shorten, unsupported
 from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling, as_tiling
@@ -18,10 +18,16 @@ from ascend_jit.host.enums import (
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
-from ascend_jit.host.tiler.request import UNSET, Operand, Refusal, Request
+from ascend_jit.host.tiler.request import UNSET, Operand, Refusal, Request, Unsplittable
 from ascend_jit.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, as_flag, as_int, round_up
 
-_INPUT_POSITIONS = (TPosition.GM, TPosition.VECOUT, TPosition.VECCALC, TPosition.VECIN)
+_INPUT_POSITIONS = (
+    TPosition.GM,
+    TPosition.VECOUT,
+    TPosition.VECCALC,
+    TPosition.VECIN,
+    TPosition.TSCM,
+)
 _RESULT_POSITIONS = (*_INPUT_POSITIONS, TPosition.CO1, TPosition.CO2)
 _FORMATS = {
     "A": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.VECTOR),
@@ -68,6 +74,9 @@ class MatmulApiTiling:
         self._pinned_base = (UNSET, UNSET, UNSET)
         self._traverse = MatrixTraverse.NOSET
         self._dequant = DequantType.SCALAR
+        self._schedule = ScheduleType.INNER_PRODUCT
+        self._is_mdl = True
+        self._is_sparse = False
         self._batch_fields: dict[str, int] = {}
         self._is_normal_batch = False
         self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
@@ -104,6 +113,11 @@ class MatmulApiTiling:
     def SetDequantType(self, dequantType: DequantType) -> int:
         """TENSOR keeps room in L1 for a scale per column."""
         self._dequant = as_enum(DequantType, dequantType, "dequantType")
+        return 0
+
+    def SetSparse(self, isSparseIn: bool = False) -> int:
+        """B keeps two of every four values along K. The shape still counts all four."""
+        self._is_sparse = as_flag(isSparseIn, "isSparseIn")
         return 0
 
     # The shape
@@ -174,7 +188,8 @@ class MatmulApiTiling:
     ) -> None:
         """Describe the kernel's template. This overwrites an earlier `SetTraverse`.
 
-        Norm and MDL get the same tiling, and the two switches change nothing on these chips.
+        Norm and MDL get the same tiling, except that MDL's OUTER_PRODUCT needs K in one block. The
+        two switches change nothing on these chips.
         """
         if isinstance(mmConfigType, MatmulConfigParams):
             self.SetMatmulConfigParams(**vars(mmConfigType))
@@ -182,11 +197,10 @@ class MatmulApiTiling:
         if as_int(mmConfigType, "mmConfigType") not in (0, 1):
             raise unsupported(f"mmConfigType {mmConfigType}", "Use 0 for Norm or 1 for MDL.")
         schedule = as_enum(ScheduleType, scheduleType, "scheduleType")
-        if schedule is not ScheduleType.INNER_PRODUCT:
-            raise unsupported(f"The {schedule.name} schedule", "Use INNER_PRODUCT.")
         as_flag(enableL1CacheUB, "enableL1CacheUB")
         as_flag(enVecND2NZ, "enVecND2NZ")
         self.SetTraverse(traverse)
+        self._is_mdl, self._schedule = mmConfigType == 1, schedule
 
     # Batches
 
@@ -243,11 +257,6 @@ class MatmulApiTiling:
 
     # Features that are not emulated
 
-    def SetSparse(self, isSparseIn: bool = False) -> int:
-        if as_flag(isSparseIn, "isSparseIn"):
-            raise unsupported("Sparse Matmul (SetSparse)", "Pass B as a dense matrix.")
-        return 0
-
     def SetScaleAType(self, pos: TPosition, type: CubeFormat, isTrans: bool = False) -> int:
         raise unsupported("SetScaleAType, for the MX types of the Ascend 950,")
 
@@ -257,7 +266,10 @@ class MatmulApiTiling:
     # The result
 
     def GetTiling(self, tiling: TCubeTiling) -> int:
-        """Fill `tiling` and return 0; or leave it alone, set `last_error` and return -1."""
+        """Fill `tiling` and return 0; or leave it alone, set `last_error` and return -1.
+
+        A B in TSCM that the cores cannot split finely enough fails with 1, as in C++.
+        """
         fields = vars(as_tiling(tiling))
         self._result = {}
         m, n, k = (_first_set(*pair) for pair in zip(self._shape, self._whole[:3], strict=True))
@@ -269,9 +281,17 @@ class MatmulApiTiling:
                 f"The shape is {m}x{n}x{k} (MxNxK) and the original shape {tuple(whole)} (M, N, "
                 "Ka, Kb). Call SetShape or SetOrgShape with extents of 1 or more."
             )
+        if self._is_sparse and not (self._b.dtype is int8 and self._b.transposed):
+            return self._fail(
+                f"SetSparse needs a transposed int8 B, and B is {self._b.dtype} with isTrans = "
+                f"{self._b.transposed}. Change SetBType, or drop SetSparse."
+            )
         request = self._request(m, n, k)
         try:
             chosen = plan(request)
+        except Unsplittable as refusal:
+            self.last_error = str(refusal)
+            return 1
         except Refusal as refusal:
             return self._fail(f"{refusal} {working_setting(request, self._chip)}")
         if fault := self._batch_fault(
@@ -314,6 +334,10 @@ class MatmulApiTiling:
             base_m=self._pinned_base[0],
             base_n=self._pinned_base[1],
             traverse=self._traverse,
+            schedule=self._schedule,
+            is_mdl=self._is_mdl,
+            is_batch=any(self._batch_fields.values()),
+            is_sparse=self._is_sparse,
         )
 
     def _batch_fault(self, m: int, n: int, k: int) -> str | None:
@@ -355,12 +379,15 @@ def _operand(name: str, position: Any, layout: Any, dtype: Any, transposed: Any)
     position = as_enum(TPosition, position, "pos")
     layout = as_enum(CubeFormat, layout, "type")
     if position not in (_RESULT_POSITIONS if name == "C" else _INPUT_POSITIONS):
-        raise unsupported(f"{name} in {position.name}", "Use GM, or a position in UB.")
+        raise unsupported(f"{name} in {position.name}", "Use GM, TSCM or a position in UB.")
+    if name == "The bias" and position is TPosition.TSCM:
+        raise unsupported("A bias in TSCM, a feature of the Ascend 950,", "Use GM or VECOUT.")
     if layout not in _FORMATS[name]:
         choices = " or ".join(choice.name for choice in _FORMATS[name])
-        raise InputError("bad-format", f"{name} cannot be {layout.name} here; use {choices}.")
+        where = "except on the Ascend 950" if layout is CubeFormat.COLUMN_MAJOR else "here"
+        raise InputError("bad-format", f"{name} cannot be {layout.name} {where}; use {choices}.")
     element: DType = as_dtype(dtype, "dataType")
-    return Operand(element, layout, as_flag(transposed, "isTrans"))
+    return Operand(element, layout, as_flag(transposed, "isTrans"), position)
 
 
 def _chip_of(platform: Any) -> Chip:

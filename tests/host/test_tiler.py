@@ -261,12 +261,11 @@ def test_batch_settings_are_copied():
 @pytest.mark.parametrize(
     ("setter", "arguments", "code", "words"),
     [
-        ("SetSparse", (True,), "unsupported", "SetSparse"),
         ("SetMadType", ("MXMODE",), "unsupported", "MXMODE"),
         ("SetScaleAType", ("GM", "ND"), "unsupported", "SetScaleAType"),
         ("SetScaleBType", ("GM", "ND"), "unsupported", "SetScaleBType"),
-        ("SetAType", ("TSCM", "NZ", "half"), "unsupported", "A in TSCM"),
-        ("SetMatmulConfigParams", (1, False, "OUTER_PRODUCT"), "unsupported", "OUTER_PRODUCT"),
+        ("SetBiasType", ("TSCM", "ND", "float"), "unsupported", "TSCM.*950"),
+        ("SetAType", ("GM", "COLUMN_MAJOR", "half"), "bad-format", "COLUMN_MAJOR.*950"),
         ("SetBType", ("GM", "ND_ALIGN", "half"), "bad-format", "ND or NZ"),
         ("SetShape", (1, 2**31, 1), "bad-argument", "int32"),
         ("SetShape", (1, 2.5, 1), "bad-argument", "integer"),

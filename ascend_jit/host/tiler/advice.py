@@ -5,11 +5,17 @@ from dataclasses import replace
 from itertools import product
 
 from ascend_jit.chips import Chip
+from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.tiler.plan import plan
 from ascend_jit.host.tiler.request import UNSET, Refusal, Request
 from ascend_jit.integers import FRACTAL
 
-_BUDGETS = {"l1_bytes": "l1Size", "l0c_bytes": "l0CSize", "bias_table_bytes": "btSize"}
+_BUDGETS = {
+    "l1_bytes": "l1Size",
+    "l0c_bytes": "l0CSize",
+    "ub_bytes": "ubSize",
+    "bias_table_bytes": "btSize",
+}
 
 
 def working_setting(request: Request, chip: Chip) -> str:
@@ -37,6 +43,11 @@ def _changes(request: Request, chip: Chip) -> Iterator[tuple[str, Request]]:
         for pin_change, base_m, base_n in _smaller_pins(request):
             if change := " and ".join(filter(None, [*repairs, pin_change, budget_change])):
                 yield change, request._replace(budget=budget, base_m=base_m, base_n=base_n)
+    if request.schedule is not ScheduleType.INNER_PRODUCT:
+        plain = request._replace(schedule=ScheduleType.INNER_PRODUCT)
+        for change, changed in [("", plain), *_changes(plain, chip)]:
+            parts = [*repairs, change, "the INNER_PRODUCT schedule"]
+            yield " and ".join(filter(None, parts)), changed
 
 
 def _larger_budgets(budget: Chip, chip: Chip) -> Iterator[tuple[str, Chip]]:

@@ -1,8 +1,9 @@
 """The block that one cube instruction multiplies: as large as L0A, L0B and L0C allow."""
 
-from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
+from ascend_jit.host.enums import ScheduleType
+from ascend_jit.host.rules import ACCUMULATOR_BYTES, NBUFFER_BLOCKS, block_bytes
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, round_up
+from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 
 USUAL_BASE_M, USUAL_BASE_N = 128, 256  # this block fills L0C
 
@@ -18,17 +19,40 @@ def choose_base_block(request: Request, share: Extents) -> Extents:
     # The smallest block that could be chosen. Each side then grows while the buffers allow.
     k_unit = _unit(share.k, request.dtype.c0, steps.k)
     m_unit, n_unit = _unit(share.m, FRACTAL, steps.m), _unit(share.n, FRACTAL, steps.n)
-    m = m_unit if request.base_m == UNSET else request.base_m
+    least_m, least_k = _least_for_schedule(request, share, m_unit, k_unit)
+    m = least_m if request.base_m == UNSET else request.base_m
     n = n_unit if request.base_n == UNSET else request.base_n
-    if overflow := _overflow(request, m, n, k_unit):
-        raise Refusal(f"A base block of {m}x{n}x{k_unit} is the smallest allowed, and {overflow}.")
+    if overflow := _overflow(request, m, n, least_k):
+        is_plain = request.schedule is ScheduleType.INNER_PRODUCT
+        by = "" if is_plain else f" by {request.schedule.name}"
+        raise Refusal(
+            f"A base block of {m}x{n}x{least_k} is the smallest allowed{by}, and {overflow}."
+        )
     if request.base_n == UNSET:
-        n = min(_wanted_n(request, share, n_unit), _widest(request, m, k_unit))
-        n = n // n_unit * n_unit
+        widest = min(_wanted_n(request, share, n_unit), _widest(request, m, least_k))
+        n = max(n, widest // n_unit * n_unit)
     if request.base_m == UNSET:
-        m = min(_wanted_m(request, share, n, m_unit), _tallest(request, n, k_unit))
-        m = m // m_unit * m_unit
-    return Extents(m, n, _base_k(request, share.k, m, n))
+        tallest = min(_wanted_m(request, share, n, m_unit), _tallest(request, n, least_k))
+        m = max(m, tallest // m_unit * m_unit)
+    base_k = _base_k(request, share.k, m, n)
+    return Extents(m, n, base_k if base_k >= share.k else max(base_k, least_k))
+
+
+def _least_for_schedule(
+    request: Request, share: Extents, m_unit: int, k_unit: int
+) -> tuple[int, int]:
+    """The smallest baseM and baseK, where the schedule limits the number of blocks."""
+    if request.schedule is ScheduleType.N_BUFFER_33:
+        least_m = round_up(ceil_div(share.m, NBUFFER_BLOCKS), m_unit)
+        if request.base_m != UNSET and request.base_m * NBUFFER_BLOCKS < share.m:
+            raise Refusal(
+                f"baseM is pinned to {request.base_m}, but N_BUFFER_33 must cover a share of "
+                f"{share.m} rows with {NBUFFER_BLOCKS} blocks."
+            )
+        return least_m, round_up(ceil_div(share.k, NBUFFER_BLOCKS), k_unit)
+    if request.schedule is ScheduleType.OUTER_PRODUCT and (request.is_mdl or request.is_batch):
+        return m_unit, round_up(share.k, request.dtype.c0)
+    return m_unit, k_unit
 
 
 def _unit(share: int, least: int, step: int) -> int:
@@ -82,12 +106,20 @@ def _base_k(request: Request, share_k: int, m: int, n: int) -> int:
     return whole if whole <= deepest else 1 << (deepest.bit_length() - 1)
 
 
+def _tile_elements(request: Request) -> int:
+    """How large a tile of C may grow. OUTER_PRODUCT works on two at a time."""
+    tiles = 2 if request.schedule is ScheduleType.OUTER_PRODUCT else 1
+    in_l0c = request.budget.l0c_bytes // ACCUMULATOR_BYTES // tiles
+    in_ub = request.budget.ub_bytes // request.c.dtype.size
+    return min(in_l0c, in_ub) if request.c.in_ub else in_l0c
+
+
 def _tallest(request: Request, n: int, k: int) -> int:
     """The largest baseM that fits beside `n` and `k`."""
     budget, row = request.budget, block_bytes(1, k, request.dtype)
     return min(
         budget.l0a_bytes // _L0_COPIES // row,
-        budget.l0c_bytes // ACCUMULATOR_BYTES // n,
+        _tile_elements(request) // n,
         (budget.l1_bytes - n * (row + request.l1_bytes_per_column)) // row,
     )
 
@@ -97,7 +129,7 @@ def _widest(request: Request, m: int, k: int) -> int:
     budget, row = request.budget, block_bytes(1, k, request.dtype)
     widest = min(
         budget.l0b_bytes // _L0_COPIES // row,
-        budget.l0c_bytes // ACCUMULATOR_BYTES // m,
+        _tile_elements(request) // m,
         (budget.l1_bytes - m * row) // (row + request.l1_bytes_per_column),
     )
     return min(widest, budget.bias_table_bytes // ACCUMULATOR_BYTES) if request.bias else widest
@@ -109,6 +141,7 @@ def _overflow(request: Request, m: int, n: int, k: int) -> str | None:
     bias_bytes = n * ACCUMULATOR_BYTES if request.bias else 0
     for buffer, needed, room in (
         ("L0C", m * n * ACCUMULATOR_BYTES, budget.l0c_bytes),
+        ("UB", m * n * request.c.dtype.size * request.c.in_ub, budget.ub_bytes),
         ("the bias table", bias_bytes, budget.bias_table_bytes),
         ("L0A, double-buffered,", m * row * _L0_COPIES, budget.l0a_bytes),
         ("L0B, double-buffered,", n * row * _L0_COPIES, budget.l0b_bytes),

@@ -73,6 +73,8 @@ def choose_l1_plan(request: Request, share: Extents, base: Extents) -> L1Plan:
         plans = [
             _keep_both(a, b, room) or _keep_one(a, b, room) or _stream_both(request, a, b, room)
         ]
+    if request.preloaded and request.schedule is ScheduleType.INNER_PRODUCT:
+        plans = [*_with_preload(request.preloaded, a, b), *plans]
     for plan in plans:
         if (needed := plan.a.depth * a.size + plan.b.depth * b.size) <= room:
             return L1Plan(plan.a, plan.b, _PINNED_ORDERS.get(request.traverse, plan.iterate_order))
@@ -92,6 +94,16 @@ def _in_pairs(request: Request, a: _Blocks, b: _Blocks) -> Iterator[L1Plan]:
                 Loads(step_n, k_step, step_n * k_step * copies),
                 order,
             )
+
+
+def _with_preload(name: str, a: _Blocks, b: _Blocks) -> Iterator[L1Plan]:
+    """The operand `name` keeps two panels, so that the next arrives while this one is used."""
+    other = b if name == "A" else a
+    for loads in (other.by_panel(), other.streamed(1), Loads(1, 1, 1)):
+        if name == "A":
+            yield L1Plan(a.by_panel(), loads, _M_FIRST)
+        else:
+            yield L1Plan(loads, b.by_panel(), _N_FIRST)
 
 
 def _beside_tscm(a: _Blocks, b: _Blocks, room: int) -> Iterator[L1Plan]:

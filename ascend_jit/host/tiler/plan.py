@@ -1,21 +1,37 @@
 """From a request to the fields of its tiling."""
 
+import math
+
+from ascend_jit.chips import Chip
+from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
 from ascend_jit.host.tiler.base_block import choose_base_block
 from ascend_jit.host.tiler.l1 import choose_l1_plan
-from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request
-from ascend_jit.host.tiler.shares import choose_share
-from ascend_jit.integers import ceil_div
+from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, Unsplittable
+from ascend_jit.host.tiler.shares import choose_share, every_share
+from ascend_jit.integers import FRACTAL, ceil_div, round_up
 
 
 def plan(request: Request) -> dict[str, int]:
     """The fields that the tiler chooses, by name. Raises `Refusal` when it finds no tiling."""
-    share, cores = _share_and_cores(request)
+    refusals = []
+    for share in _shares(request):
+        try:
+            return _fields(request, share)
+        except Refusal as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _fields(request: Request, share: Extents) -> dict[str, int]:
     base = choose_base_block(request, share)
     l1 = choose_l1_plan(request, share, base)
-    l1_rows = base.m * l1.a.depth + base.n * l1.b.depth
+    l1_rows = 0 if request.a.in_tscm else base.m * l1.a.depth
+    l1_rows += 0 if request.b.in_tscm else base.n * l1.b.depth
+    tile_bytes = base.m * base.n * ACCUMULATOR_BYTES
+    is_paired = request.schedule is ScheduleType.OUTER_PRODUCT
     return {
-        "usedCoreNum": cores,
+        "usedCoreNum": _cores_used(request, share),
         "singleCoreM": share.m,
         "singleCoreN": share.n,
         "singleCoreK": share.k,
@@ -32,21 +48,22 @@ def plan(request: Request) -> dict[str, int]:
         "iterateOrder": l1.iterate_order,
         "shareL1Size": block_bytes(l1_rows, base.k, request.dtype)
         + base.n * request.l1_bytes_per_column,
-        "shareL0CSize": base.m * base.n * ACCUMULATOR_BYTES,
+        "shareL0CSize": tile_bytes,
         "batchM": 1,
         "batchN": 1,
         "singleBatchM": 1,
         "singleBatchN": 1,
         "dbL0A": 2,
         "dbL0B": 2,
-        "dbL0C": 1,
+        "dbL0C": 2 if is_paired and 2 * tile_bytes <= request.budget.l0c_bytes else 1,
     }
 
 
-def _share_and_cores(request: Request) -> tuple[Extents, int]:
+def _shares(request: Request) -> list[Extents]:
+    """The shares to try, the best first."""
     whole = Extents(request.m, request.n, request.k)
     if request.cores is None:
-        return whole, 1
+        return [whole]
     if request.cores < 1:
         raise Refusal(f"SetDim offers {request.cores} cores, and a tiling needs at least one.")
     if request.share is not None:
@@ -54,7 +71,29 @@ def _share_and_cores(request: Request) -> tuple[Extents, int]:
         share = Extents(*(extent if pin == UNSET else pin for pin, extent in pins))
         if min(share) < 1:
             raise Refusal(f"SetSingleShape{request.share} leaves a core without work.")
-        return share, request.cores
-    share = choose_share(request, request.cores)
-    along_m, along_n, along_k = map(ceil_div, whole, share)
-    return share, along_m * along_n * along_k
+        return [share]
+    shares = [choose_share(request, request.cores)]
+    splits_tscm = request.b.in_tscm and request.cores > 1
+    if splits_tscm or request.schedule is not ScheduleType.INNER_PRODUCT:
+        shares += every_share(request, request.cores)
+    return _with_b_in_l1(request, shares) if splits_tscm else shares
+
+
+def _with_b_in_l1(request: Request, shares: list[Extents]) -> list[Extents]:
+    """The shares whose part of B fits L1, as it must in TSCM. The budget does not cover it."""
+    c0 = request.dtype.c0
+    sizes = [
+        block_bytes(round_up(n, FRACTAL), round_up(k, c0), request.dtype) for _, n, k in shares
+    ]
+    if min(sizes) > Chip.l1_bytes:
+        raise Unsplittable(
+            f"B is in TSCM, but on {request.cores} cores its smallest share takes {min(sizes):,} "
+            f"bytes, and L1 has {Chip.l1_bytes:,}. Offer more cores, or keep B in GM."
+        )
+    return [share for share, size in zip(shares, sizes, strict=True) if size <= Chip.l1_bytes]
+
+
+def _cores_used(request: Request, share: Extents) -> int:
+    if request.share is not None and request.cores is not None:
+        return request.cores
+    return math.prod(map(ceil_div, (request.m, request.n, request.k), share))

@@ -10,10 +10,16 @@ from ascend_jit.integers import FRACTAL
 
 UNSET = -1
 _SCALE_BYTES = 8
+_SPARSE_K = 64  # so much of K leaves a sparse B one fractal of values, and one of index
+_IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
 class Refusal(Exception):
     """No tiling is given for a request; the message says why."""
+
+
+class Unsplittable(Refusal):
+    """No share of a B in TSCM fits L1. `GetTiling` has a result of its own for this."""
 
 
 class Extents(NamedTuple):
@@ -31,6 +37,10 @@ class Operand(NamedTuple):
     @property
     def in_tscm(self) -> bool:
         return self.position is TPosition.TSCM
+
+    @property
+    def in_ub(self) -> bool:
+        return self.position in _IN_UB
 
     @property
     def is_nz(self) -> bool:
@@ -52,9 +62,13 @@ class Request(NamedTuple):
     traverse: MatrixTraverse
     schedule: ScheduleType = ScheduleType.INNER_PRODUCT
     is_mdl: bool = True
+    is_batch: bool = False
+    is_sparse: bool = False
+    preloaded: str = ""  # "A" or "B"; only a constant tiling is told of doMTE2Preload
     cores: int | None = None  # None for the one-core tiler
     split_k: bool = False
     share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
+    align_n: int = 1  # from SetAlignSplit, if B is in TSCM
 
     @property
     def dtype(self) -> DType:
@@ -79,6 +93,8 @@ class Request(NamedTuple):
         if self.b.is_nz:
             n, b_k = (FRACTAL, c0) if self.b.transposed else (c0, FRACTAL)
             k = max(k, b_k)
+        if self.is_sparse:
+            n, k = max(n, FRACTAL), max(k, _SPARSE_K)
         if self.c.is_nz:
             m, n = max(m, FRACTAL), max(n, self.c.dtype.result_c0)
         elif self.c.format is CubeFormat.ND_ALIGN:  # padded rows of neighbours must not overlap

@@ -1,7 +1,8 @@
 """How the cores share out the product: a grid along M and N, and along K if that is allowed."""
 
+from collections.abc import Iterator
 from functools import lru_cache
-from math import isqrt
+from math import isqrt, lcm
 
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N
@@ -28,10 +29,24 @@ def choose_share(request: Request, cores: int) -> Extents:
         grid, k_parts = _grid_with_k_split(request, cores)
     else:
         grid, k_parts = _grid_with_least_traffic(request, cores), 1
+    return _share_of(request, grid, k_parts)
+
+
+def every_share(request: Request, cores: int) -> Iterator[Extents]:
+    """The share from each way to factor `cores`, for when the best one breaks some limit."""
+    for k_parts in _divisors(cores) if request.split_k else (1,):
+        for along_m in _divisors(cores // k_parts):
+            along_n = cores // k_parts // along_m
+            yield _share_of(
+                request, (_parts(request.m, along_m), _parts(request.n, along_n)), k_parts
+            )
+
+
+def _share_of(request: Request, grid: Grid, k_parts: int) -> Extents:
     steps = request.fractal_steps()
     return Extents(
         _share_on_steps(request.m, grid[0], steps.m),
-        _share_on_steps(request.n, grid[1], steps.n),
+        _share_on_steps(request.n, grid[1], lcm(steps.n, request.align_n)),
         _k_share(request, k_parts, steps.k) if request.split_k else request.k,
     )
 
