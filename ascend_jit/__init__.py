@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ascend_jit.diagnoses import checks
     from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
     from ascend_jit.host import check_tiling, make_tiling
     from ascend_jit.ops.batch_matmul import batch_matmul
@@ -25,6 +26,7 @@ __all__ = [
     "Problem",
     "batch_matmul",
     "check_tiling",
+    "checks",
     "make_tiling",
     "matmul",
     "nd_to_nd_align",
@@ -44,6 +46,7 @@ _HOMES = {
     "Problem": "problem",
     "batch_matmul": "ops.batch_matmul",
     "check_tiling": "host",
+    "checks": "diagnoses",
     "make_tiling": "host",
     "matmul": "ops.matmul",
     "nd_to_nd_align": "ops.formats",

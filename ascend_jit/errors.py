@@ -1,12 +1,6 @@
 """The errors and warnings that users see. Each has a stable code and says how to fix its cause."""
 
-import sys
-import warnings
-from pathlib import Path
-from types import FrameType
 from typing import Any
-
-_PACKAGE_DIR = str(Path(__file__).parent / "_").removesuffix("_")  # with its trailing separator
 
 
 class _Coded(Exception):
@@ -38,19 +32,6 @@ class KernelError(AscendError):
 
 class AscendWarning(_Coded, UserWarning):
     """Something that runs, but may not behave the same on a chip."""
-
-
-def is_own_file(filename: str) -> bool:
-    return filename.startswith(_PACKAGE_DIR)
-
-
-def warn(code: str, message: str) -> None:
-    """Issue an `AscendWarning`, attributed to the nearest caller outside this package."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame is not None and is_own_file(frame.f_code.co_filename):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(AscendWarning(code, message), stacklevel=level)
 
 
 def unsupported(feature: str, instead: str = "") -> InputError:

@@ -41,13 +41,18 @@ def tensor(address, dtype, size=None):
 
 
 def run_body(body, tiling, *arrays, types=(HALF, HALF, FLOAT), blocks=1, cube_only=True, **options):
-    """Launch `body(mm, *tensors)` with one registered Matmul and a tensor on each array."""
+    """Launch `body(mm, *tensors)` with one registered Matmul and a tensor on each array.
+
+    In MIX only a block's first vector core runs it, unless `both_vectors` is set.
+    """
+    both_vectors = options.pop("both_vectors", False)
 
     @ac.kernel(cube_only=cube_only)
     def launched(workspace, *addresses):
         mm = ac.Matmul(*types, **options)
         ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), mm, tiling)
-        body(mm, *map(tensor, addresses, (array.dtype for array in arrays)))
+        if both_vectors or ac.GetSubBlockIdx() == 0:
+            body(mm, *map(tensor, addresses, (array.dtype for array in arrays)))
 
     launched[blocks](WORKSPACE, *arrays)
 
@@ -70,6 +75,11 @@ def raises(code, *fragments):
 
 def warns(code):
     return pytest.warns(aj.AscendWarning, match=rf"\[{code}\]")
+
+
+def ignoring(*codes):
+    """For a test that does on purpose what a check would flag."""
+    return aj.checks(ignore=codes)
 
 
 def start_python(*arguments, cwd=ROOT, **environment):

@@ -2,11 +2,36 @@
 
 from typing import Any
 
+from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
 from ascend_jit.ascendc.constant_tiling import GetMatmulApiTiling, MatmulApiStaticTiling
-from ascend_jit.ascendc.kernel import kernel
+from ascend_jit.ascendc.copies import (
+    DataCopy,
+    DataCopyPad,
+    InitGlobalMemory,
+    SetAtomicAdd,
+    SetAtomicMax,
+    SetAtomicMin,
+    SetAtomicNone,
+)
+from ascend_jit.ascendc.copy_params import (
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    Nd2NzParams,
+)
+from ascend_jit.ascendc.fixpipe import (
+    CFG_NZ,
+    CFG_ROW_MAJOR,
+    Fixpipe,
+    FixpipeParamsV220,
+    QuantMode_t,
+)
+from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul
 from ascend_jit.ascendc.missing import missing_name
 from ascend_jit.ascendc.operand_types import LayoutMode, MatmulType, SparseMatmulType
+from ascend_jit.ascendc.pipe import TSCM, TBuf, TPipe, TQue, TQueBind
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
     CFG_MDL,
@@ -31,8 +56,27 @@ from ascend_jit.ascendc.presets import (
     MatmulQuantParams,
     MatmulShapeParams,
 )
-from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ, TPipe
+from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ
+from ascend_jit.ascendc.sync import (
+    PIPE_ALL,
+    PIPE_FIX,
+    PIPE_M,
+    PIPE_MTE1,
+    PIPE_MTE2,
+    PIPE_MTE3,
+    PIPE_S,
+    PIPE_V,
+    CrossCoreSetFlag,
+    CrossCoreWaitFlag,
+    HardEvent,
+    PipeBarrier,
+    SetFlag,
+    SyncAll,
+    WaitFlag,
+)
 from ascend_jit.ascendc.system import (
+    ASCEND_IS_AIC,
+    ASCEND_IS_AIV,
     GetBlockIdx,
     GetBlockNum,
     GetSubBlockIdx,
@@ -42,7 +86,27 @@ from ascend_jit.ascendc.system import (
     SetSysWorkSpace,
     SetSysWorkspace,
 )
-from ascend_jit.ascendc.tensor import GlobalTensor
+from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor
+from ascend_jit.ascendc.vector.arithmetic import (
+    Abs,
+    Add,
+    Adds,
+    Div,
+    Duplicate,
+    Exp,
+    Gelu,
+    LeakyRelu,
+    Max,
+    Maxs,
+    Min,
+    Mins,
+    Mul,
+    Muls,
+    Relu,
+    Sub,
+)
+from ascend_jit.ascendc.vector.cast import Cast, RoundMode
+from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
 from ascend_jit.device.memory import GmAddress as GM_ADDR
 from ascend_jit.dtypes import (
     bfloat16,
@@ -63,17 +127,51 @@ from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.integers import ceil_div as Ceil
 
 half = float16
+QuePosition = TPosition
 
 __all__ = [
+    "ASCEND_IS_AIC",
+    "ASCEND_IS_AIV",
     "CFG_IBSHARE_NORM",
     "CFG_MDL",
     "CFG_NORM",
+    "CFG_NZ",
+    "CFG_ROW_MAJOR",
     "GM_ADDR",
     "MM_CFG_BB",
+    "PIPE_ALL",
+    "PIPE_FIX",
+    "PIPE_M",
+    "PIPE_MTE1",
+    "PIPE_MTE2",
+    "PIPE_MTE3",
+    "PIPE_S",
+    "PIPE_V",
     "REGIST_MATMUL_OBJ",
+    "TSCM",
+    "Abs",
+    "Add",
+    "Adds",
     "BatchMode",
+    "BinaryRepeatParams",
+    "Cast",
     "Ceil",
+    "CrossCoreSetFlag",
+    "CrossCoreWaitFlag",
     "CubeFormat",
+    "DataCopy",
+    "DataCopyExtParams",
+    "DataCopyOutParams",
+    "DataCopyPad",
+    "DataCopyPadExtParams",
+    "DataCopyPadParams",
+    "DataCopyParams",
+    "Div",
+    "Duplicate",
+    "Exp",
+    "Fixpipe",
+    "FixpipeParamsV220",
+    "Gelu",
     "GetBasicConfig",
     "GetBlockIdx",
     "GetBlockNum",
@@ -89,13 +187,19 @@ __all__ = [
     "GetTaskRatio",
     "GetUserWorkspace",
     "GlobalTensor",
+    "HardEvent",
+    "InitGlobalMemory",
     "IterateMode",
     "IterateOrder",
+    "KernelMetaType",
     "LayoutMode",
+    "LeakyRelu",
+    "LocalTensor",
     "Matmul",
     "MatmulApiStaticTiling",
     "MatmulBatchParams",
     "MatmulBiasParams",
+    "MatmulCallBackFunc",
     "MatmulConfig",
     "MatmulConfigMode",
     "MatmulFuncParams",
@@ -103,13 +207,37 @@ __all__ = [
     "MatmulQuantParams",
     "MatmulShapeParams",
     "MatmulType",
+    "Max",
+    "Maxs",
+    "Min",
+    "Mins",
+    "Mul",
+    "Muls",
+    "Nd2NzParams",
+    "PipeBarrier",
+    "QuantMode_t",
+    "QuePosition",
+    "Relu",
+    "RoundMode",
     "ScheduleType",
+    "SetAtomicAdd",
+    "SetAtomicMax",
+    "SetAtomicMin",
+    "SetAtomicNone",
+    "SetFlag",
     "SetSysWorkSpace",
     "SetSysWorkspace",
     "SparseMatmulType",
+    "Sub",
+    "SyncAll",
+    "TBuf",
     "TCubeTiling",
     "TPipe",
     "TPosition",
+    "TQue",
+    "TQueBind",
+    "UnaryRepeatParams",
+    "WaitFlag",
     "bfloat16",
     "float16",
     "float32",

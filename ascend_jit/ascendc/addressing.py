@@ -7,10 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.ascendc.tensor import Pointer
+from ascend_jit.arrays import Array
+from ascend_jit.ascendc import edges
+from ascend_jit.ascendc.access import Read
+from ascend_jit.ascendc.edges import Axis, Lines
+from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.device.launch import Launch
-from ascend_jit.device.memory import Region
-from ascend_jit.dtypes import int4
+from ascend_jit.device.memory import WRITTEN, OnChipBuffer
+from ascend_jit.device.regions import Region
+from ascend_jit.dtypes import DType, int4
 from ascend_jit.engine.job import TYPE_CODES, Sink, Source
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
@@ -22,15 +27,6 @@ _FIX = (
     "Check this core's offset, that SetTail trims its share at the matrix's edge, and the "
     "tiling's M, N and K against the array's size."
 )
-
-
-class Axis(NamedTuple):
-    """One axis of a stored matrix."""
-
-    name: str  # M, N or K
-    extent: int  # of this core's share
-    whole: int  # of the original shape
-    stride: int  # between the cores' shares, if this one has the tiling's size; otherwise 0
 
 
 class Matrix(NamedTuple):
@@ -47,7 +43,7 @@ class Matrix(NamedTuple):
         return f"{self.name}'s {self.rows.extent} x {self.columns.extent} {self.format.name} share"
 
 
-def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[Source, Region]:
+def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[Source, Read]:
     name, pointer, layout, rows, columns, _ = matrix
     address, dtype = pointer.address, pointer.dtype
     k_is_inner = columns.name == "K"
@@ -58,9 +54,12 @@ def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[
         blocks, block_rows = ceil_div(columns.extent, dtype.c0), round_up(rows.extent, FRACTAL)
         region = Region.of(address, blocks, block_stride, block_rows * BLOCK_BYTES)
         fix = f"An NZ buffer must hold whole padded fractals. {_FIX}"
+        real = Region.of(address, blocks, block_stride, rows.extent * BLOCK_BYTES)
+        lines = Lines(rows, columns, block_stride, 8 * BLOCK_BYTES, dtype.c0)
+        edges.check_share(launch, name, pointer, lines, real)
         pointer.check(launch, region, matrix.describe(), fix)
         _check_k_padding(launch, matrix, region)
-        return source, region
+        return source, Read(pointer, real)
     if columns.whole > _MAX_PITCH and not allows_long_rows:
         raise KernelError(
             "pitch-too-long",
@@ -77,9 +76,21 @@ def read_input(launch: Launch, matrix: Matrix, allows_long_rows: bool) -> tuple[
         _check_nibbles(launch, matrix)
     pitch, nibble = dtype.bytes_in(columns.whole), pointer.nibble
     region = Region.of(address, rows.extent, pitch, dtype.bytes_in(nibble + columns.extent))
+    edges.check_share(launch, name, pointer, Lines(columns, rows, pitch, dtype.bits, 1), region)
     if not pointer.is_plainly_inside(region):
         pointer.check(launch, region, f"{matrix.describe()} at pitch {columns.whole}", _FIX)
-    return Source(address, pitch, BLOCK_BYTES, k_is_inner, pointer.buffer.end, nibble), region
+    source = Source(address, pitch, BLOCK_BYTES, k_is_inner, pointer.buffer.end, nibble)
+    return source, Read(pointer, region)
+
+
+def rows_in_l1(rows: int, axis: str, dtype: DType) -> int:
+    """The height of a block in L1. Integers that run along K are padded to squares."""
+    return round_up(rows, dtype.c0 if axis == "K" and dtype.is_integer else FRACTAL)
+
+
+def rows_of_blocks(blocks: Array, rows: int) -> Array:
+    """Plain rows, from an array with a line for each of NZ's column blocks."""
+    return blocks.reshape(len(blocks), rows, -1).transpose(1, 0, 2).reshape(rows, -1)
 
 
 def _check_nibbles(launch: Launch, matrix: Matrix) -> None:
@@ -97,13 +108,13 @@ def _check_nibbles(launch: Launch, matrix: Matrix) -> None:
         )
 
 
-def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Region:
+def read_bias(launch: Launch, bias: Pointer, width: int, rows: int = 1) -> Read:
     region = Region.contiguous(bias.address, rows * width * bias.dtype.size)
     fix = "Check the bias offset, and that SetTail trims N at the matrix's edge."
     if rows > 1:
         fix = "Give each product a row, or share one with isBiasBatch=False."
     bias.check(launch, region, f"The bias of {rows} x {width}", fix)
-    return region
+    return Read(bias, region)
 
 
 def place_share(launch: Launch, c: Matrix, atomic: int) -> Sink:
@@ -121,6 +132,7 @@ def place_share(launch: Launch, c: Matrix, atomic: int) -> Sink:
                 f"usual padding rows. Pad M to {round_up(rows.whole, FRACTAL)}.",
             )
         runs, run = columns.extent > c.c0, rows
+        lines = Lines(rows, columns, sink.block_stride, 8 * sink.row_stride, c.c0)
     else:
         pitch = round_up(columns.whole, dtype.c0 if c.format is CubeFormat.ND_ALIGN else 1)
         sink = _sink(c, pitch, atomic)
@@ -131,18 +143,29 @@ def place_share(launch: Launch, c: Matrix, atomic: int) -> Sink:
                 f"overwrites the next core's columns. Make it a multiple of {sink.pad_to}.",
             )
         runs, run = rows.extent > 1, columns._replace(whole=pitch)
+        lines = Lines(columns, rows, sink.row_stride, dtype.bits, 1)
     if runs and run.extent > run.whole:
         raise KernelError(
             "out-of-bounds",
             f"{c.describe()} has {run.name} = {run.extent}, more than the {run.whole} of the "
             "original shape, so it overwrites itself. Trim it with SetTail, or call SetOrgShape.",
         )
+    region = written_region(c, sink, 0, 0, rows.extent, columns.extent)
+    edges.check_share(launch, c.name, c.pointer, lines, region)
     return sink
 
 
-def place_packed_tile(c: Matrix, top: int, left: int, height: int, width: int, atomic: int) -> Sink:
+def place_packed_tile(
+    launch: Launch, c: Matrix, top: int, left: int, height: int, width: int, atomic: int
+) -> Sink:
     """Where C's elements go when the tile at (top, left) is packed at the tensor's start."""
     sink = _sink(c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, atomic)
+    if c.format is CubeFormat.ND_ALIGN and width % sink.pad_to:
+        launch.warn_once(
+            "packed-rows-overlap",
+            f"A sequential ND_ALIGN write {width} columns wide pads each row into the next. The "
+            "next row wins here; on a chip the order is unknown. Use ND for this write.",
+        )
     corner = top * sink.row_stride + left // sink.c0 * sink.block_stride
     return sink._replace(address=sink.address - corner)
 
@@ -206,6 +229,8 @@ def _check_k_padding(launch: Launch, matrix: Matrix, region: Region) -> None:
     launch.queue.before_read(region)
     shape = (ceil_div(columns.extent, c0), round_up(rows.extent, FRACTAL), BLOCK_BYTES)
     raw = pointer.buffer.view(pointer.address, shape, (region.pitch, BLOCK_BYTES, 1), np.uint8)
+    if isinstance(pointer.buffer, OnChipBuffer):  # what nothing wrote may be anything
+        raw = np.where(pointer.buffer.states_of(region).reshape(shape) == WRITTEN, raw, 0xFF)
     blocks = unpack_int4(raw) if pointer.dtype is int4 else raw.view(pointer.dtype.dtype)
     if k_axis is columns:
         padding = [blocks[-1, : rows.extent, columns.extent % c0 :]]

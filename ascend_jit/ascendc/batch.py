@@ -1,14 +1,24 @@
 """The `Matmul` object's batch calls. MIX and CUBE_ONLY spell them differently, as in C++."""
 
-from typing import Any
+from collections import deque
+from typing import Any, NamedTuple
 
+from ascend_jit.ascendc import access, local_results
+from ascend_jit.ascendc.asynchronous import MatmulAsynchronous
 from ascend_jit.ascendc.batch_job import BatchCall, run_batch, summed_group
 from ascend_jit.ascendc.batch_layout import start_of
+from ascend_jit.ascendc.batch_rules import INTERLEAVED
+from ascend_jit.ascendc.config import BatchMode, IterateMode
+from ascend_jit.ascendc.inputs import required_inputs
 from ascend_jit.ascendc.missing import binding_fault
 from ascend_jit.ascendc.operand_types import LayoutMode
-from ascend_jit.ascendc.presets import BatchMode
-from ascend_jit.ascendc.setters import MatmulSetters, atomic_mode
-from ascend_jit.ascendc.tensor import GlobalTensor, pointer_of
+from ascend_jit.ascendc.pointer import Pointer
+from ascend_jit.ascendc.setters import atomic_mode
+from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, Tensor, pointer_of, space_of
+from ascend_jit.device.cores import current_core
+from ascend_jit.device.ordering import Clock
+from ascend_jit.device.regions import Region
+from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError, shorten, unsupported
 from ascend_jit.integers import INT32_MAX, as_int
 
@@ -16,26 +26,27 @@ _MIX_FORM = "IterateBatch(gm, batchA, batchB, enSequentialWrite, ...)"
 _CUBE_FORM = "SetBatchNum(batchA, batchB) and IterateBatch(gm, enPartialSum, enAtomic, ...)"
 
 
-class MatmulBatches(MatmulSetters):
+class _Step(NamedTuple):
+    """One step of an asynchronous IterateNBatch, whose results wait in the workspace."""
+
+    number: int
+    pointer: Pointer
+    regions: list[Region]
+    done: Clock
+
+
+class MatmulBatches(MatmulAsynchronous):
     def _reset(self) -> None:
         super()._reset()
         self._batches: tuple[int, int] | None = None
-        self._workspace: GlobalTensor | None = None
-        self._is_awaited = False  # an asynchronous call asked to be waited for
-        self._steps_made = self._steps_taken = 0  # by IterateNBatch and GetBatchTensorC
+        self._steps: deque[_Step] = deque()
 
     def SetBatchNum(self, batchA: int, batchB: int) -> None:
         """In CUBE_ONLY, the matrices of A and of B in each IterateBatch."""
         self._require_mode("SetBatchNum", cube_only=True)
         self._batches = _batch_sizes(batchA, batchB)
 
-    def SetWorkspace(self, workspace: GlobalTensor, size: int = 0) -> None:
-        """Where IterateNBatch puts its results. The chip does not check `size` either."""
-        self._ready("SetWorkspace")
-        pointer_of(workspace, self._c_type.dtype, "SetWorkspace")
-        self._workspace = workspace[0]
-
-    def IterateBatch(self, gm: GlobalTensor, *arguments: Any, **keywords: Any) -> None:
+    def IterateBatch(self, gm: Tensor, *arguments: Any, **keywords: Any) -> None:
         """Compute max(batchA, batchB) products.
 
         MIX: `(gm, batchA, batchB, enSequentialWrite, matrixStrideA=0, matrixStrideB=0,
@@ -44,6 +55,7 @@ class MatmulBatches(MatmulSetters):
         matrixStrideB=0, matrixStrideC=0)`, after `SetBatchNum`.
         """
         self._ready("IterateBatch")
+        self._require_iterate_mode("IterateBatch", IterateMode.ITERATE_MODE_BATCH)
         form: Any = self._cube_batch if self._launch.cube_only else self._mix_batch
         try:
             form(gm, *arguments, **keywords)
@@ -70,6 +82,7 @@ class MatmulBatches(MatmulSetters):
         """In MIX, `batchLoop` IterateBatch steps along the layouts, into the workspace."""
         name, layout = "IterateNBatch", self._a_type.layout
         self._require_mode(name, cube_only=False)
+        self._require_iterate_mode(name, IterateMode.ITERATE_MODE_N_BATCH)
         if not self._config.isNBatch or layout <= LayoutMode.NONE or layout is LayoutMode.NORMAL:
             raise KernelError(
                 "bad-config",
@@ -84,54 +97,77 @@ class MatmulBatches(MatmulSetters):
         if steps < 1:
             raise KernelError("bad-batch", f"batchLoop is {steps}; it must be at least 1.")
         batches, strides = _batch_sizes(batchA, batchB), (matrixStrideA, matrixStrideB)
+        workspace = GlobalTensor._at(self._workspace)
         first = self._batch_call(
-            name, self._workspace, batches, strides, enSequentialWrite, enPartialSum, enAtomic
+            name, workspace, batches, strides, enSequentialWrite, enPartialSum, enAtomic, sync
         )
         layouts = a_axes, b_axes, c_axes = self._ready(name).layouts
-        run_batch(self, first)
-        results = max(max(batches) // summed_group(self, layouts), 1)
-        for step in range(1, steps):
+        self._steps.clear()
+        for step in range(steps):
+            results = max(max(batches) // max(summed_group(self, layouts), 1), 1)
             a = first.a.pointer.advanced(start_of(layout, a_axes, step * batches[0]))
             b = first.b.pointer.advanced(start_of(layout, b_axes, step * batches[1]))
             c = first.c.advanced(start_of(self._c_type.layout, c_axes, step * results))
             # A chip moves the bias on even when isBiasBatch is False.
             bias = first.bias and first.bias.advanced(step * results * c_axes.d)
             inputs = first.a._replace(pointer=a), first.b._replace(pointer=b)
-            run_batch(self, first._replace(a=inputs[0], b=inputs[1], bias=bias, c=c))
-        self._finish(sync, waitIterateBatch)
-        self._steps_made, self._steps_taken = (0 if sync or waitIterateBatch else steps), 0
+            regions = run_batch(self, first._replace(a=inputs[0], b=inputs[1], bias=bias, c=c))
+            if not (sync or waitIterateBatch):
+                self._steps.append(_Step(step, c, regions, first.actor.publish()))
+        self._finish(first, waitIterateBatch)
 
-    def GetBatchTensorC(
-        self, batchA: int, batchB: int, enSequentialWrite: bool = False, *, sync: bool = True
-    ) -> GlobalTensor:
-        """After an asynchronous IterateNBatch, the workspace from the next step's window on."""
+    def GetBatchTensorC(self, *arguments: Any, **keywords: Any) -> Any:
+        """Take the next step of an asynchronous IterateNBatch.
+
+        `(batchA, batchB, enSequentialWrite=False, *, sync)` returns the workspace from that step's
+        window on. With a LocalTensor first, it copies the step's results there instead.
+        """
         self._require_mode("GetBatchTensorC", cube_only=False)
-        if sync or self._workspace is None or self._steps_taken == self._steps_made:
-            raise KernelError(
-                "call-order",
-                f"GetBatchTensorC has {self._steps_made - self._steps_taken} steps to take, with "
-                f"sync={sync}. Call it with sync=False, once per step of an IterateNBatch made "
-                "with sync=False and waitIterateBatch=False.",
-            )
-        window = max(_batch_sizes(batchA, batchB)) * self._shape[0] * self._shape[1]
-        self._steps_taken += 1
-        return self._workspace[(self._steps_taken - 1) * window]
+        ub = keywords.pop("c", None)
+        if arguments and isinstance(arguments[0], LocalTensor):
+            ub, arguments = arguments[0], arguments[1:]
+        if fault := binding_fault(self._take_step, ub, *arguments, **keywords):
+            raise self._wrong_form(fault)
+        return self._take_step(ub, *arguments, **keywords)
 
     GetBatchC = GetBatchTensorC
 
     def WaitIterateBatch(self) -> None:
         self._require_mode("WaitIterateBatch", cube_only=False)
-        if not self._is_awaited:
+        self._wait("WaitIterateBatch", "waitIterateBatch")
+
+    def _take_step(
+        self,
+        ub: LocalTensor | None,
+        batchA: int,
+        batchB: int,
+        enSequentialWrite: bool = False,
+        *,
+        sync: bool = True,
+    ) -> GlobalTensor | None:
+        call = "GetBatchTensorC"
+        if sync or self._workspace is None or not self._steps:
             raise KernelError(
                 "call-order",
-                "WaitIterateBatch has nothing to wait for, which hangs a chip. It follows one call "
-                "made with sync=False and waitIterateBatch=True.",
+                f"{call} has {len(self._steps)} steps to take, with sync={sync}. Call it with "
+                "sync=False, once per step of an IterateNBatch made with sync=False and "
+                "waitIterateBatch=False.",
             )
-        self._is_awaited = False
+        window = max(_batch_sizes(batchA, batchB)) * self._shape[0] * self._shape[1]
+        step = self._steps.popleft()
+        current_core().learn(step.done)
+        if ub is None:
+            return GlobalTensor._at(self._workspace.advanced(step.number * window))
+        target = pointer_of(ub, self._c_type.dtype, call, (UB,))
+        local_results.copy_tile_in(target, step.pointer, None, call)
+        for region in step.regions:  # rows keep their pitch
+            data = access.load(step.pointer, region, call)
+            access.store(target, region.moved(target.address - step.pointer.address), data, call)
+        return None
 
     def _mix_batch(
         self,
-        gm: GlobalTensor,
+        gm: Tensor,
         batchA: int,
         batchB: int,
         enSequentialWrite: bool,
@@ -147,17 +183,20 @@ class MatmulBatches(MatmulSetters):
         if batchA is False:
             raise self._wrong_form("batchA is False")
         batches, strides = _batch_sizes(batchA, batchB), (matrixStrideA, matrixStrideB)
-        run_batch(
-            self,
-            self._batch_call(
-                "IterateBatch", gm, batches, strides, enSequentialWrite, enPartialSum, enAtomic
-            ),
+        call = self._batch_call(
+            "IterateBatch", gm, batches, strides, enSequentialWrite, enPartialSum, enAtomic, sync
         )
-        self._finish(sync, waitIterateBatch)
+        if call.c.buffer.is_global:
+            run_batch(self, call)
+        else:
+            scratch = local_results.scratch_for(call.c, call.name)
+            run_batch(self, call._replace(c=scratch))
+            local_results.copy_in(call.c, scratch, call.name, None)
+        self._finish(call, waitIterateBatch)
 
     def _cube_batch(
         self,
-        gm: GlobalTensor,
+        gm: Tensor,
         enPartialSum: bool,
         enAtomic: int,
         enSequentialWrite: bool,
@@ -185,12 +224,13 @@ class MatmulBatches(MatmulSetters):
     def _batch_call(
         self,
         name: str,
-        gm: GlobalTensor,
+        gm: Tensor,
         batches: tuple[int, int],
         strides: tuple[int, int],
         is_sequential: bool,
         is_partial_sum: bool,
         atomic: int,
+        sync: bool = True,
     ) -> BatchCall:
         mode, limit = self._config.batchMode, self._ready(name).batch_num
         if not (mode and self._a_type.layout):
@@ -207,21 +247,39 @@ class MatmulBatches(MatmulSetters):
             )
         if is_partial_sum:
             raise unsupported(f"{name} with enPartialSum")
-        if is_sequential:
-            raise KernelError("bad-batch", f"{name} to GM needs enSequentialWrite=False.")
+        c = self._destination(gm, atomic_mode(atomic), name)
+        if fault := self._destination_fault(c, is_sequential, sync):
+            raise KernelError("bad-batch", f"{name} {fault}")
         strides = as_int(strides[0], "matrixStrideA"), as_int(strides[1], "matrixStrideB")
         if min(strides) < 0 or max(strides) > INT32_MAX:
             raise KernelError(
                 "bad-batch", f"The matrix strides are {shorten(strides)}; use 0 to {INT32_MAX}."
             )
-        self._take_cube(name)
+        self._take_cube(name, sync)
         self._take_l0c(name)
-        a, b = self._inputs(name)
-        c = pointer_of(gm, self._c_type.dtype, name)
-        return BatchCall(name, a, b, self._operands.bias, c, batches, strides, atomic_mode(atomic))
+        (a, b), core = required_inputs(self, name), current_core()
+        actor = core if sync else core.start_background()
+        bias = self._operands.bias
+        return BatchCall(name, a, b, bias, c, batches, strides, int(atomic), is_sequential, actor)
 
-    def _finish(self, sync: bool, is_awaited: bool) -> None:
-        self._is_awaited = is_awaited and not sync
+    def _destination_fault(self, c: Pointer, is_sequential: bool, sync: bool) -> str | None:
+        (m, n, _), kind, base = self._shape, self._c_type, self._ready("IterateBatch").base
+        if c.buffer.is_global:
+            return "to GM needs enSequentialWrite=False." if is_sequential else None
+        if space_of(c) != UB or not sync:
+            return "writes to GM, or with sync=True to UB."
+        if kind.format is CubeFormat.ND and n % kind.dtype.c0:
+            return f"into UB has rows of {n}, no multiple of 32 bytes. Make C ND_ALIGN."
+        if is_sequential and (kind.layout in INTERLEAVED or m > base[0] or n > base[1]):
+            return (
+                f"with enSequentialWrite needs a C of one base block, {base[:2]}, in neither BSNGD "
+                f"nor SBNGD. It is {(m, n)} in {kind.layout.name}."
+            )
+        return None
+
+    def _finish(self, call: BatchCall, is_awaited: bool) -> None:
+        if is_awaited and call.actor.starter is not None:
+            self._awaited.append(call.actor.publish())
         self.End()
 
     def _require_mode(self, call: str, cube_only: bool) -> None:

@@ -3,16 +3,21 @@
 from typing import NamedTuple
 
 from ascend_jit.ascendc import addressing
-from ascend_jit.ascendc.addressing import Axis, Matrix
+from ascend_jit.ascendc.access import Read
+from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.batch_layout import Picks, broadcast, pair_inputs, pitch_and_step
 from ascend_jit.ascendc.batch_rules import INTERLEAVED, L1_BYTES, l1_bytes, require_room
+from ascend_jit.ascendc.edges import Axis
+from ascend_jit.ascendc.inputs import input_matrices, product_of
 from ascend_jit.ascendc.operand_types import LayoutMode
+from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.presets import BatchMode
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.settings import Axes, Input
-from ascend_jit.ascendc.tensor import Pointer
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.memory import Region
+from ascend_jit.device.ordering import Actor
+from ascend_jit.device.outputs import Output
+from ascend_jit.device.regions import Region
 from ascend_jit.engine.job import ATOMIC_ADD, Batch, Sink, Source
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
@@ -28,6 +33,8 @@ class BatchCall(NamedTuple):
     batches: tuple[int, int]
     strides: tuple[int, int]  # 0 for the layout's own
     atomic: int
+    is_sequential: bool
+    actor: Actor
 
 
 def summed_group(mm: MatmulSetters, axes: tuple[Axes, Axes, Axes]) -> int:
@@ -36,12 +43,13 @@ def summed_group(mm: MatmulSetters, axes: tuple[Axes, Axes, Axes]) -> int:
     return max(a.g, b.g) if c.g == 1 and mm._a_type.layout is not LayoutMode.NORMAL else 1
 
 
-def run_batch(mm: MatmulSetters, call: BatchCall) -> None:
+def run_batch(mm: MatmulSetters, call: BatchCall) -> list[Region]:
+    """Returns where the results go."""
     tiling, launch = mm._ready(call.name), mm._launch
     a_axes, b_axes, c_axes = tiling.layouts
     products = max(call.batches)
     _require_layouts(mm, tiling.layouts)
-    shares = mm._input_matrices(call.a, call.b)
+    shares = input_matrices(mm, call.a, call.b)
     _require_room(mm, call, shares, tiling.has_bias)
     picks = pair_inputs(mm._a_type.layout, (a_axes, b_axes), call.batches)
 
@@ -49,9 +57,9 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> None:
     for share, axes, stride, pick in zip(
         shares, (a_axes, b_axes), call.strides, picks, strict=True
     ):
-        source, region, step = _read_matrices(mm, share, axes, stride, pick.last(products))
+        source, matrices, step = _read_matrices(mm, share, axes, stride, pick.last(products))
         sources.append(source)
-        reads.append(region)
+        reads += matrices
         pairings.append(pick.every(step))
 
     group = summed_group(mm, tiling.layouts)
@@ -63,17 +71,18 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> None:
         rows = bias_picks.last(products) + 1 if mm._config.isBiasBatch else 1
         bias_step = n * call.bias.dtype.size * mm._config.isBiasBatch
         reads.append(addressing.read_bias(launch, call.bias, n, rows))
-    c, sink, region, c_step = _place_results(mm, call, c_axes, c_picks.last(products), group > 1)
+    c, sink, regions, c_step = _place_results(mm, call, c_axes, c_picks.last(products), group > 1)
     batch = Batch(pairings[0], pairings[1], bias_picks.every(bias_step), c_picks.every(c_step))
 
     def queue(bias: Pointer | None, first: int, end: int) -> None:
-        owners = [pointer.buffer for pointer in (call.a.pointer, call.b.pointer, bias) if pointer]
-        walk = Walk(launch, mm._product(sources[0], sources[1], bias), reads, owners)
-        walk.write_batch(c, sink, region, batch, range(first, end), group > 1, call.name)
+        walk = Walk(launch, product_of(mm, sources[0], sources[1], bias), reads)
+        walk.actor, walk.is_part_of_sum = call.actor, group > 1
+        walk.write_batch(c, sink, regions, batch, range(first, end), call.name)
 
+    _expect_output(mm, call.c, c_axes)
     if group == 1 or call.bias is None or products == 1:
         queue(call.bias, 0, products)
-        return
+        return regions
     queue(call.bias, 0, 1)  # a sum over G switches the bias off after its first product, for good
     queue(None, 1, products)
     mm._operands.bias = None
@@ -82,6 +91,18 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> None:
             "bias-first-group-only",
             f"{call.name} sums {products // group} groups over G, and a chip gives the bias only "
             "to the first. Call SetBias and then it once per group.",
+        )
+    return regions
+
+
+def _expect_output(mm: MatmulSetters, c: Pointer, axes: Axes) -> None:
+    """A buffer of just the size that C's layout describes should be filled."""
+    buffer, size = c.buffer, c.dtype.size
+    if buffer.is_global and not buffer.is_workspace:
+        rows, is_plain = axes.b * axes.s * axes.n * axes.g, mm._c_type.format is CubeFormat.ND
+        fits = is_plain and rows * axes.d * size == buffer.end - buffer.start
+        mm._launch.outputs.expect(
+            buffer, Output(rows, axes.d, size, axes.d * size) if fits else None
         )
 
 
@@ -116,26 +137,33 @@ def _require_room(mm: MatmulSetters, call: BatchCall, shares: list[Matrix], has_
 
 def _read_matrices(
     mm: MatmulSetters, share: Matrix, axes: Axes, stride: int, last: int
-) -> tuple[Source, Region, int]:
-    """The first matrix, the bytes up to the end of matrix `last`, and the bytes between two."""
+) -> tuple[Source, list[Read], int]:
+    """The first matrix, the bytes of all up to matrix `last`, and the bytes between two."""
     rows, columns, dtype = share.rows.extent, share.columns.extent, share.pointer.dtype
     pitch, step = pitch_and_step(mm._a_type.layout, axes, rows, columns, axes.d)
     if mm._config.batchMode is not BatchMode.SINGLE_LARGE_THAN_L1:  # which reads as IterateAll does
+        is_nz, is_global = share.format is CubeFormat.NZ, share.pointer.buffer.is_global
+        height = rows if is_global else share.rows.whole
         share = share._replace(
-            rows=Axis(share.rows.name, rows, rows, 0),
+            rows=Axis(share.rows.name, rows, height, 0),
             columns=Axis(share.columns.name, columns, pitch, 0),
         )
-        is_nz = share.format is CubeFormat.NZ
-        step = round_up(rows, FRACTAL) * round_up(columns, dtype.c0) if is_nz else stride or step
+        width = round_up(columns, dtype.c0)
+        if is_nz or not (is_global or mm._a_type.layout in INTERLEAVED):
+            step = round_up(height, FRACTAL) * width
+        elif not is_global:
+            step = width
+        step = step if is_nz else stride or step
     long_rows = mm._config.intrinsicsCheck
     source, first = addressing.read_input(mm._launch, share, long_rows)
-    _, final = addressing.read_input(mm._launch, _matrix_at(share, last, step), long_rows)
-    return source, Region.spanning(first, final), step * dtype.size
+    addressing.read_input(mm._launch, _matrix_at(share, last, step), long_rows)
+    regions = first.region.repeated(last + 1, step * dtype.size)
+    return source, [Read(share.pointer, region) for region in regions], step * dtype.size
 
 
 def _place_results(
     mm: MatmulSetters, call: BatchCall, axes: Axes, last: int, is_summed: bool
-) -> tuple[Matrix, Sink, Region, int]:
+) -> tuple[Matrix, Sink, list[Region], int]:
     (m, n, _), org, kind = mm._shape, mm._org, mm._c_type
     pitch, step = org.c_width, m * n
     if kind.layout in INTERLEAVED:
@@ -145,6 +173,10 @@ def _place_results(
         )
     elif kind.format is CubeFormat.NZ and kind.dtype.size == 4:
         step = m * round_up(n, FRACTAL)
+    elif not call.c.buffer.is_global:
+        step = m * round_up(n, kind.dtype.c0)
+    if call.is_sequential:
+        pitch = n
     c = Matrix(
         "C", call.c, kind.format, Axis("M", m, org.m, 0), Axis("N", n, pitch, 0), mm._result_c0
     )
@@ -159,9 +191,7 @@ def _place_results(
             f"{c.describe()} at pitch {pitch}, so they overwrite each other. Check C's layout and "
             "the original shape; outside BSNGD and SBNGD, a chip leaves no room for padding.",
         )
-    shift = last * step_bytes
-    final = first._replace(start=first.start + shift, end=first.end + shift)
-    return c._replace(name=f"C[0..{last}]"), sink, Region.spanning(first, final), step_bytes
+    return c._replace(name=f"C[0..{last}]"), sink, first.repeated(last + 1, step_bytes), step_bytes
 
 
 def _matrix_at(first: Matrix, index: int, step: int) -> Matrix:

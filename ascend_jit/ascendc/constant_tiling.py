@@ -16,6 +16,7 @@ from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Requ
 from ascend_jit.integers import as_int
 
 _MANY_BLOCKS = 2**12  # stands in for an unknown extent: more than L1 holds, and freely divisible
+_SHAPES = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
 _TRAVERSALS = {
     IterateOrder.ORDER_M: MatrixTraverse.FIRSTM,
     IterateOrder.ORDER_N: MatrixTraverse.FIRSTN,
@@ -106,10 +107,13 @@ class MatmulApiStaticTiling:
         checked = TCubeTiling(**{name: getattr(self, name) for name in FIELDS})
         return {name: value for name, value in vars(checked).items() if value != UNSET}
 
+    @property
+    def _is_full(self) -> bool:
+        return all(name in self._constants for name in _SHAPES)
+
     def _lone_core(self) -> TCubeTiling:
         """What stands in for a null tiling: until SetOrgShape, the share is the whole product."""
-        shapes = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
-        if unknown := [name for name in shapes if name not in self._constants]:
+        if unknown := [name for name in _SHAPES if name not in self._constants]:
             raise KernelError(
                 "bad-registration",
                 f"The tiling is None, but the constant tiling lacks {', '.join(unknown)}. Pass a "

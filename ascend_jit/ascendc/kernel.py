@@ -4,13 +4,16 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable
+from enum import IntEnum
 from typing import Any, overload
 
 import numpy as np
 
 from ascend_jit.arrays import as_array, is_torch
-from ascend_jit.device.launch import Core, Launch
+from ascend_jit.device.cores import Core
+from ascend_jit.device.launch import Launch, Mode
 from ascend_jit.device.memory import Buffer, GmAddress
+from ascend_jit.enums import as_enum
 from ascend_jit.errors import InputError, KernelError
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.host.rules import NEVER_FILLED
@@ -19,16 +22,39 @@ from ascend_jit.integers import as_flag, as_int
 _MAX_BLOCKS = 65535
 
 
+class KernelMetaType(IntEnum):
+    """The cores in a block: C++'s `KERNEL_TASK_TYPE_DEFAULT`. The digits count each kind."""
+
+    KERNEL_TYPE_AIV_ONLY = 0
+    KERNEL_TYPE_AIC_ONLY = 1
+    KERNEL_TYPE_MIX_AIV_1_0 = 2
+    KERNEL_TYPE_MIX_AIC_1_0 = 3
+    KERNEL_TYPE_MIX_AIC_1_1 = 4
+    KERNEL_TYPE_MIX_AIC_1_2 = 5
+
+
+_CUBES_AND_VECTORS = ((0, 1), (1, 0), (0, 1), (1, 0), (1, 1), (1, 2))  # by KernelMetaType
+_MIX = KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
+
+
+def _mode_of(cube_only: bool, kernel_type: KernelMetaType) -> Mode:
+    kind = as_enum(KernelMetaType, kernel_type, "kernel_type")
+    cubes, vectors = _CUBES_AND_VECTORS[kind]
+    if as_flag(cube_only, "cube_only") and not cubes:
+        raise InputError("bad-kernel", f"{kind.name} has no cube core; drop cube_only.")
+    return Mode(bool(cube_only) or not vectors, cubes, vectors)
+
+
 class Kernel:
     """A kernel function. Launch it as `name[blockDim](arguments)`, which waits for its end."""
 
-    def __init__(self, function: Callable[..., Any], cube_only: bool, have_workspace: bool) -> None:
+    def __init__(self, function: Callable[..., Any], mode: Mode, have_workspace: bool) -> None:
         if not callable(function) or _never_starts(function):
             raise InputError("bad-kernel", f"@kernel needs a plain function, not {function!r}.")
         functools.update_wrapper(self, function)
         self._function = function
         self._name = getattr(function, "__name__", "kernel")
-        self._cube_only = as_flag(cube_only, "cube_only")
+        self._mode = mode
         self._have_workspace = as_flag(have_workspace, "have_workspace")
         self._signature = inspect.signature(function)
         self._positional = [
@@ -57,6 +83,8 @@ class Kernel:
         has_workspace = self._have_workspace and "workspace" in names
         workspace = values[names.index("workspace")] if has_workspace else None
         split = len(arguments)
+        if isinstance(workspace, GmAddress):
+            workspace._buffer.is_workspace = True
 
         def run_core(core: Core) -> None:
             own = values.copy()
@@ -67,7 +95,7 @@ class Kernel:
             self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
 
         try:
-            Launch(block_dim, self._cube_only).run(run_core)
+            Launch(block_dim, self._mode, run_core).run()
         except ZeroDivisionError as error:
             if any(values[i] == TCubeTiling() for i in structs):
                 raise KernelError("illegal-tiling", str(NEVER_FILLED)) from error
@@ -111,7 +139,7 @@ def _never_starts(function: Callable[..., Any]) -> bool:
 def kernel(function: Callable[..., Any], /) -> Kernel: ...
 @overload
 def kernel(
-    *, cube_only: bool = False, have_workspace: bool = True
+    *, cube_only: bool = False, have_workspace: bool = True, kernel_type: KernelMetaType = _MIX
 ) -> Callable[[Callable[..., Any]], Kernel]: ...
 def kernel(
     function: Callable[..., Any] | None = None,
@@ -119,13 +147,16 @@ def kernel(
     *,
     cube_only: bool = False,
     have_workspace: bool = True,
+    kernel_type: KernelMetaType = _MIX,
 ) -> Any:
     """Mark a function as a kernel: C++'s `__global__ __aicore__`.
 
     With `cube_only` (`ASCENDC_CUBE_ONLY`) the body runs once per block, on its cube core. The
     default is MIX, where it runs on each block's two vector cores. A parameter named `workspace`
     becomes the system workspace, unless `have_workspace=False` leaves that to `SetSysWorkspace`.
+    `kernel_type` gives a block other numbers of cores.
     """
+    mode = _mode_of(cube_only, kernel_type)
     if function is None:
-        return functools.partial(Kernel, cube_only=cube_only, have_workspace=have_workspace)
-    return Kernel(function, cube_only, have_workspace)
+        return functools.partial(Kernel, mode=mode, have_workspace=have_workspace)
+    return Kernel(function, mode, have_workspace)

@@ -1,78 +1,94 @@
 """The `Matmul` object, and the two ways to run one product: tile by tile, or all at once."""
 
-import numpy as np
+from typing import Any
 
-from ascend_jit.ascendc import addressing
-from ascend_jit.ascendc.addressing import Matrix
+from ascend_jit.ascendc import access, local_results, pairing
+from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.batch import MatmulBatches
+from ascend_jit.ascendc.config import IterateMode, MatmulPolicy
+from ascend_jit.ascendc.inputs import start_walk
 from ascend_jit.ascendc.missing import partly_emulated
+from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.setters import atomic_mode
-from ascend_jit.ascendc.settings import Quant
-from ascend_jit.ascendc.tensor import GlobalTensor, pointer_of
+from ascend_jit.ascendc.tensor import (
+    L0C,
+    UB,
+    GlobalTensor,
+    LocalTensor,
+    Tensor,
+    pointer_of,
+    space_of,
+)
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.launch import current_core
-from ascend_jit.device.memory import Region
-from ascend_jit.dtypes import accumulator_of, is_quantised
+from ascend_jit.device.cores import current_core
+from ascend_jit.device.regions import Region
+from ascend_jit.diagnoses import fail
+from ascend_jit.dtypes import accumulator_of
+from ascend_jit.enums import TPosition
 from ascend_jit.errors import KernelError, unsupported
-from ascend_jit.packing import SCALE_MASK, SIGNED_AT, scale_fault
-
-_M, _N = range(2)
+from ascend_jit.host import ScheduleType
+from ascend_jit.schedule.walk import ORDER_M
 
 
 class Matmul(MatmulBatches):
-    """`Matmul<A, B, C, BIAS, CFG>`: computes one core's share of C = A x B + bias.
+    """`Matmul<A, B, C, BIAS, CFG, CALLBACKS, POLICY>`: one core's share of C = A x B + bias.
 
     It never offsets by core; the kernel passes tensors that start at its share.
     """
 
     @partly_emulated
-    def Iterate(self, enPartialSum: bool = False, *, sync: bool = True) -> bool:
-        """Compute the next tile into L0C, or add it there. Returns False when none is left."""
-        if not sync:
-            raise unsupported("Asynchronous Iterate")
-        walk = self._resume("Iterate")
-        if walk.next_step == walk.tile_count:
-            self._holder = None
-            return False
-        earlier = self._holder
-        self._take_l0c("Iterate")
-        if enPartialSum:
-            self._add_onto(earlier, walk)
-        walk.next_step += 1
-        self._holder, current_core().tile_inputs = walk, walk.reads
-        return True
-
-    @partly_emulated
-    def GetTensorC(
+    def Iterate(
         self,
-        gm: GlobalTensor,
-        enAtomic: int = 0,
-        enSequentialWrite: bool = False,
+        enPartialSum: bool = False,
+        localCmatrix: LocalTensor | None = None,
         *,
         sync: bool = True,
-    ) -> None:
-        """Write the current tile to its place in C, or packed at `gm[0]` if sequential."""
-        self._ready("GetTensorC")
+    ) -> bool:
+        """Compute the next tile into L0C, or add it there. Returns False when none is left.
+
+        With `sync=False`, the first call starts every tile, and the later ones only count them.
+        """
+        self._ready("Iterate")
+        self._require_tile_by_tile()
         if not sync:
-            raise unsupported("Asynchronous GetTensorC")
-        walk = self._holder
-        if walk is None:
-            raise KernelError(
-                "call-order",
-                "GetTensorC has no tile to write, and a chip would wait for ever. Call it once "
-                "after each Iterate that returns True, before End.",
-            )
-        _require_unchanged(walk)
-        c, atomic, step = self._result(gm, "GetTensorC"), atomic_mode(enAtomic), walk.next_step - 1
-        self._holder, current_core().tile_inputs = None, []
-        if enSequentialWrite:
-            walk.write_packed(c, step, atomic, "GetTensorC")
+            return self._iterate_asynchronously(enPartialSum, localCmatrix)
+        co1 = self._co1(localCmatrix)
+        self._take_cube("Iterate")
+        walk = self._current_walk("Iterate")
+        if walk.next_step == walk.step_count:
+            self._holder = None
+            return False
+        earlier, first = self._holder, walk.next_step
+        self._take_l0c("Iterate")
+        if enPartialSum:
+            self._add_onto(co1 or earlier, walk)
+        walk.next_step += self._tiles_per_iterate(walk)
+        walk.note_reads("Iterate")
+        if co1 is not None:
+            self._expect_copies()
+            walk.write_sums(co1, first)
         else:
-            walk.write(c, step, step + 1, atomic, "GetTensorC")
+            self._holder, self._held_steps = walk, range(first, walk.next_step)
+            current_core().tile_inputs = walk.regions
+        return True
+
+    def GetTensorC(self, gm: Tensor | None = None, *arguments: Any, **keywords: Any) -> Any:
+        """`(dst, enAtomic=0, enSequentialWrite=False, *, sync=True)` takes the current tile.
+
+        It goes to its place in C or, if sequential, packed to `dst[0]`. `(gm, ub, ...)` then fills
+        `ub` from the start of `gm`. After an asynchronous Iterate it takes the next tile, into UB;
+        with no tensor, it returns the tile's slot in the workspace.
+        """
+        ub = None
+        if arguments and isinstance(arguments[0], LocalTensor):
+            ub, arguments = arguments[0], arguments[1:]
+        elif gm is not None and not isinstance(gm, Tensor) and keywords.get("sync") is False:
+            gm, arguments = None, (gm, *arguments)
+        return self._get_tensor_c(gm, ub, *arguments, **keywords)
 
     def IterateAll(
         self,
-        gm: GlobalTensor,
+        gm: Tensor,
         enAtomic: int = 0,
         enSequentialWrite: bool = False,
         waitIterateAll: bool = False,
@@ -81,115 +97,219 @@ class Matmul(MatmulBatches):
         sync: bool = True,
     ) -> None:
         """Compute and write every tile that is left. `enAtomic`: 1 add, 2 max, 3 min."""
-        if waitIterateAll or not sync or fakeMsg:
-            raise unsupported("IterateAll with fakeMsg" if fakeMsg else "Asynchronous IterateAll")
-        walk = self._resume("IterateAll")
-        c, atomic = self._result(gm, "IterateAll"), atomic_mode(enAtomic)
-        first, end = walk.next_step, walk.tile_count
-        if first == end:
-            raise KernelError(
-                "call-order",
-                "IterateAll has no tile left, so a chip would compute nothing. Call SetTensorA or "
-                "SetTensorB again to restart the walk.",
-            )
-        self._take_l0c("IterateAll")
-        walk.next_step = end
-        if enSequentialWrite and not self._launch.cube_only:  # CUBE_ONLY ignores the flag
-            slot = walk.product.base_m * walk.product.base_n
-            for step in range(first, end):
-                walk.write_packed(
-                    self._result(gm[step * slot], "IterateAll"), step, atomic, "IterateAll"
-                )
-        else:
-            walk.write(c, first, end, atomic, "IterateAll")
+        call, core = "IterateAll", current_core()
+        self._ready(call)
+        atomic = atomic_mode(enAtomic)
+        target = self._destination(gm, atomic, call)
+        self._require_all_at_once(target, sync, waitIterateAll, fakeMsg)
+        is_paired = pairing.is_paired(self)
+        self._take_cube(call, sync and not is_paired)
+        done = {}
+        if pairing.join_request(self, fakeMsg) if is_paired else not fakeMsg:
+            walk = self._current_walk(call)
+            is_relayed = is_paired and not pairing.runs_own_requests(self)
+            walk.actor = core if sync or is_relayed else core.start_background()
+            is_packed = enSequentialWrite and target.buffer.is_global and not self._is_direct
+            self._run_to_end(walk, target, atomic, is_packed)
+            done = {} if sync else walk.actor.publish()
+        if is_paired:
+            pairing.announce_result(self, is_awaited=sync or waitIterateAll)
+            if sync:
+                pairing.await_result(self)
+        if waitIterateAll:
+            self._awaited.append(done)
         if not self._launch.cube_only:
             self.End()
 
-    def _add_onto(self, earlier: Walk | None, walk: Walk) -> None:
+    # Tile by tile
+
+    def _require_tile_by_tile(self) -> None:
+        self._require_iterate_mode("Iterate", IterateMode.ITERATE_MODE_NORMAL)
+        config, is_mix, cause = self._config, not self._launch.cube_only, None
+        if self._policy is MatmulPolicy.NBuffer33:
+            cause = "The policy NBuffer33"
+        elif config.scheduleType is ScheduleType.OUTER_PRODUCT and config.is_mdl:
+            cause = "OUTER_PRODUCT under MDL"
+        elif is_mix and config.enableMixDualMaster:
+            cause = "enableMixDualMaster"
+        elif is_mix and self._a_type.ibShare and self._b_type.ibShare:
+            cause = "IBShare on both A and B"
+        if cause:
+            raise KernelError("bad-config", f"{cause} has no Iterate. Use IterateAll.")
+
+    def _co1(self, tensor: LocalTensor | None) -> Pointer | None:
+        if (tensor is None) == (self._c_type.position is TPosition.CO1):
+            raise KernelError(
+                "bad-config",
+                "Iterate(enPartialSum, co1) goes with a C whose MatmulType is in CO1, and this one "
+                f"is in {self._c_type.position.name}. Use both, or neither.",
+            )
+        if tensor is None:
+            return None
+        if not self._launch.cube_only:
+            raise KernelError(
+                "wrong-mode",
+                "In MIX, Iterate(enPartialSum, co1) returns false at once. Use cube_only=True.",
+            )
+        return pointer_of(tensor, self._c_type.dtype, "Iterate", (L0C,))
+
+    def _iterate_asynchronously(self, is_partial_sum: bool, co1: LocalTensor | None) -> bool:
+        self._require_vector_core("Iterate(sync=False)")
+        if is_partial_sum or co1 is not None or self._callbacks.DataCopyOut:
+            raise unsupported("Iterate(sync=False) with enPartialSum, CO1 or DataCopyOut")
+        self._take_cube("Iterate", sync=False)
+        walk = self._current_walk("Iterate")
+        has_tile = walk.next_step == 0 or self._iterates_left > 0
+        if walk.next_step == 0:
+            self._take_l0c("Iterate")
+            self._start_all_tiles(walk)
+        elif has_tile:
+            self._iterates_left -= 1
+        self.End()
+        return has_tile
+
+    def _tiles_per_iterate(self, walk: Walk) -> int:
+        """OUTER_PRODUCT takes two neighbours that share a block of one operand."""
+        step = walk.next_step
+        if (
+            self._config.scheduleType is not ScheduleType.OUTER_PRODUCT
+            or step + 1 == walk.step_count
+        ):
+            return 1
+        p, axis = walk.product, int(walk.product.order == ORDER_M)
+        here, there = walk.tile(step), walk.tile(step + 1)
+        span = p.group * (p.base_m, p.base_n)[axis]
+        is_pair = here[1 - axis] == there[1 - axis] and here[axis] // span == there[axis] // span
+        return 1 + is_pair
+
+    def _add_onto(self, earlier: Walk | Pointer | None, walk: Walk) -> None:
         tile = walk.product.base_m, walk.product.base_n
         if earlier is None:
             raise unsupported(
                 "enPartialSum with no untaken tile in L0C",
                 "Start with a plain Iterate, and call GetTensorC only after the last one.",
             )
-        for shape in ((w.product.m, w.product.n) for w in (earlier, walk)):
+        for shape in ((w.product.m, w.product.n) for w in (earlier, walk) if isinstance(w, Walk)):
             if shape != tile:
                 raise KernelError(
                     "call-order",
                     f"enPartialSum needs a share of exactly one base block, {tile}, not {shape}. "
                     "Pin the tiling's baseM and baseN to the share.",
                 )
-        walk.continue_from(earlier, accumulator_of(self._a_type.dtype))
+        if isinstance(earlier, Walk):
+            walk.continue_from(earlier, accumulator_of(self._a_type.dtype))
+        else:
+            read = Read(earlier, Region.contiguous(earlier.address, 4 * tile[0] * tile[1]))
+            sums = access.load(*read, "enPartialSum").values.copy()
+            access.note_cube_read(self._launch, current_core(), read, "enPartialSum")
+            walk.start_from(private_pointer("L0C", sums, earlier.dtype))
         self._operands.bias = None  # until the next SetBias
 
-    def _resume(self, call: str) -> Walk:
-        """The walk under way, or a new one if the settings restarted it."""
+    @partly_emulated
+    def _get_tensor_c(
+        self,
+        tensor: Tensor | None,
+        ub: LocalTensor | None,
+        enAtomic: int = 0,
+        enSequentialWrite: bool = False,
+        *,
+        sync: bool = True,
+    ) -> GlobalTensor | None:
+        call, atomic = "GetTensorC", atomic_mode(enAtomic)
         self._ready(call)
-        self._take_cube(call)
-        if self._walk is None:
-            self._walk = self._start_walk(call)
-        elif self._walk.next_step < self._walk.tile_count:
-            _require_unchanged(self._walk)
-        return self._walk
-
-    def _start_walk(self, call: str) -> Walk:
-        if self._a_type.layout:
+        self._is_compiled_in(call, "enableGetTensorC")
+        if not sync:
+            self._require_vector_core("GetTensorC(sync=False)")
+            if tensor is None:
+                return self._next_tile_in_workspace(call)
+            pointer_of(tensor, self._c_type.dtype, "GetTensorC(sync=False)", (UB,))
+            self._copy_next_tile(self._destination(tensor, atomic, call), call)
+            return None
+        walk = self._holder
+        if walk is None:
             raise KernelError(
-                "bad-config",
-                f"{call} computes one product, and this Matmul has the batch layout "
-                f"{self._a_type.layout.name}. Call IterateBatch, or drop the layouts.",
+                "call-order",
+                "GetTensorC has no tile to write, and a chip would wait for ever. Call it once "
+                "after each Iterate that returns True, before End, and with the same `sync`.",
             )
-        launch, bias, long_rows = self._launch, self._operands.bias, self._config.intrinsicsCheck
-        a, b = self._input_matrices(*self._inputs(call))
-        a_source, a_region = addressing.read_input(launch, a, long_rows)
-        b_source, b_region = addressing.read_input(launch, b, long_rows)
-        reads, owners = [a_region, b_region], [a.pointer.buffer, b.pointer.buffer]
-        if bias is not None:
-            reads.append(addressing.read_bias(launch, bias, self._shape[_N]))
-            owners.append(bias.buffer)
-        product = self._product(a_source, b_source, bias)
-        if is_quantised(self._a_type.dtype, self._c_type.dtype):
-            quant = self._operands.quant
-            if quant is None:
-                raise KernelError(
-                    "bad-quant",
-                    f"{self._a_type.dtype} to {self._c_type.dtype} is quantised, and {call} has no "
-                    "scale. Call SetQuantScalar or SetQuantVector first.",
+        _require_unchanged(walk)
+        target = self._destination(tensor, atomic, call)
+        if enSequentialWrite and len(self._held_steps) > 1:
+            raise unsupported("A sequential write of OUTER_PRODUCT's two tiles")
+        self._holder, current_core().tile_inputs = None, []
+        self._deliver(walk, self._held_steps, target, atomic, enSequentialWrite, call)
+        if ub is not None:
+            pointer_of(tensor, self._c_type.dtype, "GetTensorC(gm, ub)")
+            self._require_vector_core("GetTensorC(gm, ub)")
+            local_results.copy_start_in(pointer_of(ub, target.dtype, call, (UB,)), target, call)
+        return None
+
+    # All at once
+
+    def _require_all_at_once(
+        self, target: Pointer, sync: bool, is_awaited: bool, is_fake: bool
+    ) -> None:
+        self._require_iterate_mode("IterateAll", IterateMode.ITERATE_MODE_ALL)
+        fault = None
+        if not sync or is_awaited:
+            self._require_vector_core("An asynchronous IterateAll")
+            if sync or not target.buffer.is_global:
+                fault = "waitIterateAll needs sync=False, and sync=False needs a result in GM."
+        if self._config.isPartialOutput or space_of(target) == L0C:
+            fault = "isPartialOutput and a C in CO1 have no IterateAll. Use Iterate."
+        if is_fake and not (self._a_type.ibShare or self._b_type.ibShare):
+            fault = "fakeMsg only keeps IBShare's cores in step. Drop it, or set ibShare."
+        if self._a_type.ibShare and self._b_type.ibShare and not target.buffer.is_global:
+            fault = "IBShare on both A and B needs a result in GM."
+        if fault:
+            raise KernelError("bad-config", fault)
+        if space_of(target) == UB:
+            self._launch.warn_once(
+                "unconfirmed-on-a2",
+                "The vendor documents IterateAll into UB, but its code for the A2 asserts a "
+                "position in L1. Iterate and GetTensorC are the safe way.",
+            )
+
+    def _run_to_end(self, walk: Walk, target: Pointer, atomic: int, is_packed: bool) -> None:
+        steps = range(walk.next_step, walk.step_count)
+        if not steps:
+            raise KernelError(
+                "call-order",
+                "IterateAll has no tile left, so a chip would compute nothing. Call SetTensorA or "
+                "SetTensorB again to restart the walk.",
+            )
+        self._take_l0c("IterateAll")
+        walk.next_step = steps.stop
+        if is_packed:
+            target = target.advanced(steps.start * walk.product.base_m * walk.product.base_n)
+        self._deliver(walk, steps, target, atomic, is_packed, "IterateAll")
+
+    # The walk
+
+    def _current_walk(self, call: str) -> Walk:
+        """The walk under way, or a new one if the settings restarted it."""
+        walk = self._walk
+        if walk is None:
+            self._walk = walk = start_walk(self, call)
+            self._slots = None
+        elif walk.next_step == walk.step_count:
+            return walk
+        _require_unchanged(walk)
+        self._require_fresh_inputs(walk, call)
+        return walk
+
+    def _require_fresh_inputs(self, walk: Walk, call: str) -> None:
+        ledger = self._launch.ledger
+        for name, (pointer, region) in zip("AB", walk.reads, strict=False):
+            fetched = self._in_l1.get(name)
+            if fetched and not walk.is_in_place and (writes := ledger.writes_to(*fetched)):
+                fail(
+                    "stale-input",
+                    f"{call} uses an {name} that {writes[0].describe()} changed after it was "
+                    f"fetched, and L1 may still hold the old values. Call SetTensor{name} again.",
                 )
-            reads.append(self._read_quant(quant))
-            owners.append(quant.pointer.buffer)
-            product = product._replace(
-                quant_address=quant.pointer.address, quant_step=8 * quant.is_per_column
-            )
-        return Walk(launch, product, reads, owners, self._policy)
-
-    def _read_quant(self, quant: Quant) -> Region:
-        launch, pointer = self._launch, quant.pointer
-        count = self._shape[_N] if quant.is_per_column else 1
-        region = Region.contiguous(pointer.address, 8 * count)
-        pointer.check(launch, region, f"The vector of {count} scales", "Check its offset.")
-        launch.queue.before_read(region)
-        parameters = pointer.buffer.view(pointer.address, (count,), None, np.uint64)
-        if fault := scale_fault(parameters & np.uint64(SCALE_MASK)):
-            raise KernelError("bad-quant", fault)
-        if (
-            self._c_type.dtype.is_integer
-            and not (parameters >> np.uint64(SIGNED_AT) & np.uint64(1)).all()
-        ):
-            launch.warn_once(
-                "quant-unsigned",
-                f"C is int8, but a parameter has bit {SIGNED_AT} clear, so a chip stores 0 to 255. "
-                "Make it with pack_quant, which sets that bit.",
-            )
-        return region
-
-    def _result(self, gm: GlobalTensor, call: str) -> Matrix:
-        pointer = pointer_of(gm, self._c_type.dtype, call)
-        if self._c is None or self._c.pointer is not pointer:
-            tiling, shape, org = self._ready(call), self._shape, self._org
-            axes = tiling.axis(_M, shape, org.m), tiling.axis(_N, shape, org.c_width)
-            self._c = Matrix("C", pointer, self._c_type.format, *axes, self._result_c0)
-        return self._c
+            if pointer.buffer.is_global:
+                self._in_l1[name] = region, ledger.serial
 
 
 def _require_unchanged(walk: Walk) -> None:

@@ -1,22 +1,19 @@
-"""`TPipe` and `REGIST_MATMUL_OBJ`."""
+"""`REGIST_MATMUL_OBJ`, which parts the cube cores from the vector cores."""
 
+import functools
 from typing import Any
 
 from ascend_jit.ascendc.matmul import Matmul
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.pipe import TPipe
 from ascend_jit.ascendc.system import require_sys_workspace
-from ascend_jit.device.launch import current_core
+from ascend_jit.ascendc.template_rules import check_objects
+from ascend_jit.ascendc.tensor import L0C, L1
+from ascend_jit.device.cores import Core, CoreReturned, current_core
 from ascend_jit.device.memory import GmAddress
 from ascend_jit.errors import KernelError, shorten
+from ascend_jit.source_lines import Line, current_line, placed
 
 _MAX_OBJECTS = 4
-
-
-class TPipe:
-    """The owner of a core's on-chip memory, from which Matmul objects take theirs."""
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("TPipe", name)
 
 
 def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_tilings: Any) -> None:
@@ -40,15 +37,59 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
             f"REGIST_MATMUL_OBJ got {len(objects)} objects, and takes at most {_MAX_OBJECTS}. "
             "Reuse an object for products of the same types.",
         )
-    if core.has_registered and not core.launch.cube_only:
+    _require_first_call(core)
+    require_sys_workspace(workspace)
+    _part_ways(core, all(matmul._config.enableMixDualMaster for matmul in objects))
+    core.objects = objects
+    for slot, matmul in enumerate(objects):
+        matmul._attach(core, slot)
+    for matmul, tiling in zip(objects, tilings or [None], strict=True):
+        if tilings or (matmul._constant_tiling and matmul._constant_tiling._is_full):
+            matmul._adopt(tiling)
+    if len(objects) > 1:
+        check_objects([matmul._config for matmul in objects])
+
+
+def _require_first_call(core: Core) -> None:
+    if not core.launch.mode.cubes:
+        raise KernelError("wrong-mode", "Matmul needs a cube core, and this kernel type has none.")
+    if core.objects and not core.launch.cube_only:
         raise KernelError(
             "bad-registration",
             "REGIST_MATMUL_OBJ was already called, and in MIX the cube core never leaves the first "
             "call. Register all the objects at once.",
         )
-    require_sys_workspace(workspace)
-    core.has_registered = True
-    for matmul in objects:
-        matmul._attach(core)
-    for matmul, tiling in zip(objects, tilings, strict=False):
-        matmul.Init(tiling)
+    for space in (L1, L0C):
+        if not core.objects and (taken := core.on_chip_used.get(space)):
+            raise KernelError(
+                "call-order",
+                f"InitBuffer took {taken} bytes of {space} before REGIST_MATMUL_OBJ, which lays "
+                "Matmul's own buffers over them. Register first; only UB may come earlier.",
+            )
+
+
+def _part_ways(core: Core, is_dual_master: bool) -> None:
+    """Only one kind of core runs the code after registration, unless both are masters."""
+    launch = core.launch
+    if launch.cube_only:
+        if not core.is_cube:
+            core.block.vectors_left_early = True
+            raise CoreReturned
+    elif is_dual_master:
+        launch.run_both_kinds()
+    elif core.is_cube:
+        raise CoreReturned
+    else:
+        launch.final_checks.append(functools.partial(_require_server, core, current_line()))
+
+
+def _require_server(client: Core, line: Line) -> None:
+    launch = client.launch
+    (cube,) = launch.numbers(of_cubes=True, block=client.block.index)
+    if launch.endings.get(cube) == "returned":
+        raise KernelError(
+            "deadlock",
+            f"{placed(client.name, line)}: REGIST_MATMUL_OBJ waits for "
+            f"{launch.name_of(cube).lower()}, which returned without calling it. In MIX both kinds "
+            "of core must reach it; move it out of the test for ASCEND_IS_AIV.",
+        )

@@ -4,14 +4,18 @@ import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_jit.ascendc.addressing import Axis
-from ascend_jit.ascendc.system import CHIP
-from ascend_jit.ascendc.tensor import Pointer
-from ascend_jit.dtypes import DType
+from ascend_jit.ascendc.config import MatmulConfig, MatmulPolicy
+from ascend_jit.ascendc.edges import Axis
+from ascend_jit.ascendc.operand_types import MatmulType
+from ascend_jit.ascendc.pointer import Pointer
+from ascend_jit.ascendc.template_rules import check_template_tiling, variant_of
 from ascend_jit.errors import KernelError, shorten
 from ascend_jit.host import TCubeTiling
-from ascend_jit.host.rules import core_violations
+from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.host.rules import l1_bytes
+from ascend_jit.integers import ceil_div
 
+Types = tuple[MatmulType, MatmulType, MatmulType, MatmulType]  # of A, B, C and the bias
 Shape = tuple[int, int, int]  # M, N, K
 
 
@@ -65,8 +69,13 @@ class Tiling(NamedTuple):
     order: int
     groups: tuple[int, int]  # stepN and stepM: what ORDER_M and ORDER_N take at a time
     k_chunk: int  # what MDL loads of K at a time
+    steps: tuple[tuple[int, int], tuple[int, int]]  # blocks in one MDL load of A and of B; K last
     has_bias: bool
     is_shared: bool  # by several cores
+    covers_all: bool  # its cores' shares add up to the whole of C
+    is_constant: bool
+    keeps_a_in_l0: bool
+    l1_bytes: int
     layouts: tuple[Axes, Axes, Axes]
     batch_num: int
 
@@ -76,7 +85,9 @@ class Tiling(NamedTuple):
         return Axis("MNK"[index], extent, whole, extent if splits else 0)
 
 
-def adopt_tiling(tiling: TCubeTiling, dtype: DType, bias_dtype: DType, mdl: bool) -> Tiling:
+def adopt_tiling(
+    tiling: TCubeTiling, types: Types, config: MatmulConfig, policy: MatmulPolicy
+) -> Tiling:
     """Check the rules that one core depends on, and copy what the object needs."""
     if not isinstance(tiling, TCubeTiling):
         raise KernelError(
@@ -84,15 +95,18 @@ def adopt_tiling(tiling: TCubeTiling, dtype: DType, bias_dtype: DType, mdl: bool
             f"A Matmul's tiling must be a TCubeTiling, not {shorten(tiling)}. From a struct of "
             "your own, pass the nested field, such as tiling.cubeTilingData.",
         )
-    return _adopt(tiling._values(), dtype, bias_dtype, mdl)
+    return _adopt(tiling._values(), types, config, policy)
 
 
 @functools.lru_cache(maxsize=256)
-def _adopt(values: tuple[int, ...], dtype: DType, bias_dtype: DType, mdl: bool) -> Tiling:
-    t = TCubeTiling(**dict(zip(TCubeTiling().to_dict(), values, strict=True)))
-    bias = bias_dtype if t.isBias else None
-    if violations := core_violations(t, dtype=dtype, bias_dtype=bias, chip=CHIP, mdl=mdl):
-        raise KernelError("illegal-tiling", " ".join(map(str, violations)))
+def _adopt(
+    values: tuple[int, ...], types: Types, config: MatmulConfig, policy: MatmulPolicy
+) -> Tiling:
+    check_template_tiling(*types, config, policy, values)
+    t, (a, b, _, bias) = TCubeTiling(**dict(zip(FIELDS, values, strict=True))), types
+    shapes = config.singleCoreM, config.singleCoreN, config.singleCoreK
+    is_constant = all((*shapes, config.basicM, config.basicN, config.basicK))
+    shares = ceil_div(t.M, t.singleCoreM) * ceil_div(t.N, t.singleCoreN)
     return Tiling(
         org=OrgShape(t.M, t.N, t.Ka, t.Kb, t.N),
         share=(t.singleCoreM, t.singleCoreN, t.singleCoreK),
@@ -100,8 +114,13 @@ def _adopt(values: tuple[int, ...], dtype: DType, bias_dtype: DType, mdl: bool) 
         order=t.iterateOrder,
         groups=(t.stepN, t.stepM),
         k_chunk=max(t.stepKa, t.stepKb) * t.baseK,
+        steps=((t.stepM, t.stepKa), (t.stepN, t.stepKb)),
         has_bias=bool(t.isBias),
         is_shared=t.usedCoreNum > 1,
+        covers_all=shares <= max(t.usedCoreNum, 1),
+        is_constant=is_constant,
+        keeps_a_in_l0=is_constant and t.singleCoreM <= t.baseM and t.singleCoreK <= t.baseK,
+        l1_bytes=l1_bytes(t, a.dtype, bias.dtype, variant_of(a, b, config)),
         layouts=(
             Axes(t.ALayoutInfoB, t.ALayoutInfoS, t.ALayoutInfoN, t.ALayoutInfoG, t.ALayoutInfoD),
             Axes(t.BLayoutInfoB, t.BLayoutInfoS, t.BLayoutInfoN, t.BLayoutInfoG, t.BLayoutInfoD),

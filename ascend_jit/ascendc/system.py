@@ -1,17 +1,22 @@
-"""What a core knows about itself: its index and its workspace."""
+"""What a core knows about itself: its index, its kind and its workspace."""
 
 from typing import Any
 
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.device.launch import current_core
+from ascend_jit.device.cores import Core, current_core
 from ascend_jit.device.memory import GmAddress
+from ascend_jit.diagnoses import fail
 from ascend_jit.errors import KernelError, shorten
 
 CHIP = find_chip(DEFAULT_SOC)  # a core is the same on every emulated chip
+_NEVER_REACHED = (
+    "is for vector cores, and they never get here: in CUBE_ONLY they return inside "
+    "REGIST_MATMUL_OBJ. Put the Matmul's code under `if ASCEND_IS_AIC`, or use MIX."
+)
 
 
 def GetBlockIdx() -> int:
-    """This core's index: the block in CUBE_ONLY, and 2 * block + sub-block in MIX."""
+    """This core's index: its block on a cube core, and 2 * block + sub-block on a vector core."""
     return current_core().index
 
 
@@ -21,19 +26,67 @@ def GetBlockNum() -> int:
 
 
 def GetSubBlockIdx() -> int:
-    """Which of its block's vector cores this is; 0 in CUBE_ONLY."""
-    core = current_core()
-    return core.index % core.launch.cores_per_block
+    """Which of its block's vector cores this is; 0 on a cube core."""
+    return current_core().index % GetTaskRatio()
 
 
 def GetTaskRatio() -> int:
-    """Cores that run the kernel in each block: 1 in CUBE_ONLY, 2 in MIX."""
-    return current_core().launch.cores_per_block
+    """Cores of this one's kind in each block."""
+    core = current_core()
+    return 1 if core.is_cube else core.launch.mode.vectors
+
+
+class _KindTest:
+    """`ASCEND_IS_AIC` or `ASCEND_IS_AIV`. Test it as it is, or call it."""
+
+    def __init__(self, is_cube: bool) -> None:
+        self._is_cube = is_cube
+
+    def __bool__(self) -> bool:
+        core = current_core()
+        core.launch.run_both_kinds()
+        if core.is_cube and not self._is_cube and _vectors_left_early(core):
+            core.launch.warn_once("vector-code-skipped", f"ASCEND_IS_AIV {_NEVER_REACHED}")
+        return core.is_cube == self._is_cube
+
+    def __call__(self) -> bool:
+        return bool(self)
+
+
+ASCEND_IS_AIC, ASCEND_IS_AIV = _KindTest(is_cube=True), _KindTest(is_cube=False)
+
+
+def runs_vector_call(call: str) -> bool:
+    """Whether this core executes a vector call. A cube core skips it, as on a chip."""
+    core = current_core()
+    if core.is_cube:
+        require_vector_cores(core, call)
+    return not core.is_cube
+
+
+def require_vector_cores(core: Core, call: str) -> None:
+    """A cube core has reached a call that means nothing unless its vector cores get here too."""
+    if not core.launch.mode.vectors:
+        raise KernelError(
+            "wrong-mode", f"{call} needs vector cores, and this kernel type has none."
+        )
+    core.launch.run_both_kinds()
+    if _vectors_left_early(core):
+        fail("vector-code-skipped", f"{call} {_NEVER_REACHED}")
+
+
+def _vectors_left_early(core: Core) -> bool:
+    if not (core.objects and core.launch.cube_only and core.launch.mode.vectors):
+        return False
+    if not core.block.vectors_have_started:
+        core.launch.scheduler.pause()
+    return core.block.vectors_left_early
 
 
 def SetSysWorkspace(workspace: GmAddress) -> None:
     """Name the system workspace, in a kernel whose launch does not."""
     current_core().sys_workspace = require_address(workspace, "SetSysWorkspace")
+    workspace._buffer.is_workspace = True
 
 
 SetSysWorkSpace = SetSysWorkspace  # Ascend C has both spellings

@@ -1,75 +1,108 @@
-"""`GlobalTensor`: a typed pointer into global memory."""
+"""Typed pointers: `GlobalTensor` into global memory, and `LocalTensor` into a core's own."""
 
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.ascendc import access
 from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.ascendc.system import require_address
-from ascend_jit.device.launch import Launch, current_core
-from ascend_jit.device.memory import Buffer, GmAddress, Region
+from ascend_jit.ascendc.pointer import Pointer
+from ascend_jit.ascendc.system import require_address, runs_vector_call
+from ascend_jit.device.cores import current_core
+from ascend_jit.device.memory import Buffer, GmAddress, OnChipBuffer
+from ascend_jit.device.regions import Region
 from ascend_jit.dtypes import DType, as_dtype, int4
+from ascend_jit.enums import TPosition
 from ascend_jit.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.integers import as_int
+from ascend_jit.integers import BLOCK_BYTES, as_int
+
+UB, L1, L0C = "UB", "L1", "L0C"
+SPACES = {
+    **dict.fromkeys((TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC, TPosition.CO2), UB),
+    **dict.fromkeys((TPosition.TSCM, TPosition.A1, TPosition.B1, TPosition.C1), L1),
+    TPosition.CO1: L0C,
+    TPosition.GM: "GM",
+}
+_READS_PER_TURN = 1000  # so that a core that polls global memory lets the writer run
 
 
-class Pointer(NamedTuple):
-    """A tensor's value at one moment. It may point anywhere; only an access is checked."""
-
-    buffer: Buffer
-    dtype: DType
-    origin: int  # the host address that SetGlobalBuffer was given
-    declared: int | None  # the element count that it was given
-    address: int
-    nibble: int = 0  # 1 in the upper half of a byte of int4
-
-    def advanced(self, elements: int) -> "Pointer":
-        buffer, dtype, origin, declared, address, nibble = self
-        moved, nibble = divmod(nibble + elements * dtype.bits // 4, 2)
-        return Pointer(buffer, dtype, origin, declared, address + moved, nibble)
-
-    def elements_in(self, byte_count: int) -> int:
-        return byte_count * 8 // self.dtype.bits
-
-    def is_plainly_inside(self, region: Region) -> bool:
-        """Whether `check` would have nothing to say."""
-        return self.buffer.holds(region) and (
-            self.declared is None or region.end <= self.origin + self.dtype.bytes_in(self.declared)
-        )
-
-    def check(self, launch: Launch, region: Region, access: str, fix: str) -> None:
-        """Stop the launch unless `region` lies inside the buffer."""
-        buffer, count = self.buffer, self.elements_in
-        if not buffer.holds(region):
-            first, end = count(region.start - buffer.start), count(region.end - buffer.start)
-            raise KernelError(
-                "out-of-bounds",
-                f"{access} reaches elements {first} to {end - 1} of `{buffer.name}`, which holds "
-                f"{count(buffer.end - buffer.start)} {self.dtype} elements. {fix}",
-            )
-        if not self.is_plainly_inside(region):
-            launch.warn_once(
-                "past-declared-size",
-                f"{access} reaches element {count(region.end - self.origin) - 1} of a tensor on "
-                f"`{buffer.name}` that SetGlobalBuffer sized at {self.declared}. A chip does not "
-                "enforce that size; check it and the offsets.",
-            )
-
-
-class GlobalTensor:
-    """`GlobalTensor<dtype>`. `tensor[n]` is the tensor from element n on."""
+class Tensor:
+    """`tensor[n]` is the tensor from element n on."""
 
     __slots__ = ("_dtype", "_pointer")
     __iter__ = None  # indexing never ends, so Python's fallback would loop for ever
-
-    def __init__(self, dtype: Any) -> None:
-        self._dtype = as_dtype(dtype, "GlobalTensor's type")
-        self._pointer: Pointer | None = None
+    _dtype: DType
+    _pointer: Pointer | None
 
     @property
     def dtype(self) -> DType:
         return self._dtype
+
+    @classmethod
+    def _at(cls, pointer: Pointer) -> Self:
+        tensor = cls.__new__(cls)
+        tensor._dtype, tensor._pointer = pointer.dtype, pointer
+        return tensor
+
+    def __getitem__(self, offset: int) -> Self:
+        return self._at(self._target("Indexing").advanced(as_int(offset, "A tensor offset")))
+
+    def GetSize(self) -> int:
+        """Elements left of the size that the tensor was given; 0 if it was given none."""
+        pointer = self._target("GetSize")
+        passed = pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
+        return 0 if pointer.declared is None else pointer.declared - passed
+
+    def GetValue(self, offset: int) -> Any:
+        pointer, region = self._element(offset, "GetValue")
+        core = current_core()
+        if space_of(pointer) == UB and not runs_vector_call("GetValue"):
+            return 0
+        value = access.load(pointer, region, "GetValue").values.view(pointer.dtype.dtype).item()
+        core.polled += pointer.buffer.is_global
+        if core.polled == _READS_PER_TURN:
+            core.polled = 0
+            core.launch.scheduler.pause()
+        return value
+
+    def SetValue(self, offset: int, value: Any) -> None:
+        pointer, region = self._element(offset, "SetValue")
+        data = access.Data(scalar_of(value, pointer.dtype, "SetValue").view(np.uint8))
+        access.store(pointer, region, data, "SetValue")
+
+    def _element(self, offset: int, call: str) -> tuple[Pointer, Region]:
+        pointer = self._target(call).advanced(as_int(offset, "A tensor offset"))
+        if pointer.dtype is int4:
+            raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
+        return pointer, Region.contiguous(pointer.address, pointer.dtype.size)
+
+    def _target(self, call: str) -> Pointer:
+        if self._pointer is None:
+            kind = type(self).__name__
+            fix = "Call SetGlobalBuffer" if kind == "GlobalTensor" else "Get it from a TQue or TBuf"
+            raise KernelError(
+                "unset-tensor", f"{call} uses a {kind} that points nowhere. {fix} first."
+            )
+        return self._pointer
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing_name(type(self).__name__, name)
+
+    def __repr__(self) -> str:
+        start, pointer = f"{type(self).__name__} of {self._dtype}", self._pointer
+        if pointer is None:
+            return f"<{start}, unset>"
+        offset = pointer.address - pointer.buffer.start
+        return f"<{start} at `{pointer.buffer.name}` + {offset} bytes>"
+
+
+class GlobalTensor(Tensor):
+    """`GlobalTensor<dtype>`."""
+
+    __slots__ = ()
+
+    def __init__(self, dtype: Any) -> None:
+        self._dtype, self._pointer = as_dtype(dtype, "GlobalTensor's type"), None
 
     def SetGlobalBuffer(self, buffer: GmAddress, bufferSize: int | None = None) -> None:
         """Point the tensor at an address. `bufferSize` counts elements."""
@@ -91,93 +124,93 @@ class GlobalTensor:
                 "Convert the array, or pass it as .view(np.uint8) if that is meant.",
             )
 
-    def __getitem__(self, offset: int) -> "GlobalTensor":
-        tensor = GlobalTensor.__new__(GlobalTensor)
-        tensor._dtype = self._dtype
-        tensor._pointer = self._target("Indexing").advanced(as_int(offset, "A tensor offset"))
-        return tensor
-
     def GetPhyAddr(self, offset: int = 0) -> GmAddress:
         pointer = self[offset]._target("GetPhyAddr")
         return GmAddress(pointer.buffer, pointer.address - pointer.buffer.start)
 
-    def GetSize(self) -> int:
-        """Elements left of the size given to SetGlobalBuffer; 0 if it was given none."""
-        pointer = self._target("GetSize")
-        passed = pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
-        return 0 if pointer.declared is None else pointer.declared - passed
 
-    def GetValue(self, offset: int) -> Any:
-        element, region = self._element(offset, "GetValue")
-        current_core().launch.queue.before_read(region)
-        return element.item()
+class LocalTensor(Tensor):
+    """`LocalTensor<dtype>`: part of a core's UB, L1 or L0C. A `TQue` or a `TBuf` hands it out."""
 
-    def SetValue(self, offset: int, value: Any) -> None:
-        element, region = self._element(offset, "SetValue")
-        self._target("SetValue").buffer.require_writable("SetValue")
-        core = current_core()
-        if any(map(region.may_overlap, core.tile_inputs)):
-            raise unsupported(
-                "Changing an input between Iterate and GetTensorC", "Take the tile first."
-            )
-        core.launch.queue.before_write(region)
-        try:
-            element[0] = value
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(
-                "bad-argument", f"SetValue got {shorten(value)}, which is no {self._dtype} value."
-            ) from None
+    __slots__ = ()
 
-    def _element(self, offset: int, call: str) -> tuple[Array, Region]:
-        pointer = self[offset]._target(call)
-        if pointer.dtype is int4:
-            raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
-        region = Region.contiguous(pointer.address, pointer.dtype.size)
-        pointer.check(current_core().launch, region, call, "Check the offset.")
-        return pointer.buffer.view(pointer.address, (1,), None, pointer.dtype.dtype), region
+    def __init__(self, dtype: Any) -> None:
+        self._dtype, self._pointer = as_dtype(dtype, "LocalTensor's type"), None
 
-    def _target(self, call: str) -> Pointer:
-        if self._pointer is None:
-            raise KernelError(
-                "unset-tensor",
-                f"{call} uses a GlobalTensor that points nowhere. Call SetGlobalBuffer first.",
-            )
-        return self._pointer
+    def SetSize(self, size: int) -> None:
+        pointer = self._target("SetSize")
+        self._pointer = pointer._replace(origin=pointer.address, declared=as_int(size, "size"))
 
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("GlobalTensor", name)
+    def GetLength(self) -> int:
+        """The size in bytes."""
+        return self._dtype.bytes_in(self.GetSize())
 
-    def __repr__(self) -> str:
-        if self._pointer is None:
-            return f"<GlobalTensor of {self._dtype}, unset>"
-        return f"<GlobalTensor of {self._dtype} at {self.GetPhyAddr()!r}>"
+    def ReinterpretCast(self, dtype: Any) -> "LocalTensor":
+        pointer, kind = self._target("ReinterpretCast"), as_dtype(dtype)
+        count = self.GetLength() * 8 // kind.bits
+        return self._at(Pointer(pointer.buffer, kind, pointer.address, count, pointer.address))
 
 
 def _is_raw_storage(buffer: Buffer, dtype: DType) -> bool:
     """Whether an array only lends its bytes, as a workspace or bfloat16 kept in uint16 does."""
     given = buffer.array.dtype
     is_bits = given.kind == "i" and given.itemsize in (1, 2) and given.itemsize == dtype.size
-    return buffer.name == "workspace" or given.kind == "u" or given.type is np.void or is_bits
+    is_workspace = buffer.is_workspace or buffer.name == "workspace"
+    return is_workspace or given.kind == "u" or given.type is np.void or is_bits
 
 
-def private_pointer(name: str, array: Array) -> Pointer:
-    """A pointer to memory of the emulator's own, standing in for on-chip storage."""
-    buffer = Buffer(name, array)
-    return Pointer(buffer, as_dtype(array.dtype), buffer.start, None, buffer.start)
+def scalar_of(value: Any, dtype: DType, call: str) -> np.ndarray[Any, Any]:
+    """A number as an array of one element, converted as C++ converts an argument."""
+    element = np.zeros(1, dtype.dtype)
+    try:
+        if value is None or isinstance(value, str):
+            raise TypeError
+        element[0] = value
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            "bad-argument", f"{call} got {shorten(value)}, which is no {dtype} value."
+        ) from None
+    return element
 
 
-def pointer_of(tensor: Any, dtype: DType, call: str) -> Pointer:
-    """Where `tensor` points. It must be a GlobalTensor of `dtype`, as C++'s compiler insists."""
-    if not isinstance(tensor, GlobalTensor):
+def space_of(pointer: Pointer) -> str:
+    return pointer.buffer.space if isinstance(pointer.buffer, OnChipBuffer) else "GM"
+
+
+def pointer_in(tensor: Any, spaces: tuple[str, ...], call: str) -> Pointer:
+    """Where `tensor` points, which must be in one of `spaces`."""
+    if not isinstance(tensor, Tensor):
+        kind, fix = "LocalTensor", "Get one from a TQue or a TBuf."
+        if "GM" in spaces:
+            kind, fix = "GlobalTensor", "Make one, and give it the address with SetGlobalBuffer."
+        raise KernelError("bad-tensor", f"{call} needs a {kind}, not {shorten(tensor)}. {fix}")
+    pointer = tensor._target(call)
+    if space_of(pointer) not in spaces:
         raise KernelError(
             "bad-tensor",
-            f"{call} needs a GlobalTensor, not {shorten(tensor)}. Make one, and give it the "
-            "address with SetGlobalBuffer.",
+            f"{call} needs a tensor in {' or '.join(spaces)}, and `{pointer.buffer.name}` is in "
+            f"{space_of(pointer)}. Check the positions of its queue and of any MatmulType.",
         )
-    if tensor._dtype is not dtype:
+    return pointer
+
+
+def require_aligned(pointer: Pointer, call: str) -> None:
+    offset = pointer.address - pointer.buffer.start
+    if not pointer.buffer.is_global and (offset % BLOCK_BYTES or pointer.nibble):
+        raise KernelError(
+            "bad-address",
+            f"{call} uses `{pointer.buffer.name}` from byte {offset}, and an on-chip address must "
+            f"be a multiple of {BLOCK_BYTES}. Offset it in steps of {pointer.dtype.c0} elements.",
+        )
+
+
+def pointer_of(tensor: Any, dtype: DType, call: str, spaces: tuple[str, ...] = ("GM",)) -> Pointer:
+    """The same for a Matmul's operand, which must be of `dtype`, as C++'s compiler insists."""
+    pointer = pointer_in(tensor, spaces, call)
+    if pointer.dtype is not dtype:
         raise KernelError(
             "type-mismatch",
-            f"{call} got a tensor of {tensor._dtype}, and its MatmulType says {dtype}. Make the "
+            f"{call} got a tensor of {pointer.dtype}, and its MatmulType says {dtype}. Make the "
             "two agree.",
         )
-    return tensor._target(call)
+    return pointer

@@ -1,50 +1,120 @@
-"""One launch of a kernel: its cores take turns in index order and share one queue of cube work."""
+"""One launch of a kernel: its cores take turns, and share one queue of cube work and one ledger."""
 
-import traceback
-from collections.abc import Callable
-from contextvars import ContextVar
-from typing import Any
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import NamedTuple
 
-from ascend_jit.device.memory import GmAddress, Region
+from ascend_jit.device.cores import Block, Core, CoreReturned, current_core, running
+from ascend_jit.device.ledger import Ledger
+from ascend_jit.device.ordering import Signal
+from ascend_jit.device.outputs import Outputs
 from ascend_jit.device.queue import CubeQueue
+from ascend_jit.device.regions import Region
+from ascend_jit.device.scheduler import Scheduler
+from ascend_jit.diagnoses import current_policy, warn
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import AscendError, KernelError, is_own_file, warn
+from ascend_jit.errors import AscendError
+from ascend_jit.source_lines import current_line, line_of, placed
 
-VECTOR_CORES_PER_BLOCK = 2
+_MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
+
+
+class Mode(NamedTuple):
+    """A block's cores, and the kind that runs the code after REGIST_MATMUL_OBJ."""
+
+    cube_only: bool
+    cubes: int = 1
+    vectors: int = 2
 
 
 class Launch:
-    def __init__(self, block_dim: int, cube_only: bool) -> None:
-        self.block_dim = block_dim
-        self.cube_only = cube_only
-        self.cores_per_block = 1 if cube_only else VECTOR_CORES_PER_BLOCK
-        self.core_count = block_dim * self.cores_per_block
+    """Cores are numbered with the leading kind first: cubes in CUBE_ONLY, otherwise vectors.
+
+    The other kind runs only once a kernel could tell the difference.
+    """
+
+    def __init__(self, block_dim: int, mode: Mode, body: Callable[[Core], None]) -> None:
+        self.block_dim, self.mode, self.cube_only = block_dim, mode, mode.cube_only
+        self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
+        current_policy()  # a bad setting fails now, and not at the first warning
+        self.scheduler = Scheduler()
         self.queue = CubeQueue(thread_count())
+        self.ledger = Ledger(self.queue, self.warn_once)
+        self.outputs = Outputs(self.ledger)
+        self.signals: dict[Hashable, Signal] = {}
+        self.corners: dict[Hashable, int] = {}  # the first address seen of each matrix
+        self.endings: dict[int, str] = {}  # how each finished core left, by number
+        self.final_checks: list[Callable[[], None]] = []
+        self._body = body
+        self._blocks: dict[int, Block] = {}
+        self._runs_both_kinds = False
         self._warned: set[str] = set()
 
-    def run(self, body: Callable[["Core"], None]) -> None:
-        for index in range(self.core_count):
-            core = Core(self, index)
-            token = _current.set(core)
-            try:
-                body(core)
-            except AscendError as error:
-                error.locate(f"Core {index}{_kernel_line(error)}")
-                raise
-            except Exception as error:
-                error.add_note(f"Raised on simulated core {index} of {self.core_count}.")
-                raise
-            finally:
-                _current.reset(token)
+    def run(self) -> None:
+        self.scheduler.add(self._bodies(self.cube_only))
+        self.scheduler.run()
         self.queue.drain()
+        for check in self.final_checks:
+            check()
+        self.outputs.check()
         self._report_ranges()
+
+    def run_both_kinds(self) -> None:
+        if not self._runs_both_kinds:
+            self._runs_both_kinds = True
+            self.scheduler.add(self._bodies(not self.cube_only))
+
+    def numbers(self, of_cubes: bool, block: int | None = None) -> range:
+        """The numbers of one kind's cores, in the whole launch or in one block."""
+        per_block = self.mode.cubes if of_cubes else self.mode.vectors
+        first = 0 if of_cubes == self.cube_only else self.core_count
+        if block is None:
+            return range(first, first + self.block_dim * per_block)
+        return range(first + block * per_block, first + (block + 1) * per_block)
+
+    def name_of(self, number: int) -> str:
+        if number < self.core_count:
+            return f"Core {number}"
+        return f"{'Vector' if self.cube_only else 'Cube'} core {number - self.core_count}"
+
+    def await_cube(self, region: Region) -> None:
+        """Have `region` computed. Other cores issue their work first, to keep every thread busy."""
+        if self.queue.will_write(region):
+            self.scheduler.pause()
+            self.queue.before_read(region)
 
     def warn_once(self, code: str, message: str) -> None:
         """Warn for the first core that meets a condition; the others would only repeat it."""
         if code not in self._warned:
             self._warned.add(code)
-            warn(code, f"Core {current_core().index}: {message}")
+            warn(code, message, placed(current_core().name, current_line()))
+
+    def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
+        numbers = self.numbers(of_cubes)
+        for index, number in enumerate(numbers):
+            place = index * self.block_dim // len(numbers)
+            block = self._blocks.get(place) or self._blocks.setdefault(place, Block(place))
+            yield functools.partial(self._run_core, Core(self, number, of_cubes, index, block))
+
+    def _run_core(self, core: Core) -> None:
+        running.set(core)  # each core has a context of its own
+        core.block.vectors_have_started |= not core.is_cube
+        try:
+            self._body(core)
+            self.endings[core.number] = "returned"
+        except CoreReturned:
+            self.endings[core.number] = "returned inside REGIST_MATMUL_OBJ"
+        except AscendError as error:
+            if core.hint and error.code in _MISPLACED:
+                error.message += f" {core.hint}"
+            error.locate(placed(core.name, line_of(error)))
+            raise
+        except Exception as error:
+            error.add_note(f"Raised on simulated {core.name.lower()} of {self.core_count}.")
+            raise
+        if core.block.cube_client is core:
+            core.block.cube_client = None
 
     def _report_ranges(self) -> None:
         if self.queue.noticed & CAST_OVERFLOWED:
@@ -59,49 +129,3 @@ class Launch:
                 "Some sums left their integer type's range and were clamped; a chip may clamp at "
                 "another point of the sum. Reduce K, the bias or what is added to C.",
             )
-
-
-class Core:
-    """The core that a kernel's body runs on: a cube core in CUBE_ONLY, a vector core in MIX."""
-
-    __slots__ = (
-        "cube_user",
-        "has_registered",
-        "hf32_mode",
-        "index",
-        "launch",
-        "sys_workspace",
-        "tile_inputs",
-    )
-
-    def __init__(self, launch: Launch, index: int) -> None:
-        self.launch = launch
-        self.index = index
-        self.sys_workspace: GmAddress | None = None
-        self.has_registered = False
-        self.hf32_mode: int | None = None  # SetHF32's transMode, while it is on
-        self.cube_user: Any = None  # the Matmul object whose data is in L1 and L0
-        self.tile_inputs: list[Region] = []  # of a tile that Iterate made and nothing has taken
-
-
-_current: ContextVar[Core] = ContextVar("core")
-
-
-def current_core() -> Core:
-    try:
-        return _current.get()
-    except LookupError:
-        raise KernelError(
-            "outside-kernel",
-            "This call belongs inside a running kernel. Decorate the function with @kernel and "
-            "launch it as name[blockDim](...).",
-        ) from None
-
-
-def _kernel_line(error: BaseException) -> str:
-    """The innermost line of the user's own code that led to `error`."""
-    where = ""
-    for frame, line in traceback.walk_tb(error.__traceback__):
-        if not is_own_file(frame.f_code.co_filename):
-            where = f", {frame.f_code.co_filename}:{line}"
-    return where

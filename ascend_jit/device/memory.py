@@ -1,51 +1,24 @@
-"""Global memory: the buffers that a launch was given, addresses in them, and extent checks."""
+"""The buffers that a kernel can reach: its launch's arrays, and its cores' on-chip memory."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ascend_jit.arrays import Array
+from ascend_jit.device.regions import Region
 from ascend_jit.errors import InputError, KernelError
 from ascend_jit.integers import as_int
 
-
-class Region(NamedTuple):
-    """Runs of `width` bytes, `pitch` apart, from host address `start` up to `end`."""
-
-    start: int
-    end: int
-    pitch: int
-    width: int
-
-    @staticmethod
-    def of(start: int, runs: int, pitch: int, width: int) -> "Region":
-        return Region(start, start + (runs - 1) * pitch + width, pitch, width)
-
-    @staticmethod
-    def contiguous(start: int, byte_count: int) -> "Region":
-        return Region(start, start + byte_count, byte_count, byte_count)
-
-    @staticmethod
-    def spanning(first: "Region", last: "Region") -> "Region":
-        """Everything from the start of one region to the end of a later one."""
-        return Region.contiguous(first.start, last.end - first.start)
-
-    def may_overlap(self, other: "Region") -> bool:
-        """Never misses an overlap, and tells apart the side-by-side blocks of one matrix."""
-        if self.end <= other.start or other.end <= self.start:
-            return False
-        if self.pitch != other.pitch:
-            return True
-        shift = (other.start - self.start) % self.pitch
-        return shift < self.width or shift + other.width > self.pitch
+# What a byte of on-chip memory holds. A result is as good as the worst of its inputs.
+UNWRITTEN, AWAITED, WRITTEN = range(3)
 
 
 class Buffer:
     """One array argument of a launch. The kernel reads and writes it in place."""
 
-    __slots__ = ("array", "end", "name", "start")
+    __slots__ = ("array", "end", "is_global", "is_workspace", "name", "start")
 
-    def __init__(self, name: str, array: Array) -> None:
+    def __init__(self, name: str, array: Array, is_global: bool = True) -> None:
         dtype = array.dtype
         if not array.flags.c_contiguous or not dtype.isnative or dtype.hasobject:
             raise InputError(
@@ -56,8 +29,14 @@ class Buffer:
             )
         self.name = name
         self.array = array
+        self.is_global = is_global  # other cores can reach it too
+        self.is_workspace = False  # its contents at the start mean nothing
         self.start: int = array.ctypes.data
         self.end: int = self.start + array.nbytes
+
+    @property
+    def region(self) -> Region:
+        return Region.contiguous(self.start, self.end - self.start)
 
     def holds(self, region: Region) -> bool:
         return self.start <= region.start and region.end <= self.end
@@ -73,6 +52,25 @@ class Buffer:
         """Part of the buffer as an array. NumPy refuses one that reaches outside."""
         raw = self.array.reshape(-1).view(np.uint8)
         return np.ndarray(shape, dtype, raw, address - self.start, strides)
+
+    def bytes_of(self, region: Region) -> Array:
+        """A region's bytes, with a row for each run."""
+        return self.view(region.start, (region.runs, region.width), (region.pitch, 1), np.uint8)
+
+
+class OnChipBuffer(Buffer):
+    """A part of one core's UB, L1 or L0, which remembers the bytes that hold real data."""
+
+    __slots__ = ("space", "states")
+
+    def __init__(self, name: str, space: str, byte_count: int) -> None:
+        super().__init__(name, np.zeros(byte_count, np.uint8), is_global=False)
+        self.space = space
+        self.states = np.zeros(byte_count, np.uint8)
+
+    def states_of(self, region: Region) -> Array:
+        shape, strides = (region.runs, region.width), (region.pitch, 1)
+        return np.ndarray(shape, np.uint8, self.states, region.start - self.start, strides)
 
 
 class GmAddress:

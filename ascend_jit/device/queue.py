@@ -7,7 +7,8 @@ memory always looks as if every job had run at the moment it was issued.
 
 from collections.abc import Iterable, Sequence
 
-from ascend_jit.device.memory import Buffer, Region
+from ascend_jit.device.memory import Buffer
+from ascend_jit.device.regions import Region
 from ascend_jit.engine.dispatch import run_jobs
 from ascend_jit.engine.job import Job
 
@@ -36,9 +37,14 @@ class CubeQueue:
         if self._jobs and (in_order or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
             self.drain()
         self._close_last_job()
-        self._jobs.append(job)
-        self._reads.update(reads)
-        self._writes.append(write)
+        last = self._jobs[-1] if self._jobs and job.c.slot_bytes else None
+        if last and last[:2] == job[:2] and last.end_step == job.first_step:  # the next slots
+            self._jobs[-1] = last._replace(end_step=job.end_step)
+            self._writes[-1] = Region.spanning(self._writes[-1], write)
+        else:
+            self._jobs.append(job)
+            self._reads.update(reads)
+            self._writes.append(write)
         self._owners.update(owners)
         if in_order:
             self._run(threads=1)
@@ -50,8 +56,11 @@ class CubeQueue:
             return True
         return False
 
+    def will_write(self, region: Region) -> bool:
+        return any(map(region.may_overlap, self._writes))
+
     def before_read(self, region: Region) -> None:
-        if any(map(region.may_overlap, self._writes)):
+        if self.will_write(region):
             self.drain()
 
     def before_write(self, region: Region) -> None:

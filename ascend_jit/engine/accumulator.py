@@ -32,7 +32,7 @@ def start_from_bias(
 ) -> None:
     """Set each of L0C's `lines` rows to the bias from column `first` on, or to zero."""
     if product.earlier_sums:
-        copy_bytes(l0c, product.earlier_sums, 4 * lines * width)
+        copy_bytes(l0c, product.earlier_sums, lines * ((width + FRACTAL - 1) // FRACTAL) * LINE)
         return
     is_half = product.bias_dtype == FLOAT16
     size = 2 if is_half else 4

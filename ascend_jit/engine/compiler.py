@@ -23,9 +23,10 @@ import llvmlite
 import numba
 from numba.core import event
 
+from ascend_jit.diagnoses import warn
 from ascend_jit.engine.isa import host_isa, target
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.errors import InputError, warn
+from ascend_jit.errors import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

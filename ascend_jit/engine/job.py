@@ -76,6 +76,8 @@ class Sink(NamedTuple):
     pad_to: int  # rows are written to a multiple of this many columns, with zeros
     atomic: int
     c0: int
+    slot_bytes: int = 0  # if not 0, the tile at step t is packed on its own, t slots further on
+    is_nz: int = 0  # the layout within such a slot
 
 
 class Pairing(NamedTuple):

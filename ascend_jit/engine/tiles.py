@@ -60,6 +60,9 @@ _A, _B, _BIAS, _C = (
     offset_of(Task, f"job.{path}")
     for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
 )
+_ROW_STRIDE, _BLOCK_STRIDE = (
+    offset_of(Task, f"job.c.{name}") for name in ("row_stride", "block_stride")
+)
 
 
 class Panel(NamedTuple):
@@ -138,6 +141,17 @@ def _fetch(
 
 
 @inner
+def _aim_at_slot(own: int, step: int, lines: int, width: int) -> None:
+    """Point the thread's own copy of a task at the slot in which this tile is packed."""
+    c = _task_at(own).job.c
+    write_int64(own + _C, c.address + step * c.slot_bytes)
+    if c.is_nz:
+        write_int64(own + _BLOCK_STRIDE, lines * c.row_stride)
+    else:
+        write_int64(own + _ROW_STRIDE, width * ELEMENT_BYTES[c.dtype])
+
+
+@inner
 def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
     """Start L0C from the bias, add the K blocks in order, and write the result out."""
     product, plan = task.job.product, task.plan
@@ -185,6 +199,9 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
     noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
     if product.quant_address:
         quantise_tile(product, task.job.c.dtype, left, height, width, l0c, lines, edge)
+    if task.job.c.slot_bytes:
+        _aim_at_slot(scratch + OWN_TASK, step, lines, width)
+        top = left = 0
     noticed |= write_tile(task.job.c, top, left, height, width, l0c, lines, edge)
     if noticed:
         atomic_or(board + _NOTICED, noticed)

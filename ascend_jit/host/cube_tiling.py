@@ -1,18 +1,30 @@
 """`TCubeTiling`: the 50 integers that tell a Matmul object how to cut up its work."""
 
 import struct
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from ascend_jit.dtypes import DType
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.host.structs import Struct, add_accessors, as_bytes, unknown_field
+from ascend_jit.host.tiler.request import Operand
 from ascend_jit.integers import INT32_MAX, as_int
 
 TILING_BYTES = 200
 PYASC_TILING_BYTES = 196  # pyasc's struct ends before mxTypePara
 
 
+class Declared(NamedTuple):
+    """The types that a tiler was given. They are no part of the struct, and no file keeps them."""
+
+    operands: tuple[Operand, Operand, Operand]
+    bias: DType | None
+    has_column_scales: bool | None  # None if the caller had no way to say
+
+
 class TCubeTiling(Struct):
     """A tiling, with Ascend C's field names. Every field is an int32 and starts as 0."""
+
+    __slots__ = ("_declared",)
 
     # Cores with work, and the whole matrices: A is M x Ka and B is Kb x N.
     usedCoreNum: int
@@ -120,7 +132,14 @@ class TCubeTiling(Struct):
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
+        twin._declare(getattr(self, "_declared", None))
         return twin
+
+    def __getstate__(self) -> dict[str, int]:
+        return vars(self)
+
+    def _declare(self, declared: Declared | None) -> None:
+        object.__setattr__(self, "_declared", declared)
 
     def _values(self) -> tuple[int, ...]:
         return tuple(vars(self).values())

@@ -49,4 +49,5 @@ def make_tiling(
     tiling = TCubeTiling()
     if tiler.SetFixSplit(*pins) == -1 or tiler.GetTiling(tiling) == -1:
         raise InputError("no-tiling", tiler.last_error)
+    tiling._declare(tiling._declared._replace(has_column_scales=None))  # type: ignore[attr-defined]
     return tiling

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, find_chip
+from ascend_jit.diagnoses import warn
 from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, shorten, warn
+from ascend_jit.errors import InputError, shorten
 from ascend_jit.host.enums import CoreMemType, SocVersion
 from ascend_jit.integers import as_int, ceil_div
 

@@ -7,7 +7,7 @@ from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
 from ascend_jit.dtypes import DType, as_dtype, float32, int8
 from ascend_jit.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.errors import InputError, shorten, unsupported
-from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling, as_tiling
+from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
 from ascend_jit.host.enums import (
     DequantType,
     MatrixMadType,
@@ -301,6 +301,9 @@ class MatmulApiTiling:
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
         self._tiled_shape = (m, n, k)
         fields.update(self._result)
+        tiling._declare(
+            Declared((self._a, self._b, self._c), request.bias, request.has_column_scales)
+        )
         self.last_error = ""
         return 0
 

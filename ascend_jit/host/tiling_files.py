@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ascend_jit.errors import InputError, shorten, warn
+from ascend_jit.diagnoses import warn
+from ascend_jit.errors import InputError, shorten
 from ascend_jit.files import replacing
 from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
 from ascend_jit.host.reading.entry import Entry

@@ -1,5 +1,6 @@
 """Running a `Problem` under a tiling, with an ordinary kernel written against `ascendc`."""
 
+import copy
 import functools
 from typing import NamedTuple
 
@@ -138,7 +139,8 @@ def run_tiled(
     numerics: Numerics = PLAIN,
 ) -> Array:
     """C as stored, from inputs as stored. The tiling must have passed `require_legal`."""
-    op = operator_for(problem)
+    op, tiling = operator_for(problem), copy.copy(tiling)
+    tiling._declare(None)  # the rules have been checked for this problem, whatever it was made for
     if op.a.dtype is int4:
         a, b = pack_int4(a), pack_int4(b)
     scales = numerics.quant

@@ -178,7 +178,8 @@ def test_a_sum_over_several_groups_gets_the_bias_only_in_the_first():
         one_call((2, 2))(mm, a, b, bias, c)
         one_call((2, 2))(mm, a, b, c[1])
 
-    run_body(twice, tiling, *arrays, types=types("BNGS1S2", "BNGS1S2"))
+    with warns("atomic-uncleared"):
+        run_body(twice, tiling, *arrays, types=types("BNGS1S2", "BNGS1S2"))
     assert c.tolist() == [24, 4]
 
 
@@ -228,7 +229,7 @@ def test_data_that_breaks_its_modes_l1_condition_is_refused(mode, side, needed):
         ("bad-batch", "BatchNum of 4", False, lambda mm, c: mm.IterateBatch(c, 5, 5, False)),
         ("bad-batch", "enSequentialWrite", False, lambda mm, c: mm.IterateBatch(c, 3, 3, True)),
         ("out-of-bounds", "A[3]", False, lambda mm, c: mm.IterateBatch(c, 4, 1, False)),
-        ("out-of-bounds", "C[0..2]", False, lambda mm, c: mm.IterateBatch(c[1], 3, 3, False)),
+        ("out-of-bounds", "C[0..2]", False, lambda mm, c: mm.IterateBatch(c[4], 3, 3, False)),
         (
             "out-of-bounds",
             "isBiasBatch",

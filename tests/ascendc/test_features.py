@@ -12,6 +12,7 @@ from tests.support import (
     HALF,
     gm_type,
     hand_tiling,
+    ignoring,
     raises,
     run_body,
     tensor,
@@ -98,9 +99,10 @@ def test_channel_split_makes_a_float_result_an_nz_input(m, n):
     )
     np.testing.assert_array_equal(c, expected)
     with raises("bad-config", "float32 NZ"):
-        ac.Matmul(HALF, HALF, FLOAT, config=config)
+        run_body(whole_product, hand_tiling(m, n, 64), a, b, c, config=config)
 
 
+@ignoring("unwritten-output")
 def test_func_params_force_order_m_unless_told_otherwise():
     def second_tile(**params):
         def body(mm, a, b, c):
@@ -206,9 +208,7 @@ def test_8_bit_tiles_must_not_share_their_padding():
     [
         ("noSuchSwitch", lambda: ac.MatmulFuncParams(noSuchSwitch=True)),
         ("enableRelu", lambda: ac.MatmulConfig(enableRelu=True)),
-        ("form of Matmul ", lambda: ac.Matmul(HALF, HALF, FLOAT, FLOAT, ac.CFG_NORM, print)),
-        ("Matmul.Iterate", lambda: ac.Matmul(HALF, HALF, FLOAT).Iterate(False, None)),
-        ("NBuffer33", lambda: ac.Matmul(HALF, HALF, FLOAT, policy=ac.MatmulPolicy.NBuffer33)),
+        ("Matmul.Iterate", lambda: ac.Matmul(HALF, HALF, FLOAT).Iterate(False, None, None)),
     ],
 )
 def test_absent_options_are_refused_by_name(fragment, call):

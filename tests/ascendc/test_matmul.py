@@ -12,6 +12,7 @@ from tests.support import (
     WORKSPACE,
     gm_type,
     hand_tiling,
+    ignoring,
     run_body,
     tensor,
     warns,
@@ -61,6 +62,7 @@ def test_sequential_writes_pack_each_tile_in_walk_order(order, step_m, step_n, l
 
 
 @pytest.mark.parametrize("scale", [1, 8])
+@ignoring("unwritten-output")
 def test_a_loop_cut_short_writes_only_its_tiles(scale):
     m, n, k, side = M * scale, N * scale, K * scale, 16 * scale
     a, b, c = small((m, k), seed=1), small((k, n), seed=2), blank(m, n)
@@ -97,6 +99,7 @@ def test_iterate_all_finishes_a_walk_and_iterate_then_stays_false():
     np.testing.assert_array_equal(c.ravel()[1:], EXPECTED.ravel()[1:])
 
 
+@ignoring("unwritten-output")
 def test_the_next_tensor_may_be_set_before_the_tile_is_taken():
     c = blank()
 
@@ -126,6 +129,7 @@ def test_org_shape_gives_each_matrix_its_own_pitch():
     np.testing.assert_array_equal(c, expected)
 
 
+@ignoring("past-edge", "unwritten-output")
 def test_a_wrong_offset_gives_the_wrong_answer_that_a_chip_would():
     c = blank()
 
@@ -178,6 +182,7 @@ def test_set_bias_alone_restarts_the_walk_in_cube_only():
 
 
 @pytest.mark.parametrize(("cube_only", "rows"), [(True, 5), (False, M)])
+@ignoring("unwritten-output")
 def test_two_tails_merge_only_in_cube_only(cube_only, rows):
     c = blank()
 

@@ -106,7 +106,7 @@ def tail_before_get(mm, a, b, c):
             lambda mm, a, b, c: (loaded(mm, a, b).Iterate(), mm.End(), mm.GetTensorC(c)),
         ),
         (
-            "unsupported",
+            "call-order",
             "between Iterate",
             lambda mm, a, b, c: (loaded(mm, a, b).Iterate(), a.SetValue(0, 1)),
         ),

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ascend_jit import ascendc as ac
-from ascend_jit.device.memory import Region
+from ascend_jit.device.regions import Region
 from tests.oracle import exact, small
-from tests.support import FLOAT, hand_tiling, run_body, tensor, warns, whole_product
+from tests.support import FLOAT, hand_tiling, ignoring, run_body, tensor, warns, whole_product
 
 N = 224  # large enough for jobs to wait
 TILING = hand_tiling(N, N, N, base=(64, 64, 32))
@@ -75,6 +75,7 @@ def test_scalar_reads_and_writes_keep_their_place_in_the_order():
     assert seen == [exact(a, b)[0, 1]]
 
 
+@ignoring("race")
 def test_the_last_core_to_write_wins_on_any_number_of_threads(monkeypatch):
     monkeypatch.setenv("ASCEND_JIT_THREADS", "4")
     a, b, c = small((4, N, N), "float32"), *matrices(2)

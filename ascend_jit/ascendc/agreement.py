@@ -1,0 +1,54 @@
+"""Whether a kernel's types agree with the ones that its tiling was made for."""
+
+import functools
+
+from ascend_jit.ascendc.settings import Types
+from ascend_jit.device.launch import Launch
+from ascend_jit.diagnoses import fail
+from ascend_jit.enums import CubeFormat
+from ascend_jit.host.cube_tiling import Declared
+
+_FIX = "Give the host's tiler the kernel's types."
+
+
+def check_types(launch: Launch, declared: Declared, types: Types) -> None:
+    errors, warnings = _differences(declared, types)
+    if errors:
+        fail("tiling-mismatch", f"{errors} {_FIX}")
+    elif warnings:
+        launch.warn_once("tiling-mismatch", f"{warnings} The blocks fit all the same. {_FIX}")
+
+
+def check_scales(declared: Declared, is_per_column: bool, call: str) -> None:
+    if declared.has_column_scales not in (None, is_per_column):
+        made, needed = ("SCALAR", "TENSOR") if is_per_column else ("TENSOR", "SCALAR")
+        fail(
+            "tiling-mismatch",
+            f"{call} meets a tiling made with DequantType.{made}. Call "
+            f"SetDequantType(DequantType.{needed}) on the host's tiler.",
+        )
+
+
+@functools.lru_cache(maxsize=256)
+def _differences(declared: Declared, types: Types) -> tuple[str, str]:
+    """Those that make a chip compute garbage, and those that may only cost speed or room."""
+    errors: list[str] = []
+    warnings: list[str] = []
+    for name, host, kernel in zip("ABC", declared.operands, types, strict=False):
+        start = f"The tiling was made for {name} as"
+        if host.dtype is not kernel.dtype:
+            is_fatal = name != "C" and host.dtype.bits != kernel.dtype.bits
+            message = f"{start} {host.dtype}, and its MatmulType has {kernel.dtype}."
+            (errors if is_fatal else warnings).append(message)
+        if (host.format is CubeFormat.NZ) != (kernel.format is CubeFormat.NZ):
+            warnings.append(f"{start} {host.format.name}, and the kernel has {kernel.format.name}.")
+        if name != "C" and host.transposed != kernel.isTrans and kernel.dtype.bits != 16:
+            errors.append(
+                f"The tiling was made with isTrans = {host.transposed} for {name}, and its "
+                f"MatmulType has {kernel.isTrans}; for {kernel.dtype} they must agree."
+            )
+    if declared.bias not in (None, types[3].dtype):
+        warnings.append(
+            f"The tiling was made for a {declared.bias} bias, and the kernel has {types[3].dtype}."
+        )
+    return " ".join(errors), " ".join(warnings)

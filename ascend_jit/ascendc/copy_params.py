@@ -1,0 +1,67 @@
+"""The structs that describe a copy, with C++'s fields in C++'s order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_jit.errors import KernelError
+from ascend_jit.integers import as_int
+
+
+@dataclass(slots=True)
+class DataCopyParams:
+    """Runs of `blockLen` blocks of 32 bytes. A stride is the gap between runs, in such blocks."""
+
+    blockCount: int = 1
+    blockLen: int = 0
+    srcStride: int = 0
+    dstStride: int = 0
+
+
+@dataclass(slots=True)
+class DataCopyExtParams:
+    """For DataCopyPad. `blockLen` and a gap in GM count bytes; a gap in UB counts 32 bytes."""
+
+    blockCount: int = 1
+    blockLen: int = 0
+    srcStride: int = 0
+    dstStride: int = 0
+    rsv: int = 0  # reserved on the chip too
+
+
+@dataclass(slots=True)
+class DataCopyPadExtParams:
+    """Elements to add before and after each run. Without `isPad` they hold junk."""
+
+    isPad: bool = False
+    leftPadding: int = 0
+    rightPadding: int = 0
+    paddingValue: Any = 0
+
+
+DataCopyPadParams = DataCopyPadExtParams
+
+
+@dataclass(slots=True)
+class Nd2NzParams:
+    """`ndNum` matrices of `nValue` rows by `dValue` columns, from ND to NZ."""
+
+    ndNum: int = 1
+    nValue: int = 0
+    dValue: int = 0
+    srcNdMatrixStride: int = 0  # elements
+    srcDValue: int = 0  # the source's pitch, in elements
+    dstNzC0Stride: int = 0  # between column blocks, in 32 bytes
+    dstNzNStride: int = 1  # between rows, in 32 bytes
+    dstNzMatrixStride: int = 0  # elements
+
+
+def field(params: Any, name: str, low: int, high: int) -> int:
+    """A field's value, which must fit the instruction."""
+    value = as_int(getattr(params, name), name)
+    if not low <= value <= high:
+        raise KernelError(
+            "bad-copy",
+            f"{type(params).__name__}.{name} is {value}, and the instruction takes {low} to "
+            f"{high}. Check its unit, or split the copy.",
+        )
+    return value

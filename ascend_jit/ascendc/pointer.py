@@ -1,0 +1,68 @@
+"""A tensor's value at one moment, and the check that an access stays inside its buffer."""
+
+from typing import NamedTuple
+
+from ascend_jit.arrays import Array
+from ascend_jit.device.launch import Launch
+from ascend_jit.device.memory import Buffer
+from ascend_jit.device.regions import Region
+from ascend_jit.dtypes import DType, as_dtype
+from ascend_jit.errors import KernelError
+
+
+class Pointer(NamedTuple):
+    """It may point anywhere; only an access is checked."""
+
+    buffer: Buffer
+    dtype: DType
+    origin: int  # the host address that SetGlobalBuffer was given
+    declared: int | None  # the element count that it was given
+    address: int
+    nibble: int = 0  # 1 in the upper half of a byte of int4
+
+    def advanced(self, elements: int) -> "Pointer":
+        buffer, dtype, origin, declared, address, nibble = self
+        moved, nibble = divmod(nibble + elements * dtype.bits // 4, 2)
+        return Pointer(buffer, dtype, origin, declared, address + moved, nibble)
+
+    def elements_in(self, byte_count: int) -> int:
+        return byte_count * 8 // self.dtype.bits
+
+    def is_plainly_inside(self, region: Region) -> bool:
+        """Whether `check` would have nothing to say."""
+        return self.buffer.holds(region) and (
+            self.declared is None or region.end <= self.origin + self.dtype.bytes_in(self.declared)
+        )
+
+    def describe_overrun(self, region: Region) -> str:
+        buffer, count = self.buffer, self.elements_in
+        first, end = count(region.start - buffer.start), count(region.end - buffer.start)
+        text = (
+            f"reaches elements {first} to {end - 1} of `{buffer.name}`, which holds "
+            f"{count(buffer.end - buffer.start)} {self.dtype} elements"
+        )
+        if buffer.is_workspace:
+            text += f": it needs {region.end - buffer.start} bytes, and has {buffer.array.nbytes}"
+        return text
+
+    def check(self, launch: Launch, region: Region, access: str, fix: str) -> None:
+        """Stop the launch unless `region` lies inside the buffer."""
+        buffer, count = self.buffer, self.elements_in
+        if not buffer.holds(region):
+            raise KernelError("out-of-bounds", f"{access} {self.describe_overrun(region)}. {fix}")
+        if not self.is_plainly_inside(region):
+            launch.warn_once(
+                "past-declared-size",
+                f"{access} reaches element {count(region.end - self.origin) - 1} of a tensor on "
+                f"`{buffer.name}` that was sized at {self.declared}. A chip does not "
+                "enforce that size; check it and the offsets.",
+            )
+
+
+def pointer_to(buffer: Buffer, dtype: DType) -> Pointer:
+    return Pointer(buffer, dtype, buffer.start, None, buffer.start)
+
+
+def private_pointer(name: str, array: Array, dtype: DType | None = None) -> Pointer:
+    """A pointer to memory of the emulator's own, standing in for the Matmul object's."""
+    return pointer_to(Buffer(name, array, is_global=False), dtype or as_dtype(array.dtype))

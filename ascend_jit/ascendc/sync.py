@@ -1,0 +1,165 @@
+"""Synchronisation that a kernel asks for: barriers, cross-core flags, and events within a core."""
+
+from collections import Counter
+from enum import IntEnum
+from typing import Any
+
+from ascend_jit.ascendc.system import CHIP, require_vector_cores
+from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, pointer_in
+from ascend_jit.device.cores import Core, current_core
+from ascend_jit.device.signals import Channel, meet, post, signal_of, take
+from ascend_jit.diagnoses import fail
+from ascend_jit.enums import as_enum
+from ascend_jit.errors import InputError, KernelError, shorten
+from ascend_jit.integers import as_flag, as_int
+
+
+class Pipe(IntEnum):
+    """A core's instruction queues."""
+
+    PIPE_S = 0
+    PIPE_V = 1
+    PIPE_M = 2
+    PIPE_MTE1 = 3
+    PIPE_MTE2 = 4
+    PIPE_MTE3 = 5
+    PIPE_ALL = 6
+    PIPE_FIX = 10
+
+
+PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pipe
+HardEvent = IntEnum(
+    "HardEvent",
+    "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 "
+    "MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 MTE2_S S_MTE3 "
+    "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
+    start=0,
+)
+
+_ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
+_FLAGS = range(16)
+_BARRIER_FIX = "Every core must call it equally often, those with no work too."
+
+
+def SyncAll(
+    gmWorkspace: GlobalTensor | None = None,
+    ubWorkspace: LocalTensor | None = None,
+    usedCores: int = 0,
+    *,
+    isAIVOnly: bool = True,
+) -> None:
+    """Wait for every core of this kind, or of both kinds. The software form takes workspaces."""
+    core = current_core()
+    launch, members = core.launch, core.launch.numbers(core.is_cube)
+    if gmWorkspace is not None or ubWorkspace is not None or usedCores:
+        pointer_in(gmWorkspace, ("GM",), "SyncAll")
+        pointer_in(ubWorkspace, (UB,), "SyncAll")
+        used = as_int(usedCores, "usedCores") or len(members)
+        if not core.index < used <= len(members):
+            raise KernelError(
+                "deadlock",
+                f"SyncAll waits for the first {used} cores, and this is index {core.index} of "
+                f"{len(members)}. Pass the number of cores that call it.",
+            )
+        members = members[:used]
+    if not as_flag(isAIVOnly, "isAIVOnly"):
+        launch.run_both_kinds()
+        members = range(launch.block_dim * (launch.mode.cubes + launch.mode.vectors))
+    _require_resident(core, "SyncAll")
+    meet(core, "SyncAll", members, _BARRIER_FIX)
+
+
+def CrossCoreSetFlag(flagId: int, *, modeId: int, pipe: Any = None) -> None:
+    """Mode 0 joins all cores of a kind, 1 a block's vector cores, and 2 a block's two kinds."""
+    core, flag = current_core(), _flag(flagId, "CrossCoreSetFlag")
+    if pipe is not None:
+        as_enum(Pipe, pipe, "pipe")
+    if modeId not in _MODES or (modeId == _VECTORS_OF_A_BLOCK and core.is_cube):
+        raise InputError(
+            "bad-argument", f"modeId is {shorten(modeId)}; use 0, 2, or on a vector core 1."
+        )
+    if modeId == _ALL_OF_A_KIND:
+        _require_resident(core, "CrossCoreSetFlag in mode 0")
+    elif modeId == _ACROSS_KINDS and core.is_cube:
+        require_vector_cores(core, "CrossCoreSetFlag's mode 2")
+    elif modeId == _ACROSS_KINDS:
+        core.launch.run_both_kinds()
+    post(core, _channel(core, flag, modeId, is_sending=True))
+
+
+def CrossCoreWaitFlag(flagId: int, *, modeId: int | None = None, pipe: Any = None) -> None:
+    """Wait for a flag, and count it off. As on an A2, the sender's mode decides who must set it."""
+    core, flag = current_core(), _flag(flagId, "CrossCoreWaitFlag")
+    channels = [_channel(core, flag, mode, is_sending=False) for mode in _MODES]
+    if core.is_cube:
+        del channels[_VECTORS_OF_A_BLOCK]
+    signals = [signal_of(core, channel) for channel in channels]
+    own = [c for c, s in zip(channels[:-1], signals, strict=False) if s.was_set_by(core.number)]
+    if not own:
+        core.launch.run_both_kinds()
+    if not (own or channels[-1].senders):
+        raise KernelError("deadlock", f"CrossCoreWaitFlag({flag}) has no core that could set it.")
+    ready = [c for c, s in zip(channels, signals, strict=True) if s.delivered[core.number]]
+    take(core, (ready or own or channels[-1:])[0], "Match each wait with a CrossCoreSetFlag.")
+
+
+def PipeBarrier(pipe: Any = None) -> None:
+    """Order one core's pipes, which here always run in program order."""
+    current_core()
+    if pipe is not None:
+        as_enum(Pipe, pipe, "pipe")
+
+
+def SetFlag(eventID: int, *, event: Any) -> None:
+    """`SetFlag<event>(eventID)`, between two pipes of one core."""
+    _events()[as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")] += 1
+
+
+def WaitFlag(eventID: int, *, event: Any) -> None:
+    kind, number = key = as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
+    if not _events()[key]:
+        raise KernelError(
+            "deadlock",
+            f"WaitFlag waits for {kind.name} event {number}, which this core has not set. Call "
+            "SetFlag first, once for each wait.",
+        )
+    _events()[key] -= 1
+
+
+def _events() -> Counter[Any]:
+    core = current_core()
+    core.events = core.events or Counter()
+    return core.events
+
+
+def _flag(flagId: int, call: str) -> int:
+    core, flag = current_core(), as_int(flagId, "flagId")
+    if flag not in _FLAGS:
+        raise InputError("bad-argument", f"flagId is {flag}; use 0 to {_FLAGS[-1]}.")
+    reserved = 0 if core.launch.cube_only else 2 * len(core.objects)
+    if flag < reserved:
+        fail(
+            "reserved-flag",
+            f"{call} uses flag {flag}, and this core's Matmul objects signal with flags 0 to "
+            f"{reserved - 1}. Use {reserved} or more.",
+        )
+    return flag
+
+
+def _channel(core: Core, flag: int, mode: int, is_sending: bool) -> Channel:
+    launch, name = core.launch, f"CrossCoreWaitFlag({flag}) in mode {mode}"
+    own = launch.numbers(core.is_cube, None if mode == _ALL_OF_A_KIND else core.block.index)
+    others = launch.numbers(not core.is_cube, core.block.index) if mode == _ACROSS_KINDS else own
+    return Channel(name, own, others) if is_sending else Channel(name, others, own)
+
+
+def _require_resident(core: Core, call: str) -> None:
+    """Blocks beyond the chip's cores start only when earlier ones end."""
+    launch = core.launch
+    limit = CHIP.cube_cores if launch.mode.cubes else CHIP.vector_cores
+    if launch.block_dim > limit:
+        raise KernelError(
+            "deadlock",
+            f"{call} waits for all {launch.block_dim} blocks, and no chip runs more than {limit} "
+            f"at once. Launch at most {limit}, and loop over the rest.",
+        )

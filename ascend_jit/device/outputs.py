@@ -1,0 +1,144 @@
+"""The matrices that a launch should fill, and the parts of them that it left unwritten."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.device.ledger import Access, Ledger
+from ascend_jit.device.memory import Buffer
+from ascend_jit.device.regions import Region
+from ascend_jit.diagnoses import fail, warn
+from ascend_jit.source_lines import placed
+
+_Box = tuple[int, int, int, int]  # top, bottom, left, right
+_MAX_NAMED = 4
+
+
+class Output(NamedTuple):
+    """A result matrix. In NZ, each column block of `c0` elements is stored as one line."""
+
+    rows: int
+    columns: int
+    size: int  # of an element
+    pitch: int  # bytes between two lines
+    c0: int = 0  # 0 outside NZ
+    is_promised: bool = False  # the tiling deals all of it out to several cores
+    may_be_a_part: bool = False  # the tiling describes a block of a larger matrix
+
+    @property
+    def lines(self) -> int:
+        return -(-self.columns // self.c0) if self.c0 else self.rows
+
+    @property
+    def line_bytes(self) -> int:
+        return self.size * (self.rows * self.c0 if self.c0 else self.columns)
+
+    def name_box(self, box: _Box) -> str:
+        top, bottom, left, right = box
+        left, right = left // self.size, -(-right // self.size)
+        if self.c0:
+            rows = left // self.c0, -(-right // self.c0)
+            (top, bottom), left, right = rows, top * self.c0, min(bottom * self.c0, self.columns)
+        return f"rows {top}-{bottom - 1} x columns {left}-{right - 1}"
+
+
+class Outputs:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._expected: dict[Buffer, Output | None] = {}
+        self._shapes_to_copy: dict[int, Output] = {}
+        self._copied_to: dict[Buffer, int] = {}
+
+    def expect(self, buffer: Buffer, output: Output | None) -> None:
+        """A Matmul writes in place here. With None or two layouts, the intent is unknown."""
+        if self._expected.setdefault(buffer, output) != output:
+            self._expected[buffer] = None
+
+    def expect_copies(self, output: Output) -> None:
+        """A Matmul hands its tiles to the kernel, which will copy them to a buffer of this size."""
+        self._shapes_to_copy[output.rows * output.columns] = output
+
+    def note_copy(self, buffer: Buffer, size: int) -> None:
+        self._copied_to[buffer] = size
+
+    def check(self) -> None:
+        for buffer, size in self._copied_to.items():
+            if output := self._shapes_to_copy.get((buffer.end - buffer.start) // size):
+                stored = output._replace(size=size, pitch=output.columns * size)
+                self._expected.setdefault(buffer, stored)
+        for buffer, output in self._expected.items():
+            if output is not None:
+                self._check(buffer, output)
+
+    def _check(self, buffer: Buffer, output: Output) -> None:
+        writes, room = self._ledger.writes_within(buffer.region), buffer.end - buffer.start
+        if not output.c0 and room < (output.lines - 1) * output.pitch + output.line_bytes:
+            output = output._replace(
+                rows=room // output.pitch
+            )  # tiled for more rows than there are
+        extent = output.lines * output.pitch
+        if not (writes and extent) or (output.c0 and room < extent):
+            return
+        corner = buffer.start
+        if max(write.region.end for write in writes) > corner + extent:  # it starts further on
+            corner = min(write.region.start for write in writes)
+        boxes = [box for w in writes for box in _boxes(w.region.moved(-corner), output.pitch)]
+        holes, is_one_block = _holes(boxes, output.lines, output.line_bytes)
+        if holes and not (output.may_be_a_part and is_one_block):
+            _report(buffer, output, holes, writes[-1])
+
+
+def _boxes(region: Region, pitch: int) -> Iterator[_Box]:
+    """A region as rectangles of lines and bytes, in a matrix that starts at address 0."""
+    top, left = divmod(region.start, pitch)
+    if region.pitch == pitch and left + region.width <= pitch:
+        yield top, top + region.runs, left, left + region.width
+    elif region.has_gaps:
+        for start in range(region.start, region.end, region.pitch):
+            yield from _boxes(Region.contiguous(start, region.width), pitch)
+    else:
+        last, right = divmod(region.end, pitch)
+        yield top, top + 1, left, right if last == top else pitch
+        if last > top:
+            yield top + 1, last, 0, pitch
+            yield last, last + 1, 0, right
+
+
+def _holes(boxes: list[_Box], lines: int, width: int) -> tuple[list[_Box], bool]:
+    """The rectangles that no box covers, and whether the covered part is one rectangle."""
+    if (0, lines, 0, width) in boxes:
+        return [], True
+    tops = sorted({0, lines, *(edge for box in boxes for edge in box[:2] if edge < lines)})
+    lefts = sorted({0, width, *(edge for box in boxes for edge in box[2:] if edge < width)})
+    row_at, column_at = ({edge: i for i, edge in enumerate(edges)} for edges in (tops, lefts))
+    covered = np.zeros((len(tops) - 1, len(lefts) - 1), np.bool_)
+    for top, bottom, left, right in boxes:
+        if top < lines and left < width:
+            covered[row_at[top] : row_at.get(bottom), column_at[left] : column_at.get(right)] = True
+    if covered.all():
+        return [], True
+    rows, columns = np.nonzero(covered)
+    is_one_block = rows.size == 0 or rows.size == (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+    holes: list[_Box] = []
+    while len(holes) <= _MAX_NAMED and not covered.all():
+        i, j = divmod(int(covered.argmin()), covered.shape[1])
+        right = j + int(np.append(covered[i, j:], True).argmax())
+        bottom = i + int(np.append(covered[i:, j:right].any(axis=1), True).argmax())
+        covered[i:bottom, j:right] = True
+        holes.append((tops[i], tops[bottom], lefts[j], lefts[right]))
+    return holes, bool(is_one_block)
+
+
+def _report(buffer: Buffer, output: Output, holes: list[_Box], last: Access) -> None:
+    parts = [output.name_box(hole) for hole in holes[:_MAX_NAMED]]
+    message = (
+        f"{placed(last.actor.name, last.line)}: {last.call} is the last write to `{buffer.name}`, "
+        f"and of its {output.rows} x {output.columns} result nothing wrote {'; '.join(parts)}"
+        f"{'; and more' if len(holes) > _MAX_NAMED else ''}. Check blockDim against the tiling's "
+        "usedCoreNum, each core's offset and SetTail, and that every tile is taken."
+    )
+    if output.is_promised:
+        fail("unwritten-output", message)
+    else:
+        warn("unwritten-output", message)
