@@ -48,9 +48,11 @@ def store(pointer: Pointer, region: Region, data: Data, call: str, atomic: int =
     core, buffer = current_core(), pointer.buffer
     buffer.require_writable(call)
     pointer.check(core.launch, region, call, _OFFSET_FIX)
-    _require_no_open_tile(core, region, call)
+    if core.tile_inputs:
+        _require_no_open_tile(core, region, call)
     if data.states is not None and buffer.is_global and not buffer.is_workspace:
         _report_unreal(pointer, region, data.states, f"{call} puts junk in")
+    states = None if data.states is None else data.states.copy()  # it may be a view of the target's
     overwrite = note_write(core.launch, core, pointer, region, call, atomic)
     core.launch.queue.before_write(region)
     target = buffer.bytes_of(region)
@@ -63,8 +65,8 @@ def store(pointer: Pointer, region: Region, data: Data, call: str, atomic: int =
             merge(old, data.values.view(old.dtype), out=old)
     else:
         target[...] = data.values
-    if data.states is not None and isinstance(buffer, OnChipBuffer):
-        buffer.states_of(region)[...] = data.states
+    if states is not None and isinstance(buffer, OnChipBuffer):
+        buffer.states_of(region)[...] = states
     if overwrite:
         core.launch.ledger.settle(overwrite)
 
@@ -88,7 +90,7 @@ def note_write(
     """Enter a write that is about to be made. Pass any result to the ledger's `settle` after it."""
     buffer = pointer.buffer
     if isinstance(buffer, OnChipBuffer):
-        buffer.states_of(region)[...] = WRITTEN
+        buffer.mark_written(region)
     if not buffer.is_global:
         return None
     if buffer.is_workspace:
@@ -120,8 +122,7 @@ def _note_read(
     """Returns the bytes' states, or None if all are WRITTEN."""
     buffer = pointer.buffer
     if isinstance(buffer, OnChipBuffer):
-        states = buffer.states_of(region)
-        return None if states.min() == WRITTEN else states
+        return None if buffer.is_written(region) else buffer.states_of(region)
     if not buffer.is_global:
         return None
     launch.ledger.read(actor, buffer, pointer.dtype, region, call)

@@ -170,6 +170,18 @@ def place_packed_tile(
     return sink._replace(address=sink.address - corner)
 
 
+def place_slots(c: Matrix, first_step: int, slot_bytes: int, atomic: int) -> Sink:
+    """The same for a run of tiles, with the one at `first_step` in the tensor's first slot."""
+    address, is_nz = c.pointer.address - first_step * slot_bytes, c.format is CubeFormat.NZ
+    return _sink(c, 0, atomic)._replace(address=address, slot_bytes=slot_bytes, is_nz=is_nz)
+
+
+def packed_region(launch: Launch, c: Matrix, height: int, width: int) -> Region:
+    return written_region(
+        c, place_packed_tile(launch, c, 0, 0, height, width, 0), 0, 0, height, width
+    )
+
+
 def written_region(c: Matrix, sink: Sink, top: int, left: int, height: int, width: int) -> Region:
     start = sink.address + top * sink.row_stride + left // sink.c0 * sink.block_stride
     if c.format is CubeFormat.NZ:

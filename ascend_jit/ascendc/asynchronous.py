@@ -98,8 +98,7 @@ class MatmulAsynchronous(MatmulResults):
         self._slots = deque()
         for step in range(walk.step_count):
             own = c._replace(pointer=workspace.advanced(step * slot))
-            walk.write_slots(own, range(step, step + 1), 0, call)
-            region = None if walk.skips(step) else walk.packed_region(own, step)
+            (region,) = walk.write_slots(own, range(step, step + 1), 0, call)
             self._slots.append(_Slot(own.pointer, region, walk.actor.publish()))
         walk.next_step = self._slot_count = walk.step_count
         self._iterates_left = walk.step_count - 1

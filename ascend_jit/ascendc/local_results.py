@@ -9,7 +9,7 @@ from ascend_jit.ascendc.pointer import Pointer, pointer_to, private_pointer
 from ascend_jit.ascendc.tensor import UB, require_aligned
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import UNWRITTEN, WRITTEN, OnChipBuffer
+from ascend_jit.device.memory import WRITTEN, OnChipBuffer
 from ascend_jit.device.regions import Region
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
@@ -73,9 +73,7 @@ def copy_tile_in(ub: Pointer, source: Pointer, tile: Region | None, call: str) -
                 "baseM * baseN elements.",
             )
         launch.await_cube(tile)
-    launch.queue.before_write(whole)
-    if tile is None or tile.has_gaps or target.end < whole.end:
-        buffer.bytes_of(whole)[...], buffer.states_of(whole)[...] = 0, UNWRITTEN
+    buffer.mark_unwritten(whole)
     if tile is not None:
         access.store(ub, target, access.load(source, tile, call), call)
 
@@ -104,7 +102,7 @@ class TilesAhead:
         self._steps = range(first_step, min(first_step + count, walk.step_count))
         memory = np.empty(len(self._steps) * self._slot, dtype.dtype)
         self._c = c._replace(pointer=private_pointer("the scratch", memory))
-        walk.write_slots(self._c, self._steps, 0, call)
+        self._regions = walk.write_slots(self._c, self._steps, 0, call)
 
     def has(self, walk: Walk, step: int) -> bool:
         ledger = current_core().launch.ledger
@@ -115,9 +113,8 @@ class TilesAhead:
         )
 
     def copy_to(self, ub: Pointer, step: int, call: str) -> None:
-        slot = self._c.pointer.advanced((step - self._steps.start) * self._slot)
-        region = self.walk.packed_region(self._c._replace(pointer=slot), step)
-        copy_tile_in(ub, slot, None if self.walk.skips(step) else region, call)
+        index = step - self._steps.start
+        copy_tile_in(ub, self._c.pointer.advanced(index * self._slot), self._regions[index], call)
 
 
 def as_plain(c: Matrix) -> Matrix:

@@ -30,9 +30,9 @@ class Pointer(NamedTuple):
 
     def is_plainly_inside(self, region: Region) -> bool:
         """Whether `check` would have nothing to say."""
-        return self.buffer.holds(region) and (
-            self.declared is None or region.end <= self.origin + self.dtype.bytes_in(self.declared)
-        )
+        buffer, dtype, origin, declared, _, _ = self
+        end = buffer.end if declared is None else origin + (declared * dtype.bits + 7) // 8
+        return buffer.start <= region.start and region.end <= min(end, buffer.end)
 
     def describe_overrun(self, region: Region) -> str:
         buffer, count = self.buffer, self.elements_in
@@ -47,16 +47,16 @@ class Pointer(NamedTuple):
 
     def check(self, launch: Launch, region: Region, access: str, fix: str) -> None:
         """Stop the launch unless `region` lies inside the buffer."""
-        buffer, count = self.buffer, self.elements_in
-        if not buffer.holds(region):
+        if self.is_plainly_inside(region):
+            return
+        if not self.buffer.holds(region):
             raise KernelError("out-of-bounds", f"{access} {self.describe_overrun(region)}. {fix}")
-        if not self.is_plainly_inside(region):
-            launch.warn_once(
-                "past-declared-size",
-                f"{access} reaches element {count(region.end - self.origin) - 1} of a tensor on "
-                f"`{buffer.name}` that was sized at {self.declared}. A chip does not "
-                "enforce that size; check it and the offsets.",
-            )
+        launch.warn_once(
+            "past-declared-size",
+            f"{access} reaches element {self.elements_in(region.end - self.origin) - 1} of a tensor "
+            f"on `{self.buffer.name}` that was sized at {self.declared}. A chip does not enforce "
+            "that size; check it and the offsets.",
+        )
 
 
 def pointer_to(buffer: Buffer, dtype: DType) -> Pointer:

@@ -93,30 +93,26 @@ class Walk:
             region = addressing.written_region(c, sink, *tile)
             self._issue(c, self._job_for(step, sink), [region], call)
 
-    def write_slots(self, c: Matrix, steps: range, atomic: int, call: str) -> None:
-        """Compute tiles, each packed in a slot of a base block's size. The first is C's start."""
-        p = self.product
-        slot = p.base_m * p.base_n
-        slots = [c._replace(pointer=c.pointer.advanced(i * slot)) for i in range(len(steps))]
-        if self._triangle or self._k_parts > 1:
-            for step, own in zip(steps, slots, strict=True):
-                self.write_packed(own, step, atomic, call)
-            return
-        regions = [self.packed_region(own, step) for step, own in zip(steps, slots, strict=True)]
-        slot_bytes = slot * c.pointer.dtype.size
-        sink = addressing.place_packed_tile(self._launch, c, 0, 0, p.base_m, p.base_n, atomic)
-        sink = sink._replace(
-            address=sink.address - steps.start * slot_bytes,
-            slot_bytes=slot_bytes,
-            is_nz=c.format is CubeFormat.NZ,
-        )
-        self._issue(c, Job(p, sink, steps.start, steps.stop), regions, call)
+    def write_slots(self, c: Matrix, steps: range, atomic: int, call: str) -> list[Region | None]:
+        """Compute tiles, each packed in a slot of a base block's size. The first is C's start.
 
-    def packed_region(self, c: Matrix, step: int) -> Region:
-        """The bytes that a tile fills when it is packed at the start of C's tensor."""
-        tile = self.tile(step)
-        sink = addressing.place_packed_tile(self._launch, c, *tile, 0)
-        return addressing.written_region(c, sink, *tile)
+        Returns the bytes that each one fills, or None where the policy skips it.
+        """
+        p, launch = self.product, self._launch
+        slot = p.base_m * p.base_n
+        slot_bytes = slot * c.pointer.dtype.size
+        sizes = [self.tile(step)[2:] for step in steps]
+        packed = {size: addressing.packed_region(launch, c, *size) for size in dict.fromkeys(sizes)}
+        regions = [packed[size].moved(i * slot_bytes) for i, size in enumerate(sizes)]
+        if self._triangle or self._k_parts > 1:
+            for i, step in enumerate(steps):
+                self.write_packed(
+                    c._replace(pointer=c.pointer.advanced(i * slot)), step, atomic, call
+                )
+        else:
+            sink = addressing.place_slots(c, steps.start, slot_bytes, atomic)
+            self._issue(c, Job(p, sink, steps.start, steps.stop), regions, call)
+        return [None if self.skips(s) else region for s, region in zip(steps, regions, strict=True)]
 
     def write_batch(
         self, c: Matrix, sink: Sink, regions: list[Region], batch: Batch, products: range, call: str

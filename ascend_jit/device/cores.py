@@ -80,6 +80,12 @@ class Core(Actor):
         self.hint = ""  # for errors, if the tiling leaves this core no work
         self.background: Actor | None = None
 
+    def release(self) -> None:
+        """After the body: free the cube, and drop the cycles that would keep memory alive."""
+        if self.block.cube_client is self:
+            self.block.cube_client = None
+        self.objects, self.cube_user, self.sys_workspace = (), None, None
+
     def start_background(self) -> Actor:
         """The actor for an asynchronous call, which comes after all that this core has done."""
         if self.background is None:

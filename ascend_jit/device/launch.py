@@ -52,13 +52,18 @@ class Launch:
         self._warned: set[str] = set()
 
     def run(self) -> None:
-        self.scheduler.add(self._bodies(self.cube_only))
-        self.scheduler.run()
-        self.queue.drain()
-        for check in self.final_checks:
-            check()
-        self.outputs.check()
-        self._report_ranges()
+        try:
+            self.scheduler.add(self._bodies(self.cube_only))
+            self.scheduler.run()
+            self.queue.drain()
+            for check in self.final_checks:
+                check()
+            self.outputs.check()
+            self._report_ranges()
+        finally:
+            # The cores point back here, so the arrays would otherwise wait for the collector.
+            del self.ledger, self.outputs, self.signals, self.corners, self.final_checks
+            del self._blocks, self._body, self.scheduler
 
     def run_both_kinds(self) -> None:
         if not self._runs_both_kinds:
@@ -113,8 +118,8 @@ class Launch:
         except Exception as error:
             error.add_note(f"Raised on simulated {core.name.lower()} of {self.core_count}.")
             raise
-        if core.block.cube_client is core:
-            core.block.cube_client = None
+        finally:
+            core.release()
 
     def _report_ranges(self) -> None:
         if self.queue.noticed & CAST_OVERFLOWED:

@@ -112,10 +112,9 @@ class Ledger:
 
     def writes_to(self, region: Region, since: int = 0) -> list[Access]:
         """The writes that share a byte with `region` and came after serial `since`, in order."""
-        return sorted(
-            write
-            for write in self._writes.near(region)
-            if write.serial > since and _meet(region, write.region)
+        near = self._writes.near(region) if since < self.serial else None
+        return (
+            sorted(w for w in near if w.serial > since and _meet(region, w.region)) if near else []
         )
 
     def writes_within(self, span: Region) -> list[Access]:
@@ -165,15 +164,19 @@ class Ledger:
 def _unordered(access: Access, index: RegionIndex[Access]) -> list[Access]:
     """The accesses that share a byte with this one, and that a chip may run at the same time."""
     region, actor, atomic = access.region, access.actor, access.atomic
-    return sorted(
+    start, end = region.start, region.end
+    rivals = [
         other
         for other in index.near(region)
-        if other.actor is not actor
+        if other.region.start < end
+        and start < other.region.end
+        and other.actor is not actor
         and not (atomic and other.atomic == atomic)  # equal atomic operations commute
-        and region.may_overlap(other.region)
         and not actor.follows(other.actor, other.time)
         and _meet(region, other.region)
-    )
+    ]
+    rivals.sort()
+    return rivals
 
 
 def _meet(one: Region, other: Region) -> bool:

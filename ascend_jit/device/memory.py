@@ -16,7 +16,7 @@ UNWRITTEN, AWAITED, WRITTEN = range(3)
 class Buffer:
     """One array argument of a launch. The kernel reads and writes it in place."""
 
-    __slots__ = ("array", "end", "is_global", "is_workspace", "name", "start")
+    __slots__ = ("_bytes", "array", "end", "is_global", "is_workspace", "name", "start")
 
     def __init__(self, name: str, array: Array, is_global: bool = True) -> None:
         dtype = array.dtype
@@ -29,6 +29,7 @@ class Buffer:
             )
         self.name = name
         self.array = array
+        self._bytes: Array | None = None
         self.is_global = is_global  # other cores can reach it too
         self.is_workspace = False  # its contents at the start mean nothing
         self.start: int = array.ctypes.data
@@ -50,27 +51,60 @@ class Buffer:
 
     def view(self, address: int, shape: tuple[int, ...], strides: Any, dtype: Any) -> Array:
         """Part of the buffer as an array. NumPy refuses one that reaches outside."""
-        raw = self.array.reshape(-1).view(np.uint8)
-        return np.ndarray(shape, dtype, raw, address - self.start, strides)
+        if self._bytes is None:
+            self._bytes = self.array.reshape(-1).view(np.uint8)
+        return np.ndarray(shape, dtype, self._bytes, address - self.start, strides)
 
     def bytes_of(self, region: Region) -> Array:
         """A region's bytes, with a row for each run."""
-        return self.view(region.start, (region.runs, region.width), (region.pitch, 1), np.uint8)
+        start, end, pitch, width = region
+        return self.view(start, ((end - start - width) // pitch + 1, width), (pitch, 1), np.uint8)
 
 
 class OnChipBuffer(Buffer):
-    """A part of one core's UB, L1 or L0, which remembers the bytes that hold real data."""
+    """A part of one core's UB, L1 or L0, which remembers the bytes that hold real data.
 
-    __slots__ = ("space", "states")
+    While those are just its first `_filled` bytes, as they mostly are, it needs no map of them.
+    """
+
+    __slots__ = ("_filled", "_states", "space")
 
     def __init__(self, name: str, space: str, byte_count: int) -> None:
         super().__init__(name, np.zeros(byte_count, np.uint8), is_global=False)
         self.space = space
-        self.states = np.zeros(byte_count, np.uint8)
+        self._filled = 0
+        self._states: Array | None = None
+
+    @property
+    def states(self) -> Array:
+        """The state of each byte, to read or to change."""
+        if self._states is None:
+            self._states = np.zeros(self.end - self.start, np.uint8)
+            self._states[: self._filled] = WRITTEN
+        return self._states
 
     def states_of(self, region: Region) -> Array:
         shape, strides = (region.runs, region.width), (region.pitch, 1)
         return np.ndarray(shape, np.uint8, self.states, region.start - self.start, strides)
+
+    def is_written(self, region: Region) -> bool:
+        if self._states is None:
+            return region.end <= self.start + self._filled
+        return bool(self.states_of(region).min() == WRITTEN)
+
+    def mark_written(self, region: Region) -> None:
+        if self._states is None and region.start <= self.start + self._filled:
+            if not region.has_gaps:
+                self._filled = max(self._filled, region.end - self.start)
+            if region.end <= self.start + self._filled:
+                return
+        self.states_of(region)[...] = WRITTEN
+
+    def mark_unwritten(self, region: Region) -> None:
+        if region == self.region:
+            self._states, self._filled = None, 0
+        else:
+            self.states_of(region)[...] = UNWRITTEN
 
 
 class GmAddress:

@@ -57,14 +57,14 @@ class CubeQueue:
         return False
 
     def will_write(self, region: Region) -> bool:
-        return any(map(region.may_overlap, self._writes))
+        return _any_overlap(region, self._writes)
 
     def before_read(self, region: Region) -> None:
-        if self.will_write(region):
+        if self._jobs and self.will_write(region):
             self.drain()
 
     def before_write(self, region: Region) -> None:
-        if self._blocks((), region):
+        if self._jobs and self._blocks((), region):
             self.drain()
 
     def drain(self) -> None:
@@ -72,10 +72,10 @@ class CubeQueue:
             self._run(self._threads)
 
     def _blocks(self, reads: Sequence[Region], write: Region) -> bool:
-        new_reads = (read for read in reads if read not in self._reads)
-        return any(map(write.may_overlap, self._reads)) or any(
-            any(map(region.may_overlap, self._writes)) for region in (write, *new_reads)
-        )
+        for read in reads:
+            if read not in self._reads and self.will_write(read):
+                return True
+        return self.will_write(write) or _any_overlap(write, self._reads)
 
     def _close_last_job(self) -> None:
         if self._extra_steps:
@@ -88,3 +88,11 @@ class CubeQueue:
         jobs, owners = self._jobs, self._owners
         self._jobs, self._owners, self._reads, self._writes = [], set(), set(), []
         self.noticed |= run_jobs(jobs, owners, threads)
+
+
+def _any_overlap(region: Region, others: Iterable[Region]) -> bool:
+    start, end = region.start, region.end
+    for other in others:  # noqa: SIM110 - a generator would double the time of this hot loop
+        if other.start < end and start < other.end and region.may_overlap(other):
+            return True
+    return False

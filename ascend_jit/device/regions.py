@@ -1,6 +1,6 @@
 """Sets of bytes as strided ranges, and a quick way to find the ones that meet."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -96,10 +96,13 @@ class RegionIndex(Generic[_Item]):
         cells = self._levels.setdefault(shift, {})
         cells.setdefault(region.start >> shift, {})[region, key] = item
 
-    def near(self, region: Region) -> Iterator[_Item]:
+    def near(self, region: Region) -> list[_Item]:
         """Every item that meets `region`, and some that do not, in no repeatable order."""
+        start, end = region.start, region.end - 1
+        found: list[_Item] = []
         for shift, cells in self._levels.items():
-            wanted = range((region.start >> shift) - 1, ((region.end - 1) >> shift) + 1)
-            for cell in wanted if len(wanted) <= len(cells) else filter(wanted.__contains__, cells):
-                if cell in cells:
-                    yield from cells[cell].values()
+            wanted = range((start >> shift) - 1, (end >> shift) + 1)
+            for cell in wanted if len(wanted) <= len(cells) else cells:
+                if cell in cells and cell in wanted:
+                    found += cells[cell].values()
+        return found
