@@ -53,9 +53,9 @@ class Pointer(NamedTuple):
             raise KernelError("out-of-bounds", f"{access} {self.describe_overrun(region)}. {fix}")
         launch.warn_once(
             "past-declared-size",
-            f"{access} reaches element {self.elements_in(region.end - self.origin) - 1} of a tensor "
-            f"on `{self.buffer.name}` that was sized at {self.declared}. A chip does not enforce "
-            "that size; check it and the offsets.",
+            f"{access} reaches element {self.elements_in(region.end - self.origin) - 1} of a "
+            f"tensor on `{self.buffer.name}` that was sized at {self.declared}. A chip does not "
+            "enforce that size; check it and the offsets.",
         )
 
 

@@ -61,6 +61,7 @@ class Launch:
             self.outputs.check()
             self._report_ranges()
         finally:
+            self.queue.abandon()
             # The cores point back here, so the arrays would otherwise wait for the collector.
             del self.ledger, self.outputs, self.signals, self.corners, self.final_checks
             del self._blocks, self._body, self.scheduler
@@ -85,9 +86,9 @@ class Launch:
 
     def await_cube(self, region: Region) -> None:
         """Have `region` computed. Other cores issue their work first, to keep every thread busy."""
-        if self.queue.will_write(region):
+        if self.queue.is_waiting_for(region):
             self.scheduler.pause()
-            self.queue.before_read(region)
+        self.queue.before_read(region)
 
     def warn_once(self, code: str, message: str) -> None:
         """Warn for the first core that meets a condition; the others would only repeat it."""

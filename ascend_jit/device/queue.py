@@ -1,7 +1,7 @@
-"""The cube work that cores have issued and the engine has yet to run.
+"""The cube work that cores have issued and the engine has yet to finish.
 
 A chip's scalar unit also runs ahead of its cube. Here that lets independent jobs from many cores
-run together on the host threads. Whatever depends on a waiting job first drains the queue, so
+run together on the host threads. Whatever depends on a waiting job first has it finished, so
 memory always looks as if every job had run at the moment it was issued.
 """
 
@@ -9,21 +9,51 @@ from collections.abc import Iterable, Sequence
 
 from ascend_jit.device.memory import Buffer
 from ascend_jit.device.regions import Region
-from ascend_jit.engine.dispatch import run_jobs
+from ascend_jit.engine.dispatch import Round
 from ascend_jit.engine.job import Job
 
 _MAX_JOBS = 256  # bounds the search for overlaps
 
 
+class _Jobs:
+    """Independent jobs, and the memory that they touch."""
+
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+        self.owners: set[Buffer] = set()  # jobs hold bare addresses, so these must stay alive
+        self.reads: set[Region] = set()
+        self.writes: dict[int, Region] = {}  # by job, until it is known to be finished
+
+    def writer_of(self, region: Region) -> int | None:
+        start, end = region.start, region.end
+        for index, write in self.writes.items():
+            if write.start < end and start < write.end and region.may_overlap(write):
+                return index
+        return None
+
+    def touches(self, region: Region) -> bool:
+        start, end = region.start, region.end
+        for read in self.reads:
+            if read.start < end and start < read.end and region.may_overlap(read):
+                return True
+        return self.writer_of(region) is not None
+
+    def blocks(self, reads: Sequence[Region], write: Region) -> bool:
+        for read in reads:
+            if read not in self.reads and self.writer_of(read) is not None:
+                return True
+        return self.touches(write)
+
+
 class CubeQueue:
+    """Jobs wait until one is needed. They then start as a round, which the kernel may overtake."""
+
     def __init__(self, threads: int) -> None:
         self.noticed = 0  # the engine's bits, over the whole launch
-        self._owners: set[Buffer] = set()  # jobs hold bare addresses, so these must stay alive
         self._threads = threads
-        self._jobs: list[Job] = []
+        self._waiting = _Jobs()
         self._extra_steps = 0  # tiles appended to the last job
-        self._reads: set[Region] = set()
-        self._writes: list[Region] = []
+        self._running: tuple[_Jobs, Round] | None = None
 
     def submit(
         self,
@@ -34,65 +64,83 @@ class CubeQueue:
         in_order: bool,
     ) -> None:
         """Queue a job with checked extents. One that must go `in_order` gets one thread."""
-        if self._jobs and (in_order or len(self._jobs) >= _MAX_JOBS or self._blocks(reads, write)):
+        count = len(self._waiting.jobs)
+        if count and (in_order or count >= _MAX_JOBS or self._waiting.blocks(reads, write)):
             self.drain()
         self._close_last_job()
-        last = self._jobs[-1] if self._jobs and job.c.slot_bytes else None
-        if last and last[:2] == job[:2] and last.end_step == job.first_step:  # the next slots
-            self._jobs[-1] = last._replace(end_step=job.end_step)
-            self._writes[-1] = Region.spanning(self._writes[-1], write)
+        jobs, writes = self._waiting.jobs, self._waiting.writes
+        if jobs and job.c.slot_bytes and _continues(jobs[-1], job):
+            jobs[-1] = jobs[-1]._replace(end_step=job.end_step)
+            writes[len(jobs) - 1] = Region.spanning(writes[len(jobs) - 1], write)
         else:
-            self._jobs.append(job)
-            self._reads.update(reads)
-            self._writes.append(write)
-        self._owners.update(owners)
+            writes[len(jobs)] = write
+            jobs.append(job)
+            self._waiting.reads.update(reads)
+        self._waiting.owners.update(owners)
         if in_order:
-            self._run(threads=1)
+            self._start(threads=1)
+            self._finish()
 
     def extend(self, job: Job, step: int) -> bool:
         """Add the tile at `step` to `job`, if that is the last one queued and ends just before."""
-        if self._jobs and self._jobs[-1] is job and job.end_step + self._extra_steps == step:
+        jobs = self._waiting.jobs
+        if jobs and jobs[-1] is job and job.end_step + self._extra_steps == step:
             self._extra_steps += 1
             return True
         return False
 
-    def will_write(self, region: Region) -> bool:
-        return _any_overlap(region, self._writes)
+    def is_waiting_for(self, region: Region) -> bool:
+        """Whether a job that writes `region` has yet to start."""
+        return self._waiting.writer_of(region) is not None
 
     def before_read(self, region: Region) -> None:
-        if self._jobs and self.will_write(region):
-            self.drain()
+        """Finish the jobs that write `region`. The other threads go on with the rest."""
+        if self._waiting.jobs and self.is_waiting_for(region):
+            self._start(self._threads)
+        while self._running and (index := self._running[0].writer_of(region)) is not None:
+            jobs, running = self._running
+            if not running.finish_job(index):
+                self._finish()
+            del jobs.writes[index]
 
     def before_write(self, region: Region) -> None:
-        if self._jobs and self._blocks((), region):
+        if self._waiting.jobs and self._waiting.touches(region):
             self.drain()
+        elif self._running and self._running[0].touches(region):
+            self._finish()
 
     def drain(self) -> None:
-        if self._jobs:
-            self._run(self._threads)
+        if self._waiting.jobs:
+            self._start(self._threads)
+        self._finish()
 
-    def _blocks(self, reads: Sequence[Region], write: Region) -> bool:
-        for read in reads:
-            if read not in self._reads and self.will_write(read):
-                return True
-        return self.will_write(write) or _any_overlap(write, self._reads)
+    def abandon(self) -> None:
+        """After an error, leave no thread writing to the kernel's arrays."""
+        if self._running:
+            self._running[1].stop()
+        self._waiting, self._running = _Jobs(), None
 
     def _close_last_job(self) -> None:
         if self._extra_steps:
-            last = self._jobs[-1]
-            self._jobs[-1] = last._replace(end_step=last.end_step + self._extra_steps)
+            last = self._waiting.jobs[-1]
+            self._waiting.jobs[-1] = last._replace(end_step=last.end_step + self._extra_steps)
             self._extra_steps = 0
 
-    def _run(self, threads: int) -> None:
+    def _start(self, threads: int) -> None:
+        self._finish()
         self._close_last_job()
-        jobs, owners = self._jobs, self._owners
-        self._jobs, self._owners, self._reads, self._writes = [], set(), set(), []
-        self.noticed |= run_jobs(jobs, owners, threads)
+        jobs, self._waiting = self._waiting, _Jobs()
+        self._running = jobs, Round(jobs.jobs, jobs.owners, threads)
+
+    def _finish(self) -> None:
+        if self._running:
+            running, self._running = self._running[1], None
+            self.noticed |= running.finish()
 
 
-def _any_overlap(region: Region, others: Iterable[Region]) -> bool:
-    start, end = region.start, region.end
-    for other in others:  # noqa: SIM110 - a generator would double the time of this hot loop
-        if other.start < end and start < other.end and region.may_overlap(other):
-            return True
-    return False
+def _continues(job: Job, following: Job) -> bool:
+    return (job.product, job.c, job.end_step) == (
+        following.product,
+        following.c,
+        following.first_step,
+    )

@@ -1,6 +1,7 @@
 """Cores as coroutines on the caller's thread. One runs at a time, in a repeatable order."""
 
 import contextvars
+import functools
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from greenlet import getcurrent, greenlet
 from ascend_jit.errors import KernelError
 from ascend_jit.source_lines import Line, current_line, placed
 
+Body = Callable[[], None]
 _MAX_PAUSED = 256  # each keeps its on-chip memory, and a launch may have 65535 blocks
 _MAX_GROUPS_NAMED = 6
 
@@ -26,12 +28,12 @@ class Scheduler:
     """Runs each core until it ends or waits. With only waiting cores left, there is a deadlock."""
 
     def __init__(self) -> None:
-        self._unstarted: deque[Iterator[Callable[[], None]]] = deque()
+        self._unstarted: deque[Iterator[Body]] = deque()
         self._ready: deque[greenlet] = deque()
         self._paused: list[greenlet] = []
         self._waiting: list[_Waiter] = []
 
-    def add(self, bodies: Iterator[Callable[[], None]]) -> None:
+    def add(self, bodies: Iterator[Body]) -> None:
         self._unstarted.append(bodies)
 
     def run(self) -> None:
@@ -56,25 +58,32 @@ class Scheduler:
         coroutine.parent.switch()
 
     def _next(self) -> greenlet | None:
-        if self._waiting and not self._ready:
-            self._wake()
-        if self._ready:
-            return self._ready.popleft()
-        while self._unstarted and len(self._paused) < _MAX_PAUSED:
-            if body := next(self._unstarted[0], None):
-                coroutine = greenlet(body)
-                coroutine.gr_context = contextvars.copy_context()
-                return coroutine
-            self._unstarted.popleft()
-        if self._paused:
+        self._wake()
+        if not self._ready and (body := self._next_body()):
+            return greenlet(functools.partial(self._run_bodies, body, contextvars.copy_context()))
+        if not self._ready:
             self._ready.extend(self._paused)
             self._paused.clear()
-            return self._ready.popleft()
-        if self._waiting:
+        if self._waiting and not self._ready:
             raise self._deadlock()
+        return self._ready.popleft() if self._ready else None
+
+    def _next_body(self) -> Body | None:
+        while self._unstarted and len(self._paused) < _MAX_PAUSED:
+            if body := next(self._unstarted[0], None):
+                return body
+            self._unstarted.popleft()
         return None
 
+    def _run_bodies(self, body: Body | None, context: contextvars.Context) -> None:
+        """A new coroutine costs as much as a short core, so one runs many while none waits."""
+        while body is not None:
+            context.copy().run(body)
+            body = None if self._ready or self._waiting else self._next_body()
+
     def _wake(self) -> None:
+        if self._ready:
+            return
         waiters, self._waiting = self._waiting, []
         for waiter in waiters:
             if waiter.is_met():

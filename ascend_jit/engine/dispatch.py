@@ -3,7 +3,7 @@
 import functools
 from array import array
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ascend_jit.integers import FRACTAL, ceil_div
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
 _POLL_SECONDS = 0.1
+_ALL = -1  # in place of one awaited job
 _NO_BATCH = Batch()
 _TASK = layout_of(Task)
 _WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
@@ -37,24 +38,98 @@ def tile_count(product: Product) -> int:
 
 
 @functools.cache
-def load_engine() -> Callable[[int, int], None]:
+def load_engine() -> Callable[[int, int, int, int], int]:
     """Compile the engine or load it from the cache, here rather than on a pool thread."""
     from ascend_jit.engine.tiles import run_tiles
 
     empty = array("q", Board(0, 0, 0, 0, tiles=0, threads=1))
-    run_tiles(empty.buffer_info()[0], 0)
+    run_tiles(empty.buffer_info()[0], 0, False, _ALL)
     return run_tiles
 
 
-def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
-    """Run jobs that are independent of each other. Returns the bits of what they noticed.
+class Round:
+    """Jobs that are independent of each other, and the threads at work on them.
 
     `owners` hold the memory that the jobs address, and are kept alive while any thread uses it.
     """
-    run_tiles = load_engine()
+
+    def __init__(self, jobs: Sequence[Job], owners: Any, max_threads: int) -> None:
+        self._run_tiles, self._owners = load_engine(), owners
+        tasks, self._work_until = _tasks_for(jobs)
+        tiles = tasks[-1].end_tile
+        self._scratch_bytes = max(task.plan.scratch_bytes for task in tasks)
+        self._threads = max(1, min(max_threads, tiles, self._work_until[-1] // WORK_PER_THREAD))
+        self._board = array("q", Board(0, 0, 0, 0, tiles, self._threads))
+        self._board.frombytes(np.array(tasks, _TASK).tobytes())
+        self._scratch: threads.Scratch | None = None  # the caller's
+        self._helpers: list[Future[None]] | None = None
+        self._reported = 0
+
+    def finish_job(self, index: int) -> bool:
+        """Work until one job is done, and leave the other threads going.
+
+        False if `finish` should follow: no job is left, or this one is too far off to wait for.
+        """
+        if self._is_far_from(index):
+            return False
+        if self._helpers is None:
+            self._start(beside_caller=True)
+        return bool(self._take_part(index))
+
+    def finish(self) -> int:
+        """Returns the bits of what the jobs noticed."""
+        try:
+            is_watching = self._helpers is None and self._is_far_from(_ALL)
+            helpers = self._start(not is_watching) if self._helpers is None else self._helpers
+            if is_watching:
+                while wait(helpers, _POLL_SECONDS).not_done:
+                    self._report_progress()
+            else:
+                self._take_part(_ALL)
+            for helper in helpers:
+                if not helper.cancel():  # one that has yet to wake is no longer needed
+                    helper.result()
+        except BaseException:
+            self.stop()
+            raise
+        if self._scratch is not None:
+            self._scratch.give_back()
+        self._report_progress()
+        return self._board[_NOTICED]
+
+    def stop(self) -> None:
+        self._board[_STOP] = 1
+        wait(self._helpers or ())
+
+    def _is_far_from(self, index: int) -> bool:
+        return self._work_until[index] - self._board[_WORK_DONE] >= _LONG_WORK * self._threads
+
+    def _start(self, beside_caller: bool) -> list[Future[None]]:
+        count = self._threads - beside_caller
+        self._helpers = threads.start([self._help] * count, beside_caller) if count else []
+        return self._helpers
+
+    def _help(self) -> None:
+        scratch = threads.Scratch.borrow(self._scratch_bytes)
+        self._run_tiles(self._board.buffer_info()[0], scratch.address, True, _ALL)
+        scratch.give_back()
+
+    def _take_part(self, awaited: int) -> int:
+        is_new = self._scratch is None
+        self._scratch = self._scratch or threads.Scratch.borrow(self._scratch_bytes)
+        return self._run_tiles(self._board.buffer_info()[0], self._scratch.address, is_new, awaited)
+
+    def _report_progress(self) -> None:
+        done = self._board[_WORK_DONE]
+        current_observer().advanced(done - self._reported)
+        self._reported = done
+
+
+def _tasks_for(jobs: Sequence[Job]) -> tuple[list[Task], list[int]]:
+    """The jobs with their plans, and the multiply-adds up to the end of each."""
     may_keep = all(job.batch == _NO_BATCH for job in jobs)  # a batch's operands move as it goes
     plans = plan_round(dict.fromkeys(job.product for job in jobs), may_keep)
-    tasks = []
+    tasks, work_until = [], []
     tiles = work = product_id = 0
     previous = None
     for job in jobs:
@@ -63,37 +138,6 @@ def run_jobs(jobs: Sequence[Job], owners: Any, max_threads: int) -> int:
         previous = product, job.batch
         tiles += steps
         work += work_of(product) * steps // tile_count(product)
-        tasks.append(Task(job, plans[product], product_id, tiles))
-    scratch_bytes = max(plan.scratch_bytes for plan in plans.values())
-    count = max(1, min(max_threads, tiles, work // WORK_PER_THREAD))
-    board = array("q", Board(0, 0, 0, 0, tiles, count))
-    board.frombytes(np.array(tasks, _TASK).tobytes())
-
-    def work_through(_kept_alive: Any = owners) -> None:
-        scratch = threads.Scratch.borrow(scratch_bytes)
-        run_tiles(board.buffer_info()[0], scratch.address)
-        scratch.give_back()
-
-    observer = current_observer()
-    takes_part = work < _LONG_WORK * count
-    helpers = []
-    reported = 0
-    try:
-        if count > takes_part:
-            helpers = threads.start([work_through] * (count - takes_part), takes_part)
-        if takes_part:
-            work_through()
-        else:
-            while wait(helpers, _POLL_SECONDS).not_done:
-                done = board[_WORK_DONE]
-                observer.advanced(done - reported)
-                reported = done
-        for helper in helpers:
-            if not helper.cancel():  # one that has yet to wake is no longer needed
-                helper.result()
-    except BaseException:
-        board[_STOP] = 1
-        wait(helpers)
-        raise
-    observer.advanced(board[_WORK_DONE] - reported)
-    return board[_NOTICED]
+        tasks.append(Task(job, plans[product], product_id, tiles, steps))
+        work_until.append(work)
+    return tasks, work_until

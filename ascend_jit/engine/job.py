@@ -138,6 +138,7 @@ class Task(NamedTuple):
     plan: Plan
     product_id: int  # equal for neighbours with one product, whose converted panels carry over
     end_tile: int  # tiles in the round up to the end of this job
+    tiles_left: int  # counted down as they are finished
 
 
 class Board(NamedTuple):

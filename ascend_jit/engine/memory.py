@@ -62,13 +62,13 @@ def write_int64(emit: Emitter, address: Value, value: Value) -> None:
 
 @primitive
 def atomic_read(emit: Emitter, address: Value) -> Value:
-    return emit.builder.load_atomic(emit.pointer(address, I64), "monotonic", 8)
+    return emit.builder.load_atomic(emit.pointer(address, I64), "acquire", 8)
 
 
 @primitive
 def atomic_add(emit: Emitter, address: Value, value: Value) -> Value:
     """Returns the value from before."""
-    return emit.builder.atomic_rmw("add", emit.pointer(address, I64), value, "monotonic")
+    return emit.builder.atomic_rmw("add", emit.pointer(address, I64), value, "acq_rel")
 
 
 @primitive

@@ -60,6 +60,7 @@ _A, _B, _BIAS, _C = (
     offset_of(Task, f"job.{path}")
     for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
 )
+_TILES_LEFT = offset_of(Task, "tiles_left")
 _ROW_STRIDE, _BLOCK_STRIDE = (
     offset_of(Task, f"job.c.{name}") for name in ("row_stride", "block_stride")
 )
@@ -227,19 +228,24 @@ def _stage_product(task_address: int, index: int, scratch: int) -> None:
 
 
 @entry_point
-def run_tiles(board: int, scratch: int) -> None:
-    """Compute tiles of the round at `board` until none is left. Every thread calls this."""
+def run_tiles(board: int, scratch: int, is_new: int, awaited: int) -> int:
+    """Compute tiles of the round at `board`, as every thread does, until none is left to claim.
+
+    With an `awaited` task, stop once that one is finished, and return whether it is. A thread
+    that comes back to a round with the same scratch is no longer `is_new`, and keeps its panels.
+    """
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
+    awaited_count = task_address + awaited * _TASK_BYTES + _TILES_LEFT
     staged = (-1, 0)  # the product whose panels are in the scratch
-    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if tiles else 0)
-    while True:
+    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if is_new else 0)
+    while awaited < 0 or atomic_read(awaited_count):
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
         first = atomic_add(board + _NEXT_TILE, count)
         for tile in range(first, first + count):
             if tile >= tiles or atomic_read(board + _STOP):
-                return
+                return 0
             while tile >= _task_at(task_address).end_tile:
                 task_address += _TASK_BYTES
             task = _task_at(task_address)
@@ -252,3 +258,5 @@ def run_tiles(board: int, scratch: int) -> None:
                 staged = task.product_id, index
             _stage_product(task_address, index, scratch)
             _run_tile(_task_at(scratch + OWN_TASK), step % walk_length, board, scratch)
+            atomic_add(task_address + _TILES_LEFT, -1)
+    return 1

@@ -48,7 +48,8 @@ def test_the_whole_engine_compiles_for_other_cpus(name, cpu, instruction):
     program = """
 import numba
 from ascend_jit.engine.tiles import run_tiles
-compiled = numba.njit("void(int64, int64)", error_model="numpy")(run_tiles.__wrapped__)
+signature = "int64(int64, int64, int64, int64)"
+compiled = numba.njit(signature, error_model="numpy")(run_tiles.__wrapped__)
 print(compiled.inspect_asm(compiled.signatures[0]))
 """
     features = ",".join(f"+{need}" for isa in ISAS if isa.name == name for need in isa.needs)
