@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from ascend_jit.ops.batch_matmul import batch_matmul
     from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
     from ascend_jit.ops.matmul import matmul
+    from ascend_jit.ops.mc2 import all_gather_matmul, matmul_all_reduce, matmul_reduce_scatter
     from ascend_jit.packing import pack_int4, pack_quant, pack_sparse, unpack_int4
     from ascend_jit.problem import Problem
+    from ascend_jit.timing import calibrate, estimate, profile
+    from ascend_jit.tuning import tune
 
 __version__ = "0.1.0"
 
@@ -24,17 +27,24 @@ __all__ = [
     "InputError",
     "KernelError",
     "Problem",
+    "all_gather_matmul",
     "batch_matmul",
+    "calibrate",
     "check_tiling",
     "checks",
+    "estimate",
     "make_tiling",
     "matmul",
+    "matmul_all_reduce",
+    "matmul_reduce_scatter",
     "nd_to_nd_align",
     "nd_to_nz",
     "nz_to_nd",
     "pack_int4",
     "pack_quant",
     "pack_sparse",
+    "profile",
+    "tune",
     "unpack_int4",
 ]
 
@@ -44,23 +54,31 @@ _HOMES = {
     "InputError": "errors",
     "KernelError": "errors",
     "Problem": "problem",
+    "all_gather_matmul": "ops.mc2",
     "batch_matmul": "ops.batch_matmul",
+    "calibrate": "timing",
     "check_tiling": "host",
     "checks": "diagnoses",
+    "estimate": "timing",
     "make_tiling": "host",
     "matmul": "ops.matmul",
+    "matmul_all_reduce": "ops.mc2",
+    "matmul_reduce_scatter": "ops.mc2",
     "nd_to_nd_align": "ops.formats",
     "nd_to_nz": "ops.formats",
     "nz_to_nd": "ops.formats",
     "pack_int4": "packing",
     "pack_quant": "packing",
     "pack_sparse": "packing",
+    "profile": "timing",
+    "tune": "tuning",
     "unpack_int4": "packing",
 }
+_MODULES = ("ascendc", "host", "mc2", "pyasc", "regress", "timing", "tuning")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("ascendc", "host"):
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -69,4 +87,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "ascendc", "host"]
+    return [*__all__, "__version__", *_MODULES]

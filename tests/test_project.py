@@ -10,7 +10,10 @@ from tests.support import ROOT, finish, start_python
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES}
-LAYERS = ["cli", "verify", "ops", "ascendc", "device", "host", "engine", "schedule"]
+LAYERS = [
+    "cli", "pytest_plugin.py", "regress", "tuning", "pyasc", "workers", "verify", "ops", "mc2",
+    "ascendc", "device", "timing", "host", "engine", "schedule",
+]  # fmt: skip
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
