@@ -1,12 +1,82 @@
-"""Writing users' files whole or not at all."""
+"""Reading users' text files, and writing their files whole or not at all."""
 
+import codecs
+import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from ascend_jit.errors import InputError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's mark, with which it begins
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_SAMPLE_BYTES = 4096
+_CHUNK = 2**20
+_NOT_TEXT = {
+    b"PK\x03\x04": "an Excel workbook or another ZIP file. Save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV",
+    b"\x1f\x8b": "compressed. Unpack it first",
+}
+
+
+def evident_encoding(head: bytes) -> str | None:
+    """The encoding that a file's first bytes give away, if they do."""
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows as ASCII with a zero byte after or before each character.
+    even, odd = head[0:_SAMPLE_BYTES:2], head[1:_SAMPLE_BYTES:2]
+    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
+        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 20:
+            return encoding
+    return None
+
+
+def open_text(path: str | os.PathLike[str], limit: int) -> TextIO:
+    """A file of up to `limit` bytes in Unicode, GBK or Windows-1252, as text with LF line ends."""
+    data = read_bytes(path, limit)
+    for mark, kind in _NOT_TEXT.items():
+        if data.startswith(mark):
+            raise InputError("bad-file", f"{path} is {kind}.")
+    fitting = (name for name in ("utf-8", "gb18030") if _decodes(data, name))
+    encoding = evident_encoding(data) or next(fitting, "cp1252")
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+    try:
+        with open(path, "rb") as stream:
+            size, held = os.fstat(stream.fileno()).st_size, io.BytesIO()
+            # A pipe does not know its size.
+            while size <= limit and (chunk := stream.read(_CHUNK)):
+                held.write(chunk)
+                size = max(size, held.tell())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            "unreadable-file", f"Cannot read {path}: {cause}. Check the path."
+        ) from None
+    if size > limit:
+        raise InputError("bad-file", f"{path} is over the limit of {limit >> 20} MiB. Split it.")
+    return held.getvalue()
+
+
+def _decodes(data: bytes, encoding: str) -> bool:
+    """A character cut off by the end of the file does not count against an encoding."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    try:
+        for start in range(0, len(data), _CHUNK):
+            decoder.decode(data[start : start + _CHUNK])
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 @contextmanager
