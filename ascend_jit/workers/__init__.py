@@ -1,0 +1,44 @@
+"""Mapping a function over items: in this process, in local ones, or on a Dask cluster.
+
+    for done in map_items(function, items, Pool(jobs=4)):  # in the order of finishing
+        print(done.position, done.error or done.value)
+
+The function and the items must pickle, so the function is a module's own or a `partial` of one.
+"""
+
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+from ascend_jit.workers.task import Done, Pool, Task, Work, attempt
+
+__all__ = ["Done", "Pool", "map_items"]
+
+
+def map_items(
+    function: Callable[[Any], Any],
+    items: Iterable[Any],
+    pool: Pool,
+    *,
+    prepare: Callable[[], Any] | None = None,
+    bytes_of: Callable[[Any], int] | None = None,
+) -> Generator[Done, None, None]:
+    """Yield each item's outcome as it finishes. Closing the generator stops the work.
+
+    Items are drawn only as workers need them. An item that raises, crashes its process or overruns
+    the time limit gets an `error`, and the rest go on. `prepare` runs once in each process, outside
+    the time limit. `bytes_of` says how much of the pool's memory an item takes.
+    """
+    tasks = (Task(at, item, bytes_of(item) if bytes_of else 0) for at, item in enumerate(items))
+    if pool.scheduler is not None:
+        from ascend_jit.workers.cluster import run_on_cluster
+
+        yield from run_on_cluster(Work.of(function, prepare), tasks, pool)
+    elif pool.jobs > 1 or pool.isolate or pool.time_limit is not None:
+        from ascend_jit.workers.local import run_locally
+
+        yield from run_locally(Work.of(function, prepare), tasks, pool)
+    else:
+        for task in tasks:
+            if prepare and not task.position:
+                prepare()
+            yield Done(task.position, task.item, *attempt(function, task.item))

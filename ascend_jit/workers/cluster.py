@@ -1,0 +1,185 @@
+"""Dealing items to a Dask cluster.
+
+Each of a worker's threads passes its items on to a child process. A crash or an overrun then costs
+one item, just as it does locally, and never the worker.
+"""
+
+import logging
+import pickle
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from queue import Empty, SimpleQueue
+from threading import Condition, Timer
+from typing import Any
+
+from ascend_jit import __version__
+from ascend_jit.errors import AscendError, InputError
+from ascend_jit.workers.local import Crew
+from ascend_jit.workers.task import Done, Pool, Task, Work
+
+CONNECT_SECONDS = 3
+WORKERLESS_SECONDS = 30  # how long a cluster may have no worker
+_AHEAD = 4  # items submitted for each of the cluster's threads
+_POLL_SECONDS = 0.5
+_IDLE_SECONDS = 30  # after which a worker lets a child go
+
+
+def run_on_cluster(work: Work, tasks: Iterator[Task], pool: Pool) -> Iterator[Done]:
+    with _client(str(pool.scheduler)) as client:
+        from distributed import KilledWorker
+
+        finished: SimpleQueue[Any] = SimpleQueue()
+        running: dict[Any, Task] = {}
+        census = _Census(client, str(pool.scheduler))
+        while True:
+            for task in islice(tasks, max(_AHEAD * census.threads() - len(running), 0)):
+                # As bytes, so that Dask does not search the item for tasks of its own.
+                parcel = pickle.dumps((work, task, pool))
+                future = client.submit(_on_worker, __version__, parcel, pure=False)
+                running[future] = task
+                future.add_done_callback(finished.put)
+            if not running:
+                return
+            try:
+                future = finished.get(timeout=_POLL_SECONDS)
+            except Empty:
+                continue
+            if future.status in ("lost", "pending"):  # its worker died, so it is running again
+                future.add_done_callback(finished.put)
+                continue
+            try:
+                value, error = future.result()
+            except KilledWorker:
+                value, error = None, AscendError("crashed", "Every worker that tried it died.")
+            except AscendError:
+                raise
+            except Exception as fault:
+                raise InputError(
+                    "cluster-failed",
+                    f"The cluster at {pool.scheduler} failed ({type(fault).__name__}: "
+                    f"{str(fault)[:300]}). Check that the scheduler is still running, and that it "
+                    f"and the workers have ascend-jit {__version__}.",
+                ) from None
+            task = running.pop(future)
+            yield Done(task.position, task.item, value, error)
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "missing-extra", "A scheduler needs Dask: pip install 'ascend-jit[dask]'."
+        ) from None
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # it logs a traceback for each fault that it also raises
+    try:
+        try:
+            if not address.strip():
+                raise ValueError("the address is empty")
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except Exception as error:
+            raise InputError(
+                "scheduler-unreachable",
+                f"No Dask scheduler answers at {address!r} ({str(error)[:200]}). Start one with "
+                "`dask scheduler`, and give the address that it prints, such as tcp://HOST:8786.",
+            ) from None
+        try:
+            yield client
+        finally:
+            with suppress(OSError):
+                client.close()
+    finally:
+        log.setLevel(level)
+
+
+class _Census:
+    """Counts the cluster's threads now and then, and gives up on one that stays empty."""
+
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._count, self._due, self._staffed_at = 0, 0.0, time.monotonic()
+
+    def threads(self) -> int:
+        now = time.monotonic()
+        if now >= self._due:
+            self._due = now + _POLL_SECONDS
+            try:
+                self._count = sum(self._client.nthreads().values())
+            except Exception:
+                raise InputError(
+                    "scheduler-unreachable",
+                    f"The scheduler at {self._address} stopped answering. Start it again.",
+                ) from None
+            if self._count:
+                self._staffed_at = now
+            elif now > self._staffed_at + WORKERLESS_SECONDS:
+                raise InputError(
+                    "no-workers",
+                    f"The scheduler has had no worker for {WORKERLESS_SECONDS} s. Start some with "
+                    f"`dask worker {self._address}`.",
+                )
+        return max(self._count, 1)
+
+
+# What follows runs on the workers, whose threads share this state.
+_changed = Condition()
+_sizes: list[int] = []  # of the running items
+_idle: list[tuple[Crew, Pool, Timer]] = []
+
+
+def _on_worker(version: str, parcel: bytes) -> tuple[Any, AscendError | None]:
+    from distributed import get_worker
+
+    if version != __version__:
+        raise InputError(
+            "cluster-failed", f"A worker has ascend-jit {__version__}; install {version} there."
+        )
+    work, task, pool = pickle.loads(parcel)
+    worker = get_worker()
+    pool = replace(pool, jobs=1, memory=pool.memory or worker.memory_manager.memory_limit or None)
+    with _changed:
+        _changed.wait_for(lambda: not _sizes or sum(_sizes) + task.size <= pool.budget())
+        _sizes.append(task.size)
+        crew = _reuse(work, pool) or Crew(work, pool, worker.state.nthreads)
+    try:
+        (done,) = crew.run(iter([task]))
+    except BaseException:
+        crew.close()
+        raise
+    finally:
+        with _changed:
+            _sizes.remove(task.size)
+            _changed.notify_all()
+    _keep(crew, pool)
+    return done.value, done.error
+
+
+def _reuse(work: Work, pool: Pool) -> Crew | None:
+    for entry in _idle:
+        crew, its_pool, timer = entry
+        if (crew.work, its_pool) == (work, pool):
+            _idle.remove(entry)
+            timer.cancel()
+            return crew
+    return None
+
+
+def _keep(crew: Crew, pool: Pool) -> None:
+    def retire() -> None:
+        with _changed:
+            if entry in _idle:
+                _idle.remove(entry)
+                crew.close()
+
+    timer = Timer(_IDLE_SECONDS, retire)
+    timer.daemon = True
+    entry = crew, pool, timer
+    with _changed:
+        _idle.append(entry)
+    timer.start()

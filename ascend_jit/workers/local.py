@@ -1,0 +1,77 @@
+"""Dealing items to child processes on this machine, within a memory budget."""
+
+import pickle
+from collections import deque
+from collections.abc import Iterator
+from queue import Empty, SimpleQueue
+
+from ascend_jit.workers.child import Child, Events
+from ascend_jit.workers.task import Done, Pool, Task, Work
+
+_SMALL = 2**24  # bytes; such items end quickly, so they queue at a child, which then never idles
+_QUEUED = 4
+_POLL_SECONDS = 0.05
+
+
+class Crew:
+    """Up to `pool.jobs` children, started as they are needed and replaced when they die."""
+
+    def __init__(self, work: Work, pool: Pool, siblings: int) -> None:
+        self.work, self._pool, self._siblings = work, pool, siblings
+        self._budget = pool.budget()
+        self._children: list[Child] = []
+        self._events: Events = SimpleQueue()
+
+    def run(self, tasks: Iterator[Task]) -> Iterator[Done]:
+        waiting: deque[Task] = deque()
+        while True:
+            while task := waiting.popleft() if waiting else next(tasks, None):
+                if (taker := self._taker(task)) is None:
+                    waiting.appendleft(task)
+                    break
+                taker.give(task, pickle.dumps(task.item))
+            if not any(child.tasks for child in self._children):
+                return
+            child, reply = self._next_event()
+            done = child.hear(reply)
+            if reply is None:
+                self._children.remove(child)
+                waiting.extendleft(reversed(child.tasks))  # these had not begun
+            if done:
+                yield done
+
+    def close(self) -> None:
+        while self._children:
+            self._children.pop().close()
+
+    def _taker(self, task: Task) -> Child | None:
+        """The child that should have `task` now. One too large for the budget runs alone."""
+        held = [max(each.size for each in child.tasks) for child in self._children if child.tasks]
+        if held and sum(held) + task.size > self._budget:
+            return None
+        child = min(self._children, key=lambda child: len(child.tasks), default=None)
+        if child and not child.tasks:
+            return child
+        if child is None or len(self._children) < self._pool.jobs:
+            self._children.append(Child(self.work, self._events, self._siblings))
+            return self._children[-1]
+        may_queue = len(child.tasks) < _QUEUED and max(*held, task.size) <= _SMALL
+        return child if may_queue else None
+
+    def _next_event(self) -> tuple[Child, bytes | None]:
+        while True:
+            if self._pool.time_limit is not None:
+                for child in self._children:
+                    child.enforce(self._pool.time_limit)
+            try:
+                return self._events.get(timeout=_POLL_SECONDS)
+            except Empty:
+                continue
+
+
+def run_locally(work: Work, tasks: Iterator[Task], pool: Pool) -> Iterator[Done]:
+    crew = Crew(work, pool, pool.jobs)
+    try:
+        yield from crew.run(tasks)
+    finally:
+        crew.close()

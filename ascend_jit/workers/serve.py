@@ -1,0 +1,62 @@
+"""The program of a child process: it answers each item on standard input, in order."""
+
+import faulthandler
+import os
+import pickle
+import sys
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+from ascend_jit.diagnoses import checks
+from ascend_jit.workers.task import as_coded, attempt
+
+_LENGTH_BYTES = 8
+
+
+def send(stream: IO[bytes], message: bytes) -> None:
+    stream.write(len(message).to_bytes(_LENGTH_BYTES) + message)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> bytes | None:
+    """The next message, or None once the other side has gone."""
+    length = int.from_bytes(stream.read(_LENGTH_BYTES))
+    message = stream.read(length)
+    return message if length and len(message) == length else None
+
+
+def serve() -> None:
+    # The function may print or read, so the pipes move out of its way.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    faulthandler.enable()
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+
+    def reply(outcome: Any) -> None:
+        message, error = attempt(pickle.dumps, outcome)
+        try:
+            send(replies, message or pickle.dumps((None, error)))
+        except OSError:
+            os._exit(0)
+
+    try:
+        function, prepare, policy = pickle.loads(inbox.get())
+        if prepare:
+            prepare()
+    except Exception as error:
+        reply((None, as_coded(error)))
+        os._exit(1)
+    reply((None, None))
+    with checks(strict=policy.strict, ignore=policy.ignored):
+        while True:
+            reply(attempt(lambda message: function(pickle.loads(message)), inbox.get()))
+
+
+def _listen(requests: IO[bytes], inbox: SimpleQueue[bytes]) -> None:
+    while (message := receive(requests)) is not None:
+        inbox.put(message)
+    os._exit(0)  # even in mid-item: a parent that was killed leaves nothing running

@@ -1,0 +1,80 @@
+"""What goes to a worker and what comes back, wherever it runs."""
+
+import math
+import pickle
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ascend_jit.diagnoses import current_policy
+from ascend_jit.errors import AscendError, InputError, shorten
+from ascend_jit.footprint import available_bytes
+from ascend_jit.integers import as_int
+
+MAX_JOBS = 1024
+_USABLE_MEMORY = 0.8  # of what is available, when no budget is given
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Where items run. The default is this process, where nothing survives a crash."""
+
+    jobs: int = 1  # local processes
+    scheduler: str | None = None  # a Dask scheduler's address, in place of local processes
+    time_limit: float | None = None  # seconds for one item
+    memory: int | None = None  # bytes that the items running together may take; on Dask, a worker's
+    isolate: bool = False  # use a child process even for one job
+
+    def __post_init__(self) -> None:
+        if not 1 <= as_int(self.jobs, "jobs") <= MAX_JOBS:
+            raise InputError("bad-argument", f"jobs is {self.jobs}; use 1 to {MAX_JOBS}.")
+        for name, value in (("The time limit", self.time_limit), ("The memory", self.memory)):
+            if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+                raise InputError(
+                    "bad-argument", f"{name} is {shorten(value)}; give a positive number."
+                )
+
+    def budget(self) -> float:
+        return self.memory or _USABLE_MEMORY * (available_bytes() or math.inf)
+
+
+class Task(NamedTuple):
+    position: int
+    item: Any
+    size: int  # bytes of memory
+
+
+class Done(NamedTuple):
+    position: int  # among the items
+    item: Any
+    value: Any
+    error: AscendError | None  # the function's own, or "exception", "crashed" or "timed-out"
+
+
+class Work(NamedTuple):
+    """The function, its preparation and the caller's `checks`, which only a child unpickles."""
+
+    pickled: bytes
+
+    @staticmethod
+    def of(function: Callable[[Any], Any], prepare: Callable[[], Any] | None) -> "Work":
+        return Work(pickle.dumps((function, prepare, current_policy())))
+
+
+def attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, AscendError | None]:
+    try:
+        return function(item), None
+    except (Exception, SystemExit) as error:
+        return None, as_coded(error)
+
+
+def as_coded(error: BaseException) -> AscendError:
+    """Any exception as one of ours, which says where it arose and can cross between processes."""
+    if isinstance(error, AscendError):
+        return error
+    if isinstance(error, MemoryError):
+        return InputError("out-of-memory", "The host ran out of memory. Run fewer jobs at once.")
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return AscendError("exception", f"{type(error).__name__}: {str(error)[:2000]}{place}")
