@@ -32,6 +32,11 @@ class Chip:
     def vector_cores(self) -> int:
         return 2 * self.cube_cores
 
+    @property
+    def hbm_bytes_per_us(self) -> float:
+        """The nominal 1.6 TB/s. None is published for the parts with half the memory: half."""
+        return 0.8e6 if self.memory_bytes == 32 * GIB else 1.6e6
+
 
 CHIPS = (
     Chip("Ascend910B1", "Atlas A2", 24, 1850, 192 * MIB, 64 * GIB),

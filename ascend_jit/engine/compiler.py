@@ -48,23 +48,49 @@ def inner(function: _Function) -> _Function:
 
 def entry_point(function: _Function) -> _Function:
     """Jit a function of integers that Python calls without the GIL, on first use."""
+    signature = (numba.int64,) * len(inspect.signature(function).parameters)
+    return _on_first_use(function, lambda: _load(function, signature, cache_folder()))
+
+
+def array_entry_point(*examples: Any) -> Callable[[_Function], _Function]:
+    """Like `entry_point`, for a function outside the engine, of arrays like the `examples`.
+
+    What it calls must lie in its own folder or among the engine's sources.
+    """
+
+    def decorate(function: _Function) -> _Function:
+        def load() -> Any:
+            signature = tuple(numba.typeof(example) for example in examples)
+            return _load(function, signature, _folder_for(Path(inspect.getfile(function)).parent))
+
+        return _on_first_use(function, load)
+
+    return decorate
+
+
+def _on_first_use(function: _Function, load: Callable[[], Any]) -> _Function:
     compiled: list[Any] = []
 
     @functools.wraps(function)
-    def call(*arguments: int) -> Any:
+    def call(*arguments: Any) -> Any:
         if not compiled:
             with _loading:
                 if not compiled:
-                    compiled.append(_load(function))
+                    compiled.append(load())
         return compiled[0](*arguments)
 
     return cast(_Function, call)
 
 
-def _load(function: Callable[..., Any]) -> Any:
-    signature = (numba.int64,) * len(inspect.signature(function).parameters)
+def _folder_for(sources: Path) -> Path | None:
+    """A cache of its own, so that editing these sources does not recompile the engine."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources.glob("*.py"))))
+    engine = cache_folder()
+    return engine and engine / f"{sources.name}-{digest.hexdigest()[:20]}"
+
+
+def _load(function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None) -> Any:
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
-    folder = cache_folder()
     if folder is not None:
         setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:

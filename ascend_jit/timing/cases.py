@@ -1,0 +1,105 @@
+"""From a problem, a tiling and options to the records that the model reads."""
+
+import functools
+from operator import itemgetter
+
+import numpy as np
+
+from ascend_jit.chips import find_chip
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.errors import InputError
+from ascend_jit.host import TCubeTiling
+from ascend_jit.integers import BLOCK_BYTES, INT32_MAX, round_up
+from ascend_jit.problem import Problem
+from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Case
+from ascend_jit.timing.options import CACHES, TEMPLATES, Options
+
+_read_fields = itemgetter(*TILING_FIELDS)
+_ORDER = TILING_FIELDS.index("iterateOrder")
+_K_STEPS = slice(TILING_FIELDS.index("stepKa"), _ORDER)
+_FLAGS = slice(_ORDER + 1, None)
+_LONGEST_SIDE = 2**20  # of a block, a step or a depth: far past any buffer, and safe to multiply
+_MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2])
+
+
+@functools.lru_cache(maxsize=1024)
+def case_of(problem: Problem, template: str, options: Options, is_library: bool = False) -> Case:
+    p, o, chip = problem, options, find_chip(problem.soc)
+    dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
+    a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
+    a_matrices, b_matrices = (1 if o.broadcast == name else o.batch for name in "ab")
+    converted = 0
+    if o.vector_nd2nz:
+        b_is_nz |= not a_is_nz
+        rows = p.m * a_matrices * a_is_nz + p.n * b_matrices * b_is_nz
+        converted = min(dtype.bytes_in(rows * p.k), 2**62)
+    c_pitches = {"ND": p.n, "NZ": 0, "ND_ALIGN": round_up(p.n, BLOCK_BYTES // out.size)}
+    band, direction = o.swizzle or (0, 0)
+    return Case(
+        m=p.m,
+        n=p.n,
+        k=p.k,
+        batch=o.batch,
+        a_matrices=a_matrices,
+        b_matrices=b_matrices,
+        bits=dtype.bits,
+        c_bytes=out.size,
+        column_bytes=as_dtype(p.bias_dtype).size if p.bias_dtype else 0,
+        a_along_k=not p.trans_a,
+        b_along_k=p.trans_b,
+        a_pitch=0 if a_is_nz else p.a_shape[1],
+        b_pitch=0 if b_is_nz else p.b_shape[1],
+        c_pitch=c_pitches[p.c_format],
+        a_in_l1=False,
+        b_in_l1=False,
+        converted_bytes=converted,
+        cube_cores=chip.cube_cores,
+        mhz=chip.freq_mhz,
+        l2_bytes=chip.l2_bytes,
+        hbm_bytes_per_us=int(chip.hbm_bytes_per_us),
+        template=TEMPLATES.index(template),
+        is_library=is_library,
+        cache=CACHES.index(o.cache),
+        mix=o.mix or o.ibshare_a or o.ibshare_b,
+        constant_tiling=o.constant_tiling,
+        unit_flag=template == "norm" if o.unit_flag is None else o.unit_flag,
+        l2_split_m=o.l2_split_m,
+        band=band,
+        bands_of_columns=direction,
+        diagonal=o.l2_tiles_diagonal,
+        k_reorder=o.k_reorder,
+        preload_m=o.mte2_preload_m,
+        preload_n=o.mte2_preload_n,
+        block_preload=o.block_preload,
+        a_resident=o.a_resident,
+        ibshare_a=o.ibshare_a,
+        ibshare_b=o.ibshare_b,
+        nbuffer33=o.nbuffer33,
+        vector_epilogue=o.vector_epilogue,
+    )
+
+
+def fields_of(tiling: TCubeTiling) -> tuple[int, ...]:
+    """The fields that the model reads, in the order of `TILING_FIELDS`."""
+    values: tuple[int, ...] = _read_fields(vars(tiling))
+    return values
+
+
+def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
+    """A copy of some tilings' fields that the model can divide by, or an error."""
+    usable = np.array(rows, np.int64, order="C")
+    if template == NORM:  # it reads no steps along K, and hand-written tilings leave them out
+        usable[:, _K_STEPS] = 1
+    usable[:, _FLAGS] += usable[:, _FLAGS] == 0
+    is_bad = (usable < 1) | (usable > _MOST)
+    is_bad[:, _ORDER] = usable[:, _ORDER] >> 1 != 0
+    if is_bad.any():
+        row, column = np.argwhere(is_bad)[0]
+        which = "The tiling" if len(usable) == 1 else f"Candidate {row}"
+        raise InputError(
+            "bad-field-value",
+            f"{which} has {TILING_FIELDS[column]} = {usable[row, column]}, so it describes no "
+            f"schedule to time. Use {int(column != _ORDER)} to {_MOST[column]}, or start from "
+            "make_tiling.",
+        )
+    return usable

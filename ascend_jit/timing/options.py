@@ -1,0 +1,167 @@
+"""`Options`: what a kernel does beyond its tiling, and how it is launched."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from typing import Any, Self
+
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.integers import INT32_MAX, as_flag, as_int
+
+TEMPLATES = ("norm", "mdl", "basic_api")
+CACHES = ("cold", "warm", "event_loop")
+OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
+_MOST_TURNS = 1024
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """An MC2 operator on `ranks` chips, which communicates some rows while it multiplies others.
+
+    The problem is one rank's whole product. `cut` is the rows of M in each turn, or a number of
+    equal turns; by default the model takes the number that it finds fastest.
+    """
+
+    operator: str
+    ranks: int = 8
+    cut: int | Sequence[int] | None = None
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        values["operator"] = choice(self.operator, "operator", OPERATORS)
+        values["ranks"] = _count(self.ranks, "ranks", 64, least=2)
+        if isinstance(self.cut, list | tuple):
+            _count(len(self.cut), "The number of turns in cut", _MOST_TURNS)
+            values["cut"] = tuple(_count(rows, "A turn of cut") for rows in self.cut)
+        elif self.cut is not None:
+            values["cut"] = _count(self.cut, "cut", _MOST_TURNS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The strategies that change a kernel's time but not its result."""
+
+    mix: bool = False  # implied by more cores than the chip has cubes
+    constant_tiling: bool = False
+    unit_flag: bool | None = None  # by default on in Norm, and off elsewhere
+
+    # The order of the shares. With more shares than cores, they are always dealt in turn.
+    round_robin: bool = False
+    swizzle: tuple[int, int] | None = None  # the band's size; 0 for bands of rows, 1 of columns
+    l2_split_m: int = 1  # all cores finish one part of M before the next
+    l2_tiles_diagonal: bool = False
+    split_k: bool = False  # implied by a singleCoreK below K
+
+    # Loads.
+    k_reorder: bool = False
+    mte2_preload_m: bool = False
+    mte2_preload_n: bool = False
+    block_preload: bool = False
+    a_resident: bool = False
+    ibshare_a: bool = False
+    ibshare_b: bool = False
+    nbuffer33: bool = False
+
+    # Work on the vector cores.
+    vector_nd2nz: bool = False  # they make the problem's NZ inputs, or else B, from ND
+    vector_epilogue: bool = False
+
+    batch: int = 1  # products, which are dealt to all of the chip's cores
+    broadcast: str | None = None  # "a" or "b": every product has that one matrix
+    overlap: Overlap | None = None
+    # L2 at the start: "cold"; "warm", as a repeated launch leaves it; or "event_loop", which
+    # takes turns with six copies of B.
+    cache: str = "cold"
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        for name in _FLAGS:
+            if type(values[name]) is not bool:
+                values[name] = as_flag(values[name], name)
+        if self.unit_flag is not None:
+            values["unit_flag"] = as_flag(self.unit_flag, "unit_flag")
+        if self.swizzle is not None:
+            values["swizzle"] = _as_swizzle(self.swizzle)
+        if self.broadcast is not None:
+            values["broadcast"] = choice(self.broadcast, "broadcast", ("a", "b"))
+        values["l2_split_m"] = _count(self.l2_split_m, "l2_split_m")
+        values["batch"] = _count(self.batch, "batch")
+        values["cache"] = choice(self.cache, "cache", CACHES)
+        if not isinstance(self.overlap, Overlap | None):
+            raise _bad(f"overlap is {shorten(self.overlap)}; give a timing.Overlap.")
+        if (self.swizzle is not None) + (self.l2_split_m > 1) + self.l2_tiles_diagonal > 1:
+            raise _bad("swizzle, l2_split_m and l2_tiles_diagonal each set the order; choose one.")
+        if self.overlap and self.batch > 1:
+            raise _bad("The MC2 operators take no batch. Drop batch or overlap.")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Options from text such as "constant_tiling;swizzle=3x1;unit_flag=0"."""
+        given: dict[str, Any] = {}
+        for item in re.split(r"[;,|+\s\uff1b\uff0c]+", re.sub(r"\s*=\s*", "=", text.lower())):
+            name, has_value, value = item.partition("=")
+            if name:
+                number = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value
+                given[name.replace("-", "_")] = _WORDS.get(value, number) if has_value else True
+        require_known(given)
+        for name, value in given.items():
+            if value is True and name not in (*_FLAGS, "unit_flag"):
+                raise _bad(f"{name} needs a value, as in l2_split_m=2 or swizzle=3x1.")
+        return cls(**given)
+
+    def __str__(self) -> str:
+        """The options that are set, as `parse` reads them. `overlap` has no such form."""
+        items = []
+        for name, default in _DEFAULTS.items():
+            value = getattr(self, name)
+            if value != default and name != "overlap":
+                text = "{}x{}".format(*value) if name == "swizzle" else value or 0
+                items.append(name if value is True else f"{name}={text}")
+        return ";".join(items)
+
+
+_DEFAULTS = {field.name: field.default for field in fields(Options)}
+_FLAGS = [field.name for field in fields(Options) if field.type is bool]
+_WORDS = {"true": True, "on": True, "false": False, "off": False}
+
+
+def require_known(names: dict[str, Any]) -> None:
+    for name in names:
+        if name not in _DEFAULTS:
+            likely = get_close_matches(name[:100], _DEFAULTS, 1)
+            hint = f"Did you mean {likely[0]}?" if likely else f"Use {', '.join(_DEFAULTS)}."
+            raise _bad(f"There is no option named {shorten(name)}. {hint}")
+
+
+def choice(value: Any, name: str, allowed: tuple[str, ...]) -> str:
+    """The one of `allowed` that `value` spells, in any case and with any punctuation."""
+    if isinstance(value, str):
+        if value in allowed:
+            return value
+        for word in allowed:
+            if word.replace("_", "") == re.sub(r"[\s_-]", "", value.lower()):
+                return word
+    raise _bad(f"{name} is {shorten(value)}; use {', '.join(allowed[:-1])} or {allowed[-1]}.")
+
+
+def _count(value: Any, name: str, most: int = INT32_MAX, least: int = 1) -> int:
+    count = int(as_int(value, name))
+    if not least <= count <= most:
+        raise _bad(f"{name} is {shorten(count)}; use {least} to {most}.")
+    return count
+
+
+def _as_swizzle(value: Any) -> tuple[int, int]:
+    if isinstance(value, str) and (match := re.fullmatch(r"([0-9]{1,9})[x*\u00d7]([01])", value)):
+        value = int(match[1]), int(match[2])
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise _bad(f"swizzle is {shorten(value)}; give the band's size and 0 or 1, as in 3x1.")
+    return _count(value[0], "The swizzle's size"), _count(value[1], "Its direction", 1, least=0)
+
+
+def _bad(message: str) -> InputError:
+    return InputError("bad-argument", message)
+
+
+PLAIN = Options()

@@ -1,0 +1,143 @@
+"""`Estimate`: a predicted time, and why it is that."""
+
+import os
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from ascend_jit.host import TCubeTiling
+from ascend_jit.host.explain import BufferUse
+from ascend_jit.problem import Problem
+from ascend_jit.timing.options import Options
+
+_JSON_VERSION = 1
+
+
+class Pipes(NamedTuple):
+    """Busy microseconds of each unit. They overlap, so they do not add up to the total."""
+
+    scalar: float
+    mte2: float  # GM to L1
+    mte1: float  # L1 to L0A and L0B
+    mac: float  # the cube
+    fixpipe: float  # L0C to GM
+
+    def as_msprof(self) -> dict[str, float]:
+        """The times under their names in msprof's `op_summary`."""
+        return {f"aic_{name}_time(us)": time for name, time in self._asdict().items()}
+
+
+class Traffic(NamedTuple):
+    """Bytes moved by all the cores together."""
+
+    a_to_l1: int
+    b_to_l1: int
+    bias_to_l1: int
+    l1_to_l0a: int
+    l1_to_l0b: int
+    l0c_to_gm: int
+    hbm_read: int  # this and the next are predictions; the others are counts
+    hbm_written: int
+
+    @property
+    def gm_to_l1(self) -> int:
+        return self.a_to_l1 + self.b_to_l1 + self.bias_to_l1
+
+
+class Shares(NamedTuple):
+    """A core's shares of one size, and their walk."""
+
+    number: int
+    m: int
+    n: int
+    k: int
+    base_m: int
+    base_n: int
+    order: int
+    group: int
+
+
+class CoreTime(NamedTuple):
+    """One cube core. Times count from its start."""
+
+    index: int  # type: ignore[assignment]
+    total_us: float
+    pipes: Pipes
+    tiles: int
+    shares: tuple[Shares, ...]
+    setup_us: float  # before its first load
+    fill_us: float  # from then until the cube starts
+    drain_us: float  # after the cube's last step
+    vector_us: float
+
+
+class Turn(NamedTuple):
+    """Some rows of an MC2 operator: when they are multiplied, and when they travel."""
+
+    rows: int
+    compute_start_us: float
+    compute_us: float
+    communication_start_us: float
+    communication_us: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A prediction of one launch on a chip."""
+
+    total_us: float  # msprof's Task Duration
+    aicore_us: float  # the mean over the cores
+    # What the slowest core does most: a field of `Pipes`, "startup", "vector" or "communication".
+    bottleneck: str
+    pipes: Pipes  # means over the cores, as msprof gives them
+    traffic: Traffic
+    buffers: dict[str, BufferUse]
+    cores: tuple[CoreTime, ...] = field(repr=False)
+    cube_bound_us: float  # the two rooflines: every cube at its peak; A and B once from HBM
+    hbm_bound_us: float
+    error: float  # the model's typical relative error; a smaller gap is a tie
+    outside_calibration: bool  # the notes say how
+    notes: tuple[str, ...]
+    problem: Problem
+    tiling: TCubeTiling = field(repr=False)  # for the vendor's operator, the one assumed
+    template: str
+    options: Options = field(repr=False)
+    turns: tuple[Turn, ...] = ()
+
+    @property
+    def cube_utilisation(self) -> float:
+        """The part of the chip's peak rate that the launch reaches."""
+        return self.cube_bound_us / self.total_us
+
+    @property
+    def imbalance(self) -> float:
+        """The slowest core's time over the mean."""
+        return max(core.total_us for core in self.cores) / self.aicore_us
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `ascend-jit estimate --json` prints."""
+        return {
+            "version": _JSON_VERSION,
+            "total_us": self.total_us,
+            "aicore_us": self.aicore_us,
+            "bottleneck": self.bottleneck,
+            "pipes": self.pipes.as_msprof(),
+            "traffic": self.traffic._asdict(),
+            "buffers": {name: use._asdict() for name, use in self.buffers.items()},
+            "core_us": [core.total_us for core in self.cores],
+            "cube_bound_us": self.cube_bound_us,
+            "hbm_bound_us": self.hbm_bound_us,
+            "error": self.error,
+            "outside_calibration": self.outside_calibration,
+            "notes": list(self.notes),
+            "problem": asdict(self.problem),
+            "tiling": self.tiling.to_dict(),
+            "template": self.template,
+            "options": str(self.options),
+            "turns": [turn._asdict() for turn in self.turns],
+        }
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Write a timeline of every core's pipes in Chrome's trace format, for Perfetto."""
+        from ascend_jit.timing.trace import save_trace
+
+        save_trace(self, path)
