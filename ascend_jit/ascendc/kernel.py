@@ -3,7 +3,7 @@
 import copy
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import Any, overload
 
@@ -55,6 +55,7 @@ class Kernel:
         self._function = function
         self._name = getattr(function, "__name__", "kernel")
         self._mode = mode
+        self._mc2_operator = ""  # the name of the one that OP_ADD has given this kernel to
         self._have_workspace = as_flag(have_workspace, "have_workspace")
         self._signature = inspect.signature(function)
         self._positional = [
@@ -77,29 +78,38 @@ class Kernel:
         raise InputError("bad-launch", f"Give the number of blocks: {self._name}[blockDim](...).")
 
     def _launch(self, block_dim: int, /, *arguments: Any, **keywords: Any) -> None:
+        if self._mc2_operator:
+            raise direct_launch(
+                f"{self._name} is the kernel of the MC2 operator {self._mc2_operator}"
+            )
         names = self._names_of(arguments, keywords)
         values = list(map(_to_device, names, (*arguments, *keywords.values())))
+        workspace = values[names.index("workspace")] if "workspace" in names else None
+        try:
+            Launch(block_dim, self._mode, self._body(values, workspace, [*keywords])).run()
+        except ZeroDivisionError as error:
+            blame_unfilled_tiling(values, error)
+            raise
+
+    def _body(
+        self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()
+    ) -> Callable[[Core], None]:
+        """What each core runs. The last of `values` go by the names in `keywords`."""
         structs = [i for i, value in enumerate(values) if isinstance(value, _STRUCTS)]
-        has_workspace = self._have_workspace and "workspace" in names
-        workspace = values[names.index("workspace")] if has_workspace else None
-        split = len(arguments)
-        if isinstance(workspace, GmAddress):
+        split = len(values) - len(keywords)
+        has_workspace = self._have_workspace and isinstance(workspace, GmAddress)
+        if has_workspace:
             workspace._buffer.is_workspace = True
 
         def run_core(core: Core) -> None:
             own = values.copy()
             for i in structs:  # as on a chip, each core works on its own copy of the tiling
-                own[i] = _private_copy(own[i])
-            if isinstance(workspace, GmAddress):
+                own[i] = copy.copy(own[i])
+            if has_workspace:
                 core.sys_workspace = workspace
             self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
 
-        try:
-            Launch(block_dim, self._mode, run_core).run()
-        except ZeroDivisionError as error:
-            if any(values[i] == TCubeTiling() for i in structs):
-                raise KernelError("illegal-tiling", str(NEVER_FILLED)) from error
-            raise
+        return run_core
 
     def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
         """The parameter that each argument goes to."""
@@ -118,8 +128,22 @@ class Kernel:
 _STRUCTS = (TCubeTiling, TilingData)
 
 
-def _private_copy(struct: Any) -> Any:
-    return copy.copy(struct) if isinstance(struct, TCubeTiling) else copy.deepcopy(struct)
+def direct_launch(evidence: str) -> KernelError:
+    return KernelError(
+        "direct-launch",
+        f"{evidence}, and a chip runs those only as single-operator calls, which start the "
+        "communication server. Call the operator that OP_ADD returns, with a list of tensors for "
+        "the ranks.",
+    )
+
+
+def blame_unfilled_tiling(values: Iterable[Any], error: ZeroDivisionError) -> None:
+    """Raise the better error, if a tiling among `values` or nested in them is all zeros."""
+    for value in values:
+        if isinstance(value, TilingData):
+            blame_unfilled_tiling(vars(value).values(), error)
+        elif isinstance(value, TCubeTiling) and value == TCubeTiling():
+            raise KernelError("illegal-tiling", str(NEVER_FILLED)) from error
 
 
 def _to_device(name: str, value: Any) -> Any:

@@ -1,7 +1,7 @@
 """One launch of a kernel: its cores take turns, and share one queue of cube work and one ledger."""
 
 import functools
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from ascend_jit.device.cores import Block, Core, CoreReturned, current_core, running
@@ -31,15 +31,22 @@ class Mode(NamedTuple):
 class Launch:
     """Cores are numbered with the leading kind first: cubes in CUBE_ONLY, otherwise vectors.
 
-    The other kind runs only once a kernel could tell the difference.
+    The other kind runs only once a kernel could tell the difference. A launch made `beside`
+    another is on a chip of its own, and the two go to `run_together`.
     """
 
-    def __init__(self, block_dim: int, mode: Mode, body: Callable[[Core], None]) -> None:
+    def __init__(
+        self,
+        block_dim: int,
+        mode: Mode,
+        body: Callable[[Core], None],
+        beside: "Launch | None" = None,
+    ) -> None:
         self.block_dim, self.mode, self.cube_only = block_dim, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
-        self.scheduler = Scheduler()
-        self.queue = CubeQueue(thread_count())
+        self.scheduler: Scheduler = beside.scheduler if beside else Scheduler()
+        self.queue: CubeQueue = beside.queue if beside else CubeQueue(thread_count())
         self.ledger = Ledger(self.queue, self.warn_once)
         self.outputs = Outputs(self.ledger)
         self.signals: dict[Hashable, Signal] = {}
@@ -49,22 +56,20 @@ class Launch:
         self._body = body
         self._blocks: dict[int, Block] = {}
         self._runs_both_kinds = False
-        self._warned: set[str] = set()
+        self._warned: set[str] = beside._warned if beside else set()
 
     def run(self) -> None:
-        try:
-            self.scheduler.add(self._bodies(self.cube_only))
-            self.scheduler.run()
-            self.queue.drain()
-            for check in self.final_checks:
-                check()
-            self.outputs.check()
-            self._report_ranges()
-        finally:
-            self.queue.abandon()
-            # The cores point back here, so the arrays would otherwise wait for the collector.
-            del self.ledger, self.outputs, self.signals, self.corners, self.final_checks
-            del self._blocks, self._body, self.scheduler
+        run_together([self])
+
+    def check_at_end(self) -> None:
+        for check in self.final_checks:
+            check()
+        self.outputs.check()
+
+    def release(self) -> None:
+        """The cores point back here, so the arrays would otherwise wait for the collector."""
+        del self.ledger, self.outputs, self.signals, self.corners, self.final_checks
+        del self._blocks, self._body, self.scheduler
 
     def run_both_kinds(self) -> None:
         if not self._runs_both_kinds:
@@ -135,3 +140,20 @@ class Launch:
                 "Some sums left their integer type's range and were clamped; a chip may clamp at "
                 "another point of the sum. Reduce K, the bias or what is added to C.",
             )
+
+
+def run_together(launches: Sequence[Launch]) -> None:
+    """Run launches that share a scheduler and a queue. An error in one stops them all."""
+    first = launches[0]
+    try:
+        for launch in launches:
+            first.scheduler.add(launch._bodies(launch.cube_only))
+        first.scheduler.run()
+        first.queue.drain()
+        for launch in launches:
+            launch.check_at_end()
+        first._report_ranges()
+    finally:
+        first.queue.abandon()
+        for launch in launches:
+            launch.release()

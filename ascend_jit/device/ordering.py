@@ -1,7 +1,7 @@
 """Which events a chip is sure to run before which: vector clocks, and flags that pass them on."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 Clock = dict["Actor", int]  # how far each actor's work is known to be complete
 
@@ -10,6 +10,10 @@ class Actor:
     """Something whose accesses happen in order: a core, or the asynchronous work it started."""
 
     __slots__ = ("known", "name", "starter", "time")
+
+    # If set, it diagnoses this actor's races: it gets the later access and its verb, the earlier
+    # one and its verb, and the element that they share.
+    judge: Callable[..., None] | None = None
 
     def __init__(self, name: str, starter: "Actor | None" = None) -> None:
         self.name = name
