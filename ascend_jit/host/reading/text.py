@@ -5,12 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's mark, with which it begins
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from ascend_jit.files import evident_encoding
+
 _SAMPLE_BYTES = 4096
 _LONGEST_LINE = 2**16  # of a longer line, only the tail waits for the next chunk
 _CARRIED_TAIL = 1024
@@ -47,13 +43,5 @@ def _end_of_lines(text: str) -> int:
 
 
 def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows as ASCII with a zero byte after or before each character.
-    even, odd = head[0:_SAMPLE_BYTES:2], head[1:_SAMPLE_BYTES:2]
-    for encoding, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
-        if high.count(0) > len(high) / 2 and low.count(0) < len(low) / 20:
-            return encoding
     # All that is read is ASCII, so GBK and other 8-bit encodings need no decoder of their own.
-    return "utf-8-sig"
+    return evident_encoding(head) or "utf-8"
