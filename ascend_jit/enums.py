@@ -52,6 +52,10 @@ class DataType(IntEnum):
     DT_INT8 = 2
     DT_INT32 = 3
     DT_UINT8 = 4
+    DT_INT16 = 6
+    DT_UINT16 = 7
+    DT_UINT32 = 8
+    DT_INT64 = 9
     DT_UINT64 = 10
     DT_BF16 = 27
     DT_INT4 = 29

@@ -95,11 +95,11 @@ def CrossCoreWaitFlag(flagId: int, *, modeId: int | None = None, pipe: Any = Non
         del channels[_VECTORS_OF_A_BLOCK]
     signals = [signal_of(core, channel) for channel in channels]
     own = [c for c, s in zip(channels[:-1], signals, strict=False) if s.was_set_by(core.number)]
-    if not own:
-        core.launch.run_both_kinds()
-    if not (own or channels[-1].senders):
-        raise KernelError("deadlock", f"CrossCoreWaitFlag({flag}) has no core that could set it.")
     ready = [c for c, s in zip(channels, signals, strict=True) if s.delivered[core.number]]
+    if not (ready or own):
+        core.launch.run_both_kinds()
+    if not (ready or own or channels[-1].senders):
+        raise KernelError("deadlock", f"CrossCoreWaitFlag({flag}) has no core that could set it.")
     take(core, (ready or own or channels[-1:])[0], "Match each wait with a CrossCoreSetFlag.")
 
 

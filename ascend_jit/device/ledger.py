@@ -81,7 +81,8 @@ class Ledger:
             self._require_one_bias(access)
         self._writes.put(region, (actor, atomic, bias), access)
         for rival in rivals:
-            if rival.atomic != atomic or _starter(rival.actor) is _starter(actor):
+            is_judged = actor.judge or rival.actor.judge
+            if is_judged or rival.atomic != atomic or _starter(rival.actor) is _starter(actor):
                 _report(access, _verb(access), rival, _verb(rival))
                 return None
         if not rivals:
@@ -116,6 +117,9 @@ class Ledger:
         return (
             sorted(w for w in near if w.serial > since and _meet(region, w.region)) if near else []
         )
+
+    def reads_of(self, region: Region) -> list[Access]:
+        return sorted(read for read in self._reads.near(region) if _meet(region, read.region))
 
     def writes_within(self, span: Region) -> list[Access]:
         return sorted(w for w in self._writes.near(span) if span.start <= w.region.start < span.end)
@@ -216,8 +220,11 @@ def _verb(write: Access) -> str:
 
 
 def _report(access: Access, verb: str, other: Access, others_verb: str) -> None:
-    start = f"{access.call} {verb} {access.element(_shared(access, other))}"
-    if _starter(other.actor) is _starter(access.actor):
+    element = access.element(_shared(access, other))
+    start = f"{access.call} {verb} {element}"
+    if judge := access.actor.judge or other.actor.judge:
+        judge(access, verb, other, others_verb, element)
+    elif _starter(other.actor) is _starter(access.actor):
         fail(
             "missing-wait",
             f"{start}, which the asynchronous {other.describe()} still {others_verb}. Wait for "
