@@ -25,8 +25,8 @@ SILENCEABLE = frozenset(
         "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "unconfirmed-on-a2",
         "unwritten-output", "unwritten-read", "vector-code-skipped",
         # MC2
-        "communication-off", "early-commit", "extra-commit", "extra-wait", "finalize-race",
-        "no-finalize", "unsupported-bias", "wait-order",
+        "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
+        "finalize-race", "no-finalize", "unsupported-bias", "wait-order",
     ]
 )  # fmt: skip
 _ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")

@@ -95,11 +95,11 @@ class Launch:
             self.scheduler.pause()
         self.queue.before_read(region)
 
-    def warn_once(self, code: str, message: str) -> None:
+    def warn_once(self, code: str, message: str, place: str = "") -> None:
         """Warn for the first core that meets a condition; the others would only repeat it."""
         if code not in self._warned:
             self._warned.add(code)
-            warn(code, message, placed(current_core().name, current_line()))
+            warn(code, message, place or placed(current_core().name, current_line()))
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
         numbers = self.numbers(of_cubes)

@@ -1,0 +1,195 @@
+"""Checking a single-operator call against the prototype, and dealing it out to the ranks."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_jit.arrays import Array, as_array, dense
+from ascend_jit.dtypes import DType, as_dtype, int4
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.mc2.enums import Option
+from ascend_jit.mc2.prototype import OpAttrDef, OpParamDef, read_attribute
+from ascend_jit.packing import pack_int4
+
+
+class Given(NamedTuple):
+    """One tensor of a call."""
+
+    view: Array  # as the caller has it
+    stored: Array  # the run of memory that the kernel gets
+    dtype: DType
+
+
+class Arguments(NamedTuple):
+    """One rank's part of a call."""
+
+    tensors: dict[OpParamDef, list[Given]]  # an omitted one has none, and a DYNAMIC one several
+    attributes: dict[OpAttrDef, Any]
+    column: int
+
+
+def bind(
+    operator: str,
+    tensors: list[OpParamDef],
+    attributes: list[OpAttrDef],
+    positional: tuple[Any, ...],
+    keywords: dict[str, Any],
+) -> tuple[list[Any], list[Any]]:
+    """The values of the tensors and of the attributes. An output may share an input's name."""
+    names = list(dict.fromkeys(tensor._name for tensor in tensors))
+    known = [*names, *(attribute._name for attribute in attributes)]
+    given, fault = dict(zip(names, positional, strict=False)), ""
+    if len(positional) > len(names):
+        fault = f"got {len(positional)} tensors; attributes go by name"
+    for name, value in keywords.items():
+        if name in given or name not in known:
+            fault = f"got {name} twice" if name in given else f"has no {shorten(name)}"
+        given[name] = value
+    declarations: list[OpParamDef | OpAttrDef] = [*tensors, *attributes]
+    for declared in declarations:
+        if given.get(declared._name) is None and declared._option is not Option.OPTIONAL:
+            fault = fault or f"needs {declared._name}"
+    if fault:
+        form = ", ".join([*names, *(f"{name}=" for name in known[len(names) :])])
+        raise InputError(
+            "bad-call",
+            f"{operator} {fault}. Call it as ({form}), with outputs that you have allocated and "
+            "None for an optional tensor that you omit.",
+        )
+    values = [given.get(a._name) for a in attributes]
+    return [given.get(tensor._name) for tensor in tensors], [
+        a._default if value is None else value for a, value in zip(attributes, values, strict=True)
+    ]
+
+
+def by_rank(
+    tensors: list[OpParamDef], given: list[Any], attributes: list[OpAttrDef], values: list[Any]
+) -> list[tuple[list[Any], list[Any]]]:
+    """Split an MC2 call. Tensors are lists by rank, and a plain attribute may be one too."""
+    lists = {t._name: value for t, value in zip(tensors, given, strict=True) if value is not None}
+    for attribute, value in zip(attributes, values, strict=True):
+        if isinstance(value, list | tuple) and not attribute._kind.startswith("List"):
+            lists[attribute._name] = value
+    return [
+        (
+            [lists[t._name][rank] if t._name in lists else None for t in tensors],
+            [
+                value[rank] if attribute._name in lists else value
+                for attribute, value in zip(attributes, values, strict=True)
+            ],
+        )
+        for rank in range(count_ranks(lists))
+    ]
+
+
+def count_ranks(lists: dict[str, Any]) -> int:
+    """The common length of some lists that have an entry for each rank."""
+    for name, value in lists.items():
+        if not isinstance(value, list | tuple):
+            raise InputError(
+                "bad-call",
+                f"{name} is a {type(value).__name__}; pass a list with one entry for each rank.",
+            )
+    lengths = {len(value) for value in lists.values()}
+    if len(lengths) != 1 or 0 in lengths:
+        counts = ", ".join(f"{name} has {len(value)}" for name, value in lists.items())
+        raise InputError("bad-call", f"Give every list one entry for each rank: {counts}.")
+    return lengths.pop()
+
+
+def check_arguments(
+    tensors: list[OpParamDef], given: list[Any], attributes: list[OpAttrDef], values: list[Any]
+) -> Arguments:
+    checked = {t: _tensors_of(t, value) for t, value in zip(tensors, given, strict=True)}
+    read = {a: read_attribute(a._kind, v, a._name) for a, v in zip(attributes, values, strict=True)}
+    return Arguments(checked, read, _column_of(checked))
+
+
+def _tensors_of(declared: OpParamDef, value: Any) -> list[Given]:
+    name = declared._name
+    if declared._option is Option.DYNAMIC:
+        if not isinstance(value, list | tuple):
+            raise InputError("bad-call", f"{name} is DYNAMIC; pass a list of tensors.")
+        return [_given(declared, entry, f"{name}[{i}]") for i, entry in enumerate(value)]
+    if value is None and declared._option is Option.REQUIRED:
+        raise InputError("bad-call", f"{name} is REQUIRED; pass a tensor, not None.")
+    return [] if value is None else [_given(declared, value, name)]
+
+
+def _given(declared: OpParamDef, value: Any, name: str) -> Given:
+    view = as_array(value, name)
+    dtype = as_dtype(view.dtype, f"{name}'s dtype")
+    if declared._is_output and not view.flags.writeable:
+        raise InputError("bad-array", f"{name} is an output, and read-only. Pass a writable array.")
+    if declared._copies_views:
+        view = dense(view)
+    stored = view
+    if not view.flags.c_contiguous:
+        if not declared._takes_views or min(view.strides) < 0:
+            raise InputError(
+                "bad-array",
+                f"{name} is a view with shape {view.shape} and strides {view.strides}. Pass "
+                f"np.ascontiguousarray({name}); only IgnoreContiguous takes views, and none that "
+                "runs backwards.",
+            )
+        stored = _storage_of(view)
+    return Given(view, pack_int4(stored) if dtype is int4 else stored, dtype)
+
+
+def _storage_of(view: Array) -> Array:
+    """A transposed view as it is stored; any other as the span that it lies in."""
+    ordered = view.transpose(np.argsort(view.strides)[::-1])
+    if ordered.flags.c_contiguous:
+        return ordered
+    last = sum((extent - 1) * step for extent, step in zip(view.shape, view.strides, strict=True))
+    return np.lib.stride_tricks.as_strided(view, (last // view.itemsize + 1,), (view.itemsize,))
+
+
+def _column_of(tensors: dict[OpParamDef, list[Given]]) -> int:
+    passed = [(declared, one.dtype) for declared, given in tensors.items() for one in given]
+    columns = range(len(next(iter(tensors))._dtypes) if tensors else 1)
+    for column in columns:
+        if all(declared._dtypes[column] is dtype for declared, dtype in passed):
+            return column
+    legal = (", ".join(declared._dtypes[c].name for declared, _ in passed) for c in columns)
+    raise InputError(
+        "bad-dtype",
+        f"The call has {', '.join(f'{d._name} {dtype}' for d, dtype in passed)}, and the "
+        f"prototype's lists pair by column. Use ({') or ('.join(dict.fromkeys(legal))}).",
+    )
+
+
+def keep_ranks_apart(ranks: Sequence[Arguments]) -> None:
+    """Each rank has its own memory. They may share an input, which then becomes read-only."""
+    spans = sorted(
+        (
+            (given.stored.ctypes.data, rank, declared, entries, index)
+            for rank, arguments in enumerate(ranks)
+            for declared, entries in arguments.tensors.items()
+            for index, given in enumerate(entries)
+            if given.stored.size
+        ),
+        key=lambda span: span[:2],
+    )
+    for place, (start, rank, declared, entries, index) in enumerate(spans):
+        end = start + entries[index].stored.nbytes
+        for other_start, other_rank, other, other_entries, other_index in spans[place + 1 :]:
+            if other_start >= end:
+                break
+            if other_rank == rank:
+                continue
+            if declared._is_output or other._is_output:
+                raise InputError(
+                    "shared-memory",
+                    f"Rank {rank}'s {declared._name} and rank {other_rank}'s {other._name} are "
+                    "the same memory. Allocate an output for each rank: [array] * n repeats one.",
+                )
+            _protect(entries, index)
+            _protect(other_entries, other_index)
+
+
+def _protect(entries: list[Given], index: int) -> None:
+    stored = entries[index].stored.view()
+    stored.flags.writeable = False
+    entries[index] = entries[index]._replace(stored=stored)

@@ -1,0 +1,146 @@
+"""The communication's part of the tiling data, and `Mc2CcTilingConfig`, which fills it."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from ascend_jit.arrays import Array
+from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.errors import InputError, shorten, unsupported
+from ascend_jit.host import TilingData
+from ascend_jit.host.structs import unknown_field
+from ascend_jit.integers import as_flag, as_int
+from ascend_jit.mc2.enums import HcclCMDType, as_member
+from ascend_jit.mc2.prototype import read_attribute
+from ascend_jit.mc2.tiling_context import OP_LOGE
+
+NAME_BYTES = 128
+INIT_MARK, CC_MARK = 0x4D433249, 0x4D433243  # tell a filled struct from other bytes
+_MAX_TASKS = 8
+_SUCCESS, _FAILURE = 0, 1
+
+
+class Mc2InitTiling(TilingData):
+    """The first member of an MC2 operator's tiling struct. Its fields are private."""
+
+    mark: np.uint32
+    debugMode: np.uint32
+
+
+class Mc2CcTiling(TilingData):
+    """The settings of one kind of collective. Its fields are private."""
+
+    mark: np.uint32
+    opType: np.uint16
+    skipLocalRankCopy: np.uint16
+    groupName: Annotated[Array, "uint8", NAME_BYTES]
+
+
+def offsetof(struct: Any, member: str) -> int:
+    """The byte at which a member, such as "mc2CcTiling" or "inner.cc", starts in its struct."""
+    offset = 0
+    for name in str(member).split("."):
+        owner = struct if isinstance(struct, type) else type(struct)
+        if not issubclass(owner, TilingData):
+            raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
+        if name not in owner._fields:
+            raise unknown_field(owner.__name__, name, owner._fields)
+        offset += (owner._layout.fields or {})[name][1]
+        struct = getattr(owner._fields[name], "struct", None)
+    return offset
+
+
+class Mc2CcTilingConfig:
+    """As on an A2, which is always a full mesh, the algorithm and the types have no effect."""
+
+    def __init__(
+        self,
+        groupName: str,
+        opType: HcclCMDType | int,
+        algConfig: str,
+        reduceType: int = 0,
+        dstDataType: int = 0,
+        srcDataType: int = 0,
+        commEngine: int = 0,
+    ) -> None:
+        if commEngine:
+            raise unsupported("A commEngine other than 0, the AI CPU,")
+        self.last_error = ""
+        self._skips_local_copy = self._is_silent = False
+        self._tasks: int | None = None  # filled since the Mc2InitTiling was
+        self.SetGroupName(groupName)
+        self.SetOpType(opType)
+        self.SetAlgConfig(algConfig)
+
+    def SetOpType(self, opType: HcclCMDType | int) -> int:
+        self._kind = as_member(HcclCMDType, "HCCL_CMD_", opType, "opType")
+        return _SUCCESS
+
+    def SetGroupName(self, groupName: str) -> int:
+        self._group = encoded(groupName, "groupName")
+        return _SUCCESS
+
+    def SetAlgConfig(self, algConfig: str) -> int:
+        encoded(algConfig, "algConfig")
+        return _SUCCESS
+
+    def SetSkipLocalRankCopy(self, skipLocalRankCopy: int) -> int:
+        """With 1, AllGather and AlltoAll leave a rank's own block of the result unwritten."""
+        self._skips_local_copy = as_flag(skipLocalRankCopy, "skipLocalRankCopy")
+        return _SUCCESS
+
+    def SetSkipBufferWindowCopy(self, skipBufferWindowCopy: int) -> int:
+        if as_int(skipBufferWindowCopy, "skipBufferWindowCopy"):
+            raise unsupported("SetSkipBufferWindowCopy's shared window", "Pass 0.")
+        return _SUCCESS
+
+    def SetDebugMode(self, debugMode: int) -> int:
+        """With 1, turns complete and move no data. Call it before GetTiling."""
+        if as_int(debugMode, "debugMode") not in (0, 1):
+            raise unsupported(f"SetDebugMode({shorten(debugMode)})", "Pass 0 or 1.")
+        self._is_silent = bool(debugMode)
+        return _SUCCESS
+
+    def SetReduceType(self, *values: Any) -> int:
+        raise unsupported("SetReduceType, which the A2 lacks,", "Pass the op to the collective.")
+
+    def SetStepSize(self, stepSize: int) -> int:
+        raise unsupported("SetStepSize, which the A2 lacks,", "Drop it.")
+
+    def GetTiling(self, tiling: Mc2InitTiling | Mc2CcTiling) -> int:
+        """Fill the Mc2InitTiling, and then up to 8 Mc2CcTilings. Returns 0, or 1 on failure."""
+        if isinstance(tiling, Mc2InitTiling):
+            tiling.mark, tiling.debugMode = np.uint32(INIT_MARK), np.uint32(self._is_silent)
+            self._tasks = 0
+            return _SUCCESS
+        if not isinstance(tiling, Mc2CcTiling):
+            raise InputError(
+                "bad-argument",
+                f"GetTiling fills an Mc2InitTiling or an Mc2CcTiling, not {shorten(tiling)}.",
+            )
+        if self._tasks in (None, _MAX_TASKS):
+            self.last_error = (
+                f"Mc2CcTilingConfig.GetTiling must fill the Mc2InitTiling first, and then at most "
+                f"{_MAX_TASKS} Mc2CcTilings."
+            )
+            OP_LOGE(None, self.last_error)
+            return _FAILURE
+        self._tasks = (self._tasks or 0) + 1
+        tiling.mark, tiling.opType = np.uint32(CC_MARK), np.uint16(self._kind)
+        tiling.skipLocalRankCopy = np.uint16(self._skips_local_copy)
+        tiling.groupName[:] = np.frombuffer(self._group.ljust(NAME_BYTES, b"\0"), np.uint8)
+        return _SUCCESS
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing_name("Mc2CcTilingConfig", name)
+
+
+def encoded(text: str, name: str) -> bytes:
+    data: bytes = read_attribute("String", text, name).encode(errors="replace")
+    if len(data) > NAME_BYTES or b"\0" in data:
+        raise InputError(
+            "bad-argument",
+            f"{name} is {shorten(text)}, of {len(data)} bytes; use at most {NAME_BYTES}, and no "
+            "NUL.",
+        )
+    return data

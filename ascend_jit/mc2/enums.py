@@ -1,0 +1,92 @@
+"""The enumerations of prototypes and of Hccl, with Ascend C's names and values."""
+
+from enum import IntEnum
+from typing import Any
+
+from ascend_jit import dtypes
+from ascend_jit.dtypes import DType, as_dtype
+from ascend_jit.enums import as_enum
+
+GRAPH_SUCCESS, GRAPH_FAILED = 0, 0xFFFFFFFF
+INVALID_HANDLE_ID = -1
+HCCL_SUCCESS, HCCL_FAILED = 0, -1
+HCCL_GROUP_ID_0, HCCL_GROUP_ID_1 = 0, 1
+
+
+class Option(IntEnum):
+    """Whether a call must give a tensor or an attribute. A DYNAMIC tensor is a list."""
+
+    OPTIONAL = 1
+    REQUIRED = 2
+    DYNAMIC = 3
+
+
+class Format(IntEnum):
+    FORMAT_NCHW = 0
+    FORMAT_NHWC = 1
+    FORMAT_ND = 2
+    FORMAT_FRACTAL_NZ = 29
+
+
+class HcclDataType(IntEnum):
+    HCCL_DATA_TYPE_INT8 = 0
+    HCCL_DATA_TYPE_INT16 = 1
+    HCCL_DATA_TYPE_INT32 = 2
+    HCCL_DATA_TYPE_FP16 = 3
+    HCCL_DATA_TYPE_FP32 = 4
+    HCCL_DATA_TYPE_INT64 = 5
+    HCCL_DATA_TYPE_UINT64 = 6
+    HCCL_DATA_TYPE_UINT8 = 7
+    HCCL_DATA_TYPE_UINT16 = 8
+    HCCL_DATA_TYPE_UINT32 = 9
+    HCCL_DATA_TYPE_FP64 = 10
+    HCCL_DATA_TYPE_BFP16 = 11
+
+
+class HcclReduceOp(IntEnum):
+    HCCL_REDUCE_SUM = 0
+    HCCL_REDUCE_PROD = 1
+    HCCL_REDUCE_MAX = 2
+    HCCL_REDUCE_MIN = 3
+
+
+class HcclCMDType(IntEnum):
+    HCCL_CMD_ALLREDUCE = 2
+    HCCL_CMD_ALLGATHER = 6
+    HCCL_CMD_REDUCE_SCATTER = 7
+    HCCL_CMD_ALLTOALLV = 8
+    HCCL_CMD_ALLTOALL = 10
+
+
+class HcclServerType(IntEnum):
+    HCCL_SERVER_TYPE_AICPU = 0
+
+
+class CoreType(IntEnum):
+    """The kind of core that posts Hccl's messages. DEFAULT is whichever kind calls."""
+
+    DEFAULT = 0
+    ON_AIV = 1
+    ON_AIC = 2
+
+
+_ELEMENTS = (  # by HcclDataType
+    dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.float32, dtypes.int64,
+    dtypes.uint64, dtypes.uint8, dtypes.uint16, dtypes.uint32, DType("float64", 64),
+    dtypes.bfloat16,
+)  # fmt: skip
+
+
+def element_type(value: Any) -> DType:
+    """What an HcclDataType stands for. Any usual spelling of a type will do too."""
+    if type(value) in (HcclDataType, int) or str(value).upper().startswith("HCCL_"):
+        return _ELEMENTS[as_enum(HcclDataType, value, "dtype")]
+    dtype = as_dtype(value)
+    return dtype if dtype in _ELEMENTS else _ELEMENTS[as_enum(HcclDataType, dtype, "dtype")]
+
+
+def as_member(kind: Any, prefix: str, value: Any, name: str) -> Any:
+    """`as_enum`, for members whose names may be given without their common prefix."""
+    if isinstance(value, str) and not value.strip().upper().startswith(prefix):
+        value = prefix + value.strip()
+    return as_enum(kind, value, name)

@@ -1,0 +1,104 @@
+"""What can go wrong between a rank's cores and the buffers that its server uses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ascend_jit.ascendc.pointer import pointer_to
+from ascend_jit.device.launch import Launch
+from ascend_jit.device.ledger import Access
+from ascend_jit.device.regions import Region
+from ascend_jit.diagnoses import fail
+from ascend_jit.errors import KernelError
+from ascend_jit.mc2.collectives import Collective
+from ascend_jit.mc2.transfer import overwrites_its_input
+
+_BARRIER = (
+    "Commit is no barrier: put SyncAll or a cross-core flag before it, and prepare with "
+    "commit=False."
+)
+
+
+def check_buffers(launch: Launch, collective: Collective, rank: int) -> None:
+    """The checks that a Prepare's arguments alone decide."""
+    call, dtype = collective.call, collective.dtype
+    collective.recv.buffer.require_writable(call)
+    for verb, side in (("send", collective.send), ("receive", collective.recv)):
+        blocks = side.blocks(0) + side.blocks(collective.repeat - 1)
+        span = Region.spanning(min(blocks), max(blocks, key=lambda b: b.end)) if blocks else None
+        if span and not side.buffer.holds(span):
+            overrun = pointer_to(side.buffer, dtype).describe_overrun(span)
+            raise KernelError(
+                "out-of-bounds",
+                f"{collective.describe()} over {len(side.sizes)} ranks, to {verb}, {overrun}. "
+                "Counts and strides are in elements, and an address's offset is in bytes.",
+            )
+    if any(overwrites_its_input(collective, rank, turn) for turn in {0, collective.repeat - 1}):
+        launch.warn_once(
+            "in-place",
+            f"{call} receives into memory of `{collective.recv.buffer.name}` that the same turn "
+            "sends. Here it sends the old values; a chip may not. Use a buffer of its own.",
+        )
+
+
+def check_element_type(launch: Launch, collective: Collective, writes: Sequence[Access]) -> None:
+    """A reduction in another type than the data's gives garbage. A copy only moves bytes."""
+    buffer, dtype = collective.send.buffer, collective.dtype
+    held = writes[-1].dtype.dtype if writes else buffer.array.dtype
+    if collective.op is not None and held != dtype.dtype and held.kind != "u":
+        launch.warn_once(
+            "reinterpreted-array",
+            f"{collective.call} reduces `{buffer.name}` as {dtype}, and it holds {held}. Pass the "
+            "HcclDataType of the data.",
+        )
+
+
+def first_unwritten(region: Region, writes: Sequence[Access]) -> int | None:
+    """The lowest address in a gapless region that none of `writes` covers."""
+    regions = {write.region for write in writes}
+    runs = [np.arange(r.start, r.end, r.pitch) if r.has_gaps else [r.start] for r in regions]
+    widths = [r.width if r.has_gaps else r.end - r.start for r in regions]
+    # Two empty runs mark the region's ends, so that gaps there show like any other.
+    starts = np.concatenate([*runs, [region.start, region.end]])
+    ends = starts + np.repeat([*widths, 0], [*map(len, runs), 2])
+    order = np.argsort(starts, kind="stable")
+    reached = np.maximum.accumulate(ends[order])[:-1]
+    gaps = reached[
+        (reached < starts[order][1:]) & (region.start <= reached) & (reached < region.end)
+    ]
+    return int(gaps[0]) if gaps.size else None
+
+
+def report_unwritten(collective: Collective, label: str, address: int) -> None:
+    buffer = collective.send.buffer
+    index = (address - buffer.start) // collective.dtype.size
+    fail(
+        "early-commit",
+        f"{label} is committed and sends element {index} of `{buffer.name}`, which nothing has "
+        f"written yet. Write the whole tile first, and check the count and the stride. {_BARRIER}",
+    )
+
+
+def report_race(
+    core: Access, verb: str, turn: Access, sends: bool, element: str, is_after_commit: bool
+) -> None:
+    """Nothing orders a core's access and a turn's."""
+    start = f"{core.describe()} {verb} {element}"
+    action = f"{turn.describe()} {'sends' if sends else 'receives'}"
+    if verb == "reads":
+        fail(
+            "missing-wait",
+            f"{start}, which {action}, and that core has not waited for the turn. Call Wait there "
+            "first, once for each turn. If it means to read the old values, put a barrier before "
+            "Commit.",
+        )
+    elif is_after_commit:
+        fail(
+            "missing-wait",
+            f"{start} after the Commit, while {action} it. Write it before the Commit, or Wait for "
+            "the turn before reusing the buffer.",
+        )
+    else:
+        fail(
+            "early-commit", f"{start}, which {action}, and nothing makes it come first. {_BARRIER}"
+        )

@@ -1,0 +1,236 @@
+"""`OP_ADD`, and the single-operator call: check, tile, allocate and launch."""
+
+import inspect
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.ascendc.kernel import Kernel, blame_unfilled_tiling
+from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
+from ascend_jit.device.launch import run_together
+from ascend_jit.device.memory import Buffer, GmAddress
+from ascend_jit.errors import AscendError, InputError, KernelError, shorten
+from ascend_jit.footprint import require_memory
+from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.mc2.arguments import Arguments, bind, by_rank, check_arguments, keep_ranks_apart
+from ascend_jit.mc2.cc_tiling import encoded
+from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
+from ascend_jit.mc2.prototype import OpDef, OpParamDef, bad_prototype, check_prototype, tensors_for
+from ascend_jit.mc2.rank import OperatorLaunch, Tiled
+from ascend_jit.mc2.server import Communicator, Server
+from ascend_jit.mc2.tiling_context import TilingContext, logged
+from ascend_jit.source_lines import line_of, placed
+
+_CONFIG_NAMES = {"Atlas A2": "ascend910b", "Atlas A3": "ascend910_93"}
+_MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 32}  # in a communicator
+
+
+def OP_ADD(definition: type[OpDef], kernel: Kernel | None = None) -> "Operator":
+    """Register an operator, and return the function that calls it.
+
+    Its kernel is the one that the caller knows by the class's name in snake case, unless given.
+    """
+    if not (isinstance(definition, type) and issubclass(definition, OpDef)):
+        raise bad_prototype(f"OP_ADD takes a subclass of OpDef, not {shorten(definition)}.")
+    name, caller = definition.__name__, sys._getframe(1)
+    takes_name = bool(inspect.signature(definition.__init__).parameters.keys() - {"self"})
+    prototype = definition(name) if takes_name else definition()
+    check_prototype(prototype, name)
+    kernel_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    if kernel is None:
+        kernel = caller.f_locals.get(kernel_name) or caller.f_globals.get(kernel_name)
+    return Operator(prototype, kernel_name, kernel, caller.f_globals)
+
+
+class Operator:
+    """Call it with the inputs and outputs in their declared order, and the attributes by name.
+
+    An MC2 operator takes a list for each tensor, with an entry for each rank. An attribute may be
+    such a list too: the ranks that give one name for a group form one communicator.
+    """
+
+    def __init__(
+        self, prototype: OpDef, kernel_name: str, kernel: Any, scope: Mapping[str, Any]
+    ) -> None:
+        self._prototype, self._name = prototype, type(prototype).__name__
+        self._groups = [prototype._attributes[name] for name in prototype._mc2._groups or ()]
+        self._kernel_name, self._scope = kernel_name, scope
+        self._kernel = None if kernel is None else self._adopt(kernel)
+
+    def __repr__(self) -> str:
+        return f"<operator {self._name}>"
+
+    def __call__(self, /, *tensors: Any, soc: str = DEFAULT_SOC, **attributes: Any) -> None:
+        # The kernel may be defined below OP_ADD, as it is in another file in C++.
+        kernel = self._kernel = self._kernel or self._adopt(self._scope.get(self._kernel_name))
+        chip = find_chip(soc)
+        ranks = self._arguments(chip, tensors, attributes)
+        sizes = self._group_sizes(chip, ranks)
+        tilings = []
+        for rank, arguments in enumerate(ranks):
+            own = {name: sizes[name] for name in self._group_names(arguments)}
+            with self._blaming(rank):
+                tilings.append(self._tile(kernel, TilingContext(self._name, chip, arguments, own)))
+        require_memory(sum(tiled.workspace_bytes for tiled in tilings), "This call's workspace")
+
+        communicators = {name: Communicator(name) for name in sizes}
+        launches: list[OperatorLaunch] = []
+        for arguments, tiled in zip(ranks, tilings, strict=True):
+            launch = self._launch_for(kernel, chip, arguments, tiled, launches)
+            for name in self._group_names(arguments):
+                server = Server(communicators[name], launch, launch.rank, launch.results)
+                launch.servers.append(server)
+            launches.append(launch)
+        try:
+            run_together(launches)
+        except ZeroDivisionError as error:
+            blame_unfilled_tiling([tiled.struct for tiled in tilings], error)
+            raise
+
+    def _adopt(self, kernel: Any) -> Kernel:
+        if not isinstance(kernel, Kernel):
+            raise bad_prototype(
+                f"{self._name}'s kernel is {shorten(kernel)}. Define {self._kernel_name} with "
+                f"@kernel where OP_ADD is called, or pass one: OP_ADD({self._name}, kernel)."
+            )
+        names = [*self._prototype._inputs, *self._prototype._outputs, "workspace", "tiling"]
+        try:
+            kernel._signature.bind(*names)
+        except TypeError:
+            raise bad_prototype(
+                f"{kernel._name} takes ({', '.join(kernel._signature.parameters)}), and "
+                f"{self._name} passes ({', '.join(names)}). Attributes go in the tiling data."
+            ) from None
+        if self._groups:
+            kernel._mc2_operator = self._name
+        return kernel
+
+    def _arguments(
+        self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> list[Arguments]:
+        configs, family = self._prototype._ai_core._configs, _CONFIG_NAMES[chip.family]
+        if family not in configs:
+            raise InputError(
+                "bad-call",
+                f"{self._name} is built for {', '.join(configs)}, and {chip.name} is an "
+                f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
+            )
+        tensors = tensors_for(self._prototype, configs[family])
+        attributes = list(self._prototype._attributes.values())
+        given, values = bind(self._name, tensors, attributes, positional, keywords)
+        parts = by_rank(tensors, given, attributes, values) if self._groups else [(given, values)]
+        ranks = []
+        for rank, (given, values) in enumerate(parts):
+            with self._blaming(rank):
+                ranks.append(check_arguments(tensors, given, attributes, values))
+        keep_ranks_apart(ranks)
+        return ranks
+
+    def _group_names(self, arguments: Arguments) -> list[str]:
+        return [arguments.attributes[attribute] for attribute in self._groups]
+
+    def _group_sizes(self, chip: Chip, ranks: list[Arguments]) -> Counter[str]:
+        names = [self._group_names(arguments) for arguments in ranks]
+        sizes, limit = Counter(name for own in names for name in own), _MAX_RANKS[chip.family]
+        for name, size in sizes.items():
+            places = {i for own in names for i, other in enumerate(own) if other == name}
+            if not encoded(name, "A communicator's name") or len(places) > 1:
+                raise InputError(
+                    "unknown-group",
+                    f"{self._name} got the communicator {name!r}. Give each of its HcclGroup "
+                    "attributes a name of its own, which is not empty.",
+                )
+            if size > limit:
+                raise InputError(
+                    "bad-rank-count",
+                    f"The communicator {name!r} has {size} ranks, and on {chip.family} one has at "
+                    f"most {limit}. Use fewer, or name several communicators.",
+                )
+        return sizes
+
+    def _tile(self, kernel: Kernel, context: TilingContext) -> Tiled:
+        function, log = self._prototype._ai_core._tiling, list[str]()
+        assert function is not None
+        token = logged.set(log)
+        try:
+            status = function(context)
+        finally:
+            logged.reset(token)
+        start = getattr(function, "__name__", "The tiling function")
+        if isinstance(status, bool) or status != GRAPH_SUCCESS:
+            result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
+            why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
+            raise InputError("tiling-failed", f"{start} returned {result}. {why}")
+        blocks, mode, cubes = context.GetBlockDim(), kernel._mode, context._chip.cube_cores
+        if not blocks:
+            raise KernelError("bad-launch", f"{start} chose no cores. Call SetBlockDim.")
+        if mode.cubes and not mode.cube_only and blocks > cubes:
+            raise KernelError(
+                "bad-launch",
+                f"{start} set blockDim to {blocks}. In MIX it counts groups of a cube core and its "
+                f"vector cores, of which {context._chip.name} has {cubes}.",
+            )
+        data, struct = context._tiling_bytes(), context._struct
+        if struct is None and (annotated := _tiling_type(kernel)):
+            struct = annotated.from_bytes(data)
+        return Tiled(blocks, context.GetTilingKey(), data, struct, context._workspace_bytes())
+
+    def _launch_for(
+        self,
+        kernel: Kernel,
+        chip: Chip,
+        arguments: Arguments,
+        tiled: Tiled,
+        earlier: list[OperatorLaunch],
+    ) -> OperatorLaunch:
+        buffers = {
+            declared: [Buffer(declared._name, given.stored) for given in entries]
+            for declared, entries in arguments.tensors.items()
+        }
+        workspace = GmAddress(Buffer("workspace", np.zeros(tiled.workspace_bytes, np.uint8)))
+        workspace._buffer.is_workspace = True
+        tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
+        values = [*map(_kernel_argument, buffers, buffers.values()), workspace, tiling]
+        rank = f"Rank {len(earlier)}" if self._groups else ""
+        body, first = kernel._body(values, workspace), earlier[0] if earlier else None
+        launch = OperatorLaunch(tiled, kernel._mode, body, first, chip, rank)
+        inputs = [b.region for d, own in buffers.items() if not d._is_output for b in own]
+        launch.results += [
+            buffer
+            for declared, own in buffers.items()
+            for buffer in own
+            if declared._is_output and not any(map(buffer.region.may_overlap, inputs))
+        ]
+        return launch
+
+    @contextmanager
+    def _blaming(self, rank: int) -> Iterator[None]:
+        place = f"{self._name} on rank {rank}" if self._groups else self._name
+        try:
+            yield
+        except AscendError as error:
+            error.locate(placed(place, line_of(error)))
+            raise
+        except Exception as error:
+            error.add_note(f"Raised for {place}.")
+            raise
+
+
+def _kernel_argument(declared: OpParamDef, buffers: list[Buffer]) -> Any:
+    addresses = tuple(map(GmAddress, buffers))
+    if declared._option is Option.DYNAMIC:
+        return addresses
+    return addresses[0] if addresses else None
+
+
+def _tiling_type(kernel: Kernel) -> type[TilingData] | type[TCubeTiling] | None:
+    """The struct that the kernel's last parameter is annotated with, if any."""
+    kind = [*kernel._signature.parameters.values()][-1].annotation
+    if isinstance(kind, str):
+        kind = getattr(kernel._function, "__globals__", {}).get(kind)
+    return kind if isinstance(kind, type) and issubclass(kind, TilingData | TCubeTiling) else None

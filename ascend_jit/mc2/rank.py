@@ -1,0 +1,140 @@
+"""An operator's launch on one chip, and what its kernel can ask about it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_jit.ascendc.kernel import direct_launch
+from ascend_jit.chips import Chip
+from ascend_jit.device.cores import Core, current_core
+from ascend_jit.device.launch import Launch, Mode
+from ascend_jit.device.memory import Buffer, GmAddress
+from ascend_jit.errors import InputError, KernelError, shorten
+from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.integers import as_int
+from ascend_jit.mc2.hazards import first_unwritten
+from ascend_jit.mc2.server import Server
+
+
+class Tiled(NamedTuple):
+    """What a tiling function decided."""
+
+    block_dim: int
+    key: int
+    data: bytes
+    struct: TilingData | TCubeTiling | None  # if its type is known
+    workspace_bytes: int
+
+
+class OperatorLaunch(Launch):
+    """`rank` names it in messages, and is "" for an ordinary operator."""
+
+    def __init__(
+        self,
+        tiled: Tiled,
+        mode: Mode,
+        body: Callable[[Core], None],
+        beside: Launch | None,
+        chip: Chip,
+        rank: str,
+    ) -> None:
+        super().__init__(tiled.block_dim, mode, body, beside)
+        self.tiled, self.chip, self.rank = tiled, chip, rank
+        self.servers: list[Server] = []  # one for each communicator
+        self.results: list[Buffer] = []  # the outputs that are not inputs too
+        self.tiling_type: Any = None  # from REGISTER_TILING_DEFAULT
+
+    def name_of(self, number: int) -> str:
+        name = super().name_of(number)
+        return f"{self.rank} {name.lower()}" if self.rank else name
+
+    def check_at_end(self) -> None:
+        for server in self.servers:
+            server.check_at_end()
+        super().check_at_end()
+        for buffer in self.results if self.servers else ():
+            self._check_filled(buffer)
+
+    def release(self) -> None:
+        for server in self.servers:
+            server.release()
+        del self.servers, self.results
+        super().release()
+
+    def _check_filled(self, buffer: Buffer) -> None:
+        """No one Matmul tiling describes a fused operator's output, so the whole array counts."""
+        skips_blocks = any(c.skipped is not None for s in self.servers for c in s.posted)
+        if skips_blocks or not buffer.array.size:
+            return
+        address = first_unwritten(buffer.region, self.ledger.writes_to(buffer.region))
+        if address is not None:
+            index = (address - buffer.start) // buffer.array.itemsize
+            place = [int(i) for i in np.unravel_index(index, buffer.array.shape)]
+            self.warn_once(
+                "unwritten-output",
+                f"Nothing wrote `{buffer.name}` at {place}, the first such place. Check the tail "
+                "tile, the strides, and that every rank's block is computed.",
+                self.rank,
+            )
+
+
+def GetHcclContext(index: int = 0) -> Any:
+    """`GetHcclContext<index>()`: the communicator that HcclGroup names first (0) or second (1)."""
+    launch = current_core().launch
+    if not (isinstance(launch, OperatorLaunch) and launch.servers):
+        raise direct_launch(
+            "GetHcclContext belongs in an MC2 operator, whose prototype calls MC2().HcclGroup"
+        )
+    if not 0 <= as_int(index, "GetHcclContext's index") < len(launch.servers):
+        raise KernelError(
+            "unknown-group",
+            f"GetHcclContext got {shorten(index)}, and the operator has {len(launch.servers)} "
+            "communicators, counted from 0. Name each one's attribute in HcclGroup.",
+        )
+    return launch.servers[index]
+
+
+def operator_launch(call: str) -> OperatorLaunch:
+    launch = current_core().launch
+    if not isinstance(launch, OperatorLaunch):
+        raise KernelError(
+            "direct-launch",
+            f"{call} needs a tiling function's results. Call the operator that OP_ADD returns.",
+        )
+    return launch
+
+
+def TILING_KEY_IS(key: int) -> bool:
+    return operator_launch("TILING_KEY_IS").tiled.key == as_int(key, "key")
+
+
+def REGISTER_TILING_DEFAULT(struct: type[TilingData] | type[TCubeTiling]) -> None:
+    """Name the struct that GET_TILING_DATA reads."""
+    operator_launch("REGISTER_TILING_DEFAULT").tiling_type = struct
+
+
+def GET_TILING_DATA(tiling: Any) -> Any:
+    """The kernel's last argument as a struct, which it may be already."""
+    if isinstance(tiling, TilingData | TCubeTiling):
+        return tiling
+    return GET_TILING_DATA_WITH_STRUCT(operator_launch("GET_TILING_DATA").tiling_type, tiling)
+
+
+def GET_TILING_DATA_WITH_STRUCT(struct: Any, tiling: Any) -> Any:
+    if not (isinstance(struct, type) and issubclass(struct, TilingData | TCubeTiling)):
+        raise InputError(
+            "bad-argument",
+            f"The tiling's struct is {shorten(struct)}. Name a subclass of TilingData, with "
+            "REGISTER_TILING_DEFAULT or as the annotation of the kernel's last parameter.",
+        )
+    return tiling if type(tiling) is struct else struct.from_bytes(bytes_at(tiling))
+
+
+def bytes_at(tiling: Any) -> bytes:
+    """A struct's bytes, or those from a GM address to the end of its buffer."""
+    if isinstance(tiling, TilingData | TCubeTiling):
+        return bytes(tiling)
+    if not isinstance(tiling, GmAddress):
+        raise KernelError("bad-address", f"{shorten(tiling)} is no tiling data. Pass the kernel's.")
+    return tiling._buffer.array.reshape(-1).view(np.uint8)[tiling._offset :].tobytes()

@@ -1,0 +1,229 @@
+"""A communicator, and the server that carries out its collectives on each rank.
+
+A server takes its turns in the order of their Prepares. A turn is *open* on a rank once that rank
+has committed it and all earlier ones: from then on a chip may touch its buffers at any moment, so
+they enter the rank's ledger. It is *done*, and its data moves, when it is open on every rank.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ascend_jit.ascendc import access
+from ascend_jit.ascendc.pointer import pointer_to
+from ascend_jit.device.cores import Core
+from ascend_jit.device.launch import Launch
+from ascend_jit.device.ledger import Access
+from ascend_jit.device.memory import Buffer
+from ascend_jit.device.ordering import Actor, Clock
+from ascend_jit.device.regions import Region
+from ascend_jit.diagnoses import fail
+from ascend_jit.errors import KernelError
+from ascend_jit.mc2 import hazards
+from ascend_jit.mc2.collectives import Collective
+from ascend_jit.mc2.transfer import run_turn
+from ascend_jit.source_lines import Line, current_line, placed
+
+_AGREE = "Every rank must prepare the same collectives in the same order, or a chip hangs."
+
+
+class Communicator:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.servers: list[Server] = []  # by rank id
+        self.turns_done = 0
+        self.idle_polls = 0  # Query calls since any rank last committed
+
+    def advance(self) -> None:
+        self.idle_polls = 0
+        first = self.servers[0]
+        while all(len(server.opened) > self.turns_done for server in self.servers):
+            handle, turn, _, _ = first.opened[self.turns_done]
+            if not any(server.is_silent for server in self.servers):
+                run_turn(first.launch.queue, [s.posted[handle] for s in self.servers], turn)
+            self.turns_done += 1
+
+
+class OpenTurn(NamedTuple):
+    handle: int
+    turn: int
+    committed_at: int  # the posting core's time
+    clock: Clock  # what a core learns by waiting for it
+
+
+class Server(Actor):
+    """A rank's AI CPU. Its time counts the turns that it has opened."""
+
+    def __init__(
+        self, communicator: Communicator, launch: Launch, rank: str, outputs: Collection[Buffer]
+    ) -> None:
+        super().__init__(rank)
+        self.judge = self._judge
+        self.communicator, self.launch = communicator, launch
+        self.rank_id = len(communicator.servers)
+        communicator.servers.append(self)
+        self.clients: set[Core] = set()  # those that have called Init
+        self.poster: Core | None = None
+        self.is_silent = False
+        self.posted: list[Collective] = []
+        self.opened: list[OpenTurn] = []
+        self.finalized: tuple[int, Line] | None = None  # the poster's time, and its line
+        self.waits: dict[Core, tuple[int, Line]] = {}  # likewise, each other core's latest
+        self._outputs = outputs  # like a workspace, they start as junk
+        self._commits: list[list[Clock]] = []  # by handle and turn
+        self._first_turns = [0]  # of each handle, among all the turns
+        self._next = 0, 0  # the handle and the turn to open
+
+    def post(self, collective: Collective) -> None:
+        hazards.check_buffers(self.launch, collective, self.rank_id)
+        handle = len(self.posted)
+        self.posted.append(collective)
+        self._commits.append([])
+        self._first_turns.append(self._first_turns[-1] + collective.repeat)
+        for peer in self.communicator.servers:
+            if handle < len(peer.posted):
+                self._require_agreement(handle, peer)
+            elif peer.finalized:
+                raise self._unmatched(handle, peer)
+
+    def commit(self, core: Core, handle: int) -> None:
+        self._commits[handle].append(core.publish())
+        handle, turn = self._next
+        while handle < len(self.posted) and turn < len(self._commits[handle]):
+            self._open(core, handle, turn)
+            is_last = turn + 1 == self.posted[handle].repeat
+            handle, turn = self._next = (handle + 1, 0) if is_last else (handle, turn + 1)
+        self.communicator.advance()
+
+    def turns_done(self, handle: int) -> int:
+        if handle >= len(self.posted):
+            return 0
+        done = self.communicator.turns_done - self._first_turns[handle]
+        return max(0, min(done, self.posted[handle].repeat))
+
+    def clock_after(self, handle: int, turns: int) -> Clock:
+        return self.opened[self._first_turns[handle] + turns - 1].clock
+
+    def check_before_finalize(self) -> None:
+        handle, turn = self._next
+        if handle < len(self.posted):
+            collective = self.posted[handle]
+            raise KernelError(
+                "missing-commit",
+                f"Finalize waits for {placed(f'handle {handle}', collective.line)}, an "
+                f"{collective.describe()}, of which only {turn} turns are committed, so a chip "
+                "hangs. Call Commit once for each turn, on the posting core too.",
+            )
+        for peer in self.communicator.servers:
+            if len(peer.posted) > len(self.posted):
+                raise peer._unmatched(len(self.posted), self)
+
+    def check_at_end(self) -> None:
+        if self.finalized:
+            return
+        who = (
+            f"{self.poster.name}, which posts,"
+            if self.poster
+            else f"{self.name} has no core that posts, and"
+        )
+        fail(
+            "no-finalize",
+            f"{who} ended without Finalize on the communicator {self.communicator.name!r}, so its "
+            "server never stops and a chip hangs. The core that the config's blockId names, 0 by "
+            "default, must call InitV2 and Finalize on every path.",
+        )
+
+    def holdup(self, handle: int, turn: int) -> str:
+        """Why a turn is not done."""
+        late = [
+            server
+            for server in self.communicator.servers
+            if server._next <= (handle, turn) or len(server.posted) <= handle
+        ]
+        if not late:
+            return "which is done"
+        first, others = late[0], f" Nor have {len(late) - 1} other ranks." * (len(late) > 1)
+        if first.poster is None:
+            state = "no core there that could post has called InitV2"
+        else:
+            ending = first.launch.endings.get(first.poster.number, "is waiting too")
+            state = f"{first.poster.name.lower()}, which posts, {ending}"
+        blocker, its_turn = first._next
+        step = f"committed turn {its_turn} of" if blocker < len(first.posted) else "prepared"
+        return f"and {first.name.lower()} has not {step} handle {blocker}: {state}.{others}"
+
+    def release(self) -> None:
+        """Drop the cycles that would keep the ranks' arrays alive."""
+        self.posted, self._outputs, self.judge = [], (), None
+
+    def _open(self, core: Core, handle: int, turn: int) -> None:
+        launch, collective = self.launch, self.posted[handle]
+        send, recv, dtype = collective.send, collective.recv, collective.dtype
+        label, clock = f"{collective.call}'s turn {turn}", self._commits[handle][turn]
+        self.learn(clock)
+        sent = send.blocks(turn, collective.skipped)
+        for block in sent:
+            launch.ledger.read(self, send.buffer, dtype, block, label)
+        for block in sent:
+            self._require_written(collective, block, label)
+        for block in recv.blocks(turn, collective.skipped):
+            self._require_unread(recv.buffer, block, label)
+            access.note_write(launch, self, pointer_to(recv.buffer, dtype), block, label)
+        self.opened.append(OpenTurn(handle, turn, clock[core], self.publish()))
+
+    def _require_written(self, collective: Collective, block: Region, label: str) -> None:
+        buffer, writes = collective.send.buffer, self.launch.ledger.writes_to(block)
+        if buffer.is_workspace or buffer in self._outputs:
+            address = hazards.first_unwritten(block, writes)
+            if address is not None:
+                self.launch.scheduler.pause()  # if another core writes it, the race names that one
+                hazards.report_unwritten(collective, label, address)
+        hazards.check_element_type(self.launch, collective, writes)
+
+    def _require_unread(self, buffer: Buffer, block: Region, label: str) -> None:
+        """A core that reads an output before anything is in it has come too early."""
+        ledger = self.launch.ledger
+        if buffer in self._outputs and not ledger.writes_to(block):
+            for read in ledger.reads_of(block):
+                if read.actor is not self:
+                    element = read.element(block.first_shared(read.region) or block.start)
+                    fail(
+                        "missing-wait",
+                        f"{read.describe()} reads {element} before {label} receives it. Call "
+                        "Commit and Wait first.",
+                    )
+
+    def _judge(self, later: Access, verb: str, earlier: Access, its_verb: str, where: str) -> None:
+        if later.actor is self:
+            hazards.report_race(earlier, its_verb, later, verb == "reads", where, False)
+            return
+        assert self.poster is not None
+        is_after_commit = earlier.time < len(self.opened) and later.actor.follows(
+            self.poster, self.opened[earlier.time].committed_at
+        )
+        hazards.report_race(later, verb, earlier, its_verb == "reads", where, is_after_commit)
+
+    def _require_agreement(self, handle: int, peer: "Server") -> None:
+        own, other = self.posted[handle], peer.posted[handle]
+        ours, theirs = own.describe(), other.describe()
+        if ours == theirs and not own.count:  # AlltoAllV's counts go by pairs
+            me, it, size = self.rank_id, peer.rank_id, own.dtype.size
+            counts = own.send.sizes[it] // size, own.recv.sizes[it] // size
+            mirrored = other.recv.sizes[me] // size, other.send.sizes[me] // size
+            if counts != mirrored:
+                ours += f" that sends rank {it} {counts[0]} and expects {counts[1]}"
+                theirs += f" that expects {mirrored[0]} and sends {mirrored[1]}"
+        if ours != theirs:
+            raise KernelError(
+                "rank-mismatch",
+                f"Handle {handle} is {ours} here, and {theirs} on "
+                f"{placed(peer.name.lower(), other.line)}. {_AGREE}",
+            )
+
+    def _unmatched(self, handle: int, peer: "Server") -> KernelError:
+        line = peer.finalized[1] if peer.finalized else current_line()
+        return KernelError(
+            "rank-mismatch",
+            f"Handle {handle} is {self.posted[handle].describe()} on "
+            f"{placed(self.name.lower(), self.posted[handle].line)}, and "
+            f"{placed(peer.name.lower(), line)} calls Finalize without it. {_AGREE}",
+        )

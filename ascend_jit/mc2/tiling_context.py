@@ -1,0 +1,261 @@
+"""`TilingContext`: what a tiling function may ask about a call, and what it decides."""
+
+import math
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.chips import KIB, Chip
+from ascend_jit.dtypes import bfloat16, float32
+from ascend_jit.enums import DataType
+from ascend_jit.errors import InputError, KernelError, shorten
+from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.integers import as_int
+from ascend_jit.mc2.arguments import Arguments, Given
+from ascend_jit.mc2.enums import GRAPH_SUCCESS, Format
+from ascend_jit.mc2.prototype import OpParamDef
+
+_Struct = TypeVar("_Struct", bound=TilingData | TCubeTiling)
+_CAPACITY = 32 * KIB
+_MAX_BLOCKS, _MAX_WORKSPACES = 65535, 16
+_TYPE_NAMES = {float32: "DT_FLOAT", bfloat16: "DT_BF16"}
+_ATTRIBUTE_TYPES = {
+    **dict.fromkeys(("char", "str"), "String"),
+    "bool": "Bool",
+    **dict.fromkeys(("int", "int64", "int64_t", "int32", "int32_t", "uint32", "uint32_t"), "Int"),
+    **dict.fromkeys(("float", "float32"), "Float"),
+}
+logged: ContextVar[list[str]] = ContextVar("tiling log")
+
+
+def OP_LOGE(node: Any, message: str, *values: Any) -> None:
+    """Say why a tiling function is about to return GRAPH_FAILED. `%` formats the values."""
+    text = str(message).replace("%lu", "%d").replace("%zu", "%d") % values if values else message
+    logged.get([]).append(str(text))
+
+
+class Shape(tuple[int, ...]):
+    def GetDim(self, index: int) -> int:
+        if not 0 <= as_int(index, "GetDim's index") < len(self):
+            raise InputError(
+                "bad-shape",
+                f"GetDim({index}) asks a shape of {tuple(self)}. Check GetDimNum() first.",
+            )
+        return self[index]
+
+    def GetDimNum(self) -> int:
+        return len(self)
+
+    def GetShapeSize(self) -> int:
+        return math.prod(self)
+
+    GetStride = GetDim
+
+
+class TensorInfo:
+    """What C++ splits into a StorageShape, a tensor's description and a Tensor."""
+
+    def __init__(self, declared: OpParamDef, given: Given, column: int) -> None:
+        self._given = given
+        formats = declared._formats or declared._unknown_shape_formats
+        self._format = formats[column] if formats else Format.FORMAT_ND
+
+    def GetStorageShape(self) -> Shape:
+        """The shape in memory, where a transposed view has its axes back in their first order."""
+        view, stored, _ = self._given
+        return Shape(view.shape if view.flags.c_contiguous else stored.shape)
+
+    def GetOriginShape(self) -> Shape:
+        return Shape(self._given.view.shape)
+
+    GetShape = GetOriginShape
+
+    def GetShapeSize(self) -> int:
+        return self._given.view.size
+
+    def GetDataType(self) -> DataType:
+        dtype = self._given.dtype
+        return DataType[_TYPE_NAMES.get(dtype, f"DT_{dtype.name.upper()}")]
+
+    def GetStorageFormat(self) -> Format:
+        return self._format
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing_name("A tensor's description", name)
+
+
+class RuntimeAttrs:
+    def __init__(self, arguments: Arguments) -> None:
+        self._attributes = list(arguments.attributes.items())
+
+    def GetAttrNum(self) -> int:
+        return len(self._attributes)
+
+    def GetAttrPointer(self, index: int, T: Any = None) -> Any:
+        """The value of the attribute declared `index`th, or None. `T` is checked if given."""
+        spelling = getattr(T, "__name__", None) or str(T)
+        return self._value(index, _ATTRIBUTE_TYPES.get(spelling.removeprefix("const ")))
+
+    def __getattr__(self, name: str) -> Any:
+        kind = "String" if name == "GetStr" else name.removeprefix("Get")
+        if kind.replace("List", "") not in _ATTRIBUTE_TYPES.values():
+            raise missing_name("RuntimeAttrs", name)
+        return lambda index: self._value(index, kind)  # GetStr, GetInt, GetListInt and so on
+
+    def _value(self, index: int, kind: str | None) -> Any:
+        if not 0 <= as_int(index, "An attribute's index") < len(self._attributes):
+            return None
+        declared, value = self._attributes[index]
+        if kind not in (None, declared._kind):
+            raise KernelError(
+                "type-mismatch",
+                f"Attribute {index} is {declared._name}, declared as {declared._kind}, and is "
+                f"read as {kind}. Attributes count from 0, in the order of their declaration.",
+            )
+        return value
+
+
+class RawTilingData:
+    def __init__(self) -> None:
+        self._data, self._size = bytearray(_CAPACITY), 0
+
+    def GetData(self) -> bytearray:
+        return self._data
+
+    def GetCapacity(self) -> int:
+        return _CAPACITY
+
+    def GetDataSize(self) -> int:
+        return self._size
+
+    def SetDataSize(self, size: int) -> None:
+        self._size = _in_range(size, "The tiling data's size", 0, _CAPACITY)
+
+
+class TilingContext:
+    """Getters return None where C++ returns a null pointer."""
+
+    def __init__(self, name: str, chip: Chip, arguments: Arguments, sizes: dict[str, int]) -> None:
+        self._name, self._chip, self._arguments, self._group_sizes = name, chip, arguments, sizes
+        self._block_dim = self._key = 0
+        self._workspace_sizes: list[int] = []
+        self._raw = RawTilingData()
+        self._struct: TilingData | TCubeTiling | None = None
+
+    def GetNodeName(self) -> str:
+        return self._name
+
+    GetNodeType = GetNodeName
+
+    def GetInputShape(self, index: int) -> Any:
+        """`index` counts the inputs that were passed, so an omitted one moves the later ones."""
+        return _at([info for infos in self._infos(False) for info in infos], index)
+
+    def GetOutputShape(self, index: int) -> Any:
+        return _at([info for infos in self._infos(True) for info in infos], index)
+
+    def GetDynamicInputShape(self, index: int, position: int = 0) -> Any:
+        """`index` counts the prototype's inputs."""
+        return _at(_at(list(self._infos(False)), index) or [], position)
+
+    GetInputDesc = GetInputTensor = GetInputShape
+    GetOutputDesc = GetOutputShape
+    GetOptionalInputShape = GetOptionalInputDesc = GetOptionalInputTensor = GetDynamicInputShape
+    GetRequiredInputShape = GetDynamicInputDesc = GetDynamicInputTensor = GetDynamicInputShape
+
+    def InputIsView(self, index: int) -> bool:
+        info = self.GetInputShape(index)
+        return info is not None and not info._given.view.flags.c_contiguous
+
+    def GetInputStride(self, index: int) -> Shape | None:
+        """In elements, for each axis of the origin shape."""
+        if (info := self.GetInputShape(index)) is None:
+            return None
+        return Shape(step // info._given.view.itemsize for step in info._given.view.strides)
+
+    def GetAttrs(self) -> RuntimeAttrs:
+        return RuntimeAttrs(self._arguments)
+
+    def GetPlatformInfo(self) -> str:
+        """What `host.PlatformAscendC` takes."""
+        return self._chip.name
+
+    def GetGroupRankSize(self, group: str) -> int:
+        """The number of ranks in one of this call's communicators."""
+        if not isinstance(group, str) or group not in self._group_sizes:
+            raise KernelError(
+                "unknown-group",
+                f"GetGroupRankSize got {shorten(group)}, and this rank's communicators are "
+                f"{list(self._group_sizes)}. Pass the value of the HcclGroup attribute.",
+            )
+        return self._group_sizes[group]
+
+    def SetBlockDim(self, blockDim: int) -> int:
+        self._block_dim = _in_range(blockDim, "blockDim", 1, _MAX_BLOCKS)
+        return GRAPH_SUCCESS
+
+    def GetBlockDim(self) -> int:
+        return self._block_dim
+
+    def SetTilingKey(self, key: int) -> int:
+        self._key = _in_range(key, "The tiling key", 0, 2**64 - 2)
+        return GRAPH_SUCCESS
+
+    def GetTilingKey(self) -> int:
+        return self._key
+
+    def GetWorkspaceSizes(self, count: int) -> list[int]:
+        """A list to fill. Entry 0 is the bytes of the system's and the user's workspace."""
+        sizes, count = self._workspace_sizes, _in_range(count, "count", 0, _MAX_WORKSPACES)
+        sizes[:] = [*sizes, *[0] * count][:count]
+        return sizes
+
+    def GetRawTilingData(self) -> RawTilingData:
+        return self._raw
+
+    def GetTilingData(self, T: type[_Struct]) -> _Struct | None:
+        """The tiling data as a struct to fill, or None if that is larger than the buffer."""
+        if not (isinstance(T, type) and issubclass(T, TilingData | TCubeTiling)):
+            raise InputError(
+                "bad-argument", f"GetTilingData takes a subclass of TilingData, not {shorten(T)}."
+            )
+        struct: Any = self._struct if type(self._struct) is T else T()
+        if struct.GetDataSize() > _CAPACITY:
+            return None
+        self._struct = struct
+        self._raw.SetDataSize(struct.GetDataSize())
+        return struct  # type: ignore[no-any-return]
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing_name("TilingContext", name)
+
+    def _infos(self, of_outputs: bool) -> Iterator[list[TensorInfo]]:
+        for declared, entries in self._arguments.tensors.items():
+            if declared._is_output == of_outputs:
+                yield [TensorInfo(declared, given, self._arguments.column) for given in entries]
+
+    def _tiling_bytes(self) -> bytes:
+        raw = self._raw
+        if self._struct is not None:
+            return bytes(self._struct)
+        if not raw._size and any(raw._data):
+            raise KernelError(
+                "bad-tiling-size",
+                f"{self._name}'s tiling function saved data and left its size at 0, so no core "
+                "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
+            )
+        return bytes(raw._data[: raw._size])
+
+    def _workspace_bytes(self) -> int:
+        return _in_range((self._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
+
+
+def _at(entries: list[Any], index: int) -> Any:
+    return entries[index] if 0 <= as_int(index, "index") < len(entries) else None
+
+
+def _in_range(value: Any, name: str, low: int, high: int) -> int:
+    if not low <= (number := as_int(value, name)) <= high:
+        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {low} to {high}.")
+    return number

@@ -1,0 +1,150 @@
+"""Moving one turn's data between the ranks, on the host's threads."""
+
+import functools
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+
+import numpy as np
+
+from ascend_jit.arrays import Array
+from ascend_jit.device.queue import CubeQueue
+from ascend_jit.dtypes import DType, bfloat16, float16
+from ascend_jit.engine import threads
+from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN, CAST_OVERFLOWED, TYPE_CODES
+from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, Collective, Side
+from ascend_jit.mc2.enums import HcclReduceOp
+
+_Step = Callable[[], object]  # true if a sum overflowed
+_STEP_BYTES = 2**20  # of each part; bounds the scratch, and how long Ctrl-C waits
+_BYTES_PER_THREAD = 2**21
+_MERGES = {
+    HcclReduceOp.HCCL_REDUCE_SUM: (ATOMIC_ADD, np.add),
+    HcclReduceOp.HCCL_REDUCE_MAX: (ATOMIC_MAX, np.maximum),
+    HcclReduceOp.HCCL_REDUCE_MIN: (ATOMIC_MIN, np.minimum),
+}
+
+
+def run_turn(queue: CubeQueue, posted: Sequence[Collective], turn: int) -> None:
+    """Carry out one turn of a collective that every rank has posted."""
+    moved = 0
+    for collective in posted:
+        for block in collective.send.blocks(turn):
+            queue.before_read(block)
+        for block in collective.recv.blocks(turn):
+            queue.before_write(block)
+            moved += block.width
+    first, ranks = posted[0], range(len(posted))
+    sent = [_sent_blocks(collective, rank, turn) for rank, collective in enumerate(posted)]
+    steps: list[_Step] = []
+    if first.op is None:
+        for rank, collective in enumerate(posted):
+            steps.append(functools.partial(_receive, collective, [s[rank] for s in sent], turn))
+    else:
+        moved *= len(posted)
+        results = [_bytes(collective.recv, 0, turn) for collective in posted]
+        for rank in [0] if first.kind is ALL_REDUCE else ranks:
+            targets = results if first.kind is ALL_REDUCE else [results[rank]]
+            steps += _reductions([s[rank] for s in sent], targets, first.dtype, first.op)
+    if _run_steps(steps, min(threads.thread_count(), len(steps), moved // _BYTES_PER_THREAD)):
+        queue.noticed |= CAST_OVERFLOWED
+
+
+def overwrites_its_input(collective: Collective, rank: int, turn: int) -> bool:
+    """Whether a turn's buffers overlap, other than in the usual ways of working in place."""
+    send, recv = collective.send, collective.recv
+    has_usual_way = collective.op is not None or collective.kind is ALL_GATHER
+    if has_usual_way and send.block(rank, turn) == recv.block(rank, turn):
+        return False
+    if send.buffer.end <= recv.buffer.start or recv.buffer.end <= send.buffer.start:
+        return False
+    return any(a.may_overlap(b) for a in send.blocks(turn) for b in recv.blocks(turn))
+
+
+def _bytes(side: Side, peer: int, turn: int) -> Array:
+    start, size = side.block(peer, turn).start, side.sizes[peer]
+    return side.buffer.view(start, (size,), (1,), np.uint8) if size else np.empty(0, np.uint8)
+
+
+def _sent_blocks(collective: Collective, rank: int, turn: int) -> list[Array]:
+    blocks = [_bytes(collective.send, peer, turn) for peer in range(len(collective.send.sizes))]
+    return [b.copy() for b in blocks] if overwrites_its_input(collective, rank, turn) else blocks
+
+
+def _receive(collective: Collective, blocks: list[Array], turn: int) -> None:
+    for peer, block in enumerate(blocks):
+        if peer != collective.skipped:
+            target = _bytes(collective.recv, peer, turn)
+            if target.ctypes.data != block.ctypes.data:
+                target[:] = block
+
+
+def _reductions(
+    parts: list[Array], targets: list[Array], dtype: DType, op: HcclReduceOp
+) -> Iterator[_Step]:
+    reduce = _reduce_with_numpy
+    if dtype in (float16, bfloat16):
+        reduce = _reduce_halves
+        _load_reduction()
+    for first in range(0, parts[0].size, _STEP_BYTES):
+        span = slice(first, first + _STEP_BYTES)
+        yield functools.partial(
+            reduce, [part[span] for part in parts], [t[span] for t in targets], dtype, op
+        )
+
+
+def _reduce_with_numpy(
+    parts: list[Array], targets: list[Array], dtype: DType, op: HcclReduceOp
+) -> bool:
+    values = [part.view(dtype.dtype) for part in parts]
+    with np.errstate(all="ignore"):
+        while len(values) > 1:
+            kept = (len(values) + 1) // 2
+            merged = list(map(_MERGES[op][1], values[:kept], values[kept:]))
+            values = merged + values[len(merged) : kept]
+    for target in targets:
+        target.view(dtype.dtype)[:] = values[0]
+    return False
+
+
+@functools.cache
+def _load_reduction() -> tuple[Callable[..., int], int]:
+    """Compile or load it here, rather than on a pool thread."""
+    from ascend_jit.engine.reduce import SLOT_BYTES, reduce_halves
+
+    reduce_halves(0, 0, 0, 0, 0, 0, 0)
+    return reduce_halves, SLOT_BYTES
+
+
+def _reduce_halves(
+    parts: list[Array], targets: list[Array], dtype: DType, op: HcclReduceOp
+) -> bool:
+    reduce_halves, slot_bytes = _load_reduction()
+    table = np.array([array.ctypes.data for array in (*parts, *targets)], np.int64)
+    scratch = threads.Scratch(len(parts) * slot_bytes)
+    counts = len(parts), len(targets), parts[0].size
+    codes = TYPE_CODES[dtype.name], _MERGES[op][0]
+    return bool(reduce_halves(table.ctypes.data, *counts, *codes, scratch.address))
+
+
+def _run_steps(steps: list[_Step], thread_count: int) -> bool:
+    left: deque[_Step] = deque(steps)
+    outcomes: list[object] = []
+
+    def work() -> None:
+        while True:
+            try:
+                step = left.popleft()
+            except IndexError:
+                return
+            outcomes.append(step())
+
+    helpers = threads.start([work] * (thread_count - 1), True) if thread_count > 1 else []
+    try:
+        work()
+    finally:  # after an error too, leave no thread writing to the ranks' arrays
+        left.clear()
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return any(outcomes)

@@ -1,0 +1,216 @@
+"""Seeded data for a fused operator, and each rank's result against the unsharded product."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_jit.arrays import Array, as_array, is_torch
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.errors import InputError
+from ascend_jit.layouts import stored_inputs
+from ascend_jit.mc2.arguments import count_ranks
+from ascend_jit.ops.mc2.limits import Fused, as_fused
+from ascend_jit.ops.mc2.operands import Operands, read_operands
+from ascend_jit.problem import Problem
+from ascend_jit.verify.compare import Comparison, compare
+from ascend_jit.verify.data import seeded
+from ascend_jit.verify.tolerance import Rule
+
+_SAMPLED_ROWS = 16
+_BY_ROUNDING = Rule()
+
+
+class RankInputs(NamedTuple):
+    """The first three arguments of a fused operator."""
+
+    x1s: list[Array]
+    x2s: list[Array]
+    biases: list[Array] | None
+
+
+def seeded_ranks(problem: Problem, ranks: int, seed: int = 0) -> RankInputs:
+    """Other values for each rank. `problem` is one rank's own product, with a bias or not."""
+    layouts = stored_inputs(problem)
+    x1s, x2s = (list(seeded(stored._replace(batch=ranks), seed)) for stored in layouts[:2])
+    if not problem.bias_dtype:
+        return RankInputs(x1s, x2s, None)
+    rows = seeded(layouts[2]._replace(batch=ranks, dtype=as_dtype(problem.dtype)), seed)
+    return RankInputs(x1s, x2s, list(rows[:, 0]))
+
+
+@dataclass(frozen=True)
+class RankCheck:
+    """One rank's verdict. It is true if the rank passed."""
+
+    rank: int
+    comparison: Comparison  # of y
+    wrong_gathered: int = 0  # elements of gather_out that differ from the ranks' x1
+    bias_multiple: int = 0  # if not 0, y's wrong rows are off by this many times a bias
+
+    @property
+    def passed(self) -> bool:
+        return self.comparison.passed and not self.wrong_gathered
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        outcome = self.comparison
+        text = f"all {outcome.wrong.size} elements of y match"
+        if worst := outcome.worst:
+            text = (
+                f"{outcome.wrong_count} of {outcome.wrong.size} elements of y differ; the worst is "
+                f"{worst.actual:.6g} at [{worst.row}, {worst.column}], not {worst.expected:.6g}"
+            )
+        if self.bias_multiple:
+            text += (
+                f". The difference is {self.bias_multiple} times the bias: a reduction sums every "
+                "rank's bias, so add it on one rank before, or on every rank after"
+            )
+        if self.wrong_gathered:
+            text += f". {self.wrong_gathered} elements of gather_out differ from the ranks' x1"
+        return f"Rank {self.rank}: {text}."
+
+
+@dataclass(frozen=True, repr=False)
+class RanksCheck:
+    """Every rank's verdict. It is true if all passed, and prints a line for each."""
+
+    ranks: list[RankCheck]
+
+    @property
+    def passed(self) -> bool:
+        return all(self.ranks)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.ranks))
+
+
+def check_ranks(
+    op: Any,
+    ys: Sequence[Any],
+    x1s: Sequence[Any],
+    x2s: Sequence[Any],
+    biases: Any = None,
+    *,
+    gathered: Sequence[Any] | None = None,
+    trans_b: bool = False,
+) -> RanksCheck:
+    """Check each rank's y against the unsharded product in float64, within its rounding error.
+
+    `op` is a fused operator or its name, and `ys` may come from a kernel of your own. `biases` is
+    the operator's list; a single array is the layer's bias, which belongs in each result once.
+    """
+    fused, ranks = as_fused(op), count_ranks({"ys": ys, "x1s": x1s})
+    if isinstance(biases, np.ndarray) or is_torch(biases):
+        biases = [biases] + [biases if fused is Fused.ALL_GATHER else None] * (ranks - 1)
+    operands = read_operands(fused, x1s, x2s, biases, trans_b)
+    if gathered is not None:
+        count_ranks({"ys": ys, "gathered": gathered})
+        gathered = [as_array(array, "gathered") for array in gathered]
+    return compare_ranks(operands, [as_array(y, "y") for y in ys], gathered)
+
+
+def compare_ranks(
+    operands: Operands,
+    ys: Sequence[Array],
+    gathered: Sequence[Array] | None = None,
+    goldens: Sequence[Array] | None = None,
+    rule: Rule = _BY_ROUNDING,
+    advanced: Callable[[int], None] = lambda _: None,
+) -> RanksCheck:
+    """`check_ranks` with a tolerance of choice, and with goldens in place of the reference."""
+    op, ranks, (m, _) = operands.op, len(ys), operands.x1s[0].shape
+    if op is Fused.REDUCE_SCATTER and m % ranks:
+        raise InputError("bad-shape", f"M is {m}, which {ranks} ranks do not divide. Pad it.")
+    rows, dtype = op.result_rows(m, ranks), as_dtype(operands.x1s[0].dtype)
+    is_gather = op is Fused.ALL_GATHER
+    whole_a, whole_b = (np.concatenate(operands.x1s), None) if is_gather else _joined(operands)
+    checks: list[RankCheck] = []
+    for rank, given in enumerate(ys):
+        y = _as_matrix(given, (rows, operands.n), f"Rank {rank}'s y")
+        golden = None if goldens is None else goldens[rank]
+        if rank and op is Fused.ALL_REDUCE and golden is None and _same_bits(given, ys[0]).all():
+            checks.append(RankCheck(rank, checks[0].comparison, 0, checks[0].bias_multiple))
+            continue
+        a, b, bias, k_share = whole_a, whole_b, None, whole_a.shape[1] // ranks
+        if b is None:
+            b, bias, k_share = _plain_x2(operands, rank), operands.biases[rank], a.shape[1]
+        elif op is Fused.REDUCE_SCATTER:
+            a = a[rank * rows : (rank + 1) * rows]
+        outcome = Comparison(np.zeros(y.shape, bool), passed=True)
+        if y.size:
+            problem = Problem(
+                *y.shape, a.shape[1], dtype, dtype, None if bias is None else "float32"
+            )
+            inputs = [a, b] if bias is None else [a, b, bias]
+            outcome = compare(problem, inputs, y, golden, rule, k_share, advanced)
+        wrong_gathered = multiple = 0
+        if is_gather and gathered is not None and gathered[rank].shape != (0,):
+            copy = _as_matrix(gathered[rank], a.shape, f"Rank {rank}'s gather_out")
+            wrong_gathered = int(np.count_nonzero(~_same_bits(copy, a)))
+        if not outcome.passed:
+            sample = np.flatnonzero(outcome.wrong.any(axis=1))
+            sample = sample[:: -(-sample.size // _SAMPLED_ROWS)]
+            expected = _exact(a[sample], b, bias) if golden is None else golden[sample]
+            suspects = [bias] if is_gather else operands.biases
+            multiple = _bias_multiple(y[sample], expected, suspects, outcome.largest_limit)
+        checks.append(RankCheck(rank, outcome, wrong_gathered, multiple))
+    return RanksCheck(checks)
+
+
+def _plain_x2(operands: Operands, rank: int) -> Array:
+    return operands.x2s[rank].T if operands.trans_b else operands.x2s[rank]
+
+
+def _joined(operands: Operands) -> tuple[Array, Array]:
+    """The ranks' shares of K side by side. A rank's bias becomes one more term of its share."""
+    lefts, rights = [], []
+    has_bias, dtype = any(bias is not None for bias in operands.biases), operands.x1s[0].dtype
+    for rank, (x1, bias) in enumerate(zip(operands.x1s, operands.biases, strict=True)):
+        lefts.append(x1)
+        rights.append(_plain_x2(operands, rank))
+        if has_bias:
+            lefts.append(np.ones((len(x1), 1), dtype))
+            rights.append(np.zeros((1, operands.n), dtype) if bias is None else bias[None])
+    return np.concatenate(lefts, axis=1), np.concatenate(rights)
+
+
+def _as_matrix(array: Array, shape: tuple[int, ...], name: str) -> Array:
+    if array.shape[-1:] != shape[-1:] or array.size != shape[0] * shape[1]:
+        raise InputError("bad-shape", f"{name} has shape {array.shape}, and should have {shape}.")
+    return array.reshape(shape)
+
+
+def _same_bits(one: Array, other: Array) -> Array:
+    if (one.dtype, one.shape) != (other.dtype, other.shape):
+        return np.zeros(one.shape, bool)
+    bits = f"u{one.itemsize}"
+    return np.asarray(one.view(bits) == other.view(bits))
+
+
+def _exact(a: Array, b: Array, bias: Array | None) -> Array:
+    with np.errstate(all="ignore"):
+        product = a.astype(np.float64) @ b.astype(np.float64)
+        return product if bias is None else product + bias.astype(np.float64)
+
+
+def _bias_multiple(
+    actual: Array, expected: Array, biases: Sequence[Array | None], limit: float
+) -> int:
+    """The whole number f for which actual = expected + f * a bias, or their sum; otherwise 0."""
+    rows = [bias.astype(np.float64) for bias in biases if bias is not None and bias.any()]
+    with np.errstate(all="ignore"):
+        difference = actual.astype(np.float64) - expected.astype(np.float64)
+        for bias in [*rows, np.sum(rows, axis=0)] if rows else []:
+            factor = np.rint(difference.mean(axis=0) @ bias / (bias @ bias))
+            # A larger result has rounded more coarsely than the limit allows for.
+            slack = limit + np.abs(factor * bias) / 16
+            if np.isfinite(factor) and factor and (abs(difference - factor * bias) <= slack).all():
+                return int(factor)
+    return 0
