@@ -45,7 +45,8 @@ def offsetof(struct: Any, member: str) -> int:
             raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
         if name not in owner._fields:
             raise unknown_field(owner.__name__, name, owner._fields)
-        offset += (owner._layout.fields or {})[name][1]
+        assert owner._layout.fields is not None
+        offset += owner._layout.fields[name][1]
         struct = getattr(owner._fields[name], "struct", None)
     return offset
 

@@ -45,7 +45,7 @@ class Collective(NamedTuple):
     kind: HcclCMDType
     dtype: DType
     op: HcclReduceOp | None
-    count: int  # 0 in AlltoAllV, where each peer has its own
+    elements: int  # in a block; 0 in AlltoAllV, where each peer has its own
     repeat: int
     send: Side
     recv: Side
@@ -58,7 +58,7 @@ class Collective(NamedTuple):
 
     def describe(self) -> str:
         """What every rank must agree on."""
-        count = f"{self.count} x " if self.count else ""
+        count = f"{self.elements} x " if self.elements else ""
         op = f", {self.op.name}" if self.op is not None else ""
         return f"{self.call} of {count}{self.dtype}{op}, repeat {self.repeat}"
 

@@ -318,7 +318,7 @@ def _check_columns(tensors: list[OpParamDef], name: str) -> None:
     for tensor in tensors:
         if not tensor._dtypes:
             raise bad_prototype(f"{name}'s {tensor._name} has no types. Add .DataType([...]).")
-        lists = {
+        lists: dict[str, list[Any]] = {
             "DataType": tensor._dtypes,
             "Format": tensor._formats,
             "UnknownShapeFormat": tensor._unknown_shape_formats,

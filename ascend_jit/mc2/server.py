@@ -205,7 +205,7 @@ class Server(Actor):
     def _require_agreement(self, handle: int, peer: "Server") -> None:
         own, other = self.posted[handle], peer.posted[handle]
         ours, theirs = own.describe(), other.describe()
-        if ours == theirs and not own.count:  # AlltoAllV's counts go by pairs
+        if ours == theirs and not own.elements:  # AlltoAllV's counts go by pairs
             me, it, size = self.rank_id, peer.rank_id, own.dtype.size
             counts = own.send.sizes[it] // size, own.recv.sizes[it] // size
             mirrored = other.recv.sizes[me] // size, other.send.sizes[me] // size

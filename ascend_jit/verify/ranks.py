@@ -146,7 +146,7 @@ def compare_ranks(
         outcome = Comparison(np.zeros(y.shape, bool), passed=True)
         if y.size:
             problem = Problem(
-                *y.shape, a.shape[1], dtype, dtype, None if bias is None else "float32"
+                rows, operands.n, a.shape[1], dtype, dtype, None if bias is None else "float32"
             )
             inputs = [a, b] if bias is None else [a, b, bias]
             outcome = compare(problem, inputs, y, golden, rule, k_share, advanced)

@@ -1,6 +1,7 @@
 """The fused operators' prototypes and their one tiling function."""
 
 import functools
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ def plan_fused(op: Fused, ranks: int, problem: Problem, cores: int | None = None
     pieces = 1 if op is Fused.ALL_REDUCE else ranks - is_gather
     shapes = {"local": (m * is_gather, 1), "tile": (cut[0], pieces), "tail": (cut[2], pieces)}
     tilings = {
-        name: make_tiling(Problem(**vars(problem) | {"m": height}), max(offered // count, 1))
+        name: make_tiling(replace(problem, m=height), max(offered // count, 1))
         for name, (height, count) in shapes.items()
         if height
     }
