@@ -13,7 +13,7 @@ import ascend_jit as aj
 from ascend_jit import ascendc as ac
 
 ROOT = Path(__file__).resolve().parents[1]
-WORKSPACE = np.zeros(16 * 2**20, np.uint8)
+WORKSPACE = np.zeros(17 * 2**20, np.uint8)  # the system's, and 1 MiB for the kernel
 
 
 def hand_tiling(m, n, k, share=None, base=(16, 16, 32), **fields):
@@ -32,12 +32,45 @@ def gm_type(dtype, layout="ND", transposed=False):
 
 
 HALF, FLOAT = gm_type("float16"), gm_type("float32")
+TO_UB = (HALF, HALF, ac.MatmulType("VECIN", "ND", ac.float32))
 
 
 def tensor(address, dtype, size=None):
     result = ac.GlobalTensor(dtype)
     result.SetGlobalBuffer(address, size)
     return result
+
+
+def queue_of(position, byte_count, buffers=1):
+    queue = ac.TQue(position, buffers)
+    ac.TPipe().InitBuffer(queue, buffers, byte_count)
+    return queue
+
+
+def local(count, dtype=ac.float32, position="VECIN"):
+    """A tensor of its own in a core's memory."""
+    return queue_of(position, dtype.bytes_in(count)).AllocTensor(dtype)
+
+
+def loaded(source, count, position="VECIN"):
+    """The same, filled from the start of a tensor in GM."""
+    result = local(count, source.dtype, position)
+    ac.DataCopy(result, source, count)
+    return result
+
+
+def user_workspace(dtype=ac.float32):
+    return tensor(ac.GetUserWorkspace(ac.GetSysWorkSpacePtr()), dtype)
+
+
+def run_vector(body, *arrays, blocks=1, kernel_type="KERNEL_TYPE_AIV_ONLY"):
+    """Launch `body(*tensors)` with no Matmul."""
+
+    @ac.kernel(kernel_type=kernel_type)
+    def launched(workspace, *addresses):
+        body(*map(tensor, addresses, (array.dtype for array in arrays)))
+
+    launched[blocks](WORKSPACE, *arrays)
 
 
 def run_body(body, tiling, *arrays, types=(HALF, HALF, FLOAT), blocks=1, cube_only=True, **options):
@@ -57,10 +90,14 @@ def run_body(body, tiling, *arrays, types=(HALF, HALF, FLOAT), blocks=1, cube_on
     launched[blocks](WORKSPACE, *arrays)
 
 
-def whole_product(mm, a, b, c):
+def with_inputs(mm, a, b):
     mm.SetTensorA(a)
     mm.SetTensorB(b)
-    mm.IterateAll(c)
+    return mm
+
+
+def whole_product(mm, a, b, c):
+    with_inputs(mm, a, b).IterateAll(c)
     mm.End()
 
 

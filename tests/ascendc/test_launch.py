@@ -60,7 +60,7 @@ def test_the_system_workspace_must_be_set_and_whole():
     with raises("no-workspace"):
         ac.kernel(have_workspace=False)(lambda workspace: register())[1](WORKSPACE)
     with raises("short-workspace", "16777216", "16777215"):
-        ac.kernel(lambda workspace: register())[1](workspace=WORKSPACE[1:])
+        ac.kernel(lambda workspace: register())[1](workspace=WORKSPACE[: 2**24 - 1])
 
 
 def test_bad_launches_are_explained():
