@@ -12,6 +12,10 @@ _PACKAGE_DIR = str(Path(__file__).parent / "_").removesuffix("_")  # with its tr
 Line = tuple[str, int] | None  # a file and a line in it; None inside a ready-made operator
 
 
+def is_users(frame: FrameType) -> bool:
+    return not frame.f_code.co_filename.startswith(_PACKAGE_DIR)
+
+
 def _users_frame(frame: FrameType | None) -> FrameType | None:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_DIR):
         frame = frame.f_back
@@ -36,7 +40,7 @@ def line_of(error: BaseException) -> Line:
     """The innermost line of the user's own code that led to `error`."""
     line = None
     for frame, number in traceback.walk_tb(error.__traceback__):
-        if not frame.f_code.co_filename.startswith(_PACKAGE_DIR):
+        if is_users(frame):
             line = frame.f_code.co_filename, number
     return line
 

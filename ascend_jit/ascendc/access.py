@@ -18,6 +18,7 @@ from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX
 from ascend_jit.errors import KernelError
 
 _SYSTEM_BYTES = find_chip(DEFAULT_SOC).sys_workspace_bytes
+_REREADS_PER_TURN, _MAX_REREADS = 2**10, 2**17
 _OFFSET_FIX = "Check the offset, the count and the size given to InitBuffer or to the array."
 
 
@@ -37,6 +38,8 @@ def load(pointer: Pointer, region: Region, call: str) -> Data:
     """A view of some bytes. Junk among real data may travel on, as padding does on a chip."""
     core, buffer = current_core(), pointer.buffer
     pointer.check(core.launch, region, call, _OFFSET_FIX)
+    if buffer.is_global and core.launch.ledger.rereads % _REREADS_PER_TURN == _REREADS_PER_TURN - 1:
+        _stop_polling(core.launch, pointer, region, call)
     states = _note_read(core.launch, core, pointer, region, call)
     if states is not None and (states.max() == UNWRITTEN or (states == AWAITED).any()):
         _report_unreal(pointer, region, states, f"{call} reads")
@@ -133,6 +136,18 @@ def _note_read(
     return None if mask is None else mask * np.uint8(WRITTEN)
 
 
+def _stop_polling(launch: Launch, pointer: Pointer, region: Region, call: str) -> None:
+    """A core that polls global memory lets the others run, unless they all wait or poll too."""
+    if launch.ledger.rereads >= _MAX_REREADS:
+        raise KernelError(
+            "deadlock",
+            f"{call} polls {_element(pointer, region, np.ones((1, 1)))}, and no other core is "
+            f"going to change it: the last {_MAX_REREADS} accesses of the launch were all reads "
+            "of unchanged values. Have a core write it, or wait with SyncAll or a flag.",
+        )
+    launch.scheduler.pause()
+
+
 def _check_workspace_write(
     launch: Launch, pointer: Pointer, region: Region, call: str, atomic: int
 ) -> None:
@@ -178,8 +193,9 @@ def _report_unreal(pointer: Pointer, region: Region, states: Array, action: str)
         fix = "A workspace starts as junk on a chip: write it first, or pass the data as an input."
         if not pointer.buffer.is_workspace:
             fix = (
-                "On-chip memory starts as junk: fill it first, and check the counts against a "
-                "tail tile's size. GetTensorC keeps only the latest tile, packed if sequential."
+                "On-chip memory and workspace start as junk: fill them first, and check the counts "
+                "against a tail tile's size. GetTensorC keeps only the latest tile, packed if "
+                "sequential."
             )
         fail(
             "unwritten-read",

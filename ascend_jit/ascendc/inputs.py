@@ -63,7 +63,10 @@ def required_inputs(mm: MatmulSetters, call: str) -> tuple[Input, Input]:
     a, b = mm._operands.a, mm._operands.b
     if a is None or b is None:
         name = "A" if a is None else "B"
-        raise KernelError("call-order", f"{call} has no {name}. Call SetTensor{name} first.")
+        fix = f". Call SetTensor{name} first."
+        if mm._discarded_by:
+            fix = f": in MIX, {mm._discarded_by} discarded the setters before it. Call it first."
+        raise KernelError("call-order", f"{call} has no {name}{fix}")
     return a, b
 
 

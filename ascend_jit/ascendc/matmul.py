@@ -12,6 +12,7 @@ from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.setters import atomic_mode
 from ascend_jit.ascendc.tensor import (
     L0C,
+    L1,
     UB,
     GlobalTensor,
     LocalTensor,
@@ -59,6 +60,8 @@ class Matmul(MatmulBatches):
             self._holder = None
             return False
         earlier, first = self._holder, walk.next_step
+        if enPartialSum and self._taken:
+            earlier = self._taken_walk(*self._taken)
         self._take_l0c("Iterate")
         if enPartialSum:
             self._add_onto(co1 or earlier, walk)
@@ -182,12 +185,23 @@ class Matmul(MatmulBatches):
         is_pair = here[1 - axis] == there[1 - axis] and here[axis] // span == there[axis] // span
         return 1 + is_pair
 
+    def _taken_walk(self, walk: Walk, serial: int) -> Walk:
+        """L0C keeps a taken tile's sums. Here they are computed again, from the same inputs."""
+        for pointer, region in walk.reads:
+            if space_of(pointer) == L1 or self._launch.ledger.writes_to(region, serial):
+                raise unsupported(
+                    "enPartialSum onto a taken tile whose inputs are in L1 or have changed",
+                    "Call GetTensorC only after the last Iterate.",
+                )
+        return walk
+
     def _add_onto(self, earlier: Walk | Pointer | None, walk: Walk) -> None:
         tile = walk.product.base_m, walk.product.base_n
         if earlier is None:
-            raise unsupported(
-                "enPartialSum with no untaken tile in L0C",
-                "Start with a plain Iterate, and call GetTensorC only after the last one.",
+            raise KernelError(
+                "call-order",
+                "enPartialSum has no sums in L0C to add onto, so a chip would start from junk. "
+                "Begin with a plain Iterate, and call End only after the last one.",
             )
         for shape in ((w.product.m, w.product.n) for w in (earlier, walk) if isinstance(w, Walk)):
             if shape != tile:
@@ -237,6 +251,7 @@ class Matmul(MatmulBatches):
         if enSequentialWrite and len(self._held_steps) > 1:
             raise unsupported("A sequential write of OUTER_PRODUCT's two tiles")
         self._holder, current_core().tile_inputs = None, []
+        self._taken = walk, self._launch.ledger.serial
         self._deliver(walk, self._held_steps, target, atomic, enSequentialWrite, call)
         if ub is not None:
             pointer_of(tensor, self._c_type.dtype, "GetTensorC(gm, ub)")

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from ascend_jit.arrays import Array
+from ascend_jit.chips import DEFAULT_SOC, find_chip
+from ascend_jit.device.cores import current_core
 from ascend_jit.device.launch import Launch
 from ascend_jit.device.memory import Buffer
 from ascend_jit.device.regions import Region
@@ -43,6 +45,7 @@ class Pointer(NamedTuple):
         )
         if buffer.is_workspace:
             text += f": it needs {region.end - buffer.start} bytes, and has {buffer.array.nbytes}"
+            text += _total_for_all_cores(buffer, region)
         return text
 
     def check(self, launch: Launch, region: Region, access: str, fix: str) -> None:
@@ -57,6 +60,20 @@ class Pointer(NamedTuple):
             f"tensor on `{self.buffer.name}` that was sized at {self.declared}. A chip does not "
             "enforce that size; check it and the offsets.",
         )
+
+
+def _total_for_all_cores(workspace: Buffer, region: Region) -> str:
+    """If each core takes an equal part of the workspace, say what they need together."""
+    core, system = current_core(), find_chip(DEFAULT_SOC).sys_workspace_bytes
+    part, rest = divmod(region.start - workspace.start - system, max(core.index, 1))
+    if not core.index or rest or part < region.end - region.start:
+        return ""
+    count = len(core.launch.numbers(core.is_cube))
+    needed = system + count * part
+    text = f"; at {part} each, {count} cores need {needed}"
+    if (needed - workspace.array.nbytes) % 2**32 == 0:
+        text += ", so the host's sum seems to have wrapped in 32 bits"
+    return text
 
 
 def pointer_to(buffer: Buffer, dtype: DType) -> Pointer:

@@ -78,6 +78,7 @@ class Tiling(NamedTuple):
     l1_bytes: int
     layouts: tuple[Axes, Axes, Axes]
     batch_num: int
+    doubt: str  # why a chip may not run it as it runs here
 
     def axis(self, index: int, shape: Shape, whole: int) -> Axis:
         extent = shape[index]
@@ -127,4 +128,18 @@ def _adopt(
             Axes(t.CLayoutInfoB, t.CLayoutInfoS1, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2),
         ),
         batch_num=t.BatchNum,
+        doubt=_unequal_chunks(t) if config.is_mdl else "",
+    )
+
+
+def _unequal_chunks(t: TCubeTiling) -> str:
+    """The vendor forbids these, yet its tiler makes a few."""
+    if min(t.stepKa, t.stepKb) < 1:  # an operand in L1 has no step
+        return ""
+    a, b = (ceil_div(t.singleCoreK, t.baseK * step) for step in (t.stepKa, t.stepKb))
+    if max(a, b) % min(a, b) == 0:
+        return ""
+    return (
+        f"stepKa = {t.stepKa} and stepKb = {t.stepKb} cut K into {a} loads of A and {b} of B, and "
+        "the vendor documents that under MDL one count must divide the other. Make the steps equal."
     )

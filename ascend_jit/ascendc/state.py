@@ -66,6 +66,7 @@ class MatmulState:
         self._core: Core | None = None
         self._tiling: Tiling | None = None
         self._holder: Walk | None = None  # the walk whose latest tile waits in L0C
+        self._taken: tuple[Walk, int] | None = None  # or was taken, and the ledger's serial then
 
     def Init(self, tiling: TCubeTiling | None, pipe: Any = None) -> None:
         """Take a tiling, and forget all earlier settings."""
@@ -81,7 +82,7 @@ class MatmulState:
     def End(self) -> None:
         """Free L1 and L0 for another object. Tensors and shapes stay set."""
         self._ready("End")
-        core, self._holder = current_core(), None
+        core, self._holder, self._taken = current_core(), None, None
         self._in_l1.clear()
         if core.cube_user is self:
             core.cube_user = None
@@ -108,6 +109,8 @@ class MatmulState:
         if self._constant_tiling is not None:
             tiling = self._constant_tiling._resolved(tiling)
         self._tiling = adopt_tiling(tiling, types, self._config, self._policy)
+        if self._tiling.doubt:
+            self._launch.warn_once("unconfirmed-on-a2", self._tiling.doubt)
         if self._declared is not None:
             agreement.check_types(self._launch, self._declared, types)
         if core.index >= tiling.usedCoreNum > 0:
@@ -124,8 +127,9 @@ class MatmulState:
         self._operands = Operands()
         self._message = self._operands if self._is_direct else Operands()
         self._walk: Walk | None = None
-        self._holder = None
+        self._holder = self._taken = None
         self._held_steps = range(0)
+        self._discarded_by = ""  # the latest call that threw a message away
         self._c: Matrix | None = None  # the latest destination
         self._in_l1: dict[str, tuple[Region, int]] = {}  # an operand, and when it was fetched
 
@@ -165,7 +169,7 @@ class MatmulState:
 
     def _discard_message(self, call: str) -> None:
         if not self._is_direct and self._message != Operands():
-            self._message = Operands()
+            self._message, self._discarded_by = Operands(), call
             self._launch.warn_once(
                 "settings-lost",
                 f"In MIX, {call} discards any SetTensor, SetBias, SetTail and SetQuant before it. "
@@ -192,7 +196,7 @@ class MatmulState:
                 f"{call} follows an Iterate whose tile was never taken, which hangs a chip while "
                 "enUnitFlag is on. Call GetTensorC after each Iterate.",
             )
-        self._holder, core.tile_inputs = None, []
+        self._holder, self._taken, core.tile_inputs = None, None, []
 
     def _take_cube(self, call: str, sync: bool = True) -> None:
         """Claim L1 and L0, and from a vector core send the pending settings."""

@@ -23,7 +23,6 @@ SPACES = {
     TPosition.CO1: L0C,
     TPosition.GM: "GM",
 }
-_READS_PER_TURN = 1000  # so that a core that polls global memory lets the writer run
 
 
 class Tensor:
@@ -55,15 +54,9 @@ class Tensor:
 
     def GetValue(self, offset: int) -> Any:
         pointer, region = self._element(offset, "GetValue")
-        core = current_core()
         if space_of(pointer) == UB and not runs_vector_call("GetValue"):
             return 0
-        value = access.load(pointer, region, "GetValue").values.view(pointer.dtype.dtype).item()
-        core.polled += pointer.buffer.is_global
-        if core.polled == _READS_PER_TURN:
-            core.polled = 0
-            core.launch.scheduler.pause()
-        return value
+        return access.load(pointer, region, "GetValue").values.view(pointer.dtype.dtype).item()
 
     def SetValue(self, offset: int, value: Any) -> None:
         pointer, region = self._element(offset, "SetValue")

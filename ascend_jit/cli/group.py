@@ -10,7 +10,17 @@ from ascend_jit import __version__
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json
 from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
 
-_COMMANDS = ("run", "tiling", "convert", "pyasc", "estimate", "tune", "calibrate", "regress", "fuzz")
+_COMMANDS = (
+    "run",
+    "tiling",
+    "convert",
+    "pyasc",
+    "estimate",
+    "tune",
+    "calibrate",
+    "regress",
+    "fuzz",
+)
 _EXIT_INTERRUPTED = 130
 
 

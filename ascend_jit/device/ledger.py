@@ -52,6 +52,7 @@ class Overwrite(NamedTuple):
 class Ledger:
     def __init__(self, queue: CubeQueue, warn: Callable[[str, str], None]) -> None:
         self.serial = 0
+        self.rereads = 0  # in a row, with no write and no read of anything new between them
         self._queue, self._warn = queue, warn
         self._reads: RegionIndex[Access] = RegionIndex()
         self._writes: RegionIndex[Access] = RegionIndex()
@@ -60,7 +61,7 @@ class Ledger:
         access = self._entry(actor, buffer, dtype, region, call, 0, 0)
         if rivals := _unordered(access, self._writes):
             _report(access, "reads", rivals[0], "writes")
-        self._reads.put(region, actor, access)
+        self.rereads = self.rereads + 1 if self._reads.put(region, actor, access) else 0
 
     def write(
         self,
@@ -74,6 +75,7 @@ class Ledger:
     ) -> Overwrite | None:
         """Enter a write that is about to be made. Pass any result to `settle` afterwards."""
         access = self._entry(actor, buffer, dtype, region, call, atomic, bias)
+        self.rereads = 0
         if readers := _unordered(access, self._reads):
             _report(access, "writes", readers[0], "reads")
         rivals = _unordered(access, self._writes)

@@ -90,11 +90,14 @@ class RegionIndex(Generic[_Item]):
     def __init__(self) -> None:
         self._levels: dict[int, dict[int, dict[Hashable, _Item]]] = {}
 
-    def put(self, region: Region, key: Hashable, item: _Item) -> None:
-        """File an item, in place of any with the same region and key."""
+    def put(self, region: Region, key: Hashable, item: _Item) -> bool:
+        """File an item. Returns whether it replaces one with the same region and key."""
         shift = (region.end - region.start).bit_length() | 1
         cells = self._levels.setdefault(shift, {})
-        cells.setdefault(region.start >> shift, {})[region, key] = item
+        cell = cells.setdefault(region.start >> shift, {})
+        count = len(cell)
+        cell[region, key] = item
+        return len(cell) == count
 
     def near(self, region: Region) -> list[_Item]:
         """Every item that meets `region`, and some that do not, in no repeatable order."""
