@@ -69,7 +69,7 @@ def test_k_reordering_starts_each_core_at_its_own_chunk():
         draw((150, 30), "float16", 2),
         np.zeros((4, 20, 30), np.float32),
     )
-    tiling = hand_tiling(20, 30, 150, stepKa=2, stepKb=1, depthA1=2)
+    tiling = hand_tiling(20, 30, 150, stepKa=2, stepKb=2, depthA1=2, depthB1=2)
 
     def body(mm, a, b, c):
         whole_product(mm, a, b, c[ac.GetBlockIdx() * 600])
