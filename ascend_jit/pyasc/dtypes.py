@@ -1,0 +1,59 @@
+"""pyasc's element types."""
+
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.dtypes import DType, as_dtype
+from ascend_jit.errors import shorten
+from ascend_jit.pyasc.errors import BadType, Partial
+
+
+class DataType(Partial):
+    """An element type, such as `asc.float16`."""
+
+    def __init__(self, name: str, emulated: DType | None = None) -> None:
+        self.name = name
+        self._emulated = emulated or as_dtype(name)
+        self._is_float = name.startswith("float")
+        self._span = 2**self._emulated.bits
+        self._low = -self._span // 2 if name.startswith("int") else 0
+        self._high = self._low + self._span - 1
+
+    def sizeof(self) -> int:
+        return self._emulated.size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DataType) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+BY_NAME = {
+    name: DataType(name)
+    for name in ("float16", "float32", *(f"{u}int{b}" for u in ("", "u") for b in (8, 16, 32, 64)))
+}
+BY_NAME["float64"] = DataType("float64", DType("float64", 64))  # for scalars and copies only
+BOOL = DataType("bool", DType("bool", 1))
+INT32, FLOAT32 = BY_NAME["int32"], BY_NAME["float32"]
+
+
+def of_numpy(dtype: np.dtype[Any], name: str) -> DataType:
+    if dtype.name not in BY_NAME:
+        raise BadType(
+            "bad-dtype", f"`{name}` is {dtype}, which pyasc lacks. Use one of {', '.join(BY_NAME)}."
+        )
+    return BY_NAME[dtype.name]
+
+
+def require_dtype(value: Any, call: str) -> DataType:
+    if not isinstance(value, DataType):
+        raise BadType(
+            "bad-dtype",
+            f"{call} needs a type such as asc.float16 or x.dtype, not {shorten(value)}.",
+        )
+    return value

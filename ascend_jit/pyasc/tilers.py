@@ -1,0 +1,256 @@
+"""`asc.lib.host`: the tiling classes, over those of `ascend_jit.host`."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_jit import host
+from ascend_jit.diagnoses import warn
+from ascend_jit.dtypes import int8
+from ascend_jit.enums import as_enum
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.integers import as_flag
+from ascend_jit.pyasc.enums import POSITIONS, name_in, numbered
+from ascend_jit.pyasc.errors import BadType, Partial
+from ascend_jit.pyasc.platform import PlatformAscendC
+from ascend_jit.pyasc.tiling import TCubeTiling
+
+TPosition = numbered("TPosition", POSITIONS, LCM=11, SPM=12, SHM=12, TSCM=13, MAX=14)
+ScheduleType = numbered("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT")
+_INNER, _NOSET = ScheduleType.INNER_PRODUCT, host.MatrixTraverse.NOSET
+
+
+@dataclass
+class MatmulConfigParams:
+    mm_config_type: int = 1
+    enable_l1_cache_ub: bool = False
+    schedule_type: Any = _INNER
+    traverse: Any = _NOSET
+    en_vec_nd2nz: bool = False
+
+
+class MatmulApiTiling(Partial):
+    """The tiler for one core. Calls return 0, or -1 with the reason in `last_error`."""
+
+    _kind: type[host.MatmulApiTiling] = host.MatmulApiTiling
+
+    def __init__(self, platform: PlatformAscendC) -> None:
+        if not isinstance(platform, PlatformAscendC):
+            raise BadType(
+                "bad-argument", f"A tiler takes get_ascendc_platform(), not {shorten(platform)}."
+            )
+        self._tiler: Any = self._kind(platform._emulated)
+        self._refusals: dict[str, InputError] = {}
+        self._is_sparse = False
+
+    @property
+    def last_error(self) -> str:
+        return str(self._tiler.last_error)
+
+    def set_a_type(self, pos: Any, type: Any, data_type: Any, is_trans: bool = False) -> int:
+        return self._set(self._tiler.SetAType, *_operand(pos, type, data_type), is_trans)
+
+    def set_b_type(self, pos: Any, type: Any, data_type: Any, is_trans: bool = False) -> int:
+        return self._set(self._tiler.SetBType, *_operand(pos, type, data_type), is_trans)
+
+    def set_c_type(self, pos: Any, type: Any, data_type: Any) -> int:
+        return self._set(self._tiler.SetCType, *_operand(pos, type, data_type))
+
+    def set_bias_type(self, pos: Any, type: Any, data_type: Any) -> int:
+        return self._set(self._tiler.SetBiasType, *_operand(pos, type, data_type))
+
+    def set_shape(self, m: int, n: int, k: int) -> int:
+        return self._set(self._tiler.SetShape, m, n, k)
+
+    def set_org_shape(
+        self,
+        org_m_in: int,
+        org_n_in: int,
+        org_ka_in: int | None = None,
+        org_kb_in: int | None = None,
+        *,
+        org_k_in: int | None = None,
+    ) -> int:
+        k_a = org_k_in if org_ka_in is None else org_ka_in
+        return self._set(self._tiler.SetOrgShape, org_m_in, org_n_in, k_a, org_kb_in)
+
+    def enable_bias(self, is_bias_in: bool = False) -> int:
+        return self._set(self._tiler.EnableBias, is_bias_in)
+
+    set_bias = enable_bias
+
+    def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
+        return self._set(self._tiler.SetFixSplit, base_m_in, base_n_in, base_k_in)
+
+    def set_buffer_space(
+        self, l1_size: int = -1, l0_c_size: int = -1, ub_size: int = -1, bt_size: int = -1
+    ) -> int:
+        return self._set(self._tiler.SetBufferSpace, l1_size, l0_c_size, ub_size, bt_size)
+
+    def set_split_range(
+        self,
+        max_base_m: int = -1,
+        max_base_n: int = -1,
+        max_base_k: int = -1,
+        min_base_m: int = -1,
+        min_base_n: int = -1,
+        min_base_k: int = -1,
+    ) -> int:
+        limits = max_base_m, max_base_n, max_base_k, min_base_m, min_base_n, min_base_k
+        return self._set(self._tiler.SetSplitRange, *limits)
+
+    def set_traverse(self, traverse: Any) -> int:
+        return self._set(self._tiler.SetTraverse, traverse)
+
+    def set_mad_type(self, mad_type: Any) -> int:
+        return self._set(self._tiler.SetMadType, mad_type)
+
+    def set_dequant_type(self, dequant_type: Any) -> int:
+        return self._set(self._tiler.SetDequantType, dequant_type)
+
+    def set_sparse(self, flag: bool = False) -> int:
+        self._is_sparse = as_flag(flag, "flag")
+        return 0
+
+    def set_double_buffer(
+        self,
+        a: bool,
+        b: bool,
+        c: bool,
+        bias: bool,
+        trans_nd2nz: bool = True,
+        trans_nz2nd: bool = True,
+    ) -> int:
+        return self._set(self._tiler.SetDoubleBuffer, a, b, c, bias, trans_nd2nz, trans_nz2nd)
+
+    def set_a_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set(self._tiler.SetALayout, b, s, n, g, d)
+
+    def set_b_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set(self._tiler.SetBLayout, b, s, n, g, d)
+
+    def set_c_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set(self._tiler.SetCLayout, b, s, n, g, d)
+
+    def set_batch_num(self, batch: int) -> int:
+        return self._set(self._tiler.SetBatchNum, batch)
+
+    def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
+        return self._set(self._tiler.SetBatchInfoForNormal, batch_a, batch_b, m, n, k)
+
+    def set_matmul_config_params(self, *arguments: Any, **keywords: Any) -> None:
+        """Takes one `MatmulConfigParams`, or its fields."""
+        match (*arguments, *keywords.values()):
+            case [MatmulConfigParams() as params]:
+                pass
+            case _:
+                params = MatmulConfigParams(*arguments, **keywords)
+        schedule = name_in(ScheduleType, params.schedule_type, "schedule_type")
+        fields = vars(params) | {"schedule_type": schedule}
+        self._set(self._tiler.SetMatmulConfigParams, *fields.values())
+
+    def get_tiling(self, tiling: TCubeTiling) -> int:
+        """Fill `tiling` in place."""
+        if not isinstance(tiling, TCubeTiling):
+            raise BadType(
+                "bad-argument", f"get_tiling fills an asc.adv.TCubeTiling, not {shorten(tiling)}."
+            )
+        for refusal in self._refusals.values():
+            if refusal.code == "unsupported":
+                raise refusal
+            return int(self._tiler._fail(refusal.message))
+        b = self._tiler._b
+        can_be_sparse = b.dtype is int8 and b.transposed
+        if self._is_sparse and not can_be_sparse:
+            warn(
+                "tiling-mismatch",
+                f"set_sparse needs a transposed int8 B, and B is {b.dtype} with is_trans = "
+                f"{b.transposed}. The tiling is for a dense B.",
+            )
+        self._tiler.SetSparse(self._is_sparse and can_be_sparse)
+        return int(self._tiler.GetTiling(tiling._emulated))
+
+    def get_base_m(self) -> int:
+        return int(self._tiler.GetBaseM())
+
+    def get_base_n(self) -> int:
+        return int(self._tiler.GetBaseN())
+
+    def get_base_k(self) -> int:
+        """The fixed split if there is one, although the tiling itself ignores a fixed base_k."""
+        fixed = self._tiler._pinned_base[2]
+        return int(self._tiler.GetBaseK() if fixed == -1 else fixed)
+
+    def _set(self, setter: Callable[..., int], *arguments: Any) -> int:
+        """pyasc's setters take any member of an enumeration, so `get_tiling` does the refusing."""
+        self._refusals.pop(setter.__name__, None)
+        try:
+            return setter(*arguments)
+        except InputError as error:
+            if error.code not in ("unsupported", "bad-format"):
+                raise
+            self._refusals[setter.__name__] = error
+            return 0
+
+    def _report(self, getter: str) -> Any:
+        """What the last `get_tiling` chose, or else what the next would. None if that fails."""
+        tiler = self._tiler
+        if not tiler._result:
+            tiler = copy.copy(tiler)
+            tiler.GetTiling(host.TCubeTiling())
+        return getattr(tiler, getter)() if tiler._result else None
+
+
+class MultiCoreMatmulTiling(MatmulApiTiling):
+    _kind = host.MultiCoreMatmulTiling
+
+    def set_dim(self, dim: int) -> int:
+        return self._set(self._tiler.SetDim, dim)
+
+    def set_single_shape(
+        self, single_m_in: int = -1, single_n_in: int = -1, single_k_in: int = -1
+    ) -> int:
+        return self._set(self._tiler.SetSingleShape, single_m_in, single_n_in, single_k_in)
+
+    def set_align_split(self, align_m: int, align_n: int, align_k: int) -> int:
+        return self._set(self._tiler.SetAlignSplit, align_m, align_n, align_k)
+
+    def set_single_range(
+        self,
+        max_m: int = -1,
+        max_n: int = -1,
+        max_k: int = -1,
+        min_m: int = -1,
+        min_n: int = -1,
+        min_k: int = -1,
+    ) -> int:
+        return self._set(self._tiler.SetSingleRange, max_m, max_n, max_k, min_m, min_n, min_k)
+
+    def enable_multi_core_split_k(self, flag: bool) -> None:
+        self._tiler.EnableMultiCoreSplitK(flag)
+
+    def get_single_shape(self) -> Any:
+        """(m, n, k)."""
+        pinned = self._tiler._pinned_share
+        return self._report("GetSingleShape") or (pinned if min(pinned) > 0 else None)
+
+    def get_core_num(self) -> Any:
+        """(dim, m_dim, n_dim)."""
+        return self._report("GetCoreNum")
+
+
+class BatchMatmulTiling(MatmulApiTiling):
+    _kind = host.BatchMatmulTiling
+
+    def get_core_num(self) -> Any:
+        """(dim, m_dim, n_dim, batch_core_m, batch_core_n)."""
+        return self._report("GetCoreNum")
+
+
+def _operand(position: Any, layout: Any, data_type: Any) -> tuple[Any, ...]:
+    return (
+        name_in(TPosition, position, "pos"),
+        name_in(host.CubeFormat, layout, "type"),
+        as_enum(host.DataType, data_type, "data_type"),
+    )

@@ -1,0 +1,3 @@
+from ascend_jit import pyasc
+
+pyasc.install()  # before the test modules import asc
