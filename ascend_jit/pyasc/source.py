@@ -26,7 +26,7 @@ def _definitions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     except SyntaxError:  # a notebook's cell may hold more than Python
         return {}
     return {
-        (node.name, (node.decorator_list or [node])[0].lineno): node
+        (node.name, min([node.lineno, *(line.lineno for line in node.decorator_list)])): node
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef)
     }

@@ -242,3 +242,47 @@ def test_iterate_is_no_condition():
     a = small((32, 32))
     with raises("pyasc-rejects", "with matmul.iterate() as count"):
         with_matmul(lambda mm, c: bool(mm.iterate()), a, a, np.zeros((32, 32), np.float32))
+
+
+def test_a_scale_for_each_column():
+    @asc.jit(matmul_cube_only=True)
+    def kernel(a, scales, c, tiling, workspace):
+        matmul = registered(tensor_at(a), tensor_at(c), GM, asc.TPipe(), workspace, tiling)
+        matmul.set_quant_vector(quant_vector=tensor_at(scales))
+        matmul.set_tensor_a(tensor_at(a))
+        matmul.set_tensor_b(tensor_at(a))
+        matmul.iterate_all(tensor_at(c))
+
+    a, c = small((64, 64), "int8"), np.zeros((64, 64), np.float16)
+    scales, tiling = np.tile(np.float32([0.5, 2]), 32), hand_tiling()
+    tiling.used_core_num = 1
+    tiling.m = tiling.n = tiling.k_a = tiling.k_b = tiling.single_core_k = 64
+    kernel[1](a, scales.view(np.uint32).astype(np.uint64), c, tiling, WORKSPACE)
+    np.testing.assert_array_equal(c, exact(a, a) * scales)
+
+
+@pytest.mark.parametrize("sync", [True, False])
+def test_tiles_reach_a_plain_buffer_with_a_tiling_built_in_the_kernel(sync):
+    @asc.jit
+    def kernel(a, c, slots, workspace, size):
+        tiling = asc.adv.TCubeTiling(
+            m=size, n=16, k_a=16, k_b=16, single_core_m=size, single_core_n=16, single_core_k=16,
+            base_m=16, base_n=16, base_k=16, depth_a1=1, depth_b1=1, step_m=1, step_n=1,
+        )  # fmt: skip
+        pipe, buffer, gm_a, gm_c = asc.TPipe(), asc.TBuf(), tensor_at(a), tensor_at(c)
+        pipe.init_buffer(buf=buffer, len=256 * 4)
+        matmul = registered(gm_a, gm_c, asc.TPosition.VECIN, pipe, workspace, tiling)
+        if asc.get_block_idx() == 0:
+            matmul.set_workspace(slots)
+            matmul.set_tensor_a(gm_a)
+            matmul.set_tensor_b(gm_a)
+            with matmul.iterate(sync=sync) as count:
+                tile = buffer.get(c.dtype)
+                matmul.get_tensor_c(tile, en_sequential_write=True, sync=sync)
+                asc.muls(tile, tile, 2, count=256)
+                asc.data_copy(gm_c[count * 256 :], tile, 256)
+            matmul.end()
+
+    a, c = small((48, 16)), np.zeros((48, 16), np.float32)
+    kernel[1](a, c, np.zeros_like(c), WORKSPACE, 48)
+    np.testing.assert_array_equal(c, 2 * exact(a, a[:16]))
