@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ascend_jit.problem import Problem
     from ascend_jit.timing import calibrate, estimate, profile
     from ascend_jit.tuning import tune
+    from ascend_jit.verify.ranks import check_ranks
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ __all__ = [
     "all_gather_matmul",
     "batch_matmul",
     "calibrate",
+    "check_ranks",
     "check_tiling",
     "checks",
     "estimate",
@@ -57,6 +59,7 @@ _HOMES = {
     "all_gather_matmul": "ops.mc2",
     "batch_matmul": "ops.batch_matmul",
     "calibrate": "timing",
+    "check_ranks": "verify.ranks",
     "check_tiling": "host",
     "checks": "diagnoses",
     "estimate": "timing",
