@@ -23,7 +23,7 @@ SILENCEABLE = frozenset(
         "past-declared-size", "past-edge", "platform-already-chosen", "quant-unsigned", "race",
         "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
         "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "unconfirmed-on-a2",
-        "unwritten-output", "unwritten-read", "vector-code-skipped",
+        "unread-input", "unwritten-output", "unwritten-read", "vector-code-skipped",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

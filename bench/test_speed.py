@@ -4,14 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from unittest import mock
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.engine.dispatch import load_engine
-from kernels import one_core
+from ascend_jit.engine.dispatch import Round, load_engine
+from kernels import fused_leaky_relu, multi_core, one_core
 
 try:
     import torch
@@ -105,13 +106,39 @@ def test_nd_to_nz(race):
     np.testing.assert_array_equal(nz, with_numpy())
 
 
+@pytest.fixture
+def operands():
+    return draw((2048, 2048), "float16"), draw((2048, 2048), "float16"), draw((2048,), "float32")
+
+
 @pytest.mark.benchmark(group="costs")
-def test_iterate_loop(race):
-    operands = (
-        draw((2048, 2048), "float16"),
-        draw((2048, 2048), "float16"),
-        draw((2048,), "float32"),
+def test_fused_leaky_relu(race, operands):
+    c = race(
+        "`fused_leaky_relu.py` against `multi_core.py`, float16 2048 cubed",
+        lambda: fused_leaky_relu.launch(*operands, 0.25),
+        baseline=lambda: multi_core.launch(*operands),
     )
+    plain = multi_core.launch(*operands)
+    np.testing.assert_array_equal(c, np.maximum(plain, plain / 4))
+
+
+@pytest.mark.benchmark(group="costs")
+def test_checks(race, operands):
+    """The checks cannot be switched off, so this times all that surrounds the engine."""
+
+    def without_the_engine():
+        with mock.patch.object(Round, "finish", lambda _: 0):
+            multi_core.launch(*operands)
+
+    race(
+        "The checks, the tiler and 24 cores' Python, against the whole of float16 2048 cubed",
+        without_the_engine,
+        baseline=lambda: multi_core.launch(*operands),
+    )
+
+
+@pytest.mark.benchmark(group="costs")
+def test_iterate_loop(race, operands):
     c = race(
         "`Iterate` loop against `IterateAll`, float16 2048 cubed",
         lambda: one_core.launch(*operands, tile_by_tile=True),

@@ -60,6 +60,7 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> list[Region]:
         source, matrices, step = _read_matrices(mm, share, axes, stride, pick.last(products))
         sources.append(source)
         reads += matrices
+        _expect_input(mm, share, axes)
         pairings.append(pick.every(step))
 
     group = summed_group(mm, tiling.layouts)
@@ -93,6 +94,13 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> list[Region]:
             "to the first. Call SetBias and then it once per group.",
         )
     return regions
+
+
+def _expect_input(mm: MatmulSetters, share: Matrix, axes: Axes) -> None:
+    rows, size = axes.b * axes.s * axes.n * axes.g, share.pointer.dtype.size
+    if share.format is CubeFormat.ND and rows and axes.d == share.columns.extent:
+        matrix = Output(rows, axes.d, size, axes.d * size)
+        mm._launch.outputs.expect_input(share.pointer.buffer, matrix)
 
 
 def _expect_output(mm: MatmulSetters, c: Pointer, axes: Axes) -> None:

@@ -11,6 +11,7 @@ from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.tensor import L1, SPACES, UB, pointer_of, require_aligned, space_of
 from ascend_jit.ascendc.walk import Walk
+from ascend_jit.device.cores import current_core
 from ascend_jit.device.outputs import Output
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
@@ -56,6 +57,7 @@ class MatmulResults(MatmulSetters):
             raise KernelError(
                 "bad-config", f"isPartialOutput needs enSequentialWrite=True in each {call}."
             )
+        self._expect_inputs()
         c, callback = self._result(target), self._callbacks.DataCopyOut
         if callback is not None:
             self._expect_copies()
@@ -89,6 +91,25 @@ class MatmulResults(MatmulSetters):
         else:
             walk.write(plain._replace(pointer=scratch), steps.start, steps.stop, 0, call)
         local_results.copy_in(ub, scratch, call, share[:2] if is_padded else None)
+
+    def _expect_inputs(self) -> None:
+        """Where the tiling deals out a whole product, its first core says what must be read."""
+        tiling, operands, (m, n, ka, kb, _) = self._ready("Matmul"), self._operands, self._org
+        if current_core().index or not (tiling.covers_all and tiling.is_shared):
+            return
+        if self._org != tiling.org or ka != kb or self._callbacks.CopyA1 or self._callbacks.CopyB1:
+            return
+        inputs = (operands.a, self._a_type, (m, ka)), (operands.b, self._b_type, (kb, n))
+        for given, kind, shape in inputs:
+            if given is not None and kind.dtype.bits >= 8 and not kind.isSparse:
+                (rows, columns), size = shape[:: -1 if given.is_transposed else 1], kind.dtype.size
+                c0 = kind.dtype.c0 * (kind.format is CubeFormat.NZ)
+                pitch = size * (c0 * round_up(rows, FRACTAL) if c0 else columns)
+                matrix = Output(rows, columns, size, pitch, c0)
+                self._launch.outputs.expect_input(given.pointer.buffer, matrix)
+        if (bias := operands.bias) is not None:
+            size = bias.dtype.size
+            self._launch.outputs.expect_input(bias.buffer, Output(1, n, size, n * size))
 
     def _expect_copies(self) -> None:
         if output := self._output(None):

@@ -1,4 +1,4 @@
-"""The matrices that a launch should fill, and the parts of them that it left unwritten."""
+"""The matrices that a launch should fill or use, and the parts of them that it left out."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _MAX_NAMED = 4
 
 
 class Output(NamedTuple):
-    """A result matrix. In NZ, each column block of `c0` elements is stored as one line."""
+    """A result matrix, or an input. In NZ, each column block of `c0` elements is stored as one line."""
 
     rows: int
     columns: int
@@ -49,6 +49,7 @@ class Outputs:
         self._expected: dict[Buffer, Output | None] = {}
         self._shapes_to_copy: dict[int, Output] = {}
         self._copied_to: dict[Buffer, int] = {}
+        self._inputs: dict[Buffer, Output] = {}
 
     def expect(self, buffer: Buffer, output: Output | None) -> None:
         """A Matmul writes in place here. With None or two layouts, the intent is unknown."""
@@ -59,6 +60,11 @@ class Outputs:
         """A Matmul hands its tiles to the kernel, which will copy them to a buffer of this size."""
         self._shapes_to_copy[output.rows * output.columns] = output
 
+    def expect_input(self, buffer: Buffer, matrix: Output) -> None:
+        """The cores' shares should add up to this matrix. That is checked if it is the buffer."""
+        if buffer.is_global and buffer.end - buffer.start == matrix.lines * matrix.pitch:
+            self._inputs.setdefault(buffer, matrix)
+
     def note_copy(self, buffer: Buffer, size: int) -> None:
         self._copied_to[buffer] = size
 
@@ -67,19 +73,34 @@ class Outputs:
             if output := self._shapes_to_copy.get((buffer.end - buffer.start) // size):
                 stored = output._replace(size=size, pitch=output.columns * size)
                 self._expected.setdefault(buffer, stored)
-        for buffer, output in self._expected.items():
-            if output is not None:
-                self._check(buffer, output)
+        filled = [self._check(buffer, out) for buffer, out in self._expected.items() if out]
+        if filled and all(filled):  # otherwise the inputs only show the same fault again
+            for buffer, matrix in self._inputs.items():
+                self._check_input(buffer, matrix)
 
-    def _check(self, buffer: Buffer, output: Output) -> None:
+    def _check_input(self, buffer: Buffer, matrix: Output) -> None:
+        reads = self._ledger.reads_of(buffer.region)
+        regions = {read.region.moved(-buffer.start) for read in reads}
+        boxes = [box for region in regions for box in _boxes(region, matrix.pitch)]
+        holes, _ = _holes(boxes, matrix.lines, matrix.line_bytes)
+        if reads and holes and not self._ledger.writes_within(buffer.region):
+            warn(
+                "unread-input",
+                f"{placed(reads[-1].actor.name, reads[-1].line)}: {reads[-1].call} is the last "
+                f"read of `{buffer.name}`. All of the result is written, yet of this "
+                f"{matrix.rows} x {matrix.columns} input nothing read {_named(matrix, holes)}. "
+                "Check each core's offset into it, and SetTail's K.",
+            )
+
+    def _check(self, buffer: Buffer, output: Output) -> bool:
+        """Returns whether all of it is written."""
         writes, room = self._ledger.writes_within(buffer.region), buffer.end - buffer.start
         if not output.c0 and room < (output.lines - 1) * output.pitch + output.line_bytes:
-            output = output._replace(
-                rows=room // output.pitch
-            )  # tiled for more rows than there are
+            # It was tiled for more rows than there are.
+            output = output._replace(rows=room // output.pitch)
         extent = output.lines * output.pitch
         if not (writes and extent) or (output.c0 and room < extent):
-            return
+            return False
         corner = buffer.start
         if max(write.region.end for write in writes) > corner + extent:  # it starts further on
             corner = min(write.region.start for write in writes)
@@ -87,6 +108,7 @@ class Outputs:
         holes, is_one_block = _holes(boxes, output.lines, output.line_bytes)
         if holes and not (output.may_be_a_part and is_one_block):
             _report(buffer, output, holes, writes[-1])
+        return not holes
 
 
 def _boxes(region: Region, pitch: int) -> Iterator[_Box]:
@@ -130,12 +152,16 @@ def _holes(boxes: list[_Box], lines: int, width: int) -> tuple[list[_Box], bool]
     return holes, bool(is_one_block)
 
 
+def _named(matrix: Output, holes: list[_Box]) -> str:
+    parts = [matrix.name_box(hole) for hole in holes[:_MAX_NAMED]]
+    return "; ".join(parts + ["and more"] * (len(holes) > _MAX_NAMED))
+
+
 def _report(buffer: Buffer, output: Output, holes: list[_Box], last: Access) -> None:
-    parts = [output.name_box(hole) for hole in holes[:_MAX_NAMED]]
     message = (
         f"{placed(last.actor.name, last.line)}: {last.call} is the last write to `{buffer.name}`, "
-        f"and of its {output.rows} x {output.columns} result nothing wrote {'; '.join(parts)}"
-        f"{'; and more' if len(holes) > _MAX_NAMED else ''}. Check blockDim against the tiling's "
+        f"and of its {output.rows} x {output.columns} result nothing wrote "
+        f"{_named(output, holes)}. Check blockDim against the tiling's "
         "usedCoreNum, each core's offset and SetTail, and that every tile is taken."
     )
     if output.is_promised:

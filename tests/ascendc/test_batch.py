@@ -7,7 +7,7 @@ from ascend_jit import ascendc as ac
 from ascend_jit import host
 from tests import oracle
 from tests.oracle import exact, small
-from tests.support import HALF, hand_tiling, raises, run_body, warns
+from tests.support import HALF, hand_tiling, ignoring, raises, run_body, warns
 
 LESS, LARGE, SINGLE = list(ac.BatchMode)[1:]
 AXES = {"BSNGD": (0, 3, 1, 2, 4), "SBNGD": (3, 0, 1, 2, 4), "BNGS1S2": (0, 1, 2, 3, 4)}
@@ -178,7 +178,7 @@ def test_a_sum_over_several_groups_gets_the_bias_only_in_the_first():
         one_call((2, 2))(mm, a, b, bias, c)
         one_call((2, 2))(mm, a, b, c[1])
 
-    with warns("atomic-uncleared"):
+    with warns("atomic-uncleared"), ignoring("unread-input"):
         run_body(twice, tiling, *arrays, types=types("BNGS1S2", "BNGS1S2"))
     assert c.tolist() == [24, 4]
 

@@ -191,6 +191,15 @@ def test_a_tile_that_is_never_copied_out(wrong):
     check(body, HALVES, types=TO_UB, **BOTH)
 
 
+@twins("unread-input", "rows 16-31 x columns 0-47", is_warning=True)
+def test_a_forgotten_offset_into_an_input(wrong):
+    def body(mm, a, b, c):
+        row = ac.GetBlockIdx() * 16
+        whole_product(mm, a if wrong else a[row * 48], b, c[row * 32])
+
+    check(body, HALVES, np.tile(PRODUCT[:16], (2, 1)) if wrong else PRODUCT, blocks=2)
+
+
 @twins("unwritten-read", "workspace", "nothing wrote 512 of the 1024")
 def test_reading_workspace_that_nothing_wrote(wrong):
     def body(mm, a, b, c):
