@@ -64,13 +64,19 @@ class Round:
         self._scratch: threads.Scratch | None = None  # the caller's
         self._helpers: list[Future[None]] | None = None
         self._reported = 0
+        self._is_watching = False  # the caller leaves all the work to the other threads
+
+    def start(self) -> None:
+        """Set the other threads going, while the caller has other things to do."""
+        self._is_watching = self._is_far_from(_ALL)
+        self._start(beside_caller=not self._is_watching)
 
     def finish_job(self, index: int) -> bool:
         """Work until one job is done, and leave the other threads going.
 
         False if `finish` should follow: no job is left, or this one is too far off to wait for.
         """
-        if self._is_far_from(index):
+        if self._is_watching or self._is_far_from(index):
             return False
         if self._helpers is None:
             self._start(beside_caller=True)
@@ -79,9 +85,10 @@ class Round:
     def finish(self) -> int:
         """Returns the bits of what the jobs noticed."""
         try:
-            is_watching = self._helpers is None and self._is_far_from(_ALL)
-            helpers = self._start(not is_watching) if self._helpers is None else self._helpers
-            if is_watching:
+            if self._helpers is None:
+                self.start()
+            helpers = self._helpers or []
+            if self._is_watching:
                 while wait(helpers, _POLL_SECONDS).not_done:
                     self._report_progress()
             else:
