@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,6 +22,7 @@ class Stage(Observer):
         self._is_terminal = sys.stderr.isatty()
         self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _LINE_SECONDS)
         self._bar: Any = None
+        self.remark = ""  # follows the label
 
     def compiling(self) -> None:
         click.echo("Compiling the engine for this CPU; later runs reuse it.", err=True)
@@ -30,11 +31,12 @@ class Stage(Observer):
         self._done += multiply_adds
         if not multiply_adds or time.monotonic() < self._due:
             return
+        label = self._label + self.remark
         if self._is_terminal:
             self._bar = self._bar or self._start_bar()
-            self._bar.update(self._bar.task_ids[0], completed=self._done)
+            self._bar.update(self._bar.task_ids[0], completed=self._done, description=label)
         else:
-            click.echo(f"{self._label}: {self._done / self._total:.0%}", err=True)
+            click.echo(f"{label}: {self._done / self._total:.0%}", err=True)
             self._due = time.monotonic() + _LINE_SECONDS
 
     def close(self) -> None:
@@ -57,5 +59,22 @@ def stage(label: str, total: int) -> Iterator[Stage]:
     try:
         with observed_by(shown):
             yield shown
+    finally:
+        shown.close()
+
+
+@contextmanager
+def tally(label: str, total: int) -> Iterator[Callable[[str], None]]:
+    """Progress through `total` cases. Call what this yields with each one's status."""
+    shown, done, failed = Stage(label, total), 0, 0
+
+    def count(status: str) -> None:
+        nonlocal done, failed
+        done, failed = done + 1, failed + (status in ("fail", "error"))
+        shown.remark = f" {done}/{total}" + f", {failed} failed" * bool(failed)
+        shown.advanced(1)
+
+    try:
+        yield count
     finally:
         shown.close()

@@ -20,14 +20,14 @@ from ascend_jit.errors import AscendError, InputError
 from ascend_jit.workers.serve import receive, send
 from ascend_jit.workers.task import Done, Task, Work
 
-_PROGRAM = "from ascend_jit.workers.serve import serve; serve()"
+_PROGRAM = "from ascend_jit.workers.serve import serve; serve({})"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 Events = SimpleQueue[tuple["Child", bytes | None]]  # a reply, or None at the process's end
 
 
 class Child:
-    def __init__(self, work: Work, events: Events, siblings: int) -> None:
+    def __init__(self, work: Work, events: Events, siblings: int, is_first: bool) -> None:
         self.tasks: deque[Task] = deque()  # sent and unanswered; the first is running
         self.is_ready = False
         self._unanswered: deque[float] = deque()  # as above, but kept up by the listening thread
@@ -39,7 +39,7 @@ class Child:
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM],
+                [sys.executable, "-P", "-c", _PROGRAM.format(is_first)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,

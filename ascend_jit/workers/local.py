@@ -53,7 +53,7 @@ class Crew:
         if child and not child.tasks:
             return child
         if child is None or len(self._children) < self._pool.jobs:
-            self._children.append(Child(self.work, self._events, self._siblings))
+            self._children.append(Child(self.work, self._events, self._siblings, child is None))
             return self._children[-1]
         may_queue = len(child.tasks) < _QUEUED and max(*held, task.size) <= _SMALL
         return child if may_queue else None

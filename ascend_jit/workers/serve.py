@@ -9,6 +9,7 @@ from threading import Thread
 from typing import IO, Any
 
 from ascend_jit.diagnoses import checks
+from ascend_jit.engine.observer import Observer, observed_by
 from ascend_jit.workers.task import as_coded, attempt
 
 _LENGTH_BYTES = 8
@@ -26,7 +27,12 @@ def receive(stream: IO[bytes]) -> bytes | None:
     return message if length and len(message) == length else None
 
 
-def serve() -> None:
+class _Announcer(Observer):
+    def compiling(self) -> None:
+        print("Compiling for this CPU; later runs reuse the code.", file=sys.stderr)
+
+
+def serve(is_first: bool) -> None:
     # The function may print or read, so the pipes move out of its way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -46,7 +52,8 @@ def serve() -> None:
     try:
         function, prepare, policy = pickle.loads(inbox.get())
         if prepare:
-            prepare()
+            with observed_by(_Announcer() if is_first else Observer()):
+                prepare()
     except Exception as error:
         reply((None, as_coded(error)))
         os._exit(1)

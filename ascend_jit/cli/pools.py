@@ -1,0 +1,72 @@
+"""The options that `regress` and `fuzz` share: where cases run, and fields for all of them."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from ascend_jit.engine.threads import thread_count
+from ascend_jit.errors import shorten
+from ascend_jit.regress.fields import FILES, Fields, require_field
+from ascend_jit.workers import Pool
+
+_PATHS = (*FILES, "tiling", "kernel", "reference", "scale")
+_POOL_OPTIONS = (
+    click.option("-j", "--jobs", type=int, help="Local processes.  [default: one for each CPU]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+    click.option(
+        "--time-limit", "--timeout", type=float, metavar="SECONDS", help="For each case."
+    ),
+    click.option(
+        "--memory",
+        metavar="SIZE",
+        help="What cases running together may take, such as 8G.  [default: 80% of what is free]",
+    ),
+)
+
+
+def pool_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for where cases run, passed as `pool`."""
+
+    @functools.wraps(command)
+    def gathered(
+        jobs: int | None,
+        scheduler: str | None,
+        time_limit: float | None,
+        memory: str | None,
+        **options: Any,
+    ) -> None:
+        if scheduler is not None and jobs is not None:
+            click.echo("warning: --jobs counts local processes; Dask's workers set their own.", err=True)
+        budget = None if memory is None else _bytes(memory)
+        pool = Pool(thread_count() if jobs is None else jobs, scheduler, time_limit, budget, True)
+        command(pool=pool, **options)
+
+    return functools.reduce(lambda f, option: option(f), reversed(_POOL_OPTIONS), gathered)
+
+
+def _bytes(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([kmgt])i?b?", text.strip().lower())
+    if not match:
+        raise click.UsageError(f"--memory is {shorten(text)}; give a size such as 512M or 8G.")
+    return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1))
+
+
+def set_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--set", "assignments", multiple=True, metavar="FIELD=VALUE", help=text)
+
+
+def settings_of(assignments: Sequence[str]) -> Fields:
+    settings = {}
+    for assignment in assignments:
+        spelling, equals, value = map(str.strip, assignment.partition("="))
+        name = require_field(spelling)
+        if not equals or name == "id":
+            raise click.UsageError(f"--set is {shorten(assignment)}; give FIELD=VALUE, but no id.")
+        # A path typed here starts from the current folder, and not from a suite's.
+        is_path = name in _PATHS and any(map(os.path.isfile, (value, value.rpartition(":")[0])))
+        settings[name] = os.path.abspath(value) if is_path else value
+    return settings

@@ -1,0 +1,133 @@
+"""`ascend-jit regress`: run case files, and report on them."""
+
+import re
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from ascend_jit.cli import regress_report
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, json_option, print_json
+from ascend_jit.cli.pools import pool_options, set_option, settings_of
+from ascend_jit.cli.progress import tally
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.regress import runner, store
+from ascend_jit.regress.case import Case
+from ascend_jit.regress.changes import Changes
+from ascend_jit.regress.fields import parsed
+from ascend_jit.regress.junit import write_junit
+from ascend_jit.regress.page import write_page
+from ascend_jit.regress.suite import Origin, Selection, load
+from ascend_jit.regress.summary import Summary
+from ascend_jit.workers import Pool
+
+_PATH = click.Path(path_type=Path, readable=False)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--out", type=_PATH, metavar="DIR", help="For the results and reports.")
+@click.option("--resume", is_flag=True, help="Keep the results in --out that still hold.")
+@click.option("--overwrite", is_flag=True, help="Replace the results in --out.")
+@click.option("--only", multiple=True, metavar="ID", help="Run these ids; * and ? are wild.")
+@click.option("--exclude", multiple=True, metavar="ID", help="Leave out these ids.")
+@click.option("--tag", "tags", multiple=True, help="Run the cases with this tag.")
+@click.option("--shard", metavar="I/N", help="Run part I of N, counting from 1.")
+@click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure or error.")
+@click.option("--list", "lists", is_flag=True, help="Show the cases as read, and run none.")
+@set_option("Give every case this field, such as cores=all or kernel=my.py:launch.")
+@click.option("--soc", help="The same as --set soc=SOC.")
+@click.option("--compare", type=_PATH, metavar="DIR", help="List changes from an earlier run.")
+@click.option(
+    "--slower-by",
+    type=click.FloatRange(0, 1e6),
+    default=1.0,
+    show_default=True,
+    help="Percent by which a predicted time must grow for --compare to list it.",
+)
+@pool_options
+@json_option
+def regress(
+    files: tuple[str, ...],
+    out: Path | None,
+    resume: bool,
+    overwrite: bool,
+    only: tuple[str, ...],
+    exclude: tuple[str, ...],
+    tags: tuple[str, ...],
+    shard: str | None,
+    fail_fast: bool,
+    lists: bool,
+    assignments: tuple[str, ...],
+    soc: str | None,
+    compare: Path | None,
+    slower_by: float,
+    pool: Pool,
+    as_json: bool,
+) -> None:
+    """Run the cases in CSV files, TOML suites, profiles and other tools' case files."""
+    started = time.perf_counter()
+    if resume and (overwrite or out is None):
+        raise click.UsageError("--resume continues the run in --out; it takes no --overwrite.")
+    selection = Selection(only, exclude, tags, _shard(shard))
+    assignments += (f"soc={soc}",) if soc else ()
+    settings = settings_of(assignments)
+    parsed(settings)  # a bad value is the command's fault, not each case's
+    cases, origins = load(files, settings)
+    chosen = _chosen(cases, origins, selection)
+    if lists:
+        regress_report.print_cases(chosen, origins, as_json)
+        return
+    options = [word for assignment in assignments for word in ("--set", assignment)]
+    summary = Summary(origins, options, Changes(compare, slower_by / 100) if compare else None)
+
+    with ExitStack() as held:
+        folder = out or Path(held.enter_context(tempfile.TemporaryDirectory()))
+        results = held.enter_context(store.opened(folder, resume, overwrite))
+        if resume:
+            runner.resume(results, cases, pool)
+        summary.resumed = len(results.starts)
+        due = [case for case in chosen if case.id not in results.starts]
+        with tally("Cases", len(due)) as progress:
+            runner.run(due, results, pool, fail_fast, lambda result: progress(result["status"]))
+        summary.not_run = sum(case.id not in results.starts for case in due)
+        results.sort([case.id for case in cases])
+        summary.gather(store.read_results(results.path))
+        if summary.changes:
+            summary.changes.close({case.id for case in cases})
+        if out:
+            write_junit(out / store.JUNIT, summary, store.read_results(results.path))
+            write_page(out / store.PAGE, summary, lambda: store.read_results(results.path))
+
+    summary.seconds = time.perf_counter() - started
+    if as_json:
+        print_json(regress_report.build(summary, out))
+    else:
+        regress_report.print_summary(summary, out)
+    if summary.failures:
+        raise click.exceptions.Exit(EXIT_WRONG if summary.is_wrong else EXIT_UNUSABLE)
+    if not any(case.problem or case.expect for case in cases):
+        click.echo("error: [no-cases] No case in these files can be run.", err=True)
+        raise click.exceptions.Exit(EXIT_UNUSABLE)
+
+
+def _shard(text: str | None) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", "1/1" if text is None else text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.UsageError(f"--shard is {shorten(text)}; give I/N, from 1/N to N/N.")
+    return int(match[1]), int(match[2])
+
+
+def _chosen(cases: list[Case], origins: list[Origin], selection: Selection) -> list[Case]:
+    """A shard may be empty. Files or filters that give nothing must not pass as a green run."""
+    for origin in origins:
+        if not origin.cases and not cases:
+            raise InputError("no-cases", " ".join([f"{origin.path} has no cases.", *origin.notes]))
+    matching = [case for case in cases if selection.matches(case)]
+    if not matching:
+        raise InputError(
+            "no-cases", f"The filters leave none of the {len(cases)} cases. --list shows their ids."
+        )
+    return [case for case in matching if selection.is_in_shard(case)]

@@ -1,0 +1,19 @@
+"""Regression runs: case files, the runner, reports and fuzzing, and two helpers for tests.
+
+Names load on first use, so that the command that deals out cases never imports the emulator.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ascend_jit.regress.testing import assert_matmul, launch
+
+__all__ = ["assert_matmul", "launch"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ascend_jit.regress import testing
+
+    return getattr(testing, name)

@@ -1,0 +1,145 @@
+"""One case, as every reader delivers it, and the line that it leaves in results.jsonl."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ascend_jit import __version__
+from ascend_jit.diagnoses import current_policy
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.errors import AscendError, KernelError
+from ascend_jit.problem import Problem
+from ascend_jit.regress.attachments import Attachment
+from ascend_jit.regress.user_code import Code
+from ascend_jit.verify.draw import Spread
+from ascend_jit.verify.tolerance import Rule
+
+VERSION = 1  # of case files, and of results.jsonl
+MAX_CASES = 500_000
+MC2_OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
+OPERATORS = ("matmul", "batch_matmul", *MC2_OPERATORS)
+STATUSES = ("pass", "fail", "error", "skip")
+ANY_FAILURE = "fail"
+# What a chip's own operator would refuse too, unlike a missing file or a misspelt field.
+_REFUSALS = (
+    "bad-shape",
+    "bad-dtype",
+    "bad-format",
+    "bad-core-count",
+    "bad-rank-count",
+    "no-tiling",
+)
+_BLOCK_ELEMENTS = 2048**2  # that a check works on at a time
+_CHECK_BYTES = 14 * 8  # for each of them
+
+Result = dict[str, Any]
+
+
+class Measured(NamedTuple):
+    """Another tool's kernel, which the file's time belongs to and the prediction is made for."""
+
+    template: str = "mdl"
+    options: str = ""
+    share: tuple[int, int] | None = None  # M x N, dealt in turn; None for the vendor's operator
+
+
+class Case(NamedTuple):
+    """`problem` is None if the case is settled without running; `verdict` then says how."""
+
+    id: str
+    place: str  # file and line
+    problem: Problem | None = None
+    op: str = "matmul"
+    batches: tuple[int, int] | None = None  # matrices of A and of B
+    shared_bias: bool = False
+    ranks: int | None = None
+    tiling: Mapping[str, int] | None = None  # every field, or only some
+    cores: int | None = None
+    split_k: bool = False
+    template: str | None = None
+    kernel: Code | None = None
+    reference: Code | None = None
+    block_dim: int | None = None
+    files: Mapping[str, Attachment] = {}  # a, b, bias, scale, golden
+    seed: int = 0
+    spreads: tuple[Spread, ...] = (Spread(),) * 3  # of A, B and the bias
+    scale: float | str | None = None
+    offset: int | None = None
+    hf32: str | None = None
+    rule: Rule = Rule()
+    expect: str | None = None  # ANY_FAILURE or a code
+    measured_us: float | None = None  # for one call
+    calls: int | None = None
+    measured_on: Measured | None = None
+    tags: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was assumed
+    verdict: Result | None = None
+
+    def definition(self) -> str:
+        """A digest of all that decides the result, down to the files' contents."""
+        policy = current_policy()
+        text = ascii((__version__, policy.strict, sorted(policy.ignored), self[2:]))
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    def packed(self) -> "Case":
+        try:
+            return self._replace(files={name: file.packed() for name, file in self.files.items()})
+        except AscendError as error:
+            return self._replace(files={}, verdict=verdict_of(error))
+
+    def bytes_needed(self) -> int:
+        """A generous guess: the arrays, a copy of each, and the check's working memory."""
+        if self.problem is None:
+            return 0
+        p, copies = self.problem, max(self.batches or (self.ranks or 1,))
+        rows = p.m * copies if self.op == "all_gather_matmul" else p.m
+        inputs = (rows * p.k + p.k * p.n) * as_dtype(p.dtype).size * (4 if self.hf32 else 1)
+        outputs = rows * p.n * (as_dtype(p.out_dtype).size + 1)
+        widest = max(rows * p.n, rows * p.k, p.k * p.n)
+        return 2 * copies * (inputs + outputs) + _CHECK_BYTES * min(widest, _BLOCK_ELEMENTS)
+
+
+def skipped(case_id: str, place: str, reason: str, problem: Problem | None = None) -> Case:
+    return Case(case_id, place, problem, verdict={"status": "skip", "message": reason})
+
+
+def verdict_of(error: AscendError) -> Result:
+    status = "fail" if isinstance(error, KernelError) else "error"
+    return {"status": status, "code": error.code, "message": error.message}
+
+
+def as_expected(outcome: Result, expect: str | None) -> Result:
+    """Turn an expected failure into a pass, and an unexpected pass into a failure."""
+    status, code = outcome["status"], outcome.get("code")
+    if expect is None or status == "skip":
+        return outcome
+    if status == "pass":
+        wanted = "fail" if expect == ANY_FAILURE else f"fail with {expect}"
+        message = f"The case was expected to {wanted}, but it passed."
+        return outcome | {"status": "fail", "code": "unexpected-pass", "message": message}
+    if code == expect or (expect == ANY_FAILURE and (status == "fail" or code in _REFUSALS)):
+        return outcome | {"status": "pass", "message": f"Failed as expected: {outcome['message']}"}
+    return outcome | {"message": f"{outcome['message']} (The case expected {expect}.)"}
+
+
+def result_of(case: Case, outcome: Result) -> Result:
+    """The case's line in results.jsonl."""
+    described = dict.fromkeys(("m", "n", "k", "dtype", "trans_a", "trans_b"))
+    extras = {
+        "batch": case.batches and max(case.batches),
+        "ranks": case.ranks,
+        "kernel": case.kernel and str(case.kernel),
+        "measured_us": case.measured_us,
+        "calls": case.calls,
+        "notes": [*case.notes, *outcome.get("notes", ())],
+    }
+    return {
+        "version": VERSION,
+        "id": case.id,
+        "status": None,
+        "op": case.op if case.problem else None,
+        **(vars(case.problem) if case.problem else described),
+        **as_expected(outcome, case.expect),
+        **{name: value for name, value in extras.items() if value},
+        "source": case.place,
+    }

@@ -1,0 +1,124 @@
+"""Running one case and judging it. This is what a worker does."""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.arrays import Array, as_array
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.errors import InputError
+from ascend_jit.footprint import require_memory
+from ascend_jit.layouts import Stored
+from ascend_jit.ops.batched import run_batched
+from ascend_jit.ops.tiled import run_tiled
+from ascend_jit.regress import launching
+from ascend_jit.regress.case import MC2_OPERATORS, Case, Result, verdict_of
+from ascend_jit.regress.inputs import golden_of, inputs_of, layouts_of, products_of
+from ascend_jit.regress.judge import check, hash_of, judged
+from ascend_jit.regress.plan import Plan, plan_of
+from ascend_jit.regress.prediction import predicted
+from ascend_jit.regress.user_code import loaded
+from ascend_jit.workers.task import as_coded
+
+_KEPT_WARNINGS = 10
+
+
+def run_case(case: Case) -> Result:
+    outcome: Result = {"status": "pass"}
+    started = time.perf_counter()
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        try:
+            require_memory(case.bytes_needed() // 2, "This case")
+            if case.op in MC2_OPERATORS:
+                from ascend_jit.regress.execute_mc2 import run_mc2
+
+                run_mc2(case, outcome)
+            else:
+                _run(case, outcome)
+        except (Exception, SystemExit) as error:
+            outcome |= verdict_of(as_coded(error))
+    if warned:
+        texts = dict.fromkeys(str(warning.message) for warning in warned)
+        outcome["warnings"] = list(texts)[:_KEPT_WARNINGS]
+    outcome["seconds"] = round(time.perf_counter() - started, 6)
+    return outcome
+
+
+def _run(case: Case, outcome: Result) -> None:
+    """`outcome` is filled step by step, so that it keeps what was known before an error."""
+    plan = plan_of(case)
+    layouts, stored = layouts_of(case, plan.problem)
+    has_own_tiling = case.kernel is not None and not _takes_tiling(case)
+    if not has_own_tiling:
+        outcome["cores"] = plan.batch.cores if plan.batch else plan.tiling.usedCoreNum
+        outcome["base"] = [plan.tiling.baseM, plan.tiling.baseN, plan.tiling.baseK]
+        outcome |= predicted(case, plan.tiling)
+    golden, inputs = golden_of(case, stored), inputs_of(case, layouts)
+    result = emulate(case, plan, inputs, stored)
+    outcome["hash"] = hash_of([result])
+    if case.reference:
+        golden = _users_reference(case, plan, inputs, stored)
+    if mismatch := check(case, plan, inputs, result, golden):
+        tiling = None if has_own_tiling or plan.batch else plan.tiling
+        out, is_quantised = as_dtype(plan.problem.out_dtype), plan.numerics.quant is not None
+        tolerance = case.rule.describe(out, plan.problem.k, is_quantised)
+        elements = (stored.batch or 1) * plan.problem.m * plan.problem.n
+        outcome |= judged(
+            case, mismatch, elements, tolerance, tiling, "product" * bool(case.batches)
+        )
+
+
+def _takes_tiling(case: Case) -> bool:
+    assert case.kernel is not None
+    with loaded(case.kernel) as target:
+        takes_it = "tiling" in launching.roles_of(target)
+    if not takes_it and (case.tiling or case.cores is not None):
+        raise InputError(
+            "bad-kernel",
+            f"{case.kernel.name} has no parameter named tiling, so it cannot use the case's tiling "
+            "or cores. Add the parameter, or drop those fields.",
+        )
+    return takes_it
+
+
+def emulate(case: Case, plan: Plan, inputs: list[Array], stored: Stored) -> Array:
+    problem, tiling = plan.problem, plan.tiling
+    if case.kernel is not None:
+        values = launching.offer(problem, inputs, **_extras(case, plan))
+        adds_to_c = case.split_k or tiling.singleCoreK < problem.k
+        with loaded(case.kernel) as target:
+            return launching.launched(target, values, stored, tiling, case.block_dim, adds_to_c)
+    if plan.batch is not None:
+        return run_batched(plan.batch, *inputs)
+    one: Callable[..., Array] = partial(run_tiled, problem, tiling, numerics=plan.numerics)
+    if case.batches is None:
+        return one(*inputs)
+    return np.stack([one(*own) for own in products_of(case, inputs)])
+
+
+def _extras(case: Case, plan: Plan) -> dict[str, Any]:
+    scale = (
+        None
+        if plan.scale is None
+        else np.array(np.broadcast_to(plan.scale, (1, plan.problem.n))[0])
+    )
+    if scale is not None and scale.dtype != np.uint64:
+        scale = scale.astype(np.float32)
+    return {"scale": scale, "offset": case.offset, "batch": max(case.batches or (1,))}
+
+
+def _users_reference(case: Case, plan: Plan, inputs: list[Array], stored: Stored) -> Array:
+    assert case.reference is not None
+    with loaded(case.reference) as function:
+        values = launching.offer(plan.problem, inputs, **_extras(case, plan))
+        golden = as_array(launching.call(function, function, values), "The reference's result")
+    if golden.shape != stored.shape:
+        raise InputError(
+            "bad-kernel", f"{case.reference} returned shape {golden.shape}, but C is {stored}."
+        )
+    return golden

@@ -1,0 +1,145 @@
+"""The fields that a case file may give: their names, other spellings and kinds of value."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any
+
+from ascend_jit.cells import is_nothing, to_flag, to_float, to_int
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.regress.attachments import Attachment
+from ascend_jit.tables import column_key
+
+Fields = dict[str, Any]
+
+FILES = ("a", "b", "bias", "golden")
+TILING_FIELDS = tuple(name for name in FIELDS if name not in ("M", "N", "Ka", "Kb"))
+INTEGERS = (
+    *("version", "m", "n", "k", "batch", "batch_a", "batch_b", "ranks", "tiling_index"),
+    *("block_dim", "seed", "offset", "calls", *TILING_FIELDS),
+)
+NUMBERS = ("rtol", "atol", "max_mismatch", "measured_us")
+_FLAGS = ("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail")
+RANGES = ("range", "a_range", "b_range", "bias_range")
+_TEXTS = (
+    *("id", "op", "dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format", "soc"),
+    *("template", "kernel", "reference", "distribution", "expect", "note"),
+)
+_SPELLINGS = {
+    "id": "name, case, case_id, case_name, test, test_name, 用例, 用例名, 用例名称, 用例编号, 名称",
+    "op": "operator, op_type, 算子",
+    "dtype": "data_type, in_dtype, input_dtype, 数据类型",
+    "out_dtype": "output_dtype, c_dtype, 输出类型",
+    "trans_a": "transpose_a, transpose_x1, is_trans_a, a_trans",
+    "trans_b": "transpose_b, transpose_x2, is_trans_b, b_trans",
+    "a_format": "format_a",
+    "b_format": "format_b",
+    "c_format": "format_c, out_format",
+    "soc": "chip, soc_version",
+    "batch": "batch_size",
+    "ranks": "rank_size, world_size",
+    "expect": "expected",
+    "expect_fail": "xfail, expect_failure, expected_failure",
+    "enabled": "is_enabled",
+    "tags": "tag",
+    "note": "notes, comment, comments, remark, remarks, description, 备注, 说明",
+}
+ALIASES = {other: name for name, others in _SPELLINGS.items() for other in others.split(", ")}
+
+
+def _integer(value: Any, name: str) -> int:
+    return value if type(value) is int and abs(value) < 2**64 else to_int(_text(value, name), name)
+
+
+def _number(value: Any, name: str) -> float:
+    return to_float(_text(value, name), name)
+
+
+def _flag(value: Any, name: str) -> bool:
+    return value if isinstance(value, bool) else to_flag(_text(value, name), name)
+
+
+def _text(value: Any, name: str) -> str:
+    if isinstance(value, list | tuple | dict) or (type(value) is int and abs(value) >= 2**64):
+        raise InputError("bad-case", f"{name} is {shorten(value)}; give one plain value.")
+    return str(value).strip()
+
+
+def _parts(value: Any, name: str, separators: str) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return list(value)
+    text = unicodedata.normalize("NFKC", _text(value, name)).strip("()[] ")
+    return [part for part in re.split(rf"(?:{separators}|[,;\s])+", text) if part]
+
+
+def _shape(value: Any, name: str) -> tuple[int, ...]:
+    parts = _parts(value, name, r"[xX*\u00d7]")
+    if len(parts) != 3:
+        raise InputError("bad-case", f"shape is {shorten(value)}; give MxNxK, such as 128x256x64.")
+    return tuple(_integer(part, name) for part in parts)
+
+
+def _range(value: Any, name: str) -> tuple[float, float]:
+    if isinstance(value, str) and ".." in value:  # the one form that can hold decimal commas
+        value = value.split("..")
+    ends = [_number(part, name) for part in _parts(value, name, "~")]
+    if len(ends) != 2 or not 0 <= ends[1] - ends[0] < math.inf:
+        raise InputError("bad-case", f"{name} is {shorten(value)}; give low..high, such as -1..1.")
+    return ends[0], ends[1]
+
+
+def _tags(value: Any, name: str) -> tuple[str, ...]:
+    return tuple(_text(part, name) for part in _parts(value, name, r"\|"))
+
+
+def _file(value: Any, name: str) -> str | Attachment:
+    return value if isinstance(value, Attachment) else _text(value, name)
+
+
+def _tiling(value: Any, name: str) -> str | dict[str, Any]:
+    return value if isinstance(value, dict) else _text(value, name)
+
+
+_PARSERS: dict[str, Callable[[Any, str], Any]] = {
+    **dict.fromkeys(INTEGERS, _integer),
+    **dict.fromkeys(NUMBERS, _number),
+    **dict.fromkeys(_FLAGS, _flag),
+    **dict.fromkeys((*_TEXTS, "cores", "scale", "hf32", "skip"), _text),
+    **dict.fromkeys(RANGES, _range),
+    **dict.fromkeys(FILES, _file),
+    "shape": _shape,
+    "tags": _tags,
+    "tiling": _tiling,
+}
+_BY_KEY = {column_key(name): name for name in _PARSERS}
+_BY_KEY |= {column_key(other): name for other, name in ALIASES.items()}
+
+
+def field_named(spelling: str) -> str | None:
+    return _BY_KEY.get(column_key(spelling))
+
+
+def likely_field(spelling: str, cutoff: float = 0.7) -> str | None:
+    """The field that a misspelling probably means."""
+    close = get_close_matches(column_key(spelling)[:100], _BY_KEY, 1, cutoff)
+    return _BY_KEY[close[0]] if close else None
+
+
+def require_field(spelling: str) -> str:
+    if name := field_named(spelling):
+        return name
+    likely = likely_field(spelling)
+    fix = f"Did you mean {likely}?" if likely else "docs/cases.md lists the fields."
+    raise InputError("bad-case", f"There is no field {shorten(spelling)}. {fix}")
+
+
+def parsed(fields: Fields) -> Fields:
+    """Each value in its own type, without those that say "none"."""
+    return {
+        name: _PARSERS[name](value, name)
+        for name, value in fields.items()
+        if value is not None and not (isinstance(value, str) and is_nothing(value.strip()))
+    }

@@ -1,0 +1,1 @@
+"""Drawing legal cases at random, and shrinking those that fail."""

@@ -1,0 +1,52 @@
+"""Case files, recognised by their content."""
+
+import re
+from collections.abc import Iterator
+
+from ascend_jit.errors import InputError
+from ascend_jit.files import open_text
+from ascend_jit.regress.builder import Builder
+from ascend_jit.regress.case import Case
+from ascend_jit.regress.readers import catlass, msopst, own_table, profile, toml_suite, ttk
+from ascend_jit.tables import MAX_BYTES, read_table
+
+_HEAD_CHARACTERS = 2**16
+_MAX_DOCUMENT_CHARACTERS = 2**26  # JSON and TOML are parsed whole
+_JSON_START = re.compile(r'\s*(\[\s*[\[{]\s*["\'}]|\{|\[\s*\]\s*$)')
+_TOML_LINE = re.compile(r"^\s*(\[\[\s*\w+\s*\]\]|\[defaults\]|cases?\s*=\s*\[)", re.I | re.M)
+
+
+def read_cases(builder: Builder) -> tuple[str, Iterator[Case]]:
+    """The kind of file at `builder.path`, and its cases."""
+    text = open_text(builder.path, MAX_BYTES)
+    head = text.read(_HEAD_CHARACTERS)
+    text.seek(0)
+    suffix = builder.path.lower().rpartition(".")[2]
+    is_json, is_toml = _JSON_START.match(head), _TOML_LINE.search(head)
+    # The name only decides whose message a damaged file gets.
+    if is_json or is_toml or (suffix in ("json", "toml") and not _has_table(builder.path)):
+        document = text.read(_MAX_DOCUMENT_CHARACTERS + 1)
+        if len(document) > _MAX_DOCUMENT_CHARACTERS:
+            raise InputError("bad-file", f"{builder.path} is over the limit of 64 MiB. Split it.")
+        if is_json or (suffix == "json" and not is_toml):
+            builder.is_foreign = True
+            return "msopst cases", msopst.read(document, builder)
+        return "TOML suite", toml_suite.read(document, builder)
+    table = read_table(builder.path, _HEADERS, text=text)
+    for kind, reader in _FOREIGN_TABLES.items():
+        if any(all(name in table for name in header) for header in reader.HEADERS):
+            builder.is_foreign = True
+            return kind, reader.read(table, builder)
+    return "CSV", own_table.read(table, builder)
+
+
+_FOREIGN_TABLES = {"ops-test-kit cases": ttk, "profile": profile, "CATLASS results": catlass}
+_HEADERS = [*own_table.HEADERS, *profile.HEADERS, *ttk.HEADERS]
+
+
+def _has_table(path: str) -> bool:
+    try:
+        read_table(path, _HEADERS)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,193 @@
+"""msopst's case JSON. The Python that a case names is never run."""
+
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.dtypes import as_dtype, int4
+from ascend_jit.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.regress.attachments import inline
+from ascend_jit.regress.builder import Builder
+from ascend_jit.regress.case import MAX_CASES, Case
+from ascend_jit.regress.fields import Fields, parsed
+from ascend_jit.regress.readers.tensors import (
+    Tensor,
+    attribute_fields,
+    bias_slot,
+    fields_of,
+    is_matmul,
+    kind_of,
+    shape_of,
+)
+from ascend_jit.verify.draw import DISTRIBUTIONS
+
+_DEFAULT_THRESHOLD = (0.01, 0.05)
+_LIST_VALUED = ("shape", "ori_shape", "typical_shape", "value_range")
+_VARYING = ("format", "type", "data_distribute", "value", *_LIST_VALUED)
+
+_Object = dict[str, Any]
+
+
+def read(text: str, builder: Builder) -> Iterator[Case]:
+    entries = _entries(text, builder.path)
+    starts = [match.start() for match in re.finditer(r'"case_name"\s*:', text)]
+    line, counted = 1, 0
+    for index, entry in enumerate(entries):
+        if len(starts) == len(entries):
+            line, counted = line + text.count("\n", counted, starts[index]), starts[index]
+        at = line if len(starts) == len(entries) else None
+        fields: Fields = {"id": f"case{index + 1}"}
+        try:
+            entry = _object(entry, "A case")
+            fields = {"id": entry.get("case_name") or fields["id"], "expect": entry.get("expect")}
+            yield from _cases(entry, fields, at, builder)
+        except AscendError as error:
+            yield builder.refused(fields, at, error)
+
+
+def _entries(text: str, path: str) -> list[Any]:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError("bad-file", f"{path} is not valid JSON: {cause}.") from None
+    entries = document if isinstance(document, list) else [document]
+    keys = {key.lower() for entry in entries if isinstance(entry, dict) for key in entry}
+    if entries and "case_name" not in keys:
+        what = "JSON without msopst cases"
+        if "input_desc" in keys:
+            what = "an operator prototype for msopgen, which has no cases or shapes"
+        raise InputError(
+            "bad-file", f"{path} is {what}. Give the file that `msopst create` writes."
+        )
+    return entries
+
+
+def _object(value: Any, name: str) -> _Object:
+    if not isinstance(value, dict):
+        raise InputError("bad-case", f"{name} is {shorten(value)}; it must be a JSON object.")
+    return {key.strip().lower(): each for key, each in value.items()}
+
+
+def _objects(entry: _Object, key: str) -> list[_Object]:
+    value = entry.get(key) or []
+    return [_object(each, key) for each in (value if isinstance(value, list) else [value])]
+
+
+def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> Iterator[Case]:
+    operator = str(entry.get("op", ""))
+    if not is_matmul(operator):
+        own["expect"] = None
+        raise unsupported(f"The operator {shorten(operator)}")
+    if entry.get("fuzz_impl"):
+        raise unsupported("A case whose shapes come from fuzz_impl", "That code was not run.")
+    notes = []
+    if kind_of(operator) is None or "custom" in operator.lower():
+        notes.append(f"{operator} ran as the built-in product; set `kernel` to run your own.")
+        operator = operator if kind_of(operator) is not None else "MatMul"
+    if entry.get("calc_expect_func_file"):
+        notes.append("calc_expect_func_file was not run; the reference is A x B + bias.")
+    inputs, outputs = _objects(entry, "input_desc"), _objects(entry, "output_desc")
+    variants = _variants([*inputs, *outputs], notes)
+    for number, tensors in enumerate(variants, 1):
+        fields = own | {"id": f"{own['id']}/{number}"} if len(variants) > 1 else own
+        assumed = list(notes)
+        try:
+            attributes = {str(a.get("name")): a.get("value") for a in _objects(entry, "attr")}
+            *ins, out = map(_tensor, [*tensors[: len(inputs)], [*tensors, {}][len(inputs)]])
+            fields = fields | fields_of(
+                operator, ins, out, attribute_fields(attributes, assumed), assumed
+            )
+            fields |= _limits(entry.get("error_threshold"))
+            slots = {"a": 0, "b": 1} | (
+                {"bias": bias_slot(operator)} if "bias_dtype" in fields else {}
+            )
+            for name, slot in slots.items():
+                fields |= _data(name, tensors[slot], fields, assumed)
+        except AscendError as error:
+            yield builder.refused(fields, line, error)
+        else:
+            yield builder.case(fields, line, dict.fromkeys(assumed))
+
+
+def _choices(key: str, value: Any) -> list[Any]:
+    """A key holds one value or a list of them, and some values are lists themselves."""
+    if not isinstance(value, list) or not value:
+        return [value]
+    if key == "value":
+        return value if all(isinstance(each, str) for each in value) else [value]
+    return value if key not in _LIST_VALUED or isinstance(value[0], list) else [value]
+
+
+def _variants(tensors: list[_Object], notes: list[str]) -> list[list[_Object]]:
+    """Lists of one length pair by position, and lists of different lengths are crossed."""
+    choices = [{key: _choices(key, t[key]) for key in _VARYING if key in t} for t in tensors]
+    lengths = set()
+    for key in _VARYING:
+        own = {len(tensor[key]) for tensor in choices if key in tensor} - {1}
+        if len(own) > 1:
+            raise InputError(
+                "bad-case", f"The tensors' {key} lists have lengths {sorted(own)}; make them equal."
+            )
+        lengths |= own
+    if math.prod(lengths) > MAX_CASES:
+        raise InputError("bad-case", f"The lists make over {MAX_CASES:,} cases. Shorten them.")
+    if len(lengths) > 1:
+        notes.append("Lists of different lengths were crossed.")
+    variants = []
+    for indices in itertools.product(*map(range, sorted(lengths))):
+        index = {1: 0} | dict(zip(sorted(lengths), indices, strict=True))
+        variants.append(
+            [{key: each[index[len(each)]] for key, each in tensor.items()} for tensor in choices]
+        )
+    return variants
+
+
+def _tensor(described: _Object) -> Tensor | None:
+    dtype = str(described.get("type", "UNDEFINED"))
+    if dtype.upper().endswith("UNDEFINED") or not described.get("shape"):
+        return None
+    shape, logical = shape_of(described["shape"]), shape_of(described.get("ori_shape") or ())
+    if min(shape) < 0:
+        if not described.get("typical_shape"):
+            raise InputError("bad-case", f"The shape {shape} is dynamic; give a typical_shape.")
+        shape = shape_of(described["typical_shape"])
+    known = logical if logical and min(logical) >= 0 else None
+    return Tensor(shape, dtype, str(described.get("format", "ND")), known)
+
+
+def _limits(threshold: Any) -> Fields:
+    """The element error is taken as both absolute and relative."""
+    if isinstance(threshold, str):
+        threshold = threshold.strip("[]() ").split(",")
+    limits = threshold or _DEFAULT_THRESHOLD
+    if not isinstance(limits, list | tuple) or len(limits) != 2:
+        raise InputError(
+            "bad-case", f"error_threshold is {shorten(threshold)}; give [element error, share]."
+        )
+    return parsed({"rtol": limits[0], "atol": limits[0], "max_mismatch": limits[1]})
+
+
+def _data(name: str, described: _Object, fields: Fields, notes: list[str]) -> Fields:
+    value = described.get("value")
+    if isinstance(value, str):
+        return {name: value}
+    if value is not None:
+        dtype = as_dtype(fields["bias_dtype" if name == "bias" else "dtype"])
+        if dtype is int4:
+            raise unsupported("A list of int4 values", "Give a .bin file.")
+        try:
+            data = np.array(value, np.float64).astype(dtype.dtype).tobytes()
+        except (ValueError, TypeError, OverflowError):
+            raise InputError("bad-case", f"value is {shorten(value)}; give numbers.") from None
+        return {name: inline(f"the value of {name}", data)}
+    asked = str(described.get("data_distribute") or "uniform").lower()
+    used = fields.get("distribution", asked if asked in DISTRIBUTIONS else "uniform")
+    if used != asked:
+        notes.append(f"Drew {used} values in place of {asked} ones.")
+    return {"distribution": used, f"{name}_range": described.get("value_range") or None}

@@ -1,0 +1,141 @@
+"""Profiles: msprof's op_summary and torch_npu's kernel_details. Equal calls become one case."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from ascend_jit.cells import is_nothing
+from ascend_jit.errors import AscendError, InputError, shorten
+from ascend_jit.regress.builder import Builder
+from ascend_jit.regress.case import Case, Measured, skipped
+from ascend_jit.regress.fields import Fields
+from ascend_jit.regress.readers.tensors import Tensor, fields_of, is_matmul
+from ascend_jit.tables import Row, Table
+
+HEADERS = [
+    ("OP Type", "Input Shapes"),
+    ("Type", "Input Shapes"),
+    ("OP Type", "Task Duration(us)"),
+    ("Type", "Duration(us)"),
+    ("OP Type", "Total Time(us)"),
+]
+_SIDES = ("Shapes", "Data Types", "Formats")
+_COLUMNS = [f"{side} {what}" for side in ("Input", "Output") for what in _SIDES]
+_MICROSECONDS = {
+    f"{name}({unit})": factor
+    for unit, factor in (("us", 1), ("ms", 1e3), ("ns", 1e-3))
+    for name in ("Task Duration", "Duration")
+}
+_QUOTES = "\"'\u201c\u201d \t"
+_LISTED_TYPES = 8
+
+
+@dataclass
+class _Calls:
+    line: int  # of the first
+    operator: str
+    fields: Fields = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    fault: AscendError | None = None
+    count: int = 0
+    timed: int = 0
+    total_us: float = 0.0
+
+
+def read(table: Table, builder: Builder) -> Iterator[Case]:
+    if missing := [name for name in _COLUMNS if name not in table and "Formats" not in name]:
+        raise InputError(
+            "bad-file",
+            f"{table.path} is a profile without shapes: it has no column {missing[0]}. "
+            "op_statistic.csv never has them. Give op_summary_*.csv or kernel_details.csv, "
+            "recorded at level 1 or above, with shapes.",
+        )
+    type_column = "OP Type" if "OP Type" in table else "Type"
+    time_column = next((name for name in _MICROSECONDS if name in table), None)
+    by_cells: dict[tuple[str, ...], _Calls] = {}
+    by_fields: dict[str, _Calls] = {}
+    others: Counter[str] = Counter()
+    for row in table:
+        try:
+            operator = row.raw(type_column)
+            if len(row.cells) <= (table.index("Input Shapes") or 0) and not operator:
+                raise InputError("bad-row", "The row is cut off. Remove it.")
+            if not is_matmul(operator):
+                others[operator or "no type"] += 1
+                continue
+            cells = (operator, *map(row.raw, (*_COLUMNS, "HF32 Eligible")))
+            if cells not in by_cells:
+                calls = _read_call(row, operator)
+                key = repr(cells if calls.fault or not calls.fields else calls.fields)
+                by_cells[cells] = by_fields.setdefault(key, calls)
+            duration = row.number(time_column) if time_column else None
+        except InputError as error:
+            yield builder.refused({}, row.line, error)
+            continue
+        calls = by_cells[cells]
+        calls.count += 1
+        if time_column and duration is not None and duration > 0:
+            calls.timed += 1
+            calls.total_us += duration * _MICROSECONDS[time_column]
+    builder.notes.append(
+        "A profile records no data and no tilings: the data is drawn, the tilings are our tiler's, "
+        "and the predicted times are for the vendor's operator."
+    )
+    yield from (_case(calls, builder) for calls in by_fields.values() if calls.count)
+    if others:
+        listed = ", ".join(f"{name} ({count})" for name, count in others.most_common(_LISTED_TYPES))
+        more = " and others" * (len(others) > _LISTED_TYPES)
+        builder.notes.append(
+            f"Skipped {others.total()} tasks that are not matmuls: {listed}{more}."
+        )
+
+
+def _read_call(row: Row, operator: str) -> _Calls:
+    calls = _Calls(row.line, operator)
+    try:
+        inputs, outputs = _tensors(row, "Input"), _tensors(row, "Output")
+        if any(inputs):
+            is_hf32 = row.raw("HF32 Eligible").lower() in ("yes", "true", "1")
+            stated = {"hf32": True} if is_hf32 else {}
+            calls.fields = fields_of(operator, inputs, outputs[0], stated, calls.notes)
+            if calls.fields.get("hf32"):
+                calls.notes.append("The task was eligible for HF32; assumed that it used it.")
+    except AscendError as error:
+        calls.fault = error
+    return calls
+
+
+def _tensors(row: Row, side: str) -> list[Tensor | None]:
+    """Absent optional inputs keep their places."""
+    cells = (row.raw(f"{side} {what}").replace("\uff1b", ";") for what in _SIDES)
+    lists = [[slot.strip(_QUOTES) for slot in cell.split(";")] for cell in cells]
+    tensors: list[Tensor | None] = []
+    for shape, dtype, layout in zip_longest(*lists, fillvalue=""):
+        if is_nothing(shape) or dtype.upper().endswith("UNDEFINED"):
+            tensors.append(None)
+            continue
+        extents = re.split(r"\s*[,\uff0c]\s*", shape.strip("[](), "))
+        if not all(re.fullmatch(r"-?[0-9]{1,18}", extent) for extent in extents):
+            raise InputError("bad-cell", f"{side} Shapes has {shorten(shape)}, which is no shape.")
+        if not dtype:
+            raise InputError("bad-cell", f"{side} Data Types has no type for the shape {shape}.")
+        if any(extent.startswith("-") for extent in extents):  # a dynamic extent: nothing known
+            return [None]
+        layout = "ND" if is_nothing(layout) else layout
+        tensors.append(Tensor(tuple(map(int, extents)), dtype, layout))
+    return tensors
+
+
+def _case(calls: _Calls, builder: Builder) -> Case:
+    name = f"{calls.operator}-line{calls.line}"
+    if calls.fault:
+        return builder.refused({"id": name}, calls.line, calls.fault)
+    if not calls.fields:
+        count = "This call has" if calls.count == 1 else f"{calls.count} calls have"
+        reason = f"{count} no recorded shapes. Profile at level 1 or above, with shapes."
+        return skipped(name, builder.place(calls.line), reason)
+    mean = round(calls.total_us / calls.timed, 6) if calls.timed else None
+    fields = calls.fields | {"measured_us": mean, "calls": calls.count}
+    return builder.case(fields, calls.line, calls.notes)._replace(measured_on=Measured())

@@ -1,0 +1,128 @@
+"""TOML suites: defaults, and cases whose lists are the axes of a grid."""
+
+import itertools
+import math
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.regress.builder import Builder
+from ascend_jit.regress.case import MAX_CASES, VERSION, Case
+from ascend_jit.regress.fields import RANGES, Fields, require_field
+
+_CASE_HEADER = re.compile(r"\s*\[\[\s*cases?\s*\]\]", re.IGNORECASE)
+_ABOUT = ("name", "title", "description")
+
+_Axis = list[tuple[str, Fields]]  # each choice's part of the id, and the fields that it sets
+
+
+def read(text: str, builder: Builder) -> Iterator[Case]:
+    defaults, tables = _document(text, builder.path)
+    lines = [at for at, line in enumerate(text.split("\n"), 1) if _CASE_HEADER.match(line)]
+    for table, line in zip(
+        tables, lines if len(lines) == len(tables) else itertools.repeat(None), strict=False
+    ):
+        try:
+            fixed, axes = _grid(defaults, table)
+        except InputError as error:
+            yield builder.refused({"id": table.get("id")}, line, error)
+            continue
+        if (size := math.prod(map(len, axes))) > MAX_CASES:
+            raise InputError(
+                "bad-file",
+                f"{builder.place(line)}: the grid has {size:,} cases, over the limit of "
+                f"{MAX_CASES:,}. Shorten its lists.",
+            )
+        for choices in itertools.product(*axes):
+            fields = dict(fixed)
+            for _, chosen in choices:
+                fields |= chosen
+            if axes and fields.get("id"):
+                fields["id"] = "/".join([str(fields["id"]), *(label for label, _ in choices)])
+            case = builder.case(fields, line)
+            if not fields.get("id") and case.problem:  # the made-up id covers only the problem
+                others = [
+                    label for label, chosen in choices if set(chosen) - set(vars(case.problem))
+                ]
+                case = case._replace(id="/".join([case.id, *others]))
+            yield case
+
+
+def _document(text: str, path: str) -> tuple[Fields, list[Fields]]:
+    try:
+        document = {key.lower(): value for key, value in tomllib.loads(text).items()}
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError("bad-file", f"{path} is not valid TOML: {cause}.") from None
+    if (version := document.pop("version", VERSION)) != VERSION:
+        raise InputError(
+            "bad-file",
+            f"{path} has version {shorten(version)}, but this ascend-jit reads version {VERSION}.",
+        )
+    defaults = document.pop("defaults", {})
+    tables = document.pop("case") if "case" in document else document.pop("cases", [])
+    tables = [tables] if isinstance(tables, dict) else tables
+    is_shaped = isinstance(tables, list) and all(isinstance(t, dict) for t in [defaults, *tables])
+    unknown = [key for key in document if key not in _ABOUT]
+    if unknown or not is_shaped:
+        found = f" has {shorten(unknown[0])}, but" if unknown else ":"
+        raise InputError(
+            "bad-file",
+            f"{path}{found} a suite holds only version, a [defaults] table and [[case]] tables.",
+        )
+    return defaults, tables
+
+
+def _grid(defaults: Fields, table: Fields) -> tuple[Fields, list[_Axis]]:
+    merged = _named(defaults) | _named(table)
+    fixed, axes = {}, []
+    for name, value in merged.items():
+        if name == "variants":
+            if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
+                raise InputError(
+                    "bad-case", "variants is a list of tables, as in [{m = 1, n = 2}]."
+                )
+            axes.append([_variant(_named(each), index) for index, each in enumerate(value, 1)])
+        elif _is_axis(name, value):
+            axes.append([(f"{name}={_label(v, i)}", {name: v}) for i, v in enumerate(value, 1)])
+        else:
+            fixed[name] = value
+        if value == [] and name != "tags":
+            raise InputError("bad-case", f"{name} is an empty list, so the grid has no cases.")
+    return fixed, axes
+
+
+def _named(table: Fields) -> Fields:
+    """By each field's own name, with a `grid` table's lists among the rest."""
+    named: Fields = {}
+    for key, value in table.items():
+        if key.lower() == "grid" and isinstance(value, dict):
+            named |= _named(value)
+        else:
+            named["variants" if key.lower() == "variants" else require_field(key)] = value
+    return named
+
+
+def _is_axis(name: str, value: Any) -> bool:
+    if not isinstance(value, list) or name == "tags":
+        return False
+    is_one_value = name in (*RANGES, "shape") and all(isinstance(v, int | float) for v in value)
+    return not is_one_value
+
+
+def _variant(fields: Fields, index: int) -> tuple[str, Fields]:
+    if "variants" in fields:
+        raise InputError("bad-case", "A variant cannot have variants; use another [[case]].")
+    name = fields.pop("id", None)
+    spelled = ",".join(f"{key}={_label(value, index)}" for key, value in fields.items())
+    return str(name or spelled or "plain"), fields
+
+
+def _label(value: Any, index: int) -> str:
+    if isinstance(value, list):
+        return "x".join(_label(each, index) for each in value)
+    if isinstance(value, dict):
+        return str(index)
+    return value if isinstance(value, str) else shorten(value).lower()

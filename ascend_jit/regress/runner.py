@@ -1,0 +1,77 @@
+"""Dealing a suite's cases to workers, and storing each result as it arrives."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from ascend_jit.problem import Problem
+from ascend_jit.regress.case import Case, Result, result_of, verdict_of
+from ascend_jit.regress.store import Store
+from ascend_jit.workers import Pool, map_items
+
+
+def execute(case: Case) -> Result:
+    from ascend_jit.regress.execute import run_case  # only workers load the emulator
+
+    return case.verdict or run_case(case)
+
+
+def warm_up(has_mc2: bool) -> None:
+    """Load or compile the jitted code, which should count against no case's time limit."""
+    execute(Case("", "", Problem(16, 16, 16)))
+    if has_mc2:
+        problem = Problem(16, 16, 16, out_dtype="float16")
+        execute(Case("", "", problem, "matmul_all_reduce", ranks=2))
+
+
+def results_of(
+    cases: Iterable[Case], pool: Pool, has_mc2: bool = True
+) -> Generator[tuple[Case, Result], None, None]:
+    """Each case with its result, in the order of finishing."""
+    items = map(Case.packed, cases) if pool.scheduler is not None else cases
+    prepare = partial(warm_up, has_mc2)
+    finished = map_items(execute, items, pool, prepare=prepare, bytes_of=Case.bytes_needed)
+    with closing(finished):
+        for done in finished:
+            outcome = done.value if done.error is None else verdict_of(done.error)
+            if outcome.get("code") == "timed-out":
+                outcome["time_limit"] = pool.time_limit
+            yield done.item, result_of(done.item, outcome)
+
+
+def resume(store: Store, cases: Sequence[Case], pool: Pool) -> None:
+    by_id = {case.id: case for case in cases}
+
+    def is_current(result: Result) -> bool:
+        case = by_id.get(result["id"])
+        is_same_limit = result.get("time_limit", pool.time_limit) == pool.time_limit
+        return case is not None and result.get("definition") == case.definition() and is_same_limit
+
+    store.keep(is_current)
+
+
+def run(
+    cases: Sequence[Case],
+    store: Store,
+    pool: Pool,
+    fail_fast: bool,
+    heard: Callable[[Result], None],
+) -> None:
+    """Run the cases in order. With `fail_fast`, stop at the first that fails or has an error."""
+
+    def stops_at(case: Case, result: Result) -> bool:
+        store.add(result | {"definition": case.definition()})
+        heard(result)
+        return fail_fast and result["status"] in ("fail", "error")
+
+    for case in cases:
+        if case.verdict and stops_at(case, result_of(case, case.verdict)):
+            return
+    runnable = [case for case in cases if not case.verdict]
+    if runnable:
+        pool = replace(pool, jobs=min(pool.jobs, len(runnable)), isolate=True)
+        with closing(results_of(runnable, pool, any(case.ranks for case in runnable))) as finished:
+            for case, result in finished:
+                if stops_at(case, result):
+                    return

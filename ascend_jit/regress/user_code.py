@@ -1,0 +1,171 @@
+"""A user's `path.py:name`: collected as source where the suite is read, and run only in a worker.
+
+The modules beside it that it imports go with it, so editing one changes the case's definition.
+"""
+
+import ast
+import functools
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.files import read_bytes
+from ascend_jit.regress.attachments import find_file
+
+_MAX_SOURCE_BYTES = 2**22
+_MAX_MODULES = 500
+_MAIN = "_ascend_jit_user_code"
+
+
+class Source(NamedTuple):
+    module: str
+    path: str
+    text: bytes
+    is_package: bool
+
+
+class Code(NamedTuple):
+    name: str
+    sources: tuple[Source, ...]  # the named file first
+    digest: str
+    parameters: tuple[str, ...]  # as far as the source shows them
+    imports_asc: bool
+
+    def __repr__(self) -> str:
+        return f"{self.digest}:{self.name}"
+
+    def __str__(self) -> str:
+        return f"{self.sources[0].path}:{self.name}"
+
+
+def collect(reference: str, folder: Path) -> Code:
+    file, _, name = reference.strip().rpartition(":")
+    file = file.removesuffix(":")  # as pytest spells it
+    if not file.lower().endswith(".py") or not name.isidentifier():
+        raise InputError("bad-case", f"{shorten(reference)} is not of the form path.py:name.")
+    path = find_file(file, folder)
+    return _collected(path, name, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=64)
+def _collected(path: Path, name: str, changed: int) -> Code:
+    sources = {_MAIN: Source(_MAIN, str(path), read_bytes(path, _MAX_SOURCE_BYTES), False)}
+    unread = [sources[_MAIN]]
+    imported: set[str] = set()
+    while unread:
+        for module in sorted(_imports(unread.pop()) - imported):
+            imported.add(module)
+            if source := _find(module, path.parent) or _find(module, Path.cwd()):
+                sources[module] = source
+                unread.append(source)
+        if len(sources) > _MAX_MODULES:
+            raise InputError(
+                "bad-case", f"{path} imports over {_MAX_MODULES} local modules. Install them."
+            )
+    parameters = [
+        argument.arg
+        for node in _parsed(sources[_MAIN]).body
+        if isinstance(node, ast.FunctionDef) and node.name == name
+        for argument in node.args.args + node.args.kwonlyargs
+    ]
+    digest = hashlib.sha256(repr([(s.module, s.text) for s in sources.values()]).encode())
+    found = tuple(sources.values())
+    return Code(name, found, digest.hexdigest(), tuple(parameters), "asc" in imported)
+
+
+def _parsed(source: Source) -> ast.Module:
+    try:
+        return ast.parse(source.text, source.path)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise InputError("bad-kernel", f"{source.path} is not valid Python: {error}.") from None
+
+
+def _imports(source: Source) -> set[str]:
+    """Every module that an import statement may load, with its parents."""
+    names: list[list[str]] = []
+    for node in ast.walk(_parsed(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name.split(".") for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            own = source.module.split(".") + [""] * source.is_package
+            base = own[: -node.level] if node.level else []
+            base += node.module.split(".") if node.module else []
+            names += [[*base, alias.name] for alias in node.names]
+    foreign = {"ascend_jit", *sys.stdlib_module_names}
+    return {
+        ".".join(parts[: end + 1])
+        for parts in names
+        if parts[0] not in foreign
+        for end in range(len(parts))
+    }
+
+
+def _find(module: str, root: Path) -> Source | None:
+    folder = root.joinpath(*module.split("."))
+    for path in (folder / "__init__.py", folder.with_name(folder.name + ".py")):
+        if os.path.isfile(path):
+            is_package = path.name == "__init__.py"
+            return Source(module, str(path), read_bytes(path, _MAX_SOURCE_BYTES), is_package)
+    is_namespace = os.path.isdir(folder) and any(folder.glob("*.py"))
+    return Source(module, str(folder), b"", True) if is_namespace else None
+
+
+class _Importer(MetaPathFinder, Loader):
+    """Imports one `Code`'s modules from memory, apart from any other's of the same names."""
+
+    def __init__(self, code: Code) -> None:
+        self.sources = {source.module: source for source in code.sources}
+        self.modules: dict[str, ModuleType] = {}
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if (source := self.sources.get(fullname)) is None:
+            return None
+        spec = ModuleSpec(fullname, self, origin=source.path, is_package=source.is_package)
+        spec.has_location = True
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.sources[module.__name__]
+        exec(compile(source.text, source.path, "exec", dont_inherit=True), vars(module))
+        self.modules[module.__name__] = module
+
+
+_importer_of = functools.lru_cache(maxsize=64)(_Importer)
+
+
+@contextmanager
+def loaded(code: Code) -> Iterator[Any]:
+    """The named object. Its modules can be imported for as long as the block lasts."""
+    if code.imports_asc:
+        from ascend_jit import pyasc
+
+        pyasc.install()
+    importer = _importer_of(code)
+    hidden = {name: sys.modules.pop(name) for name in importer.sources if name in sys.modules}
+    sys.modules.update(importer.modules)
+    sys.meta_path.insert(0, importer)
+    try:
+        if _MAIN not in importer.modules:
+            spec = importer.find_spec(_MAIN, None)
+            assert spec is not None
+            sys.modules[_MAIN] = module_from_spec(spec)
+            importer.exec_module(sys.modules[_MAIN])
+        if not hasattr(importer.modules[_MAIN], code.name):
+            raise InputError("bad-kernel", f"{code.sources[0].path} does not define {code.name}.")
+        yield getattr(importer.modules[_MAIN], code.name)
+    finally:
+        sys.meta_path.remove(importer)
+        for name in importer.sources:
+            sys.modules.pop(name, None)
+        sys.modules.update(hidden)

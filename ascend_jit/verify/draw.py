@@ -1,0 +1,67 @@
+"""Drawing inputs quickly, with the same bits on every machine.
+
+Each element is looked up in a table by 16 raw bits of PCG64, whose stream NumPy keeps fixed. The
+tables need only arithmetic that IEEE 754 defines exactly.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.arrays import Array
+from ascend_jit.dtypes import DType
+from ascend_jit.integers import FRACTAL, ceil_div
+from ascend_jit.layouts import Stored
+
+DISTRIBUTIONS = ("uniform", "normal")
+_LEVELS = 2**16
+_CHUNK = 2**16  # elements at a time, so that their indices stay in the cache
+_NORMAL_TERMS = 12  # so many uniform values add up to a variance of 1
+
+
+class Spread(NamedTuple):
+    """Values between `bounds`. The default is [-1, 1], or an integer type's range."""
+
+    bounds: tuple[float, float] | None = None
+    distribution: str = "uniform"  # a normal one has the bounds at three standard deviations
+
+
+def drawn(stored: Stored, bits: np.random.PCG64, spread: Spread) -> Array:
+    """The next array from `bits`, as stored, with any padding zero."""
+    table = _table(stored.dtype, spread)
+    count = stored.batch or 1
+    flat: Array = np.empty(count * stored.rows * stored.columns, table.dtype)
+    for start in range(0, flat.size, _CHUNK):
+        part = flat[start : start + _CHUNK]
+        indices = np.asarray(bits.random_raw(ceil_div(part.size, 4)), "<u8").view("<u2")
+        table.take(indices[: part.size], out=part, mode="wrap")
+    if stored.format == "NZ":
+        blocks, fractals, _, c0 = stored.shape[-4:]
+        padded = np.zeros((count, fractals * FRACTAL, blocks * c0), table.dtype)
+        padded[:, : stored.rows, : stored.columns] = flat.reshape(count, stored.rows, -1)
+        flat = padded.reshape(count, -1, blocks, c0).transpose(0, 2, 1, 3).copy()
+    return flat.view(stored.dtype.dtype).reshape(stored.shape)
+
+
+@functools.lru_cache(maxsize=64)
+def _table(dtype: DType, spread: Spread) -> Array:
+    """The values, as unsigned integers of their width."""
+    terms = _NORMAL_TERMS if spread.distribution == "normal" else 1
+    noise = (np.random.PCG64(0).random_raw((terms, _LEVELS)) >> np.uint64(40)) / 2**24
+    if spread.distribution == "normal":
+        shares = np.clip((noise.sum(axis=0) - terms / 2) / 6 + 0.5, 0, 1 - 2**-24)
+    else:
+        shares = (np.arange(_LEVELS) + noise[0]) / _LEVELS
+    if dtype.is_integer:
+        top = 2 ** (dtype.bits - 1)
+        low, high = spread.bounds or (-min(top, _LEVELS // 2), min(top, _LEVELS // 2) - 1)
+        low, high = (min(max(math.trunc(end), -top), top - 1) for end in (low, high))
+        values = np.floor(low + shares * (high - low + 1)).astype(np.int32)
+    else:
+        low, high = spread.bounds or (-1, 1)
+        values = low + shares * (high - low)
+    with np.errstate(over="ignore"):
+        narrow = values if dtype.is_integer else values.astype(np.float32)
+        return np.asarray(narrow.astype(dtype.dtype)).view(f"u{dtype.size}")

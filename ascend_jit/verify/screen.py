@@ -1,0 +1,121 @@
+"""A quick way to pass a correct result, at about the cost of one float32 product.
+
+An element passes if it is within half of `compare`'s limit of a float32 reference, which leaves the
+other half for the reference's own rounding. The few that are not get summed again in float64. The
+screen never fails a result: one that it cannot pass goes on to `compare`.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ascend_jit.arrays import Array
+from ascend_jit.dtypes import as_dtype
+from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.problem import Problem
+from ascend_jit.verify.data import plain
+from ascend_jit.verify.tolerance import Sums, rounding_limit
+
+_BLOCK = 2048
+_EXACT_TERMS = 1024  # float32 adds so many products of int8 values exactly
+_CHUNK = 2**16  # elements that stay in the cache
+_RESUMMED_TERMS = 2**23
+# Products of values in [-1, 1] have a mean square of 1/9. From this K on, the chance that a sum's
+# terms average under half of that is below 1e-17, so their squares need not be added up.
+_SETTLED_K = 1024
+_PROBES = np.array([[0.0, 1, 0], [0, 0, 1], [0, 0, 0]])  # expected values, spreads and errors
+
+
+def is_clearly_right(
+    problem: Problem, inputs: list[Array], result: Array, k_share: int, is_uniform: bool
+) -> bool:
+    """For a product without quantisation or HF32. `is_uniform`: A and B are drawn from [-1, 1]."""
+    a, b, *given = map(plain, inputs, stored_inputs(problem))
+    bias = given[0][0].astype(np.float64) if given else np.zeros(problem.n)
+    a, b = a.T if problem.trans_a else a, b.T if problem.trans_b else b
+    c, out = plain(result, stored_result(problem)), as_dtype(problem.out_dtype)
+    with np.errstate(all="ignore"):
+        for rows, columns in itertools.product(_cuts(problem.m, _BLOCK), _cuts(problem.n, _BLOCK)):
+            sums, actual = Sums(a[rows], b[:, columns], bias[columns], out, k_share), c[rows, columns]
+            if not (_equal(sums, actual) if out.is_integer else _close(sums, actual, is_uniform)):
+                return False
+    return True
+
+
+def _equal(sums: Sums, actual: Array) -> bool:
+    total = np.zeros(actual.shape) + sums.bias
+    for part in _cuts(sums.a.shape[1], _EXACT_TERMS):
+        total += _widened(sums.a[:, part]) @ _widened(sums.b[part])
+    return bool((total == actual).all())
+
+
+def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
+    k = sums.a.shape[1]
+    expected, squares = _reference(sums, adds_squares=not is_uniform or k < _SETTLED_K)
+    if squares is not None and not np.isfinite(squares.max()):
+        return False
+    # The limit is linear in the expected value and in the spread.
+    least, with_value, with_spread = rounding_limit(sums, *_PROBES).tolist()
+    per_value, per_spread = with_value - least, with_spread - least
+    bias = sums.bias.astype(np.float32)
+    floor = (least + per_spread * np.abs(bias)) / 2
+    places = []
+    for rows in _cuts(len(actual), _CHUNK // actual.shape[1]):
+        wanted = expected[rows] + bias
+        spread = math.sqrt(k / 18) if squares is None else np.sqrt(squares[rows])
+        limit = np.abs(wanted) * (per_value / 2)
+        limit += spread * (per_spread / 2) + floor
+        wanted -= _widened(actual[rows])
+        is_close = np.abs(wanted, out=wanted) < limit  # never true of a NaN or an infinity
+        if not is_close.all():
+            places.append(np.flatnonzero(~is_close) + rows.start * actual.shape[1])
+    if not places:
+        return True
+    i, j = np.divmod(np.concatenate(places), actual.shape[1])
+    if i.size * k > _RESUMMED_TERMS:
+        return False
+    terms = _widened(sums.a[i]).astype(np.float64) * _widened(sums.b[:, j]).T
+    exact = terms.sum(axis=1) + sums.bias[j]
+    spread = np.sqrt((terms * terms).sum(axis=1)) + np.abs(sums.bias[j])
+    error = np.abs(actual[i, j].astype(np.float64) - exact)
+    return bool((error < least + per_value * np.abs(exact) + per_spread * spread).all())
+
+
+def _reference(sums: Sums, adds_squares: bool) -> tuple[Array, Array | None]:
+    """A x B in float32, and the sums of its terms' squares."""
+    total, squares = None, None
+    for part in _cuts(sums.a.shape[1], _BLOCK):
+        left, right = _widened(sums.a[:, part]), _widened(sums.b[part])
+        total = _added(total, left @ right)
+        if adds_squares:
+            squares = _added(squares, np.square(left) @ np.square(right))
+    assert total is not None
+    return total, squares
+
+
+def _added(total: Array | None, part: Array) -> Array:
+    return part if total is None else np.add(total, part, out=total)
+
+
+def _widened(matrix: Array) -> Array:
+    """As float32. A table widens float16 several times faster than NumPy's cast."""
+    if matrix.dtype != np.float16:
+        return matrix.astype(np.float32, copy=False)
+    if matrix.strides[0] < matrix.strides[1]:
+        return _widened(matrix.T).T
+    wide, bits = np.empty(matrix.shape, np.float32), matrix.view(np.uint16)
+    for rows in _cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1)):
+        _halves().take(bits[rows], out=wide[rows], mode="wrap")
+    return wide
+
+
+@functools.cache
+def _halves() -> Array:
+    return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+def _cuts(extent: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, extent, step))
