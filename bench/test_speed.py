@@ -4,14 +4,17 @@ import os
 import subprocess
 import sys
 import tempfile
-from unittest import mock
+import time
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.engine.dispatch import Round, load_engine
+from ascend_jit import ascendc as ac
+from ascend_jit.ascendc import access, addressing, agreement, edges
+from ascend_jit.device.outputs import Outputs
+from ascend_jit.engine.dispatch import load_engine
 from kernels import fused_leaky_relu, multi_core, one_core
 
 try:
@@ -37,6 +40,14 @@ PRODUCTS = [
     ("float16", 1, 11008, 4096, True, None),
     ("float16", 64, 64, 64, False, None),
 ]
+CHECKS = {
+    access: ("note_cube_read", "note_write"),
+    addressing: ("check_write", "read_bias"),
+    agreement: ("check_types",),
+    edges: ("check_share",),
+    ac.Matmul: ("_require_fresh_inputs", "_expect_inputs", "_output"),
+    Outputs: ("expect", "check"),
+}
 
 
 def draw(shape, dtype):
@@ -123,18 +134,27 @@ def test_fused_leaky_relu(race, operands):
 
 
 @pytest.mark.benchmark(group="costs")
-def test_checks(race, operands):
-    """The checks cannot be switched off, so this times all that surrounds the engine."""
+def test_checks(benchmark, monkeypatch, operands):
+    """The checks cannot be switched off, so this adds up the time spent inside them."""
+    spent = []
 
-    def without_the_engine():
-        with mock.patch.object(Round, "finish", lambda _: 0):
-            multi_core.launch(*operands)
+    def timed(check):
+        def call(*arguments):
+            started = time.perf_counter()
+            result = check(*arguments)
+            spent.append(time.perf_counter() - started)
+            return result
 
-    race(
-        "The checks, the tiler and 24 cores' Python, against the whole of float16 2048 cubed",
-        without_the_engine,
-        baseline=lambda: multi_core.launch(*operands),
-    )
+        return call
+
+    for owner, names in CHECKS.items():
+        for name in names:
+            monkeypatch.setattr(owner, name, timed(getattr(owner, name)))
+    benchmark.pedantic(multi_core.launch, operands, rounds=15)
+    if benchmark.stats:
+        label = "The checks' part of `multi_core.py` on 24 cores, float16 2048 cubed"
+        ratios = {"baseline": sum(benchmark.stats.stats.data) / sum(spent)}
+        benchmark.extra_info.update(label=label, ratios=ratios)
 
 
 @pytest.mark.benchmark(group="costs")

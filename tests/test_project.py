@@ -6,6 +6,7 @@ import re
 import pytest
 
 import ascend_jit as aj
+from ascend_jit.diagnoses import SILENCEABLE
 from tests.support import ROOT, finish, start_python
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -14,6 +15,7 @@ LAYERS = [
     "cli", "pytest_plugin.py", "regress", "tuning", "pyasc", "workers", "verify", "ops", "mc2",
     "ascendc", "device", "timing", "host", "engine", "schedule",
 ]  # fmt: skip
+KERNEL_SIDE = ("pyasc", "mc2", "ascendc", "device")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
@@ -21,13 +23,43 @@ def test_examples_run(page, tmp_path):
     finish(start_python("-W", "error::UserWarning", "-c", "\n".join(EXAMPLES[page]), cwd=tmp_path))
 
 
+def codes_in(pattern, *folders):
+    sources = (source for folder in folders for source in (ROOT / folder).rglob("*.py"))
+    return {
+        code
+        for source in sources
+        for code in re.findall(rf'(?:{pattern})\(\s*"([a-z0-9-]+)"', source.read_text())
+    }
+
+
+DIAGNOSIS = "KernelError|fail|warn|warn_once"
+
+
 def test_every_diagnosis_is_documented():
-    sources = [*ROOT.glob("ascend_jit/ascendc/*.py"), *ROOT.glob("ascend_jit/device/*.py")]
-    text = "".join(source.read_text() for source in sources)
-    codes = set(re.findall(r'(?:KernelError|warn|warn_once)\(\s*"([a-z0-9-]+)"', text))
-    manual = "".join(page.read_text() for page in PAGES)
-    assert len(codes) > 20
-    assert {code for code in codes if f"`{code}`" not in manual} == set()
+    codes = codes_in(DIAGNOSIS, *(f"ascend_jit/{name}" for name in KERNEL_SIDE))
+    page = (ROOT / "docs/diagnoses.md").read_text()
+    assert len(codes) > 40
+    assert {code for code in codes if f"`{code}`" not in page} == set()
+    errors = page[page.index("## Errors") : page.index("## Warnings")]
+    listed = re.findall(r"`([a-z0-9-]+)`( \*)?", "".join(re.findall(r"\n\|.*?\|", errors)))
+    assert all((code in SILENCEABLE) == bool(star) for code, star in listed)
+
+
+def test_every_check_has_its_twins():
+    codes = codes_in(DIAGNOSIS, "ascend_jit/ascendc", "ascend_jit/device")
+    assert codes - codes_in("twins", "tests/diagnoses") == set()
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in slugs, (page.name, file, anchor)
 
 
 def test_imports_point_down():

@@ -17,9 +17,7 @@ _PATHS = (*FILES, "tiling", "kernel", "reference", "scale")
 _POOL_OPTIONS = (
     click.option("-j", "--jobs", type=int, help="Local processes.  [default: one for each CPU]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
-    click.option(
-        "--time-limit", "--timeout", type=float, metavar="SECONDS", help="For each case."
-    ),
+    click.option("--time-limit", "--timeout", type=float, metavar="SECONDS", help="For each case."),
     click.option(
         "--memory",
         metavar="SIZE",
@@ -40,7 +38,9 @@ def pool_options(command: Callable[..., None]) -> Callable[..., None]:
         **options: Any,
     ) -> None:
         if scheduler is not None and jobs is not None:
-            click.echo("warning: --jobs counts local processes; Dask's workers set their own.", err=True)
+            click.echo(
+                "warning: --jobs counts local processes; Dask's workers set their own.", err=True
+            )
         budget = None if memory is None else _bytes(memory)
         pool = Pool(thread_count() if jobs is None else jobs, scheduler, time_limit, budget, True)
         command(pool=pool, **options)

@@ -186,7 +186,7 @@ def _unordered(access: Access, index: RegionIndex[Access]) -> list[Access]:
 
 
 def _meet(one: Region, other: Region) -> bool:
-    return one.may_overlap(other) and (one == other or one.first_shared(other) is not None)
+    return one.start <= other.start < one.start + one.width or one.first_shared(other) is not None
 
 
 def _covers(write: Region, region: Region) -> bool:

@@ -16,7 +16,7 @@ _MAX_NAMED = 4
 
 
 class Output(NamedTuple):
-    """A result matrix, or an input. In NZ, each column block of `c0` elements is stored as one line."""
+    """A result, or an input. In NZ, each column block of `c0` elements is stored as one line."""
 
     rows: int
     columns: int

@@ -15,12 +15,10 @@ TILING = hand_tiling(32, 32, 48)
 HALVES = hand_tiling(32, 32, 48, share=(16, 32, 48))  # two cores, one above the other
 MIX = {"cube_only": False}
 BOTH = MIX | {"both_vectors": True}
-COVERED = set()
 
 
 def twins(code, *fragments, is_warning=False, is_located=True):
     """Make a test of `case(wrong)`, which checks its own result when `wrong` is False."""
-    COVERED.add(code)
 
     def decorate(case):
         def test(monkeypatch):
