@@ -14,7 +14,7 @@ from ascend_jit.host.rules import (
     bad_buffer_flag,
     block_violations,
 )
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.problem import Problem
 
 TEMPLATES = ("mdl", "norm")
@@ -116,6 +116,14 @@ def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
                 f"singleCore{axis} is {share}, but {axis} is only {extent}. Use "
                 f"{round_up(extent, unit)} or less.",
             )
+    is_in_blocks = problem.out_dtype == "int8" and problem.c_format != "ND"
+    if is_in_blocks and tiling.baseN % BLOCK_BYTES and tiling.baseN < min(share_n, problem.n):
+        yield Violation(
+            "R6",
+            f"baseN is {tiling.baseN}, but an int8 result in {problem.c_format} is written "
+            f"{BLOCK_BYTES} columns at a time: use a multiple, such as "
+            f"{round_up(tiling.baseN, BLOCK_BYTES)}.",
+        )
     if share_k != problem.k and share_k % c0:
         yield Violation(
             "R5",
