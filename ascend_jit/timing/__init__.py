@@ -1,7 +1,8 @@
 """A chip's time for a tiling, predicted from its schedule without touching any data."""
 
 from ascend_jit.timing.calibration import Calibration
-from ascend_jit.timing.estimating import estimate, score, tiling_from
+from ascend_jit.timing.cases import tiling_from
+from ascend_jit.timing.estimating import estimate, score
 from ascend_jit.timing.model.records import TILING_FIELDS
 from ascend_jit.timing.options import Options, Overlap
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic

@@ -2,12 +2,13 @@
 
 import functools
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
 from ascend_jit.chips import find_chip
 from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
+from ascend_jit.errors import InputError, shorten
 from ascend_jit.host import TCubeTiling
 from ascend_jit.integers import BLOCK_BYTES, INT32_MAX, round_up
 from ascend_jit.problem import Problem
@@ -94,12 +95,25 @@ def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
     is_bad = (usable < 1) | (usable > _MOST)
     is_bad[:, _ORDER] = usable[:, _ORDER] >> 1 != 0
     if is_bad.any():
-        row, column = np.argwhere(is_bad)[0]
-        which = "The tiling" if len(usable) == 1 else f"Candidate {row}"
-        raise InputError(
-            "bad-field-value",
-            f"{which} has {TILING_FIELDS[column]} = {usable[row, column]}, so it describes no "
-            f"schedule to time. Use {int(column != _ORDER)} to {_MOST[column]}, or start from "
-            "make_tiling.",
-        )
+        index = int(is_bad.any(axis=1).argmax())
+        which = "The tiling" if len(usable) == 1 else f"Candidate {index}"
+        require_usable(dict(zip(TILING_FIELDS, usable[index].tolist(), strict=True)), which)
     return usable
+
+
+def require_usable(fields: dict[str, int], which: str = "The tiling") -> None:
+    for name, value in fields.items():
+        least, most = int(name != "iterateOrder"), _MOST[TILING_FIELDS.index(name)]
+        if not least <= value <= most:
+            raise InputError(
+                "bad-field-value",
+                f"{which} has {name} = {shorten(value)}, so it describes no schedule to time. Use "
+                f"{least} to {most}, or start from make_tiling.",
+            )
+
+
+def tiling_from(problem: Problem, row: Any) -> TCubeTiling:
+    """The tiling of `problem` that a row of `TILING_FIELDS` describes."""
+    p = problem
+    fields = dict(zip(TILING_FIELDS, map(int, row), strict=True))
+    return TCubeTiling(M=p.m, N=p.n, Ka=p.k, Kb=p.k, isBias=int(bool(p.bias_dtype)), **fields)

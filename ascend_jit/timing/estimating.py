@@ -12,7 +12,7 @@ from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.problem import Problem
 from ascend_jit.timing.calibration import Calibration, as_calibration
-from ascend_jit.timing.cases import case_of, fields_of, usable_rows
+from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.library import library_candidates, library_options
 from ascend_jit.timing.model.launch import Sheet, new_sheet, time_launches
 from ascend_jit.timing.model.records import CASE, TILING, TILING_FIELDS, Case, Floats
@@ -72,13 +72,6 @@ def score(
     case = case_of(problem, template, options)
     rows = usable_rows(_as_rows(candidates), case.template)
     return _run(case, rows, as_calibration(calibration), new_sheet())
-
-
-def tiling_from(problem: Problem, row: Any) -> TCubeTiling:
-    """The tiling of `problem` that a row of `TILING_FIELDS` describes."""
-    p = problem
-    fields = dict(zip(TILING_FIELDS, map(int, row), strict=True))
-    return TCubeTiling(M=p.m, N=p.n, Ka=p.k, Kb=p.k, isBias=int(bool(p.bias_dtype)), **fields)
 
 
 def as_options(options: Options | str | None, more: dict[str, Any]) -> Options:

@@ -90,20 +90,16 @@ class Options:
         values["cache"] = choice(self.cache, "cache", CACHES)
         if not isinstance(self.overlap, Overlap | None):
             raise _bad(f"overlap is {shorten(self.overlap)}; give a timing.Overlap.")
-        if (self.swizzle is not None) + (self.l2_split_m > 1) + self.l2_tiles_diagonal > 1:
-            raise _bad("swizzle, l2_split_m and l2_tiles_diagonal each set the order; choose one.")
         if self.overlap and self.batch > 1:
             raise _bad("The MC2 operators take no batch. Drop batch or overlap.")
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """Options from text such as "constant_tiling;swizzle=3x1;unit_flag=0"."""
-        given: dict[str, Any] = {}
-        for item in re.split(r"[;,|+\s\uff1b\uff0c]+", re.sub(r"\s*=\s*", "=", text.lower())):
-            name, has_value, value = item.partition("=")
-            if name:
-                number = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value
-                given[name.replace("-", "_")] = _WORDS.get(value, number) if has_value else True
+        return cls.of(parse_items(text))
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
         require_known(given)
         for name, value in given.items():
             if value is True and name not in (*_FLAGS, "unit_flag"):
@@ -124,6 +120,16 @@ class Options:
 _DEFAULTS = {field.name: field.default for field in fields(Options)}
 _FLAGS = [field.name for field in fields(Options) if field.type is bool]
 _WORDS = {"true": True, "on": True, "false": False, "off": False}
+
+
+def parse_items(text: str) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for item in re.split(r"[;,|+\s\uff1b\uff0c]+", re.sub(r"\s*=\s*", "=", text.lower())):
+        name, has_value, value = item.partition("=")
+        if name:
+            number = int(value) if re.fullmatch(r"[0-9]{1,18}", value) else value
+            given[name.replace("-", "_")] = _WORDS.get(value, number) if has_value else True
+    return given
 
 
 def require_known(names: dict[str, Any]) -> None:
