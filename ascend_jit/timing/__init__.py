@@ -3,8 +3,11 @@
 from ascend_jit.timing.calibration import Calibration
 from ascend_jit.timing.cases import tiling_from
 from ascend_jit.timing.estimating import estimate, score
+from ascend_jit.timing.fitting import calibrate
+from ascend_jit.timing.measurements import Measurement
 from ascend_jit.timing.model.records import TILING_FIELDS
 from ascend_jit.timing.options import Options, Overlap
+from ascend_jit.timing.profiling import Profile, profile
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic
 
 __all__ = [
@@ -12,11 +15,15 @@ __all__ = [
     "Calibration",
     "CoreTime",
     "Estimate",
+    "Measurement",
     "Options",
     "Overlap",
     "Pipes",
+    "Profile",
     "Traffic",
+    "calibrate",
     "estimate",
+    "profile",
     "score",
     "tiling_from",
 ]

@@ -1,25 +1,171 @@
-"""`Calibration`: the model's fitted constants."""
+"""`Calibration`: the model's fitted constants, and the file that keeps them."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import functools
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.files import open_text, replacing
+from ascend_jit.timing.coverage import Coverage
 from ascend_jit.timing.model.records import CONSTANTS, Constants, Records
+
+FORMAT_NAME, FORMAT_VERSION = "ascend-jit-calibration", 1
+BUILT_IN = Path(__file__).with_name("calibration.json")
+_MAX_BYTES = 2**20
+_NOISE = 0.03  # by which near-identical kernels differ on a chip
+_RANGE = 4.0  # a constant stays within this factor of its default
+_FRACTIONS = ("clock", "hbm_efficiency", "l2_usable")
+
+LEAST = Constants(*(value / _RANGE for value in Constants()))
+MOST = Constants(*(value * _RANGE for value in Constants()))._replace(
+    **dict.fromkeys(_FRACTIONS, 1.0)
+)
+
+
+class Accuracy(NamedTuple):
+    """The relative errors of some predictions."""
+
+    rows: int
+    median: float
+    mean: float
+    pairs: int  # of one study's times that are over 5% apart
+    pairs_in_order: int
 
 
 @dataclass(frozen=True)
 class Calibration:
-    constants: Constants
-    error: float = 0.08
+    """The model's constants, what they were fitted to, and how well they predict it."""
 
-    @cached_property
+    constants: Constants = field(default_factory=Constants)
+    coverage: Coverage = field(default_factory=Coverage, repr=False)
+    # For "tiled" and "library" measurements: "before" the fit, "fitted", and "held_out" of it.
+    accuracy: dict[str, dict[str, Accuracy]] = field(default_factory=dict, repr=False)
+    notes: tuple[str, ...] = ()  # on the measurements that the fit left out
+
+    def __post_init__(self) -> None:
+        for name, value, least, most in zip(
+            Constants._fields, self.constants, LEAST, MOST, strict=True
+        ):
+            if not isinstance(value, int | float) or not least <= value <= most:
+                raise InputError(
+                    "bad-calibration", f"{name} is {shorten(value)}; use {least:g} to {most:g}."
+                )
+
+    @functools.cached_property
     def record(self) -> Records:
         return np.array([self.constants], CONSTANTS)
 
+    def error(self, kind: str = "tiled") -> float:
+        """The median error on measurements that were held out of the fit."""
+        figures = self.accuracy.get(kind) or _read_cached(BUILT_IN).accuracy[kind]
+        return max((figures.get("held_out") or figures["fitted"]).median, _NOISE)
 
-_BUILT_IN = Calibration(Constants(X8=0.5))
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT_NAME,
+            "version": FORMAT_VERSION,
+            "constants": self.constants._asdict(),
+            "coverage": {
+                "features": sorted(self.coverage.features),
+                "least": self.coverage.least,
+                "most": self.coverage.most,
+            },
+            "accuracy": {
+                kind: {stage: figures._asdict() for stage, figures in stages.items()}
+                for kind, stages in self.accuracy.items()
+            },
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(path) as stream:
+            stream.write(json.dumps(self.to_dict(), indent=2).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        text = open_text(path, _MAX_BYTES).read()
+        try:
+            return cls(*_parts(json.loads(text)))
+        except InputError as error:
+            error.locate(str(path))
+            raise
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+            ArithmeticError,
+            RecursionError,
+        ) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
+            raise InputError(
+                "bad-calibration",
+                f"{path} is no calibration: {cause}. Make one with `ascend-jit calibrate`.",
+            ) from None
 
 
-def as_calibration(given: Calibration | None) -> Calibration:
-    return given or _BUILT_IN
+def _parts(document: Any) -> tuple[Constants, Coverage, dict[str, dict[str, Accuracy]]]:
+    if not isinstance(document, dict) or document.get("format") != FORMAT_NAME:
+        raise ValueError(f'its "format" is not "{FORMAT_NAME}"')
+    if document["version"] != FORMAT_VERSION:
+        raise InputError(
+            "bad-calibration",
+            f"The version is {shorten(document['version'])}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade ascend-jit, or calibrate again.",
+        )
+    constants, covered = document["constants"], document["coverage"]
+    if unknown := sorted(set(constants) - set(Constants._fields)):
+        raise ValueError(f"the model has no constant {shorten(unknown[0])}")
+    least, most = (_extents(covered[end]) for end in ("least", "most"))
+    accuracy = {
+        kind: {stage: _accuracy(figures) for stage, figures in stages.items()}
+        for kind, stages in document["accuracy"].items()
+    }
+    if not all("fitted" in stages for stages in accuracy.values()):
+        raise KeyError("fitted")
+    coverage = Coverage(frozenset(map(str, covered["features"])), least, most)
+    return Constants(*(constants[name] for name in Constants._fields)), coverage, accuracy
+
+
+def _extents(values: Any) -> tuple[int, int, int] | None:
+    if values is None:
+        return None
+    m, n, k = map(int, values)
+    return m, n, k
+
+
+def _accuracy(figures: dict[str, Any]) -> Accuracy:
+    rows, median, mean, pairs, in_order = (figures[name] for name in Accuracy._fields)
+    if not np.isfinite([median, mean]).all():
+        raise ValueError("an error figure is not a number")
+    return Accuracy(int(rows), float(median), float(mean), int(pairs), int(in_order))
+
+
+@functools.lru_cache(maxsize=16)
+def _read_cached(path: str | Path, stamp: object = None) -> Calibration:
+    return Calibration.load(path)
+
+
+CalibrationLike = Calibration | str | os.PathLike[str] | None
+
+
+def as_calibration(given: CalibrationLike) -> Calibration:
+    """A calibration or its file; by default `ASCEND_JIT_CALIBRATION`, or else the built-in one."""
+    if isinstance(given, Calibration):
+        return given
+    path = os.environ.get("ASCEND_JIT_CALIBRATION") or None if given is None else given
+    if path is None:
+        return _read_cached(BUILT_IN)
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            "bad-argument", f"calibration is {shorten(path)}; give a Calibration or its file."
+        )
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return Calibration.load(path)  # which says why it cannot be read
+    return _read_cached(os.fspath(path), (status.st_ino, status.st_mtime_ns, status.st_size))

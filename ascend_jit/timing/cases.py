@@ -12,7 +12,7 @@ from ascend_jit.errors import InputError, shorten
 from ascend_jit.host import TCubeTiling
 from ascend_jit.integers import BLOCK_BYTES, INT32_MAX, round_up
 from ascend_jit.problem import Problem
-from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Case
+from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, Case
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options
 
 _read_fields = itemgetter(*TILING_FIELDS)
@@ -24,15 +24,17 @@ _MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2]
 
 
 @functools.lru_cache(maxsize=1024)
-def case_of(problem: Problem, template: str, options: Options, is_library: bool = False) -> Case:
+def case_of(problem: Problem, template: str, options: Options) -> Case:
     p, o, chip = problem, options, find_chip(problem.soc)
     dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
     a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
     a_matrices, b_matrices = (1 if o.broadcast == name else o.batch for name in "ab")
     converted = 0
     if o.vector_nd2nz:
-        b_is_nz |= not a_is_nz
-        rows = p.m * a_matrices * a_is_nz + p.n * b_matrices * b_is_nz
+        takes_a, takes_b = (a_is_nz, b_is_nz) if a_is_nz or b_is_nz else unaligned_inputs(p)
+        takes_b |= not takes_a
+        a_is_nz, b_is_nz = a_is_nz or takes_a, b_is_nz or takes_b
+        rows = p.m * a_matrices * takes_a + p.n * b_matrices * takes_b
         converted = min(dtype.bytes_in(rows * p.k), 2**62)
     c_pitches = {"ND": p.n, "NZ": 0, "ND_ALIGN": round_up(p.n, BLOCK_BYTES // out.size)}
     band, direction = o.swizzle or (0, 0)
@@ -59,7 +61,6 @@ def case_of(problem: Problem, template: str, options: Options, is_library: bool 
         l2_bytes=chip.l2_bytes,
         hbm_bytes_per_us=int(chip.hbm_bytes_per_us),
         template=TEMPLATES.index(template),
-        is_library=is_library,
         cache=CACHES.index(o.cache),
         mix=o.mix or o.ibshare_a or o.ibshare_b,
         constant_tiling=o.constant_tiling,
@@ -78,6 +79,16 @@ def case_of(problem: Problem, template: str, options: Options, is_library: bool 
         nbuffer33=o.nbuffer33,
         vector_epilogue=o.vector_epilogue,
     )
+
+
+def unaligned_inputs(problem: Problem) -> tuple[bool, bool]:
+    """Whether A and B are ND, in rows that load slowly."""
+    p, c0 = problem, as_dtype(problem.dtype).c0
+    a, b = (
+        layout == "ND" and (columns % c0 > 0 or columns > LONGEST_PITCH)
+        for layout, (_, columns) in ((p.a_format, p.a_shape), (p.b_format, p.b_shape))
+    )
+    return a, b
 
 
 def fields_of(tiling: TCubeTiling) -> tuple[int, ...]:

@@ -100,7 +100,7 @@ def _loads(
     request: Request, share: Extents, base: Extents, plan: L1Plan, known: dict[str, int]
 ) -> dict[str, int]:
     """The tiler's steps and depth for an operand, or else those that go with the known ones."""
-    fields, k_blocks = {}, ceil_div(share.k, base.k)
+    fields, k_blocks = dict[str, int](), ceil_div(share.k, base.k)
     for names, loads, extent, side in zip(_LOADS, plan[:2], share, base, strict=False):
         assert isinstance(loads, Loads)
         step, k_step, depth = (known.get(name) for name in names)

@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.errors import InputError, shorten
-from ascend_jit.host import TCubeTiling
+from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
+from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.problem import Problem
-from ascend_jit.timing.calibration import Calibration, as_calibration
+from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
-from ascend_jit.timing.library import library_candidates, library_options
-from ascend_jit.timing.model.launch import Sheet, new_sheet, time_launches
-from ascend_jit.timing.model.records import CASE, TILING, TILING_FIELDS, Case, Floats
+from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Floats, new_sheet
+from ascend_jit.timing.notes import broken_rules, idle_options
 from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, require_known
-from ascend_jit.timing.reading import read_estimate
+from ascend_jit.timing.overlap import overlapped
+from ascend_jit.timing.reading import Launch, read_estimate
 from ascend_jit.timing.result import Estimate
+from ascend_jit.timing.running import library_choice, run_model
+
+_LIBRARY_NOTE = "This is the vendor's tuned operator. Its tiling is unpublished, so one is assumed."
 
 
 def estimate(
@@ -27,7 +31,7 @@ def estimate(
     template: str = "mdl",
     options: Options | str | None = None,
     *,
-    calibration: Calibration | None = None,
+    calibration: CalibrationLike = None,
     **more_options: Any,
 ) -> Estimate:
     """Predict a chip's time for `problem` under `tiling`, or in the vendor's tuned operator.
@@ -37,18 +41,53 @@ def estimate(
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     options, fitted = as_options(options, more_options), as_calibration(calibration)
+    if tiling is not None:
+        tiling = copy.copy(as_tiling(tiling))
+    elif template != "mdl":
+        raise InputError(
+            "bad-argument",
+            f"template is {template}, but without a tiling the vendor's operator is timed. Give a "
+            "tiling, such as make_tiling(problem).",
+        )
+    if options.overlap is None:
+        return _estimate(problem, tiling, template, options, fitted)
+
+    def time_rows(rows: int) -> Estimate:
+        turn = replace(problem, m=rows)
+        cut = None if tiling is None else _for_rows(turn, tiling)
+        return _estimate(turn, cut, template, replace(options, overlap=None), fitted)
+
+    return overlapped(problem, options, options.overlap, time_rows)
+
+
+def _estimate(
+    problem: Problem, tiling: TCubeTiling | None, template: str, options: Options, fit: Calibration
+) -> Estimate:
+    is_library, sheet = tiling is None, new_sheet()
     if tiling is None:
-        options = library_options(options)
-        case, rows = case_of(problem, template, options, True), library_candidates(problem)
-        row = rows[_run(case, rows, fitted, new_sheet()).argmin()]
-        tiling = tiling_from(problem, row)
+        _, options, row = library_choice(problem, options, fit.record)
+        tiling, rows = tiling_from(problem, row), row[None]
+        violations, notes = tuple[Violation, ...](), [_LIBRARY_NOTE]
     else:
-        case, tiling = case_of(problem, template, options), copy.copy(as_tiling(tiling))
-    sheet = new_sheet()
-    total = _run(case, usable_rows(np.array([fields_of(tiling)]), case.template), fitted, sheet)
-    return read_estimate(
-        sheet, float(total[0]), problem, [tiling], template, options, fitted.error, [], []
-    )
+        rows = usable_rows(np.array([fields_of(tiling)]), TEMPLATES.index(template))
+        violations = broken_rules(problem, tiling, template, options)
+        notes = [f"The tiling breaks a rule of TCubeTiling. {broken}" for broken in violations]
+    notes += idle_options(problem, tiling, template, options)
+    (total,) = run_model(case_of(problem, template, options), rows, fit.record, sheet)
+    launch = Launch(problem, tiling, template, options)
+    return read_estimate(sheet, total, [launch], fit, notes, violations, is_library)
+
+
+def _for_rows(turn: Problem, tiling: TCubeTiling) -> TCubeTiling:
+    """A tiling's grid and blocks, on the rows of one turn of an MC2 operator."""
+    usable_rows(np.array([fields_of(tiling)]), NORM)
+    cut, grid_rows = copy.copy(tiling), ceil_div(max(tiling.M, 1), tiling.singleCoreM)
+    columns = ceil_div(turn.n, cut.singleCoreN) * ceil_div(turn.k, cut.singleCoreK)
+    if turn.m != tiling.M and grid_rows * columns <= tiling.usedCoreNum:
+        cut.singleCoreM = min(round_up(ceil_div(turn.m, grid_rows), FRACTAL), turn.m)
+        cut.usedCoreNum = ceil_div(turn.m, cut.singleCoreM) * columns
+    cut.M = turn.m
+    return cut
 
 
 def score(
@@ -57,7 +96,7 @@ def score(
     template: str = "mdl",
     options: Options | str | None = None,
     *,
-    calibration: Calibration | None = None,
+    calibration: CalibrationLike = None,
     **more_options: Any,
 ) -> Floats:
     """The `total_us` that `estimate` gives each of many tilings, in microseconds of work each.
@@ -71,7 +110,7 @@ def score(
         raise InputError("bad-argument", "score times one product. For an overlap, use estimate.")
     case = case_of(problem, template, options)
     rows = usable_rows(_as_rows(candidates), case.template)
-    return _run(case, rows, as_calibration(calibration), new_sheet())
+    return run_model(case, rows, as_calibration(calibration).record)
 
 
 def as_options(options: Options | str | None, more: dict[str, Any]) -> Options:
@@ -98,10 +137,3 @@ def _as_rows(candidates: Any) -> np.ndarray:
             f"TILING_FIELDS, not {shorten(candidates)}.",
         )
     return rows
-
-
-def _run(case: Case, rows: np.ndarray, calibration: Calibration, sheet: Sheet) -> Floats:
-    totals = np.empty(len(rows))
-    cases = np.array(case, np.int64).view(CASE)
-    time_launches(cases, rows.view(TILING)[:, 0], calibration.record, totals, False, *sheet)
-    return totals

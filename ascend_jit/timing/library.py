@@ -9,35 +9,43 @@ from ascend_jit.chips import Chip, find_chip
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.problem import Problem
+from ascend_jit.timing.cases import unaligned_inputs
+from ascend_jit.timing.model.records import LINE
 from ascend_jit.timing.options import Options
 
 _TILE_ELEMENTS = Chip.l0c_bytes // 4
-_SIDES = (16, 32, 64, 128, 256)
+_HEIGHTS, _WIDTHS = (128, 256, 64), (256, 128, 64, 32)  # ties go to the usual block
+_SHORTEST_K_SHARE = 16384  # the measurements show no regular split of a shorter K
+
+
+def library_options(problem: Problem, options: Options) -> list[Options]:
+    """It deals single tiles in an order that suits L2, and may convert unaligned inputs first."""
+    is_nd = problem.a_format == problem.b_format == "ND"
+    return _variants(options, is_nd and any(unaligned_inputs(problem)))
 
 
 @functools.lru_cache(maxsize=64)
-def library_options(options: Options) -> Options:
-    """It deals single tiles to the cores in an order that suits L2, and overlaps what it can."""
-    return replace(
+def _variants(options: Options, may_convert: bool) -> list[Options]:
+    tuned = replace(
         options, round_robin=True, l2_tiles_diagonal=True, unit_flag=True, block_preload=True
     )
+    return [tuned, replace(tuned, vector_nd2nz=True)] if may_convert else [tuned]
 
 
 def library_candidates(problem: Problem) -> np.ndarray:
     """A tiling for each base block that it might choose, as rows of `TILING_FIELDS`."""
-    cores, dtype = find_chip(problem.soc).cube_cores, as_dtype(problem.dtype)
-    heights = {min(side, round_up(problem.m, FRACTAL)) for side in _SIDES}
-    widths = {min(side, round_up(problem.n, FRACTAL)) for side in _SIDES}
-    whole_k, rows = round_up(problem.k, dtype.c0), []
-    for m in sorted(heights, reverse=True):
-        for n in sorted(widths, reverse=True):
-            if m * n > _TILE_ELEMENTS:
-                continue
-            deepest = Chip.l0a_bytes // 2 * 8 // (max(m, n) * dtype.bits)
-            k = min(1 << (deepest.bit_length() - 1), whole_k)
-            fits = (Chip.l1_bytes - 4 * n) // (2 * dtype.bytes_in((m + n) * k))
-            step = min(1 << (fits.bit_length() - 1), ceil_div(problem.k, k))
-            used = min(cores, ceil_div(problem.m, m) * ceil_div(problem.n, n))
-            shares, l1 = (used, m, n, problem.k), (2 * step, 2 * step, 1, 1, step, step)
-            rows.append((*shares, m, n, k, *l1, 0, 2, 2, 1))
+    p, cores, dtype = problem, find_chip(problem.soc).cube_cores, as_dtype(problem.dtype)
+    heights = dict.fromkeys(min(side, round_up(p.m, FRACTAL)) for side in _HEIGHTS)
+    widths = dict.fromkeys(min(side, round_up(p.n, FRACTAL)) for side in _WIDTHS)
+    rows = []
+    for m, n in ((m, n) for m in heights for n in widths if m * n <= _TILE_ELEMENTS):
+        deepest = Chip.l0a_bytes // 2 * 8 // (max(m, n) * dtype.bits)
+        k = min(1 << (deepest.bit_length() - 1), round_up(p.k, dtype.c0))
+        step = min(max(LINE // dtype.bytes_in(k), 1), ceil_div(p.k, k))  # loads a line of each row
+        tiles, k_shares = ceil_div(p.m, m) * ceil_div(p.n, n), [p.k]
+        if 2 * tiles <= cores and p.k > _SHORTEST_K_SHARE:
+            k_shares.append(max(round_up(ceil_div(p.k, cores // tiles), k), _SHORTEST_K_SHARE))
+        for k_share in k_shares:
+            shares = (min(cores, tiles * ceil_div(p.k, k_share)), m, n, k_share)
+            rows.append((*shares, m, n, k, 2 * step, 2 * step, 1, 1, step, step, 0, 2, 2, 1))
     return np.array(rows, np.int64)

@@ -19,8 +19,8 @@ _MOST_TURNS = 1024
 class Overlap:
     """An MC2 operator on `ranks` chips, which communicates some rows while it multiplies others.
 
-    The problem is one rank's whole product. `cut` is the rows of M in each turn, or a number of
-    equal turns; by default the model takes the number that it finds fastest.
+    The problem is one rank's whole product, so M counts the rows of every rank. `cut` is the rows
+    of M in each turn, or a number of equal turns. The default is the cut of `aj`'s own operators.
     """
 
     operator: str
@@ -64,7 +64,7 @@ class Options:
     nbuffer33: bool = False
 
     # Work on the vector cores.
-    vector_nd2nz: bool = False  # they make the problem's NZ inputs, or else B, from ND
+    vector_nd2nz: bool = False  # they make NZ of the inputs declared so, or else unaligned ones
     vector_epilogue: bool = False
 
     batch: int = 1  # products, which are dealt to all of the chip's cores

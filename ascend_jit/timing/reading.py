@@ -1,17 +1,21 @@
 """Reading an `Estimate` off the sheet that the model has filled."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ascend_jit.chips import find_chip
 from ascend_jit.dtypes import as_dtype
-from ascend_jit.host import TCubeTiling
+from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.explain import buffer_use
 from ascend_jit.problem import Problem
 from ascend_jit.schedule.walk import ORDER_M
+from ascend_jit.timing.calibration import Calibration
+from ascend_jit.timing.coverage import features_of
 from ascend_jit.timing.model import records as r
-from ascend_jit.timing.model.launch import Sheet
+from ascend_jit.timing.model.records import Sheet
 from ascend_jit.timing.options import Options
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Shares, Traffic
 
@@ -19,40 +23,54 @@ _TRAFFIC = [
     *(r.A + r.FETCHED, r.B + r.FETCHED, r.COLUMN_BYTES, r.L0A_BYTES, r.L0B_BYTES, r.C_BYTES),
     *(r.HBM_READ, r.HBM_WRITTEN),
 ]
-_PIPES = slice(r.SCALAR_US, r.FIXPIPE_US + 1)
+
+
+class Launch(NamedTuple):
+    """What the model timed."""
+
+    problem: Problem
+    tiling: TCubeTiling
+    template: str
+    options: Options
 
 
 def read_estimate(
     sheet: Sheet,
     total_us: float,
-    problem: Problem,
-    tilings: Sequence[TCubeTiling],
-    template: str,
-    options: Options,
-    error: float,
+    kinds: Sequence[Launch],
+    calibration: Calibration,
     notes: Sequence[str],
-    outside: Sequence[str],
+    violations: tuple[Violation, ...] = (),
+    is_library: bool = False,
 ) -> Estimate:
-    """`tilings` are by the kind of piece, and `outside` is the notes on the calibrated range."""
-    cores = _cores(sheet, tilings)
-    means = sheet.times[: len(cores)].mean(axis=0).tolist()
+    """`kinds` go with the sheet's kinds of piece. The first stands for the launch."""
+    problem, tiling, template, options = kinds[0]
+    cores = _cores(sheet, [kind.tiling for kind in kinds])
+    times = sheet.times[: len(cores)]
+    means, slowest = (times.sum(axis=0) / len(cores)).tolist(), times[:, r.END].argmax()
     moved = sheet.core_work[: len(cores)].sum(axis=0)[_TRAFFIC]
-    cube_bound_us, hbm_bound_us = rooflines(problem, options)
+    bounds = [rooflines(kind.problem, kind.options) for kind in kinds]
+    outside = [
+        note
+        for kind in kinds
+        for note in calibration.coverage.notes_on(kind[0], features_of(*kind))
+    ]
     return Estimate(
-        total_us=total_us,
+        total_us=float(total_us),
         aicore_us=means[r.END],
-        bottleneck=_bottleneck(max(cores, key=lambda core: core.total_us)),
-        pipes=Pipes(*means[_PIPES]),
+        bottleneck=r.BOTTLENECKS[int(times[slowest, r.BOTTLENECK])],
+        pipes=_pipes(means),
         traffic=Traffic(*map(round, moved.tolist())),
-        buffers=buffer_use(problem, tilings[0]),
+        buffers=buffer_use(problem, tiling),
         cores=cores,
-        cube_bound_us=cube_bound_us,
-        hbm_bound_us=hbm_bound_us,
-        error=error,
+        cube_bound_us=sum(cube for cube, _ in bounds),
+        hbm_bound_us=sum(hbm for _, hbm in bounds),
+        error=calibration.error("library" if is_library else "tiled"),
         outside_calibration=bool(outside),
-        notes=(*notes, *outside),
+        notes=tuple(dict.fromkeys((*notes, *outside))),
+        violations=violations,
         problem=problem,
-        tiling=tilings[0],
+        tiling=tiling,
         template=template,
         options=options,
     )
@@ -80,20 +98,19 @@ def _cores(sheet: Sheet, tilings: Sequence[TCubeTiling]) -> tuple[CoreTime, ...]
         if counts not in seen:
             times = sheet.times[index].tolist()
             shares = tuple(
-                Shares(int(number), m, n, k, *walks[kind])
+                Shares(math.ceil(number), m, n, k, *walks[kind])
                 for number, (kind, m, n, k) in zip(counts, pieces, strict=True)
                 if number
             )
             seen[counts] = (
-                *(times[r.END], Pipes(*times[_PIPES]), int(sheet.core_work[index, r.TILES])),
+                *(times[r.END], _pipes(times), round(sheet.core_work[index, r.TILES])),
                 *(shares, times[r.BEGIN], times[r.FILL], times[r.DRAIN], times[r.VECTOR_US]),
+                times[r.FIXPIPE_WAIT_US],
             )
         cores.append(CoreTime._make((index, *seen[counts])))
     return tuple(cores)
 
 
-def _bottleneck(core: CoreTime) -> str:
-    busy = core.pipes._asdict() | {"vector": core.vector_us}
-    busy["scalar"] -= core.setup_us
-    busy["startup"] = core.setup_us
-    return max(busy, key=busy.__getitem__)
+def _pipes(times: list[float]) -> Pipes:
+    scalar, mte2, mte1, mac, fixpipe = times[r.SCALAR_US : r.FIXPIPE_US + 1]
+    return Pipes(scalar, mte2, mte1, mac, fixpipe + times[r.FIXPIPE_WAIT_US])

@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from ascend_jit.host import TCubeTiling
+from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.explain import BufferUse
 from ascend_jit.problem import Problem
 from ascend_jit.timing.options import Options
@@ -68,6 +68,7 @@ class CoreTime(NamedTuple):
     fill_us: float  # from then until the cube starts
     drain_us: float  # after the cube's last step
     vector_us: float
+    fixpipe_wait_us: float  # the part of its fixpipe time that is spent waiting for the unit flag
 
 
 class Turn(NamedTuple):
@@ -97,6 +98,7 @@ class Estimate:
     error: float  # the model's typical relative error; a smaller gap is a tie
     outside_calibration: bool  # the notes say how
     notes: tuple[str, ...]
+    violations: tuple[Violation, ...]  # the rules that the tiling breaks
     problem: Problem
     tiling: TCubeTiling = field(repr=False)  # for the vendor's operator, the one assumed
     template: str
@@ -129,10 +131,12 @@ class Estimate:
             "error": self.error,
             "outside_calibration": self.outside_calibration,
             "notes": list(self.notes),
+            "violations": [asdict(violation) for violation in self.violations],
             "problem": asdict(self.problem),
             "tiling": self.tiling.to_dict(),
             "template": self.template,
             "options": str(self.options),
+            "overlap": self.options.overlap and asdict(self.options.overlap),
             "turns": [turn._asdict() for turn in self.turns],
         }
 

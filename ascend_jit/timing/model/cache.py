@@ -40,25 +40,29 @@ def add_misses(
         fetched = 0.0
         for i in range(len(pieces)):
             if pieces[i].kind == kind and numbers[i]:
-                for column in range(operand, operand + 4):
+                for column in range(operand, operand + r.PER_OPERAND):
                     work[i, column] *= kept
                 fetched += numbers[i] * work[i, operand + r.FETCHED]
         if not fetched:
             continue
         stored = a_bytes if is_a else b_bytes
-        was_converted = case.converted_bytes and not (case.a_pitch if is_a else case.b_pitch)
-        first = evicted if case.cache != r.COLD or was_converted else 1.0
+        is_nd = (case.a_pitch if is_a else case.b_pitch) > 0
+        is_warm = case.cache != r.COLD or (case.converted_bytes > 0 and not is_nd)
         again, readers = _read_again(case, t, constants, grid, is_a, fetched / stored)
-        missed = min((first + again) * stored / fetched, 1.0)
-        # Cores that read a line in step queue for it, and all of them wait if it misses.
+        missed = min(((evicted if is_warm else 1.0) + again) * stored / fetched, 1.0)
+        # Cores that read a line in step queue for it, and several of them wait if it misses.
         in_step = 1.0 if case.k_reorder or case.diagonal else readers
-        queueing = 1.0 + constants.same_address * (1.0 - 1.0 / in_step)
-        waited = min(missed * readers ** (constants.X1 if in_step == 1.0 else constants.X8), 1.0)
+        queueing = 1.0 + rates.SAME_ADDRESS * (1.0 - 1.0 / in_step)
+        waited = min(missed * readers / (1.0 + (readers - 1.0) / rates.MOST_WAITING), 1.0)
+        wait = waited * constants.miss_cycles * (1.0 if is_nd else rates.NZ_MISS_COST)
+        cost = missed * r.LINE * (rates.ND_HBM_COST if is_nd else 1.0)
         for i in range(len(pieces)):
             if pieces[i].kind == kind and numbers[i]:
-                work[i, operand + r.LOAD] *= queueing
-                work[i, operand + r.LOAD] += waited * work[i, operand + r.MISSES]
+                lines = work[i, operand + r.LINES]
+                work[i, operand + r.LOAD] = work[i, operand + r.LOAD] * queueing + wait * lines
+                work[i, r.MISS_WAIT] += wait * lines
                 work[i, r.HBM_READ] += missed * work[i, operand + r.FETCHED]
+                work[i, r.HBM_COST] += cost * lines
     for i in range(len(pieces)):
         if pieces[i].kind == kind and numbers[i]:
             work[i, r.HBM_WRITTEN] = spilled * work[i, r.C_BYTES] / grid.layers
@@ -68,7 +72,9 @@ def add_misses(
 def _evicted(case: Record, constants: Record, between: float) -> float:
     """The part of some data that L2 has lost after `between` bytes have passed through."""
     start = constants.l2_usable
-    return float(min(max((between / case.l2_bytes - start) / (constants.X5 - start), 0.0), 1.0))
+    return float(
+        min(max((between / case.l2_bytes - start) / (rates.L2_ALL_EVICTED - start), 0.0), 1.0)
+    )
 
 
 @inner

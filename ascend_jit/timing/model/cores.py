@@ -1,13 +1,12 @@
 """From each core's work to its times: the cores compete for memory, and the pipes overlap."""
 
+import math
+
 from ascend_jit.engine.compiler import inner
 from ascend_jit.timing.model import rates
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.rates import blend
-from ascend_jit.timing.model.records import Floats, Record
-
-# The columns of what a core asks of the memory that all share, in cycles of the whole of it.
-READING, WRITING, HBM, DEMANDS = range(4)
+from ascend_jit.timing.model.records import HBM, READING, WRITING, Floats, Record
 
 
 @inner
@@ -22,17 +21,16 @@ def time_cores(
 ) -> float:
     """Fill in the `times` of the first `cubes` cores from their `work`. Returns the task's."""
     l2_rate = constants.l2_bytes_per_cycle * case.cube_cores
-    write_rate = constants.write_bytes_per_cycle * case.cube_cores
-    hbm_rate = constants.hbm_efficiency * case.hbm_bytes_per_us / case.mhz
+    hbm_rate = constants.hbm_efficiency * case.hbm_bytes_per_us / (case.mhz * constants.clock)
     for core in range(cubes):
         own = work[core]
         fetched = own[r.A + r.FETCHED] + own[r.B + r.FETCHED]
-        demands[core, READING] = max(fetched / l2_rate, own[r.HBM_READ] / hbm_rate)
-        demands[core, WRITING] = own[r.C_BYTES] / write_rate
+        demands[core, READING] = max(fetched / l2_rate, own[r.HBM_COST] / hbm_rate)
+        demands[core, WRITING] = own[r.C_BYTES] / l2_rate
         demands[core, HBM] = (own[r.HBM_READ] + own[r.HBM_WRITTEN]) / hbm_rate
 
-    in_use = (cubes - 1) / (r.MAX_CORES - 1)
-    begin = _start_us(case, t, constants, in_use)
+    in_use = (cubes - 1) / (r.MAX_CORES - 1)  # start-up grows with the cores
+    waking, converting = _start_us(case, t, constants, in_use), _conversion_us(case, constants)
     slowest = 0.0
     for core in range(cubes):
         twin = _first_twin(work, core)
@@ -40,10 +38,16 @@ def time_cores(
             for column in range(r.TIMES):
                 times[core, column] = times[twin, column]
         else:
-            _time_core(case, t, constants, cubes, core, begin, work[core], demands, times[core])
+            _time_core(case, t, constants, cubes, core, work[core], demands, times[core])
+            _add_start(waking, converting, times[core])
             slowest = max(slowest, times[core, r.END])
-    least = rates.ONE_CORE_LAUNCH_US
-    return float(slowest + least + (constants.launch_us - least) * in_use)
+    launch = _grown(rates.ONE_CORE_LAUNCH_US, constants.launch_us, in_use)
+    return float(slowest + launch + constants.event_gap_us * (case.cache == r.EVENT_LOOP))
+
+
+@inner
+def _grown(for_one: float, for_all: float, in_use: float) -> float:
+    return min(for_one + (for_all - for_one) * in_use, for_all)
 
 
 @inner
@@ -60,23 +64,37 @@ def _first_twin(work: Floats, core: int) -> int:
 
 @inner
 def _start_us(case: Record, t: Record, constants: Record, in_use: float) -> float:
-    """The time before a core's first load."""
-    is_constant = case.constant_tiling or case.template == r.BASIC_API
-    start = constants.constant_setup_us if is_constant else constants.setup_us
-    if case.is_library:
-        start *= constants.X9
+    """The scalar unit's time before a core's first load."""
+    is_constant = case.constant_tiling and case.template != r.BASIC_API
+    start = min(constants.constant_setup_us if is_constant else math.inf, constants.setup_us)
     if case.mix or t.usedCoreNum > case.cube_cores or case.vector_epilogue or case.converted_bytes:
-        least = rates.ONE_VECTOR_START_US
-        start += least + (constants.vector_start_us - least) * in_use
-    per_core = case.converted_bytes / case.cube_cores
-    cycles = per_core / constants.unaligned_bytes_per_cycle
-    return float(start + (cycles + per_core / constants.write_bytes_per_cycle) / case.mhz)
+        start += _grown(rates.ONE_VECTOR_START_US, constants.vector_start_us, in_use)
+    return float(start / constants.clock)
 
 
 @inner
-def _contended(
-    alone: float, demands: Floats, column: int, cubes: int, core: int, sharpness: float
-) -> float:
+def _conversion_us(case: Record, constants: Record) -> float:
+    """The vector cores read unaligned ND and write NZ, before any cube can start."""
+    per_byte = 1 / constants.unaligned_bytes_per_cycle + 1 / constants.l2_bytes_per_cycle
+    on_cores = per_byte / case.cube_cores / (case.mhz * constants.clock)
+    return float(case.converted_bytes * max(on_cores, rates.ND_HBM_COST / case.hbm_bytes_per_us))
+
+
+@inner
+def _add_start(waking: float, converting: float, times: Floats) -> None:
+    """Put the start-up before a core's times, and name what it spends most on."""
+    times[r.VECTOR_US] += converting
+    longest, times[r.BOTTLENECK] = waking, len(r.BOTTLENECKS) - 1
+    for column in range(r.SCALAR_US, r.VECTOR_US + 1):
+        if times[column] > longest:
+            longest, times[r.BOTTLENECK] = times[column], column - r.SCALAR_US
+    times[r.BEGIN] = waking + converting
+    times[r.END] += waking + converting
+    times[r.SCALAR_US] += waking
+
+
+@inner
+def _contended(alone: float, demands: Floats, column: int, cubes: int, core: int) -> float:
     """What takes `alone` cycles on an idle chip. Lighter cores finish, and leave their part."""
     own, served, cycles = demands[core, column], 0.0, 0.0
     if own <= 0.0:
@@ -87,7 +105,7 @@ def _contended(
             if demands[other, column] > served:
                 active += 1
                 level = min(level, demands[other, column])
-        cycles += (level - served) * blend(alone / own, float(active), sharpness)
+        cycles += (level - served) * blend(alone / own, float(active), rates.SOFT)
         served = level
     return cycles
 
@@ -99,20 +117,24 @@ def _time_core(
     constants: Record,
     cubes: int,
     core: int,
-    begin: float,
     work: Floats,
     demands: Floats,
     times: Floats,
 ) -> None:
     tiles, steps, compute = work[r.TILES], work[r.STEPS], work[r.COMPUTE]
     a_alone, b_alone = work[r.A + r.LOAD], work[r.B + r.LOAD]
-    loading = _contended(a_alone + b_alone, demands, READING, cubes, core, constants.X2)
-    storing = _contended(work[r.STORE], demands, WRITING, cubes, core, constants.X2)
+    loading = _contended(a_alone + b_alone, demands, READING, cubes, core)
+    storing = _contended(work[r.STORE], demands, WRITING, cubes, core)
+    storing *= 1.0 + rates.STORE_BEHIND_LOADS * min(
+        demands[core, READING] * cubes / max(loading, compute + storing), 1.0
+    )
     slowdown = loading / max(a_alone + b_alone, 1e-9)
     a_load, b_load = a_alone * slowdown, b_alone * slowdown
     a_loads, b_loads = max(work[r.A + r.TRANSFERS], 1.0), max(work[r.B + r.TRANSFERS], 1.0)
     if work[r.COLUMN_BYTES]:
-        loading += tiles * constants.X6 + work[r.COLUMN_BYTES] / constants.core_bytes_per_cycle
+        loading += (
+            tiles * rates.TRANSFER_CYCLES + work[r.COLUMN_BYTES] / constants.core_bytes_per_cycle
+        )
 
     # Nothing overlaps the first loads, nor the last store.
     first_a = a_load / a_loads
@@ -126,32 +148,49 @@ def _time_core(
 
     # The longest chains of waiting: through the cube, MTE2, the fixpipe and the slots of L1.
     last_chunk = compute / max(a_loads, b_loads)
-    by_cube = fill + compute + exposed + _starved(t, a_load, a_loads, b_load, b_loads, work) + drain
+    stalls = _starved(t, a_load, a_loads, b_load, b_loads, work)
+    stalls += rates.EXPOSED_MISSES * work[r.MISS_WAIT] * slowdown
+    by_cube = fill + compute + exposed + stalls + drain
     by_loads = loading + work[r.IDLE_LOADER] * (tiles - 1) / tiles + last_chunk + drain
     by_stores = fill + compute / tiles + storing - (storing / tiles - drain)
     by_slots = _slot_cycles(case, t, a_load, a_loads, b_load, b_loads, exposed, work) + drain
     common = min(fill + last_chunk + drain, by_cube, by_loads)
-    cycles = common + blend(by_cube - common, by_loads - common, constants.X3)
-    cycles = max(cycles, by_stores, by_slots, _contended(0.0, demands, HBM, cubes, core, 1.0))
+    cycles = common + blend(by_cube - common, by_loads - common, rates.SHARP)
+    cycles = max(cycles, by_stores, by_slots, _contended(0.0, demands, HBM, cubes, core))
 
-    end = begin
     if work[r.VECTOR]:
         cycles = max(cycles + work[r.VECTOR] / tiles, fill + compute / tiles + work[r.VECTOR])
-        end += constants.epilogue_us
-    cycles += rates.LATENCY_CYCLES
+        cycles += constants.epilogue_us * case.mhz
+    _note_times(case, t, case.mhz * constants.clock, cycles, loading, storing, work, times)
+    times[r.FILL] = (fill + rates.FIRST_LOAD_CYCLES) / (case.mhz * constants.clock)
+    times[r.DRAIN] = drain / (case.mhz * constants.clock)
 
-    mte1 = work[r.MTE1]
+
+@inner
+def _note_times(
+    case: Record,
+    t: Record,
+    mhz: float,
+    cycles: float,
+    loading: float,
+    storing: float,
+    work: Floats,
+    times: Floats,
+) -> None:
+    """Each pipe's busy time, as msprof counts it."""
+    mte1, waiting = work[r.MTE1], 0.0
     if min(t.depthA1, t.depthB1) > 1:
         mte1 += (work[r.A + r.FETCHED] + work[r.B + r.FETCHED]) / rates.L1_WRITE_BYTES_PER_CYCLE
-    mhz = case.mhz
-    times[r.BEGIN], times[r.END] = begin, end + cycles / mhz
-    times[r.FILL], times[r.DRAIN] = (fill + rates.LATENCY_CYCLES) / mhz, drain / mhz
-    setup = constants.constant_setup_us if case.constant_tiling else constants.setup_us
-    times[r.SCALAR_US] = min(setup, begin) + work[r.SCALAR] / mhz
-    times[r.MTE2_US] = (loading + rates.LATENCY_CYCLES) / mhz
+    if case.unit_flag:
+        lead = min(rates.FIXPIPE_LEAD_STEPS * work[r.TILES] / work[r.STEPS], 1.0)
+        waiting = lead * max(cycles - loading / work[r.TILES] * lead - storing, 0.0)
+    times[r.END] = (cycles + rates.FIRST_LOAD_CYCLES) / mhz
+    times[r.SCALAR_US] = work[r.SCALAR] / mhz
+    times[r.MTE2_US] = (loading + rates.FIRST_LOAD_CYCLES) / mhz
     times[r.MTE1_US] = min(mte1, cycles) / mhz
     times[r.MAC_US] = min(work[r.CUBE] + work[r.CUBE_RESTARTS], cycles) / mhz
-    times[r.FIXPIPE_US], times[r.VECTOR_US] = storing / mhz, work[r.VECTOR] / mhz
+    times[r.FIXPIPE_US], times[r.FIXPIPE_WAIT_US] = storing / mhz, waiting / mhz
+    times[r.VECTOR_US] = work[r.VECTOR] / mhz
 
 
 @inner

@@ -1,40 +1,14 @@
 """The model's entry points: whole launches, from their tilings or from recorded shares."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ascend_jit.engine.compiler import array_entry_point, inner
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.cache import add_misses
-from ascend_jit.timing.model.cores import DEMANDS, time_cores
+from ascend_jit.timing.model.cores import time_cores
 from ascend_jit.timing.model.dealing import deal, grid_of
-from ascend_jit.timing.model.records import Floats, Records
+from ascend_jit.timing.model.records import Floats, Records, new_sheet
 from ascend_jit.timing.model.share import price_share
-
-
-class Sheet(NamedTuple):
-    """The model's working space, which ends up describing the last launch that it timed."""
-
-    pieces: Records
-    counts: Floats  # of each piece, on each core
-    numbers: Floats  # of each piece, on all of them
-    piece_work: Floats
-    core_work: Floats
-    demands: Floats
-    times: Floats
-
-
-def new_sheet(pieces: int = r.SHAPES) -> Sheet:
-    return Sheet(
-        np.zeros(pieces, r.PIECE),
-        np.zeros((r.MAX_CORES, pieces)),
-        np.zeros(pieces),
-        np.zeros((pieces, r.COLUMNS)),
-        np.zeros((r.MAX_CORES, r.COLUMNS)),
-        np.zeros((r.MAX_CORES, DEMANDS)),
-        np.zeros((r.MAX_CORES, r.TIMES)),
-    )
 
 
 @inner

@@ -1,4 +1,4 @@
-"""The published figures that are used as they stand. docs/timing.md names their sources."""
+"""The figures that no calibration changes. docs/timing.md names their sources."""
 
 import math
 
@@ -9,8 +9,12 @@ L0A_BYTES_PER_CYCLE, L0B_BYTES_PER_CYCLE, L0_LOAD_CYCLES = 256.0, 128.0, 24.0
 L1_WRITE_BYTES_PER_CYCLE = 780.0  # what MTE1 loses to loads that arrive meanwhile
 BIAS_BYTES_PER_CYCLE, BIAS_CYCLES = 32.0, 20.0
 FIXPIPE_ELEMENTS_PER_CYCLE, FIXPIPE_BYTES_PER_CYCLE, FIXPIPE_CYCLES = 64.0, 116.0, 20.0
-LATENCY_CYCLES = 780.0  # of one small ND to NZ load
-STORE_LATENCY_CYCLES = 240.0  # taken from one small plain load
+FIRST_LOAD_CYCLES, LATENCY_CYCLES = 780.0, 240.0  # of a small ND to NZ load, and a plain one
+TRANSFER_CYCLES = 50.0  # what each of a stream of loads adds
+SAME_ADDRESS = 0.26  # the slowdown when many cores read one line in step
+ND_HBM_COST = 1.6 / 1.41  # cold ND rows reach only 1.41 of the nominal 1.6 TB/s
+L2_ALL_EVICTED = 1.5  # data this many times L2's size never hits
+FIXPIPE_LEAD_STEPS = 5.0  # under the unit flag it starts waiting so long before a tile's end
 
 # The scalar unit's cycles: Norm's for a step of K; MDL's for a step and for each load.
 NORM_STEP_CYCLES, MDL_STEP_CYCLES, MDL_LOAD_CYCLES, TILE_CYCLES = 449.0, 145.0, 275.0, 450.0
@@ -18,17 +22,31 @@ CONSTANT_TILING_SCALE, BASIC_API_SCALE = 0.67, 0.23
 
 ONE_CORE_LAUNCH_US, ONE_VECTOR_START_US = 0.5, 1.0
 VECTOR_CYCLES_PER_ELEMENT = 0.1  # a few passes over C, from and to GM, on two cores
-LONGEST_PITCH = 65535  # elements; longer rows are loaded one by one
 ROTATED_COPIES = 6  # of B, in an event loop
+
+# These give the model its shape. They were chosen once, against the published measurements.
+NZ_MISS_COST = 0.5  # of an ND line's, since NZ is contiguous
+SHORT_ROW_POWER = 0.8  # a row that is part of a line costs that part, to this power, of a miss
+MOST_WAITING = 6.0  # cores that read a line together drift apart, so few wait for its miss
+EXPOSED_MISSES = 0.3  # misses come in bursts, which L1's slots hide only in part
+UNALIGNED_STORE_COST = 2.5  # of an unaligned load's
+STORE_BEHIND_LOADS = 0.7  # how much longer a store takes while loads keep L2 busy
+SOFT, SHARP = 2, 3  # for `blend`: 19% and 9% more than either of two equal demands
 
 
 @inner
-def blend(first: float, second: float, sharpness: float) -> float:
+def blend(first: float, second: float, sharpness: int) -> float:
     """The larger of two demands, and somewhat more if they are close: neither flows evenly."""
-    larger, smaller = max(first, second), min(first, second)
-    if smaller <= 0.0:
-        return larger
-    return larger * math.pow(1.0 + math.pow(smaller / larger, sharpness), 1.0 / sharpness)
+    larger = max(first, second)
+    if larger <= 0.0:
+        return 0.0
+    ratio = min(first, second) / larger
+    for _ in range(sharpness):
+        ratio *= ratio
+    excess = 1.0 + ratio
+    for _ in range(sharpness):
+        excess = math.sqrt(excess)
+    return larger * excess
 
 
 @inner

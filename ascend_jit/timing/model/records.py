@@ -13,6 +13,7 @@ NORM, MDL, BASIC_API = range(3)
 COLD, WARM, EVENT_LOOP = range(3)
 MAX_CORES = 24
 LINE = 512  # bytes in a line of L2
+LONGEST_PITCH = 65535  # elements; longer rows are loaded one by one
 
 
 class Case(NamedTuple):
@@ -42,7 +43,6 @@ class Case(NamedTuple):
     hbm_bytes_per_us: int
 
     template: int
-    is_library: int
     cache: int
     mix: int
     constant_tiling: int
@@ -63,33 +63,26 @@ class Case(NamedTuple):
 
 
 class Constants(NamedTuple):
-    """The fitted constants. Each default is the published figure that the fit is drawn toward."""
+    """The fitted constants. A fit from scratch is drawn toward these defaults.
 
+    All are published figures, but for the last four, which are first guesses.
+    """
+
+    clock: float = 1.0  # of the rated one, which an idle chip drops below
     launch_us: float = 1.5  # task time beyond the cores' own, with every core in use
-    setup_us: float = 3.5  # before the first load, with a run-time tiling
-    constant_setup_us: float = 2.2  # the same with a constant one
+    setup_us: float = 3.5  # before the first load
+    constant_setup_us: float = 2.2  # the same in a Matmul with a constant tiling
     vector_start_us: float = 4.0  # starting every vector core too
-    epilogue_us: float = 5.0  # setting up and draining a vector epilogue
-    restart_cycles: float = 500.0  # MTE2 idles between two tiles, unless the next is preloaded
-    request_cycles: float = 2.4  # each row of a load, for each L2 line that it touches
-    core_bytes_per_cycle: float = 200.0  # what a load costs beyond its requests
-    miss_cycles: float = 9.0  # more for a line of ND data that comes from HBM
-    nz_miss_cycles: float = 4.0  # the same for NZ data, which is contiguous
-    unaligned_bytes_per_cycle: float = 16.0  # rows that start off a 32-byte boundary
-    l2_bytes_per_cycle: float = 112.0  # read by each core, when all of them read
-    write_bytes_per_cycle: float = 75.0  # written by each core, when all of them write
+    request_cycles: float = 3.3  # each row of a load, for each line of L2 that it touches
+    core_bytes_per_cycle: float = 118.0  # that one core loads in long rows
+    l2_bytes_per_cycle: float = 112.0  # that L2 serves each core when all of them ask
+    unaligned_bytes_per_cycle: float = 16.0  # more time for rows off a 32-byte boundary
+    miss_cycles: float = 7.0  # more time for a line that comes from HBM
     hbm_efficiency: float = 0.95  # of the nominal bandwidth
     l2_usable: float = 0.7  # the part of L2 that fills before lines are evicted
-    same_address: float = 0.26  # slowdown when many cores read one line in step
-    X1: float = 0.25
-    X2: float = 3.0
-    X3: float = 10.0
-    X4: float = 1.0
-    X5: float = 1.5
-    X6: float = 60.0
-    X7: float = 1.0
-    X8: float = 1.0
-    X9: float = 1.0
+    restart_cycles: float = 500.0  # MTE2 idles between two tiles, unless the next is preloaded
+    epilogue_us: float = 5.0  # setting up and draining a vector epilogue
+    event_gap_us: float = 1.5  # between two launches of an event loop
 
 
 TILING_FIELDS = (
@@ -105,9 +98,10 @@ CONSTANTS = np.dtype([(name, np.float64) for name in Constants._fields])
 PIECE = np.dtype([(name, np.int64) for name in ("kind", "m", "n", "k")])
 SHAPES = 8  # a share is whole or a tail along each of M, N and K
 
-# The columns of a share's work. They add up over the shares of a core. Each operand has four:
-FETCHED, TRANSFERS, LOAD, MISSES = range(4)  # bytes; their count; cycles; more if all miss L2
-A, B = 0, 4
+# The columns of a share's work. They add up over the shares of a core. Each operand has its
+# bytes, their transfers, the cycles if all hit L2, and the lines' worth that a miss of all costs.
+FETCHED, TRANSFERS, LOAD, LINES, PER_OPERAND = range(5)
+A, B = 0, PER_OPERAND
 (
     SHARES,
     TILES,
@@ -118,6 +112,8 @@ A, B = 0, 4
     C_BYTES,
     HBM_READ,
     HBM_WRITTEN,
+    HBM_COST,  # HBM_READ, and what ND rows waste of HBM's time
+    MISS_WAIT,  # the part of the LOAD columns that is spent on misses
     CUBE,  # cycles, with instructions back to back
     CUBE_RESTARTS,  # more of them that count as busy when it idles between instructions
     MTE1,
@@ -128,7 +124,7 @@ A, B = 0, 4
     EXPOSED_STORE,  # the part of STORE that the cube waits for
     IDLE_LOADER,  # MTE2's pauses between tiles
     COLUMNS,
-) = range(8, 27)
+) = range(8, 29)
 
 # The columns of a core's times, in microseconds from the start of the launch or as durations.
 (
@@ -142,5 +138,35 @@ A, B = 0, 4
     MAC_US,
     FIXPIPE_US,
     VECTOR_US,
+    FIXPIPE_WAIT_US,  # under the unit flag, msprof counts this as busy too
+    BOTTLENECK,  # an index into BOTTLENECKS
     TIMES,
-) = range(11)
+) = range(13)
+BOTTLENECKS = ("scalar", "mte2", "mte1", "mac", "fixpipe", "vector", "startup")
+
+# The columns of what a core asks of the memory that all share, in cycles of the whole of it.
+READING, WRITING, HBM, DEMANDS = range(4)
+
+
+class Sheet(NamedTuple):
+    """The model's working space, which ends up describing the last launch that it timed."""
+
+    pieces: Records
+    counts: Floats  # of each piece, on each core
+    numbers: Floats  # of each piece, on all of them
+    piece_work: Floats
+    core_work: Floats
+    demands: Floats
+    times: Floats
+
+
+def new_sheet(pieces: int = SHAPES) -> Sheet:
+    return Sheet(
+        np.zeros(pieces, PIECE),
+        np.zeros((MAX_CORES, pieces)),
+        np.zeros(pieces),
+        np.zeros((pieces, COLUMNS)),
+        np.zeros((MAX_CORES, COLUMNS)),
+        np.zeros((MAX_CORES, DEMANDS)),
+        np.zeros((MAX_CORES, TIMES)),
+    )

@@ -86,25 +86,22 @@ def _fetch(
         elements, transfers = float(extent) * k, float(parts(tiles, step) * parts(k_blocks, k_step))
 
     size = elements * case.bits / 8
-    cycles = transfers * constants.X6 + size / constants.core_bytes_per_cycle
-    if pitch == 0:
-        cycles += size / LINE * constants.request_cycles
-        misses = size / LINE * constants.nz_miss_cycles
-    else:
+    cycles, lines = size / constants.core_bytes_per_cycle, size / LINE
+    if pitch:
         if along_k:
             row, grain = _rows(k, k_step * t.baseK, t.singleCoreK, case.k, pitch, case.bits)
         else:
             row, grain = _rows(extent, step * base, share, whole, pitch, case.bits)
         requests = size / row * _lines_touched(row, grain)
-        cycles += requests * constants.request_cycles
-        if grain < 32 or pitch > rates.LONGEST_PITCH:
+        cycles = rates.blend(requests * constants.request_cycles, cycles, rates.SOFT)
+        if grain < 32 or pitch > r.LONGEST_PITCH:
             cycles += size / constants.unaligned_bytes_per_cycle
         # A line that the next row or the next load goes on with is missed only once.
-        goes_on = along_k or row * 8 >= pitch * case.bits
-        missed = size / LINE if goes_on else requests * min(1.0, row / LINE) ** constants.X4
-        misses = missed * constants.miss_cycles
+        if not along_k and row * 8 < pitch * case.bits:
+            lines = requests * min(1.0, row / LINE) ** rates.SHORT_ROW_POWER
     work[operand + r.FETCHED], work[operand + r.TRANSFERS] = size, transfers
-    work[operand + r.LOAD], work[operand + r.MISSES] = cycles, misses
+    work[operand + r.LOAD] = cycles + transfers * rates.TRANSFER_CYCLES
+    work[operand + r.LINES] = lines
 
 
 @inner
@@ -135,17 +132,15 @@ def _store(
     if case.c_pitch:
         row, grain = _rows(n, t.baseN, t.singleCoreN, case.n, case.c_pitch, 8 * case.c_bytes)
         requests = size / row * _lines_touched(row, grain)
-        cycles = max(
-            cycles, requests * constants.request_cycles + size / constants.core_bytes_per_cycle
-        )
+        cycles = max(cycles, requests * constants.request_cycles)
         if grain < 32:
-            cycles += size / constants.unaligned_bytes_per_cycle * constants.X7
-    if t.singleCoreK < case.k:  # an atomic add reads what it writes
-        cycles *= 2
+            cycles += size / constants.unaligned_bytes_per_cycle * rates.UNALIGNED_STORE_COST
+    if t.singleCoreK < case.k:  # C is cleared, and an atomic add reads what it writes
+        cycles *= 2 + 1 / parts(case.k, t.singleCoreK)
     work[r.C_BYTES] = size
     work[r.STORE] = cycles + work[r.TILES] * rates.FIXPIPE_CYCLES
     if not case.unit_flag and t.dbL0C != 2:
-        work[r.EXPOSED_STORE] = work[r.STORE] + work[r.TILES] * rates.STORE_LATENCY_CYCLES
+        work[r.EXPOSED_STORE] = work[r.STORE] + work[r.TILES] * rates.LATENCY_CYCLES
     if case.vector_epilogue:
         work[r.VECTOR] = float(m) * n * rates.VECTOR_CYCLES_PER_ELEMENT
 

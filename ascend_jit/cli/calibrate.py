@@ -1,0 +1,72 @@
+"""`ascend-jit calibrate`: fit the timing model to measured times."""
+
+from pathlib import Path
+
+import click
+
+from ascend_jit import timing
+from ascend_jit.chips import DEFAULT_SOC, find_chip
+from ascend_jit.cli.common import json_option, print_json, print_rows
+from ascend_jit.cli.compiling import announcing_compiles
+from ascend_jit.files import require_writable
+from ascend_jit.timing.calibration import as_calibration
+
+_FILE = click.Path(path_type=Path)
+_STAGES = {"before": "before the fit", "fitted": "after it", "held_out": "held out of it"}
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=_FILE)
+@click.option("--table", "tables", multiple=True, type=_FILE, help="The same as FILES.")
+@click.option("--out", type=_FILE, help="Save the calibration as this JSON file.")
+@click.option("--start", type=_FILE, help="The calibration to refine.  [default: the built-in]")
+@click.option("--from-scratch", is_flag=True, help="Start from the published rates instead.")
+@click.option("--soc", default=DEFAULT_SOC, show_default=True, help="For rows that name no chip.")
+@json_option
+def calibrate(
+    files: tuple[Path, ...],
+    tables: tuple[Path, ...],
+    out: Path | None,
+    start: Path | None,
+    from_scratch: bool,
+    soc: str,
+    as_json: bool,
+) -> None:
+    """Fit the timing model to times measured on a chip.
+
+    FILES are tables as for `estimate --table`, with microseconds in a column task_us.
+
+    \b
+      ascend-jit calibrate measurements.csv --out mine.json
+      ascend-jit estimate --shape 4096x4096x4096 --calibration mine.json
+    """
+    paths = [*files, *tables]
+    if not paths:
+        raise click.UsageError("Give at least one table of measurements.")
+    if start and from_scratch:
+        raise click.UsageError("Give --start or --from-scratch, not both.")
+    if out is not None:
+        require_writable(out, inputs=paths)
+    base = timing.Calibration() if from_scratch else as_calibration(start)
+    with announcing_compiles():
+        fitted = timing.calibrate(paths, start=base, soc=find_chip(soc).name, out=out)
+    if as_json:
+        extra = {"notes": list(fitted.notes), "out": out and str(out)}
+        print_json({"status": "pass"} | fitted.to_dict() | extra)
+        return
+    rows = []
+    for kind, stages in fitted.accuracy.items():
+        rows.append((kind.capitalize(), f"{stages['fitted'].rows} measurements"))
+        rows += [
+            (
+                "",
+                f"{_STAGES[stage]:<16}median error {f.median:>6.1%}, mean {f.mean:>6.1%}",
+            )
+            for stage, f in stages.items()
+        ]
+    changes = zip(fitted.constants._fields, base.constants, fitted.constants, strict=True)
+    for position, (name, old, new) in enumerate(changes):
+        rows.append(("" if position else "Constants", f"{name:<27}{old:>8.4g} -> {new:.4g}"))
+    rows += [("" if position else "Notes", note) for position, note in enumerate(fitted.notes)]
+    rows.append(("Saved", str(out) if out else "nothing; give --out FILE to keep the calibration"))
+    print_rows(rows)

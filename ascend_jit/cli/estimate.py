@@ -1,0 +1,169 @@
+"""`ascend-jit estimate`: predict a chip's time for a tiling, or for each row of a table."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from ascend_jit import timing
+from ascend_jit.cli.common import (
+    EXIT_WRONG,
+    description_options,
+    json_option,
+    parse_extents,
+    print_json,
+    print_rows,
+)
+from ascend_jit.cli.compiling import announcing_compiles
+from ascend_jit.cli.estimate_report import estimate_rows, report_table
+from ascend_jit.cli.tiling_summary import extents_of
+from ascend_jit.dtypes import accumulator_of, as_dtype
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.files import require_writable
+from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
+from ascend_jit.problem import Problem
+from ascend_jit.timing.options import OPERATORS, TEMPLATES
+
+_FILE = click.Path(path_type=Path)
+_WITH_TABLE = ("table", "soc", "calibration", "as_json")
+
+
+@click.command()
+@click.option("--shape", metavar="MxNxK", help="The product.  [default: the tiling's]")
+@description_options
+@click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
+@click.option("--index", type=int, help="Which tiling, if that file holds several.")
+@click.option("--cores", type=int, help="Time the tiler's tiling for so many cores.")
+@click.option("--split-k", is_flag=True, help="Time the tiler's tiling, with cores sharing K.")
+@click.option(
+    "--template",
+    type=click.Choice(TEMPLATES, case_sensitive=False),
+    help="The kernel's template.  [default: mdl, or norm if the tiling has no K steps]",
+)
+@click.option(
+    "--extras", multiple=True, metavar="LIST", help="Strategies, as in unit_flag,swizzle=3x1."
+)
+@click.option("--batch", type=int, help="Products of this shape, dealt to all the cores.")
+@click.option(
+    "--mc2",
+    type=click.Choice(OPERATORS, case_sensitive=False),
+    help="Overlap the product with this operator's communication.",
+)
+@click.option("--ranks", type=int, help="Chips in the MC2 operator.  [default: 8]")
+@click.option("--cut", help="Its number of turns, or the rows of each, as in 512,1792,1792.")
+@click.option("--table", type=_FILE, help="Predict every row of this CSV instead.")
+@click.option("--calibration", type=_FILE, help="A file from `calibrate`.")
+@click.option("--trace", type=_FILE, help="Write a timeline for Perfetto to this JSON file.")
+@json_option
+def estimate(
+    description: dict[str, Any],
+    table: Path | None,
+    calibration: Path | None,
+    trace: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Predict a chip's time, and say what bounds it.
+
+    With only a shape, this times the vendor's tuned operator. --template, --cores or --split-k
+    time the tiler's tiling instead, and --tiling your own.
+
+    \b
+      ascend-jit estimate --shape 8192x8192x8192 --trans-b
+      ascend-jit estimate --tiling tiling.json --extras constant_tiling,unit_flag --trace t.json
+      ascend-jit estimate --table measurements.csv --json
+    """
+    context = click.get_current_context()
+    if table is not None:
+        _refuse_all_but(context, _WITH_TABLE)
+        with announcing_compiles():
+            context.exit(report_table(table, description["soc"], calibration, as_json))
+    if trace is not None:
+        require_writable(trace, inputs=[given["tiling_file"], calibration])
+    options = _options(**given)
+    problem, tiling = _subject(description, options, **given)
+    is_norm = tiling is not None and tiling.stepKa == tiling.stepKb == 0
+    template = given["template"] or ("norm" if is_norm else "mdl")
+    with announcing_compiles():
+        result = timing.estimate(problem, tiling, template, options, calibration=calibration)
+    if trace is not None:
+        result.save_trace(trace)
+    is_wrong = bool(result.violations) and template != "basic_api"
+    if as_json:
+        print_json({"status": "fail" if is_wrong else "pass"} | result.to_dict())
+    else:
+        saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
+        print_rows(estimate_rows(result) + saved)
+    if is_wrong:
+        context.exit(EXIT_WRONG)
+
+
+def _refuse_all_but(context: click.Context, allowed: tuple[str, ...]) -> None:
+    unused = [
+        option.opts[0]
+        for option in context.command.params
+        if option.name not in allowed
+        and context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+    ]
+    if unused:
+        raise click.UsageError(f"The table's rows describe the launches; drop {', '.join(unused)}.")
+
+
+def _options(
+    extras: tuple[str, ...],
+    batch: int | None,
+    mc2: str | None,
+    ranks: int | None,
+    cut: str | None,
+    **_: Any,
+) -> timing.Options:
+    options = timing.Options.parse(";".join(extras))
+    if batch is not None:
+        options = replace(options, batch=batch)
+    if mc2 is None:
+        if ranks is not None or cut is not None:
+            raise click.UsageError("--ranks and --cut describe an MC2 operator; give --mc2.")
+        return options
+    try:
+        turns = [] if cut is None else [int(rows) for rows in cut.replace("+", ",").split(",")]
+    except ValueError:
+        raise InputError(
+            "bad-argument", f"--cut is {shorten(cut)}; give a number of turns, or the rows of each."
+        ) from None
+    lengths = turns[0] if len(turns) == 1 else turns or None
+    return replace(options, overlap=timing.Overlap(mc2, 8 if ranks is None else ranks, lengths))
+
+
+def _subject(
+    description: dict[str, Any],
+    options: timing.Options,
+    shape: str | None,
+    tiling_file: Path | None,
+    index: int | None,
+    cores: int | None,
+    split_k: bool,
+    template: str | None,
+    **_: Any,
+) -> tuple[Problem, TCubeTiling | None]:
+    """The problem and its tiling, or None for the vendor's operator."""
+    if tiling_file and (cores is not None or split_k):
+        raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
+    if index is not None and not tiling_file:
+        raise click.UsageError("--index picks from a --tiling file; give one.")
+    tiling = load_tiling(tiling_file, index) if tiling_file else None
+    if shape is not None:
+        m, n, k = parse_extents(shape, "--shape", "MxNxK")
+    elif tiling is not None:
+        m, n, k = extents_of(tiling)
+    else:
+        raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
+    if tiling is not None and tiling.isBias == 1 and description["bias_dtype"] is None:
+        description = description | {"bias_dtype": accumulator_of(as_dtype(description["dtype"]))}
+    problem = Problem(m, n, k, **description)
+    if tiling is None and (template or cores is not None or split_k or options.split_k):
+        if cores is None and options.batch > 1:
+            cores = 1  # each core takes whole products
+        tiling = make_tiling(problem, cores, split_k=split_k or options.split_k)
+    return problem, tiling

@@ -1,0 +1,153 @@
+"""What `ascend-jit estimate` prints."""
+
+import json
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import click
+
+from ascend_jit.chips import find_chip
+from ascend_jit.cli.common import EXIT_UNUSABLE
+from ascend_jit.cli.tiling_summary import summary_rows
+from ascend_jit.errors import InputError
+from ascend_jit.timing import Calibration, Estimate, estimate
+from ascend_jit.timing.calibration import as_calibration
+from ascend_jit.timing.measurements import Entry, read_entries
+
+_BOTTLENECKS = {
+    "scalar": "the scalar unit, which issues the steps. Use larger blocks or a constant tiling",
+    "mte2": "MTE2, which loads L1. Use longer and double-buffered loads, or fewer of them",
+    "mte1": "MTE1, which loads L0. Use a larger baseM",
+    "mac": "the cube",
+    "fixpipe": "the fixpipe, which stores C. Use a narrower type, or align its rows",
+    "vector": "the vector cores",
+    "startup": "start-up, since the product is small",
+    "communication": "communication between the chips",
+}
+_BAR = 20
+
+
+def estimate_rows(e: Estimate) -> list[tuple[str, str]]:
+    p, moved, times = e.problem, e.traffic, [core.total_us for core in e.cores]
+    batch = f"{e.options.batch} of " if e.options.batch > 1 else ""
+    sections = {
+        "Problem": [f"{batch}{p.m}x{p.n}x{p.k}, {p.dtype} to {p.out_dtype}, {p.soc}"],
+        "Tiling": [text for _, text in summary_rows(e.tiling)],
+        "Kernel": [", ".join(filter(None, [e.template, *str(e.options).split(";")]))],
+        "Predicted": [
+            f"{e.total_us:,.1f} us; the model is typically within {e.error:.0%}",
+            f"{e.cube_utilisation:.0%} of the cube's peak. Rooflines: cube "
+            f"{e.cube_bound_us:,.1f} us, HBM {e.hbm_bound_us:,.1f} us",
+        ],
+        "Bottleneck": [_BOTTLENECKS[e.bottleneck]],
+        "Cores": [
+            f"{len(times)} of {find_chip(p.soc).cube_cores} cubes, from {min(times):,.1f} to "
+            f"{max(times):,.1f} us; aicore_time {e.aicore_us:,.1f} us"
+        ],
+        "Pipes": [
+            f"{name:<22}{time:>12,.1f} {time / e.aicore_us:>5.0%}  "
+            + "#" * round(_BAR * time / e.aicore_us)
+            for name, time in e.pipes.as_msprof().items()
+        ],
+        "Traffic": [
+            f"HBM     {_size(moved.hbm_read)} read, {_size(moved.hbm_written)} written",
+            f"to L1   {_size(moved.a_to_l1)} of A, {_size(moved.b_to_l1)} of B",
+            f"to L0   {_size(moved.l1_to_l0a)} of A, {_size(moved.l1_to_l0b)} of B",
+            f"to GM   {_size(moved.l0c_to_gm)} of C",
+        ],
+        "Buffers": [
+            ", ".join(f"{n} {use.used / use.capacity:.0%}" for n, use in e.buffers.items())
+        ],
+        "Turns": [
+            f"{t.rows:>6} rows: multiplied from {t.compute_start_us:,.0f} us for "
+            f"{t.compute_us:,.0f}, sent from {t.communication_start_us:,.0f} us for "
+            f"{t.communication_us:,.0f}"
+            for t in e.turns
+        ],
+        "Notes": list(e.notes),
+    }
+    return [
+        ("" if position else label, line)
+        for label, lines in sections.items()
+        for position, line in enumerate(lines)
+    ]
+
+
+def _size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if count < 1024:
+            return f"{count:.4g} {unit}"
+        count /= 1024
+    return f"{count:,.2f} GiB"
+
+
+def report_table(path: Path, soc: str, calibration: Path | None, as_json: bool) -> int:
+    """Print a prediction for every row, and return the exit status."""
+    fitted = as_calibration(calibration)
+    entries = list(read_entries(path, find_chip(soc).name))
+    if not entries:
+        raise InputError("bad-file", f"{path} has a header but no rows.")
+    reports = [_row_report(entry, fitted) for entry in entries]
+    if as_json:
+        click.echo(json.dumps(reports, indent=2, allow_nan=False))
+    else:
+        _print_table(reports)
+    for entry in entries:
+        if entry.error:
+            click.echo(f"error: {entry.error}", err=True)
+    return EXIT_UNUSABLE if any(entry.error for entry in entries) else 0
+
+
+def _row_report(entry: Entry, calibration: Calibration) -> dict[str, Any]:
+    report: dict[str, Any] = {"total_us": None, "line": entry.line, "case": entry.name}
+    if entry.error:
+        fault = {"code": entry.error.code, "notes": [entry.error.message]}
+        return report | {"status": "error"} | fault
+    if (m := entry.measurement) is None:
+        return report | {"status": "skip", "notes": list(entry.notes)}
+    e = estimate(m.problem, m.tiling, m.template, m.options, calibration=calibration)
+    return report | {
+        "total_us": e.total_us,
+        "status": "pass",
+        "shape": [m.problem.m, m.problem.n, m.problem.k],
+        "measured_us": m.total_us,
+        "suspect": m.is_suspect,
+        "aicore_us": e.aicore_us,
+        "bottleneck": e.bottleneck,
+        "pipes": e.pipes.as_msprof(),
+        "outside_calibration": e.outside_calibration,
+        "notes": [*entry.notes, *e.notes],
+    }
+
+
+def _print_table(reports: list[dict[str, Any]]) -> None:
+    names = [
+        "".join(filter(str.isprintable, r["case"] or ""))[:60]
+        or "x".join(map(str, r.get("shape", [])))
+        for r in reports
+    ]
+    width, errors = max(4, *map(len, names)), []
+    heading = f"{'Line':>5}  {'Case':<{width}}  Predicted us   Measured us   Error  Bottleneck"
+    click.secho(heading, bold=True)
+    for name, r in zip(names, reports, strict=True):
+        start = f"{r['line']:>5}  {name:<{width}}  "
+        if r["total_us"] is None:
+            click.echo(
+                start + ("unusable" if r["status"] == "error" else r["notes"][0].split(" Use")[0])
+            )
+            continue
+        compared = " " * 22
+        if measured := r["measured_us"]:
+            error = r["total_us"] / measured - 1
+            compared = f"{measured:>14,.1f}{error:>+8.0%}"
+            errors += [] if r["suspect"] else [abs(error)]
+        marks = ["suspect"] * r["suspect"] + ["outside calibration"] * r["outside_calibration"]
+        click.echo(
+            f"{start}{r['total_us']:>12,.1f}{compared}  {', '.join([r['bottleneck'], *marks])}"
+        )
+    if errors:
+        click.echo(
+            f"\nError on {len(errors)} measured rows that are not suspect: median "
+            f"{median(errors):.1%}, mean {fmean(errors):.1%}. --json gives each row's notes."
+        )

@@ -1,0 +1,210 @@
+"""`calibrate`: fitting the model's constants to measured times."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.chips import DEFAULT_SOC
+from ascend_jit.errors import InputError, shorten
+from ascend_jit.timing.calibration import (
+    LEAST,
+    MOST,
+    Accuracy,
+    Calibration,
+    CalibrationLike,
+    as_calibration,
+)
+from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
+from ascend_jit.timing.coverage import features_of
+from ascend_jit.timing.measurements import Measurement, read_entries
+from ascend_jit.timing.model import records as r
+from ascend_jit.timing.model.records import Constants, Floats
+from ascend_jit.timing.running import library_choice, run_model
+
+_Source = str | os.PathLike[str] | Measurement
+
+MAX_MEASUREMENTS = 5000
+_PULL = 0.12  # of each constant toward its start, against one measurement's pull of 1
+_ROBUST_ABOVE = 0.05  # larger errors count linearly, so that an odd measurement cannot dominate
+_MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
+_MOST_MTE2_TIMES = 32
+_MOST_FOLDS = 16
+_APART = 1.05  # two times closer than this have no order
+_MTE2 = r.MTE2_US - r.SCALAR_US
+
+
+def calibrate(
+    measurements: _Source | Iterable[_Source],
+    *,
+    start: CalibrationLike = None,
+    soc: str = DEFAULT_SOC,
+    out: str | os.PathLike[str] | None = None,
+) -> Calibration:
+    """Fit the model to tables of measured times, or to `Measurement`s, and save it as `out`.
+
+    The constants move from `start` only as far as the measurements demand. `Calibration()` starts
+    from the published rates. `soc` is the chip of the rows that name none.
+    """
+    base = as_calibration(start)
+    found, notes = gather(measurements, soc)
+    fit = Fit(found, base)
+    constants = fit.solve(fit.counts)
+    stages = {"before": fit.predict(base.constants), "fitted": fit.predict(constants)}
+    if fit.counts.sum() > 1:
+        stages["held_out"] = fit.held_out(fit.folds())
+    accuracy = {
+        kind: {stage: fit.accuracy(predicted, rows) for stage, predicted in stages.items()}
+        for kind, rows in (("tiled", ~fit.is_library), ("library", fit.is_library))
+        if (rows & fit.counts).any()
+    }
+    coverage = base.coverage
+    for m, row, counts in zip(found, fit.rows, fit.counts, strict=True):
+        if counts:
+            features = features_of(m.problem, tiling_from(m.problem, row), m.template, m.options)
+            coverage = coverage.including(m.problem, features)
+    for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True):
+        if value < 1.01 * least or (value > 0.99 * most and most != 1):
+            notes.append(f"{name} stopped at its bound. Are the times in microseconds?")
+    calibration = Calibration(constants, coverage, accuracy, tuple(notes))
+    if out is not None:
+        calibration.save(out)
+    return calibration
+
+
+def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], list[str]]:
+    """The measurements that have a time, and notes on the rows that give none."""
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
+        sources = [sources]
+    found, left_out = [], Counter[str]()
+    for source in sources:
+        if isinstance(source, Measurement):
+            found.append(source)
+            continue
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(
+                "bad-argument",
+                f"Cannot calibrate to {shorten(source)}; give files or Measurements.",
+            )
+        for entry in read_entries(source, soc):
+            if entry.error:
+                raise entry.error
+            if entry.measurement:
+                found.append(entry.measurement)
+            else:
+                left_out["for chips that are not emulated"] += 1
+    timed = [m for m in found if m.total_us]
+    left_out["without a time"] = len(found) - len(timed)
+    left_out["marked suspect"] = sum(m.is_suspect for m in timed)
+    if all(m.is_suspect for m in timed):
+        raise InputError(
+            "no-measurements",
+            "No row has a usable time. Give microseconds in a column task_us, aicore_max_us or "
+            "aicore_us, for an Atlas A2 or A3 chip.",
+        )
+    if len(timed) > MAX_MEASUREMENTS:
+        raise InputError(
+            "too-many-measurements",
+            f"There are {len(timed):,} measurements; give a sample of up to {MAX_MEASUREMENTS:,}.",
+        )
+    return timed, [f"Rows left out of the fit, {why}: {n}." for why, n in left_out.items() if n]
+
+
+class Fit:
+    """Measurements as the model's records, ready to be predicted under many constants."""
+
+    def __init__(self, measurements: Sequence[Measurement], base: Calibration) -> None:
+        self.measurements, self._start = measurements, np.array(base.constants)
+        self.measured = np.array([m.total_us for m in measurements], float)
+        self.counts = np.array([not m.is_suspect for m in measurements])
+        self.is_library = np.array([m.tiling is None for m in measurements])
+        self.studies = np.array([m.study for m in measurements])
+        self._cases = np.array([case_of(m.problem, m.template, m.options) for m in measurements])
+        self.rows = np.zeros((len(measurements), len(r.TILING_FIELDS)), np.int64)
+        for i, m in enumerate(measurements):
+            if m.tiling is not None:
+                template = case_of(m.problem, m.template, m.options).template
+                self.rows[i] = usable_rows(np.array([fields_of(m.tiling)]), template)[0]
+        # Measurements of many machines cannot share a slow clock.
+        self._is_free = np.array([name != "clock" for name in Constants._fields])
+        self._is_free |= bool(base.coverage.features)
+
+    def predict(self, constants: Constants) -> Floats:
+        """What `estimate` gives for each measurement."""
+        record = np.array([constants], r.CONSTANTS)
+        for i in np.flatnonzero(self.is_library).tolist():
+            m = self.measurements[i]
+            _, options, self.rows[i] = library_choice(m.problem, m.options, record)
+            self._cases[i] = case_of(m.problem, "mdl", options)
+        return run_model(self._cases, self.rows, record)
+
+    def solve(self, used: np.ndarray) -> Constants:
+        """The constants that fit the `used` measurements best."""
+        from scipy.optimize import least_squares
+
+        free = self._is_free
+        low, high = (np.log(np.array(bound) / self._start)[free] for bound in (LEAST, MOST))
+        sizes = Counter(self.studies[used])
+        # A study's errors are not independent, so its say grows more slowly than its size.
+        weights = np.array([min(3 / sizes[study], 1.0) ** 0.2 for study in self.studies[used]])
+        timed = [i for i in np.flatnonzero(used).tolist() if self.measurements[i].pipes[_MTE2]]
+        timed = timed[:: max(len(timed) // _MOST_MTE2_TIMES, 1)]
+        loading, sheet = np.array([self.measurements[i].pipes[_MTE2] for i in timed]), r.new_sheet()
+
+        def constants_at(moves: Floats) -> Constants:
+            values = self._start.copy()
+            values[free] *= np.exp(moves)
+            return Constants(*np.clip(values.round(4), LEAST, MOST).tolist())
+
+        def residuals(moves: Floats) -> Floats:
+            values = self._start.copy()
+            values[free] *= np.exp(moves)
+            record, loads = values.view(r.CONSTANTS), np.empty(len(timed))
+            totals = run_model(self._cases[used], self.rows[used], record)
+            for place, i in enumerate(timed):
+                run_model(self._cases[i], self.rows[i : i + 1], record, sheet)
+                loads[place] = sheet.times[sheet.counts.any(axis=1), r.MTE2_US].mean()
+            errors = weights * _robust(totals / self.measured[used])
+            return np.concatenate([errors, _MTE2_WEIGHT * _robust(loads / loading), _PULL * moves])
+
+        moves = np.clip(0.0, low + 0.02, high - 0.02)
+        # The operator's choice of tiling depends on the constants, so the two take turns.
+        for _ in range(2 if self.is_library[used].any() else 1):
+            self.predict(constants_at(moves))
+            moves = least_squares(residuals, moves, bounds=(low, high), ftol=1e-4, max_nfev=40).x
+        return constants_at(moves)
+
+    def folds(self) -> np.ndarray:
+        """A number for each measurement: whole studies if there are several, or else rows."""
+        names, study = np.unique(self.studies, return_inverse=True)
+        if len(set(study[self.counts])) > 1:
+            return np.asarray(study % _MOST_FOLDS if len(names) > 2 * _MOST_FOLDS else study)
+        return np.asarray(np.cumsum(self.counts) % 5)
+
+    def held_out(self, folds: np.ndarray) -> Floats:
+        """Each measurement, as predicted by a fit that saw nothing of its fold."""
+        predicted = np.empty(len(folds))
+        for fold in np.unique(folds):
+            inside = folds == fold
+            predicted[inside] = self.predict(self.solve(self.counts & ~inside))[inside]
+        return predicted
+
+    def accuracy(self, predicted: Floats, rows: np.ndarray) -> Accuracy:
+        errors = abs(predicted / self.measured - 1)[rows & self.counts]
+        pairs = in_order = 0
+        for study in set(self.studies[rows]):
+            inside = rows & (self.studies == study)
+            measured, guessed = self.measured[inside], predicted[inside]
+            is_slower = measured[:, None] > _APART * measured
+            pairs += int(is_slower.sum())
+            in_order += int((is_slower & (guessed[:, None] > guessed)).sum())
+        median, mean = (round(float(figure(errors)), 4) for figure in (np.median, np.mean))
+        return Accuracy(len(errors), median, mean, pairs, in_order)
+
+
+def _robust(ratios: Floats) -> Floats:
+    """Residuals whose squares grow as the squares of small errors, and linearly for large ones."""
+    errors = np.log(ratios.astype(float))
+    return np.asarray(errors * np.sqrt(2 / (np.hypot(errors / _ROBUST_ABOVE, 1) + 1)))
