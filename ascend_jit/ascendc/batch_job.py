@@ -22,6 +22,7 @@ from ascend_jit.engine.job import ATOMIC_ADD, Batch, Sink, Source
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
+from ascend_jit.recording import open_profiles
 
 
 class BatchCall(NamedTuple):
@@ -80,6 +81,11 @@ def run_batch(mm: MatmulSetters, call: BatchCall) -> list[Region]:
         walk.actor, walk.is_part_of_sum = call.actor, group > 1
         walk.write_batch(c, sink, regions, batch, range(first, end), call.name)
 
+    if open_profiles.get():
+        from ascend_jit.ascendc.profiling import record_products
+
+        a, b = ([i % p.modulus + i // p.divisor for i in range(products)] for p in pairings)
+        record_products(mm, call.a, call.b, call.bias is not None, zip(a, b, strict=True))
     _expect_output(mm, call.c, c_axes)
     if group == 1 or call.bias is None or products == 1:
         queue(call.bias, 0, products)

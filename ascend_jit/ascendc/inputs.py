@@ -22,6 +22,7 @@ from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.packing import SCALE_MASK, SIGNED_AT, expand_sparse, scale_fault
+from ascend_jit.recording import open_profiles
 
 _M, _N, _K = range(3)
 _VECTOR_ALIGNMENT = 16  # bytes
@@ -56,6 +57,10 @@ def start_walk(mm: MatmulSetters, call: str) -> Walk:
         )
     walk = Walk(launch, product, reads, mm._policy, mm._config.isPartialOutput)
     walk.is_part_of_sum = product.k < min(mm._org.ka, mm._org.kb)
+    if open_profiles.get():
+        from ascend_jit.ascendc.profiling import record_products
+
+        record_products(mm, *required_inputs(mm, call), bias is not None, walk=walk)
     return walk
 
 

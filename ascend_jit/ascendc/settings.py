@@ -78,6 +78,7 @@ class Tiling(NamedTuple):
     l1_bytes: int
     layouts: tuple[Axes, Axes, Axes]
     batch_num: int
+    fields: tuple[int, ...]  # all of them, for a profile
     doubt: str  # why a chip may not run it as it runs here
 
     def axis(self, index: int, shape: Shape, whole: int) -> Axis:
@@ -128,6 +129,7 @@ def _adopt(
             Axes(t.CLayoutInfoB, t.CLayoutInfoS1, t.CLayoutInfoN, t.CLayoutInfoG, t.CLayoutInfoS2),
         ),
         batch_num=t.BatchNum,
+        fields=values,
         doubt=_unequal_chunks(t) if config.is_mdl else "",
     )
 
