@@ -5,14 +5,15 @@ run together on the host threads. Whatever depends on a waiting job first has it
 memory always looks as if every job had run at the moment it was issued.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ascend_jit.device.memory import Buffer
 from ascend_jit.device.regions import Region
-from ascend_jit.engine.dispatch import Round
+from ascend_jit.engine.dispatch import Round, tile_count, work_of
 from ascend_jit.engine.job import Job
 
 _MAX_JOBS = 256  # bounds the search for overlaps
+_WORTH_A_ROUND = 2**30  # multiply-adds
 
 
 class _Jobs:
@@ -60,13 +61,15 @@ class CubeQueue:
         job: Job,
         reads: Sequence[Region],
         write: Region,
-        owners: Iterable[Buffer],
+        owners: Sequence[Buffer],
         in_order: bool,
     ) -> None:
         """Queue a job with checked extents. One that must go `in_order` gets one thread."""
         count = len(self._waiting.jobs)
-        if count and (in_order or count >= _MAX_JOBS or self._waiting.blocks(reads, write)):
+        if count and (in_order or self._waiting.blocks(reads, write)):
             self.drain()
+        elif count >= _MAX_JOBS or (count and self._ends_round(owners)):
+            self._start(self._threads).start()
         self._close_last_job()
         jobs, writes = self._waiting.jobs, self._waiting.writes
         if jobs and job.c.slot_bytes and _continues(jobs[-1], job):
@@ -120,17 +123,28 @@ class CubeQueue:
             self._running[1].stop()
         self._waiting, self._running = _Jobs(), None
 
+    def _ends_round(self, owners: Sequence[Buffer]) -> bool:
+        """Jobs in one round share packed operands. Another rank's would only crowd them out."""
+        if not self._waiting.owners.isdisjoint(owners):
+            return False
+        work = sum(
+            work_of(job.product) * (job.end_step - job.first_step) // tile_count(job.product)
+            for job in self._waiting.jobs
+        )
+        return work >= _WORTH_A_ROUND
+
     def _close_last_job(self) -> None:
         if self._extra_steps:
             last = self._waiting.jobs[-1]
             self._waiting.jobs[-1] = last._replace(end_step=last.end_step + self._extra_steps)
             self._extra_steps = 0
 
-    def _start(self, threads: int) -> None:
+    def _start(self, threads: int) -> Round:
         self._finish()
         self._close_last_job()
         jobs, self._waiting = self._waiting, _Jobs()
         self._running = jobs, Round(jobs.jobs, jobs.owners, threads)
+        return self._running[1]
 
     def _finish(self) -> None:
         if self._running:

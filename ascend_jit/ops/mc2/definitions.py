@@ -10,11 +10,12 @@ from ascend_jit import mc2
 from ascend_jit.chips import find_chip
 from ascend_jit.dtypes import as_dtype
 from ascend_jit.host import TCubeTiling, TilingData, make_tiling
-from ascend_jit.ops.matmul import cores_for
+from ascend_jit.integers import ceil_div
 from ascend_jit.ops.mc2.limits import Fused
 from ascend_jit.problem import Problem
 from ascend_jit.schedule.ranks import Cut, cut_rows
 
+_WORK_PER_CORE = 2**30  # multiply-adds in one turn
 _COMMANDS = {
     Fused.ALL_GATHER: mc2.HCCL_CMD_ALLGATHER,
     Fused.REDUCE_SCATTER: mc2.HCCL_CMD_REDUCE_SCATTER,
@@ -50,20 +51,27 @@ class FusedPlan(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def plan_fused(op: Fused, ranks: int, problem: Problem, cores: int | None = None) -> FusedPlan:
-    """`problem` is a rank's own x1 by x2. The pieces of a tile share the cores among them."""
+    """`problem` is a rank's own x1 by x2. The pieces of a tile share the cores among them.
+
+    Each core runs the kernel in Python, so without `cores` a rank uses only as many as its work
+    repays. The bits are the same.
+    """
     m, n, k = problem.m, problem.n, problem.k
     rows = m // ranks if op is Fused.REDUCE_SCATTER else m
     cut, is_gather = cut_rows(rows, n, k), op is Fused.ALL_GATHER
-    offered = cores or cores_for(problem, ranks if is_gather else 1)
     pieces = 1 if op is Fused.ALL_REDUCE else ranks - is_gather
-    shapes = {"local": (m * is_gather, 1), "tile": (cut[0], pieces), "tail": (cut[2], pieces)}
-    tilings = {
-        name: make_tiling(replace(problem, m=height), max(offered // count, 1))
-        for name, (height, count) in shapes.items()
-        if height
+    shapes = {
+        "local": (m * is_gather, 1),
+        "tile": (cut.tile_rows, pieces),
+        "tail": (cut.tail_rows, pieces),
     }
-    used = max(shapes[name][1] * tiling.usedCoreNum for name, tiling in tilings.items())
-    return FusedPlan(rows, cut, min(used, offered), tilings)
+    tilings, used, cubes = {}, 1, find_chip(problem.soc).cube_cores
+    for name, (height, count) in shapes.items():
+        if height:
+            offered = cores or min(ceil_div(count * height * n * k, _WORK_PER_CORE), cubes)
+            tilings[name] = make_tiling(replace(problem, m=height), max(offered // count, 1))
+            used = max(used, min(count * tilings[name].usedCoreNum, offered))
+    return FusedPlan(rows, cut, used, tilings)
 
 
 def _tile(op: Fused, context: mc2.TilingContext) -> int:
