@@ -80,10 +80,10 @@ def report_unwritten(collective: Collective, label: str, address: int) -> None:
 
 
 def report_race(
-    core: Access, verb: str, turn: Access, sends: bool, element: str, is_after_commit: bool
+    call: str, verb: str, turn: Access, sends: bool, element: str, is_after_commit: bool
 ) -> None:
-    """Nothing orders a core's access and a turn's."""
-    start = f"{core.describe()} {verb} {element}"
+    """Nothing orders a core's `call` and a turn's access."""
+    start = f"{call} {verb} {element}"
     action = f"{turn.describe()} {'sends' if sends else 'receives'}"
     if verb == "reads":
         fail(

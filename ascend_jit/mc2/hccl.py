@@ -36,7 +36,8 @@ from ascend_jit.mc2.session import HcclSession
 from ascend_jit.source_lines import current_line
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
-_MAX_IDLE_POLLS = 20_000  # by all cores together, after which a loop of Query counts as a wait
+# After so many Query calls with no Commit, by all cores and by this one, a loop counts as a wait.
+_IDLE_POLLS, _OWN_IDLE_POLLS = 20_000, 100
 
 
 class Hccl(HcclSession):
@@ -51,6 +52,7 @@ class Hccl(HcclSession):
         super()._start(call, context)
         self._commits: Counter[int] = Counter()  # by handle: this core's own counts
         self._waits: Counter[int] = Counter()
+        self._polls = 0
         self._has_absent_handle = False  # from a repeat of 0
 
     def AllGather(
@@ -160,6 +162,7 @@ class Hccl(HcclSession):
             )
             return
         self._commits[handle] += 1
+        self._polls = 0
         if (core := current_core()) is server.poster:
             server.commit(core, handle)
 
@@ -209,9 +212,10 @@ class Hccl(HcclSession):
 
     def _let_others_run(self, handle: int, is_zeroed: bool) -> None:
         server, core = self._server, current_core()
-        group, scheduler = server.communicator, core.launch.scheduler
-        group.idle_polls += 1
-        if group.idle_polls < _MAX_IDLE_POLLS:
+        polls, scheduler = server.communicator.polls, core.launch.scheduler
+        polls.idle += 1
+        self._polls += 1
+        if polls.idle < _IDLE_POLLS or self._polls < _OWN_IDLE_POLLS:
             scheduler.pause()
             return
 
@@ -220,7 +224,7 @@ class Hccl(HcclSession):
                 return f"Query polls handle {handle} for ever, since Finalize has zeroed its count."
             return self._holdup("Query polls for ever", handle, server.turns_done(handle))
 
-        scheduler.wait(core.name, lambda: group.idle_polls < _MAX_IDLE_POLLS, reason)
+        scheduler.wait(core.name, lambda: polls.idle < _IDLE_POLLS, reason)
 
     def _handle(self, handleId: int, call: str) -> int:
         """A valid handle, or INVALID_HANDLE_ID after a diagnosis."""

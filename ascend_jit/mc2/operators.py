@@ -22,7 +22,7 @@ from ascend_jit.mc2.cc_tiling import encoded
 from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
 from ascend_jit.mc2.prototype import OpDef, OpParamDef, bad_prototype, check_prototype, tensors_for
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
-from ascend_jit.mc2.server import Communicator, Server
+from ascend_jit.mc2.server import Communicator, Polls, Server
 from ascend_jit.mc2.tiling_context import TilingContext, logged
 from ascend_jit.source_lines import line_of, placed
 
@@ -78,7 +78,8 @@ class Operator:
                 tilings.append(self._tile(kernel, TilingContext(self._name, chip, arguments, own)))
         require_memory(sum(tiled.workspace_bytes for tiled in tilings), "This call's workspace")
 
-        communicators = {name: Communicator(name) for name in sizes}
+        polls = Polls()
+        communicators = {name: Communicator(name, polls) for name in sizes}
         launches: list[OperatorLaunch] = []
         for arguments, tiled in zip(ranks, tilings, strict=True):
             launch = self._launch_for(kernel, chip, arguments, tiled, launches)
@@ -169,11 +170,11 @@ class Operator:
         blocks, mode, cubes = context.GetBlockDim(), kernel._mode, context._chip.cube_cores
         if not blocks:
             raise KernelError("bad-launch", f"{start} chose no cores. Call SetBlockDim.")
-        if mode.cubes and not mode.cube_only and blocks > cubes:
+        if mode.cubes and (self._groups or not mode.cube_only) and blocks > cubes:
             raise KernelError(
                 "bad-launch",
-                f"{start} set blockDim to {blocks}. In MIX it counts groups of a cube core and its "
-                f"vector cores, of which {context._chip.name} has {cubes}.",
+                f"{start} set blockDim to {blocks}. In MIX and in an MC2 operator, all the blocks "
+                f"must run at once, each on a cube core, and {context._chip.name} has {cubes}.",
             )
         data, struct = context._tiling_bytes(), context._struct
         if struct is None and (annotated := _tiling_type(kernel)):

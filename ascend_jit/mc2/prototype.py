@@ -302,6 +302,10 @@ def check_prototype(definition: OpDef, name: str) -> None:
         raise bad_prototype(f'{name} runs on no chip. Call AICore().AddConfig("ascend910b").')
     if definition._mc2._groups == []:
         raise bad_prototype(f'{name} names no communicator. Call MC2().HcclGroup("group").')
+    if groups := definition._mc2._groups:
+        definition._mc2.HcclGroup(groups.copy())  # in case an attribute was changed afterwards
+    if "soc" in (*definition._inputs, *definition._outputs, *definition._attributes):
+        raise bad_prototype(f"{name} declares soc, which names the chip in a call. Rename it.")
     for attribute in definition._attributes.values():
         start = f"{name}'s attribute {attribute._name}"
         if not attribute._kind:

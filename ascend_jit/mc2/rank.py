@@ -64,10 +64,11 @@ class OperatorLaunch(Launch):
 
     def _check_filled(self, buffer: Buffer) -> None:
         """No one Matmul tiling describes a fused operator's output, so the whole array counts."""
-        skips_blocks = any(c.skipped is not None for s in self.servers for c in s.posted)
-        if skips_blocks or not buffer.array.size:
+        posted = [collective for server in self.servers for collective in server.posted]
+        skips_a_block = any(c.skipped is not None and c.recv.buffer is buffer for c in posted)
+        if skips_a_block or not buffer.array.size:
             return
-        address = first_unwritten(buffer.region, self.ledger.writes_to(buffer.region))
+        address = first_unwritten(buffer.region, self.ledger.writes_within(buffer.region))
         if address is not None:
             index = (address - buffer.start) // buffer.array.itemsize
             place = [int(i) for i in np.unravel_index(index, buffer.array.shape)]

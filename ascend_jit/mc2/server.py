@@ -6,6 +6,7 @@ they enter the rank's ledger. It is *done*, and its data moves, when it is open 
 """
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascend_jit.ascendc import access
@@ -26,15 +27,21 @@ from ascend_jit.source_lines import Line, current_line, placed
 _AGREE = "Every rank must prepare the same collectives in the same order, or a chip hangs."
 
 
+@dataclass
+class Polls:
+    """The Query calls of a whole operator call, since any rank last committed."""
+
+    idle: int = 0
+
+
 class Communicator:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, polls: Polls) -> None:
+        self.name, self.polls = name, polls
         self.servers: list[Server] = []  # by rank id
         self.turns_done = 0
-        self.idle_polls = 0  # Query calls since any rank last committed
 
     def advance(self) -> None:
-        self.idle_polls = 0
+        self.polls.idle = 0
         first = self.servers[0]
         while all(len(server.opened) > self.turns_done for server in self.servers):
             handle, turn, _, _ = first.opened[self.turns_done]
@@ -68,6 +75,7 @@ class Server(Actor):
         self.opened: list[OpenTurn] = []
         self.finalized: tuple[int, Line] | None = None  # the poster's time, and its line
         self.waits: dict[Core, tuple[int, Line]] = {}  # likewise, each other core's latest
+        self._closing = ""  # where Finalize was called, which may still be waiting
         self._outputs = outputs  # like a workspace, they start as junk
         self._commits: list[list[Clock]] = []  # by handle and turn
         self._first_turns = [0]  # of each handle, among all the turns
@@ -82,7 +90,7 @@ class Server(Actor):
         for peer in self.communicator.servers:
             if handle < len(peer.posted):
                 self._require_agreement(handle, peer)
-            elif peer.finalized:
+            elif peer._closing:
                 raise self._unmatched(handle, peer)
 
     def commit(self, core: Core, handle: int) -> None:
@@ -103,15 +111,17 @@ class Server(Actor):
     def clock_after(self, handle: int, turns: int) -> Clock:
         return self.opened[self._first_turns[handle] + turns - 1].clock
 
-    def check_before_finalize(self) -> None:
+    def close(self) -> None:
+        """The posting core has reached Finalize, so no more turns will come."""
+        self._closing = placed(self.name.lower(), current_line())
         handle, turn = self._next
         if handle < len(self.posted):
             collective = self.posted[handle]
             raise KernelError(
                 "missing-commit",
-                f"Finalize waits for {placed(f'handle {handle}', collective.line)}, an "
-                f"{collective.describe()}, of which only {turn} turns are committed, so a chip "
-                "hangs. Call Commit once for each turn, on the posting core too.",
+                f"Finalize waits for handle {handle} ({placed(collective.call, collective.line)}), "
+                f"and only {turn} of its {collective.repeat} turns are committed, so a chip hangs. "
+                "Call Commit once for each turn, on the posting core too.",
             )
         for peer in self.communicator.servers:
             if len(peer.posted) > len(self.posted):
@@ -194,13 +204,13 @@ class Server(Actor):
 
     def _judge(self, later: Access, verb: str, earlier: Access, its_verb: str, where: str) -> None:
         if later.actor is self:
-            hazards.report_race(earlier, its_verb, later, verb == "reads", where, False)
+            hazards.report_race(earlier.describe(), its_verb, later, verb == "reads", where, False)
             return
         assert self.poster is not None
         is_after_commit = earlier.time < len(self.opened) and later.actor.follows(
             self.poster, self.opened[earlier.time].committed_at
         )
-        hazards.report_race(later, verb, earlier, its_verb == "reads", where, is_after_commit)
+        hazards.report_race(later.call, verb, earlier, its_verb == "reads", where, is_after_commit)
 
     def _require_agreement(self, handle: int, peer: "Server") -> None:
         own, other = self.posted[handle], peer.posted[handle]
@@ -220,10 +230,9 @@ class Server(Actor):
             )
 
     def _unmatched(self, handle: int, peer: "Server") -> KernelError:
-        line = peer.finalized[1] if peer.finalized else current_line()
         return KernelError(
             "rank-mismatch",
             f"Handle {handle} is {self.posted[handle].describe()} on "
             f"{placed(self.name.lower(), self.posted[handle].line)}, and "
-            f"{placed(peer.name.lower(), line)} calls Finalize without it. {_AGREE}",
+            f"{peer._closing} calls Finalize without it. {_AGREE}",
         )

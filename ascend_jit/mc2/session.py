@@ -89,7 +89,7 @@ class HcclSession:
         if not as_flag(sync, "sync"):
             raise unsupported("Finalize(sync=False), which the A2 lacks,", "Drop the argument.")
         if core is server.poster:
-            server.check_before_finalize()
+            server.close()
             if self._repeats:
                 self._await("Finalize", len(self._repeats) - 1, self._repeats[-1])
             server.finalized = core.time, current_line()

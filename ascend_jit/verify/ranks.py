@@ -1,14 +1,15 @@
 """Seeded data for a fused operator, and each rank's result against the unsharded product."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ascend_jit.arrays import Array, as_array, is_torch
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
+from ascend_jit.dtypes import accumulator_of, as_dtype, is_quantised
+from ascend_jit.errors import InputError, unsupported
+from ascend_jit.integers import ceil_div
 from ascend_jit.layouts import stored_inputs
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
@@ -66,8 +67,8 @@ class RankCheck:
             )
         if self.bias_multiple:
             text += (
-                f". The difference is {self.bias_multiple} times the bias: a reduction sums every "
-                "rank's bias, so add it on one rank before, or on every rank after"
+                f". The difference is {self.bias_multiple} times the bias, which belongs in each "
+                "result once: on one rank before a reduction, or on every rank after it"
             )
         if self.wrong_gathered:
             text += f". {self.wrong_gathered} elements of gather_out differ from the ranks' x1"
@@ -109,7 +110,7 @@ def check_ranks(
     fused, ranks = as_fused(op), count_ranks({"ys": ys, "x1s": x1s})
     if isinstance(biases, np.ndarray) or is_torch(biases):
         biases = [biases] + [biases if fused is Fused.ALL_GATHER else None] * (ranks - 1)
-    operands = read_operands(fused, x1s, x2s, biases, trans_b)
+    operands = read_operands(fused, x1s, x2s, biases, trans_b, any_bias=True)
     if gathered is not None:
         count_ranks({"ys": ys, "gathered": gathered})
         gathered = [as_array(array, "gathered") for array in gathered]
@@ -128,40 +129,58 @@ def compare_ranks(
     op, ranks, (m, _) = operands.op, len(ys), operands.x1s[0].shape
     if op is Fused.REDUCE_SCATTER and m % ranks:
         raise InputError("bad-shape", f"M is {m}, which {ranks} ranks do not divide. Pad it.")
-    rows, dtype = op.result_rows(m, ranks), as_dtype(operands.x1s[0].dtype)
-    is_gather = op is Fused.ALL_GATHER
+    rows, is_gather = op.result_rows(m, ranks), op is Fused.ALL_GATHER
     whole_a, whole_b = (np.concatenate(operands.x1s), None) if is_gather else _joined(operands)
     checks: list[RankCheck] = []
     for rank, given in enumerate(ys):
         y = _as_matrix(given, (rows, operands.n), f"Rank {rank}'s y")
         golden = None if goldens is None else goldens[rank]
         if rank and op is Fused.ALL_REDUCE and golden is None and _same_bits(given, ys[0]).all():
-            checks.append(RankCheck(rank, checks[0].comparison, 0, checks[0].bias_multiple))
+            checks.append(replace(checks[0], rank=rank))
             continue
-        a, b, bias, k_share = whole_a, whole_b, None, whole_a.shape[1] // ranks
-        if b is None:
-            b, bias, k_share = _plain_x2(operands, rank), operands.biases[rank], a.shape[1]
-        elif op is Fused.REDUCE_SCATTER:
-            a = a[rank * rows : (rank + 1) * rows]
-        outcome = Comparison(np.zeros(y.shape, bool), passed=True)
-        if y.size:
-            problem = Problem(
-                rows, operands.n, a.shape[1], dtype, dtype, None if bias is None else "float32"
-            )
-            inputs = [a, b] if bias is None else [a, b, bias]
-            outcome = compare(problem, inputs, y, golden, rule, k_share, advanced)
+        a = whole_a[rank * rows : (rank + 1) * rows] if op is Fused.REDUCE_SCATTER else whole_a
+        b, bias = _plain_x2(operands, rank), operands.biases[rank]
+        whole = _Product(a, b, bias, 1) if whole_b is None else _Product(a, whole_b, None, ranks)
+        outcome = whole.compare(y, golden, rule, advanced)
         wrong_gathered = multiple = 0
         if is_gather and gathered is not None and gathered[rank].shape != (0,):
             copy = _as_matrix(gathered[rank], a.shape, f"Rank {rank}'s gather_out")
             wrong_gathered = int(np.count_nonzero(~_same_bits(copy, a)))
         if not outcome.passed:
             sample = np.flatnonzero(outcome.wrong.any(axis=1))
-            sample = sample[:: -(-sample.size // _SAMPLED_ROWS)]
-            expected = _exact(a[sample], b, bias) if golden is None else golden[sample]
+            sample = sample[:: ceil_div(sample.size, _SAMPLED_ROWS)]
+            expected = whole.rows(sample) if golden is None else golden[sample]
             suspects = [bias] if is_gather else operands.biases
             multiple = _bias_multiple(y[sample], expected, suspects, outcome.largest_limit)
         checks.append(RankCheck(rank, outcome, wrong_gathered, multiple))
     return RanksCheck(checks)
+
+
+class _Product(NamedTuple):
+    """What one rank's y should be, as one unsharded product."""
+
+    a: Array
+    b: Array
+    bias: Array | None
+    shares: int  # of K, each of which is rounded to y's type
+
+    def compare(
+        self, y: Array, golden: Array | None, rule: Rule, advanced: Callable[[int], None]
+    ) -> Comparison:
+        if not y.size:
+            return Comparison(np.zeros(y.shape, bool), passed=True)
+        (m, n), k, dtype = y.shape, len(self.b), as_dtype(self.a.dtype)
+        if is_quantised(dtype, as_dtype(y.dtype, "y's dtype")):
+            raise unsupported(f"Checking a quantised {y.dtype} result of {dtype} ranks")
+        inputs = [array for array in (self.a, self.b, self.bias) if array is not None]
+        bias_dtype = None if self.bias is None else accumulator_of(dtype)
+        problem = Problem(m, n, k, dtype, y.dtype, bias_dtype)
+        return compare(problem, inputs, y, golden, rule, k // self.shares, advanced)
+
+    def rows(self, indices: Array) -> Array:
+        with np.errstate(all="ignore"):
+            product = self.a[indices].astype(np.float64) @ self.b.astype(np.float64)
+            return product if self.bias is None else product + self.bias.astype(np.float64)
 
 
 def _plain_x2(operands: Operands, rank: int) -> Array:
@@ -178,6 +197,8 @@ def _joined(operands: Operands) -> tuple[Array, Array]:
         if has_bias:
             lefts.append(np.ones((len(x1), 1), dtype))
             rights.append(np.zeros((1, operands.n), dtype) if bias is None else bias[None])
+    if len({right.dtype for right in rights}) > 1:  # a wider bias
+        rights = [right.astype(np.float64) for right in rights]
     return np.concatenate(lefts, axis=1), np.concatenate(rights)
 
 
@@ -192,12 +213,6 @@ def _same_bits(one: Array, other: Array) -> Array:
         return np.zeros(one.shape, bool)
     bits = f"u{one.itemsize}"
     return np.asarray(one.view(bits) == other.view(bits))
-
-
-def _exact(a: Array, b: Array, bias: Array | None) -> Array:
-    with np.errstate(all="ignore"):
-        product = a.astype(np.float64) @ b.astype(np.float64)
-        return product if bias is None else product + bias.astype(np.float64)
 
 
 def _bias_multiple(

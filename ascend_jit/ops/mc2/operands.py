@@ -27,8 +27,15 @@ class Operands(NamedTuple):
 
 
 def read_operands(
-    op: Fused, x1s: Any, x2s: Any, biases: Any, trans_b: Any, x3s: Any = None
+    op: Fused,
+    x1s: Any,
+    x2s: Any,
+    biases: Any,
+    trans_b: Any,
+    x3s: Any = None,
+    any_bias: bool = False,
 ) -> Operands:
+    """With `any_bias`, a bias need not have x1's type."""
     optional = {name: v for name, v in (("biases", biases), ("x3s", x3s)) if v is not None}
     ranks = count_ranks({"x1s": x1s, "x2s": x2s} | optional)
     lefts, rights = _arrays(x1s, "x1"), _arrays(x2s, "x2")
@@ -47,7 +54,7 @@ def read_operands(
     )
     _require_alike(lefts, "x1", x1, x1.shape)
     _require_alike(rights, "x2", x1, x2.shape)
-    _require_alike(rows, "bias", x1, (n,), (1, n))
+    _require_alike(rows, "bias", None if any_bias else x1, (n,), (1, n))
     _require_alike(addends, "x3", x1, (*x1.shape[:-1], n))
     # A transposed view need not be copied: the cube can transpose it back.
     if all(right.flags.f_contiguous and not right.flags.c_contiguous for right in rights):
@@ -66,13 +73,13 @@ def _arrays(given: Any, name: str) -> list[Array]:
     return [as_array(entry, f"Rank {rank}'s {name}") for rank, entry in enumerate(given)]
 
 
-def _require_alike(arrays: Any, name: str, x1: Array, *shapes: tuple[int, ...]) -> None:
-    wanted = as_dtype(x1.dtype, "x1's dtype")
+def _require_alike(arrays: Any, name: str, x1: Array | None, *shapes: tuple[int, ...]) -> None:
+    wanted = None if x1 is None else as_dtype(x1.dtype, "x1's dtype")
     for rank, array in enumerate(arrays):
         if array is None:
             continue
         start = f"Rank {rank}'s {name}"
-        if (dtype := as_dtype(array.dtype, f"{start}'s dtype")) is not wanted:
+        if (dtype := as_dtype(array.dtype, f"{start}'s dtype")) is not wanted and wanted:
             raise InputError(
                 "bad-dtype",
                 f"{start} is {dtype}, and rank 0's x1 is {wanted}. Make every tensor float16, or "
