@@ -45,16 +45,25 @@ from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
 _FILE = click.Path(path_type=Path, readable=False)
 _TOLERANCE = click.FloatRange(min=0)
+_RANKS = 8
 
 
 @click.command()
 @click.option("--shape", metavar="MxNxK", help="The product's extents.  [default: the tiling's]")
 @description_options
+@click.option(
+    "--op",
+    help="all_gather_matmul, matmul_reduce_scatter or matmul_all_reduce. --shape is then one "
+    "rank's product, and a file stacks all the ranks, unless its name has {rank}.",
+)
+@click.option("--ranks", type=int, help=f"For --op.  [default: {_RANKS}]")
 @click.option("--cores", type=int, help="Cores to offer the tiler.  [default: every cube core]")
 @click.option(
     "--batch", type=click.IntRange(1, INT32_MAX), help="Products; each file holds so many."
 )
-@click.option("--shared-bias", is_flag=True, help="One bias row serves the whole batch.")
+@click.option(
+    "--shared-bias", is_flag=True, help="One bias row serves the whole batch, or all ranks."
+)
 @click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
 @click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
@@ -90,6 +99,8 @@ _TOLERANCE = click.FloatRange(min=0)
 def run(
     shape: str | None,
     description: dict[str, Any],
+    op: str | None,
+    ranks: int | None,
     cores: int | None,
     batch: int | None,
     shared_bias: bool,
@@ -114,6 +125,16 @@ def run(
 ) -> None:
     """Tile a product, emulate it and check the result."""
     rule = _rule(vendor_rule, rtol=rtol, atol=atol, allowed_share=max_mismatch)
+    if op is not None and op.lower() != "matmul":
+        unused = {"batch": batch, "split-k": split_k or None, "tiling": tiling_file, "index": index}
+        unused |= {"template": template, "scale": scale, "offset": offset, "hf32": hf32}
+        if given_too := [f"--{name}" for name, value in unused.items() if value is not None]:
+            raise click.UsageError(f"--op takes no {' or '.join(given_too)}.")
+        paths, count = (a, b, bias, golden, out), _RANKS if ranks is None else ranks
+        _run_fused(op, count, shape, description, cores, paths, shared_bias, seed, rule, as_json)
+        return
+    if ranks is not None:
+        raise click.UsageError("--ranks needs a fused operator, such as --op all_gather_matmul.")
     if tiling_file and (cores is not None or split_k):
         raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
     if index is not None and not tiling_file:
@@ -128,11 +149,7 @@ def run(
         has_bias = bool(bias or (given and given.isBias and not any((shape, a, b, golden))))
         problem = _problem(shape, description, given, has_bias, bias)
         files = [a, b, bias] if problem.bias_dtype else [a, b]
-        if golden and any(files) and not all(files):
-            raise click.UsageError(
-                "A golden file cannot match seeded data: give --a and --b, and with --bias-dtype "
-                "give --bias too."
-            )
+        _require_all_or_none(files, golden)
         if out:
             require_writable(
                 out, inputs=[*files, golden, tiling_file, Path(scale) if scale else None]
@@ -166,6 +183,45 @@ def run(
         print_rows(run_report.rows(report, work))
     if not outcome.passed:
         raise click.exceptions.Exit(EXIT_WRONG)
+
+
+def _run_fused(
+    name: str,
+    ranks: int,
+    shape: str | None,
+    description: dict[str, Any],
+    cores: int | None,
+    paths: tuple[Path | None, ...],
+    shared_bias: bool,
+    seed: int,
+    rule: Rule,
+    as_json: bool,
+) -> None:
+    from ascend_jit.cli import run_ranks  # a plain product need not import the MC2 layers
+
+    if shape is None:
+        raise InputError("bad-shape", "Give one rank's product, such as --shape 512x640x5120.")
+    files, extents = run_ranks.Files(*paths), parse_extents(shape, "--shape", "MxNxK")
+    op, problem = run_ranks.fused_problem(name, ranks, extents, description, bool(files.bias))
+    if shared_bias and not problem.bias_dtype:
+        raise click.UsageError("--shared-bias needs --bias or --bias-dtype.")
+    _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
+    with _recorded_warnings() as warned:
+        report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)
+    if as_json:
+        print_json(report | {"warnings": run_report.warnings_of(warned)})
+    else:
+        print_rows(run_ranks.rows(report))
+    if report["status"] != "pass":
+        raise click.exceptions.Exit(EXIT_WRONG)
+
+
+def _require_all_or_none(inputs: list[Path | None], golden: Path | None) -> None:
+    if golden and any(inputs) and not all(inputs):
+        raise click.UsageError(
+            "A golden file cannot match seeded data: give --a and --b, and with --bias-dtype "
+            "give --bias too."
+        )
 
 
 def _rule(is_vendors: bool, **limits: float | None) -> Rule:

@@ -13,7 +13,7 @@ from ascend_jit.engine.threads import thread_count
 from ascend_jit.errors import AscendWarning
 from ascend_jit.integers import ceil_div
 from ascend_jit.ops.numerics import HF32_MODES
-from ascend_jit.verify.compare import Comparison
+from ascend_jit.verify.compare import Comparison, Element
 from ascend_jit.verify.locate import LISTED, locate, runs
 from ascend_jit.verify.tolerance import Rule
 
@@ -37,11 +37,7 @@ def build(
         "tolerance": rule.describe(
             as_dtype(problem.out_dtype), problem.k, work.numerics.quant is not None
         ),
-        "elements": outcome.wrong.size * (work.result.batch or 1),
-        "mismatches": outcome.wrong_count,
-        "stray_nans": outcome.stray_nans,
-        "max_abs_error": outcome.largest_error,
-        "max_tolerance": outcome.largest_limit,
+        **check_counts(outcome, outcome.wrong.size * (work.result.batch or 1)),
     }
     if outcome.worst is not None:
         location = locate(outcome.wrong, tiling, ceil_div(problem.k, tiling.singleCoreK))
@@ -54,11 +50,7 @@ def build(
             check |= {"products": runs(products)[:LISTED], "product_count": len(products)}
             check["worst_product"] = outcome.worst_product
         check |= location._asdict() | {"tiles": [tile._asdict() for tile in location.tiles]}
-        # JSON has no NaN or infinity.
-        worst = outcome.worst._asdict().items()
-        check["worst"] = {
-            key: value if math.isfinite(value) else str(value) for key, value in worst
-        }
+        check["worst"] = worst_of(outcome.worst)
     return {
         "version": _VERSION,
         "status": "pass" if outcome.passed else "fail",
@@ -76,16 +68,49 @@ def build(
         "hf32": None if work.numerics.hf32 is None else HF32_MODES[work.numerics.hf32],
         "tiling": tiling.to_dict(),
         "check": check,
-        "speed": {
-            "emulation_seconds": seconds[0],
-            "check_seconds": seconds[1],
-            "gflops": 2 * work.multiply_adds / seconds[0] / 1e9,
-            "threads": thread_count(),
-            "isa": host_isa().name,
-        },
+        "speed": speed_of(work.multiply_adds, seconds),
         "out": str(out) if out else None,
-        "warnings": [{"code": warning.code, "message": warning.message} for warning in warned],
+        "warnings": warnings_of(warned),
     }
+
+
+def check_counts(outcome: Comparison, elements: int) -> dict[str, Any]:
+    return {
+        "elements": elements,
+        "mismatches": outcome.wrong_count,
+        "stray_nans": outcome.stray_nans,
+        "max_abs_error": outcome.largest_error,
+        "max_tolerance": outcome.largest_limit,
+    }
+
+
+def worst_of(worst: Element) -> dict[str, Any]:
+    """JSON has no NaN or infinity."""
+    fields = worst._asdict().items()
+    return {key: value if math.isfinite(value) else str(value) for key, value in fields}
+
+
+def speed_of(multiply_adds: int, seconds: tuple[float, float]) -> dict[str, Any]:
+    return {
+        "emulation_seconds": seconds[0],
+        "check_seconds": seconds[1],
+        "gflops": 2 * multiply_adds / seconds[0] / 1e9,
+        "threads": thread_count(),
+        "isa": host_isa().name,
+    }
+
+
+def warnings_of(warned: list[AscendWarning]) -> list[dict[str, str]]:
+    return [{"code": warning.code, "message": warning.message} for warning in warned]
+
+
+def speed_row(speed: dict[str, Any], unit: str) -> tuple[str, str]:
+    return (
+        "Speed",
+        f"emulated in {speed['emulation_seconds']:.3g} s, {speed['gflops']:.1f} {unit} on this "
+        f"host (threads: {speed['threads']}, {speed['isa']}); checked in "
+        f"{speed['check_seconds']:.3g} s",
+    )
 
 
 def rows(report: dict[str, Any], work: Workload) -> list[tuple[str, str]]:
@@ -107,17 +132,11 @@ def rows(report: dict[str, Any], work: Workload) -> list[tuple[str, str]]:
         lines.append(
             ("Batch", f"{shares}, {batch['mode']}" + ", bias reused" * batch["reuses_bias"])
         )
-    speed = report["speed"]
     unit = "GOP/s" if as_dtype(problem.dtype).is_integer else "GFLOP/s"
     return [
         *lines,
         *summary_rows(tiling),
-        (
-            "Speed",
-            f"emulated in {speed['emulation_seconds']:.3g} s, {speed['gflops']:.1f} {unit} on this "
-            f"host (threads: {speed['threads']}, {speed['isa']}); checked in "
-            f"{speed['check_seconds']:.3g} s",
-        ),
+        speed_row(report["speed"], unit),
         *_check_rows(report["status"], report["check"]),
     ]
 
