@@ -126,8 +126,9 @@ def run(
     """Tile a product, emulate it and check the result."""
     rule = _rule(vendor_rule, rtol=rtol, atol=atol, allowed_share=max_mismatch)
     if op is not None and op.lower() != "matmul":
-        unused = {"batch": batch, "split-k": split_k or None, "tiling": tiling_file, "index": index}
-        unused |= {"template": template, "scale": scale, "offset": offset, "hf32": hf32}
+        unused: dict[str, Any] = {"batch": batch, "split-k": split_k or None, "tiling": tiling_file}
+        unused |= {"index": index, "template": template, "scale": scale, "offset": offset}
+        unused["hf32"] = hf32
         if given_too := [f"--{name}" for name, value in unused.items() if value is not None]:
             raise click.UsageError(f"--op takes no {' or '.join(given_too)}.")
         paths, count = (a, b, bias, golden, out), _RANKS if ranks is None else ranks

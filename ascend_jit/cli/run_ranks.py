@@ -58,7 +58,8 @@ def fused_problem(
                 f"has the inputs' type. Use {dtype}.",
             )
     bias = "float32" if has_bias or description["bias_dtype"] else None
-    problem = Problem(m, n, k, **description | {"out_dtype": dtype, "bias_dtype": bias})
+    described: dict[str, Any] = description | {"out_dtype": dtype, "bias_dtype": bias}
+    problem = Problem(m, n, k, **described)
     if problem.trans_a or {problem.a_format, problem.b_format, problem.c_format} != {"ND"}:
         raise InputError(
             "bad-format", f"{op} takes ND tensors, and no transposed A. Drop those options."
