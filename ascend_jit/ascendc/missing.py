@@ -23,6 +23,10 @@ def only_on_950(feature: str, instead: str = "") -> InputError:
 
 
 def missing_name(owner: str, name: str) -> MissingName:
+    if owner == "ascendc" and any(mark in name.lower() for mark in ("hccl", "tiling_")):
+        return MissingName(
+            "unsupported", f"Look for {name} in ascend_jit.mc2, which docs/mc2.md describes."
+        )
     if any(mark in name.lower() for mark in _MARKS_OF_950):
         return MissingName("unsupported", only_on_950(f"{owner}.{name}").message)
     return MissingName(
