@@ -18,6 +18,18 @@ class BufferUse(NamedTuple):
     capacity: int
 
 
+def describe(problem: Problem) -> str:
+    """A problem in one line, without what is usual."""
+    p = problem
+    parts = [f"{p.m}x{p.n}x{p.k}", f"{p.dtype} to {p.out_dtype}"]
+    if p.bias_dtype:
+        parts.append(f"{p.bias_dtype} bias")
+    parts += [f"{name} transposed" for name, on in (("A", p.trans_a), ("B", p.trans_b)) if on]
+    formats = {"A": p.a_format, "B": p.b_format, "C": p.c_format}
+    parts += [f"{name} in {layout}" for name, layout in formats.items() if layout != "ND"]
+    return ", ".join([*parts, p.soc])
+
+
 def core_grid(tiling: TCubeTiling) -> list[int] | None:
     """The numbers of shares along M, N and K."""
     return [ceil_div(extent, share) for extent, share in _axes(tiling)] or None

@@ -33,7 +33,7 @@ _BINARY_SIZES = (TILING_BYTES, PYASC_TILING_BYTES)
 
 def save_tiling(tiling: TCubeTiling, path: FilePath) -> None:
     """Write the vendor's 200 bytes if `path` ends in .bin, and JSON otherwise."""
-    if _as_path(path).suffix.lower() == ".bin":
+    if as_path(path).suffix.lower() == ".bin":
         data = bytes(as_tiling(tiling))
     else:
         fields = as_tiling(tiling).to_dict()
@@ -63,7 +63,7 @@ def load_tilings(path: FilePath) -> list[TCubeTiling]:
 def read_entries(path: FilePath) -> list[Entry]:
     """What a file records. Its form is told from its content, never from its name."""
     try:
-        with _as_path(path).open("rb") as stream:
+        with as_path(path).open("rb") as stream:
             return _read(stream)
     except OSError as error:
         raise InputError(
@@ -92,7 +92,7 @@ def pick_entry(entries: list[Entry], index: int | None, path: FilePath) -> Entry
     )
 
 
-def _as_path(path: Any) -> Path:
+def as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise InputError("bad-argument", f"Expected the path of a file, not {shorten(path)}.")
     return Path(path)

@@ -1,0 +1,109 @@
+"""Tuning many problems, and the table that comes of it."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict, fields
+from functools import partial
+from typing import Any, NamedTuple
+
+from ascend_jit.errors import AscendError, KernelError
+from ascend_jit.host import make_tiling
+from ascend_jit.problem import Problem
+from ascend_jit.timing import TILING_FIELDS, score
+from ascend_jit.tuning.tuner import tune
+from ascend_jit.workers import Pool, map_items
+
+Record = dict[str, Any]
+
+SWEEP_VERSION = 1
+COLUMNS = (
+    *("id", *(field.name for field in fields(Problem)), "status", "rank", "predicted_us"),
+    *("default_us", "speedup", "ties_default", "bottleneck", "reason", "template", *TILING_FIELDS),
+    *("extras", "outside_calibration", "verified", "message", "version"),
+)
+
+
+class Entry(NamedTuple):
+    """A problem to tune, or the fault of the row that should have described one."""
+
+    id: str
+    problem: Problem | AscendError
+    cores: int | None = None  # in place of the sweep's
+
+
+def sweep(
+    entries: Sequence[Entry], pool: Pool, verify: bool, **request: Any
+) -> Generator[tuple[int, list[Record]], None, None]:
+    """Each entry's position and records, as it finishes. One that fails does not stop the rest."""
+    usable = [at for at, entry in enumerate(entries) if isinstance(entry.problem, Problem)]
+    for position, entry in enumerate(entries):
+        if isinstance(entry.problem, AscendError):
+            yield position, [_failure(entry, entry.problem)]
+    finished = map_items(
+        partial(_records, verify=verify, request=request),
+        [entries[position] for position in usable],
+        pool,
+        prepare=load_model,
+        bytes_of=_bytes_to_verify if verify else None,
+    )
+    with closing(finished):
+        for done in finished:
+            records = [_failure(done.item, done.error)] if done.error else done.value
+            yield usable[done.position], records
+
+
+def load_model() -> None:
+    problem = Problem(1, 1, 1)
+    score(problem, [make_tiling(problem)])
+
+
+def _bytes_to_verify(entry: Entry) -> int:
+    from ascend_jit.tuning.verifying import bytes_needed
+
+    return bytes_needed(entry.problem) if isinstance(entry.problem, Problem) else 0
+
+
+def _records(entry: Entry, verify: bool, request: dict[str, Any]) -> list[Record]:
+    assert isinstance(entry.problem, Problem)
+    if entry.cores is not None:
+        request = request | {"cores": entry.cores}
+    ranking = tune(entry.problem, **request)
+    records = [
+        _blank(entry)
+        | {name: getattr(one.tiling, name) for name in TILING_FIELDS}
+        | {
+            "status": "pass",
+            "rank": rank,
+            "predicted_us": round(one.estimate.total_us, 3),
+            "default_us": round(ranking.default.estimate.total_us, 3),
+            "speedup": round(one.speedup, 4),
+            "ties_default": one.ties_default,
+            "bottleneck": one.estimate.bottleneck,
+            "reason": one.reason,
+            "template": one.template,
+            "extras": str(one.options),
+            "outside_calibration": one.estimate.outside_calibration,
+        }
+        for rank, one in enumerate(ranking, 1)
+    ]
+    if verify:
+        try:
+            records[0]["verified"] = ranking[0].verify()
+        except AscendError as error:  # too large for this host, say: the tiling is still of use
+            records[0] |= _verdict(error)
+        if records[0]["verified"] is False:
+            records[0] |= {"status": "fail", "message": "The emulated result is wrong."}
+    return records
+
+
+def _blank(entry: Entry) -> Record:
+    described = asdict(entry.problem) if isinstance(entry.problem, Problem) else {}
+    return dict.fromkeys(COLUMNS) | {"id": entry.id, "version": SWEEP_VERSION} | described
+
+
+def _verdict(error: AscendError) -> Record:
+    return {"status": "fail" if isinstance(error, KernelError) else "error", "message": str(error)}
+
+
+def _failure(entry: Entry, error: AscendError) -> Record:
+    return _blank(entry) | _verdict(error)
