@@ -29,7 +29,10 @@ _MAX_CELL_LINES = 50
 _SAMPLED_ROWS = 1000  # that are searched for a column's decimal mark
 _SEPARATORS = ",;\t|\uff0c\uff1b"
 _COMMENT = re.compile(r"\s*#(?!\d|N/A)")  # "#12" is more likely an id
-_RULE = re.compile(r"[-+=:| ]*")  # as under a Markdown table's header
+_RULE = re.compile(r"[-+=:| ]*|```\w*")  # as in and around a Markdown table
+_TOTALS = ("total", "totals", "grandtotal", "subtotal", "合计", "总计", "小计", "汇总")
+_NUMERIC = re.compile(r"[-+.,\d\seE%]*")
+_DEBRIS = re.compile(r"\x1b\[[0-9;]*m|[\x00\ufeff\u200b]")  # colour codes and invisible marks
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 _Value = TypeVar("_Value")
@@ -69,7 +72,8 @@ class Row(NamedTuple):
         return self._parsed(column, lambda cell: to_int(cell, column, self.table.mark(column)))
 
     def number(self, column: str) -> float | None:
-        usual = "," if self.table.separator == ";" else None
+        # Failing other evidence, 14.500 has decimals, and so has 14,500 between semicolons.
+        usual = "," if self.table.separator == ";" and "," in self.raw(column) else None
         return self._parsed(
             column, lambda cell: to_float(cell, column, self.table.mark(column) or usual)
         )
@@ -104,6 +108,7 @@ class Table:
         self._indices = {key: index for index, key in enumerate(self.keys)}
         self._repeated = {key for index, key in enumerate(self.keys) if self._indices[key] != index}
         self._marks: dict[str, str | None] = {}
+        self.total_lines: list[int] = []  # of the rows of totals, which are left out
         self._rest = self._rows(lines)
         self._sample = list(islice(self._rest, _SAMPLED_ROWS))
 
@@ -148,6 +153,8 @@ class Table:
                     f"cell that holds {self.separator!r}."
                 )
                 yield Row(self, number, cells, fault)
+            elif column_key(cells[0]) in _TOTALS and all(map(_NUMERIC.fullmatch, cells[1:])):
+                self.total_lines.append(number)
             elif any(map(str.strip, cells)) and not (  # joined files repeat their header
                 len(cells) >= width and all(map(_is_named, cells, first_keys))
             ):
@@ -178,7 +185,7 @@ def read_table(
     """
     renames = {column_key(old): column_key(new) for old, new in (aliases or {}).items()}
     lines = _lines(str(path), text or open_text(path, MAX_BYTES))
-    separators, closest = _SEPARATORS, (0, "")
+    separators, closest, number = _SEPARATORS, (0, ""), 0
     for number, line in islice(lines, MAX_TITLE_LINES):
         if stated := re.match(r'"?sep=(.)', line, re.IGNORECASE):
             separators = stated[1] + _SEPARATORS
@@ -194,6 +201,8 @@ def read_table(
                     lack = f" Line {number} lacks {', '.join(missing)}: {shorten(line)}."
                     closest = len(columns) - len(missing), lack
     wanted = "; or ".join(", ".join(columns) for columns in needs)
+    if not number:
+        raise InputError("bad-file", f"{path} is empty, so it has no header. Export it again.")
     raise InputError("bad-file", f"{path} has no header with the columns {wanted}.{closest[1]}")
 
 
@@ -218,7 +227,7 @@ def _guarded(cell: Any) -> Any:
 
 def _unwrapped(cell: str) -> str:
     """Without padding, and without the marks that make a spreadsheet keep a cell as text."""
-    cell = cell.strip().strip("\ufeff\u200b")
+    cell = (cell if cell.isprintable() else _DEBRIS.sub("", cell)).strip()
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
     is_guarded = cell.startswith("'") and not cell.endswith("'")

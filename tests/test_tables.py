@@ -43,6 +43,12 @@ def test_a_bad_row_names_its_line_and_spares_the_rest(tmp_path):
     assert seen == ["t.csv:3", 2, "t.csv:6", "t.csv:7", "t.csv:8", 6]
 
 
+def test_three_decimals_between_semicolons_and_a_row_of_totals(tmp_path):
+    table = table_of(tmp_path, "id;m;x;y\na;1;14.500;14,500\n合计;1;14.500;\n")
+    assert [(row.number("x"), row.number("y")) for row in table] == [(14.5, 14.5)]
+    assert table.total_lines == [3]
+
+
 def test_a_column_settles_its_own_decimal_mark(tmp_path):
     table = table_of(tmp_path, "id;m;x;y\na;1;1,234;1,234\nb;1;2.5;2,5\n")
     assert [(row.number("x"), row.number("y")) for row in table] == [(1234, 1.234), (2.5, 2.5)]

@@ -29,6 +29,7 @@ _REFUSALS = (
     "bad-rank-count",
     "no-tiling",
 )
+_SMALL = 2**25  # multiply-adds
 _BLOCK_ELEMENTS = 2048**2  # that a check works on at a time
 _CHECK_BYTES = 14 * 8  # for each of them
 
@@ -74,6 +75,18 @@ class Case(NamedTuple):
     tags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was assumed
     verdict: Result | None = None
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the case says how it is to be tiled."""
+        return bool(self.tiling or self.split_k or self.template or self.kernel)
+
+    @property
+    def is_small(self) -> bool:
+        """Such a case runs on one core. All would give the same bits, in several times the time."""
+        p, products = self.problem, max(self.batches or (self.ranks or 1,))
+        is_free = self.cores is None and not self.is_steered
+        return p is not None and is_free and products * p.m * p.n * p.k < _SMALL
 
     def definition(self) -> str:
         """A digest of all that decides the result, down to the files' contents."""

@@ -57,7 +57,7 @@ def _run(case: Case, outcome: Result) -> None:
     if not has_own_tiling:
         outcome["cores"] = plan.batch.cores if plan.batch else plan.tiling.usedCoreNum
         outcome["base"] = [plan.tiling.baseM, plan.tiling.baseN, plan.tiling.baseK]
-        outcome |= predicted(case, plan.tiling)
+        outcome |= predicted(case, plan.timed)
     golden, inputs = golden_of(case, stored), inputs_of(case, layouts)
     result = emulate(case, plan, inputs, stored)
     outcome["hash"] = hash_of([result])

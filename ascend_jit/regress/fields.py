@@ -24,14 +24,14 @@ INTEGERS = (
 NUMBERS = ("rtol", "atol", "max_mismatch", "measured_us")
 _FLAGS = ("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail")
 RANGES = ("range", "a_range", "b_range", "bias_range")
-_TEXTS = (
-    *("id", "op", "dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format", "soc"),
-    *("template", "kernel", "reference", "distribution", "expect", "note"),
+_WORDS = (
+    *("op", "dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format", "soc"),
+    *("template", "distribution", "expect", "cores", "hf32"),
 )
 _SPELLINGS = {
     "id": "name, case, case_id, case_name, test, test_name, 用例, 用例名, 用例名称, 用例编号, 名称",
-    "op": "operator, op_type, 算子",
-    "dtype": "data_type, in_dtype, input_dtype, 数据类型",
+    "op": "operator, operation, op_type, 算子",
+    "dtype": "type, data_type, in_dtype, input_dtype, 数据类型",
     "out_dtype": "output_dtype, c_dtype, 输出类型",
     "trans_a": "transpose_a, transpose_x1, is_trans_a, a_trans",
     "trans_b": "transpose_b, transpose_x2, is_trans_b, b_trans",
@@ -68,10 +68,14 @@ def _text(value: Any, name: str) -> str:
     return str(value).strip()
 
 
+def _word(value: Any, name: str) -> str:
+    return unicodedata.normalize("NFKC", _text(value, name))  # a Chinese keyboard's wide letters
+
+
 def _parts(value: Any, name: str, separators: str) -> list[Any]:
     if isinstance(value, list | tuple):
         return list(value)
-    text = unicodedata.normalize("NFKC", _text(value, name)).strip("()[] ")
+    text = _word(value, name).strip("()[] ")
     return [part for part in re.split(rf"(?:{separators}|[,;\s])+", text) if part]
 
 
@@ -107,7 +111,8 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(INTEGERS, _integer),
     **dict.fromkeys(NUMBERS, _number),
     **dict.fromkeys(_FLAGS, _flag),
-    **dict.fromkeys((*_TEXTS, "cores", "scale", "hf32", "skip"), _text),
+    **dict.fromkeys(_WORDS, _word),
+    **dict.fromkeys(("id", "kernel", "reference", "scale", "skip", "note"), _text),
     **dict.fromkeys(RANGES, _range),
     **dict.fromkeys(FILES, _file),
     "shape": _shape,

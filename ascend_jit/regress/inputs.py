@@ -1,5 +1,6 @@
 """A case's arrays: read from its files, or drawn from its seed."""
 
+import functools
 import hashlib
 import math
 from collections.abc import Iterator
@@ -72,7 +73,17 @@ def _bits(case: Case, purpose: str) -> np.random.PCG64:
     """Seeded without the id or the tiling, so that two tilings of a product get the same data."""
     assert case.problem is not None
     seed = f"{purpose} {case.seed} {case.problem.m} {case.problem.n} {case.problem.k}"
-    return np.random.PCG64(int.from_bytes(hashlib.sha256(seed.encode()).digest()[:8]))
+    digest = hashlib.sha256(seed.encode()).digest()
+    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    bits = _generator()
+    bits.state = {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}  # type: ignore[typeddict-item]
+    return bits
+
+
+@functools.cache
+def _generator() -> np.random.PCG64:
+    """A worker runs one case at a time, and making a generator costs as much as a small draw."""
+    return np.random.PCG64(0)
 
 
 def products_of(case: Case, inputs: list[Array]) -> Iterator[list[Array]]:

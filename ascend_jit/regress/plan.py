@@ -1,5 +1,6 @@
 """How a matmul or a batch will run: its tiling, cores and arithmetic."""
 
+import copy
 from typing import Any, NamedTuple
 
 from ascend_jit.chips import find_chip
@@ -12,14 +13,11 @@ from ascend_jit.regress.case import Case
 from ascend_jit.regress.inputs import scale_of
 from ascend_jit.regress.tilings import tiling_for
 
-# Multiply-adds. Below this, a chip's worth of cores in Python would take several times longer than
-# the product, and would give the same bits.
-_SMALL = 2**25
-
 
 class Plan(NamedTuple):
     problem: Problem
     tiling: TCubeTiling
+    timed: TCubeTiling  # the same, unless the host saves time by giving one core every share
     scale: Any
     numerics: Numerics
     batch: BatchPlan | None  # None also for a batch that runs as a loop of single products
@@ -33,32 +31,30 @@ class Plan(NamedTuple):
         return self.problem.k if self.batch else self.tiling.singleCoreK
 
 
-def is_on_one_core(case: Case) -> bool:
-    """Whether the case is small, and says nothing about how it should be tiled."""
-    p = case.problem
-    assert p is not None
-    is_small = max(case.batches or (1,)) * p.m * p.n * p.k < _SMALL
-    return is_small and case.cores is None and not _is_steered(case)
-
-
-def _is_steered(case: Case) -> bool:
-    return bool(case.tiling or case.split_k or case.template or case.kernel)
-
-
 def plan_of(case: Case) -> Plan:
     problem = case.problem
     assert problem is not None
     operator_for(problem)  # refuses what a chip cannot do, before any file is read
     scale, cubes = scale_of(case, problem), find_chip(problem.soc).cube_cores
     numerics = numerics_for(problem, scale, case.offset, case.hf32)
-    cores = 1 if is_on_one_core(case) else cubes if case.cores is None else case.cores
-    if case.batches and not _is_steered(case) and 1 <= cores <= cubes:
+    cores = cubes if case.cores is None else case.cores
+    if case.batches and not case.is_steered and 1 <= cores <= cubes:
         is_nd = problem.a_format == problem.b_format == problem.c_format == "ND"
         if is_nd and scale is None and case.hf32 is None and problem.dtype != "int4":
-            batch = plan_batch(problem, case.batches, case.shared_bias, cores)
-            return Plan(problem, batch.tiling, scale, numerics, batch)
+            batch = plan_batch(
+                problem, case.batches, case.shared_bias, 1 if case.is_small else cores
+            )
+            return Plan(problem, batch.tiling, batch.tiling, scale, numerics, batch)
     tiling = tiling_for(problem, case.tiling, cores, case.split_k)
     # A user's kernel may read a tiling in its own way, and the emulator checks what it registers.
     if case.template or (case.tiling and not case.kernel):
         require_legal(problem, tiling, case.template)
-    return Plan(problem, tiling, scale, numerics, None)
+    return Plan(
+        problem, _on_one_core(tiling) if case.is_small else tiling, tiling, scale, numerics, None
+    )
+
+
+def _on_one_core(tiling: TCubeTiling) -> TCubeTiling:
+    one = copy.copy(tiling)
+    one.usedCoreNum, one.singleCoreM, one.singleCoreN = 1, tiling.M, tiling.N
+    return one

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from ascend_jit.chips import find_chip
 from ascend_jit.errors import AscendError
-from ascend_jit.host import TCubeTiling, make_tiling
+from ascend_jit.host import TCubeTiling
 from ascend_jit.integers import ceil_div
 from ascend_jit.regress.case import Case, Result
-from ascend_jit.regress.plan import is_on_one_core
 from ascend_jit.timing import Options, Overlap, estimate, score
 from ascend_jit.timing.options import PLAIN
 
@@ -40,6 +39,4 @@ def _total_us(case: Case, tiling: TCubeTiling | None) -> float:
         tiling.singleCoreM, tiling.singleCoreN = theirs.share
         shares = ceil_div(problem.m, theirs.share[0]) * ceil_div(problem.n, theirs.share[1])
         tiling.usedCoreNum = min(shares, find_chip(problem.soc).cube_cores)
-    elif is_on_one_core(case) and not case.batches:  # that was only to save the host's time
-        tiling = make_tiling(problem)
     return float(score(problem, [tiling], template, options)[0])

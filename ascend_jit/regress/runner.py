@@ -71,6 +71,8 @@ def run(
     runnable = [case for case in cases if not case.verdict]
     if runnable:
         pool = replace(pool, jobs=min(pool.jobs, len(runnable)), isolate=True)
+        if all(case.is_small for case in runnable):  # waking more threads would only cost time
+            pool = replace(pool, threads=1)
         with closing(results_of(runnable, pool, any(case.ranks for case in runnable))) as finished:
             for case, result in finished:
                 if stops_at(case, result):

@@ -47,17 +47,27 @@ class Code(NamedTuple):
         return f"{self.sources[0].path}:{self.name}"
 
 
+_collected: dict[tuple[Path, str], tuple[Code, list[float]]] = {}  # a grid names one many times
+
+
 def collect(reference: str, folder: Path) -> Code:
     file, _, name = reference.strip().rpartition(":")
     file = file.removesuffix(":")  # as pytest spells it
     if not file.lower().endswith(".py") or not name.isidentifier():
         raise InputError("bad-case", f"{shorten(reference)} is not of the form path.py:name.")
     path = find_file(file, folder)
-    return _collected(path, name, path.stat().st_mtime_ns)
+    code, stamps = _collected.get((path, name), (None, None))
+    if code is None or stamps != _stamps(code):
+        code = _collect(path, name)
+        _collected[path, name] = code, _stamps(code)
+    return code
 
 
-@functools.lru_cache(maxsize=64)
-def _collected(path: Path, name: str, changed: int) -> Code:
+def _stamps(code: Code) -> list[float]:
+    return [os.path.getmtime(s.path) if os.path.exists(s.path) else 0 for s in code.sources]
+
+
+def _collect(path: Path, name: str) -> Code:
     sources = {_MAIN: Source(_MAIN, str(path), read_bytes(path, _MAX_SOURCE_BYTES), False)}
     unread = [sources[_MAIN]]
     imported: set[str] = set()

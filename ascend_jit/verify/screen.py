@@ -1,8 +1,10 @@
 """A quick way to pass a correct result, at about the cost of one float32 product.
 
 An element passes if it is within half of `compare`'s limit of a float32 reference, which leaves the
-other half for the reference's own rounding. The few that are not get summed again in float64. The
-screen never fails a result: one that it cannot pass goes on to `compare`.
+other half for the reference's own rounding. The few that are not get summed again in float64.
+Integers, being exact, need no product at all.
+
+The screen never fails a result: one that it cannot pass goes on to `compare`.
 """
 
 import functools
@@ -20,7 +22,6 @@ from ascend_jit.verify.data import plain
 from ascend_jit.verify.tolerance import Sums, rounding_limit
 
 _BLOCK = 2048
-_EXACT_TERMS = 1024  # float32 adds so many products of int8 values exactly
 _CHUNK = 2**16  # elements that stay in the cache
 _RESUMMED_TERMS = 2**23
 # Products of values in [-1, 1] have a mean square of 1/9. From this K on, the chance that a sum's
@@ -49,10 +50,18 @@ def is_clearly_right(
 
 
 def _equal(sums: Sums, actual: Array) -> bool:
-    total = np.zeros(actual.shape) + sums.bias
-    for part in _cuts(sums.a.shape[1], _EXACT_TERMS):
-        total += _widened(sums.a[:, part]) @ _widened(sums.b[part])
-    return bool((total == actual).all())
+    """Freivalds' test: C r = A (B r) + bias r, modulo 2^64, for a random r.
+
+    With r odd, one wrong element in a row always shows. Several cancel with a chance below 2^-31.
+    """
+    r = np.random.PCG64(0).random_raw(actual.shape[1]).view(np.int64) | 1
+    bias = sums.bias.astype(np.int64)[None]
+    return bool((_times(actual, r) == _times(sums.a, _times(sums.b, r)) + bias @ r).all())
+
+
+def _times(matrix: Array, vector: Array) -> Array:
+    cuts = _cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1))
+    return np.concatenate([matrix[rows].astype(np.int64) @ vector for rows in cuts])
 
 
 def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:

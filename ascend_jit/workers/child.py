@@ -15,7 +15,6 @@ from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 
-from ascend_jit.engine.threads import thread_count
 from ascend_jit.errors import AscendError, InputError
 from ascend_jit.workers.serve import receive, send
 from ascend_jit.workers.task import Done, Task, Work
@@ -27,15 +26,14 @@ Events = SimpleQueue[tuple["Child", bytes | None]]  # a reply, or None at the pr
 
 
 class Child:
-    def __init__(self, work: Work, events: Events, siblings: int, is_first: bool) -> None:
+    def __init__(self, work: Work, events: Events, threads: int, is_first: bool) -> None:
         self.tasks: deque[Task] = deque()  # sent and unanswered; the first is running
         self.is_ready = False
         self._unanswered: deque[float] = deque()  # as above, but kept up by the listening thread
         self._answered_at: float | None = None
         self._overran: float | None = None
-        threads = str(max(thread_count() // siblings, 1))
-        environment = dict.fromkeys(_BLAS_THREADS, threads) | dict(os.environ)
-        environment["ASCEND_JIT_THREADS"] = threads
+        environment = dict.fromkeys(_BLAS_THREADS, str(threads)) | dict(os.environ)
+        environment["ASCEND_JIT_THREADS"] = str(threads)
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         try:
             self._process = subprocess.Popen(

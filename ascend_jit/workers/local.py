@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from queue import Empty, SimpleQueue
 
+from ascend_jit.engine.threads import thread_count
 from ascend_jit.workers.child import Child, Events
 from ascend_jit.workers.task import Done, Pool, Task, Work
 
@@ -17,7 +18,8 @@ class Crew:
     """Up to `pool.jobs` children, started as they are needed and replaced when they die."""
 
     def __init__(self, work: Work, pool: Pool, siblings: int) -> None:
-        self.work, self._pool, self._siblings = work, pool, siblings
+        self.work, self._pool = work, pool
+        self._threads = pool.threads or max(thread_count() // siblings, 1)
         self._budget = pool.budget()
         self._children: list[Child] = []
         self._events: Events = SimpleQueue()
@@ -53,7 +55,7 @@ class Crew:
         if child and not child.tasks:
             return child
         if child is None or len(self._children) < self._pool.jobs:
-            self._children.append(Child(self.work, self._events, self._siblings, child is None))
+            self._children.append(Child(self.work, self._events, self._threads, child is None))
             return self._children[-1]
         may_queue = len(child.tasks) < _QUEUED and max(*held, task.size) <= _SMALL
         return child if may_queue else None

@@ -1,6 +1,7 @@
 """The program of a child process: it answers each item on standard input, in order."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import sys
@@ -57,6 +58,7 @@ def serve(is_first: bool) -> None:
     except Exception as error:
         reply((None, as_coded(error)))
         os._exit(1)
+    gc.freeze()  # or each full collection would walk all of Numba
     reply((None, None))
     with checks(strict=policy.strict, ignore=policy.ignored):
         while True:

@@ -25,6 +25,7 @@ class Pool:
     time_limit: float | None = None  # seconds for one item
     memory: int | None = None  # bytes that the items running together may take; on Dask, a worker's
     isolate: bool = False  # use a child process even for one job
+    threads: int | None = None  # in each child; by default they share the CPUs
 
     def __post_init__(self) -> None:
         if not 1 <= as_int(self.jobs, "jobs") <= MAX_JOBS:

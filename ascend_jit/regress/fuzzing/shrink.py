@@ -68,9 +68,6 @@ def _simpler(space: Space, fields: Fields) -> Iterator[Fields]:
     free = [name for name in fields if name not in space.choices and name not in ("op", *"mnk")]
     if space.has_bias and not space.varies_types:
         free = [name for name in free if name != "bias"]
-    for group in (*_GROUPS, *([name] for name in free if name not in _SHARES.values())):
-        if dropped := set(group) & set(free) - ({"template"} if len(group) == 1 else set()):
-            yield {name: value for name, value in fields.items() if name not in dropped}
     for axis in "mnk":
         allowed, extent = space.extents(axis, fields["op"]), fields[axis]
         wanted = (1, FRACTAL, extent // 2, extent - FRACTAL, extent - 8, extent - 2, extent - 1)
@@ -82,6 +79,9 @@ def _simpler(space: Space, fields: Fields) -> Iterator[Fields]:
                 | {axis: smaller}
                 | ({share: min(fields[share], smaller)} if share in fields else {})
             )
+    for group in (*_GROUPS, *([name] for name in free if name not in _SHARES.values())):
+        if dropped := set(group) & set(free) - ({"template"} if len(group) == 1 else set()):
+            yield {name: value for name, value in fields.items() if name not in dropped}
     problem = legal_case(fields).problem
     assert problem is not None
     for (axis, share), unit in zip(_SHARES.items(), share_units(problem), strict=True):

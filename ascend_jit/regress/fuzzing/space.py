@@ -92,7 +92,7 @@ class Space:
             assert problem is not None
             fields |= _tiling(problem, fields, rng, is_ours) | fields
         elif is_ours or self.draws_tilings:
-            _default(fields, rng, cores=(1, 2, 3, 4, 7, 8, "all"))
+            _default(fields, rng, cores=(None, None, 1, 2, 3, 4, 7, 8, "all"))
             if is_ours and op == "matmul":
                 _default(fields, rng, split_k=(False, False, fields.get("out_dtype") != "int8"))
 

@@ -9,9 +9,9 @@ from ascend_jit.regress.builder import Builder, label_of
 from ascend_jit.regress.case import Case, Measured
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.tilings import tiling_for
-from ascend_jit.tables import Row, Table
+from ascend_jit.tables import Row, Table, column_key
 
-HEADERS = [("description", "m", "n", "k", "A", "B", "C")]
+HEADERS = [(name, *"mnkABC") for name in ("description", "task_duration(us)")]
 _TILES = re.compile(
     r"(\d{1,6})x(\d{1,6})x(\d{1,6})_(\d{1,6})x(\d{1,6})x(\d{1,6})(?:_swizzle(\d{1,6}x[01]))?\w*$"
 )
@@ -49,7 +49,7 @@ def read(table: Table, builder: Builder) -> Iterator[Case]:
 
 def _fields(row: Row) -> Fields:
     operation = row.text("operation") or "Gemm"
-    if operation.lower() != "gemm":
+    if column_key(operation) != "gemm":
         raise unsupported(f"The operation {shorten(operation)}")
     fields: Fields = {axis: row.integer(axis) for axis in "mnk"}
     dtypes = []

@@ -24,6 +24,7 @@ from ascend_jit.regress.readers.tensors import (
     kind_of,
     shape_of,
 )
+from ascend_jit.tables import column_key
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
 _DEFAULT_THRESHOLD = (0.01, 0.05)
@@ -55,7 +56,11 @@ def _entries(text: str, path: str) -> list[Any]:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InputError("bad-file", f"{path} is not valid JSON: {cause}.") from None
+        raise InputError(
+            "bad-file",
+            f"{path} is not valid JSON: {cause}. "
+            "JSON has no comments, and no comma before a bracket.",
+        ) from None
     entries = document if isinstance(document, list) else [document]
     keys = {key.lower() for entry in entries if isinstance(entry, dict) for key in entry}
     if entries and "case_name" not in keys:
@@ -166,7 +171,7 @@ def _limits(threshold: Any) -> Fields:
     if isinstance(threshold, str):
         threshold = threshold.strip("[]() ").split(",")
     limits = threshold or _DEFAULT_THRESHOLD
-    if not isinstance(limits, list | tuple) or len(limits) != 2:
+    if not isinstance(limits, list | tuple) or len(limits) != 2 or None in limits:
         raise InputError(
             "bad-case", f"error_threshold is {shorten(threshold)}; give [element error, share]."
         )
@@ -186,7 +191,7 @@ def _data(name: str, described: _Object, fields: Fields, notes: list[str]) -> Fi
         except (ValueError, TypeError, OverflowError):
             raise InputError("bad-case", f"value is {shorten(value)}; give numbers.") from None
         return {name: inline(f"the value of {name}", data)}
-    asked = str(described.get("data_distribute") or "uniform").lower()
+    asked = column_key(str(described.get("data_distribute") or "uniform"))
     used = fields.get("distribution", asked if asked in DISTRIBUTIONS else "uniform")
     if used != asked:
         notes.append(f"Drew {used} values in place of {asked} ones.")

@@ -7,9 +7,10 @@ from ascend_jit.errors import InputError, shorten
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import INTEGERS, NUMBERS, Fields, field_named, likely_field
-from ascend_jit.tables import Row, Table
+from ascend_jit.tables import Row, Table, column_key
 
 HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
+_LOOSELY_NAMED = ("id", "dtype", "op", "expect")  # whose other spellings may mean something else
 _SURELY_MISSPELT = 0.82
 
 
@@ -23,6 +24,8 @@ def read(table: Table, builder: Builder) -> Iterator[Case]:
                 fields[name] = _cell(row, name, column)
             except InputError as error:
                 faults.append(error)
+        if str(fields.get("b")).isdigit() and "batch" not in columns:  # as in B, M, N, K
+            fields["batch"] = fields.pop("b")
         if row.fault and row.cells and table.keys[0] == "id":
             fields["id"] = row.cells[0]
         if faults:
@@ -39,12 +42,16 @@ def _cell(row: Row, name: str, column: str) -> Any:
     return row.raw(column) if name == "id" else row.text(column)
 
 
+def _is_other_spelling(column: str) -> bool:
+    return column_key(field_named(column) or "") != column_key(column)
+
+
 def _columns(table: Table, builder: Builder) -> dict[str, str]:
     """Each field's column. Others are the user's own, unless they look like a misspelt field."""
     place, ignored = builder.place(table.line), []
     columns: dict[str, str] = {}
     # A field's own name comes first, so that `id` wins over `name`.
-    for column in sorted(filter(None, table.header), key=lambda c: field_named(c) != c.lower()):
+    for column in sorted(filter(None, table.header), key=_is_other_spelling):
         name = field_named(column)
         likely = None if name else likely_field(column, _SURELY_MISSPELT)
         if likely not in (None, "id", "note", *map(field_named, table.header)):
@@ -53,7 +60,9 @@ def _columns(table: Table, builder: Builder) -> dict[str, str]:
                 f"{place}: there is no field {shorten(column)}. Write {likely}, or give a column "
                 "of your own a name less like it.",
             )
-        if name is None or (name == "id" and name in columns):
+        if name is None or (
+            name in columns and name in _LOOSELY_NAMED and _is_other_spelling(column)
+        ):
             ignored.append(column)
         elif name in columns:
             raise InputError(

@@ -56,7 +56,7 @@ def _document(text: str, path: str) -> tuple[Fields, list[Fields]]:
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InputError("bad-file", f"{path} is not valid TOML: {cause}.") from None
-    if (version := document.pop("version", VERSION)) != VERSION:
+    if (version := document.pop("version", VERSION)) not in (VERSION, str(VERSION)):
         raise InputError(
             "bad-file",
             f"{path} has version {shorten(version)}, but this ascend-jit reads version {VERSION}.",

@@ -42,6 +42,8 @@ def read(table: Table, builder: Builder) -> Iterator[Case]:
 
 def _fields(row: Row, notes: list[str]) -> Fields:
     operator = row.raw("op_name")
+    if not operator:
+        raise InputError("bad-cell", "op_name is empty. Fill it in, or remove the row.")
     if not is_matmul(operator):
         raise unsupported(f"The operator {shorten(operator)}")
     attributes = _literal(row, "attributes") or {}

@@ -1,0 +1,67 @@
+"""The data is fixed, and the quick check passes nothing that the full one would fail."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit.layouts import stored_inputs
+from ascend_jit.regress.case import Case
+from ascend_jit.regress.inputs import inputs_of
+from ascend_jit.regress.mismatch import map_of
+from ascend_jit.verify.compare import compare
+from ascend_jit.verify.draw import Spread
+from ascend_jit.verify.screen import is_clearly_right
+from ascend_jit.verify.tolerance import Rule
+
+
+def drawn_for(problem, **fields):
+    return inputs_of(Case("", "", problem, **fields), stored_inputs(problem))
+
+
+def test_the_data_is_the_same_on_every_machine():
+    digest = hashlib.sha256()
+    for dtype in ("float16", "bfloat16", "float32", "int8"):
+        for spread in (Spread(), Spread((-3, 5), "normal")):
+            for array in drawn_for(aj.Problem(17, 33, 65, dtype), spreads=(spread,) * 3):
+                digest.update(array.tobytes())
+    assert digest.hexdigest()[:16] == "bc04b83a44871810"
+
+
+def test_the_data_fills_its_range():
+    problem = aj.Problem(300, 300, 300, "int8")
+    assert np.unique(drawn_for(problem)[0]).tolist() == list(range(-128, 128))
+    a, b = drawn_for(aj.Problem(300, 300, 300), spreads=(Spread(), Spread((0, 6), "normal")))
+    assert np.float64(a).std() == pytest.approx(3**-0.5, rel=0.01)
+    assert (np.float64(b).mean(), np.float64(b).std()) == pytest.approx((3, 1), rel=0.02)
+
+
+@pytest.mark.parametrize("k", [1, 40, 1100, 2100])
+@pytest.mark.parametrize(
+    "types",
+    [("float16", "float32", "float32"), ("bf16", "bf16"), ("float32",), ("int8", "int32", "int32")],
+    ids=lambda types: types[0],
+)
+def test_the_screen_is_never_more_lenient(types, k):
+    problem = aj.Problem(20, 24, k, *types, trans_b=True)
+    inputs = drawn_for(problem)
+    c = aj.matmul(*inputs, out_dtype=problem.out_dtype, trans_b=True)
+    assert is_clearly_right(problem, inputs, c, k, True)
+    errors = [1, -1] if c.dtype == np.int32 else [np.nan, np.inf, *2.0 ** np.arange(-24, 3)]
+    for index, error in enumerate(errors):
+        spoilt = c.copy()
+        spoilt.flat[index * 7] += error
+        is_right = compare(problem, inputs, spoilt, None, Rule(), k, lambda _: None).passed
+        assert is_right or not is_clearly_right(problem, inputs, spoilt, k, True)
+        assert not is_right or error < 1
+
+
+def test_one_wrong_element_shows_on_the_map():
+    wrong = np.zeros((130, 4), bool)
+    wrong[0, 1] = wrong[129, :] = True
+    assert map_of(wrong) == {
+        "shape": [130, 4],
+        "cell": [3, 1],
+        "rows": ["0300", *["0000"] * 42, "9999"],
+    }
