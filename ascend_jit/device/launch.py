@@ -8,6 +8,7 @@ from ascend_jit.device.cores import Block, Core, CoreReturned, current_core, run
 from ascend_jit.device.ledger import Ledger
 from ascend_jit.device.ordering import Signal
 from ascend_jit.device.outputs import Outputs
+from ascend_jit.device.overflow import watching_overflow
 from ascend_jit.device.queue import CubeQueue
 from ascend_jit.device.regions import Region
 from ascend_jit.device.scheduler import Scheduler
@@ -148,7 +149,8 @@ def run_together(launches: Sequence[Launch]) -> None:
     try:
         for launch in launches:
             first.scheduler.add(launch._bodies(launch.cube_only))
-        first.scheduler.run()
+        with watching_overflow():
+            first.scheduler.run()
         first.queue.drain()
         for launch in launches:
             launch.check_at_end()
