@@ -204,8 +204,8 @@ def _run_fused(
         raise InputError("bad-shape", "Give one rank's product, such as --shape 512x640x5120.")
     files, extents = run_ranks.Files(*paths), parse_extents(shape, "--shape", "MxNxK")
     op, problem = run_ranks.fused_problem(name, ranks, extents, description, bool(files.bias))
-    if shared_bias and not problem.bias_dtype:
-        raise click.UsageError("--shared-bias needs --bias or --bias-dtype.")
+    if shared_bias and (not problem.bias_dtype or run_ranks.EACH_RANK in str(files.bias)):
+        raise click.UsageError("--shared-bias needs --bias-dtype, or one --bias file for all.")
     _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
     with _recorded_warnings() as warned:
         report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)

@@ -33,7 +33,7 @@ from ascend_jit.verify.ranks import RankCheck, compare_ranks
 from ascend_jit.verify.tolerance import Rule
 
 _VERSION = 1
-_EACH_RANK = "{rank}"  # in a file's name
+EACH_RANK = "{rank}"  # in a file's name
 
 
 class Files(NamedTuple):
@@ -139,14 +139,14 @@ def run_on_ranks(
 
 
 def _paths(given: Path | None, ranks: int) -> list[Path]:
-    if given is None or _EACH_RANK not in str(given):
+    if given is None or EACH_RANK not in str(given):
         return [given] if given else []
-    return [Path(str(given).replace(_EACH_RANK, str(rank))) for rank in range(ranks)]
+    return [Path(str(given).replace(EACH_RANK, str(rank))) for rank in range(ranks)]
 
 
 def _read(given: Path, stored: Stored, reader: Any) -> list[Array]:
     """Each rank's matrix, from a file of its own or from one that stacks them all."""
-    if _EACH_RANK in str(given):
+    if EACH_RANK in str(given):
         return [reader(path, stored._replace(batch=0)) for path in _paths(given, stored.batch or 1)]
     return list(reader(given, stored))
 

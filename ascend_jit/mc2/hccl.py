@@ -222,7 +222,7 @@ class Hccl(HcclSession):
         def reason() -> str:
             if is_zeroed:
                 return f"Query polls handle {handle} for ever, since Finalize has zeroed its count."
-            return self._holdup("Query polls for ever", handle, server.turns_done(handle))
+            return self._holdup("An endless loop of Query waits", handle, server.turns_done(handle))
 
         scheduler.wait(core.name, lambda: polls.idle < _IDLE_POLLS, reason)
 

@@ -74,9 +74,9 @@ class OperatorLaunch(Launch):
             place = [int(i) for i in np.unravel_index(index, buffer.array.shape)]
             self.warn_once(
                 "unwritten-output",
-                f"Nothing wrote `{buffer.name}` at {place}, the first such place. Check the tail "
-                "tile, the strides, and that every rank's block is computed.",
-                self.rank,
+                f"{self.rank} never wrote `{buffer.name}` at {place}, the first such place. Check "
+                "the tail tile, the strides, and that every rank's block is computed.",
+                "At the end",
             )
 
 

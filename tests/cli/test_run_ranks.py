@@ -69,6 +69,7 @@ def test_files_stack_the_ranks_or_come_one_for_each(cli):
         ("--b-format NZ", "ND"),
         ("--batch 2 --offset 0", "--batch or --offset"),
         ("--shared-bias", "--bias-dtype"),
+        ("--shared-bias --bias b{rank}.bin", "one --bias file"),
         ("--cores 48", "1 to 24"),
         ("--op broadcast", "all_gather_matmul"),
         ("--op matmul", "--ranks needs"),

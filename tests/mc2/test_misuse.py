@@ -7,6 +7,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from ascend_jit import host, mc2
+from kernels import all_gather_matmul_custom as custom
 from tests.diagnoses import twins as checks
 from tests.mc2.harness import (
     A3,
@@ -21,7 +22,7 @@ from tests.mc2.harness import (
     scratch,
     started,
 )
-from tests.support import ROOT, ignoring, raises
+from tests.support import ROOT, WORKSPACE, ignoring, raises
 
 GATHERED = [[1, 2, 3, 4]] * 2
 
@@ -341,7 +342,7 @@ def test_waiting_behind_an_uncommitted_handle(wrong):
     gathers(body)
 
 
-@twins("deadlock", "Query polls for ever")
+@twins("deadlock", "endless loop of Query")
 def test_polling_for_what_never_comes(wrong):
     def body(hccl, send, recv):
         handle = hccl.AllGather(send, recv, 2, FP32, commit=not wrong)
@@ -493,6 +494,15 @@ def test_naming_the_attribute_instead_of_the_communicator(wrong):
         lambda send, recv, t: finish(started(t), send, recv),
         tile=lambda context: fill(context, group="group" if wrong else None),
     )
+
+
+@checks.twins("direct-launch", "OP_ADD", is_located=False)
+def test_launching_the_kernel_directly(wrong):
+    x1, x2, y, gathered = (np.ones(shape, np.float16) for shape in ((2, 3), (3, 2), (2, 2), (2, 3)))
+    if wrong:
+        custom.all_gather_matmul_custom[1](x1, x2, None, y, gathered, WORKSPACE, None)
+    custom.operator([x1], [x2], None, [y], [gathered], group="tp")
+    assert (y == 3).all()
 
 
 def test_the_manual_lists_every_code():

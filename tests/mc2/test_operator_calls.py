@@ -6,7 +6,7 @@ import pytest
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from ascend_jit import host, mc2
-from kernels import all_gather_matmul_custom, matmul_custom
+from kernels import matmul_custom
 from tests.mc2.harness import floats
 from tests.oracle import exact, small
 from tests.support import raises
@@ -242,9 +242,7 @@ def test_types_pair_by_column():
         matmul_custom.operator(small((2, 2)), small((2, 2), "bfloat16"), None, X)
 
 
-def test_an_mc2_kernel_cannot_be_launched_directly():
-    with raises("direct-launch", "AllGatherMatmulCustom"):
-        all_gather_matmul_custom.all_gather_matmul_custom[1](*[X] * 7)
+def test_only_an_mc2_operator_has_a_context():
     with raises("direct-launch", "HcclGroup"):
         ac.kernel(lambda: mc2.GetHcclContext(0))[1]()
     with raises("direct-launch", "HcclGroup"):
