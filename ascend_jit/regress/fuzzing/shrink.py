@@ -79,15 +79,15 @@ def _simpler(space: Space, fields: Fields) -> Iterator[Fields]:
                 | {axis: smaller}
                 | ({share: min(fields[share], smaller)} if share in fields else {})
             )
-    for group in (*_GROUPS, *([name] for name in free if name not in _SHARES.values())):
-        if dropped := set(group) & set(free) - ({"template"} if len(group) == 1 else set()):
-            yield {name: value for name, value in fields.items() if name not in dropped}
     problem = legal_case(fields).problem
     assert problem is not None
     for (axis, share), unit in zip(_SHARES.items(), share_units(problem), strict=True):
         least = max(unit, FRACTAL)
         if share in free and least < fields[share] < fields[axis]:  # keeps two cores, with less
             yield fields | {share: least, **_two_shares(space, fields, axis, least)}
+    for group in (*_GROUPS, *([name] for name in free if name not in _SHARES.values())):
+        if dropped := set(group) & set(free) - ({"template"} if len(group) == 1 else set()):
+            yield {name: value for name, value in fields.items() if name not in dropped}
     for name in ("cores", "batch_a", "batch_b", "ranks"):
         count = fields.get(name) if name in free else 0
         yield from (fields | {name: n} for n in (1, 2, 4) if count == "all" or n < (count or 0))
