@@ -17,7 +17,7 @@ from ascend_jit.timing.model.records import CONSTANTS, Constants, Records
 FORMAT_NAME, FORMAT_VERSION = "ascend-jit-calibration", 1
 BUILT_IN = Path(__file__).with_name("calibration.json")
 _MAX_BYTES = 2**20
-_NOISE = 0.03  # by which near-identical kernels differ on a chip
+APART = 0.05  # the least gap at which the order of two times is checked
 _RANGE = 4.0  # a constant stays within this factor of its default
 _FRACTIONS = ("clock", "hbm_efficiency", "l2_usable")
 
@@ -61,9 +61,9 @@ class Calibration:
         return np.array([self.constants], CONSTANTS)
 
     def error(self, kind: str = "tiled") -> float:
-        """The median error on measurements that were held out of the fit."""
+        """The median error on measurements held out of the fit, but no less than `APART`."""
         figures = self.accuracy.get(kind) or _read_cached(BUILT_IN).accuracy[kind]
-        return max((figures.get("held_out") or figures["fitted"]).median, _NOISE)
+        return max((figures.get("held_out") or figures["fitted"]).median, APART)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -10,6 +10,7 @@ import numpy as np
 from ascend_jit.chips import DEFAULT_SOC
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.timing.calibration import (
+    APART,
     LEAST,
     MOST,
     Accuracy,
@@ -32,7 +33,6 @@ _ROBUST_ABOVE = 0.05  # larger errors count linearly, so that an odd measurement
 _MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
 _MOST_MTE2_TIMES = 32
 _MOST_FOLDS = 16
-_APART = 1.05  # two times closer than this have no order
 _MTE2 = r.MTE2_US - r.SCALAR_US
 
 
@@ -197,7 +197,7 @@ class Fit:
         for study in set(self.studies[rows]):
             inside = rows & (self.studies == study)
             measured, guessed = self.measured[inside], predicted[inside]
-            is_slower = measured[:, None] > _APART * measured
+            is_slower = measured[:, None] > (1 + APART) * measured
             pairs += int(is_slower.sum())
             in_order += int((is_slower & (guessed[:, None] > guessed)).sum())
         median, mean = (round(float(figure(errors)), 4) for figure in (np.median, np.mean))

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.dtypes import accumulator_of, as_dtype, combination_fault, float16
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.host import TCubeTiling
+from ascend_jit.host.check import as_problem
+from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.problem import Problem
 from ascend_jit.tables import Row, read_table
 from ascend_jit.timing.cases import require_usable
@@ -18,6 +21,7 @@ from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, parse_i
 from ascend_jit.timing.result import Pipes
 
 MAX_ROWS = 200_000
+_LONGEST_US = 1e12
 _TOTALS = ("task_us", "aicore_max_us", "aicore_us")  # the first that is given counts
 _LIBRARY = "library"
 _CACHES = {"msprof": "cold", "event_loop": "event_loop", "cold": "cold", "warm": "warm"}
@@ -51,6 +55,17 @@ class Measurement:
     pipes: tuple[float | None, ...] = (None,) * len(Pipes._fields)  # in the order of `Pipes`
     study: str = ""  # measurements of one study are left out of a fit together
     is_suspect: bool = False  # only its rank in the study counts
+
+    def __post_init__(self) -> None:
+        as_problem(self.problem)
+        vars(self)["template"] = choice(self.template, "template", TEMPLATES)
+        if self.tiling is not None:
+            as_tiling(self.tiling)
+        if not isinstance(self.options, Options) or self.options.overlap:
+            raise InputError("bad-argument", "A measurement takes Options, without an overlap.")
+        _require_time(self.total_us, "total_us")
+        for pipe, time in zip(Pipes._fields, self.pipes, strict=True):
+            _require_time(time, f"The {pipe} time")
 
 
 @dataclass(frozen=True)
@@ -116,9 +131,10 @@ def _problem(row: Row, soc: str, notes: list[str]) -> Problem:
         raise InputError("bad-shape", f"{'MNK'[extents.index(None)]} is empty; give M, N and K.")
     dtype = as_dtype(row.text("a_dtype") or "float16", "a_dtype")
     out = as_dtype(row.text("c_dtype") or accumulator_of(dtype), "c_dtype")
-    if out.bits == 16 and combination_fault(dtype, out, None):
-        notes.append(f"The cube makes no {out} from {dtype}, so C is timed as float16.")
-        out = float16
+    stand_in = {16: float16, 32: accumulator_of(dtype)}.get(out.bits, out)
+    if combination_fault(dtype, out, None) and not combination_fault(dtype, stand_in, None):
+        notes.append(f"The cube makes no {out} from {dtype}, so C is timed as {stand_in}.")
+        out = stand_in
     bias = row.text("bias_dtype") or (accumulator_of(dtype) if row.flag("bias") else None)
     formats = [row.text(f"{name}_format") or "ND" for name in "abc"]
     a_format, b_format, c_format = (_FORMATS.get(name.lower(), name) for name in formats)
@@ -151,6 +167,10 @@ def _known_fields(row: Row) -> dict[str, int]:
 
 def _time(row: Row, column: str) -> float | None:
     time = row.number(column)
-    if time is not None and not 0 <= time < 1e12:
-        raise InputError("bad-value", f"{column} is {time}; give a time in microseconds.")
+    _require_time(time, column)
     return time or None
+
+
+def _require_time(time: Any, name: str) -> None:
+    if time is not None and not (isinstance(time, Real) and 0 <= float(time) < _LONGEST_US):
+        raise InputError("bad-value", f"{name} is {shorten(time)}; give a time in microseconds.")

@@ -25,12 +25,17 @@ def time_cores(
     for core in range(cubes):
         own = work[core]
         fetched = own[r.A + r.FETCHED] + own[r.B + r.FETCHED]
-        demands[core, READING] = max(fetched / l2_rate, own[r.HBM_COST] / hbm_rate)
-        demands[core, WRITING] = own[r.C_BYTES] / l2_rate
-        demands[core, HBM] = (own[r.HBM_READ] + own[r.HBM_WRITTEN]) / hbm_rate
+        demands[READING, core] = max(fetched / l2_rate, own[r.HBM_COST] / hbm_rate)
+        demands[WRITING, core] = own[r.C_COST] / l2_rate
+        demands[HBM, core] = (own[r.HBM_READ] + own[r.HBM_WRITTEN]) / hbm_rate
 
     in_use = (cubes - 1) / (r.MAX_CORES - 1)  # start-up grows with the cores
-    waking, converting = _start_us(case, t, constants, in_use), _conversion_us(case, constants)
+    waking = _start_us(case, t, constants, in_use)
+    preparing = _conversion_us(case, constants)
+    if t.singleCoreK < case.k:  # C must be cleared before any core adds to it
+        c_bytes = float(case.m) * case.n * case.c_bytes * case.batch
+        clearing = max(c_bytes / l2_rate, (c_bytes - case.l2_bytes) / hbm_rate)
+        preparing += (clearing + 2 * rates.LATENCY_CYCLES) / (case.mhz * constants.clock)
     slowest = 0.0
     for core in range(cubes):
         twin = _first_twin(work, core)
@@ -39,7 +44,7 @@ def time_cores(
                 times[core, column] = times[twin, column]
         else:
             _time_core(case, t, constants, cubes, core, work[core], demands, times[core])
-            _add_start(waking, converting, times[core])
+            _add_start(waking, preparing, times[core])
             slowest = max(slowest, times[core, r.END])
     launch = _grown(rates.ONE_CORE_LAUNCH_US, constants.launch_us, in_use)
     return float(slowest + launch + constants.event_gap_us * (case.cache == r.EVENT_LOOP))
@@ -81,30 +86,30 @@ def _conversion_us(case: Record, constants: Record) -> float:
 
 
 @inner
-def _add_start(waking: float, converting: float, times: Floats) -> None:
+def _add_start(waking: float, preparing: float, times: Floats) -> None:
     """Put the start-up before a core's times, and name what it spends most on."""
-    times[r.VECTOR_US] += converting
+    times[r.VECTOR_US] += preparing
     longest, times[r.BOTTLENECK] = waking, len(r.BOTTLENECKS) - 1
     for column in range(r.SCALAR_US, r.VECTOR_US + 1):
         if times[column] > longest:
             longest, times[r.BOTTLENECK] = times[column], column - r.SCALAR_US
-    times[r.BEGIN] = waking + converting
-    times[r.END] += waking + converting
+    times[r.BEGIN] = waking + preparing
+    times[r.END] += waking + preparing
     times[r.SCALAR_US] += waking
 
 
 @inner
-def _contended(alone: float, demands: Floats, column: int, cubes: int, core: int) -> float:
+def _contended(alone: float, demands: Floats, cubes: int, core: int) -> float:
     """What takes `alone` cycles on an idle chip. Lighter cores finish, and leave their part."""
-    own, served, cycles = demands[core, column], 0.0, 0.0
+    own, served, cycles = demands[core], 0.0, 0.0
     if own <= 0.0:
         return alone
     while served < own:
         active, level = 0, own
         for other in range(cubes):
-            if demands[other, column] > served:
+            if demands[other] > served:
                 active += 1
-                level = min(level, demands[other, column])
+                level = min(level, demands[other])
         cycles += (level - served) * blend(alone / own, float(active), rates.SOFT)
         served = level
     return cycles
@@ -123,10 +128,10 @@ def _time_core(
 ) -> None:
     tiles, steps, compute = work[r.TILES], work[r.STEPS], work[r.COMPUTE]
     a_alone, b_alone = work[r.A + r.LOAD], work[r.B + r.LOAD]
-    loading = _contended(a_alone + b_alone, demands, READING, cubes, core)
-    storing = _contended(work[r.STORE], demands, WRITING, cubes, core)
+    loading = _contended(a_alone + b_alone, demands[READING], cubes, core)
+    storing = _contended(work[r.STORE], demands[WRITING], cubes, core)
     storing *= 1.0 + rates.STORE_BEHIND_LOADS * min(
-        demands[core, READING] * cubes / max(loading, compute + storing), 1.0
+        demands[READING, core] * cubes / max(loading, compute + storing), 1.0
     )
     slowdown = loading / max(a_alone + b_alone, 1e-9)
     a_load, b_load = a_alone * slowdown, b_alone * slowdown
@@ -156,7 +161,7 @@ def _time_core(
     by_slots = _slot_cycles(case, t, a_load, a_loads, b_load, b_loads, exposed, work) + drain
     common = min(fill + last_chunk + drain, by_cube, by_loads)
     cycles = common + blend(by_cube - common, by_loads - common, rates.SHARP)
-    cycles = max(cycles, by_stores, by_slots, _contended(0.0, demands, HBM, cubes, core))
+    cycles = max(cycles, by_stores, by_slots, _contended(0.0, demands[HBM], cubes, core))
 
     if work[r.VECTOR]:
         cycles = max(cycles + work[r.VECTOR] / tiles, fill + compute / tiles + work[r.VECTOR])
@@ -223,15 +228,18 @@ def _slot_cycles(
         a_chunk = b_chunk = 1
     step, ahead = work[r.COMPUTE] / work[r.STEPS], 2 if t.dbL0A == 2 and t.dbL0B == 2 else 1
     single_loads, single_held, longest = 0.0, 0.0, 0.0
-    for load, loads, slots in (
-        (a_load, a_loads, t.depthA1 // a_chunk),
-        (b_load, b_loads, t.depthB1 // b_chunk),
+    a_slots, b_slots = t.depthA1 // a_chunk, t.depthB1 // b_chunk
+    for load, loads, slots, other_load, other_loads, other_slots in (
+        (a_load, a_loads, a_slots, b_load, b_loads, b_slots),
+        (b_load, b_loads, b_slots, a_load, a_loads, a_slots),
     ):
         # A slot is free as soon as its last block is in L0, a step or two before the cube is done.
         held = work[r.COMPUTE] - loads * (ahead * step - work[r.MTE1] / work[r.STEPS])
         held = max(held, work[r.MTE1]) + exposed * (1.0 - min(loads / work[r.STEPS], 1.0))
         if slots < 2 and loads > 1:
             single_loads, single_held = single_loads + load, max(single_held, held)
+            if other_slots >= 2:  # it finds the other's early load half done, and waits
+                single_loads += other_load * min(loads / other_loads, 1.0) / 2
         elif loads > 1:
             longest = max(longest, (load + held + loads * rates.LATENCY_CYCLES) / slots)
     return float(max(longest, single_loads + single_held))

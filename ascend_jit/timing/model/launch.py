@@ -25,7 +25,7 @@ def _time_pieces(
     times: Floats,
 ) -> float:
     """The task's microseconds. The first case and tiling give the chip and the buffering."""
-    cubes = 0
+    cubes = len(counts) - r.MAX_CORES  # 0, but a literal would have its callees compiled twice
     for i in range(len(pieces)):
         piece, numbers[i] = pieces[i], 0.0
         for core in range(r.MAX_CORES):

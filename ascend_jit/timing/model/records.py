@@ -65,7 +65,7 @@ class Case(NamedTuple):
 class Constants(NamedTuple):
     """The fitted constants. A fit from scratch is drawn toward these defaults.
 
-    All are published figures, but for the last four, which are first guesses.
+    Down to `miss_cycles` they are read off published rates. The rest are first guesses.
     """
 
     clock: float = 1.0  # of the rated one, which an idle chip drops below
@@ -110,6 +110,7 @@ A, B = 0, PER_OPERAND
     L0A_BYTES,
     L0B_BYTES,
     C_BYTES,
+    C_COST,  # more than C_BYTES, where they are added atomically
     HBM_READ,
     HBM_WRITTEN,
     HBM_COST,  # HBM_READ, and what ND rows waste of HBM's time
@@ -124,7 +125,7 @@ A, B = 0, PER_OPERAND
     EXPOSED_STORE,  # the part of STORE that the cube waits for
     IDLE_LOADER,  # MTE2's pauses between tiles
     COLUMNS,
-) = range(8, 29)
+) = range(8, 30)
 
 # The columns of a core's times, in microseconds from the start of the launch or as durations.
 (
@@ -144,7 +145,7 @@ A, B = 0, PER_OPERAND
 ) = range(13)
 BOTTLENECKS = ("scalar", "mte2", "mte1", "mac", "fixpipe", "vector", "startup")
 
-# The columns of what a core asks of the memory that all share, in cycles of the whole of it.
+# The rows of what each core asks of the memory that all share, in cycles of the whole of it.
 READING, WRITING, HBM, DEMANDS = range(4)
 
 
@@ -167,6 +168,6 @@ def new_sheet(pieces: int = SHAPES) -> Sheet:
         np.zeros(pieces),
         np.zeros((pieces, COLUMNS)),
         np.zeros((MAX_CORES, COLUMNS)),
-        np.zeros((MAX_CORES, DEMANDS)),
+        np.zeros((DEMANDS, MAX_CORES)),
         np.zeros((MAX_CORES, TIMES)),
     )

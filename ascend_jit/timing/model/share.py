@@ -135,9 +135,10 @@ def _store(
         cycles = max(cycles, requests * constants.request_cycles)
         if grain < 32:
             cycles += size / constants.unaligned_bytes_per_cycle * rates.UNALIGNED_STORE_COST
-    if t.singleCoreK < case.k:  # C is cleared, and an atomic add reads what it writes
-        cycles *= 2 + 1 / parts(case.k, t.singleCoreK)
-    work[r.C_BYTES] = size
+    work[r.C_BYTES] = work[r.C_COST] = size
+    if t.singleCoreK < case.k:  # an atomic add reads what it writes, in step with the other cores
+        cost = 2 * (1 + rates.SAME_ADDRESS * (1 - 1 / parts(case.k, t.singleCoreK)))
+        cycles, work[r.C_COST] = cycles * cost, size * cost
     work[r.STORE] = cycles + work[r.TILES] * rates.FIXPIPE_CYCLES
     if not case.unit_flag and t.dbL0C != 2:
         work[r.EXPOSED_STORE] = work[r.STORE] + work[r.TILES] * rates.LATENCY_CYCLES

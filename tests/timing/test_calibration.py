@@ -1,0 +1,84 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit.timing import Calibration, Measurement
+from ascend_jit.timing.calibration import BUILT_IN
+from ascend_jit.timing.fitting import Fit, gather
+from tests.support import raises
+
+SHAPES = [
+    (4096, 4096, 4096),
+    (16, 8192, 8192),
+    (64, 256, 256),
+    (1024, 2048, 512),
+    (2048, 512, 8192),
+]
+PROBLEMS = [aj.Problem(*shape, soc="910B4") for shape in SHAPES]
+UNSEEN = aj.Problem(3072, 1024, 2048, soc="910B4")
+
+
+def test_a_fit_finds_a_chip_at_an_idle_clock(tmp_path, monkeypatch):
+    built_in = Calibration.load(BUILT_IN)
+    idle = replace(built_in, constants=built_in.constants._replace(clock=800 / 1500))
+    times = [Measurement(p, total_us=aj.estimate(p, calibration=idle).total_us) for p in PROBLEMS]
+    fitted = aj.calibrate(times, out=tmp_path / "mine.json")
+    assert fitted.constants.clock == pytest.approx(800 / 1500, rel=0.1)
+    assert fitted.accuracy["library"]["before"].median > 0.3
+    assert Calibration.load(tmp_path / "mine.json") == fitted
+
+    assert aj.estimate(UNSEEN).outside_calibration
+    monkeypatch.setenv("ASCEND_JIT_CALIBRATION", str(tmp_path / "mine.json"))
+    e = aj.estimate(UNSEEN)
+    assert e.total_us == pytest.approx(aj.estimate(UNSEEN, calibration=idle).total_us, rel=0.03)
+    assert not e.outside_calibration
+
+
+def test_times_in_another_unit_stop_at_the_bounds_and_say_so():
+    fitted = aj.calibrate(Measurement(PROBLEMS[0], total_us=9e5))
+    assert "microseconds" in " ".join(fitted.notes)
+
+
+def test_there_must_be_something_to_fit():
+    for nothing in ([], Measurement(UNSEEN), Measurement(UNSEEN, total_us=1, is_suspect=True)):
+        with raises("no-measurements"):
+            aj.calibrate(nothing)
+    with raises("bad-value", "total_us"):
+        Measurement(UNSEEN, total_us=float("nan"))
+
+
+@pytest.mark.parametrize(
+    ("change", "fragment"),
+    [
+        (lambda d: d.update(version=2), "Upgrade"),
+        (lambda d: d.pop("format"), "format"),
+        (lambda d: d["constants"].pop("clock"), "lacks 'clock'"),
+        (lambda d: d["constants"].update(clock=0), "clock is 0"),
+        (lambda d: d["constants"].update(setup_us="3"), "setup_us"),
+        (lambda d: d["constants"].update(speed=1), "no constant 'speed'"),
+        (lambda d: d["coverage"].update(least=[1]), "no calibration"),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, change, fragment):
+    document = json.loads(BUILT_IN.read_text())
+    change(document)
+    (tmp_path / "c.json").write_text(json.dumps(document))
+    with raises("bad-calibration", fragment):
+        aj.estimate(UNSEEN, calibration=tmp_path / "c.json")
+
+
+def test_the_built_in_constants_are_the_fit_to_the_published_times(shared):
+    found, _ = gather(sorted((shared / "data").glob("silicon_*.csv"), reverse=True))
+    fit, built_in = Fit(found, Calibration()), Calibration.load(BUILT_IN)
+    assert fit.solve(fit.counts) == pytest.approx(built_in.constants, rel=0.05)
+    predicted = np.array(
+        [aj.estimate(m.problem, m.tiling, m.template, m.options).total_us for m in found]
+    )
+    tiled, library = (fit.accuracy(predicted, rows) for rows in (~fit.is_library, fit.is_library))
+    assert tiled == pytest.approx(built_in.accuracy["tiled"]["fitted"], abs=1e-3)
+    assert library[:3] == pytest.approx(built_in.accuracy["library"]["fitted"][:3], abs=1e-3)
+    assert tiled.median < 0.10 and tiled.mean < 0.15 and tiled.pairs_in_order >= 0.9 * tiled.pairs
+    assert library.median < 0.08 and library.mean < 0.12
