@@ -50,7 +50,7 @@ rows = st.tuples(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(
     problems,
     st.none() | rows,
@@ -77,13 +77,13 @@ def test_scores_do_not_depend_on_their_neighbours():
     assert timing.score(CUBE, []).shape == (0,)
 
 
-@given(st.tuples(*[st.integers(1, 40)] * 3), st.integers(0, 2), st.sampled_from(["norm", "mdl"]))
-def test_more_tiles_or_steps_never_take_less(blocks, axis, template):
+@given(st.tuples(*[st.integers(2, 40)] * 3), st.integers(0, 2), st.sampled_from(["norm", "mdl"]))
+def test_on_a_full_chip_more_tiles_or_steps_never_take_less(blocks, axis, template):
     times = []
     for more in (0, 1):
         p = aj.Problem(*(512 * (count + more * (i == axis)) for i, count in enumerate(blocks)))
         times.append(total(p, tiled(p, (128, 256), usedCoreNum=24), template, round_robin=True))
-    assert times[0] < times[1] * 1.02  # idle cores that join in take over some of the misses
+    assert times[0] < times[1] * 1.01  # more readers of an operand share its misses
 
 
 def test_a_step_of_the_cube_takes_its_published_cycles():

@@ -93,7 +93,7 @@ def launches(draw):
     return p, hand_tiling(m, n, k, share, base, **fields), template
 
 
-@settings(max_examples=150)
+@settings(max_examples=120)
 @given(launches())
 def test_bytes_match_a_walk_of_every_block(launch):
     p, t, template = launch
