@@ -78,12 +78,12 @@ def test_scores_do_not_depend_on_their_neighbours():
 
 
 @given(st.tuples(*[st.integers(2, 40)] * 3), st.integers(0, 2), st.sampled_from(["norm", "mdl"]))
-def test_on_a_full_chip_more_tiles_or_steps_never_take_less(blocks, axis, template):
+def test_on_a_full_chip_twice_the_work_takes_longer(blocks, axis, template):
     times = []
     for more in (0, 1):
-        p = aj.Problem(*(512 * (count + more * (i == axis)) for i, count in enumerate(blocks)))
+        p = aj.Problem(*(512 * (count << more * (i == axis)) for i, count in enumerate(blocks)))
         times.append(total(p, tiled(p, (128, 256), usedCoreNum=24), template, round_robin=True))
-    assert times[0] < times[1] * 1.01  # more readers of an operand share its misses
+    assert 1.1 * times[0] < times[1]
 
 
 def test_a_step_of_the_cube_takes_its_published_cycles():
