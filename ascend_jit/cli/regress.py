@@ -83,6 +83,10 @@ def regress(
     options = [word for assignment in assignments for word in ("--set", assignment)]
     summary = Summary(origins, options, Changes(compare, slower_by / 100) if compare else None)
 
+    if pool.scheduler is not None:  # before --out is touched
+        from ascend_jit.workers.cluster import require_reachable
+
+        require_reachable(pool.scheduler)
     with ExitStack() as held:
         folder = out or Path(held.enter_context(tempfile.TemporaryDirectory()))
         results = held.enter_context(store.opened(folder, resume, overwrite))

@@ -67,6 +67,11 @@ def run_on_cluster(work: Work, tasks: Iterator[Task], pool: Pool) -> Iterator[Do
             yield Done(task.position, task.item, value, error)
 
 
+def require_reachable(address: str) -> None:
+    with _client(address):
+        pass
+
+
 @contextmanager
 def _client(address: str) -> Iterator[Any]:
     try:
@@ -75,9 +80,11 @@ def _client(address: str) -> Iterator[Any]:
         raise InputError(
             "missing-extra", "A scheduler needs Dask: pip install 'ascend-jit[dask]'."
         ) from None
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL)  # it logs a traceback for each fault that it also raises
+    # Dask logs a traceback for each fault that it also raises.
+    names = [name for name in logging.root.manager.loggerDict if name.startswith("distributed")]
+    levels = {log: log.level for log in map(logging.getLogger, names)}
+    for log in levels:
+        log.setLevel(logging.CRITICAL)
     try:
         try:
             if not address.strip():
@@ -95,7 +102,8 @@ def _client(address: str) -> Iterator[Any]:
             with suppress(OSError):
                 client.close()
     finally:
-        log.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 class _Census:

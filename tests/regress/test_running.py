@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import ascend_jit as aj
+from ascend_jit.regress.runner import execute
 from tests.support import ROOT, start_python
-from tests.workers.chores import cluster
+from tests.workers.chores import cluster, reserved_port
 
 SUITE = "id,m,n,k,tags\n" + "".join(f"c{i},{i + 1},20,24,t{i % 2}\n" for i in range(8))
 USER_CODE = """
@@ -239,9 +240,15 @@ def test_dask_without_a_shared_disk_and_with_a_dying_worker(quick, folder, resul
     assert steady(results()) == steady(results("local"))
 
 
-def test_a_packed_case_needs_none_of_its_files(cases_in, folder):
-    from ascend_jit.regress.runner import execute
+def test_an_unreachable_scheduler_leaves_the_folder_alone(command, folder, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("ascend_jit.workers.cluster.CONNECT_SECONDS", 0.3)
+    with reserved_port() as address:
+        output = command(f"regress s.csv --out out --scheduler {address}", 2).output
+    assert "scheduler-unreachable" in output and not (folder / "out").exists()
 
+
+def test_a_packed_case_needs_none_of_its_files(cases_in, folder):
     np.ones((4, 4), np.float16).tofile("a.bin")
     (case,) = cases_in("id,m,n,k,kernel,a\nx,4,4,4,user.py:product,a.bin")
     packed = case.packed()
