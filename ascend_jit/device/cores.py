@@ -81,9 +81,7 @@ class Core(Actor):
         self.background: Actor | None = None
 
     def release(self) -> None:
-        """After the body: free the cube, and drop the cycles that would keep memory alive."""
-        if self.block.cube_client is self:
-            self.block.cube_client = None
+        """After the body, drop the cycles that would keep memory alive. Only End frees the cube."""
         self.objects, self.cube_user, self.sys_workspace = (), None, None
 
     def start_background(self) -> Actor:

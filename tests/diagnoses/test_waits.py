@@ -231,3 +231,16 @@ def test_vector_code_after_registering_in_cube_only(wrong):
     x = np.zeros(16, np.int32)
     fill[1](x, WORKSPACE)
     assert (x == 7).all()
+
+
+@twins("deadlock", "Core 1", "which core 0 holds", "Call End")
+def test_an_iterate_loop_that_never_ends_its_hold(wrong):
+    def body(mm, a, b, c):
+        row = 16 * ac.GetBlockIdx()
+        with_inputs(mm, a[row * 48], b)
+        while mm.Iterate():
+            mm.GetTensorC(c[row * 32])
+        if not wrong:
+            mm.End()
+
+    check(body, HALVES, **BOTH)
