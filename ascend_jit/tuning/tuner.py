@@ -27,7 +27,7 @@ from ascend_jit.tuning.search import Found, best_of_families, search
 from ascend_jit.tuning.space import Integers, Space
 
 TEMPLATES = ("mdl", "norm", "any")
-LEAST_CANDIDATES, USUAL_CANDIDATES, MOST_CANDIDATES = 100, 40_000, 2_000_000
+LEAST_CANDIDATES, USUAL_CANDIDATES, MOST_CANDIDATES = 100, 20_000, 2_000_000
 MOST_TOP = MOST_COMPARED = 1000
 _SECOND_TEMPLATE = 0.15  # of the candidates go to the template that is only shown for comparison
 # These need tilings with rules of their own, or more shares than cores, which R4 forbids.
