@@ -28,6 +28,7 @@ from ascend_jit.tuning import words
 ROOT = Path(__file__).resolve().parents[1]
 STUDY = aj.Problem(8192, 8192, 8192, out_dtype="float16", trans_b=True)
 SWITCHES = "constant_tiling;unit_flag"
+HALVES = f"l2_split_m=2;{SWITCHES}"
 # The vendor's steps: name, template, options, share, base block, and stepKa and stepKb.
 STEPS = (
     ("One core, small blocks", "norm", "", (8192, 8192), (64, 64), None),
@@ -35,7 +36,7 @@ STEPS = (
     ("24 cores", "norm", "", (4096, 683), (128, 256), None),
     ("MDL, with L1 double-buffered", "mdl", "", (2048, 1536), (128, 256), (2, 4)),
     ("Longer loads of A", "mdl", "", (2048, 1536), (128, 256), (8, 4)),
-    ("Halves of M, and both switches", "mdl", f"l2_split_m=2;{SWITCHES}", (1024, 1536), (128, 256), (8, 4)),
+    ("Halves of M, and both switches", "mdl", HALVES, (1024, 1536), (128, 256), (8, 4)),
 )  # fmt: skip
 BROWSER_FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--hide-scrollbars"),
@@ -59,7 +60,7 @@ def step_estimate(template, options, share, base, k_steps):
 @click.option("--browser", default="chromium", show_default=True, help="For the screenshot.")
 def study(browser: str) -> None:
     steps = {f"{n}. {name}": step_estimate(*step) for n, (name, *step) in enumerate(STEPS, 1)}
-    ranking = aj.tune(STUDY, 2, compare={"the study's step 5": [*steps.values()][4].tiling})
+    ranking = aj.tune(STUDY, 2, compare={"study, step 4": [*steps.values()][3].tiling})
     steps["`make_tiling`"] = ranking.default.estimate
     steps["`tune`"] = ranking[0].estimate
     steps["`tune`, with both switches"] = aj.tune(STUDY, 1, options=SWITCHES)[0].estimate

@@ -109,9 +109,18 @@ def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
         roofs.add((round(rate / e.cube_utilisation, 3), chip.hbm_bytes_per_us / 1e6, l2_rate))
         moved = e.traffic.gm_to_l1 + e.traffic.l0c_to_gm, e.traffic.hbm_read + e.traffic.hbm_written
         own = [operations / count for count in moved if count]  # a warm L2 spares HBM altogether
+        layer = 3 - len(rates) / 10  # the first stays on top
         axes.plot(own, [rate] * len(own), color=colour, linewidth=0.8, alpha=0.5)
-        axes.plot(own[0], rate, "o", color=colour, markerfacecolor="white", markersize=6)
-        axes.plot(own[1:], [rate] * len(own[1:]), "o", color=colour, markersize=6, label=letter)
+        axes.plot(own[0], rate, "o", color=colour, markerfacecolor="white", zorder=layer)
+        axes.plot(
+            own[1:],
+            [rate] * len(own[1:]),
+            "o",
+            color=colour,
+            markersize=6,
+            label=letter,
+            zorder=layer,
+        )
         intensities += own
         rates.append(rate)
     ridges = [peak / bandwidth for peak, *bandwidths in roofs for bandwidth in bandwidths]
@@ -125,7 +134,7 @@ def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
     axes.annotate(roof, (most, peak), (0, 4), textcoords="offset points", ha="right")
     lowest = min(min(rates) / 1.6, peak / 4)
     axes.set(xscale="log", yscale="log", xlim=(least, most), ylabel="TOP/s", title="Roofline")
-    axes.set_ylim(lowest, peak * (peak / lowest) ** 0.15)
+    axes.set_ylim(lowest, peak * (peak / lowest) ** 0.13)
     axes.set_xlabel("operations per byte:  ○ at L2 (dashed roof)   ● at HBM")
     plain = FuncFormatter(lambda value, _: f"{value:g}")
     for axis in (axes.xaxis, axes.yaxis):
@@ -134,6 +143,7 @@ def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
     if peak / lowest < 12:
         axes.yaxis.set_major_locator(MaxNLocator(5))
     axes.grid(color=_TRACK)
+    axes.set_axisbelow(True)
     if axes.get_legend_handles_labels()[1]:
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0, borderaxespad=0)
 
