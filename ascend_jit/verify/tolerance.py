@@ -1,6 +1,8 @@
 """When a computed value counts as equal to the expected one."""
 
+import functools
 import math
+import operator
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,13 +93,20 @@ def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool)
 
 
 def _replayed_error(sums: Sums, row: int, column: int) -> float:
-    """The error of one sum, when each share of K adds in float32 and the shares in C's type."""
+    """The error of one sum, when each share of K adds in float32 and the shares in C's type.
+
+    Cores add their shares in turn, and ranks add the upper half onto the lower: the worse counts.
+    """
     terms = sums.a[row].astype(np.float64) * sums.b[:, column].astype(np.float64)
-    start, total = sums.bias[column], np.zeros((), sums.out.dtype)
+    start, shares = sums.bias[column], []
     for first in range(0, terms.size, sums.k_share):
         share = np.append(0 if first else start, terms[first : first + sums.k_share])
-        total = total + np.add.accumulate(share.astype(np.float32))[-1].astype(total.dtype)
-    return abs(float(total) - float(start + terms.sum()))
+        shares.append(np.add.accumulate(share.astype(np.float32))[-1].astype(sums.out.dtype))
+    halved = np.array(shares)
+    while halved.size % 2 == 0:
+        halved = halved[: halved.size // 2] + halved[halved.size // 2 :]
+    totals = (functools.reduce(operator.add, parts) for parts in (shares, halved))
+    return max(abs(float(total) - float(start + terms.sum())) for total in totals)
 
 
 def mismatched(actual: Array, expected: Array, error: Array, limit: Array, out: DType) -> Array:
