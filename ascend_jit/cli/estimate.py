@@ -56,12 +56,14 @@ _WITH_TABLE = ("table", "soc", "calibration", "as_json")
 @click.option("--table", type=_FILE, help="Predict every row of this CSV instead.")
 @click.option("--calibration", type=_FILE, help="A file from `calibrate`.")
 @click.option("--trace", type=_FILE, help="Write a timeline for Perfetto to this JSON file.")
+@click.option("--report", type=_FILE, help="Write an HTML report.")
 @json_option
 def estimate(
     description: dict[str, Any],
     table: Path | None,
     calibration: Path | None,
     trace: Path | None,
+    report: Path | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -80,8 +82,10 @@ def estimate(
         _refuse_all_but(context, _WITH_TABLE)
         with announcing_compiles():
             context.exit(report_table(table, description["soc"], calibration, as_json))
-    if trace is not None:
-        require_writable(trace, inputs=[given["tiling_file"], calibration])
+    for path in filter(None, (trace, report)):
+        require_writable(path, inputs=[given["tiling_file"], calibration])
+    if trace and report and trace.resolve() == report.resolve():
+        raise click.UsageError("--trace and --report name the same file. Give each its own.")
     options = _options(**given)
     problem, tiling = _subject(description, options, **given)
     is_norm = tiling is not None and tiling.stepKa == tiling.stepKb == 0
@@ -90,11 +94,16 @@ def estimate(
         result = timing.estimate(problem, tiling, template, options, calibration=calibration)
     if trace is not None:
         result.save_trace(trace)
+    if report is not None:
+        from ascend_jit.tuning import save_report
+
+        save_report(result, report)
     is_wrong = bool(result.violations) and template != "basic_api"
     if as_json:
         print_json({"status": "fail" if is_wrong else "pass"} | result.to_dict())
     else:
         saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
+        saved += [("Report", str(report))] if report else []
         print_rows(estimate_rows(result) + saved)
     if is_wrong:
         context.exit(EXIT_WRONG)
