@@ -24,7 +24,7 @@ from ascend_jit.errors import InputError
 from ascend_jit.files import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
 from ascend_jit.host.check import TEMPLATES
-from ascend_jit.host.explain import buffer_use, core_grid, last_share
+from ascend_jit.host.explain import buffer_use, core_grid, describe, last_share
 from ascend_jit.host.reading.entry import Entry
 from ascend_jit.host.tiling_files import pick_entry, read_entries
 from ascend_jit.problem import Problem
@@ -228,7 +228,7 @@ def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
         for name, use in buffer_use(problem, tiling).items()
     ]
     return [
-        ("Problem", _describe(problem)),
+        ("Problem", describe(problem)),
         *_labelled("Assumed", verdict.assumed),
         *summary_rows(tiling),
         *_labelled("Launch", _launch(problem, tiling)),
@@ -241,17 +241,6 @@ def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
 
 def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
     return [("" if position else label, line) for position, line in enumerate(lines)]
-
-
-def _describe(problem: Problem) -> str:
-    p = problem
-    parts = [f"{p.m}x{p.n}x{p.k}", f"{p.dtype} to {p.out_dtype}"]
-    if p.bias_dtype:
-        parts.append(f"{p.bias_dtype} bias")
-    parts += [f"{name} transposed" for name, on in (("A", p.trans_a), ("B", p.trans_b)) if on]
-    formats = {"A": p.a_format, "B": p.b_format, "C": p.c_format}
-    parts += [f"{name} in {layout}" for name, layout in formats.items() if layout != "ND"]
-    return ", ".join([*parts, p.soc])
 
 
 def _launch(problem: Problem, tiling: TCubeTiling) -> list[str]:
