@@ -21,10 +21,19 @@ SETTLE_SECONDS = 0.15  # BLAS threads keep spinning for a while after a call
 GATHER, REDUCE = aj.Problem(512, 640, 5120), aj.Problem(4096, 5120, 640)
 
 
+def numpy_products(gathered, x2s):
+    wide = gathered.astype(np.float32)  # once, where each rank would do it
+    return [(wide @ x2.astype(np.float32)).astype(np.float16) for x2 in x2s]
+
+
 def numpy_all_gather(x1s, x2s):
-    """It concatenates and widens once, where each rank would do both."""
-    gathered = np.concatenate(x1s).astype(np.float32)
-    return [(gathered @ x2.astype(np.float32)).astype(np.float16) for x2 in x2s]
+    """The operator's own outputs, so every rank has a gather_out."""
+    gathered = [np.concatenate(x1s) for _ in x1s]
+    return numpy_products(gathered[0], x2s)
+
+
+def numpy_one_gather(x1s, x2s):
+    return numpy_products(np.concatenate(x1s), x2s)
 
 
 def numpy_sum(x1s, x2s):
@@ -64,6 +73,9 @@ CASES = {  # one rank's product, ours, NumPy's, and the bytes of the ranks' outp
         lambda *inputs: [numpy_sum(*inputs)] * RANKS,
         PARTIAL_BYTES,
     ),
+}
+BY_NAME_ONLY = {
+    "one_gather": (*CASES["all_gather_matmul"][:2], numpy_one_gather, GATHER_BYTES),
     "AllGatherMatmulCustom": (GATHER, custom, numpy_all_gather, GATHER_BYTES),
 }
 
@@ -83,7 +95,7 @@ def seconds_for(function, inputs):
 
 
 def measure(name):
-    problem, ours, numpys, own_bytes = CASES[name]
+    problem, ours, numpys, own_bytes = (CASES | BY_NAME_ONLY)[name]
     aj.matmul_all_reduce(*seeded_ranks(aj.Problem(16, 16, 16), 2))  # load the compiled code
     inputs = seeded_ranks(problem, RANKS)[:2]
     memory = "Linux only | Linux only"
