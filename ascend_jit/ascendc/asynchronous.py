@@ -95,11 +95,12 @@ class MatmulAsynchronous(MatmulResults):
         self._expect_copies()
         c = local_results.as_plain(self._result(workspace))
         walk.actor = current_core().start_background()
-        self._slots = deque()
-        for step in range(walk.step_count):
-            own = c._replace(pointer=workspace.advanced(step * slot))
-            (region,) = walk.write_slots(own, range(step, step + 1), 0, call)
-            self._slots.append(_Slot(own.pointer, region, walk.actor.publish()))
+        walk.clocks = []
+        regions, clocks = walk.write_slots(c, range(walk.step_count), 0, call), iter(walk.clocks)
+        self._slots = deque(
+            _Slot(workspace.advanced(step * slot), region, next(clocks) if region else {})
+            for step, region in enumerate(regions)
+        )
         walk.next_step = self._slot_count = walk.step_count
         self._iterates_left = walk.step_count - 1
 

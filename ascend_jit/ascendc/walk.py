@@ -13,10 +13,10 @@ from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.device.cores import current_core
 from ascend_jit.device.launch import Launch
 from ascend_jit.device.ledger import Overwrite
-from ascend_jit.device.ordering import Actor
+from ascend_jit.device.ordering import Actor, Clock
 from ascend_jit.device.regions import Region
 from ascend_jit.dtypes import DType
-from ascend_jit.engine.dispatch import is_worth_threads, tile_count
+from ascend_jit.engine.dispatch import is_worth_threads, tile_count, work_of
 from ascend_jit.engine.job import ATOMIC_ADD, ELEMENT_BYTES, FROM_INT4, Batch, Job, Product, Sink
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
@@ -25,6 +25,7 @@ from ascend_jit.schedule.walk import tile_at
 
 Tile = tuple[int, int, int, int]  # top row, left column, height and width
 _TRIANGLES = (MatmulPolicy.TrianUpper, MatmulPolicy.TrianLower)
+_JOB_WORK, _JOBS_PER_LAUNCH = 2**27, 64  # multiply-adds that repay a job; how many are of use
 
 
 class Walk:
@@ -47,6 +48,7 @@ class Walk:
         self.is_part_of_sum = False  # atomic adds put its results together with others'
         self.is_in_place = False
         self.actor: Actor = current_core()
+        self.clocks: list[Clock] | None = None  # if set, it gets the moment that each tile is done
         self._launch = launch
         self._is_batch = False
         self._triangle = policy if policy in _TRIANGLES else None
@@ -111,7 +113,10 @@ class Walk:
                 )
         else:
             sink = addressing.place_slots(c, steps.start, slot_bytes, atomic)
-            self._issue(c, Job(p, sink, steps.start, steps.stop), regions, call)
+            count = self._steps_per_job()
+            for i in range(0, len(steps), count):
+                job = Job(p, sink, steps[i], min(steps[i] + count, steps.stop))
+                self._issue(c, job, regions[i : i + count], call)
         return [None if self.skips(s) else region for s, region in zip(steps, regions, strict=True)]
 
     def write_batch(
@@ -140,6 +145,11 @@ class Walk:
         self.product = self.product._replace(earlier_sums=sums.address)
         self.reads.append(Read(sums, sums.buffer.region))
         self.regions.append(sums.buffer.region)
+
+    def _steps_per_job(self) -> int:
+        """Slots are filled in several jobs, so vector code can start on the first ones early."""
+        work, all_steps = work_of(self.product), self.step_count * self._launch.core_count
+        return max(ceil_div(_JOB_WORK * self.step_count, work), all_steps // _JOBS_PER_LAUNCH)
 
     def _write_tile(self, c: Matrix, step: int, atomic: int, call: str) -> None:
         """Consecutive tiles join one job, which shares their packed operands."""
@@ -219,11 +229,15 @@ class Walk:
         self.note_reads(call)
         overwrites = []
         for region in regions:
+            if self.clocks is not None and region is regions[-1]:
+                self.note_reads(call)  # the inputs are in use until the last tile is done
             if is_summed:
                 access.require_cleared(launch, c.pointer, region, call, not self._is_batch)
             overwrites.append(
                 access.note_write(launch, self.actor, c.pointer, region, call, atomic, bias)
             )
+            if self.clocks is not None:
+                self.clocks.append(self.actor.publish())
         return list(filter(None, overwrites))
 
     def _submit(self, c: Matrix, job: Job, span: Region, call: str, in_order: bool) -> None:

@@ -1,6 +1,6 @@
 """Every access to global memory as a range, and the races between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -55,11 +55,11 @@ class Ledger:
         self.rereads = 0  # in a row, with no write and no read of anything new between them
         self._queue, self._warn = queue, warn
         self._reads: RegionIndex[Access] = RegionIndex()
-        self._writes: RegionIndex[Access] = RegionIndex()
+        self._writes: dict[int, RegionIndex[Access]] = {}  # by atomic mode
 
     def read(self, actor: Actor, buffer: Buffer, dtype: DType, region: Region, call: str) -> None:
         access = self._entry(actor, buffer, dtype, region, call, 0, 0)
-        if rivals := _unordered(access, self._writes):
+        if rivals := _unordered(access, self._writes.values()):
             _report(access, "reads", rivals[0], "writes")
         self.rereads = self.rereads + 1 if self._reads.put(region, actor, access) else 0
 
@@ -76,12 +76,16 @@ class Ledger:
         """Enter a write that is about to be made. Pass any result to `settle` afterwards."""
         access = self._entry(actor, buffer, dtype, region, call, atomic, bias)
         self.rereads = 0
-        if readers := _unordered(access, self._reads):
+        if readers := _unordered(access, (self._reads,)):
             _report(access, "writes", readers[0], "reads")
-        rivals = _unordered(access, self._writes)
+        # Equal atomic operations commute.
+        others = [index for mode, index in self._writes.items() if not atomic or mode != atomic]
+        rivals = _unordered(access, others)
         if bias:
             self._require_one_bias(access)
-        self._writes.put(region, (actor, atomic, bias), access)
+        if atomic not in self._writes:
+            self._writes[atomic] = RegionIndex()
+        self._writes[atomic].put(region, (actor, bias), access)
         for rival in rivals:
             is_judged = actor.judge or rival.actor.judge
             if is_judged or rival.atomic != atomic or _starter(rival.actor) is _starter(actor):
@@ -115,20 +119,19 @@ class Ledger:
 
     def writes_to(self, region: Region, since: int = 0) -> list[Access]:
         """The writes that share a byte with `region` and came after serial `since`, in order."""
-        near = self._writes.near(region) if since < self.serial else None
-        return (
-            sorted(w for w in near if w.serial > since and _meet(region, w.region)) if near else []
-        )
+        if since >= self.serial:
+            return []
+        return [write for write in _meeting(region, self._writes.values()) if write.serial > since]
 
     def reads_of(self, region: Region) -> list[Access]:
-        return sorted(read for read in self._reads.near(region) if _meet(region, read.region))
+        return _meeting(region, (self._reads,))
 
     def writes_within(self, span: Region) -> list[Access]:
-        return sorted(w for w in self._writes.near(span) if span.start <= w.region.start < span.end)
+        return [write for write in self.writes_to(span) if span.start <= write.region.start]
 
     def written_mask(self, region: Region) -> Array | None:
         """Which of a region's bytes this launch has written, or None if it wrote them all."""
-        writes = [w.region for w in self._writes.near(region) if region.may_overlap(w.region)]
+        writes = [write for index in self._writes.values() for write, _ in index.near(region)]
         if any(_covers(write, region) for write in writes):
             return None
         if not writes:
@@ -167,22 +170,22 @@ class Ledger:
                 return
 
 
-def _unordered(access: Access, index: RegionIndex[Access]) -> list[Access]:
+def _unordered(access: Access, indexes: Iterable[RegionIndex[Access]]) -> list[Access]:
     """The accesses that share a byte with this one, and that a chip may run at the same time."""
-    region, actor, atomic = access.region, access.actor, access.atomic
-    start, end = region.start, region.end
-    rivals = [
-        other
-        for other in index.near(region)
-        if other.region.start < end
-        and start < other.region.end
-        and other.actor is not actor
-        and not (atomic and other.atomic == atomic)  # equal atomic operations commute
-        and not actor.follows(other.actor, other.time)
-        and _meet(region, other.region)
-    ]
+    region, actor = access.region, access.actor
+    rivals: list[Access] = []
+    for index in indexes:
+        for place, accesses in index.near(region):
+            others = [o for o in accesses.values() if not actor.follows(o.actor, o.time)]
+            if others and _meet(region, place):
+                rivals += others
     rivals.sort()
     return rivals
+
+
+def _meeting(region: Region, indexes: Iterable[RegionIndex[Access]]) -> list[Access]:
+    near = (entry for index in indexes for entry in index.near(region))
+    return sorted(a for place, accesses in near if _meet(region, place) for a in accesses.values())
 
 
 def _meet(one: Region, other: Region) -> bool:

@@ -72,13 +72,9 @@ class CubeQueue:
             self._start(self._threads).start()
         self._close_last_job()
         jobs, writes = self._waiting.jobs, self._waiting.writes
-        if jobs and job.c.slot_bytes and _continues(jobs[-1], job):
-            jobs[-1] = jobs[-1]._replace(end_step=job.end_step)
-            writes[len(jobs) - 1] = Region.spanning(writes[len(jobs) - 1], write)
-        else:
-            writes[len(jobs)] = write
-            jobs.append(job)
-            self._waiting.reads.update(reads)
+        writes[len(jobs)] = write
+        jobs.append(job)
+        self._waiting.reads.update(reads)
         self._waiting.owners.update(owners)
         if in_order:
             self._start(threads=1)
@@ -150,11 +146,3 @@ class CubeQueue:
         if self._running:
             running, self._running = self._running[1], None
             self.noticed |= running.finish()
-
-
-def _continues(job: Job, following: Job) -> bool:
-    return (job.product, job.c, job.end_step) == (
-        following.product,
-        following.c,
-        following.first_step,
-    )

@@ -1,6 +1,6 @@
 """Sets of bytes as strided ranges, and a quick way to find the ones that meet."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -80,32 +80,72 @@ class Region(NamedTuple):
         return np.asarray(inside & ((addresses - self.start) % self.pitch < self.width))
 
 
-class RegionIndex(Generic[_Item]):
-    """Items filed by region. A search costs little more than the items that lie nearby.
+class _Level(Generic[_Item]):
+    """Regions of one pitch and a similar size, in a grid of cells that are at least that size.
 
-    Regions of a similar span share a level, whose cells are at least that long. So a region can
-    only meet those that start in its own cells, or in the one before.
+    A region is filed by its start: by address, and then by its place within the pitch.
     """
 
+    __slots__ = ("cells", "high", "longest", "low", "widest")
+
+    def __init__(self, low: int) -> None:
+        self.cells: dict[int, dict[int, dict[Region, dict[Hashable, _Item]]]] = {}
+        self.low = self.high = low
+        self.longest = self.widest = 0
+
+
+class RegionIndex(Generic[_Item]):
+    """Items filed by region. A search costs little more than the regions that lie nearby."""
+
     def __init__(self) -> None:
-        self._levels: dict[int, dict[int, dict[Hashable, _Item]]] = {}
+        self._levels: dict[tuple[int, int, int], _Level[_Item]] = {}
 
     def put(self, region: Region, key: Hashable, item: _Item) -> bool:
         """File an item. Returns whether it replaces one with the same region and key."""
-        shift = (region.end - region.start).bit_length() | 1
-        cells = self._levels.setdefault(shift, {})
-        cell = cells.setdefault(region.start >> shift, {})
-        count = len(cell)
-        cell[region, key] = item
-        return len(cell) == count
+        start, end, pitch, width = region
+        if width >= pitch or width >= end - start:
+            pitch = width = 1  # with no gaps, it has no place within a pitch
+        shift, column_shift = (end - start - 1).bit_length(), (width - 1).bit_length()
+        level = self._levels.get((shift, pitch, column_shift))
+        if level is None:
+            level = self._levels[shift, pitch, column_shift] = _Level(start)
+        columns = level.cells.setdefault(start >> shift, {})
+        cell = columns.setdefault(start % pitch >> column_shift, {})
+        if (items := cell.get(region)) is None:
+            items = cell[region] = {}
+            level.low, level.high = min(level.low, start), max(level.high, end)
+            level.longest, level.widest = max(level.longest, end - start), max(level.widest, width)
+        is_known = key in items
+        items[key] = item
+        return is_known
 
-    def near(self, region: Region) -> list[_Item]:
-        """Every item that meets `region`, and some that do not, in no repeatable order."""
-        start, end = region.start, region.end - 1
-        found: list[_Item] = []
-        for shift, cells in self._levels.items():
-            wanted = range((start >> shift) - 1, (end >> shift) + 1)
-            for cell in wanted if len(wanted) <= len(cells) else cells:
-                if cell in cells and cell in wanted:
-                    found += cells[cell].values()
+    def near(self, region: Region) -> list[tuple[Region, dict[Hashable, _Item]]]:
+        """The regions that may overlap this one, with their items, in no repeatable order."""
+        start, end, own_pitch, width = region
+        found = []
+        for (shift, pitch, column_shift), level in self._levels.items():
+            if end <= level.low or level.high <= start:
+                continue
+            places = None
+            reach = level.widest - 1 + (end - start if own_pitch % pitch else width)
+            if reach < pitch:
+                places = _places((start - level.widest + 1) % pitch, reach, pitch, column_shift)
+            rows = range((start - level.longest + 1) >> shift, ((end - 1) >> shift) + 1)
+            for columns in _among(level.cells, rows):
+                for cell in columns.values() if places is None else _among(columns, places):
+                    found += [entry for entry in cell.items() if region.may_overlap(entry[0])]
         return found
+
+
+def _places(first: int, count: int, pitch: int, shift: int) -> Collection[int]:
+    """The cells of `count` bytes in a row, which may wrap around the pitch."""
+    last = first + count - 1
+    if last < pitch:
+        return range(first >> shift, (last >> shift) + 1)
+    return {*range(first >> shift, (pitch >> shift) + 1), *range(((last - pitch) >> shift) + 1)}
+
+
+def _among(cells: dict[int, _Item], wanted: Collection[int]) -> list[_Item]:
+    if len(wanted) <= len(cells):
+        return [cells[index] for index in wanted if index in cells]
+    return [cell for index, cell in cells.items() if index in wanted]

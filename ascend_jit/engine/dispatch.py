@@ -16,6 +16,7 @@ from ascend_jit.integers import FRACTAL, ceil_div
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
+_LONG_WAIT = 2**33  # the same for one job, after which the caller has work of its own to overlap
 _POLL_SECONDS = 0.1
 _ALL = -1  # in place of one awaited job
 _NO_BATCH = Batch()
@@ -109,7 +110,8 @@ class Round:
         wait(self._helpers or ())
 
     def _is_far_from(self, index: int) -> bool:
-        return self._work_until[index] - self._board[_WORK_DONE] >= _LONG_WORK * self._threads
+        limit = _LONG_WORK if index == _ALL else _LONG_WAIT
+        return self._work_until[index] - self._board[_WORK_DONE] >= limit * self._threads
 
     def _start(self, beside_caller: bool) -> list[Future[None]]:
         count = self._threads - beside_caller

@@ -7,6 +7,7 @@ import numpy as np
 
 from ascend_jit.arrays import Array
 from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in, scalar_of
+from ascend_jit.ascendc.vector.halves import through_floats
 from ascend_jit.ascendc.vector.lanes import Extent, apply
 from ascend_jit.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascend_jit.errors import KernelError
@@ -26,12 +27,16 @@ def _common_type(call: str, tensors: Sequence[Any], allowed: tuple[DType, ...]) 
     return first
 
 
+def _in(dtype: DType, operation: Callable[..., Array]) -> Callable[..., Array]:
+    return through_floats(operation) if dtype is float16 and operation is not _exp else operation
+
+
 def _unary(
     name: str, operation: Callable[[Array], Array], allowed: tuple[DType, ...] = _FLOATS
 ) -> Callable[..., None]:
     def call(dst: LocalTensor, src: LocalTensor, *extent: Any, **named: Any) -> None:
-        _common_type(name, (dst, src), allowed)
-        apply(name, operation, dst, [src], Extent(extent, named))
+        dtype = _common_type(name, (dst, src), allowed)
+        apply(name, _in(dtype, operation), dst, [src], Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -43,8 +48,8 @@ def _binary(
     def call(
         dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, *extent: Any, **named: Any
     ) -> None:
-        _common_type(name, (dst, src0, src1), allowed)
-        apply(name, operation, dst, [src0, src1], Extent(extent, named))
+        dtype = _common_type(name, (dst, src0, src1), allowed)
+        apply(name, _in(dtype, operation), dst, [src0, src1], Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -56,8 +61,9 @@ def _with_scalar(
     def call(
         dst: LocalTensor, src: LocalTensor, scalarValue: Any, *extent: Any, **named: Any
     ) -> None:
-        scalar = scalar_of(scalarValue, _common_type(name, (dst, src), allowed), name)[0]
-        apply(name, lambda x: operation(x, scalar), dst, [src], Extent(extent, named))
+        dtype = _common_type(name, (dst, src), allowed)
+        scalar = scalar_of(scalarValue, dtype, name)[0]
+        apply(name, _in(dtype, lambda x: operation(x, scalar)), dst, [src], Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call

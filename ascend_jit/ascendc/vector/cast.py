@@ -8,6 +8,7 @@ import numpy as np
 
 from ascend_jit.arrays import Array
 from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in
+from ascend_jit.ascendc.vector.halves import narrowed, widened
 from ascend_jit.ascendc.vector.lanes import Extent, apply
 from ascend_jit.dtypes import DType, bfloat16, float16, float32, int8, int16, int32, uint8
 from ascend_jit.enums import as_enum
@@ -64,7 +65,9 @@ def _convert(x: Array, target: DType, mode: RoundMode) -> Array:
             limits = np.iinfo(target.dtype)
             whole = np.clip(np.nan_to_num(whole), limits.min, limits.max)
         return np.asarray(whole, target.dtype)
-    nearest = x.astype(target.dtype)
+    if x.dtype == np.float16:
+        return widened(x)
+    nearest = narrowed(x) if target is float16 and x.dtype == np.float32 else x.astype(target.dtype)
     if mode <= RoundMode.CAST_RINT:
         return nearest
     # The two candidates are neighbours in their bits, which count up from zero in either sign.
