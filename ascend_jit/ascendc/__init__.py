@@ -31,7 +31,7 @@ from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul
 from ascend_jit.ascendc.missing import missing_name
 from ascend_jit.ascendc.operand_types import LayoutMode, MatmulType, SparseMatmulType
-from ascend_jit.ascendc.pipe import TSCM, TBuf, TPipe, TQue, TQueBind
+from ascend_jit.ascendc.pipe import TSCM, GetTPipePtr, TBuf, TPipe, TQue, TQueBind
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
     CFG_MDL,
@@ -184,6 +184,7 @@ __all__ = [
     "GetSpecialMDLConfig",
     "GetSubBlockIdx",
     "GetSysWorkSpacePtr",
+    "GetTPipePtr",
     "GetTaskRatio",
     "GetUserWorkspace",
     "GlobalTensor",

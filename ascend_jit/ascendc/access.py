@@ -43,7 +43,8 @@ def load(pointer: Pointer, region: Region, call: str) -> Data:
     states = _note_read(core.launch, core, pointer, region, call)
     if states is not None and (states.max() == UNWRITTEN or (states == AWAITED).any()):
         _report_unreal(pointer, region, states, f"{call} reads")
-    core.launch.queue.before_read(region)
+    if not buffer.is_ub:
+        core.launch.queue.before_read(region)
     return Data(buffer.bytes_of(region), states)
 
 
@@ -57,7 +58,8 @@ def store(pointer: Pointer, region: Region, data: Data, call: str, atomic: int =
         _report_unreal(pointer, region, data.states, f"{call} puts junk in")
     states = None if data.states is None else data.states.copy()  # it may be a view of the target's
     overwrite = note_write(core.launch, core, pointer, region, call, atomic)
-    core.launch.queue.before_write(region)
+    if not buffer.is_ub:
+        core.launch.queue.before_write(region)
     target = buffer.bytes_of(region)
     if atomic:
         merge = (

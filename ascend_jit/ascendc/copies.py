@@ -13,6 +13,7 @@ from ascend_jit.ascendc.copy_params import (
     Nd2NzParams,
     field,
 )
+from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import runs_vector_call
 from ascend_jit.ascendc.tensor import (
@@ -38,6 +39,7 @@ _MAX_RUNS, _UINT16, _UINT32 = 4095, 2**16 - 1, 2**32 - 1
 _ATOMIC_TYPES = (float16, bfloat16, float32, int8, int16, int32)
 
 
+@partly_emulated
 def DataCopy(dst: Tensor, src: Tensor, count: int | DataCopyParams | Nd2NzParams) -> None:
     """Copy `count` elements, rounded down to 32 bytes; or strided runs; or from ND to NZ."""
     call = "DataCopy"
@@ -60,6 +62,7 @@ def DataCopy(dst: Tensor, src: Tensor, count: int | DataCopyParams | Nd2NzParams
         _copy(target, source, 1, width, width, width, call)
 
 
+@partly_emulated
 def DataCopyPad(
     dst: Tensor,
     src: Tensor,
@@ -117,15 +120,18 @@ def InitGlobalMemory(gmWorkspaceAddr: GlobalTensor, size: int, value: Any) -> No
         access.store(target, region, Data(np.tile(element, count)), call)
 
 
+@partly_emulated
 def SetAtomicAdd(dtype: Any = None) -> None:
     """Until `SetAtomicNone`, copies to global memory add to what is there."""
     _set_atomic(ATOMIC_ADD, dtype)
 
 
+@partly_emulated
 def SetAtomicMax(dtype: Any = None) -> None:
     _set_atomic(ATOMIC_MAX, dtype)
 
 
+@partly_emulated
 def SetAtomicMin(dtype: Any = None) -> None:
     _set_atomic(ATOMIC_MIN, dtype)
 
@@ -199,18 +205,21 @@ def _copy(
 
 def _load(source: Pointer, runs: int, width: int, pitch: int, call: str) -> Data:
     region = Region.of(source.address, runs, pitch, width)
-    edges.check_copy(source, region, call)
-    current_core().launch.await_cube(region)
+    if not source.buffer.is_ub:
+        launch = current_core().launch
+        edges.check_copy(launch, source, region, call)
+        launch.await_cube(region)
     return access.load(source, region, call)
 
 
 def _store(target: Pointer, data: Data, pitch: int, call: str) -> None:
     runs, width = data.values.shape
     region = Region.of(target.address, runs, pitch, width)
-    edges.check_copy(target, region, call)
+    launch = current_core().launch
+    edges.check_copy(launch, target, region, call)
     access.store(target, region, data, call, atomic_for(target, call))
     if target.buffer.is_global and not target.buffer.is_workspace:
-        current_core().launch.outputs.note_copy(target.buffer, target.dtype.size)
+        launch.outputs.note_copy(target.buffer, target.dtype.size, region)
 
 
 def _padded(data: Data, source: Pointer, pads: DataCopyPadExtParams) -> Data:

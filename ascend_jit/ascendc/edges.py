@@ -19,6 +19,7 @@ class Axis(NamedTuple):
     extent: int  # of this core's share
     whole: int  # of the original shape
     stride: int  # between the cores' shares, if this one has the tiling's size; otherwise 0
+    is_as_tiled: bool = False  # both extents are the tiling's, so `whole` is more than a pitch
 
 
 class Lines(NamedTuple):
@@ -47,17 +48,24 @@ def check_share(launch: Launch, name: str, pointer: Pointer, lines: Lines, regio
     is_placed = is_known or place % along.extent == 0
     if is_placed and 0 < place < along.whole and place + along.extent > pitch * 8 // step_bits:
         _report(name, pointer, region, along, place, names[0])
-    elif 0 < first < across.whole < first + across.stride and first % across.stride == 0:
-        _report(name, pointer, region, across, first, names[1])
+    elif across.is_as_tiled:
+        # A matrix may start on any line of a larger array, so the first share seen must be on top.
+        top = launch.corners.setdefault((pointer.buffer, pitch, size), line)
+        is_placed = top == 0 or pointer.buffer.end - corner == size
+        if is_placed and first % across.extent == 0 < across.whole - first < across.extent:
+            _report(name, pointer, region, across, first, names[1])
 
 
-def check_copy(pointer: Pointer, region: Region, call: str) -> None:
-    """Diagnose a strided copy whose runs cross the ends of an array's own rows."""
+def check_copy(launch: Launch, pointer: Pointer, region: Region, call: str) -> None:
+    """Diagnose a strided copy whose runs cross the ends of an array's own rows, or of C's."""
     buffer = pointer.buffer
-    if not (buffer.is_global and region.has_gaps and _row_bytes(pointer) == region.pitch):
+    if not (buffer.is_global and region.has_gaps):
         return
-    first = (region.start - buffer.start) % region.pitch
-    if first + region.width > region.pitch:
+    corner, is_known = buffer.start, _row_bytes(pointer) == region.pitch
+    if not is_known and (result := launch.outputs.result_at(region.pitch, pointer.dtype.size)):
+        corner, is_known = _corner(launch, pointer, region.pitch, result.rows * region.pitch)
+    first = (region.start - corner) % region.pitch
+    if is_known and first + region.width > region.pitch:
         first, end, whole = map(pointer.elements_in, (first, first + region.width, region.pitch))
         _stop(
             pointer,

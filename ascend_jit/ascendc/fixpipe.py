@@ -108,7 +108,7 @@ def Fixpipe(
         walk = _walk_over(private_pointer("L0C", sums), m, n, scale)
         walk.write(c._replace(pointer=pointer), 0, 1, atomic_for(target, call), call)
     if target.buffer.is_global and not target.buffer.is_workspace:
-        launch.outputs.note_copy(target.buffer, target.dtype.size)
+        launch.outputs.note_copy(target.buffer, target.dtype.size, None)
 
 
 def _destination(

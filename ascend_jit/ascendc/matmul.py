@@ -7,7 +7,7 @@ from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.batch import MatmulBatches
 from ascend_jit.ascendc.config import IterateMode, MatmulPolicy
 from ascend_jit.ascendc.inputs import start_walk
-from ascend_jit.ascendc.missing import partly_emulated
+from ascend_jit.ascendc.missing import partly_emulated, respelled, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.setters import atomic_mode
 from ascend_jit.ascendc.tensor import (
@@ -31,13 +31,13 @@ from ascend_jit.host import ScheduleType
 from ascend_jit.schedule.walk import ORDER_M
 
 
+@with_checked_calls
 class Matmul(MatmulBatches):
     """`Matmul<A, B, C, BIAS, CFG, CALLBACKS, POLICY>`: one core's share of C = A x B + bias.
 
     It never offsets by core; the kernel passes tensors that start at its share.
     """
 
-    @partly_emulated
     def Iterate(
         self,
         enPartialSum: bool = False,
@@ -82,6 +82,9 @@ class Matmul(MatmulBatches):
         `ub` from the start of `gm`. After an asynchronous Iterate it takes the next tile, into UB;
         with no tensor, it returns the tile's slot in the workspace.
         """
+        if gm is None and keywords:
+            keywords = respelled(keywords, ["gm"])
+            gm = keywords.pop("gm", None)
         ub = None
         if arguments and isinstance(arguments[0], LocalTensor):
             ub, arguments = arguments[0], arguments[1:]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from ascend_jit.ascendc.missing import only_on_950
+from ascend_jit.ascendc.missing import only_on_950, with_checked_calls
 from ascend_jit.dtypes import DType, accumulator_of, as_dtype, combination_fault, int4, int8
 from ascend_jit.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.errors import KernelError, unsupported
@@ -22,6 +22,7 @@ class LayoutMode(IntEnum):
     NORMAL = 4
 
 
+@with_checked_calls
 @dataclass(frozen=True, init=False)
 class MatmulType:
     """Where an operand lives, its format and its type. `isTrans` only permits a transpose.

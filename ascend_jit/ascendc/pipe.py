@@ -3,8 +3,9 @@
 from collections import deque
 from typing import Any
 
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.missing import missing_name, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer
+from ascend_jit.ascendc.sync import HardEvent
 from ascend_jit.ascendc.system import CHIP
 from ascend_jit.ascendc.tensor import L0C, L1, SPACES, UB, LocalTensor, pointer_in
 from ascend_jit.device.cores import Core, current_core
@@ -85,6 +86,7 @@ def _whole(buffer: Buffer, dtype: Any) -> LocalTensor:
     return LocalTensor._at(Pointer(buffer, kind, buffer.start, count, buffer.start))
 
 
+@with_checked_calls
 class TQue(_Reservation):
     """`TQue<position, depth>`: buffers that pass from stage to stage, first in, first out."""
 
@@ -178,6 +180,7 @@ class TSCM(TQue):
         super().__init__(TPosition.TSCM, depth)
 
 
+@with_checked_calls
 class TBuf(_Reservation):
     """`TBuf<position>`: one buffer, for temporary values."""
 
@@ -204,6 +207,7 @@ class TBuf(_Reservation):
         return tensor
 
 
+@with_checked_calls
 class TPipe:
     """The owner of a core's on-chip memory."""
 
@@ -222,5 +226,16 @@ class TPipe:
             f"TQue, 1 to {_MAX_BUFFERS} buffers and the bytes in each; or a TBuf and its bytes.",
         )
 
+    def FetchEventID(self, event: Any) -> int:
+        """An ID for `SetFlag` and `WaitFlag`. The emulator does not ration them."""
+        as_enum(HardEvent, event, "event")
+        return 0
+
     def __getattr__(self, name: str) -> Any:
         raise missing_name("TPipe", name)
+
+
+def GetTPipePtr() -> TPipe:
+    """The running core's TPipe. All of them share its memory, so any one will do."""
+    current_core()
+    return TPipe()

@@ -12,7 +12,7 @@ from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.tensor import L1, SPACES, UB, pointer_of, require_aligned, space_of
 from ascend_jit.ascendc.walk import Walk
 from ascend_jit.device.cores import current_core
-from ascend_jit.device.outputs import Output
+from ascend_jit.device.outputs import Dealing, Output
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
@@ -118,12 +118,16 @@ class MatmulResults(MatmulSetters):
     def _output(self, c: Matrix | None) -> Output | None:
         """The matrix that the tiling promises, unless the kernel has other plans for it."""
         tiling, org = self._ready("Matmul"), self._org
-        if org != tiling.org or self._policy.name.startswith("Trian"):
+        if org[:4] != tiling.org[:4] or self._policy.name.startswith("Trian"):
             return None
-        size, c0, pitch = self._c_type.dtype.size, 0, org.n
+        if org.c_width < org.n or (
+            org.c_width > org.n and (c is None or c.format is CubeFormat.NZ)
+        ):
+            return None
+        size, c0, pitch = self._c_type.dtype.size, 0, org.c_width
         if c is not None and c.format is CubeFormat.NZ:
             c0, pitch = c.c0, c.c0 * (round_up(org.m, FRACTAL) if c.c0 < FRACTAL else org.m)
         elif c is not None and c.format is CubeFormat.ND_ALIGN:
-            pitch = round_up(org.n, c.pointer.dtype.c0)
-        is_promised = tiling.covers_all and tiling.is_shared
-        return Output(org.m, org.n, size, pitch * size, c0, is_promised, not tiling.covers_all)
+            pitch = round_up(pitch, c.pointer.dtype.c0)
+        dealing = Dealing(tiling.cores, tiling.share[_M] * tiling.share[_N], tiling.covers_all)
+        return Output(org.m, org.n, size, pitch * size, c0, dealing, org.c_width > org.n)

@@ -71,6 +71,7 @@ class Tiling(NamedTuple):
     k_chunk: int  # what MDL loads of K at a time
     steps: tuple[tuple[int, int], tuple[int, int]]  # blocks in one MDL load of A and of B; K last
     has_bias: bool
+    cores: int  # usedCoreNum
     is_shared: bool  # by several cores
     covers_all: bool  # its cores' shares add up to the whole of C
     is_constant: bool
@@ -83,8 +84,9 @@ class Tiling(NamedTuple):
 
     def axis(self, index: int, shape: Shape, whole: int) -> Axis:
         extent = shape[index]
-        splits = self.is_shared and extent == self.share[index] < whole
-        return Axis("MNK"[index], extent, whole, extent if splits else 0)
+        is_cut = extent == self.share[index] < whole
+        stride = extent if is_cut and self.is_shared else 0
+        return Axis("MNK"[index], extent, whole, stride, is_cut and whole == self.org[index])
 
 
 def adopt_tiling(
@@ -118,6 +120,7 @@ def _adopt(
         k_chunk=max(t.stepKa, t.stepKb) * t.baseK,
         steps=((t.stepM, t.stepKa), (t.stepN, t.stepKb)),
         has_bias=bool(t.isBias),
+        cores=t.usedCoreNum,
         is_shared=t.usedCoreNum > 1,
         covers_all=shares <= max(t.usedCoreNum, 1),
         is_constant=is_constant,

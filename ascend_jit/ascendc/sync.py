@@ -4,6 +4,7 @@ from collections import Counter
 from enum import IntEnum
 from typing import Any
 
+from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.ascendc.system import CHIP, require_vector_cores
 from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.device.cores import Core, current_core
@@ -41,6 +42,7 @@ _FLAGS = range(16)
 _BARRIER_FIX = "Every core must call it equally often, those with no work too."
 
 
+@partly_emulated
 def SyncAll(
     gmWorkspace: GlobalTensor | None = None,
     ubWorkspace: LocalTensor | None = None,
@@ -69,6 +71,7 @@ def SyncAll(
     meet(core, "SyncAll", members, _BARRIER_FIX)
 
 
+@partly_emulated
 def CrossCoreSetFlag(flagId: int, *, modeId: int, pipe: Any = None) -> None:
     """Mode 0 joins all cores of a kind, 1 a block's vector cores, and 2 a block's two kinds."""
     core, flag = current_core(), _flag(flagId, "CrossCoreSetFlag")
@@ -87,6 +90,7 @@ def CrossCoreSetFlag(flagId: int, *, modeId: int, pipe: Any = None) -> None:
     post(core, _channel(core, flag, modeId, is_sending=True))
 
 
+@partly_emulated
 def CrossCoreWaitFlag(flagId: int, *, modeId: int | None = None, pipe: Any = None) -> None:
     """Wait for a flag, and count it off. As on an A2, the sender's mode decides who must set it."""
     core, flag = current_core(), _flag(flagId, "CrossCoreWaitFlag")
@@ -110,11 +114,13 @@ def PipeBarrier(pipe: Any = None) -> None:
         as_enum(Pipe, pipe, "pipe")
 
 
+@partly_emulated
 def SetFlag(eventID: int, *, event: Any) -> None:
     """`SetFlag<event>(eventID)`, between two pipes of one core."""
     _events()[as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")] += 1
 
 
+@partly_emulated
 def WaitFlag(eventID: int, *, event: Any) -> None:
     kind, number = key = as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
     if not _events()[key]:

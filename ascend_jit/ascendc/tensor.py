@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ascend_jit.ascendc import access
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.missing import missing_name, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import require_address, runs_vector_call
 from ascend_jit.device.cores import current_core
@@ -89,6 +89,7 @@ class Tensor:
         return f"<{start} at `{pointer.buffer.name}` + {offset} bytes>"
 
 
+@with_checked_calls
 class GlobalTensor(Tensor):
     """`GlobalTensor<dtype>`."""
 
@@ -122,6 +123,7 @@ class GlobalTensor(Tensor):
         return GmAddress(pointer.buffer, pointer.address - pointer.buffer.start)
 
 
+@with_checked_calls
 class LocalTensor(Tensor):
     """`LocalTensor<dtype>`: part of a core's UB, L1 or L0C. A `TQue` or a `TBuf` hands it out."""
 
@@ -147,7 +149,8 @@ class LocalTensor(Tensor):
 def _is_raw_storage(buffer: Buffer, dtype: DType) -> bool:
     """Whether an array only lends its bytes, as a workspace or bfloat16 kept in uint16 does."""
     given = buffer.array.dtype
-    is_bits = given.kind == "i" and given.itemsize in (1, 2) and given.itemsize == dtype.size
+    is_bits = given.kind == "i" and given.itemsize == dtype.size
+    is_bits &= given.itemsize <= 2 or dtype.dtype.kind == "u"  # torch has few unsigned types
     is_workspace = buffer.is_workspace or buffer.name == "workspace"
     return is_workspace or given.kind == "u" or given.type is np.void or is_bits
 

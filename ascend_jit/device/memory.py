@@ -16,7 +16,7 @@ UNWRITTEN, AWAITED, WRITTEN = range(3)
 class Buffer:
     """One array argument of a launch. The kernel reads and writes it in place."""
 
-    __slots__ = ("_bytes", "array", "end", "is_global", "is_workspace", "name", "start")
+    __slots__ = ("_bytes", "array", "end", "is_global", "is_ub", "is_workspace", "name", "start")
 
     def __init__(self, name: str, array: Array, is_global: bool = True) -> None:
         dtype = array.dtype
@@ -31,6 +31,7 @@ class Buffer:
         self.array = array
         self._bytes: Array | None = None
         self.is_global = is_global  # other cores can reach it too
+        self.is_ub = False  # the cube cannot reach it, so its queue need not be asked
         self.is_workspace = False  # its contents at the start mean nothing
         self.start: int = array.ctypes.data
         self.end: int = self.start + array.nbytes
@@ -71,7 +72,7 @@ class OnChipBuffer(Buffer):
 
     def __init__(self, name: str, space: str, byte_count: int) -> None:
         super().__init__(name, np.zeros(byte_count, np.uint8), is_global=False)
-        self.space = space
+        self.space, self.is_ub = space, space == "UB"
         self._filled = 0
         self._states: Array | None = None
 

@@ -197,7 +197,7 @@ def test_quantisation_misuses_are_diagnosed(code, fragment, prepare):
 
 def test_8_bit_tiles_must_not_share_their_padding():
     x = small((64, 64), "int8")
-    with raises("illegal-tiling", "multiples of 32"):
+    with raises("illegal-tiling", "baseN is 16", "32"):
         aj.matmul(
             x, x, out_dtype="int8", scale=1, c_format="ND_ALIGN", tiling=hand_tiling(64, 64, 64)
         )

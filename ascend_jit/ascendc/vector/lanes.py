@@ -121,6 +121,9 @@ def _apply_repeats(
     strides = _strides(params, len(pointers), call)
     if not (repeats and lanes.size):
         return
+    if _is_one_run(pointers, lanes, strides):
+        _apply_to_first(call, operation, pointers, repeats * lanes.size)
+        return
     views = []
     for pointer, (block_stride, repeat_stride) in zip(pointers, strides, strict=False):
         block, within = np.divmod(lanes, pointer.dtype.c0)
@@ -129,7 +132,6 @@ def _apply_repeats(
     target, *sources = views
     for source in sources:
         access.load(source.pointer, source.region, call)
-    current_core().launch.queue.before_write(target.region)
     # A repeat sees what earlier ones wrote, which is how a kernel sums rows into one.
     overlaps = any(s.region.may_overlap(target.region) for s in sources)
     is_chained = overlaps and np.unique(target.indices).size < target.indices.size
@@ -138,6 +140,16 @@ def _apply_repeats(
         states = [source.states[source.indices[rows], 0] for source in sources]
         target.values[places] = operation(*(s.values[s.indices[rows]] for s in sources))
         target.states[places] = np.minimum.reduce(states)[..., None] if states else WRITTEN
+
+
+def _is_one_run(pointers: list[Pointer], lanes: Array, strides: list[tuple[int, int]]) -> bool:
+    """Whether the repeats join up, and none reads what an earlier one wrote."""
+    target, count = pointers[0], lanes.size
+    return lanes[-1] == count - 1 and all(
+        (block_stride, repeat_stride * p.dtype.c0) == (1, count)
+        and (p.buffer is not target.buffer or p.address >= target.address)
+        for p, (block_stride, repeat_stride) in zip(pointers, strides, strict=False)
+    )
 
 
 class _Lanes(NamedTuple):

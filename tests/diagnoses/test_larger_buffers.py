@@ -1,0 +1,157 @@
+"""Matrices that are only part of their arrays: windows, pools and stacks."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ascend_jit as aj
+from ascend_jit import ascendc as ac
+from ascend_jit.device.regions import Region, RegionIndex
+from tests.diagnoses.twins import HALVES, MIX, PRODUCT, A, B, twins
+from tests.oracle import exact, small
+from tests.support import TO_UB, hand_tiling, local, run_body, with_inputs
+
+
+def own_half(mm, a, b, c, pitch=32):
+    row = 16 * ac.GetBlockIdx()
+    with_inputs(mm, a[row * 48], b).IterateAll(c[row * pitch])
+
+
+def pooled(matrix):
+    return np.append(matrix, np.ones(999, matrix.dtype))
+
+
+def test_a_window_may_start_on_any_row():
+    a, c = small((40, 48)), np.zeros((64, 32), np.float32)
+
+    def body(mm, a, b, c):
+        mm.SetTail(min(16, 40 - 16 * ac.GetBlockIdx()))
+        own_half(mm, a, b, c[16 * 32])
+
+    with aj.checks(strict=True):
+        run_body(body, hand_tiling(40, 32, 48, (16, 32, 48)), a, B, c, blocks=3)
+    np.testing.assert_array_equal(c[16:56], exact(a, B))
+
+
+def test_groups_of_rows_follow_each_other():
+    a, c = small((80, 48)), np.zeros((80, 32), np.float32)
+
+    def body(mm, a, b, c):
+        for top, m in ((0, 16), (16, 24), (40, 40)):
+            mm.SetOrgShape(m, 32, 48)
+            for row in range(top + 16 * ac.GetBlockIdx(), top + m, 32):
+                mm.SetTail(min(16, top + m - row))
+                with_inputs(mm, a[row * 48], b).IterateAll(c[row * 32])
+
+    with aj.checks(strict=True):
+        run_body(body, HALVES, a, B, c, blocks=2)
+    np.testing.assert_array_equal(c, exact(a, B))
+
+
+@twins("past-edge", "rows 16-31 of 20", "M = 4")
+def test_one_core_that_loops_without_a_tail(wrong):
+    a, c = small((20, 48)), np.zeros(1999, np.float32)
+
+    def body(mm, a, b, c):
+        for row in (0, 16):
+            mm.SetTail(16 if wrong or not row else 4)
+            with_inputs(mm, a[row * 48], b).IterateAll(c[row * 32])
+
+    run_body(body, hand_tiling(20, 32, 48, (16, 32, 48), usedCoreNum=1), pooled(a), B, c)
+    np.testing.assert_array_equal(c[:640], exact(a, B).ravel())
+
+
+@twins("past-edge", "Core 2", "usedCoreNum is 2, and 3 cores")
+def test_a_spare_core_that_stays_inside_the_pool(wrong):
+    c = np.zeros(1999, np.float32)
+    run_body(own_half, HALVES, pooled(A), B, c, blocks=2 + wrong)
+    np.testing.assert_array_equal(c[:1024], PRODUCT.ravel())
+
+
+def copy_tiles(width, columns):
+    def body(mm, a, b, c):
+        with_inputs(mm, a, b)
+        tile = local(256)
+        for column in columns:
+            mm.Iterate()
+            mm.GetTensorC(tile, 0, True)
+            blocks = width(column) // 8
+            ac.DataCopy(c[column], tile, ac.DataCopyParams(16, blocks, 0, 3 - blocks))
+        mm.End()
+
+    a, b, c = A[:16].copy(), B[:, :24].copy(), np.zeros(999, np.float32)
+    run_body(body, hand_tiling(16, 24, 48), a, b, c, types=TO_UB, **MIX)
+    np.testing.assert_array_equal(c[:384], exact(a, b).ravel(), strict=False)
+
+
+@twins("past-edge", "DataCopy covers columns 16-31 of the 24")
+def test_a_copied_tile_that_wraps_in_a_flat_pool(wrong):
+    copy_tiles(lambda column: 16 if wrong or not column else 8, (0, 16))
+
+
+@twins("unwritten-output", "rows 16-31 x columns 0-31")
+def test_too_few_blocks_for_a_window(wrong):
+    c = np.zeros((32, 48), np.float32)
+
+    def body(mm, a, b, c):
+        mm.SetOrgShape(32, 32, 48, 48, 48)
+        own_half(mm, a, b, c[8], pitch=48)
+
+    run_body(body, HALVES, A, B, c, blocks=2 - wrong)
+    np.testing.assert_array_equal(c[:, 8:40], PRODUCT)
+
+
+@twins("unwritten-output", "rows 48-63 x columns 0-31", is_warning=True)
+def test_round_robin_that_stops_one_share_short(wrong):
+    a, c = small((64, 48)), np.zeros((64, 32), np.float32)
+
+    def body(mm, a, b, c):
+        for row in range(16 * ac.GetBlockIdx(), 64 - 16 * wrong, 32):
+            with_inputs(mm, a[row * 48], b).IterateAll(c[row * 32])
+
+    run_body(body, hand_tiling(64, 32, 48, (16, 32, 48), usedCoreNum=2), a, B, c, blocks=2)
+    np.testing.assert_array_equal(c[:48], exact(a, B)[:48])
+
+
+@twins("unwritten-output", "result number 1", "rows 16-31", is_warning=True)
+def test_a_later_result_of_a_stack_left_unfinished(wrong):
+    c = np.zeros((3, 32, 32), np.float32)
+
+    def body(mm, a, b, c):
+        for index in range(2 - (wrong and ac.GetBlockIdx())):
+            own_half(mm, a, b, c[index * 1024])
+
+    run_body(body, HALVES, A, B, c, blocks=2)
+    np.testing.assert_array_equal(c[1, :16], PRODUCT[:16])
+
+
+REGIONS = st.builds(
+    lambda start, runs, pitch, width: Region.of(start, runs, pitch, min(width, pitch)),
+    st.integers(0, 400),
+    st.integers(1, 6),
+    st.sampled_from([8, 24, 48, 50]),
+    st.integers(1, 30),
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(REGIONS, min_size=8, max_size=24))
+def test_the_index_finds_every_region_that_shares_a_byte(regions):
+    index, covered = RegionIndex(), {}
+    for region in regions:
+        index.put(region, 0, None)
+        starts = range(region.start, region.end, region.pitch)
+        covered[region] = {start + i for start in starts for i in range(region.width)}
+    for region in regions:
+        meeting = {other for other in regions if covered[other] & covered[region]}
+        assert meeting <= {found for found, _ in index.near(region)}
+
+
+def test_a_search_does_not_visit_a_whole_row_of_tiles(monkeypatch):
+    index, visits = RegionIndex(), []
+    tiles = [Region.of(64 * column, 16, 64 * 2000, 64) for column in range(2000)]
+    for tile in tiles:
+        index.put(tile, 0, None)
+    monkeypatch.setattr(Region, "may_overlap", lambda *pair: visits.append(pair))
+    index.near(tiles[1000])
+    assert 1 <= len(visits) <= 4
