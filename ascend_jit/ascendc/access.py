@@ -16,6 +16,7 @@ from ascend_jit.device.regions import Region
 from ascend_jit.diagnoses import fail
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX
 from ascend_jit.errors import KernelError
+from ascend_jit.source_lines import Line
 
 _SYSTEM_BYTES = find_chip(DEFAULT_SOC).sys_workspace_bytes
 _REREADS_PER_TURN, _MAX_REREADS = 2**10, 2**17
@@ -76,9 +77,9 @@ def store(pointer: Pointer, region: Region, data: Data, call: str, atomic: int =
         core.launch.ledger.settle(overwrite)
 
 
-def note_cube_read(launch: Launch, actor: Actor, read: Read, call: str) -> None:
+def note_cube_read(launch: Launch, actor: Actor, read: Read, call: str, line: Line = None) -> None:
     """Enter a read by the cube, all of whose bytes reach the result."""
-    states = _note_read(launch, actor, *read, call)
+    states = _note_read(launch, actor, *read, call, line)
     if states is not None:
         _report_unreal(*read, states, f"{call} reads")
 
@@ -91,6 +92,7 @@ def note_write(
     call: str,
     atomic: int = 0,
     bias: int = 0,
+    line: Line = None,
 ) -> Overwrite | None:
     """Enter a write that is about to be made. Pass any result to the ledger's `settle` after it."""
     buffer = pointer.buffer
@@ -100,7 +102,7 @@ def note_write(
         return None
     if buffer.is_workspace:
         _check_workspace_write(launch, pointer, region, call, atomic)
-    return launch.ledger.write(actor, buffer, pointer.dtype, region, call, atomic, bias)
+    return launch.ledger.write(actor, buffer, pointer.dtype, region, call, atomic, bias, line)
 
 
 def require_cleared(
@@ -122,7 +124,7 @@ def require_cleared(
 
 
 def _note_read(
-    launch: Launch, actor: Actor, pointer: Pointer, region: Region, call: str
+    launch: Launch, actor: Actor, pointer: Pointer, region: Region, call: str, line: Line = None
 ) -> Array | None:
     """Returns the bytes' states, or None if all are WRITTEN."""
     buffer = pointer.buffer
@@ -130,7 +132,7 @@ def _note_read(
         return None if buffer.is_written(region) else buffer.states_of(region)
     if not buffer.is_global:
         return None
-    launch.ledger.read(actor, buffer, pointer.dtype, region, call)
+    launch.ledger.read(actor, buffer, pointer.dtype, region, call, line)
     if not buffer.is_workspace or launch.ledger.written_mask(region) is None:
         return None
     launch.scheduler.pause()  # if a later core writes it, the race names both

@@ -64,7 +64,7 @@ class MatmulType:
         vars(self)["_hash"] = hash(key)
 
     def __hash__(self) -> int:
-        cached: int = vars(self)["_hash"]
+        cached: int = self.__dict__["_hash"]
         return cached
 
 

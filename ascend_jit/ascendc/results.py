@@ -10,9 +10,9 @@ from ascend_jit.ascendc.local_results import TilesAhead
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.tensor import L1, SPACES, UB, pointer_of, require_aligned, space_of
-from ascend_jit.ascendc.walk import Walk
+from ascend_jit.ascendc.walk import TRIANGLES, Walk
 from ascend_jit.device.cores import current_core
-from ascend_jit.device.outputs import Dealing, Output
+from ascend_jit.device.outputs import Output
 from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import FRACTAL, round_up
@@ -95,7 +95,7 @@ class MatmulResults(MatmulSetters):
     def _expect_inputs(self) -> None:
         """Where the tiling deals out a whole product, its first core says what must be read."""
         tiling, operands, (m, n, ka, kb, _) = self._ready("Matmul"), self._operands, self._org
-        if current_core().index or not (tiling.covers_all and tiling.is_shared):
+        if current_core().index or not (tiling.dealing.covers_all and tiling.is_shared):
             return
         if self._org != tiling.org or ka != kb or self._callbacks.CopyA1 or self._callbacks.CopyB1:
             return
@@ -118,7 +118,7 @@ class MatmulResults(MatmulSetters):
     def _output(self, c: Matrix | None) -> Output | None:
         """The matrix that the tiling promises, unless the kernel has other plans for it."""
         tiling, org = self._ready("Matmul"), self._org
-        if org[:4] != tiling.org[:4] or self._policy.name.startswith("Trian"):
+        if org[:4] != tiling.org[:4] or self._policy in TRIANGLES:
             return None
         if org.c_width < org.n or (
             org.c_width > org.n and (c is None or c.format is CubeFormat.NZ)
@@ -129,5 +129,4 @@ class MatmulResults(MatmulSetters):
             c0, pitch = c.c0, c.c0 * (round_up(org.m, FRACTAL) if c.c0 < FRACTAL else org.m)
         elif c is not None and c.format is CubeFormat.ND_ALIGN:
             pitch = round_up(pitch, c.pointer.dtype.c0)
-        dealing = Dealing(tiling.cores, tiling.share[_M] * tiling.share[_N], tiling.covers_all)
-        return Output(org.m, org.n, size, pitch * size, c0, dealing, org.c_width > org.n)
+        return Output(org.m, org.n, size, pitch * size, c0, tiling.dealing, org.c_width > org.n)

@@ -9,6 +9,7 @@ from ascend_jit.ascendc.edges import Axis
 from ascend_jit.ascendc.operand_types import MatmulType
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.template_rules import check_template_tiling, variant_of
+from ascend_jit.device.outputs import Dealing
 from ascend_jit.errors import KernelError, shorten
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.cube_tiling import FIELDS
@@ -71,9 +72,8 @@ class Tiling(NamedTuple):
     k_chunk: int  # what MDL loads of K at a time
     steps: tuple[tuple[int, int], tuple[int, int]]  # blocks in one MDL load of A and of B; K last
     has_bias: bool
-    cores: int  # usedCoreNum
     is_shared: bool  # by several cores
-    covers_all: bool  # its cores' shares add up to the whole of C
+    dealing: Dealing
     is_constant: bool
     keeps_a_in_l0: bool
     l1_bytes: int
@@ -120,9 +120,10 @@ def _adopt(
         k_chunk=max(t.stepKa, t.stepKb) * t.baseK,
         steps=((t.stepM, t.stepKa), (t.stepN, t.stepKb)),
         has_bias=bool(t.isBias),
-        cores=t.usedCoreNum,
         is_shared=t.usedCoreNum > 1,
-        covers_all=shares <= max(t.usedCoreNum, 1),
+        dealing=Dealing(
+            t.usedCoreNum, t.singleCoreM * t.singleCoreN, shares <= max(t.usedCoreNum, 1)
+        ),
         is_constant=is_constant,
         keeps_a_in_l0=is_constant and t.singleCoreM <= t.baseM and t.singleCoreK <= t.baseK,
         l1_bytes=l1_bytes(t, a.dtype, bias.dtype, variant_of(a, b, config)),

@@ -22,9 +22,10 @@ from ascend_jit.enums import CubeFormat
 from ascend_jit.errors import KernelError
 from ascend_jit.integers import BLOCK_BYTES, ceil_div
 from ascend_jit.schedule.walk import tile_at
+from ascend_jit.source_lines import Line, current_line
 
 Tile = tuple[int, int, int, int]  # top row, left column, height and width
-_TRIANGLES = (MatmulPolicy.TrianUpper, MatmulPolicy.TrianLower)
+TRIANGLES = (MatmulPolicy.TrianUpper, MatmulPolicy.TrianLower)
 _JOB_WORK, _JOBS_PER_LAUNCH = 2**27, 64  # multiply-adds that repay a job; how many are of use
 
 
@@ -51,7 +52,7 @@ class Walk:
         self.clocks: list[Clock] | None = None  # if set, it gets the moment that each tile is done
         self._launch = launch
         self._is_batch = False
-        self._triangle = policy if policy in _TRIANGLES else None
+        self._triangle = policy if policy in TRIANGLES else None
         self._read_at: tuple[Actor, int] | None = None
         self._open: tuple[Matrix, Job] | None = None  # a queued job that further tiles may join
 
@@ -69,11 +70,11 @@ class Walk:
         i, j = top // self.product.base_m, left // self.product.base_n
         return i > j if self._triangle is MatmulPolicy.TrianUpper else i < j
 
-    def note_reads(self, call: str) -> None:
+    def note_reads(self, call: str, line: Line = None) -> None:
         if self._read_at != (self.actor, self.actor.time):
             self._read_at = self.actor, self.actor.time
             for read in self.reads:
-                access.note_cube_read(self._launch, self.actor, read, call)
+                access.note_cube_read(self._launch, self.actor, read, call, line)
 
     def write(self, c: Matrix, first_step: int, end_step: int, atomic: int, call: str) -> None:
         """Compute a run of tiles, each to its place in C."""
@@ -226,15 +227,16 @@ class Walk:
         bias = self.product.bias_address if is_summed and not self._is_batch else 0
         for region in regions:
             addressing.check_write(launch, c, region, call)
-        self.note_reads(call)
+        line = current_line()
+        self.note_reads(call, line)
         overwrites = []
         for region in regions:
             if self.clocks is not None and region is regions[-1]:
-                self.note_reads(call)  # the inputs are in use until the last tile is done
+                self.note_reads(call, line)  # the inputs are in use until the last tile is done
             if is_summed:
                 access.require_cleared(launch, c.pointer, region, call, not self._is_batch)
             overwrites.append(
-                access.note_write(launch, self.actor, c.pointer, region, call, atomic, bias)
+                access.note_write(launch, self.actor, c.pointer, region, call, atomic, bias, line)
             )
             if self.clocks is not None:
                 self.clocks.append(self.actor.publish())

@@ -57,8 +57,18 @@ class Ledger:
         self._reads: RegionIndex[Access] = RegionIndex()
         self._writes: dict[int, RegionIndex[Access]] = {}  # by atomic mode
 
-    def read(self, actor: Actor, buffer: Buffer, dtype: DType, region: Region, call: str) -> None:
-        access = self._entry(actor, buffer, dtype, region, call, 0, 0)
+    def read(
+        self,
+        actor: Actor,
+        buffer: Buffer,
+        dtype: DType,
+        region: Region,
+        call: str,
+        line: Line = None,
+    ) -> None:
+        """A caller with several accesses to enter may look its `line` up once."""
+        self.serial, line = self.serial + 1, line or current_line()
+        access = Access(self.serial, region, buffer, dtype, call, 0, 0, actor, actor.time, line)
         if rivals := _unordered(access, self._writes.values()):
             _report(access, "reads", rivals[0], "writes")
         self.rereads = self.rereads + 1 if self._reads.put(region, actor, access) else 0
@@ -72,14 +82,17 @@ class Ledger:
         call: str,
         atomic: int = 0,
         bias: int = 0,
+        line: Line = None,
     ) -> Overwrite | None:
         """Enter a write that is about to be made. Pass any result to `settle` afterwards."""
-        access = self._entry(actor, buffer, dtype, region, call, atomic, bias)
+        self.serial, line, time = self.serial + 1, line or current_line(), actor.time
+        access = Access(self.serial, region, buffer, dtype, call, atomic, bias, actor, time, line)
         self.rereads = 0
         if readers := _unordered(access, (self._reads,)):
             _report(access, "writes", readers[0], "reads")
-        # Equal atomic operations commute.
-        others = [index for mode, index in self._writes.items() if not atomic or mode != atomic]
+        others: Iterable[RegionIndex[Access]] = self._writes.values()
+        if atomic:  # equal atomic operations commute
+            others = [index for mode, index in self._writes.items() if mode != atomic]
         rivals = _unordered(access, others)
         if bias:
             self._require_one_bias(access)
@@ -141,20 +154,6 @@ class Ledger:
             _mark(span, write.moved(-region.start))
         mask: Array = np.ndarray((region.runs, region.width), np.bool_, span, 0, (region.pitch, 1))
         return None if mask.all() else mask
-
-    def _entry(
-        self,
-        actor: Actor,
-        buffer: Buffer,
-        dtype: DType,
-        region: Region,
-        call: str,
-        atomic: int,
-        bias: int,
-    ) -> Access:
-        self.serial = serial = self.serial + 1
-        line = current_line()
-        return Access(serial, region, buffer, dtype, call, atomic, bias, actor, actor.time, line)
 
     def _require_one_bias(self, access: Access) -> None:
         for earlier in reversed(self.writes_to(access.region)):

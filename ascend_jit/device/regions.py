@@ -113,8 +113,13 @@ class RegionIndex(Generic[_Item]):
         cell = columns.setdefault(start % pitch >> column_shift, {})
         if (items := cell.get(region)) is None:
             items = cell[region] = {}
-            level.low, level.high = min(level.low, start), max(level.high, end)
-            level.longest, level.widest = max(level.longest, end - start), max(level.widest, width)
+            if start < level.low:
+                level.low = start
+            if end > level.high:
+                level.high = end
+            if end - start > level.longest or width > level.widest:
+                level.longest = max(level.longest, end - start)
+                level.widest = max(level.widest, width)
         is_known = key in items
         items[key] = item
         return is_known
@@ -126,14 +131,16 @@ class RegionIndex(Generic[_Item]):
         for (shift, pitch, column_shift), level in self._levels.items():
             if end <= level.low or level.high <= start:
                 continue
-            places = None
+            places = None  # within the pitch; None for all of them
             reach = level.widest - 1 + (end - start if own_pitch % pitch else width)
             if reach < pitch:
                 places = _places((start - level.widest + 1) % pitch, reach, pitch, column_shift)
             rows = range((start - level.longest + 1) >> shift, ((end - 1) >> shift) + 1)
             for columns in _among(level.cells, rows):
                 for cell in columns.values() if places is None else _among(columns, places):
-                    found += [entry for entry in cell.items() if region.may_overlap(entry[0])]
+                    for entry in cell.items():
+                        if region.may_overlap(entry[0]):
+                            found.append(entry)
         return found
 
 

@@ -24,7 +24,7 @@ def through_floats(operation: Callable[..., Array]) -> Callable[..., Array]:
 
 def _converted(x: Array, dtype: type) -> Array:
     if x.size < _MANY or not x.flags.c_contiguous:
-        result = x.astype(dtype)
+        result: Array = x.astype(dtype)
         result[np.isnan(result)] = np.nan  # as the engine has one NaN
         return result
     from ascend_jit.engine.halves import convert_halves
