@@ -24,6 +24,7 @@ _PIPE_COLOURS = ("#94a3b8", "#f59e0b", "#34d399", "#3b82f6", "#c084fc")
 _INK, _QUIET, _RULE, _TRACK = "#1e293b", "#64748b", "#cbd5e1", "#e8edf3"
 _MOST_TILES = 48  # that the tile map draws along each side
 _L2_BYTES_PER_CYCLE = 110  # for each core: the platform files' nominal rate
+_MOST_OUTLINES = 256  # more tiles take less room as pixels
 _MOST_LINES = 64  # between shares, along each side
 _STYLE = {
     "font.size": 9,
@@ -39,6 +40,7 @@ _STYLE = {
     "xtick.color": _QUIET,
     "ytick.color": _QUIET,
     "legend.frameon": False,
+    "savefig.dpi": 150,
     "svg.hashsalt": "ascend-jit",  # the same input gives the same file
 }
 
@@ -199,14 +201,16 @@ def _tile_map(axes: Axes, estimate: Estimate) -> None:
     i, j = np.array(walk).T
     turns = np.empty((rows, columns))
     turns[i, j] = np.linspace(0.15, 0.75, len(walk))
-    axes.pcolormesh(
+    mesh = axes.pcolormesh(
         lefts, tops, turns, cmap="YlGnBu", vmin=0, vmax=1, edgecolors="white", linewidth=0.3
     )
+    mesh.set_rasterized(len(walk) > _MOST_OUTLINES)
     shown = slice(min(len(walk), max(3 * max(rows, columns), 48)))
     x, y = ((lefts[j] + lefts[j + 1]) / 2)[shown], ((tops[i] + tops[i + 1]) / 2)[shown]
     axes.plot(x, y, "-o", color=_INK, linewidth=0.7, alpha=0.7, markersize=3.5, markevery=[0])
     cut = f"\nthe first {rows}x{columns} are drawn" * (counts != (rows, columns))
-    note = f"{counts[0]:,}x{counts[1]:,} of {share.base_m}x{share.base_n}, light to dark{cut}"
+    order = ", light to dark" * (len(walk) > 1)
+    note = f"{counts[0]}x{counts[1]} tiles of {share.base_m}x{share.base_n}{order}{cut}"
     _as_map(axes, "Core 0's walk of tiles", int(tops[-1]), int(lefts[-1]), note)
 
 

@@ -20,6 +20,8 @@ def reason(own: Estimate, baseline: Estimate) -> str:
         return ""
     if own.problem != baseline.problem:
         return f"another problem: {describe(own.problem)}"
+    if any(getattr(own.options, n) != getattr(baseline.options, n) for n in ("batch", "overlap")):
+        return "other work: the batch or the MC2 operator differs"
     if fields_of(own.tiling) == fields_of(baseline.tiling) and own.options != baseline.options:
         return f"the same tiling, with {str(own.options) or 'other options'}"
     if (fields_of(own.tiling), own.template) == (fields_of(baseline.tiling), baseline.template):
