@@ -74,8 +74,13 @@ def copy_tile_in(ub: Pointer, source: Pointer, tile: Region | None, call: str) -
             )
         launch.await_cube(tile)
     buffer.mark_unwritten(whole)
-    if tile is not None:
-        access.store(ub, target, access.load(source, tile, call), call)
+    if tile is None:
+        return
+    if source.buffer.is_global:
+        data = access.load(source, tile, call)
+    else:  # the emulator's own scratch, which needs no checks
+        data = Data(source.buffer.bytes_of(tile))
+    access.store(ub, target, data, call)
 
 
 def copy_start_in(ub: Pointer, gm: Pointer, call: str) -> None:

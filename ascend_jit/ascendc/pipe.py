@@ -10,7 +10,7 @@ from ascend_jit.ascendc.system import CHIP
 from ascend_jit.ascendc.tensor import L0C, L1, SPACES, UB, LocalTensor, pointer_in
 from ascend_jit.device.cores import Core, current_core
 from ascend_jit.device.memory import Buffer, OnChipBuffer
-from ascend_jit.dtypes import as_dtype, uint8
+from ascend_jit.dtypes import DType, as_dtype, uint8
 from ascend_jit.enums import TPosition, as_enum
 from ascend_jit.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.integers import BLOCK_BYTES, as_int, round_up
@@ -70,7 +70,7 @@ class _Reservation:
             )
 
     def _buffer(self, index: int, call: str) -> Buffer:
-        if fault := self._overflow(index):
+        if self._buffers[index] is None and (fault := self._overflow(index)):
             raise KernelError("on-chip-overflow", f"{call}: {fault}")
         buffer = self._buffers[index] or OnChipBuffer(self._name, self._space, self._size)
         self._buffers[index] = buffer
@@ -81,7 +81,7 @@ class _Reservation:
 
 
 def _whole(buffer: Buffer, dtype: Any) -> LocalTensor:
-    kind = as_dtype(dtype, "The tensor's type")
+    kind = dtype if type(dtype) is DType else as_dtype(dtype, "The tensor's type")
     count = (buffer.end - buffer.start) * 8 // kind.bits
     return LocalTensor._at(Pointer(buffer, kind, buffer.start, count, buffer.start))
 

@@ -9,7 +9,7 @@ from ascend_jit.ascendc.missing import missing_name, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import require_address, runs_vector_call
 from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import Buffer, GmAddress, OnChipBuffer
+from ascend_jit.device.memory import Buffer, GmAddress
 from ascend_jit.device.regions import Region
 from ascend_jit.dtypes import DType, as_dtype, int4
 from ascend_jit.enums import TPosition
@@ -170,7 +170,7 @@ def scalar_of(value: Any, dtype: DType, call: str) -> np.ndarray[Any, Any]:
 
 
 def space_of(pointer: Pointer) -> str:
-    return pointer.buffer.space if isinstance(pointer.buffer, OnChipBuffer) else "GM"
+    return pointer.buffer.space
 
 
 def pointer_in(tensor: Any, spaces: tuple[str, ...], call: str) -> Pointer:
@@ -180,8 +180,8 @@ def pointer_in(tensor: Any, spaces: tuple[str, ...], call: str) -> Pointer:
         if "GM" in spaces:
             kind, fix = "GlobalTensor", "Make one, and give it the address with SetGlobalBuffer."
         raise KernelError("bad-tensor", f"{call} needs a {kind}, not {shorten(tensor)}. {fix}")
-    pointer = tensor._target(call)
-    if space_of(pointer) not in spaces:
+    pointer = tensor._pointer or tensor._target(call)
+    if pointer.buffer.space not in spaces:
         raise KernelError(
             "bad-tensor",
             f"{call} needs a tensor in {' or '.join(spaces)}, and `{pointer.buffer.name}` is in "

@@ -16,7 +16,17 @@ UNWRITTEN, AWAITED, WRITTEN = range(3)
 class Buffer:
     """One array argument of a launch. The kernel reads and writes it in place."""
 
-    __slots__ = ("_bytes", "array", "end", "is_global", "is_ub", "is_workspace", "name", "start")
+    __slots__ = (
+        "_bytes",
+        "array",
+        "end",
+        "is_global",
+        "is_ub",
+        "is_workspace",
+        "name",
+        "space",
+        "start",
+    )
 
     def __init__(self, name: str, array: Array, is_global: bool = True) -> None:
         dtype = array.dtype
@@ -31,6 +41,7 @@ class Buffer:
         self.array = array
         self._bytes: Array | None = None
         self.is_global = is_global  # other cores can reach it too
+        self.space = "GM"
         self.is_ub = False  # the cube cannot reach it, so its queue need not be asked
         self.is_workspace = False  # its contents at the start mean nothing
         self.start: int = array.ctypes.data
@@ -68,7 +79,7 @@ class OnChipBuffer(Buffer):
     While those are just its first `_filled` bytes, as they mostly are, it needs no map of them.
     """
 
-    __slots__ = ("_filled", "_states", "space")
+    __slots__ = ("_filled", "_states")
 
     def __init__(self, name: str, space: str, byte_count: int) -> None:
         super().__init__(name, np.zeros(byte_count, np.uint8), is_global=False)

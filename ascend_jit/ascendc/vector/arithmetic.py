@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.arrays import Array
+from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in, scalar_of
 from ascend_jit.ascendc.vector.halves import through_floats
 from ascend_jit.ascendc.vector.lanes import Extent, apply
@@ -16,15 +17,20 @@ _FLOATS = (float16, float32)
 _NUMBERS = (*_FLOATS, int16, int32)
 
 
-def _common_type(call: str, tensors: Sequence[Any], allowed: tuple[DType, ...]) -> DType:
-    first, *others = (pointer_in(tensor, (UB,), call).dtype for tensor in tensors)
-    if any(other is not first for other in others):
-        kinds = ", ".join(kind.name for kind in (first, *others))
-        raise KernelError("type-mismatch", f"{call} got tensors of {kinds}. Cast them to one type.")
+def _operands(call: str, tensors: Sequence[Any], allowed: tuple[DType, ...]) -> list[Pointer]:
+    """Where the tensors point. They must have one type."""
+    pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
+    first = pointers[0].dtype
+    for pointer in pointers:
+        if pointer.dtype is not first:
+            kinds = ", ".join(other.dtype.name for other in pointers)
+            raise KernelError(
+                "type-mismatch", f"{call} got tensors of {kinds}. Cast them to one type."
+            )
     if first not in allowed:
         kinds = ", ".join(kind.name for kind in allowed)
         raise KernelError("bad-dtype", f"{call} takes {kinds}, not {first}. Cast the tensor first.")
-    return first
+    return pointers
 
 
 def _in(dtype: DType, operation: Callable[..., Array]) -> Callable[..., Array]:
@@ -35,8 +41,8 @@ def _unary(
     name: str, operation: Callable[[Array], Array], allowed: tuple[DType, ...] = _FLOATS
 ) -> Callable[..., None]:
     def call(dst: LocalTensor, src: LocalTensor, *extent: Any, **named: Any) -> None:
-        dtype = _common_type(name, (dst, src), allowed)
-        apply(name, _in(dtype, operation), dst, [src], Extent(extent, named))
+        pointers = _operands(name, (dst, src), allowed)
+        apply(name, _in(dst.dtype, operation), pointers, Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -48,8 +54,8 @@ def _binary(
     def call(
         dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, *extent: Any, **named: Any
     ) -> None:
-        dtype = _common_type(name, (dst, src0, src1), allowed)
-        apply(name, _in(dtype, operation), dst, [src0, src1], Extent(extent, named))
+        pointers = _operands(name, (dst, src0, src1), allowed)
+        apply(name, _in(dst.dtype, operation), pointers, Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -61,9 +67,9 @@ def _with_scalar(
     def call(
         dst: LocalTensor, src: LocalTensor, scalarValue: Any, *extent: Any, **named: Any
     ) -> None:
-        dtype = _common_type(name, (dst, src), allowed)
+        pointers, dtype = _operands(name, (dst, src), allowed), dst.dtype
         scalar = scalar_of(scalarValue, dtype, name)[0]
-        apply(name, _in(dtype, lambda x: operation(x, scalar)), dst, [src], Extent(extent, named))
+        apply(name, _in(dtype, lambda x: operation(x, scalar)), pointers, Extent(extent, named))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -100,17 +106,17 @@ LeakyRelu = _with_scalar("LeakyRelu", _leaky_relu, _FLOATS)
 
 def Gelu(dst: LocalTensor, src: LocalTensor, *extent: Any, **named: Any) -> None:
     """`Gelu(dst, src, [sharedTmpBuffer,] count)`."""
-    _common_type("Gelu", (dst, src), _FLOATS)
+    pointers = _operands("Gelu", (dst, src), _FLOATS)
     if extent and isinstance(extent[0], LocalTensor):
         extent = extent[1:]
     named = {"count" if name == "dataSize" else name: value for name, value in named.items()}
-    apply("Gelu", _gelu, dst, [src], Extent(extent, named))
+    apply("Gelu", _gelu, pointers, Extent(extent, named))
 
 
 def Duplicate(dst: LocalTensor, scalarValue: Any, *extent: Any, **named: Any) -> None:
     """Fill with a value. The masked form ends in `repeatTime, dstBlockStride, dstRepeatStride`."""
-    dtype = _common_type("Duplicate", [dst], (*_NUMBERS, bfloat16, uint16, uint32))
-    value = scalar_of(scalarValue, dtype, "Duplicate")
+    pointers = _operands("Duplicate", [dst], (*_NUMBERS, bfloat16, uint16, uint32))
+    value = scalar_of(scalarValue, dst.dtype, "Duplicate")
     if len(extent) == 4:
         extent = (*extent[:2], (extent[2], 0, extent[3], 0))
-    apply("Duplicate", lambda: value, dst, [], Extent(extent, named))
+    apply("Duplicate", lambda: value, pointers, Extent(extent, named))

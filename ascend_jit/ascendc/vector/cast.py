@@ -46,7 +46,8 @@ def Cast(
     dst: LocalTensor, src: LocalTensor, roundMode: RoundMode, *extent: Any, **named: Any
 ) -> None:
     """Convert. Integers saturate, and float32 to float32 rounds to whole numbers."""
-    target, source = (pointer_in(tensor, (UB,), "Cast").dtype for tensor in (dst, src))
+    pointers = [pointer_in(tensor, (UB,), "Cast") for tensor in (dst, src)]
+    target, source = dst.dtype, src.dtype
     mode = as_enum(RoundMode, roundMode, "roundMode")
     if target not in _TARGETS.get(source, ()):
         choices = ", ".join(kind.name for kind in _TARGETS.get(source, ())) or "nothing"
@@ -55,7 +56,7 @@ def Cast(
         )
     if mode is RoundMode.CAST_ODD and (source, target) != (float32, float16):
         raise KernelError("bad-dtype", "CAST_ODD is only for float32 to float16; use CAST_RINT.")
-    apply("Cast", lambda x: _convert(x, target, mode), dst, [src], Extent(extent, named))
+    apply("Cast", lambda x: _convert(x, target, mode), pointers, Extent(extent, named))
 
 
 def _convert(x: Array, target: DType, mode: RoundMode) -> Array:

@@ -1,5 +1,6 @@
 """Which elements a vector call touches: the first `count`, or a mask repeated at strides."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from ascend_jit.ascendc import access
 from ascend_jit.ascendc.access import Data
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import runs_vector_call
-from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in, require_aligned
+from ascend_jit.ascendc.tensor import require_aligned
 from ascend_jit.device.cores import current_core
 from ascend_jit.device.memory import WRITTEN, OnChipBuffer
 from ascend_jit.device.regions import Region
@@ -54,17 +55,15 @@ class Extent(NamedTuple):
 def apply(
     call: str,
     operation: Callable[..., Array],
-    dst: LocalTensor,
-    sources: Sequence[LocalTensor],
+    pointers: list[Pointer],
     extent: Extent,
 ) -> None:
-    """Set the chosen elements of `dst` to `operation` of those of the sources."""
-    pointers = [pointer_in(tensor, (UB,), call) for tensor in (dst, *sources)]
+    """Set the chosen elements at the first pointer to `operation` of those at the others."""
     for pointer in pointers:
         require_aligned(pointer, call)
     given = (*extent.arguments, *extent.keywords.values())
     names = ("count", "calCount") if len(given) == 1 else ("mask", "repeatTime", "repeatParams")
-    if len(given) not in (1, 3) or not _is_in_order(extent, names):
+    if len(given) not in (1, 3) or (extent.keywords and not _is_in_order(extent, names)):
         raise InputError(
             "bad-argument", f"{call} ends in a count, or in mask, repeatTime and repeatParams."
         )
@@ -91,15 +90,26 @@ def _apply_to_first(
     if count == 0:
         return
     regions = [Region.contiguous(p.address, count * p.dtype.size) for p in pointers]
-    loaded = [access.load(p, r, call) for p, r in zip(pointers[1:], regions[1:], strict=True)]
-    pairs = list(zip(loaded, pointers[1:], strict=True))
-    values = operation(*(data.values.view(p.dtype.dtype) for data, p in pairs))
-    partial = [data.states[:, :: p.dtype.size] for data, p in pairs if data.states is not None]
-    states = np.minimum.reduce(partial).repeat(pointers[0].dtype.size, 1) if partial else None
+    loaded, partial = [], []
+    for pointer, region in zip(pointers[1:], regions[1:], strict=True):
+        data = access.load(pointer, region, call)
+        loaded.append(data.values.view(pointer.dtype.dtype))
+        if data.states is not None:
+            partial.append(data.states[:, :: pointer.dtype.size])
+    values = operation(*loaded)
+    states = _worst_of(partial, pointers[0].dtype.size) if partial else None
     if not loaded:
         pointers[0].check(current_core().launch, regions[0], call, "Check the count.")
         values = np.full(count, values[0])
     access.store(pointers[0], regions[0], Data(values.view(np.uint8), states), call)
+
+
+def _worst_of(states: list[Array], size: int) -> Array:
+    """The state of each byte of a result, from that of each element of its sources."""
+    worst = functools.reduce(np.minimum, states)
+    every_byte = (256**size - 1) // 255  # a product is much quicker than np.repeat
+    spread: Array = np.multiply(worst, every_byte, dtype=f"u{size}")
+    return spread.view(np.uint8)
 
 
 def _apply_repeats(
