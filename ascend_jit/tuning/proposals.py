@@ -145,8 +145,9 @@ class Proposer:
 
     def _below(self, limit: Integers | int, count: int) -> Integers:
         """Raw bits, since NumPy promises those, and not its distributions, across releases."""
-        bits = (self._bits.random_raw(count) >> np.uint64(33)).astype(np.int64)
-        return bits * limit >> 31
+        bits = self._bits.random_raw(-(-count // 4)).view(np.uint16)[:count]
+        drawn: Integers = np.multiply(bits, limit, dtype=np.int64) >> 16
+        return drawn
 
     def _chance(self, chance: float | np.ndarray, count: int) -> np.ndarray:
         return self._below(1000, count) < chance * 1000

@@ -14,10 +14,10 @@ from ascend_jit.tuning.proposals import Proposer
 from ascend_jit.tuning.space import Integers, Space, parts
 
 _SAMPLED = 0.25  # of the budget
-_GENERATIONS = 12
+_BATCH = 1 / 7  # of the budget is proposed in a generation, and about half of that is new
 _FAMILIES = (400, 30)  # that breed in the first generation, and in the last
 _LEADERS = 4  # that are polished in each generation
-_LARGEST_BATCH = 2**16
+_SMALLEST_BATCH, _LARGEST_BATCH = 500, 2**16
 _STALE_GENERATIONS = 3  # in a row that find next to nothing new: the space is used up
 _MIXERS = np.random.PCG64(1).random_raw(len(TILING_FIELDS)).view(np.int64) | 1
 
@@ -73,7 +73,7 @@ def search(
         wishes = proposer.fresh(min(int(budget * _SAMPLED) - done, _LARGEST_BATCH))
         elite = _merged(elite, archive.add(space.granted(wishes)))
 
-    batch, stale = int(np.clip(budget // _GENERATIONS, 100, _LARGEST_BATCH)), 0
+    batch, stale = int(np.clip(budget * _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH)), 0
     while archive.size < budget and stale < _STALE_GENERATIONS:
         families = round(np.interp(archive.size / budget, (_SAMPLED, 1), _FAMILIES))
         elite = _breeders(space, elite, families)

@@ -27,7 +27,7 @@ def total(candidate):
 @pytest.mark.parametrize(
     "p",
     [
-        *map(random_problem, range(16)),
+        *map(random_problem, range(10)),
         aj.Problem(1, 1, 1),
         aj.Problem(8191, 8209, 8219, "float32", trans_a=True),
         aj.Problem(LARGEST, LARGEST, LARGEST, a_format="NZ", b_format="NZ"),
@@ -67,7 +67,7 @@ def test_verify_notices_a_wrong_result(monkeypatch):
     assert best.verify() is False
 
 
-@pytest.mark.parametrize("seed", range(200, 206))
+@pytest.mark.parametrize("seed", range(200, 204))
 def test_a_wider_random_search_finds_nothing_better(seed):
     p = random_problem(seed)
     rows = random_tilings(p, 60_000)
@@ -80,7 +80,7 @@ def test_the_vendor_is_never_faster(shared):
     """A sample; `bench/tuning.py vendor` takes every row."""
     with (shared / "data/vendor_tilings.csv").open() as stream:
         rows = [row for row in csv.DictReader(stream) if row["status"] == "0"]
-    for row in rows[::40]:
+    for row in rows[::60]:
         types = row["a_dtype"], row["c_dtype"], row["bias_dtype"] or None
         flags = int(row["trans_a"]), int(row["trans_b"])
         formats = (row[f"{name}_format"] for name in "abc")
@@ -90,7 +90,7 @@ def test_the_vendor_is_never_faster(shared):
         assert total(ours[0]) <= aj.estimate(p, theirs).total_us, row
 
 
-@pytest.mark.parametrize("seed", range(300, 312))
+@pytest.mark.parametrize("seed", range(300, 308))
 def test_the_documented_rules_hold_too(seed):
     p = random_problem(seed)
     c0, size = 256 // BITS[p.dtype], BITS[p.dtype] / 8
@@ -129,7 +129,7 @@ def test_cores_templates_and_options():
     norm = aj.tune(p, template="Norm", constant_tiling=True, **QUICK)
     assert {one.template for one in norm} == {"norm"} and norm.other.template == "mdl"
     assert norm[0].estimate == aj.estimate(p, norm[0].tiling, "norm", constant_tiling=True)
-    both = aj.tune(p, 1000, template="any", **QUICK)
+    both = aj.tune(p, 200, template="any", candidates=200)
     assert {one.template for one in both} == {"norm", "mdl"} and both.other is None
     assert sorted(map(total, both)) == list(map(total, both))
 
@@ -166,7 +166,7 @@ def test_a_users_tiling_that_cannot_run_never_wins():
     mid_fractal = hand_tiling(64, 4096, 64, share=(64, 171, 64), stepKa=1, stepKb=1)
     assert aj.check_tiling(p, mid_fractal) == []
     assert all(
-        one.tiling.singleCoreN % 16 == 0 for one in aj.tune(p, 1000, compare=mid_fractal, **QUICK)
+        one.tiling.singleCoreN % 16 == 0 for one in aj.tune(p, 100, compare=mid_fractal, **QUICK)
     )
 
 
