@@ -102,7 +102,8 @@ def _side_by_side(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
 
 def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
     """Rate against operations for each byte, counted once at HBM and once on the way into L1."""
-    intensities, rates, roofs = [], [], set()
+    rates: list[float] = []
+    intensities, roofs = [], set()
     for (letter, e), colour in zip(strategies.items(), COLOURS, strict=False):
         operations = 2.0 * e.problem.m * e.problem.n * e.problem.k * e.options.batch
         rate = operations / e.total_us / 1e6

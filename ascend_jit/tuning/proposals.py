@@ -90,7 +90,8 @@ class Proposer:
             np.array(self._space.extents), self._grids[self._below(len(self._grids), count)]
         )
         aligned = rounded_up(even, self._pick(_ALIGNMENTS, 3 * count).reshape(count, 3))
-        return np.where(aligned < 2 * even, aligned, rounded_up(even, 16))
+        fallback = np.where(even < 16, even, rounded_up(even, 16))  # if that idles half the cores
+        return np.where(aligned < 2 * even, aligned, fallback)
 
     def _around(self, shares: Integers) -> Integers:
         """Fresh wishes with these shares."""
@@ -158,7 +159,7 @@ class Proposer:
 
 def _grids(space: Space) -> Integers:
     """Every number of shares along M, N and K that the cores and the extents allow."""
-    most_m, most_n, most_k = parts(np.array(space.extents), np.maximum(space.share_units, 8))
+    most_m, most_n, most_k = parts(np.array(space.extents), np.array(space.share_units))
     cores = space.cores
     return np.array(
         [

@@ -102,10 +102,9 @@ class Space:
 
     @cached_property
     def widest(self) -> int:
-        """The largest baseN: a bias, and per-column scales, each have a small table to fit."""
-        chip, request = self.chip, self.request
-        if request.bias or request.has_column_scales:
-            return chip.bias_table_bytes // ACCUMULATOR_BYTES
+        """The largest baseN: a bias must fit its table."""
+        if self.request.bias:
+            return self.chip.bias_table_bytes // ACCUMULATOR_BYTES
         return self.longest_side
 
     @cached_property

@@ -61,6 +61,15 @@ def test_a_winner_runs_through_matmul():
         assert np.array_equal(aj.matmul(a, b, tiling=one.tiling), oracle.exact(a, b))
 
 
+def test_a_quantised_result_may_have_wide_tiles():
+    p = aj.Problem(16, 9600, 64, "int8", "float16")
+    wide = next(one for one in aj.tune(p, 100, **QUICK) if one.tiling.baseN > 256)
+    a, b = oracle.small((16, 64), "int8"), oracle.small((64, 9600), "int8", seed=1)
+    scales = np.where(np.arange(9600) % 3, 0.5, 2).astype(np.float32)
+    c = aj.matmul(a, b, out_dtype="float16", tiling=wide.tiling, scale=scales)
+    assert np.array_equal(c, oracle.exact(a, b) * scales)
+
+
 def test_verify_notices_a_wrong_result(monkeypatch):
     best = aj.tune(aj.Problem(32, 32, 32), 1, **QUICK)[0]
     monkeypatch.setattr("ascend_jit.tuning.verifying.run_tiled", lambda *_: np.ones((32, 32), "f4"))
