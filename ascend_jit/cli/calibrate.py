@@ -8,6 +8,7 @@ from ascend_jit import timing
 from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.cli.common import json_option, print_json, print_rows
 from ascend_jit.cli.compiling import announcing_compiles
+from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.files import require_writable
 from ascend_jit.timing.calibration import as_calibration
 
@@ -34,7 +35,8 @@ def calibrate(
 ) -> None:
     """Fit the timing model to times measured on a chip.
 
-    FILES are tables as for `estimate --table`, with microseconds in a column task_us.
+    FILES are tables as for `estimate --table`, with microseconds in a column task_us, or
+    msprof's op_summary_*.csv, or the results of CATLASS's tuner.
 
     \b
       ascend-jit calibrate measurements.csv --out mine.json
@@ -48,8 +50,9 @@ def calibrate(
     if out is not None:
         require_writable(out, inputs=paths)
     base = timing.Calibration() if from_scratch else as_calibration(start)
+    entries = [entry for path in paths for entry in entries_in(path, find_chip(soc).name)]
     with announcing_compiles():
-        fitted = timing.calibrate(paths, start=base, soc=find_chip(soc).name, out=out)
+        fitted = timing.calibrate(entries, start=base, out=out)
     if as_json:
         extra = {"notes": list(fitted.notes), "out": out and str(out)}
         print_json({"status": "pass"} | fitted.to_dict() | extra)

@@ -9,11 +9,12 @@ import click
 
 from ascend_jit.chips import find_chip
 from ascend_jit.cli.common import EXIT_UNUSABLE
+from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.cli.tiling_summary import summary_rows
 from ascend_jit.errors import InputError
 from ascend_jit.timing import Calibration, Estimate, estimate
 from ascend_jit.timing.calibration import as_calibration
-from ascend_jit.timing.measurements import Entry, read_entries
+from ascend_jit.timing.measurements import Entry
 
 _BOTTLENECKS = {
     "scalar": "the scalar unit, which issues the steps. Use larger blocks or a constant tiling",
@@ -31,12 +32,15 @@ _BAR = 20
 def estimate_rows(e: Estimate) -> list[tuple[str, str]]:
     p, moved, times = e.problem, e.traffic, [core.total_us for core in e.cores]
     batch = f"{e.options.batch} of " if e.options.batch > 1 else ""
+    trust = f"the model is typically within {e.error:.0%}"
+    if e.outside_calibration:
+        trust = "outside the calibrated range, so its error is unknown"
     sections = {
         "Problem": [f"{batch}{p.m}x{p.n}x{p.k}, {p.dtype} to {p.out_dtype}, {p.soc}"],
         "Tiling": [text for _, text in summary_rows(e.tiling)],
         "Kernel": [", ".join(filter(None, [e.template, *str(e.options).split(";")]))],
         "Predicted": [
-            f"{e.total_us:,.1f} us; the model is typically within {e.error:.0%}",
+            f"{e.total_us:,.1f} us; {trust}",
             f"{e.cube_utilisation:.0%} of the cube's peak. Rooflines: cube "
             f"{e.cube_bound_us:,.1f} us, HBM {e.hbm_bound_us:,.1f} us",
         ],
@@ -85,7 +89,7 @@ def _size(count: float) -> str:
 def report_table(path: Path, soc: str, calibration: Path | None, as_json: bool) -> int:
     """Print a prediction for every row, and return the exit status."""
     fitted = as_calibration(calibration)
-    entries = list(read_entries(path, find_chip(soc).name))
+    entries = entries_in(path, find_chip(soc).name)
     if not entries:
         raise InputError("bad-file", f"{path} has a header but no rows.")
     reports = [_row_report(entry, fitted) for entry in entries]

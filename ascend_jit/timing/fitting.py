@@ -20,15 +20,16 @@ from ascend_jit.timing.calibration import (
 )
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import features_of
-from ascend_jit.timing.measurements import Measurement, read_entries
+from ascend_jit.timing.measurements import Entry, Measurement, read_entries
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Constants, Floats
 from ascend_jit.timing.running import library_choice, run_model
 
-_Source = str | os.PathLike[str] | Measurement
+_Source = str | os.PathLike[str] | Measurement | Entry
 
 MAX_MEASUREMENTS = 5000
 _PULL = 0.12  # of each constant toward its start, against one measurement's pull of 1
+_REFINING_PULLS = 0.04, 0.25  # of fixed costs, which vary by machine, and of rates once fitted
 _ROBUST_ABOVE = 0.05  # larger errors count linearly, so that an odd measurement cannot dominate
 _MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
 _MOST_MTE2_TIMES = 32
@@ -83,18 +84,18 @@ def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], lis
         if isinstance(source, Measurement):
             found.append(source)
             continue
-        if not isinstance(source, str | os.PathLike):
+        if not isinstance(source, str | os.PathLike | Entry):
             raise InputError(
                 "bad-argument",
                 f"Cannot calibrate to {shorten(source)}; give files or Measurements.",
             )
-        for entry in read_entries(source, soc):
+        for entry in [source] if isinstance(source, Entry) else read_entries(source, soc):
             if entry.error:
                 raise entry.error
             if entry.measurement:
                 found.append(entry.measurement)
             else:
-                left_out["for chips that are not emulated"] += 1
+                left_out["for chips or kernels that are not modelled"] += 1
     timed = [m for m in found if m.total_us]
     left_out["without a time"] = len(found) - len(timed)
     left_out["marked suspect"] = sum(m.is_suspect for m in timed)
@@ -127,9 +128,13 @@ class Fit:
             if m.tiling is not None:
                 template = case_of(m.problem, m.template, m.options).template
                 self.rows[i] = usable_rows(np.array([fields_of(m.tiling)]), template)[0]
-        # Measurements of many machines cannot share a slow clock.
-        self._is_free = np.array([name != "clock" for name in Constants._fields])
-        self._is_free |= bool(base.coverage.features)
+        is_clock = np.array([name == "clock" for name in Constants._fields])
+        # A fit from scratch is to many machines, which cannot share a slow clock.
+        self._is_free, self._pulls = ~is_clock, np.full(len(is_clock), _PULL)
+        if base.coverage.features:
+            is_fixed_cost = [name.endswith("_us") for name in Constants._fields]
+            self._is_free[:] = True
+            self._pulls[~is_clock] = np.where(is_fixed_cost, *_REFINING_PULLS)[~is_clock]
 
     def predict(self, constants: Constants) -> Floats:
         """What `estimate` gives for each measurement."""
@@ -167,7 +172,9 @@ class Fit:
                 run_model(self._cases[i], self.rows[i : i + 1], record, sheet)
                 loads[place] = sheet.times[sheet.counts.any(axis=1), r.MTE2_US].mean()
             errors = weights * _robust(totals / self.measured[used])
-            return np.concatenate([errors, _MTE2_WEIGHT * _robust(loads / loading), _PULL * moves])
+            return np.concatenate(
+                [errors, _MTE2_WEIGHT * _robust(loads / loading), self._pulls[free] * moves]
+            )
 
         moves = np.clip(0.0, low + 0.02, high - 0.02)
         # The operator's choice of tiling depends on the constants, so the two take turns.

@@ -21,6 +21,8 @@ from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, parse_i
 from ascend_jit.timing.result import Pipes
 
 MAX_ROWS = 200_000
+OTHER_TOOL = "other-tools-table"
+_OTHER_HEADERS = [("Input Shapes",), ("OP Type",), ("description", *"mnkABC")]
 _LONGEST_US = 1e12
 _TOTALS = ("task_us", "aicore_max_us", "aicore_us")  # the first that is given counts
 _LIBRARY = "library"
@@ -81,7 +83,13 @@ class Entry:
 
 def read_entries(path: str | os.PathLike[str], soc: str = DEFAULT_SOC) -> Iterator[Entry]:
     """Every row of a table. `soc` is the chip of those that name none."""
-    table = read_table(path, needs=[("m", "n", "k")], aliases=_ALIASES)
+    try:
+        table = read_table(path, needs=[("m", "n", "k")], aliases=_ALIASES)
+    except InputError:
+        _refuse_other_tools(path)
+        raise
+    if "description" in table:
+        _refuse_other_tools(path)
     has_tilings = any(name in table for name in (*TILING_FIELDS[1:], "template"))
     for count, row in enumerate(table):
         if count == MAX_ROWS:
@@ -99,6 +107,18 @@ def read_entries(path: str | os.PathLike[str], soc: str = DEFAULT_SOC) -> Iterat
             yield Entry(row.line, name, error=error)
         else:
             yield Entry(row.line, name, measurement, tuple(notes))
+
+
+def _refuse_other_tools(path: str | os.PathLike[str]) -> None:
+    try:
+        read_table(path, needs=_OTHER_HEADERS)
+    except InputError:
+        return
+    raise InputError(
+        OTHER_TOOL,
+        f"{path} was written by msprof or CATLASS. The commands `ascend-jit calibrate` and "
+        "`ascend-jit estimate --table` read such files.",
+    )
 
 
 def _measurement(row: Row, has_tilings: bool, soc: str, notes: list[str]) -> Measurement:

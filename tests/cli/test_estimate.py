@@ -5,6 +5,8 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit.host import save_tiling
+from ascend_jit.timing import tiling_from
+from tests.support import raises
 
 PROBLEM = aj.Problem(1024, 2048, 512)
 TABLE = """\
@@ -98,3 +100,25 @@ def test_the_published_tables_read_the_same_without_their_times(cli, shared):
 )
 def test_unusable_input(cli, line, fragment):
     assert fragment in predicted(cli, line, status=2)["message"]
+
+
+def test_other_tools_files_are_read_as_theirs(cli):
+    Path("op_summary.csv").write_text(
+        "OP Type,Task Duration(us),Input Shapes,Input Data Types,Output Shapes,Output Data Types\n"
+        'MatMulV2,30,"1024,512;512,2048",FLOAT16;FLOAT16,"1024,2048",FLOAT\n'
+    )
+    (row,) = predicted(cli, "--table op_summary.csv")
+    assert (row["total_us"], row["measured_us"]) == (aj.estimate(PROBLEM).total_us, 30)
+    assert "1 measurements" in cli("calibrate op_summary.csv").stdout
+
+    Path("tuned.csv").write_text(
+        "task_duration(us),description,m,n,k,A,B,C\n"
+        "9,gemm_128x256x256_128x256x64_swizzle3x1,1024,2048,512,fp16:row,fp16:row,fp32:row\n"
+    )
+    tiling = tiling_from(PROBLEM, [24, 128, 256, 512, 128, 256, 64, 8, 8, 1, 1, 4, 4, 0, 2, 2, 1])
+    (row,) = predicted(cli, "--table tuned.csv")
+    assert row["pipes"]["aic_mte2_time(us)"] == pytest.approx(
+        aj.estimate(PROBLEM, tiling, "basic_api", swizzle=(3, 1)).pipes.mte2
+    )
+    with raises("other-tools-table"):
+        aj.calibrate("tuned.csv")

@@ -37,6 +37,14 @@ def test_a_fit_finds_a_chip_at_an_idle_clock(tmp_path, monkeypatch):
     assert not e.outside_calibration
 
 
+def test_slow_start_ups_leave_large_products_alone():
+    tiny = [aj.Problem(16 * i, 64, 128) for i in range(1, 5)]
+    fitted = aj.calibrate([Measurement(p, total_us=2.5 + aj.estimate(p).total_us) for p in tiny])
+    assert fitted.accuracy["library"]["fitted"].median < 0.03
+    slowed, plain = (aj.estimate(PROBLEMS[0], calibration=c).total_us for c in (fitted, None))
+    assert slowed == pytest.approx(plain, rel=0.08)
+
+
 def test_times_in_another_unit_stop_at_the_bounds_and_say_so():
     fitted = aj.calibrate(Measurement(PROBLEMS[0], total_us=9e5))
     assert "microseconds" in " ".join(fitted.notes)

@@ -187,6 +187,13 @@ def test_split_k_pays_only_where_cores_would_idle():
         assert (total(p, split) < total(p, whole)) == pays
 
 
+def test_cutting_k_until_a_panel_fits_l1_is_no_shortcut():
+    p = aj.Problem(8192, 8192, 8192)
+    loads = {"stepKa": 4, "stepKb": 8, "depthA1": 8, "depthB1": 8, "dbL0C": 2}
+    split = hand_tiling(8192, 8192, 8192, (2736, 8192, 1024), (112, 128, 128), **loads)
+    assert total(p, split) > total(p, tiled(p))
+
+
 def test_other_chips_follow_from_their_rates():
     p = replace(CUBE, dtype="float32", out_dtype="float32")
     socs = ("910B1", "910_9392", "910B3", "910B4")

@@ -139,6 +139,7 @@ def _store(
     if t.singleCoreK < case.k:  # an atomic add reads what it writes, in step with the other cores
         cost = 2 * (1 + rates.SAME_ADDRESS * (1 - 1 / parts(case.k, t.singleCoreK)))
         cycles, work[r.C_COST] = cycles * cost, size * cost
+        work[r.EXPOSED_STORE] = cycles  # no measurement shows that the cube can hide them
     work[r.STORE] = cycles + work[r.TILES] * rates.FIXPIPE_CYCLES
     if not case.unit_flag and t.dbL0C != 2:
         work[r.EXPOSED_STORE] = work[r.STORE] + work[r.TILES] * rates.LATENCY_CYCLES
