@@ -29,7 +29,7 @@ _Source = str | os.PathLike[str] | Measurement | Entry
 
 MAX_MEASUREMENTS = 5000
 _PULL = 0.12  # of each constant toward its start, against one measurement's pull of 1
-_REFINING_PULLS = 0.04, 0.25  # of fixed costs, which vary by machine, and of rates once fitted
+_REFINING_PULLS = 0.02, 0.25  # of fixed costs, which vary by machine, and of rates once fitted
 _ROBUST_ABOVE = 0.05  # larger errors count linearly, so that an odd measurement cannot dominate
 _MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
 _MOST_MTE2_TIMES = 32
