@@ -47,7 +47,7 @@ def test_every_diagnosis_is_documented():
 
 def test_every_check_has_its_twins():
     codes = codes_in(DIAGNOSIS, "ascend_jit/ascendc", "ascend_jit/device")
-    assert codes - codes_in("twins", "tests/diagnoses") == set()
+    assert codes - codes_in("twins", "tests/diagnoses", "tests/mc2") == set()
 
 
 def test_links_between_pages_lead_somewhere():
@@ -77,7 +77,7 @@ def test_imports_point_down():
 
 
 def test_every_public_name_exists():
-    for module in (aj, aj.host, aj.ascendc):
+    for module in (aj, *(getattr(aj, name) for name in aj._MODULES)):
         assert all(hasattr(module, name) for name in module.__all__)
 
 

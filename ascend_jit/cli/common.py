@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ascend_jit.chips import DEFAULT_SOC
+from ascend_jit.diagnoses import checks
 from ascend_jit.errors import InputError, shorten
 
 EXIT_WRONG = 1  # a result or a kernel is wrong
@@ -45,6 +46,19 @@ def description_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_DESCRIPTION_OPTIONS.values()):
         decorated = option(decorated)
     return decorated
+
+
+def check_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add `--strict` and `--ignore`, which hold for the kernels that the command runs."""
+
+    @click.option("--strict", is_flag=True, help="Turn the checks' warnings into errors.")
+    @click.option("--ignore", multiple=True, metavar="CODE", help="Silence a diagnosis.")
+    @functools.wraps(command)
+    def checked(*arguments: Any, strict: bool, ignore: tuple[str, ...], **options: Any) -> None:
+        with checks(strict=strict or None, ignore=ignore):
+            command(*arguments, **options)
+
+    return checked
 
 
 def parse_extents(text: str, option: str, form: str) -> list[int]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, json_option, print_json
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, check_options, json_option, print_json
 from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
 from ascend_jit.pyasc import install, torch_device
 
@@ -28,6 +28,7 @@ _NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<frozen 
     type=click.IntRange(0, 2**32 - 1),
     help="Seed the global generators of random, NumPy and torch first.",
 )
+@check_options
 @json_option
 @click.argument("script")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[ARGS]...")

@@ -15,6 +15,7 @@ from ascend_jit.arrays import Array
 from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
     EXIT_WRONG,
+    check_options,
     description_options,
     json_option,
     parse_extents,
@@ -95,6 +96,7 @@ _RANKS = 8
 @click.option(
     "--vendor-rule", is_flag=True, help="Start those three at 0.001, as verify_result.py."
 )
+@check_options
 @json_option
 def run(
     shape: str | None,

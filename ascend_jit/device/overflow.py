@@ -9,7 +9,6 @@ from types import FrameType
 
 import numpy as np
 
-from ascend_jit.device.cores import running
 from ascend_jit.diagnoses import fail
 from ascend_jit.source_lines import is_users
 
@@ -29,7 +28,7 @@ class _Reporter:
         # NumPy does not say which type overflowed, and a float's infinity is no mistake.
         has_floats = any(np.asarray(v).dtype.kind == "f" for v in values.values() if _is_number(v))
         has_floats |= re.search(r"float|half|\d\.|GetValue", expression) is not None
-        if has_floats or "scalar" not in message or not (is_users(frame) and running.get(None)):
+        if has_floats or "scalar" not in message or not is_users(frame):
             warnings.warn(message.removeprefix("Warning: ").strip(), RuntimeWarning, stacklevel=2)
             return
         known = ", ".join(f"{name} = {v}" for name, v in values.items() if _is_number(v))

@@ -286,3 +286,11 @@ def test_unusable_input_is_explained(cli, golden, line, fragments):
     errors = cli(line, 2).stderr
     assert all(fragment in errors for fragment in fragments), errors
     assert json.loads(cli(f"{line} --json", 2).stdout)["status"] == "error"
+
+
+def test_strict_and_ignore(cli):
+    line = "run --shape 20x32x16 --c-format NZ"
+    assert "nz-result-unaligned" in cli(line).stderr
+    assert "error: [nz-result-unaligned]" in cli(f"{line} --strict", 1).stderr
+    assert cli(f"{line} --strict --ignore nz-result-unaligned").stderr == ""
+    assert "Did you mean race?" in cli(f"{line} --ignore races", 2).stderr
