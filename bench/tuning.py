@@ -96,7 +96,8 @@ def screenshot(ranking, browser: str, target: Path) -> None:
     is_card = (np.asarray(picture)[:, 24] == 255).all(axis=1)
     ends = np.flatnonzero(is_card[:-1] & ~is_card[1:])  # the figures, the table, the winner
     target.parent.mkdir(exist_ok=True)
-    picture.crop((0, 0, picture.width, ends[2] + 12)).quantize(255).save(target, optimize=True)
+    top = picture.crop((0, 0, picture.width, ends[2] + 12))
+    top.quantize(256, Image.Quantize.FASTOCTREE).save(target, optimize=True)
     click.echo(f"{target.relative_to(ROOT)}: {target.stat().st_size // 1000} KB")
 
 
