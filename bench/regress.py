@@ -21,11 +21,14 @@ from ascend_jit.regress.case import Case
 
 ROUNDS = 3
 # The command, followed by its own peak memory and that of its largest worker, in KiB on Linux.
+# Its own ru_maxrss would start from that of this script.
 PROGRAM = """
-import atexit, resource, sys
+import atexit, re, resource, sys
 from ascend_jit.cli import main
-who = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-atexit.register(lambda: print(*(resource.getrusage(w).ru_maxrss for w in who), file=sys.stderr))
+@atexit.register
+def peaks():
+    own = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+    print(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 main()
 """
 
@@ -104,7 +107,7 @@ def large() -> None:
 def scaling() -> None:
     jobs = thread_count()
     start_up = min(regress(shapes_of(jobs), jobs)[0] for _ in range(2))
-    for count in (1000, 3000, 10_000):
+    for count in (1000, 10_000):
         seconds, (command, worker) = regress(shapes_of(count), jobs)
         print(
             f"{count:,} cases: {(seconds - start_up) / count * 1e3:.2f} ms each; peak memory "

@@ -17,20 +17,18 @@ def execute(case: Case) -> Result:
     return case.verdict or run_case(case)
 
 
-def warm_up(has_mc2: bool) -> None:
-    """Load or compile the jitted code, which should count against no case's time limit."""
+def warm_up(is_thorough: bool) -> None:
+    """Load or compile the jitted code: thoroughly, if it could otherwise use up a time limit."""
     execute(Case("", "", Problem(16, 16, 16)))
-    if has_mc2:
-        problem = Problem(16, 16, 16, out_dtype="float16")
+    if is_thorough:
+        problem = Problem(16, 16, 16, "bfloat16", "bfloat16")
         execute(Case("", "", problem, "matmul_all_reduce", ranks=2))
 
 
-def results_of(
-    cases: Iterable[Case], pool: Pool, has_mc2: bool = True
-) -> Generator[tuple[Case, Result], None, None]:
+def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Result], None, None]:
     """Each case with its result, in the order of finishing."""
     items = map(Case.packed, cases) if pool.scheduler is not None else cases
-    prepare = partial(warm_up, has_mc2)
+    prepare = partial(warm_up, pool.time_limit is not None)
     finished = map_items(execute, items, pool, prepare=prepare, bytes_of=Case.bytes_needed)
     with closing(finished):
         for done in finished:
@@ -73,7 +71,7 @@ def run(
         pool = replace(pool, jobs=min(pool.jobs, len(runnable)), isolate=True)
         if all(case.is_small for case in runnable):  # waking more threads would only cost time
             pool = replace(pool, threads=1)
-        with closing(results_of(runnable, pool, any(case.ranks for case in runnable))) as finished:
+        with closing(results_of(runnable, pool)) as finished:
             for case, result in finished:
                 if stops_at(case, result):
                     return

@@ -24,6 +24,8 @@ class Line(NamedTuple):
 
 
 def read_lines(path: Path) -> Iterator[Line]:
+    if not os.path.isfile(path):
+        raise InputError("unreadable-file", f"There is no file {path}. Check the path.")
     try:
         with path.open("rb") as stream:
             start = 0

@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 import ascend_jit as aj
 from ascend_jit.layouts import stored_inputs
@@ -12,6 +13,7 @@ from ascend_jit.regress.inputs import inputs_of
 from ascend_jit.regress.mismatch import map_of
 from ascend_jit.verify.compare import compare
 from ascend_jit.verify.draw import Spread
+from ascend_jit.verify.ranks import check_ranks
 from ascend_jit.verify.screen import is_clearly_right
 from ascend_jit.verify.tolerance import Rule
 
@@ -65,3 +67,13 @@ def test_one_wrong_element_shows_on_the_map():
         "cell": [3, 1],
         "rows": ["0300", *["0000"] * 42, "9999"],
     }
+
+
+def test_ranks_may_round_in_their_own_order():
+    """In turn these shares add up exactly. Upper half onto lower, as ranks add, they do not."""
+    k = 256
+    x1s = [np.ones((1, k), bfloat16) for _ in range(4)]
+    x2s = [np.full((k, 1), share / k, bfloat16) for share in (128, -128, 0.5, 0.25)]
+    ys = aj.matmul_all_reduce(x1s, x2s)
+    assert float(ys[0][0, 0]) != 0.75 and check_ranks("all_reduce", ys, x1s, x2s)
+    assert not check_ranks("all_reduce", [y + bfloat16(8) for y in ys], x1s, x2s)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import time
 from html.parser import HTMLParser
@@ -103,6 +104,13 @@ def test_every_kind_of_case(quick, folder, results):
     problem = aj.Problem(70, 50, 40)
     predicted = aj.estimate(problem, aj.make_tiling(problem, 3)).total_us
     assert found["tiling"]["predicted_us"] == pytest.approx(predicted, abs=0.001)
+
+
+def test_the_manuals_suites(quick, folder, results):
+    blocks = re.findall(r"```(?:text|toml)\n(.*?)```", (ROOT / "docs/cases.md").read_text(), re.S)
+    (folder / "a.csv").write_text(blocks[0]), (folder / "b.toml").write_text(blocks[1])
+    assert "15 passed" in quick("regress a.csv b.toml --exclude qkv --out out").output
+    assert "ffn/m=1/dtype=fp16/up" in results()
 
 
 def test_filters_and_shards(quick, results):
