@@ -18,7 +18,6 @@ SILENCEABLE = frozenset(
         "atomic-uncleared", "bias-first-group-only", "bias-repeated", "cache-unwritable",
         "cast-overflow", "copy-truncated", "equal-writes", "ibshare-mismatch", "in-place",
         "int-overflow", "int32-saturated", "int4-mid-byte", "logged-tiling-failure", "missing-wait",
-        "outside-calibration",
         "nz-dirty-padding", "nz-result-unaligned", "on-chip-overcommitted", "packed-rows-overlap",
         "past-declared-size", "past-edge", "platform-already-chosen", "quant-unsigned", "race",
         "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
