@@ -8,7 +8,7 @@ demo: $(VENV)/.runs
 	$(BIN)/ascend-jit run --shape 4096x4096x4096 --bias-dtype float32
 
 test: $(VENV)/.develops
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/.develops
 	$(BIN)/ruff check .

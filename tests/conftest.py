@@ -17,16 +17,9 @@ def shared():
     return SHARED
 
 
-_variants = {}
-
-
-@pytest.fixture
-def variant_log():
-    """Instruction sets that passed, and whether each ran on its own instructions."""
-    return _variants
-
-
 def pytest_terminal_summary(terminalreporter):
+    """Say which instruction sets passed, and whether each ran on its own instructions."""
+    passed = [dict(report.user_properties) for report in terminalreporter.getreports("passed")]
     for label, is_native in (("natively", True), ("with stand-in instructions", False)):
-        if names := [name for name, native in _variants.items() if native == is_native]:
-            terminalreporter.write_line(f"Engine variants run {label}: {', '.join(names)}")
+        if names := [run["variant"] for run in passed if run.get("is_native") is is_native]:
+            terminalreporter.write_line(f"Engine variants run {label}: {', '.join(sorted(names))}")

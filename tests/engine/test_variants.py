@@ -26,13 +26,14 @@ x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), rea
 
 
 @pytest.mark.parametrize("name", [isa.name for isa in ISAS])
-def test_each_variant_computes_the_same_bits(name, variant_log):
+def test_each_variant_computes_the_same_bits(name, record_property):
     isa = choose_isa(host_features(), name)
     probe = start_python("-m", "ascend_jit", "run", "--shape", "1x1x1", ASCEND_JIT_ISA=name)
     assert f", {name})" in finish(probe)[0]
     if isa != host_isa():  # that one is tested in this process
         finish(start_python(*SUITE, ASCEND_JIT_ISA=name))
-    variant_log[name] = isa.native
+    record_property("variant", name)
+    record_property("is_native", isa.native)
 
 
 @x86_only
