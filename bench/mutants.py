@@ -31,7 +31,7 @@ KINDS = SHIFTED, UNSHIFTED, NO_TAIL, SWAPPED, NO_BARRIER, NO_CALL = (
 )
 ERROR, WARNING, MISSED = "error", "warning", "missed"
 HARMLESS, STOPPED_ANYWAY, CRASH = "harmless", "stopped anyway", "crash"
-UNORDERED = ("race", "missing-wait", "hccl-read-before-wait", "hccl-commit-before-write")
+UNORDERED = ("race", "missing-wait", "early-commit")
 TWINS = {"M": "N", "N": "Ka", "Ka": "M", "Kb": "N", "baseM": "baseN", "baseN": "baseM"}
 TWINS |= {"singleCoreM": "singleCoreN", "singleCoreN": "singleCoreM", "singleCoreK": "singleCoreN"}
 
