@@ -170,6 +170,9 @@ def _subject(
         raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
     if tiling is not None and tiling.isBias == 1 and description["bias_dtype"] is None:
         description = description | {"bias_dtype": accumulator_of(as_dtype(description["dtype"]))}
+    if options.overlap and not as_dtype(description["dtype"]).is_integer:
+        # The MC2 operators return, and so send, the type of their inputs.
+        description = description | {"out_dtype": description["out_dtype"] or description["dtype"]}
     problem = Problem(m, n, k, **description)
     if tiling is None and (template or cores is not None or split_k or options.split_k):
         if cores is None and options.batch > 1:

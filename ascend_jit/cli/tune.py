@@ -8,6 +8,7 @@ import click
 from ascend_jit import tuning
 from ascend_jit.cli.common import (
     EXIT_WRONG,
+    check_options,
     description_options,
     json_option,
     parse_extents,
@@ -72,6 +73,7 @@ _FILE = click.Path(path_type=Path, readable=False)
     help="Your tilings, to compare: JSON, 200 bytes or a log. Repeatable.",
 )
 @click.option("--verify", is_flag=True, help="Emulate the winner and check its result.")
+@check_options
 @click.option(
     "--out",
     "outs",

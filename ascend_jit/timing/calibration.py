@@ -19,12 +19,9 @@ BUILT_IN = Path(__file__).with_name("calibration.json")
 _MAX_BYTES = 2**20
 APART = 0.05  # the least gap at which the order of two times is checked
 _RANGE = 4.0  # a constant stays within this factor of its default
-_FRACTIONS = ("clock", "hbm_efficiency", "l2_usable")
 
 LEAST = Constants(*(value / _RANGE for value in Constants()))
-MOST = Constants(*(value * _RANGE for value in Constants()))._replace(
-    **dict.fromkeys(_FRACTIONS, 1.0)
-)
+MOST = Constants(*(value * _RANGE for value in Constants()))._replace(l2_usable=1.0)
 
 
 class Accuracy(NamedTuple):

@@ -91,6 +91,19 @@ def unaligned_inputs(problem: Problem) -> tuple[bool, bool]:
     return a, b
 
 
+def offset_inputs(problem: Problem, t: TCubeTiling) -> tuple[bool, bool]:
+    """Whether A and B have aligned rows, which the shares cut off a 32-byte boundary."""
+    p, c0 = problem, as_dtype(problem.dtype).c0
+    a, b = (
+        layout == "ND" and columns % c0 == 0 and share < columns and share % c0 > 0
+        for layout, (_, columns), share in (
+            (p.a_format, p.a_shape, t.singleCoreM if p.trans_a else t.singleCoreK),
+            (p.b_format, p.b_shape, t.singleCoreK if p.trans_b else t.singleCoreN),
+        )
+    )
+    return a, b
+
+
 def fields_of(tiling: TCubeTiling) -> tuple[int, ...]:
     """The fields that the model reads, in the order of `TILING_FIELDS`."""
     values: tuple[int, ...] = _read_fields(vars(tiling))

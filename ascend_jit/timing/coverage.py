@@ -7,8 +7,10 @@ from dataclasses import dataclass, fields
 from ascend_jit.chips import find_chip
 from ascend_jit.host import TCubeTiling
 from ascend_jit.problem import Problem
+from ascend_jit.timing.cases import offset_inputs
 from ascend_jit.timing.options import Options
 
+OUTSIDE = "Outside the calibrated range"
 _SWITCHES = [field.name for field in fields(Options) if field.type is bool]
 _Extents = tuple[int, int, int]
 
@@ -42,7 +44,7 @@ class Coverage:
                     )
         if not lacking:
             return []
-        return [f"Outside the calibrated range, which has no measurement of: {', '.join(lacking)}."]
+        return [f"{OUTSIDE}, which has no measurement of: {', '.join(lacking)}."]
 
 
 def features_of(
@@ -58,6 +60,7 @@ def features_of(
         "split_k": t.singleCoreK < p.k,
         "a single L0 buffer": t.dbL0A != 2 or t.dbL0B != 2,
         "a double L0C": t.dbL0C == 2,
+        "loads that start off a 32-byte boundary": any(offset_inputs(p, t)),
     }
     kind = "16-bit inputs" if p.dtype.endswith("float16") else p.dtype  # both run at one rate
     found = (p.soc, kind, template, *(name for name, is_on in present.items() if is_on))

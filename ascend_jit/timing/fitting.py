@@ -34,6 +34,7 @@ _ROBUST_ABOVE = 0.05  # larger errors count linearly, so that an odd measurement
 _MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
 _MOST_MTE2_TIMES = 32
 _MOST_FOLDS = 16
+_RATED = ("clock", "hbm_efficiency")  # parts of the figures that the chip is rated at
 _MTE2 = r.MTE2_US - r.SCALAR_US
 
 
@@ -69,6 +70,9 @@ def calibrate(
     for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True):
         if value < 1.01 * least or (value > 0.99 * most and most != 1):
             notes.append(f"{name} stopped at its bound. Are the times in microseconds?")
+    for name in _RATED:
+        if getattr(constants, name) > 1 + APART:
+            notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
     calibration = Calibration(constants, coverage, accuracy, tuple(notes))
     if out is not None:
         calibration.save(out)
@@ -129,9 +133,11 @@ class Fit:
                 template = case_of(m.problem, m.template, m.options).template
                 self.rows[i] = usable_rows(np.array([fields_of(m.tiling)]), template)[0]
         is_clock = np.array([name == "clock" for name in Constants._fields])
-        # A fit from scratch is to many machines, which cannot share a slow clock.
+        # A fit from scratch is to many machines, which cannot share a clock or beat their rating.
         self._is_free, self._pulls = ~is_clock, np.full(len(is_clock), _PULL)
+        self._most = MOST._replace(**dict.fromkeys(_RATED, 1.0))
         if base.coverage.features:
+            self._most = MOST  # one user's chip may be faster than we take it to be
             is_fixed_cost = [name.endswith("_us") for name in Constants._fields]
             self._is_free[:] = True
             self._pulls[~is_clock] = np.where(is_fixed_cost, *_REFINING_PULLS)[~is_clock]
@@ -150,7 +156,7 @@ class Fit:
         from scipy.optimize import least_squares
 
         free = self._is_free
-        low, high = (np.log(np.array(bound) / self._start)[free] for bound in (LEAST, MOST))
+        low, high = (np.log(np.array(bound) / self._start)[free] for bound in (LEAST, self._most))
         sizes = Counter(self.studies[used])
         # A study's errors are not independent, so its say grows more slowly than its size.
         weights = np.array([min(3 / sizes[study], 1.0) ** 0.2 for study in self.studies[used]])
@@ -161,7 +167,7 @@ class Fit:
         def constants_at(moves: Floats) -> Constants:
             values = self._start.copy()
             values[free] *= np.exp(moves)
-            return Constants(*np.clip(values.round(4), LEAST, MOST).tolist())
+            return Constants(*np.clip(values.round(4), LEAST, self._most).tolist())
 
         def residuals(moves: Floats) -> Floats:
             values = self._start.copy()

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,20 @@ def _variants(options: Options, may_convert: bool) -> list[Options]:
         options, round_robin=True, l2_tiles_diagonal=True, unit_flag=True, block_preload=True
     )
     return [tuned, replace(tuned, vector_nd2nz=True)] if may_convert else [tuned]
+
+
+def short_rows_padded(problem: Problem) -> Problem:
+    """The problem once those rows of A and B that are under a line end on a 32-byte boundary."""
+    p, dtype = problem, as_dtype(problem.dtype)
+    rows = {
+        axis: getattr(p, axis) for axis in ("m" if p.trans_a else "k", "k" if p.trans_b else "n")
+    }
+    padded: dict[str, Any] = {
+        axis: round_up(length, dtype.c0)
+        for axis, length in rows.items()
+        if dtype.bytes_in(length) < LINE
+    }
+    return replace(p, **padded)
 
 
 def library_candidates(problem: Problem) -> np.ndarray:

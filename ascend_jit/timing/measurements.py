@@ -41,7 +41,8 @@ _ALIASES = {
     "study": "group",
     "options": "extras",
 }
-_MAY_STAY_ZERO = ("stepKa", "stepKb", "dbL0A", "dbL0B", "dbL0C")  # in tilings written for Norm
+# Hand-written tilings leave these unset, and a 0 then says no more than an empty cell.
+_MAY_STAY_ZERO = [name for name in TILING_FIELDS if name.startswith(("step", "depth", "db"))]
 _FORMATS = {"fractal_nz": "NZ", "zn": "NZ", "vector": "ND"}
 
 

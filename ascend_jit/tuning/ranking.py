@@ -12,6 +12,7 @@ from ascend_jit.host import TCubeTiling, Violation, save_tiling
 from ascend_jit.host.tiling_files import as_path
 from ascend_jit.problem import Problem
 from ascend_jit.timing import Estimate, Options
+from ascend_jit.timing.coverage import OUTSIDE
 from ascend_jit.tuning import words
 from ascend_jit.tuning.cpp import CPP_SUFFIXES, setter_calls
 from ascend_jit.tuning.reasons import reason
@@ -194,7 +195,10 @@ def notes(ranking: Ranking) -> list[str]:
             f"template to {other.template} or any."
         )
     about_winner = (*words.kernel_needs(best.estimate), *best.estimate.notes)
-    return found + [f"Winner: {note}" for note in about_winner]
+    found += [f"Winner: {note}" for note in about_winner]
+    # A gain is only as sure as the time that it is measured against.
+    doubts = (note for note in ranking.default.estimate.notes if note.startswith(OUTSIDE))
+    return found + [f"Default: {note}" for note in doubts if note not in about_winner]
 
 
 def _cells(candidate: Candidate) -> dict[str, str]:

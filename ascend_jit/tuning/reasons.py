@@ -6,7 +6,7 @@ from ascend_jit.dtypes import as_dtype
 from ascend_jit.host.explain import describe
 from ascend_jit.integers import ceil_div
 from ascend_jit.timing import CoreTime, Estimate
-from ascend_jit.timing.cases import fields_of
+from ascend_jit.timing.cases import fields_of, offset_inputs
 from ascend_jit.tuning import words
 
 _MOST_CAUSES = 2
@@ -82,6 +82,11 @@ def _explains(new: float, old: float, change: float) -> bool:
 
 def _load_cause(own: Estimate, old: Estimate, change: float) -> str:
     new, usual = own.traffic, old.traffic
+    faster, slower = (own, old) if change < 0 else (old, own)
+    offsets = (offset_inputs(e.problem, e.tiling) for e in (faster, slower))
+    for operand, in_faster, in_slower in zip("AB", *offsets, strict=True):
+        if in_slower and not in_faster:
+            return f"shares of {operand} start {'on' if change < 0 else 'off'} a 32-byte boundary"
     if _explains(new.gm_to_l1, usual.gm_to_l1, change):
         return f"loads {words.size(new.gm_to_l1)}, not {words.size(usual.gm_to_l1)}"
     if _explains(_work(own), _work(old), change):

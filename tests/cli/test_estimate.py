@@ -53,6 +53,21 @@ def test_batches_and_mc2(cli):
     assert [turn["rows"] for turn in report["turns"]] == [256, 768]
 
 
+def test_an_mc2_operator_sends_the_type_of_its_inputs(cli):
+    line = "--shape 1024x2048x512 --mc2 matmul_all_reduce"
+    usual, half, wide = (
+        predicted(cli, f"{line} {out}")["total_us"]
+        for out in ("", "--out-dtype float16", "--out-dtype float32")
+    )
+    assert usual == half < wide
+
+
+def test_a_step_or_depth_of_zero_is_unset(cli):
+    Path("t.csv").write_text("M,N,K,stepM,depthA1,dbL0C\n512,512,512,0,0,0\n512,512,512,,,\n")
+    zeros, empty = predicted(cli, "--table t.csv")
+    assert zeros["total_us"] == empty["total_us"] > 0
+
+
 @pytest.mark.parametrize(
     ("encoding", "separator"), [("utf-8", ","), ("gbk", "\t"), ("utf-16", "|")]
 )

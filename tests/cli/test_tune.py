@@ -8,6 +8,8 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import host
+from ascend_jit.diagnoses import warn
+from ascend_jit.ops.tiled import run_tiled
 from ascend_jit.timing import TILING_FIELDS
 from tests.support import hand_tiling
 from tests.workers.chores import cluster
@@ -40,6 +42,24 @@ def test_a_winner_that_fails_is_not_saved(cli, monkeypatch):
     assert "FAIL" in cli(f"{TUNE} --shape 9x9x9 --verify --out t.json", 1).stdout
     assert not Path("t.json").exists()
     assert rows_of(cli(f"{TUNE} --shape 9x9x9 --jobs 1 --verify", 1).stdout)[0]["status"] == "fail"
+
+
+@pytest.mark.parametrize("sweep", ["", "--jobs 1"])
+def test_verifying_follows_strict_and_ignore(cli, monkeypatch, sweep):
+    def warning_first(*arguments):
+        warn("stale-input", "A is stale.")
+        return run_tiled(*arguments)
+
+    monkeypatch.setattr("ascend_jit.tuning.verifying.run_tiled", warning_first)
+    line = f"{TUNE} --shape 9x9x9 --verify --strict {sweep}"
+    assert "stale-input" in cli(line, 1).stderr
+    cli(f"{line} --ignore stale-input")
+
+
+def test_a_gain_over_an_unmeasured_default_says_so(cli):
+    report = json.loads(cli(f"{TUNE} --shape 4096x11008x4096 --json").stdout)
+    assert "shares of B start on a 32-byte boundary" in report["ranking"][0]["reason"]
+    assert report["notes"][-1].startswith("Default: Outside the calibrated range")
 
 
 def test_the_table_has_the_default_and_the_users_tilings(cli):

@@ -37,6 +37,15 @@ def test_a_fit_finds_a_chip_at_an_idle_clock(tmp_path, monkeypatch):
     assert not e.outside_calibration
 
 
+def test_a_fit_finds_a_faster_chip_and_doubts_its_name():
+    fitted = aj.calibrate(
+        [Measurement(p, total_us=0.7 * aj.estimate(p).total_us) for p in PROBLEMS]
+    )
+    sped_up, plain = (aj.estimate(UNSEEN, calibration=c).total_us for c in (fitted, None))
+    assert sped_up == pytest.approx(0.7 * plain, rel=0.05)
+    assert "Is soc right?" in " ".join(fitted.notes)
+
+
 def test_slow_start_ups_leave_large_products_alone():
     tiny = [aj.Problem(16 * i, 64, 128) for i in range(1, 5)]
     fitted = aj.calibrate([Measurement(p, total_us=2.5 + aj.estimate(p).total_us) for p in tiny])

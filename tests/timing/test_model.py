@@ -131,6 +131,20 @@ def test_rows_load_more_slowly_the_less_they_are_aligned():
     assert 1.3 * loading(4096) < loading(4080) < loading(4095) / 2
 
 
+def test_shares_that_cut_aligned_rows_load_at_about_half_rate_and_say_so():
+    p = aj.Problem(4096, 11008, 4096)
+    on, off = (aj.estimate(p, tiled(p, (512, width))) for width in (3840, 3670))
+    assert 1.3 < off.pipes.mte2 / on.pipes.mte2 < 2.2
+    assert "32-byte" in off.notes[-1] and off.outside_calibration and not on.outside_calibration
+    stored_across = replace(p, trans_b=True)
+    assert not aj.estimate(stored_across, tiled(p, (512, 3670))).outside_calibration
+
+
+@pytest.mark.parametrize("m", [1, 16, 300])
+def test_the_operator_gains_nothing_from_short_unaligned_rows(m):
+    assert total(aj.Problem(m, 127, 12288)) >= total(aj.Problem(m, 128, 12288))
+
+
 def test_what_overflows_l2_comes_from_hbm_again():
     small, large = aj.Problem(4096, 1024, 4096), aj.Problem(98304, 1024, 4096)
     passes = [

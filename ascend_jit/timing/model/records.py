@@ -76,7 +76,7 @@ class Constants(NamedTuple):
     request_cycles: float = 3.3  # each row of a load, for each line of L2 that it touches
     core_bytes_per_cycle: float = 118.0  # that one core loads in long rows
     l2_bytes_per_cycle: float = 112.0  # that L2 serves each core when all of them ask
-    unaligned_bytes_per_cycle: float = 16.0  # more time for rows off a 32-byte boundary
+    unaligned_bytes_per_cycle: float = 16.0  # more time where a pitch is no multiple of 32 bytes
     miss_cycles: float = 7.0  # more time for a line that comes from HBM
     hbm_efficiency: float = 0.95  # of the nominal bandwidth
     l2_usable: float = 0.7  # the part of L2 that fills before lines are evicted

@@ -94,8 +94,10 @@ def _fetch(
             row, grain = _rows(extent, step * base, share, whole, pitch, case.bits)
         requests = size / row * _lines_touched(row, grain)
         cycles = rates.blend(requests * constants.request_cycles, cycles, rates.SOFT)
-        if grain < 32 or pitch > r.LONGEST_PITCH:
+        if pitch * case.bits % 256 or pitch > r.LONGEST_PITCH:
             cycles += size / constants.unaligned_bytes_per_cycle
+        elif grain < 32:  # unmeasured; this gives about the half rate of a copy at an odd stride
+            cycles += size / constants.core_bytes_per_cycle
         # A line that the next row or the next load goes on with is missed only once.
         if not along_k and row * 8 < pitch * case.bits:
             lines = requests * min(1.0, row / LINE) ** rates.SHORT_ROW_POWER
