@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from ascend_jit.cli.common import EXIT_WRONG, json_option, print_json, print_rows
-from ascend_jit.cli.pools import pool_options, set_option, settings_of
+from ascend_jit.cli.common import EXIT_WRONG, check_options, json_option, print_json, print_rows
+from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.errors import InputError
 from ascend_jit.regress.case import VERSION, Result
@@ -42,6 +42,7 @@ _UNUSABLE = ("bad-kernel", "unreadable-file")  # every case would meet these
     help="The folder for saved cases.",
 )
 @pool_options
+@check_options
 @json_option
 def fuzz(
     count: int,
@@ -87,7 +88,7 @@ def fuzz(
         path = _new_file(out, f"fuzz-{seed}-{number}")
         save(fields, failure, path)
         limit = ["--time-limit", f"{pool.time_limit:g}"] if code == "timed-out" else []
-        command = shlex.join(["ascend-jit", "regress", str(path), *limit])
+        command = shlex.join(["ascend-jit", "regress", str(path), *limit, *check_words()])
         found.append(
             {"code": code, "cases": failures[code], "first": number, "shrunk": fields}
             | {"message": failure["message"], "saved": str(path), "command": command}

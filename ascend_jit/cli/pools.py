@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ascend_jit.diagnoses import current_policy
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.errors import shorten
 from ascend_jit.regress.fields import FILES, Fields, require_field
@@ -53,6 +54,12 @@ def _bytes(text: str) -> int:
     if not match:
         raise click.UsageError(f"--memory is {shorten(text)}; give a size such as 512M or 8G.")
     return int(float(match[1]) * 1024 ** ("kmgt".index(match[2]) + 1))
+
+
+def check_words() -> list[str]:
+    """The options that repeat this run's checks, even if the environment chose them."""
+    policy = current_policy()
+    return ["--strict"] * policy.strict + [f"--ignore={code}" for code in sorted(policy.ignored)]
 
 
 def set_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

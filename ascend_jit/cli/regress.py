@@ -9,12 +9,12 @@ from pathlib import Path
 import click
 
 from ascend_jit.cli import regress_report
-from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, json_option, print_json
-from ascend_jit.cli.pools import pool_options, set_option, settings_of
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, check_options, json_option, print_json
+from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.errors import InputError, shorten
 from ascend_jit.regress import runner, store
-from ascend_jit.regress.case import Case
+from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes
 from ascend_jit.regress.fields import parsed
 from ascend_jit.regress.junit import write_junit
@@ -48,6 +48,7 @@ _PATH = click.Path(path_type=Path, readable=False)
     help="Percent by which a predicted time must grow for --compare to list it.",
 )
 @pool_options
+@check_options
 @json_option
 def regress(
     files: tuple[str, ...],
@@ -81,6 +82,7 @@ def regress(
         regress_report.print_cases(chosen, origins, as_json)
         return
     options = [word for assignment in assignments for word in ("--set", assignment)]
+    options += check_words()
     summary = Summary(origins, options, Changes(compare, slower_by / 100) if compare else None)
 
     if pool.scheduler is not None:  # before --out is touched
@@ -93,11 +95,11 @@ def regress(
         if resume:
             runner.resume(results, cases, pool)
         summary.resumed = len(results.starts)
-        due = [case for case in chosen if case.id not in results.starts]
+        due = chosen.where(lambda case: case.id not in results.starts) if resume else chosen
         with tally("Cases", len(due)) as progress:
             runner.run(due, results, pool, fail_fast, lambda result: progress(result["status"]))
-        summary.not_run = sum(case.id not in results.starts for case in due)
-        results.sort([case.id for case in cases])
+        summary.not_run = summary.resumed + len(due) - len(results.starts)
+        results.sort(case.id for case in cases)
         summary.gather(store.read_results(results.path))
         if summary.changes:
             summary.changes.close({case.id for case in cases})
@@ -124,14 +126,14 @@ def _shard(text: str | None) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _chosen(cases: list[Case], origins: list[Origin], selection: Selection) -> list[Case]:
+def _chosen(cases: CaseList, origins: list[Origin], selection: Selection) -> CaseList:
     """A shard may be empty. Files or filters that give nothing must not pass as a green run."""
     for origin in origins:
         if not origin.cases and not cases:
             raise InputError("no-cases", " ".join([f"{origin.path} has no cases.", *origin.notes]))
-    matching = [case for case in cases if selection.matches(case)]
+    matching = cases.where(selection.matches)
     if not matching:
         raise InputError(
             "no-cases", f"The filters leave none of the {len(cases)} cases. --list shows their ids."
         )
-    return [case for case in matching if selection.is_in_shard(case)]
+    return matching.where(selection.is_in_shard)

@@ -1,6 +1,7 @@
 """What `ascend-jit regress` prints, as JSON and as text."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def print_summary(summary: Summary, out: Path | None) -> None:
         click.echo(f"Wrote {RESULTS}, {JUNIT} and {PAGE} in {out}")
 
 
-def print_cases(cases: list[Case], origins: list[Origin], as_json: bool) -> None:
+def print_cases(cases: Iterable[Case], origins: list[Origin], as_json: bool) -> None:
     results = [
         result_of(case._replace(expect=None), case.verdict or {"status": None}) for case in cases
     ]

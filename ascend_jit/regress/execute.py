@@ -1,8 +1,8 @@
-"""Running one case and judging it. This is what a worker does."""
+"""Running cases and judging them. This is what a worker does."""
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,39 +27,52 @@ from ascend_jit.workers.task import as_coded
 _KEPT_WARNINGS = 10
 
 
-def run_case(case: Case) -> Result:
-    outcome: Result = {"status": "pass"}
-    started = time.perf_counter()
+def run_cases(cases: Sequence[Case]) -> list[Result]:
+    """Each case's outcome. They take each step together, while its code is in the CPU's caches."""
+    outcomes: list[Result] = [{"status": "pass"} for _ in cases]
+    running = {at: _steps(case, outcomes[at]) for at, case in enumerate(cases)}
+    seconds = [0.0] * len(cases)
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        try:
-            require_memory(case.bytes_needed() // 2, "This case")
-            if case.op in MC2_OPERATORS:
-                from ascend_jit.regress.execute_mc2 import run_mc2
+        while running:
+            for at, steps in list(running.items()):
+                outcome, started = outcomes[at], time.perf_counter()
+                try:
+                    next(steps)
+                except StopIteration:
+                    del running[at]
+                except (Exception, SystemExit) as error:
+                    outcome |= verdict_of(as_coded(error))
+                    del running[at]
+                seconds[at] += time.perf_counter() - started
+                if warned:
+                    texts = [*outcome.get("warnings", ()), *(str(w.message) for w in warned)]
+                    outcome["warnings"] = list(dict.fromkeys(texts))[:_KEPT_WARNINGS]
+                    warned.clear()
+    return [each | {"seconds": round(own, 6)} for each, own in zip(outcomes, seconds, strict=True)]
 
-                run_mc2(case, outcome)
-            else:
-                _run(case, outcome)
-        except (Exception, SystemExit) as error:
-            outcome |= verdict_of(as_coded(error))
-    if warned:
-        texts = dict.fromkeys(str(warning.message) for warning in warned)
-        outcome["warnings"] = list(texts)[:_KEPT_WARNINGS]
-    outcome["seconds"] = round(time.perf_counter() - started, 6)
-    return outcome
 
-
-def _run(case: Case, outcome: Result) -> None:
+def _steps(case: Case, outcome: Result) -> Iterator[None]:
     """`outcome` is filled step by step, so that it keeps what was known before an error."""
+    require_memory(case.bytes_needed() // 2, "This case")
+    if case.op in MC2_OPERATORS:
+        from ascend_jit.regress.execute_mc2 import run_mc2
+
+        run_mc2(case, outcome)
+        return
     plan = plan_of(case)
     layouts, stored = layouts_of(case, plan.problem)
+    yield
     has_own_tiling = case.kernel is not None and not _takes_tiling(case)
     if not has_own_tiling:
         outcome["cores"] = plan.batch.cores if plan.batch else plan.tiling.usedCoreNum
         outcome["base"] = [plan.tiling.baseM, plan.tiling.baseN, plan.tiling.baseK]
         outcome |= predicted(case, plan.timed)
+    yield
     golden, inputs = golden_of(case, stored), inputs_of(case, layouts)
+    yield
     result = emulate(case, plan, inputs, stored)
+    yield
     outcome["hash"] = hash_of([result])
     if case.reference:
         golden = _users_reference(case, plan, inputs, stored)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -71,8 +71,8 @@ class Store:
                 stale.append(line.start)
         with _writing(self.folder):
             if stale:
-                with (self.folder / SUPERSEDED).open("ab") as archive:
-                    archive.writelines(self._lines_at(stale))
+                with (self.folder / SUPERSEDED).open("ab") as archive, self.path.open("rb") as old:
+                    archive.writelines(_line_at(old, start) for start in stale)
             if is_tidy:
                 self._stream.truncate(end)  # which needs no room on the disk
             else:
@@ -91,28 +91,25 @@ class Store:
                 raise
         self.starts[result["id"]] = start
 
-    def sort(self, ids: Sequence[str]) -> None:
+    def sort(self, ids: Iterable[str]) -> None:
         """Rewrite the file in the suite's order, in place of the order of finishing."""
-        ids = [name for name in ids if name in self.starts]
-        starts, end = {}, 0
-        with replacing(self.path) as stream:
-            for name, text in zip(
-                ids, self._lines_at(map(self.starts.__getitem__, ids)), strict=True
-            ):
-                starts[name], end = end, end + stream.write(text)
+        with replacing(self.path) as stream, self.path.open("rb") as old:
+            for name in filter(self.starts.__contains__, ids):
+                text = _line_at(old, self.starts[name])
+                self.starts[name] = stream.tell()
+                stream.write(text)
             stream.flush()
             os.fsync(stream.fileno())
         self.close()
-        self._stream, self.starts = self.path.open("ab", buffering=0), starts
+        self._stream = self.path.open("ab", buffering=0)
 
     def close(self) -> None:
         self._stream.close()
 
-    def _lines_at(self, starts: Iterator[int] | list[int]) -> Iterator[bytes]:
-        with self.path.open("rb") as stream:
-            for start in starts:
-                stream.seek(start)
-                yield stream.readline(_MAX_LINE).rstrip(b"\n") + b"\n"
+
+def _line_at(stream: BinaryIO, start: int) -> bytes:
+    stream.seek(start)
+    return stream.readline(_MAX_LINE).rstrip(b"\n") + b"\n"
 
 
 def require_free(folder: Path) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ascend_jit.errors import InputError
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
+from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers import read_cases
 
@@ -45,8 +46,8 @@ def _is_among(name: str, patterns: Sequence[str]) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def load(paths: Sequence[str], settings: Fields) -> tuple[list[Case], list[Origin]]:
-    cases: list[Case] = []
+def load(paths: Sequence[str], settings: Fields) -> tuple[CaseList, list[Origin]]:
+    cases = CaseList()
     origins = []
     uses: Counter[str] = Counter()
     for path in dict.fromkeys(paths):
@@ -62,7 +63,7 @@ def load(paths: Sequence[str], settings: Fields) -> tuple[list[Case], list[Origi
                 uses[name] += 1
                 case = case._replace(notes=(*case.notes, note))
             cases.append(case if name == case.id else case._replace(id=name))
-            if len(cases) > MAX_CASES:
+            if len(uses) > MAX_CASES:
                 raise InputError("bad-file", f"A run takes up to {MAX_CASES:,} cases. Split it.")
         origins.append(Origin(path, kind, len(cases) - first, builder.notes))
     return cases, origins

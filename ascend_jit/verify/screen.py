@@ -66,7 +66,12 @@ def _times(matrix: Array, vector: Array) -> Array:
 
 def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
     k = sums.a.shape[1]
-    expected, squares = _reference(sums, adds_squares=not is_uniform or k < _SETTLED_K)
+    factors = (_widened(sums.a), _widened(sums.b)) if k <= _BLOCK else (sums.a, sums.b)
+    expected = _product(*factors)
+    # BLAS often adds a short K in the cube's order. No error at all is within any limit.
+    if actual.dtype == np.float32 and not sums.bias.any() and _is_same(expected, actual):
+        return True
+    squares = None if is_uniform and k >= _SETTLED_K else _product(*factors, is_squared=True)
     if squares is not None and not np.isfinite(squares.max()):
         return False
     # The limit is linear in the expected value and in the spread.
@@ -96,20 +101,19 @@ def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
     return bool((error < least + per_value * np.abs(exact) + per_spread * spread).all())
 
 
-def _reference(sums: Sums, adds_squares: bool) -> tuple[Array, Array | None]:
-    """A x B in float32, and the sums of its terms' squares."""
-    total, squares = None, None
-    for part in _cuts(sums.a.shape[1], _BLOCK):
-        left, right = _widened(sums.a[:, part]), _widened(sums.b[part])
-        total = _added(total, left @ right)
-        if adds_squares:
-            squares = _added(squares, np.square(left) @ np.square(right))
+def _is_same(expected: Array, actual: Array) -> bool:
+    return bool((expected == actual).all() and np.isfinite(expected).all())
+
+
+def _product(a: Array, b: Array, is_squared: bool = False) -> Array:
+    """A x B in float32, or the sums of its terms' squares."""
+    total = None
+    for part in _cuts(a.shape[1], _BLOCK):
+        left, right = _widened(a[:, part]), _widened(b[part])
+        product = np.square(left) @ np.square(right) if is_squared else left @ right
+        total = product if total is None else np.add(total, product, out=total)
     assert total is not None
-    return total, squares
-
-
-def _added(total: Array | None, part: Array) -> Array:
-    return part if total is None else np.add(total, part, out=total)
+    return total
 
 
 def _widened(matrix: Array) -> Array:

@@ -21,6 +21,7 @@ from ascend_jit.workers.task import Done, Task, Work
 
 _PROGRAM = "from ascend_jit.workers.serve import serve; serve({})"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
+_CHECK_SETTINGS = ("ASCEND_JIT_STRICT", "ASCEND_JIT_IGNORE")
 
 Events = SimpleQueue[tuple["Child", bytes | None]]  # a reply, or None at the process's end
 
@@ -34,6 +35,8 @@ class Child:
         self._overran: float | None = None
         environment = dict.fromkeys(_BLAS_THREADS, str(threads)) | dict(os.environ)
         environment["ASCEND_JIT_THREADS"] = str(threads)
+        for name in _CHECK_SETTINGS:  # the caller's come with the work, and a Dask worker's differ
+            environment.pop(name, None)
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         try:
             self._process = subprocess.Popen(

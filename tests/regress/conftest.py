@@ -21,7 +21,7 @@ def cases_in(folder):
 
     def read(content):
         (folder / "cases").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load(["cases"], {})[0]
+        return list(load(["cases"], {})[0])
 
     return read
 

@@ -21,7 +21,7 @@ DETAILS = (
 def sample(shared, name):
     cases, (origin,) = load([str(shared / "samples" / name)], {})
     assert all(execute(case)["status"] == "pass" for case in cases if not case.verdict)
-    return cases, origin
+    return list(cases), origin
 
 
 def test_the_profile_sample(shared):
