@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,11 @@ _MARKS = (
 )
 _SAMPLE_BYTES = 4096
 _CHUNK = 2**20
+# What two-byte UTF-8 is really used for: Latin-1, accents within a word, Greek symbols, Cyrillic.
+_LIKELY_LETTERS = re.compile(
+    "[\u0100-\u017f]+(?=[a-z])|(?<=[a-z])[\u0100-\u017f]+|[\u0410-\u044f][\u0430-\u044f]+"
+    "|[\x00-\xff\u03b1-\u03c9]+"
+)
 _NOT_TEXT = {
     b"PK\x03\x04": "an Excel workbook or another ZIP file. Save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save it as CSV",
@@ -47,6 +53,8 @@ def open_text(path: str | os.PathLike[str], limit: int) -> TextIO:
             raise InputError("bad-file", f"{path} is {kind}.")
     fitting = (name for name in ("utf-8", "gb18030") if _decodes(data, name))
     encoding = evident_encoding(data) or next(fitting, "cp1252")
+    if encoding == "utf-8" and _is_gbk_in_disguise(data):
+        encoding = "gb18030"
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
 
 
@@ -66,6 +74,13 @@ def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
     if size > limit:
         raise InputError("bad-file", f"{path} is over the limit of {limit >> 20} MiB. Split it.")
     return held.getvalue()
+
+
+def _is_gbk_in_disguise(data: bytes) -> bool:
+    """A few Chinese words in GBK can be valid UTF-8 too, of stray letters from other scripts."""
+    if data.isascii() or re.search(rb"[\xe0-\xff]", data) or not _decodes(data, "gb2312"):
+        return False
+    return bool(_LIKELY_LETTERS.sub("", data.decode(errors="ignore")))
 
 
 def _decodes(data: bytes, encoding: str) -> bool:

@@ -109,6 +109,7 @@ class Table:
         self._repeated = {key for index, key in enumerate(self.keys) if self._indices[key] != index}
         self._marks: dict[str, str | None] = {}
         self.total_lines: list[int] = []  # of the rows of totals, which are left out
+        self.commented_lines: list[int] = []  # of the comments that look like rows
         self._rest = self._rows(lines)
         self._sample = list(islice(self._rest, _SAMPLED_ROWS))
 
@@ -140,6 +141,8 @@ class Table:
         while entry := ahead.popleft() if ahead else next(lines, None):
             number, line = entry
             if _COMMENT.match(line) or _RULE.fullmatch(line):
+                if _COMMENT.match(line) and line.count(self.separator) >= max(width - 1, 1):
+                    self.commented_lines.append(number)
                 continue
             cells = _split(line, self.separator)
             if cells is None:  # a cell of several lines, or else a stray quote

@@ -80,7 +80,8 @@ def print_cases(cases: Iterable[Case], origins: list[Origin], as_json: bool) -> 
         return
     _print_origins(origins)
     for result in results:
-        parts = [described(result), result.get("message"), *result.get("notes", ())]
+        said = " ".join([result.get("message", ""), *result.get("notes", ())]).strip()
+        parts = [described(result), said]
         _line(result["status"] or "case", f"{result['id']}: {'; '.join(filter(None, parts))}")
 
 

@@ -43,7 +43,8 @@ class Selection(NamedTuple):
 
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+    """Brackets are plain text, since ids such as `ffn[1]` are common."""
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns)
 
 
 def load(paths: Sequence[str], settings: Fields) -> tuple[CaseList, list[Origin]]:

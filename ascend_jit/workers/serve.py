@@ -62,7 +62,11 @@ def serve(is_first: bool) -> None:
     reply((None, None))
     with checks(strict=policy.strict, ignore=policy.ignored):
         while True:
-            reply(attempt(lambda message: function(pickle.loads(message)), inbox.get()))
+            message = inbox.get()
+            try:
+                reply((function(pickle.loads(message)), None))
+            except BaseException as error:  # such as pytest.fail's; Ctrl-C never comes here
+                reply((None, as_coded(error)))
 
 
 def _listen(requests: IO[bytes], inbox: SimpleQueue[bytes]) -> None:

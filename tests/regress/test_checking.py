@@ -77,3 +77,9 @@ def test_ranks_may_round_in_their_own_order():
     ys = aj.matmul_all_reduce(x1s, x2s)
     assert float(ys[0][0, 0]) != 0.75 and check_ranks("all_reduce", ys, x1s, x2s)
     assert not check_ranks("all_reduce", [y + bfloat16(8) for y in ys], x1s, x2s)
+
+
+def test_an_overflow_is_not_clearly_right_for_matching_the_reference():
+    huge = np.full((1, 1), 1e30, np.float32)
+    problem = aj.Problem(1, 1, 1, "float32")
+    assert not is_clearly_right(problem, [huge, huge], huge * np.inf, 1, False)

@@ -185,3 +185,13 @@ def test_catlass_layouts(cases_in):
     case, other = cases_in("description,m,n,k,A,B,C\n" + text)
     assert case.problem == Problem(256, 512, 512, "bf16", trans_a=True, trans_b=True, b_format="NZ")
     assert (execute(case)["base"], other.verdict["status"]) == ([128, 256, 64], "skip")
+
+
+def test_empty_tensors_and_group_sizes_are_no_bias(cases_in):
+    plain, grouped = cases_in(
+        "OP Type|Input Shapes|Input Data Types|Output Shapes|Output Data Types\n"
+        "MatMul|16,32;32,64;0|FLOAT16;FLOAT16;FLOAT16|16,64|FLOAT16\n"
+        "GroupedMatmul|64,32;4,32,48;4;0;0|FLOAT16;FLOAT16;INT64;FLOAT;FLOAT|64,48|FLOAT16\n"
+    )
+    assert plain.problem == Problem(16, 64, 32, **HALF)
+    assert (grouped.problem, grouped.batches) == (Problem(16, 48, 32, **HALF), (4, 4))

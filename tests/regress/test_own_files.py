@@ -95,3 +95,10 @@ def test_the_shipped_suites_are_well_formed():
     cases, origins = load([str(path) for path in sorted(ROOT.glob("suites/*.toml"))], {})
     assert all(origin.cases > 20 for origin in origins)
     assert [case.id for case in cases if case.verdict or case.notes] == []
+
+
+def test_a_row_taken_as_a_comment_is_reported(folder):
+    (folder / "s.csv").write_text('id,m,n,k\n# Tails\n#old,1,1,1\n"#new",2,2,2\n')
+    cases, (origin,) = load(["s.csv"], {})
+    assert [case.id for case in cases] == ["#new"]
+    assert "comments: 1, from line 3" in origin.notes[0]

@@ -263,3 +263,28 @@ def test_a_packed_case_needs_none_of_its_files(cases_in, folder):
     for name in ("a.bin", "user.py", "helper.py"):
         (folder / name).unlink()
     assert (execute(packed)["status"], execute(case)["code"]) == ("pass", "unreadable-file")
+
+
+def test_check_options_reach_the_workers_and_the_reproducing_command(command, folder, results):
+    (folder / "w.csv").write_text(
+        "id,m,n,k,c_format,out_dtype,range,kernel\n"
+        "nz,17,17,16,NZ,,,\nover,16,16,512,,fp16,100..200,\nstops,1,1,1,,,,stop.py:stop\n"
+    )
+    (folder / "stop.py").write_text("def stop(a, b):\n    raise BaseException('as pytest.fail')")
+    output = command("regress w.csv --out out -j1 --strict --ignore cast-overflow", 1).output
+    codes = [result.get("code") for result in results().values()]
+    assert codes == ["nz-result-unaligned", None, "exception"]
+    assert "--only nz --strict --ignore=cast-overflow" in output
+
+
+def test_fuzzing_takes_the_check_options(quick):
+    line = "fuzz --cases 1 --set op=matmul --set c_format=NZ --set m=17 --set n=48 --set k=16"
+    line += " --set dtype=fp16 --set cores=1 --tiler-only --strict"
+    assert ".toml --strict" in quick(line, 1).output
+    quick(line + " --ignore nz-result-unaligned")
+
+
+def test_brackets_in_a_filter_are_plain_text(quick, folder, results):
+    (folder / "b.csv").write_text("id,m,n,k\nup[1],1,1,1\nup1,1,1,1\nup[2],1,1,1\n")
+    quick("regress b.csv --out out --only 'up*' --exclude 'up[1]'")
+    assert list(results()) == ["up1", "up[2]"]

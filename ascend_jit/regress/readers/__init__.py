@@ -50,12 +50,17 @@ def read_cases(builder: Builder) -> tuple[str, Iterator[Case]]:
         if any(all(name in table for name in header) for header in reader.HEADERS)
     )
     builder.is_foreign = reader is not own_table
-    return kind, _with_totals_noted(reader.read(table, builder), table, builder)
+    return kind, _with_omissions_noted(reader.read(table, builder), table, builder)
 
 
-def _with_totals_noted(cases: Iterator[Case], table: Table, builder: Builder) -> Iterator[Case]:
+def _with_omissions_noted(cases: Iterator[Case], table: Table, builder: Builder) -> Iterator[Case]:
     yield from cases
     builder.notes += [f"Took line {line} as a row of totals." for line in table.total_lines[:10]]
+    if lines := table.commented_lines:
+        builder.notes.append(
+            f"Took the rows that start with # as comments: {len(lines)}, from line {lines[0]}. "
+            "If the # is part of an id, put quotes around it."
+        )
 
 
 def _has_table(path: str) -> bool:

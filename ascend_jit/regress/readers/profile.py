@@ -20,6 +20,7 @@ HEADERS = [
     ("OP Type", "Task Duration(us)"),
     ("Type", "Duration(us)"),
     ("OP Type", "Total Time(us)"),
+    ("OP Type", "Count"),
 ]
 _SIDES = ("Shapes", "Data Types", "Formats")
 _COLUMNS = [f"{side} {what}" for side in ("Input", "Output") for what in _SIDES]

@@ -104,6 +104,7 @@ def fields_of(
         raise unsupported(f"The operator {shorten(operator)}")
     slots: list[Tensor | None] = [*inputs, *[None] * _MOST_INPUTS]
     x1, x2, *rest = slots
+    rest = [each if each and 0 not in each.shape else None for each in rest]  # empty means absent
     if x1 is None or x2 is None or out is None:
         raise InputError("bad-shape", f"{operator} needs two inputs and an output, with shapes.")
     dtype, out_dtype = as_dtype(x1.dtype, "The first input"), as_dtype(out.dtype, "The output")
@@ -116,7 +117,9 @@ def fields_of(
         fields.pop("hf32", None)  # it changes only float32 products, on the chip too
     bias = rest[bias_slot(operator) - 2]
     if kind == "grouped":
-        a, c = _as_equal_groups(a, b, c, len(list(filter(None, inputs))), notes)
+        a, c = _as_equal_groups(a, b, c, 2 + len(list(filter(None, rest))), notes)
+        if bias and bias.dtype.upper().removeprefix("DT_") == "INT64":  # the groups' sizes
+            bias = None
     elif kind == "quantised":
         fields |= _quantisation(dtype, out_dtype, rest, notes)
     elif kind:
