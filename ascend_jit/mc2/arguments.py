@@ -89,7 +89,8 @@ def count_ranks(lists: dict[str, Any]) -> int:
         if not isinstance(value, list | tuple):
             raise InputError(
                 "bad-call",
-                f"{name} is a {type(value).__name__}; pass a list with one entry for each rank.",
+                f"{name} has the type {type(value).__name__}; pass a list with one entry for each "
+                "rank. list(x) splits a stack, and [x] * ranks gives all of them one input.",
             )
     lengths = {len(value) for value in lists.values()}
     if len(lengths) != 1 or 0 in lengths:

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+
 from ascend_jit import dtypes
 from ascend_jit.dtypes import DType, as_dtype
 from ascend_jit.enums import as_enum
@@ -79,8 +81,10 @@ _ELEMENTS = (  # by HcclDataType
 
 def element_type(value: Any) -> DType:
     """What an HcclDataType stands for. Any usual spelling of a type will do too."""
-    if type(value) in (HcclDataType, int) or str(value).upper().startswith("HCCL_"):
-        return _ELEMENTS[as_enum(HcclDataType, value, "dtype")]
+    is_number = type(value) in (HcclDataType, int) or isinstance(value, np.integer)
+    if is_number or str(value).upper().startswith("HCCL_"):
+        code: int = as_member(HcclDataType, "HCCL_DATA_TYPE_", value, "dtype")
+        return _ELEMENTS[code]
     dtype = as_dtype(value)
     return dtype if dtype in _ELEMENTS else _ELEMENTS[as_enum(HcclDataType, dtype, "dtype")]
 
@@ -89,4 +93,4 @@ def as_member(kind: Any, prefix: str, value: Any, name: str) -> Any:
     """`as_enum`, for members whose names may be given without their common prefix."""
     if isinstance(value, str) and not value.strip().upper().startswith(prefix):
         value = prefix + value.strip()
-    return as_enum(kind, value, name)
+    return as_enum(kind, int(value) if isinstance(value, np.integer) else value, name)

@@ -12,6 +12,7 @@ from ascend_jit.diagnoses import fail
 from ascend_jit.errors import KernelError
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import overwrites_its_input
+from ascend_jit.source_lines import placed
 
 _BARRIER = (
     "Commit is no barrier: put SyncAll or a cross-core flag before it, and prepare with "
@@ -51,6 +52,15 @@ def check_element_type(launch: Launch, collective: Collective, writes: Sequence[
             f"{collective.call} reduces `{buffer.name}` as {dtype}, and it holds {held}. Pass the "
             "HcclDataType of the data.",
         )
+
+
+def report_overflow(launch: Launch, rank: str, collective: Collective, turn: int) -> None:
+    launch.warn_once(
+        "cast-overflow",
+        f"Some sums of {collective.call}'s turn {turn} are too large for {collective.dtype}, in "
+        "which the ranks add, and became infinite. Scale the inputs, or reduce a wider type.",
+        placed(rank, collective.line),
+    )
 
 
 def first_unwritten(region: Region, writes: Sequence[Access]) -> int | None:

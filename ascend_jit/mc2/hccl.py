@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.device.cores import current_core
 from ascend_jit.diagnoses import fail
 from ascend_jit.dtypes import DType
@@ -38,6 +39,7 @@ from ascend_jit.source_lines import current_line
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
 # After so many Query calls with no Commit, by all cores and by this one, a loop counts as a wait.
 _IDLE_POLLS, _OWN_IDLE_POLLS = 20_000, 100
+_FUTILE_POLLS = 50_000  # by one core with no Commit, whose answer can no longer change
 
 
 class Hccl(HcclSession):
@@ -52,9 +54,10 @@ class Hccl(HcclSession):
         super()._start(call, context)
         self._commits: Counter[int] = Counter()  # by handle: this core's own counts
         self._waits: Counter[int] = Counter()
-        self._polls = 0
+        self._polls = self._futile_polls = 0
         self._has_absent_handle = False  # from a repeat of 0
 
+    @partly_emulated
     def AllGather(
         self,
         send: Any,
@@ -70,6 +73,7 @@ class Hccl(HcclSession):
         arguments = send, recv, sendCount, dtype, None, strideCount
         return self._prepare(ALL_GATHER, *arguments, repeat, commit)
 
+    @partly_emulated
     def ReduceScatter(
         self,
         send: Any,
@@ -86,6 +90,7 @@ class Hccl(HcclSession):
         arguments = send, recv, recvCount, dtype, op, strideCount
         return self._prepare(REDUCE_SCATTER, *arguments, repeat, commit)
 
+    @partly_emulated
     def AllReduce(
         self,
         send: Any,
@@ -100,6 +105,7 @@ class Hccl(HcclSession):
         """Every rank's `recv`, which may be its `send`, gets the reduction of all the `send`s."""
         return self._prepare(ALL_REDUCE, send, recv, count, dtype, op, 0, repeat, commit)
 
+    @partly_emulated
     def AlltoAll(
         self,
         send: Any,
@@ -115,6 +121,7 @@ class Hccl(HcclSession):
         arguments = send, recv, dataCount, dtype, None, strideCount
         return self._prepare(ALL_TO_ALL, *arguments, repeat, commit)
 
+    @partly_emulated
     def AlltoAllV(
         self,
         send: Any,
@@ -149,6 +156,7 @@ class Hccl(HcclSession):
             )
         return self._post(ALL_TO_ALL_V, dtype, None, 0, repeat, (send, sent), (recv, got), commit)
 
+    @partly_emulated
     def Commit(self, handleId: int) -> None:
         """Release the handle's next turn. It is no barrier: every core's writes must be done."""
         server, handle = self._ready("Commit"), self._handle(handleId, "Commit")
@@ -162,10 +170,11 @@ class Hccl(HcclSession):
             )
             return
         self._commits[handle] += 1
-        self._polls = 0
+        self._polls = self._futile_polls = 0
         if (core := current_core()) is server.poster:
             server.commit(core, handle)
 
+    @partly_emulated
     def Wait(self, handleId: int) -> int:
         """This core's i-th call blocks until i of the handle's turns are done."""
         server, handle = self._ready("Wait"), self._handle(handleId, "Wait")
@@ -197,18 +206,32 @@ class Hccl(HcclSession):
         self._await("Wait", handle, turns)
         return HCCL_SUCCESS
 
+    @partly_emulated
     def Query(self, handleId: int) -> int:
         """How many of the handle's turns are done. This core may then use their buffers."""
         server, handle = self._ready("Query"), self._handle(handleId, "Query")
         if handle == INVALID_HANDLE_ID:
+            self._count_futile_poll(handle, HCCL_FAILED)
             return HCCL_FAILED
         is_zeroed = self._follows_finalize()
         if is_zeroed or server.turns_done(handle) < self._repeats[handle]:
             self._let_others_run(handle, is_zeroed)
+        else:
+            self._count_futile_poll(handle, self._repeats[handle])
         turns = 0 if is_zeroed else server.turns_done(handle)
         if turns:
             self._observe(handle, turns)
         return turns
+
+    def _count_futile_poll(self, handle: int, answer: int) -> None:
+        self._futile_polls += 1
+        if self._futile_polls >= _FUTILE_POLLS:
+            raise KernelError(
+                "deadlock",
+                f"Query polls handle {handle} for ever: its answer is {answer}, and cannot change. "
+                "It counts one handle's turns up to its repeat, and is -1 if that was 0. Correct "
+                "the loop's condition.",
+            )
 
     def _let_others_run(self, handle: int, is_zeroed: bool) -> None:
         server, core = self._server, current_core()

@@ -46,7 +46,10 @@ class Communicator:
         while all(len(server.opened) > self.turns_done for server in self.servers):
             handle, turn, _, _ = first.opened[self.turns_done]
             if not any(server.is_silent for server in self.servers):
-                run_turn(first.launch.queue, [s.posted[handle] for s in self.servers], turn)
+                posted = [server.posted[handle] for server in self.servers]
+                for rank in run_turn(first.launch.queue, posted, turn)[:1]:
+                    server = self.servers[rank]
+                    hazards.report_overflow(server.launch, server.name, posted[rank], turn)
             self.turns_done += 1
 
 

@@ -3,9 +3,10 @@
 import functools
 from typing import Any, NamedTuple
 
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.ascendc.missing import missing_name, partly_emulated
 from ascend_jit.device.cores import Core, current_core
 from ascend_jit.device.memory import GmAddress
+from ascend_jit.diagnoses import fail
 from ascend_jit.enums import as_enum
 from ascend_jit.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.host import TilingData
@@ -46,6 +47,7 @@ class HcclSession:
         self._repeats: list[int] = []  # by handle
         self._is_finalized = False
 
+    @partly_emulated
     def InitV2(self, context: Any, initTiling: TilingData) -> None:
         """`initTiling` is the kernel's tiling struct, whose first member is an Mc2InitTiling."""
         if not isinstance(initTiling, TilingData):
@@ -57,12 +59,14 @@ class HcclSession:
         self._start("InitV2", context)
         self._read_init_tiling(operator_launch("InitV2").tiled.data)
 
+    @partly_emulated
     def SetCcTilingV2(self, offset: int) -> int:
         """Take the Mc2CcTiling at `offsetof(Struct, "member")`, for its kind of collective."""
         self._require_pair("SetCcTilingV2", "InitV2")
         start, data = as_int(offset, "offset"), operator_launch("SetCcTilingV2").tiled.data
         return self._read_cc_tiling(data[start:] if start >= 0 else b"", f"at byte {start}")
 
+    @partly_emulated
     def Init(self, context: Any, initTiling: TilingData | GmAddress | None = None) -> None:
         """The deprecated form. Without `initTiling`, every collective has default settings."""
         if initTiling is None:
@@ -73,6 +77,7 @@ class HcclSession:
             self._read_init_tiling(operator_launch("Init").tiled.data)
             self._read_init_tiling(bytes_at(initTiling))
 
+    @partly_emulated
     def SetCcTiling(self, ccTiling: Mc2CcTiling | GmAddress) -> int:
         self._require_pair("SetCcTiling", "Init")
         return self._read_cc_tiling(bytes_at(ccTiling), "in its argument")
@@ -83,6 +88,7 @@ class HcclSession:
     def GetRankDim(self) -> int:
         return len(self._ready("GetRankDim", outlives_finalize=True).communicator.servers)
 
+    @partly_emulated
     def Finalize(self, sync: bool = True) -> None:
         """On the posting core, wait for every turn and stop the server. Others do not wait."""
         server, core = self._ready("Finalize"), current_core()
@@ -95,7 +101,7 @@ class HcclSession:
             server.finalized = core.time, current_line()
             for other, (time, line) in server.waits.items():
                 if not core.follows(other, time):
-                    self._warn_of_finalize(other, line)
+                    self._report_finalize_race(other, line)
                     break
         self._is_finalized = True
 
@@ -201,21 +207,21 @@ class HcclSession:
             return
         server.waits[core] = core.time, current_line()
         if server.finalized:
-            self._warn_of_finalize(core, current_line())
+            self._report_finalize_race(core, current_line())
 
     def _follows_finalize(self) -> bool:
         poster, finalized = self._server.poster, self._server.finalized
         return bool(poster and finalized and current_core().follows(poster, finalized[0]))
 
-    def _warn_of_finalize(self, waiter: Core, line: Line) -> None:
+    def _report_finalize_race(self, waiter: Core, line: Line) -> None:
         server = self._server
         assert server.poster and server.finalized
-        server.launch.warn_once(
+        fail(
             "finalize-race",
             f"Finalize ({placed(server.poster.name.lower(), server.finalized[1])}) zeroes the "
             f"count that a wait reads ({placed(waiter.name.lower(), line)}), and no barrier lies "
             "between them. A chip hangs if Finalize comes first. Put SyncAll or a cross-core flag "
-            "before it.",
+            "before it, as the vendor's built-in kernels do. Its AllGather sample has none.",
         )
 
 

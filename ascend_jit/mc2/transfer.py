@@ -11,7 +11,7 @@ from ascend_jit.arrays import Array
 from ascend_jit.device.queue import CubeQueue
 from ascend_jit.dtypes import DType, bfloat16, float16
 from ascend_jit.engine import threads
-from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN, CAST_OVERFLOWED, TYPE_CODES
+from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN, TYPE_CODES
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, Collective, Side
 from ascend_jit.mc2.enums import HcclReduceOp
 
@@ -25,8 +25,8 @@ _MERGES = {
 }
 
 
-def run_turn(queue: CubeQueue, posted: Sequence[Collective], turn: int) -> None:
-    """Carry out one turn of a collective that every rank has posted."""
+def run_turn(queue: CubeQueue, posted: Sequence[Collective], turn: int) -> list[int]:
+    """Carry out a turn that every rank has posted. Returns the ranks whose sums overflowed."""
     moved = 0
     for collective in posted:
         for block in collective.send.blocks(turn):
@@ -36,18 +36,19 @@ def run_turn(queue: CubeQueue, posted: Sequence[Collective], turn: int) -> None:
             moved += block.width
     first, ranks = posted[0], range(len(posted))
     sent = [_sent_blocks(collective, rank, turn) for rank, collective in enumerate(posted)]
-    steps: list[_Step] = []
+    steps: list[tuple[int, _Step]] = []  # each with the rank that it serves
     if first.op is None:
         for rank, collective in enumerate(posted):
-            steps.append(functools.partial(_receive, collective, [s[rank] for s in sent], turn))
+            blocks = [s[rank] for s in sent]
+            steps.append((rank, functools.partial(_receive, collective, blocks, turn)))
     else:
         moved *= len(posted)
         results = [_bytes(collective.recv, 0, turn) for collective in posted]
         for rank in [0] if first.kind is ALL_REDUCE else ranks:
             targets = results if first.kind is ALL_REDUCE else [results[rank]]
-            steps += _reductions([s[rank] for s in sent], targets, first.dtype, first.op)
-    if _run_steps(steps, min(threads.thread_count(), len(steps), moved // _BYTES_PER_THREAD)):
-        queue.noticed |= CAST_OVERFLOWED
+            parts = [s[rank] for s in sent]
+            steps += [(rank, step) for step in _reductions(parts, targets, first.dtype, first.op)]
+    return _run_steps(steps, min(threads.thread_count(), len(steps), moved // _BYTES_PER_THREAD))
 
 
 def overwrites_its_input(collective: Collective, rank: int, turn: int) -> bool:
@@ -127,17 +128,18 @@ def _reduce_halves(
     return bool(reduce_halves(table.ctypes.data, *counts, *codes, scratch.address))
 
 
-def _run_steps(steps: list[_Step], thread_count: int) -> bool:
-    left: deque[_Step] = deque(steps)
-    outcomes: list[object] = []
+def _run_steps(steps: list[tuple[int, _Step]], thread_count: int) -> list[int]:
+    left = deque(steps)
+    overflowed: set[int] = set()
 
     def work() -> None:
         while True:
             try:
-                step = left.popleft()
+                rank, step = left.popleft()
             except IndexError:
                 return
-            outcomes.append(step())
+            if step():
+                overflowed.add(rank)
 
     helpers = threads.start([work] * (thread_count - 1), True) if thread_count > 1 else []
     try:
@@ -147,4 +149,4 @@ def _run_steps(steps: list[_Step], thread_count: int) -> bool:
         wait(helpers)
     for helper in helpers:
         helper.result()
-    return any(outcomes)
+    return sorted(overflowed)

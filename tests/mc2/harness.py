@@ -4,12 +4,14 @@ import numpy as np
 
 from ascend_jit import ascendc as ac
 from ascend_jit import host, mc2
+from tests.diagnoses import twins as checks
 from tests.support import tensor
 
 FP32, SUM = mc2.HCCL_DATA_TYPE_FP32, mc2.HCCL_REDUCE_SUM
 KINDS = ("ALLGATHER", "REDUCE_SCATTER", "ALLREDUCE", "ALLTOALL", "ALLTOALLV")
 VECTORS = ac.KernelMetaType.KERNEL_TYPE_AIV_ONLY
 A3 = "Ascend910_9391"
+GATHERED = [[1, 2, 3, 4]] * 2
 
 
 class Tiling(host.TilingData):
@@ -105,3 +107,21 @@ def in_sheet_order(p, merge=np.add):
         if len(p) == 3:
             return merge(merge(p[0], p[2]), p[1])
         return merge(*p) if len(p) == 2 else p[0]
+
+
+def twins(code, *fragments, **options):
+    return checks.twins(code, "ank ", *fragments, **options)
+
+
+def gathers(body, **options):
+    assert lists(run(body, **options)) == GATHERED
+
+
+def gathers_unaided(body, **options):
+    """`body` makes its own Hccl."""
+    assert lists(launch(body, [[1, 2], [3, 4]], 4, **options)) == GATHERED
+
+
+def finish(hccl, send, recv):
+    hccl.AllGather(send, recv, 2, FP32, commit=True)
+    hccl.Finalize()

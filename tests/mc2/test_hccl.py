@@ -26,7 +26,7 @@ from tests.mc2.harness import (
     started,
 )
 from tests.oracle import TYPES, assert_same_bits, draw
-from tests.support import ignoring, warns
+from tests.support import ignoring, raises, warns
 
 _ = 99  # untouched
 WIDE = [[1, 2, 3, 4], [10, 20, 30, 40]]
@@ -132,6 +132,23 @@ def test_a_long_reduction_is_the_same_on_any_threads(threads, monkeypatch):
 def test_a_sum_that_overflows_warns():
     with warns("cast-overflow"):
         assert np.isinf(all_reduce([np.full(3, 40000, np.float16)] * 2)).all()
+
+
+def test_an_overflow_names_the_rank_that_receives_it():
+    def body(hccl, send, recv):
+        hccl.ReduceScatter(send, recv, 1, ac.half, SUM, commit=True)
+
+    with pytest.warns(aj.AscendWarning, match="Rank 1, .*ReduceScatter's turn 0"):
+        assert lists(run(body, [np.float16([1, 40000])] * 2, 1)) == [[2], [np.inf]]
+
+
+def test_the_vendors_parameter_names_and_a_numpy_type_code():
+    def body(hccl, send, recv):
+        hccl.AllGather(sendBuf=send, recvBuf=recv, sendCount=2, dataType=np.uint8(4), commit=True)
+
+    assert lists(run(body)) == GATHERED
+    with raises("unsupported", "Rank 0", "Hccl.AllReduce", "'op'"):
+        run(lambda hccl, send, recv: hccl.AllReduce(send, recv, 2, FP32))
 
 
 @pytest.mark.parametrize("dtype", mc2.HcclDataType, ids=lambda dtype: dtype.name)
