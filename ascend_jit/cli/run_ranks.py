@@ -1,5 +1,6 @@
 """`ascend-jit run --op`: a fused operator on several ranks, each checked on its own."""
 
+import math
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,7 @@ from ascend_jit.files import require_writable
 from ascend_jit.footprint import require_memory
 from ascend_jit.host import TCubeTiling
 from ascend_jit.layouts import Stored, stored_inputs
-from ascend_jit.matrix_files import read_golden, read_matrix, write_matrix
+from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.ops.mc2 import require_cores, result_bytes, run_fused
 from ascend_jit.ops.mc2.definitions import plan_fused
 from ascend_jit.ops.mc2.limits import Fused, as_fused, require_supported
@@ -93,7 +94,7 @@ def run_on_ranks(
     working = min(WORKING_BYTES + thread_count() * SCRATCH_LIMIT, 16 * held)
     require_memory(held + working, "This run")
 
-    goldens = _read(files.golden, result, read_golden) if files.golden else None
+    goldens = _read_goldens(files.golden, result, op) if files.golden else None
     pairs = list(zip(files, layouts, strict=False))
     read = {stored: _read(path, stored, read_matrix) for path, stored in pairs if path}
     x1s, x2s, *bias = (read.get(s) or list(seeded(s, seed)) for _, s in pairs)
@@ -148,7 +149,30 @@ def _read(given: Path, stored: Stored, reader: Any) -> list[Array]:
     """Each rank's matrix, from a file of its own or from one that stacks them all."""
     if EACH_RANK in str(given):
         return [reader(path, stored._replace(batch=0)) for path in _paths(given, stored.batch or 1)]
+    if stored.batch > 1 and _holds_one(given, stored):
+        shared = " With --shared-bias, every rank adds this one." * (stored.name == "bias")
+        raise InputError(
+            "bad-file",
+            f"{given} has the size of one rank's {stored.name}, {stored._replace(batch=0)}, and "
+            f"there are {stored.batch} ranks. Stack them all in it, or put {EACH_RANK} in the name "
+            f"to read a file for each.{shared}",
+        )
+    header, rows = read_header(given), stored.batch * stored.rows
+    if header and header.shape == (rows, stored.columns):  # concatenated, as a scatter's whole y is
+        return np.split(reader(given, stored._replace(rows=rows, batch=0)), stored.batch)
     return list(reader(given, stored))
+
+
+def _read_goldens(given: Path, result: Stored, op: Fused) -> list[Array]:
+    if op is Fused.ALL_REDUCE and _holds_one(given, result):  # every rank gets the same y
+        return [read_golden(given, result._replace(batch=0))] * result.batch
+    return _read(given, result, read_golden)
+
+
+def _holds_one(path: Path, stored: Stored) -> bool:
+    if header := read_header(path):
+        return math.prod(header.shape) == stored.rows * stored.columns
+    return path.is_file() and path.stat().st_size == stored._replace(batch=0).byte_count
 
 
 def _verdict(check: RankCheck) -> dict[str, Any]:

@@ -77,3 +77,25 @@ def test_files_stack_the_ranks_or_come_one_for_each(cli):
 )
 def test_unusable_options(cli, options, text):
     assert text in cli(f"{SCATTER} {options}", status=2).stderr
+
+
+def test_files_may_concatenate_the_ranks_and_one_golden_serves_an_all_reduce(cli):
+    x1s, x2s = small((2, 4, 256), seed=1), small((2, 256, 16), seed=2)
+    whole = exact(x1s[0], x2s[0]) + exact(x1s[1], x2s[1])
+    np.save("a.npy", np.concatenate(x1s))
+    np.save("b.npy", x2s)
+    np.save("y.npy", whole)
+    np.save("wrong.npy", whole[::-1])
+    whole.astype(np.float16).tofile("y.bin")
+    for line in (SCATTER, SCATTER.replace("reduce_scatter", "all_reduce")):
+        for golden, status in (("y.npy", 0), ("y.bin", 0), ("wrong.npy", 1)):
+            cli(f"{line} --a a.npy --b b.npy --golden {golden}", status=status)
+
+
+@pytest.mark.parametrize(("option", "rows", "fix"), [("b", 256, "{rank}"), ("bias", 1, "--shared")])
+def test_one_ranks_file_is_named_as_such(cli, option, rows, fix):
+    small((rows, 16)).tofile("one.bin")
+    np.save("one.npy", small((rows, 16)))
+    for name in ("one.bin", "one.npy"):
+        text = cli(f"{SCATTER} --{option} {name}", status=2).stderr
+        assert "one rank's" in text and fix in text
