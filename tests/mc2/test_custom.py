@@ -40,7 +40,8 @@ def check(ranks, m, n, k, dtype="float16", has_bias=True, make=small, is_view=Fa
 @pytest.mark.parametrize(
     ("trans_a", "trans_b", "index"), list(itertools.product([False, True], [False, True], [0, 1]))
 )
-def test_transposes_and_either_operand(trans_a, trans_b, index):
+def test_transposes_and_either_operand(trans_a, trans_b, index, monkeypatch):
+    monkeypatch.setattr("kernels.all_gather_matmul_custom.SHARE_ELEMENTS", 1)  # use every core
     flags = {"isTransA": trans_a, "isTransB": trans_b, "gatherIndex": index}
     check(2, 70, 50, 19, "float16", make=draw, commTurn=3, **flags)
     check(3, 5, 37, 7, "bfloat16", make=draw, is_gather_out=False, rank_size=3, **flags)
@@ -50,6 +51,7 @@ def test_transposes_and_either_operand(trans_a, trans_b, index):
     ("ranks", "m", "n", "options"),
     [
         (8, 512, 16, {"has_bias": False}),
+        (2, 300, 900, {}),
         (1, 3, 3, {"rank_size": 0}),
         (2, 3, 20, {"commTurn": 200}),
         (2, 9, 9, {"is_view": True}),
