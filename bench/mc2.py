@@ -16,7 +16,7 @@ from ascend_jit.verify.ranks import seeded_ranks
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from kernels import all_gather_matmul_custom
 
-RANKS, ROUNDS, MIB = 8, 3, 2**20
+RANKS, ROUNDS, MIB = 8, 5, 2**20
 SETTLE_SECONDS = 0.15  # BLAS threads keep spinning for a while after a call
 GATHER, REDUCE = aj.Problem(512, 640, 5120), aj.Problem(4096, 5120, 640)
 
@@ -73,11 +73,9 @@ CASES = {  # one rank's product, ours, NumPy's, and the bytes of the ranks' outp
         lambda *inputs: [numpy_sum(*inputs)] * RANKS,
         PARTIAL_BYTES,
     ),
-}
-BY_NAME_ONLY = {
-    "one_gather": (*CASES["all_gather_matmul"][:2], numpy_one_gather, GATHER_BYTES),
     "AllGatherMatmulCustom": (GATHER, custom, numpy_all_gather, GATHER_BYTES),
 }
+CASES["one_gather"] = (*CASES["all_gather_matmul"][:2], numpy_one_gather, GATHER_BYTES)
 
 
 def resident_bytes(field):
@@ -95,7 +93,7 @@ def seconds_for(function, inputs):
 
 
 def measure(name):
-    problem, ours, numpys, own_bytes = (CASES | BY_NAME_ONLY)[name]
+    problem, ours, numpys, own_bytes = CASES[name]
     aj.matmul_all_reduce(*seeded_ranks(aj.Problem(16, 16, 16), 2))  # load the compiled code
     inputs = seeded_ranks(problem, RANKS)[:2]
     memory = "Linux only | Linux only"

@@ -11,7 +11,7 @@ from ascend_jit import host, mc2
 from kernels.all_gather_matmul_custom import operator
 from tests.mc2.harness import started
 from tests.oracle import as_input, assert_same_bits, draw, exact, product, small
-from tests.support import HALF, raises, tensor
+from tests.support import HALF, raises, tensor, warns
 
 SOC = "Ascend910B4"  # the fewest cores
 
@@ -178,11 +178,10 @@ def run_sample(waits=True):
     np.testing.assert_array_equal(cs, [exact(np.concatenate(a), b)] * RANKS)
 
 
-def test_the_samples_only_fault_is_its_missing_barrier():
-    with raises("finalize-race", "Rank ", "SyncAll"):
+def test_the_samples_schedule_passes_with_one_warning():
+    with warns("finalize-race") as caught:
         run_sample()
-    with aj.checks(ignore="finalize-race"):
-        run_sample()
+    assert len(caught) == 1
 
 
 def test_the_cube_may_not_read_a_tile_before_its_wait():

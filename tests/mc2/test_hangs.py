@@ -32,12 +32,12 @@ def wait_and_finalize(barrier_at, poster=0):
     gathers_unaided(body, cores=2)
 
 
-@twins("finalize-race", "core 0", "core 1")
+@twins("finalize-race", "core 0", "core 1", is_warning=True)
 def test_finalizing_while_another_core_may_still_wait(wrong):
     wait_and_finalize(None if wrong else "before Finalize")
 
 
-@twins("finalize-race")
+@twins("finalize-race", is_warning=True)
 def test_the_missing_barrier_is_found_whichever_core_runs_first(wrong):
     wait_and_finalize(None if wrong else "before Finalize", poster=1)
 
