@@ -78,7 +78,7 @@ def _client(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "missing-extra", "A scheduler needs Dask: pip install 'ascend-jit[dask]'."
+            "missing-extra", "A scheduler needs Dask. In a clone, run pip install '.[dask]'."
         ) from None
     # Dask logs a traceback for each fault that it also raises.
     names = [name for name in logging.root.manager.loggerDict if name.startswith("distributed")]
