@@ -17,6 +17,11 @@ def shared():
     return SHARED
 
 
+def pytest_collection_modifyitems(items):
+    """The variants' tests are the longest. Last in a parallel run, they would leave a core idle."""
+    items.sort(key=lambda item: item.path.name != "test_variants.py")
+
+
 def pytest_terminal_summary(terminalreporter):
     """Say which instruction sets passed, and whether each ran on its own instructions."""
     passed = [dict(report.user_properties) for report in terminalreporter.getreports("passed")]
