@@ -1,5 +1,6 @@
 """What becomes of a diagnosis: an error, a warning or nothing, as the user has chosen."""
 
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -41,12 +42,17 @@ _chosen: ContextVar[Policy | None] = ContextVar("checks", default=None)
 
 def current_policy() -> Policy:
     """What the innermost `checks` block chose, or else the environment."""
-    if chosen := _chosen.get():
-        return chosen
-    strict = os.environ.get("ASCEND_JIT_STRICT", "").strip().lower()
+    return _chosen.get() or _policy_of(
+        os.environ.get("ASCEND_JIT_STRICT", ""), os.environ.get("ASCEND_JIT_IGNORE", "")
+    )
+
+
+@functools.lru_cache(maxsize=8)
+def _policy_of(strict: str, ignore: str) -> Policy:
+    strict = strict.strip().lower()
     if strict not in _ON + _OFF:
         raise InputError("bad-setting", f"ASCEND_JIT_STRICT is {shorten(strict)}; use 1 or 0.")
-    return Policy(strict in _ON, _as_codes(os.environ.get("ASCEND_JIT_IGNORE", "")))
+    return Policy(strict in _ON, _as_codes(ignore))
 
 
 @contextmanager
