@@ -55,7 +55,6 @@ class Core(Actor):
         "number",
         "objects",
         "on_chip_used",
-        "polled",
         "sys_workspace",
         "tile_inputs",
     )
@@ -76,7 +75,6 @@ class Core(Actor):
         self.tile_inputs: list[Region] = []  # of a tile that Iterate made and nothing has taken
         self.on_chip_used: dict[str, int] = {}  # bytes that InitBuffer has taken of each memory
         self.events: Counter[Any] | None = None  # SetFlag calls that no WaitFlag has matched
-        self.polled = 0  # scalar reads since this core last let the others run
         self.hint = ""  # for errors, if the tiling leaves this core no work
         self.background: Actor | None = None
 
