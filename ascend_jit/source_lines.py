@@ -1,9 +1,12 @@
-"""Finding the line of the user's own code that led to a call or an error."""
+"""Finding the line, and the expression, of the user's own code that led to a call or an error."""
 
+import functools
+import itertools
+import linecache
 import sys
 import traceback
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 
 from greenlet import getcurrent
 
@@ -47,3 +50,29 @@ def line_of(error: BaseException) -> Line:
 
 def placed(name: str, line: Line) -> str:
     return name if line is None else f"{name}, {line[0]}:{line[1]}"
+
+
+def text_of(filename: str, names: dict[str, object]) -> str:
+    """A whole file, cell or `python -c` command. Empty if Python did not keep it."""
+    if filename == "<string>" and sys.argv[:1] == ["-c"]:
+        return sys.orig_argv[-len(sys.argv)]
+    linecache.checkcache(filename)
+    return "".join(linecache.getlines(filename, names))
+
+
+@functools.lru_cache(maxsize=256)
+def span_of(code: CodeType, offset: int) -> tuple[int | None, ...]:
+    """The first and last line, and the start and end column, of an instruction's expression."""
+    return next(itertools.islice(code.co_positions(), offset // 2, None))
+
+
+def expression_at(frame: FrameType) -> str:
+    """The expression that a frame is evaluating, on one line. Empty without its source."""
+    first, last, start, end = span_of(frame.f_code, frame.f_lasti)
+    lines = text_of(frame.f_code.co_filename, frame.f_globals).encode().split(b"\n")
+    if not (first and last and last <= len(lines)):
+        return ""
+    lines = lines[first - 1 : last]
+    lines[-1] = lines[-1][:end]  # columns count bytes
+    lines[0] = lines[0][start:]
+    return " ".join(b" ".join(lines).decode(errors="replace").split())

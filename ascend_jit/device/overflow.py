@@ -1,16 +1,13 @@
 """Integer overflow in a kernel's own arithmetic, where it uses NumPy's fixed-width scalars."""
 
-import linecache
 import re
 import sys
 import warnings
-from itertools import islice
-from types import FrameType
 
 import numpy as np
 
 from ascend_jit.diagnoses import fail
-from ascend_jit.source_lines import is_users
+from ascend_jit.source_lines import expression_at, is_users
 
 
 def watching_overflow() -> np.errstate:
@@ -22,7 +19,7 @@ class _Reporter:
 
     def write(self, message: str) -> None:
         frame = sys._getframe(1)
-        expression = _expression_at(frame)
+        expression = expression_at(frame)
         names = frame.f_globals | frame.f_locals
         values = {name: names[name] for name in re.findall(r"\w+", expression) if name in names}
         # NumPy does not say which type overflowed, and a float's infinity is no mistake.
@@ -41,15 +38,3 @@ class _Reporter:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float | np.number)
-
-
-def _expression_at(frame: FrameType) -> str:
-    positions = islice(frame.f_code.co_positions(), frame.f_lasti // 2, None)
-    first, last, start, end = next(positions)
-    if first is None or last is None:
-        return ""
-    file = frame.f_code.co_filename
-    lines = [linecache.getline(file, number).encode() for number in range(first, last + 1)]
-    lines[-1] = lines[-1][:end]  # the columns count bytes
-    lines[0] = lines[0][start:]
-    return " ".join(line.decode(errors="replace").strip() for line in lines)

@@ -13,6 +13,7 @@ from ascend_jit.pyasc import control, source, syntax
 from ascend_jit.pyasc.errors import BadType, OutOfScope, rejected
 from ascend_jit.pyasc.rewrite import rewritten
 from ascend_jit.pyasc.scalars import Scalar, runtime
+from ascend_jit.source_lines import text_of
 
 
 class ConstExpr:
@@ -42,7 +43,7 @@ class JitFunction:
         self.signature = inspect.signature(function, follow_wrapped=False)
         parameters = self.signature.parameters
         self.constants = {name for name, p in parameters.items() if _is_constant(p.annotation)}
-        self._text = source.text_of(function.__code__.co_filename, function.__globals__)
+        self._text = text_of(function.__code__.co_filename, function.__globals__)
 
     @functools.cached_property
     def definition(self) -> ast.FunctionDef:

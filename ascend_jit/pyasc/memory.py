@@ -17,7 +17,7 @@ from ascend_jit.pyasc.dtypes import DataType, require_dtype
 from ascend_jit.pyasc.enums import TPosition, name_in
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.scalars import Scalar, plain
-from ascend_jit.pyasc.source import span_of
+from ascend_jit.source_lines import span_of
 
 
 @dataclass
