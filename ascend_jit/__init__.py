@@ -7,15 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ascend_jit.diagnoses import checks
-    from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
+    from ascend_jit.base.diagnoses import checks
+    from ascend_jit.base.errors import AscendError, AscendWarning, InputError, KernelError
+    from ascend_jit.base.packing import pack_int4, pack_quant, pack_sparse, unpack_int4
+    from ascend_jit.chips.problem import Problem
     from ascend_jit.host import check_tiling, make_tiling
     from ascend_jit.ops.batch_matmul import batch_matmul
     from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd
     from ascend_jit.ops.matmul import matmul
     from ascend_jit.ops.mc2 import all_gather_matmul, matmul_all_reduce, matmul_reduce_scatter
-    from ascend_jit.packing import pack_int4, pack_quant, pack_sparse, unpack_int4
-    from ascend_jit.problem import Problem
     from ascend_jit.timing import calibrate, estimate, profile
     from ascend_jit.tuning import tune
     from ascend_jit.verify.ranks import check_ranks
@@ -51,17 +51,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "AscendError": "errors",
-    "AscendWarning": "errors",
-    "InputError": "errors",
-    "KernelError": "errors",
-    "Problem": "problem",
+    "AscendError": "base.errors",
+    "AscendWarning": "base.errors",
+    "InputError": "base.errors",
+    "KernelError": "base.errors",
+    "Problem": "chips.problem",
     "all_gather_matmul": "ops.mc2",
     "batch_matmul": "ops.batch_matmul",
     "calibrate": "timing",
     "check_ranks": "verify.ranks",
     "check_tiling": "host",
-    "checks": "diagnoses",
+    "checks": "base.diagnoses",
     "estimate": "timing",
     "make_tiling": "host",
     "matmul": "ops.matmul",
@@ -70,12 +70,12 @@ _HOMES = {
     "nd_to_nd_align": "ops.formats",
     "nd_to_nz": "ops.formats",
     "nz_to_nd": "ops.formats",
-    "pack_int4": "packing",
-    "pack_quant": "packing",
-    "pack_sparse": "packing",
+    "pack_int4": "base.packing",
+    "pack_quant": "base.packing",
+    "pack_sparse": "base.packing",
     "profile": "timing",
     "tune": "tuning",
-    "unpack_int4": "packing",
+    "unpack_int4": "base.packing",
 }
 _MODULES = ("ascendc", "host", "mc2", "pyasc", "regress", "timing", "tuning")
 

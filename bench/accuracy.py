@@ -12,7 +12,7 @@ import click
 import numpy as np
 
 import ascend_jit as aj
-from ascend_jit.tables import read_table
+from ascend_jit.files.tables import read_table
 from ascend_jit.timing import Calibration
 from ascend_jit.timing.fitting import Fit, gather
 from ascend_jit.timing.measurements import read_entries

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ascend_jit as aj
-from ascend_jit.diagnoses import SILENCEABLE
+from ascend_jit.base.diagnoses import SILENCEABLE
 
 KERNELS = Path(__file__).resolve().parents[1] / "kernels"
 KINDS = SHIFTED, UNSHIFTED, NO_TAIL, SWAPPED, NO_BARRIER, NO_CALL = (

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.problem import Problem
 from ascend_jit.regress import execute, inputs, judge, plan
 from ascend_jit.regress.case import Case
 

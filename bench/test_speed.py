@@ -13,8 +13,8 @@ import pytest
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from ascend_jit.ascendc import access, addressing, agreement, edges
-from ascend_jit.device.outputs import Outputs
 from ascend_jit.engine.dispatch import load_engine
+from ascend_jit.machine.outputs import Outputs
 from kernels import fused_leaky_relu, multi_core, one_core
 
 try:

@@ -6,16 +6,17 @@ import re
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.diagnoses import SILENCEABLE
+from ascend_jit.base.diagnoses import SILENCEABLE
 from tests.support import ROOT, finish, start_python
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES}
 LAYERS = [
     "cli", "pytest_plugin.py", "regress", "tuning", "pyasc", "workers", "verify", "ops", "mc2",
-    "ascendc", "device", "timing", "host", "engine", "schedule",
+    "ascendc", "matmul_api", "timing", "checking", "machine", "host", "engine", "schedule", "files",
+    "chips", "base",
 ]  # fmt: skip
-KERNEL_SIDE = ("pyasc", "mc2", "ascendc", "device")
+KERNEL_SIDE = ("pyasc", "mc2", "ascendc", "matmul_api", "checking", "machine")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
@@ -46,7 +47,7 @@ def test_every_diagnosis_is_documented():
 
 
 def test_every_check_has_its_twins():
-    codes = codes_in(DIAGNOSIS, "ascend_jit/ascendc", "ascend_jit/device")
+    codes = codes_in(DIAGNOSIS, *(f"ascend_jit/{name}" for name in KERNEL_SIDE[2:]))
     assert codes - codes_in("twins", "tests/diagnoses", "tests/mc2") == set()
 
 
@@ -86,3 +87,26 @@ def test_tiling_starts_without_the_slow_imports():
         "import sys, ascend_jit as aj; aj.make_tiling(aj.Problem(9, 9, 9)); print(*sys.modules)"
     )
     assert not {"numba", "ml_dtypes"} & set(finish(start_python("-c", program))[0].split())
+
+
+def private_names_from_elsewhere(tree):
+    """The private attributes and imports that a module uses, and does not define."""
+    used, defined = set(), {"_replace", "_fields", "_asdict", "_make", "_getframe", "_exit"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            defined.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            defined.add(node.id)
+        elif isinstance(node, ast.Attribute):
+            is_own = isinstance(node.ctx, ast.Store) and ast.unparse(node.value) == "self"
+            (defined if is_own else used).add(node.attr)
+        elif isinstance(node, ast.ImportFrom):
+            used.update(alias.name for alias in node.names)
+    return {name for name in used - defined if name.startswith("_") and not name.endswith("_")}
+
+
+def test_no_module_touches_anothers_private_names():
+    assert private_names_from_elsewhere(ast.parse("self._own = mm._tiling")) == {"_tiling"}
+    sources = (ROOT / "ascend_jit").rglob("*.py")
+    found = {str(s): private_names_from_elsewhere(ast.parse(s.read_text())) for s in sources}
+    assert {source: names for source, names in found.items() if names} == {}

@@ -1,9 +1,9 @@
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.cells import to_float, to_int
-from ascend_jit.files import open_text
-from ascend_jit.tables import read_table, write_table
+from ascend_jit.files.cells import to_float, to_int
+from ascend_jit.files.tables import read_table, write_table
+from ascend_jit.files.text import open_text
 
 CLEAN = 'id,M,Time(us)\n前馈,4096,12.5\n"a, b",16,0.25\n'
 ROWS = [("前馈", 4096, 12.5), ("a, b", 16, 0.25)]

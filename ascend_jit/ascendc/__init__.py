@@ -3,7 +3,6 @@
 from typing import Any
 
 from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
-from ascend_jit.ascendc.constant_tiling import GetMatmulApiTiling, MatmulApiStaticTiling
 from ascend_jit.ascendc.copies import (
     DataCopy,
     DataCopyPad,
@@ -29,8 +28,6 @@ from ascend_jit.ascendc.fixpipe import (
 )
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul
-from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.ascendc.operand_types import LayoutMode, MatmulType, SparseMatmulType
 from ascend_jit.ascendc.pipe import TSCM, GetTPipePtr, TBuf, TPipe, TQue, TQueBind
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
@@ -107,8 +104,7 @@ from ascend_jit.ascendc.vector.arithmetic import (
 )
 from ascend_jit.ascendc.vector.cast import Cast, RoundMode
 from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
-from ascend_jit.device.memory import GmAddress as GM_ADDR
-from ascend_jit.dtypes import (
+from ascend_jit.base.dtypes import (
     bfloat16,
     float16,
     float32,
@@ -122,9 +118,13 @@ from ascend_jit.dtypes import (
     uint32,
     uint64,
 )
-from ascend_jit.enums import CubeFormat, TPosition
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.integers import ceil_div as Ceil
+from ascend_jit.base.missing import missing_name
 from ascend_jit.host import ScheduleType, TCubeTiling
-from ascend_jit.integers import ceil_div as Ceil
+from ascend_jit.machine.memory import GmAddress as GM_ADDR
+from ascend_jit.matmul_api.constant_tiling import GetMatmulApiTiling, MatmulApiStaticTiling
+from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType, SparseMatmulType
 
 half = float16
 QuePosition = TPosition

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc.pointer import Pointer
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.source_lines import Line
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.ledger import Overwrite
-from ascend_jit.device.memory import AWAITED, UNWRITTEN, WRITTEN, OnChipBuffer
-from ascend_jit.device.ordering import Actor
-from ascend_jit.device.regions import Region
-from ascend_jit.diagnoses import fail
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX
-from ascend_jit.errors import KernelError
-from ascend_jit.source_lines import Line
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Overwrite
+from ascend_jit.machine.memory import AWAITED, UNWRITTEN, WRITTEN, OnChipBuffer
+from ascend_jit.machine.ordering import Actor
+from ascend_jit.machine.regions import Region
 
 _SYSTEM_BYTES = find_chip(DEFAULT_SOC).sys_workspace_bytes
 _REREADS_PER_TURN, _MAX_REREADS = 2**10, 2**17

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc import edges
 from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.edges import Axis, Lines
 from ascend_jit.ascendc.pointer import Pointer
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.memory import WRITTEN, OnChipBuffer
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType, int4
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, int4
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.base.packing import unpack_int4
 from ascend_jit.engine.job import TYPE_CODES, Sink, Source
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
-from ascend_jit.packing import unpack_int4
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.memory import WRITTEN, OnChipBuffer
+from ascend_jit.machine.regions import Region
 
 _MAX_PITCH = 65535  # the copy instruction's pitch has 16 bits
 _FIX = (

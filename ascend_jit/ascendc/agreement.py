@@ -3,10 +3,10 @@
 import functools
 
 from ascend_jit.ascendc.settings import Types
-from ascend_jit.device.launch import Launch
-from ascend_jit.diagnoses import fail
-from ascend_jit.enums import CubeFormat
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.enums import CubeFormat
 from ascend_jit.host.cube_tiling import Declared
+from ascend_jit.machine.launch import Launch
 
 _FIX = "Give the host's tiler the kernel's types."
 

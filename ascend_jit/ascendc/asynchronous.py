@@ -8,11 +8,11 @@ from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.results import MatmulResults
 from ascend_jit.ascendc.tensor import SPACES, UB, GlobalTensor, LocalTensor, pointer_of
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import AWAITED, WRITTEN, OnChipBuffer
-from ascend_jit.device.ordering import Clock
-from ascend_jit.device.regions import Region
-from ascend_jit.errors import KernelError
+from ascend_jit.base.errors import KernelError
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import AWAITED, WRITTEN, OnChipBuffer
+from ascend_jit.machine.ordering import Clock
+from ascend_jit.machine.regions import Region
 
 
 class _Slot(NamedTuple):

@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 from ascend_jit.ascendc import access, local_results
 from ascend_jit.ascendc.asynchronous import MatmulAsynchronous
 from ascend_jit.ascendc.batch_job import BatchCall, run_batch, summed_group
-from ascend_jit.ascendc.batch_layout import start_of
-from ascend_jit.ascendc.batch_rules import INTERLEAVED
-from ascend_jit.ascendc.config import BatchMode, IterateMode
 from ascend_jit.ascendc.inputs import required_inputs
-from ascend_jit.ascendc.missing import binding_fault
-from ascend_jit.ascendc.operand_types import LayoutMode
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.setters import atomic_mode
 from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, Tensor, pointer_of, space_of
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.ordering import Clock
-from ascend_jit.device.regions import Region
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError, shorten, unsupported
-from ascend_jit.integers import INT32_MAX, as_int
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError, shorten, unsupported
+from ascend_jit.base.integers import INT32_MAX, as_int
+from ascend_jit.base.missing import binding_fault
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.ordering import Clock
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.batch_layout import start_of
+from ascend_jit.matmul_api.batch_rules import INTERLEAVED
+from ascend_jit.matmul_api.config import BatchMode, IterateMode
+from ascend_jit.matmul_api.operand_types import LayoutMode
 
 _MIX_FORM = "IterateBatch(gm, batchA, batchB, enSequentialWrite, ...)"
 _CUBE_FORM = "SetBatchNum(batchA, batchB) and IterateBatch(gm, enPartialSum, enAtomic, ...)"

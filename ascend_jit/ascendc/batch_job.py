@@ -5,24 +5,24 @@ from typing import NamedTuple
 from ascend_jit.ascendc import addressing
 from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.addressing import Matrix
-from ascend_jit.ascendc.batch_layout import Picks, broadcast, pair_inputs, pitch_and_step
-from ascend_jit.ascendc.batch_rules import INTERLEAVED, L1_BYTES, l1_bytes, require_room
 from ascend_jit.ascendc.edges import Axis
 from ascend_jit.ascendc.inputs import input_matrices, product_of
-from ascend_jit.ascendc.operand_types import LayoutMode
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.presets import BatchMode
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.settings import Axes, Input
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.ordering import Actor
-from ascend_jit.device.outputs import Output
-from ascend_jit.device.regions import Region
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import FRACTAL, round_up
+from ascend_jit.base.recording import open_profiles
 from ascend_jit.engine.job import ATOMIC_ADD, Batch, Sink, Source
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import FRACTAL, round_up
-from ascend_jit.recording import open_profiles
+from ascend_jit.machine.ordering import Actor
+from ascend_jit.machine.outputs import Output
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.batch_layout import Picks, broadcast, pair_inputs, pitch_and_step
+from ascend_jit.matmul_api.batch_rules import INTERLEAVED, L1_BYTES, l1_bytes, require_room
+from ascend_jit.matmul_api.operand_types import LayoutMode
 
 
 class BatchCall(NamedTuple):

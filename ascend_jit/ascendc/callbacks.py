@@ -11,18 +11,18 @@ from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.edges import Axis
 from ascend_jit.ascendc.fixpipe import QuantMode_t, quant_mode_of
-from ascend_jit.ascendc.operand_types import ONE_ROW, MatmulType
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.settings import Quant, Tiling
 from ascend_jit.ascendc.tensor import L0C, L1, LocalTensor
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import GmAddress, OnChipBuffer
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType, accumulator_of, int8
-from ascend_jit.enums import CubeFormat, TPosition
-from ascend_jit.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.base.dtypes import DType, accumulator_of, int8
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import GmAddress, OnChipBuffer
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 
 Callback = Callable[..., Any]
 

@@ -13,7 +13,6 @@ from ascend_jit.ascendc.copy_params import (
     Nd2NzParams,
     field,
 )
-from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import runs_vector_call
 from ascend_jit.ascendc.tensor import (
@@ -26,13 +25,14 @@ from ascend_jit.ascendc.tensor import (
     scalar_of,
     space_of,
 )
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import UNWRITTEN, WRITTEN
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import as_dtype, bfloat16, float16, float32, int8, int16, int32
+from ascend_jit.base.dtypes import as_dtype, bfloat16, float16, float32, int8, int16, int32
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, as_int, ceil_div, round_up
+from ascend_jit.base.missing import partly_emulated
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN
-from ascend_jit.errors import InputError, KernelError, shorten
-from ascend_jit.integers import BLOCK_BYTES, as_int, ceil_div, round_up
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import UNWRITTEN, WRITTEN
+from ascend_jit.machine.regions import Region
 
 _PATHS = {"GM": (UB, L1), UB: ("GM", UB, L1), L1: ("GM",)}  # from a source to its targets
 _MAX_RUNS, _UINT16, _UINT32 = 4095, 2**16 - 1, 2**32 - 1

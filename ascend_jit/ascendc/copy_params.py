@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import as_int
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import as_int
 
 
 @dataclass(slots=True)

@@ -6,10 +6,10 @@ A kernel never says where in a buffer a matrix starts, so that is inferred, and 
 from typing import NamedTuple
 
 from ascend_jit.ascendc.pointer import Pointer
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.regions import Region
-from ascend_jit.diagnoses import fail
-from ascend_jit.errors import KernelError
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.regions import Region
 
 
 class Axis(NamedTuple):

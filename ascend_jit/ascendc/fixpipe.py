@@ -14,14 +14,14 @@ from ascend_jit.ascendc.edges import Axis
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.tensor import L0C, L1, LocalTensor, Tensor, pointer_in, require_aligned
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType, bfloat16, float16, float32, int8, int32
+from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32
+from ascend_jit.base.enums import CubeFormat, as_enum
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div, round_up
+from ascend_jit.base.packing import SCALE_MASK, scale_fault
 from ascend_jit.engine.job import AS_STORED, LINE, TYPE_CODES, Product, Source
-from ascend_jit.enums import CubeFormat, as_enum
-from ascend_jit.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div, round_up
-from ascend_jit.packing import SCALE_MASK, scale_fault
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.regions import Region
 
 
 class QuantMode_t(IntEnum):

@@ -6,23 +6,23 @@ from ascend_jit.ascendc import access, addressing
 from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.callbacks import fetch_by_callback
-from ascend_jit.ascendc.config import IterateOrder
 from ascend_jit.ascendc.edges import Axis
-from ascend_jit.ascendc.operand_types import ONE_ROW
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.settings import Input, Quant
 from ascend_jit.ascendc.tensor import L1, require_aligned, space_of
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import float32, int4, is_quantised
+from ascend_jit.base.dtypes import float32, int4, is_quantised
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.base.packing import SCALE_MASK, SIGNED_AT, expand_sparse, scale_fault
+from ascend_jit.base.recording import open_profiles
 from ascend_jit.engine.job import AS_STORED, FROM_INT4, HF32_EVEN, TYPE_CODES, Product, Source
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
-from ascend_jit.packing import SCALE_MASK, SIGNED_AT, expand_sparse, scale_fault
-from ascend_jit.recording import open_profiles
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.config import IterateOrder
+from ascend_jit.matmul_api.operand_types import ONE_ROW
 
 _M, _N, _K = range(3)
 _VECTOR_ALIGNMENT = 16  # bytes

@@ -9,15 +9,15 @@ from typing import Any, overload
 
 import numpy as np
 
-from ascend_jit.arrays import as_array, is_torch
-from ascend_jit.device.cores import Core
-from ascend_jit.device.launch import Launch, Mode
-from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, KernelError
+from ascend_jit.base.arrays import as_array, is_torch
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.host.rules import NEVER_FILLED
-from ascend_jit.integers import as_flag, as_int
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.launch import Launch, Mode
+from ascend_jit.machine.memory import Buffer, GmAddress
 
 _MAX_BLOCKS = 65535
 

@@ -8,12 +8,12 @@ from ascend_jit.ascendc.addressing import Matrix
 from ascend_jit.ascendc.pointer import Pointer, pointer_to, private_pointer
 from ascend_jit.ascendc.tensor import UB, require_aligned
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import WRITTEN, OnChipBuffer
-from ascend_jit.device.regions import Region
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import BLOCK_BYTES, round_up
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import BLOCK_BYTES, round_up
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import WRITTEN, OnChipBuffer
+from ascend_jit.machine.regions import Region
 
 _AHEAD_BYTES = 256 * 2**20  # for all of a launch's cores together
 

@@ -5,9 +5,7 @@ from typing import Any
 from ascend_jit.ascendc import access, local_results, pairing
 from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.batch import MatmulBatches
-from ascend_jit.ascendc.config import IterateMode, MatmulPolicy
 from ascend_jit.ascendc.inputs import start_walk
-from ascend_jit.ascendc.missing import partly_emulated, respelled, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.setters import atomic_mode
 from ascend_jit.ascendc.tensor import (
@@ -21,13 +19,15 @@ from ascend_jit.ascendc.tensor import (
     space_of,
 )
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.regions import Region
-from ascend_jit.diagnoses import fail
-from ascend_jit.dtypes import accumulator_of
-from ascend_jit.enums import TPosition
-from ascend_jit.errors import KernelError, unsupported
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.dtypes import accumulator_of
+from ascend_jit.base.enums import TPosition
+from ascend_jit.base.errors import KernelError, unsupported
+from ascend_jit.base.missing import partly_emulated, respelled, with_checked_calls
 from ascend_jit.host import ScheduleType
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.config import IterateMode, MatmulPolicy
 from ascend_jit.schedule.walk import ORDER_M
 
 

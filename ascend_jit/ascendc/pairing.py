@@ -1,10 +1,10 @@
 """Requests that a block's cores make together: IBShare, and dual master."""
 
 from ascend_jit.ascendc.setters import MatmulSetters
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.signals import Channel, meet, post, take
-from ascend_jit.diagnoses import fail
-from ascend_jit.source_lines import Line, current_line, placed
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.signals import Channel, meet, post, take
 
 _Requests = list[tuple[int | None, Line]]  # the shared operand's address in each, unless fake
 _EQUALLY_OFTEN = "Both must call it equally often; with no work, pass fakeMsg=True."

@@ -3,17 +3,17 @@
 from collections import deque
 from typing import Any
 
-from ascend_jit.ascendc.missing import missing_name, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.sync import HardEvent
 from ascend_jit.ascendc.system import CHIP
 from ascend_jit.ascendc.tensor import L0C, L1, SPACES, UB, LocalTensor, pointer_in
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.memory import Buffer, OnChipBuffer
-from ascend_jit.dtypes import DType, as_dtype, uint8
-from ascend_jit.enums import TPosition, as_enum
-from ascend_jit.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.integers import BLOCK_BYTES, as_int, round_up
+from ascend_jit.base.dtypes import DType, as_dtype, uint8
+from ascend_jit.base.enums import TPosition, as_enum
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
+from ascend_jit.base.missing import missing_name, with_checked_calls
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.memory import Buffer, OnChipBuffer
 
 _CAPACITY = {UB: 192 * 1024, L1: 512 * 1024 - 128, L0C: CHIP.l0c_bytes}  # as a kernel counts them
 _MAX_BUFFERS = 64

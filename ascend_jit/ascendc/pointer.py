@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.errors import KernelError
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.memory import Buffer
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType, as_dtype
-from ascend_jit.errors import KernelError
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.memory import Buffer
+from ascend_jit.machine.regions import Region
 
 
 class Pointer(NamedTuple):

@@ -4,15 +4,15 @@ from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum
 from typing import Any
 
-from ascend_jit.ascendc.config import BatchMode as BatchMode
-from ascend_jit.ascendc.config import IterateMode as IterateMode
-from ascend_jit.ascendc.config import IterateOrder as IterateOrder
-from ascend_jit.ascendc.config import MatmulConfig as MatmulConfig
-from ascend_jit.ascendc.config import MatmulPolicy as MatmulPolicy
-from ascend_jit.ascendc.missing import partly_emulated_fields
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.missing import partly_emulated_fields
 from ascend_jit.host import ScheduleType
+from ascend_jit.matmul_api.config import BatchMode as BatchMode
+from ascend_jit.matmul_api.config import IterateMode as IterateMode
+from ascend_jit.matmul_api.config import IterateOrder as IterateOrder
+from ascend_jit.matmul_api.config import MatmulConfig as MatmulConfig
+from ascend_jit.matmul_api.config import MatmulPolicy as MatmulPolicy
 
 # Each preset's parameters in C++'s order, with their defaults. None marks a required one.
 _Parameters = dict[str, int | None]

@@ -2,18 +2,18 @@
 
 from collections.abc import Hashable, Iterable
 
-from ascend_jit.ascendc.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
 from ascend_jit.ascendc.inputs import input_matrices
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.settings import Input
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import current_core
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.recording import open_profiles
+from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.job import HF32_EVEN
-from ascend_jit.enums import CubeFormat, TPosition
 from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.host.cube_tiling import FIELDS
-from ascend_jit.problem import Problem
-from ascend_jit.recording import open_profiles
+from ascend_jit.machine.cores import current_core
+from ascend_jit.matmul_api.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
 from ascend_jit.timing.options import Options
 from ascend_jit.timing.profiling import Product, Use
 

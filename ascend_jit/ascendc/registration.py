@@ -6,12 +6,12 @@ from typing import Any
 from ascend_jit.ascendc.matmul import Matmul
 from ascend_jit.ascendc.pipe import TPipe
 from ascend_jit.ascendc.system import require_sys_workspace
-from ascend_jit.ascendc.template_rules import check_objects
 from ascend_jit.ascendc.tensor import L0C, L1
-from ascend_jit.device.cores import Core, CoreReturned, current_core
-from ascend_jit.device.memory import GmAddress
-from ascend_jit.errors import KernelError, shorten
-from ascend_jit.source_lines import Line, current_line, placed
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.machine.cores import Core, CoreReturned, current_core
+from ascend_jit.machine.memory import GmAddress
+from ascend_jit.matmul_api.template_rules import check_objects
 
 _MAX_OBJECTS = 4
 
@@ -44,7 +44,7 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
     for slot, matmul in enumerate(objects):
         matmul._attach(core, slot)
     for matmul, tiling in zip(objects, tilings or [None], strict=True):
-        if tilings or (matmul._constant_tiling and matmul._constant_tiling._is_full):
+        if tilings or (matmul._constant_tiling and matmul._constant_tiling.is_full):
             matmul._adopt(tiling)
     if len(objects) > 1:
         check_objects([matmul._config for matmul in objects])

@@ -11,11 +11,11 @@ from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.setters import MatmulSetters
 from ascend_jit.ascendc.tensor import L1, SPACES, UB, pointer_of, require_aligned, space_of
 from ascend_jit.ascendc.walk import TRIANGLES, Walk
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.outputs import Output
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import FRACTAL, round_up
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import FRACTAL, round_up
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.outputs import Output
 
 _M, _N = range(2)
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.ascendc import agreement
-from ascend_jit.ascendc.operand_types import MatmulType, check_bias_type
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
 from ascend_jit.ascendc.settings import Input, OrgShape, Quant, Shape
 from ascend_jit.ascendc.state import KEEP, MatmulState
 from ascend_jit.ascendc.system import GetSubBlockIdx, require_address
 from ascend_jit.ascendc.tensor import SPACES, UB, GlobalTensor, Tensor, pointer_of, space_of
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import GmAddress, OnChipBuffer
-from ascend_jit.diagnoses import fail
-from ascend_jit.dtypes import DType, is_quantised, uint8, uint64
-from ascend_jit.enums import CubeFormat, TPosition
-from ascend_jit.errors import InputError, KernelError, shorten
-from ascend_jit.integers import INT32_MAX, as_flag, as_int, ceil_div
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.dtypes import DType, is_quantised, uint8, uint64
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import INT32_MAX, as_flag, as_int, ceil_div
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import GmAddress, OnChipBuffer
+from ascend_jit.matmul_api.operand_types import MatmulType, check_bias_type
 
 _M, _N, _K = range(3)
 

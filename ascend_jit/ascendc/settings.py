@@ -4,17 +4,17 @@ import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_jit.ascendc.config import MatmulConfig, MatmulPolicy
 from ascend_jit.ascendc.edges import Axis
-from ascend_jit.ascendc.operand_types import MatmulType
 from ascend_jit.ascendc.pointer import Pointer
-from ascend_jit.ascendc.template_rules import check_template_tiling, variant_of
-from ascend_jit.device.outputs import Dealing
-from ascend_jit.errors import KernelError, shorten
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.host.rules import l1_bytes
-from ascend_jit.integers import ceil_div
+from ascend_jit.machine.outputs import Dealing
+from ascend_jit.matmul_api.config import MatmulConfig, MatmulPolicy
+from ascend_jit.matmul_api.operand_types import MatmulType
+from ascend_jit.matmul_api.template_rules import check_template_tiling, variant_of
 
 Types = tuple[MatmulType, MatmulType, MatmulType, MatmulType]  # of A, B, C and the bias
 Shape = tuple[int, int, int]  # M, N, K
@@ -99,7 +99,7 @@ def adopt_tiling(
             f"A Matmul's tiling must be a TCubeTiling, not {shorten(tiling)}. From a struct of "
             "your own, pass the nested field, such as tiling.cubeTilingData.",
         )
-    return _adopt(tiling._values(), types, config, policy)
+    return _adopt(tiling.field_values(), types, config, policy)
 
 
 @functools.lru_cache(maxsize=256)

@@ -4,23 +4,23 @@ from typing import Any
 
 from ascend_jit.ascendc import agreement
 from ascend_jit.ascendc.addressing import Matrix
-from ascend_jit.ascendc.batch_rules import check_batch_config
 from ascend_jit.ascendc.callbacks import MatmulCallBackFunc
-from ascend_jit.ascendc.config import IterateMode, MatmulConfig, MatmulPolicy
-from ascend_jit.ascendc.constant_tiling import MatmulApiStaticTiling
-from ascend_jit.ascendc.missing import missing_name, partly_emulated
-from ascend_jit.ascendc.operand_types import MatmulType, check_types
 from ascend_jit.ascendc.presets import CFG_NORM
 from ascend_jit.ascendc.settings import Operands, Shape, Tiling, adopt_tiling
 from ascend_jit.ascendc.system import require_sys_workspace
-from ascend_jit.ascendc.template_rules import check_template
 from ascend_jit.ascendc.walk import Walk
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.regions import Region
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, KernelError
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.missing import missing_name, partly_emulated
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import ceil_div
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.batch_rules import check_batch_config
+from ascend_jit.matmul_api.config import IterateMode, MatmulConfig, MatmulPolicy
+from ascend_jit.matmul_api.constant_tiling import MatmulApiStaticTiling
+from ascend_jit.matmul_api.operand_types import MatmulType, check_types
+from ascend_jit.matmul_api.template_rules import check_template
 
 KEEP = -1
 _NO_CALLBACKS = MatmulCallBackFunc()
@@ -105,9 +105,9 @@ class MatmulState:
 
     def _adopt(self, tiling: Any) -> None:
         core, types = current_core(), (self._a_type, self._b_type, self._c_type, self._bias_type)
-        self._declared = getattr(tiling, "_declared", None)
+        self._declared = getattr(tiling, "declared", None)
         if self._constant_tiling is not None:
-            tiling = self._constant_tiling._resolved(tiling)
+            tiling = self._constant_tiling.resolved(tiling)
         self._tiling = adopt_tiling(tiling, types, self._config, self._policy)
         if self._tiling.doubt:
             self._launch.warn_once("unconfirmed-on-a2", self._tiling.doubt)

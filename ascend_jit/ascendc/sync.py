@@ -4,15 +4,15 @@ from collections import Counter
 from enum import IntEnum
 from typing import Any
 
-from ascend_jit.ascendc.missing import partly_emulated
 from ascend_jit.ascendc.system import CHIP, require_vector_cores
 from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, pointer_in
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.signals import Channel, meet, post, signal_of, take
-from ascend_jit.diagnoses import fail
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, KernelError, shorten
-from ascend_jit.integers import as_flag, as_int
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.missing import partly_emulated
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
 
 
 class Pipe(IntEnum):

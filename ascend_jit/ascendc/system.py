@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.memory import GmAddress
-from ascend_jit.diagnoses import fail
-from ascend_jit.errors import KernelError, shorten
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.memory import GmAddress
 
 CHIP = find_chip(DEFAULT_SOC)  # a core is the same on every emulated chip
 _NEVER_REACHED = (

@@ -5,16 +5,16 @@ from typing import Any, Self
 import numpy as np
 
 from ascend_jit.ascendc import access
-from ascend_jit.ascendc.missing import missing_name, with_checked_calls
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import require_address, runs_vector_call
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType, as_dtype, int4
-from ascend_jit.enums import TPosition
-from ascend_jit.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.dtypes import DType, as_dtype, int4
+from ascend_jit.base.enums import TPosition
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.missing import missing_name, with_checked_calls
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import Buffer, GmAddress
+from ascend_jit.machine.regions import Region
 
 UB, L1, L0C = "UB", "L1", "L0C"
 SPACES = {

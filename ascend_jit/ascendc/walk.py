@@ -7,22 +7,22 @@ import numpy as np
 from ascend_jit.ascendc import access, addressing
 from ascend_jit.ascendc.access import Read
 from ascend_jit.ascendc.addressing import Matrix
-from ascend_jit.ascendc.config import MatmulPolicy
 from ascend_jit.ascendc.edges import Axis
 from ascend_jit.ascendc.pointer import Pointer, private_pointer
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.ledger import Overwrite
-from ascend_jit.device.ordering import Actor, Clock
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
+from ascend_jit.base.source_lines import Line, current_line
 from ascend_jit.engine.dispatch import is_worth_threads, tile_count, work_of
 from ascend_jit.engine.job import ATOMIC_ADD, ELEMENT_BYTES, FROM_INT4, Batch, Job, Product, Sink
-from ascend_jit.enums import CubeFormat
-from ascend_jit.errors import KernelError
-from ascend_jit.integers import BLOCK_BYTES, ceil_div
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Overwrite
+from ascend_jit.machine.ordering import Actor, Clock
+from ascend_jit.machine.regions import Region
+from ascend_jit.matmul_api.config import MatmulPolicy
 from ascend_jit.schedule.walk import tile_at
-from ascend_jit.source_lines import Line, current_line
 
 Tile = tuple[int, int, int, int]  # top row, left column, height and width
 TRIANGLES = (MatmulPolicy.TrianUpper, MatmulPolicy.TrianLower)

@@ -9,7 +9,7 @@ from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.cli.common import json_option, print_json, print_rows
 from ascend_jit.cli.compiling import announcing_compiles
 from ascend_jit.cli.measured_files import entries_in
-from ascend_jit.files import require_writable
+from ascend_jit.files.text import require_writable
 from ascend_jit.timing.calibration import as_calibration
 
 _FILE = click.Path(path_type=Path)

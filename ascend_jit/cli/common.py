@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from ascend_jit.base.diagnoses import checks
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.diagnoses import checks
-from ascend_jit.errors import InputError, shorten
 
 EXIT_WRONG = 1  # a result or a kernel is wrong
 EXIT_UNUSABLE = 2  # the input cannot be used

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
+from ascend_jit.base.dtypes import DType, as_dtype, bfloat16, float16, float32, int4
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.layouts import Stored
 from ascend_jit.cli.common import json_option, parse_extents, print_json, print_rows
 from ascend_jit.cli.progress import stage
-from ascend_jit.dtypes import DType, as_dtype, bfloat16, float16, float32, int4
-from ascend_jit.errors import InputError
-from ascend_jit.files import require_writable
-from ascend_jit.footprint import require_memory
-from ascend_jit.layouts import Stored
-from ascend_jit.matrix_files import NpyHeader, read_header, read_matrix, write_matrix
+from ascend_jit.files.matrices import NpyHeader, read_header, read_matrix, write_matrix
+from ascend_jit.files.text import require_writable
 from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd, usual_c0
 
 _FILE = click.Path(path_type=Path, readable=False)

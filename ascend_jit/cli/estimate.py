@@ -8,6 +8,9 @@ import click
 from click.core import ParameterSource
 
 from ascend_jit import timing
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import (
     EXIT_WRONG,
     description_options,
@@ -19,11 +22,8 @@ from ascend_jit.cli.common import (
 from ascend_jit.cli.compiling import announcing_compiles
 from ascend_jit.cli.estimate_report import estimate_rows, report_table
 from ascend_jit.cli.tiling_summary import extents_of
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.files import require_writable
+from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
-from ascend_jit.problem import Problem
 from ascend_jit.timing.options import OPERATORS, TEMPLATES
 
 _FILE = click.Path(path_type=Path)

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
 from ascend_jit.cli.common import EXIT_UNUSABLE
 from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.cli.tiling_summary import summary_rows
-from ascend_jit.errors import InputError
 from ascend_jit.timing import Calibration, Estimate, estimate
 from ascend_jit.timing.calibration import as_calibration
 from ascend_jit.timing.measurements import Entry

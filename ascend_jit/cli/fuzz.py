@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
+from ascend_jit.base.errors import InputError
 from ascend_jit.cli.common import EXIT_WRONG, check_options, json_option, print_json, print_rows
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
-from ascend_jit.errors import InputError
 from ascend_jit.regress.case import VERSION, Result
 from ascend_jit.regress.fuzzing.shrink import save, shrunk
 from ascend_jit.regress.fuzzing.space import Space, legal_case

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import click
 
 from ascend_jit import __version__
+from ascend_jit.base.errors import AscendError, AscendWarning, InputError, KernelError
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json
-from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
 
 _COMMANDS = (
     "run",

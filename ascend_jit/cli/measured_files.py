@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 from ascend_jit.timing import Measurement, Options
 from ascend_jit.timing.completion import complete_tiling
 from ascend_jit.timing.measurements import OTHER_TOOL, Entry, read_entries

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from ascend_jit.diagnoses import current_policy
+from ascend_jit.base.diagnoses import current_policy
+from ascend_jit.base.errors import shorten
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import shorten
 from ascend_jit.regress.fields import FILES, Fields, require_field
 from ascend_jit.workers import Pool
 

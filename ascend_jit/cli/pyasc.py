@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
+from ascend_jit.base.errors import AscendError, AscendWarning, InputError, KernelError
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, check_options, json_option, print_json
-from ascend_jit.errors import AscendError, AscendWarning, InputError, KernelError
 from ascend_jit.pyasc import install, torch_device
 
 _FORMAT_VERSION = 1

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.cli import regress_report
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, check_options, json_option, print_json
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
-from ascend_jit.errors import InputError, shorten
 from ascend_jit.regress import runner, store
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes

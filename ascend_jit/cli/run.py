@@ -11,7 +11,13 @@ from typing import Any
 
 import click
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import AscendWarning, InputError
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import INT32_MAX
+from ascend_jit.base.layouts import Stored
+from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
     EXIT_WRONG,
@@ -25,21 +31,15 @@ from ascend_jit.cli.common import (
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.tiling_summary import extents_of
 from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
-from ascend_jit.dtypes import accumulator_of, as_dtype
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import AscendWarning, InputError
-from ascend_jit.files import require_writable
-from ascend_jit.footprint import require_memory
+from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
+from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
 from ascend_jit.host.check import TEMPLATES
-from ascend_jit.integers import INT32_MAX
-from ascend_jit.layouts import Stored
-from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.ops.numerics import HF32_MODES, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
-from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compare_batch
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule

@@ -8,26 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.layouts import Stored
 from ascend_jit.chips import find_chip
+from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.run_report import check_counts, speed_of, speed_row, worst_of
 from ascend_jit.cli.tiling_summary import summary_rows
-from ascend_jit.dtypes import as_dtype
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import InputError
-from ascend_jit.files import require_writable
-from ascend_jit.footprint import require_memory
+from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
+from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling
-from ascend_jit.layouts import Stored, stored_inputs
-from ascend_jit.matrix_files import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.ops.mc2 import require_cores, result_bytes, run_fused
 from ascend_jit.ops.mc2.definitions import plan_fused
 from ascend_jit.ops.mc2.limits import Fused, as_fused, require_supported
 from ascend_jit.ops.mc2.operands import read_operands
-from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import WORKING_BYTES
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.ranks import RankCheck, compare_ranks

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import AscendWarning
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.cli.tiling_summary import summary_rows
 from ascend_jit.cli.workload import Workload
-from ascend_jit.dtypes import as_dtype
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import AscendWarning
-from ascend_jit.integers import ceil_div
 from ascend_jit.ops.numerics import HF32_MODES
 from ascend_jit.verify.compare import Comparison, Element
 from ascend_jit.verify.locate import LISTED, locate, runs

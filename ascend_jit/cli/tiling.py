@@ -8,7 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
+from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import (
     EXIT_UNUSABLE,
     EXIT_WRONG,
@@ -19,15 +22,12 @@ from ascend_jit.cli.common import (
     print_rows,
 )
 from ascend_jit.cli.tiling_summary import extents_of, summary_rows
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import InputError
-from ascend_jit.files import require_writable
+from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.host.explain import buffer_use, core_grid, describe, last_share
 from ascend_jit.host.reading.entry import Entry
 from ascend_jit.host.tiling_files import pick_entry, read_entries
-from ascend_jit.problem import Problem
 
 _TILER_OPTIONS = ("cores", "split_k", "base_m", "base_n", "traverse")
 

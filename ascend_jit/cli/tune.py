@@ -6,6 +6,9 @@ from typing import Any
 import click
 
 from ascend_jit import tuning
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import InputError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import (
     EXIT_WRONG,
     check_options,
@@ -18,12 +21,9 @@ from ascend_jit.cli.common import (
 from ascend_jit.cli.compiling import announcing_compiles
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.tiling_summary import extents_of
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import InputError
-from ascend_jit.files import require_writable
+from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, load_tilings
 from ascend_jit.host.explain import describe
-from ascend_jit.problem import Problem
 from ascend_jit.timing import Options
 from ascend_jit.timing.calibration import as_calibration
 from ascend_jit.tuning import tuner

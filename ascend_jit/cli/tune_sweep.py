@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, parse_extents, print_json, print_rows
 from ascend_jit.cli.compiling import announcing_compiles
 from ascend_jit.cli.progress import tally
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import ceil_div
-from ascend_jit.problem import Problem
+from ascend_jit.files.tables import Row, Table, format_table, read_table, write_table
 from ascend_jit.regress.fields import ALIASES, field_named, likely_field
-from ascend_jit.tables import Row, Table, format_table, read_table, write_table
 from ascend_jit.tuning.sweep import COLUMNS, SWEEP_VERSION, Entry, Record, load_model, sweep
 from ascend_jit.workers import Pool
 

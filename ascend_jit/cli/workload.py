@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype, float32, is_quantised, uint64
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.layouts import Stored
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype, float32, is_quantised, uint64
-from ascend_jit.errors import InputError
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
+from ascend_jit.files.matrices import read_header, read_matrix
 from ascend_jit.host import TCubeTiling
-from ascend_jit.layouts import Stored, stored_inputs, stored_result
-from ascend_jit.matrix_files import read_header, read_matrix
 from ascend_jit.ops.batched import BatchPlan, plan_batch, run_batched
 from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.ops.tiled import is_mix, run_tiled
-from ascend_jit.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """L0C's first value, the bias, and the 64-bit sums that keep long integer products exact."""
 
+from ascend_jit.base.integers import FRACTAL, INT32_MAX
 from ascend_jit.engine.casts import load_floats
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import Emitter, Value, primitive
@@ -12,7 +13,6 @@ from ascend_jit.engine.memory import (
     write_int64,
     zero_bytes,
 )
-from ascend_jit.integers import FRACTAL, INT32_MAX
 
 _LARGEST_INT8_PRODUCT = 128 * 128
 

@@ -23,15 +23,15 @@ import llvmlite
 import numba
 from numba.core import event
 
-from ascend_jit.diagnoses import warn
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.errors import InputError
 from ascend_jit.engine.isa import host_isa, target
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.errors import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "integers.py", "packing.py")
+_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "base/integers.py", "base/packing.py")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
 _loading = threading.Lock()
 

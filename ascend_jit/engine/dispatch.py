@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.base.integers import FRACTAL, ceil_div
 from ascend_jit.engine import threads
 from ascend_jit.engine.job import Batch, Board, Job, Product, Task, layout_of
 from ascend_jit.engine.observer import current_observer
 from ascend_jit.engine.plan import plan_round
-from ascend_jit.integers import FRACTAL, ceil_div
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted

@@ -1,5 +1,6 @@
 """The output stage: a tile leaves L0C, is cast to C's type, and is stored or merged into C."""
 
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.casts import MAGNITUDE, load_floats, narrow, overflowed, widen, with_one_nan
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import F32, I1, I8, I32, I64, Emitter, Value, constant, primitive, vector
@@ -18,7 +19,6 @@ from ascend_jit.engine.job import (
     Sink,
 )
 from ascend_jit.engine.memory import copy_bytes, zero_bytes
-from ascend_jit.integers import FRACTAL
 
 _NO_LANES = constant(vector(I1, FRACTAL), 0)
 

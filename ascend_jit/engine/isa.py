@@ -4,7 +4,7 @@ import functools
 import os
 from dataclasses import dataclass, replace
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 Every output adds its products in ascending K, so its bits do not depend on the blocking.
 """
 
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import F32, I16, I32, I64, Emitter, Value, primitive, vector
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.job import FLOAT16, FLOAT32, INT8, LINE
 from ascend_jit.engine.prefetch import ERRAND_BYTES, STEPS_PER_LINE
-from ascend_jit.integers import FRACTAL
 
 _ISA = host_isa()
 _FRACTALS_WIDE = _ISA.fractals_wide

@@ -1,11 +1,11 @@
 """The two input types that take a step besides packing: int4 before it, and HF32 after."""
 
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
 from ascend_jit.engine.casts import INFINITY, MAGNITUDE
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import I8, I32, I64, Emitter, Value, primitive, vector
 from ascend_jit.engine.job import HF32_EVEN, LINE, Source
 from ascend_jit.engine.memory import offset_of, viewer, write_int64
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL
 
 _DROPPED_BITS = 12  # HF32 keeps 11 of float32's 23 fraction bits
 _source_at = viewer(Source)

@@ -4,6 +4,7 @@ A packed block is a row of strips, each 16 rows of A or 16 columns of B. A strip
 16 words per K step. Words past the edge of a tile are arbitrary, and never reach C.
 """
 
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import (
     INPUT_TYPES,
@@ -17,7 +18,6 @@ from ascend_jit.engine.fetch import (
 from ascend_jit.engine.ir import Emitter, Value, primitive
 from ascend_jit.engine.job import ELEMENT_BYTES, FLOAT32, LINE, Source
 from ascend_jit.engine.memory import copy_bytes, zero_bytes
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL
 
 
 @primitive

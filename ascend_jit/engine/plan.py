@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection
 from typing import Any
 
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.engine.job import (
     AS_STORED,
     INT8,
@@ -18,7 +19,6 @@ from ascend_jit.engine.job import (
     Source,
     Staging,
 )
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.schedule.walk import ORDER_M
 
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape

@@ -4,11 +4,11 @@ The loads are listed as errands, each an address and a stride. Every run of the 
 one errand and asks for a cache line every few steps, slowly enough never to wait for memory.
 """
 
+from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import address_of
 from ascend_jit.engine.job import LINE, Source
 from ascend_jit.engine.memory import write_int64
-from ascend_jit.integers import BLOCK_BYTES
 
 ERRAND_BYTES = 16
 STEPS_PER_LINE = 4

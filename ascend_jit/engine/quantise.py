@@ -1,11 +1,11 @@
 """Scaling a tile in L0C by its quantisation parameters, before the output stage stores it."""
 
+from ascend_jit.base.integers import FRACTAL
+from ascend_jit.base.packing import NARROWS_AT, OFFSET_AT, SCALE_MASK, SHIFT_AT, SIGNED_AT
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import F32, I32, I64, Emitter, Value, primitive, vector
 from ascend_jit.engine.job import INT8, LINE, Product
 from ascend_jit.engine.memory import read_int64, write_int64
-from ascend_jit.integers import FRACTAL
-from ascend_jit.packing import NARROWS_AT, OFFSET_AT, SCALE_MASK, SHIFT_AT, SIGNED_AT
 
 _LARGEST_HALF = 65504.0
 _ROUNDER = 1.5 * 2.0**23  # adding it leaves no fraction bits, so the adder rounds to nearest even

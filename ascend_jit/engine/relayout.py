@@ -1,8 +1,8 @@
 """Moving a matrix between ND, NZ and ND_ALIGN. All three are blocks of rows at two strides."""
 
+from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.engine.compiler import entry_point
 from ascend_jit.engine.memory import copy_bytes, zero_bytes
-from ascend_jit.integers import BLOCK_BYTES
 
 _BAND = 16  # rows moved together
 

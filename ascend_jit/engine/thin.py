@@ -4,6 +4,7 @@ Such a tile uses each value of B too few times to repay packing it. The sums run
 as in `mmad`, so the two give the same bits.
 """
 
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import (
     INPUT_TYPES,
@@ -17,7 +18,6 @@ from ascend_jit.engine.fetch import (
 from ascend_jit.engine.ir import F32, I32, Emitter, Value, primitive, vector
 from ascend_jit.engine.job import ELEMENT_BYTES, FLOAT32, INT8, LINE, Source
 from ascend_jit.engine.mmad import multiply_add
-from ascend_jit.integers import FRACTAL
 
 _ROWS_AHEAD = 16  # how far prefetching leads
 _LAG = 8  # squares between a strip's halves: 16 rows at a power-of-two pitch overfill a cache set

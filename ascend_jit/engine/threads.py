@@ -11,7 +11,7 @@ from threading import Thread
 
 import numpy as np
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 
 _MAX_THREADS = 256
 _PAGE = 4096

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.fetch import PER_WORD
@@ -43,7 +44,6 @@ from ascend_jit.engine.pack import pack_block
 from ascend_jit.engine.prefetch import ERRAND_BYTES, add_errands, close_errands, source_runs
 from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
-from ascend_jit.integers import FRACTAL
 from ascend_jit.schedule import slots, walk
 from ascend_jit.schedule.slots import STREAMED
 

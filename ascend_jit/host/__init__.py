@@ -1,6 +1,6 @@
 """The host side of Ascend C's Matmul: the platform, the tiling classes and `TCubeTiling`."""
 
-from ascend_jit.enums import CubeFormat, DataType, TPosition
+from ascend_jit.base.enums import CubeFormat, DataType, TPosition
 from ascend_jit.host.batch import BatchMatmulTiling
 from ascend_jit.host.check import check_tiling
 from ascend_jit.host.cube_tiling import TCubeTiling

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling
 from ascend_jit.host.rules import (
     BUFFER_FLAGS,
@@ -14,8 +16,6 @@ from ascend_jit.host.rules import (
     bad_buffer_flag,
     block_violations,
 )
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
-from ascend_jit.problem import Problem
 
 TEMPLATES = ("mdl", "norm")
 
@@ -29,7 +29,7 @@ def check_tiling(
     `template="norm"` drops R13 to R15, and lets the K steps and the buffer flags stay 0.
     """
     problem, tiling, mdl = as_problem(problem), as_tiling(tiling), _is_mdl(template)
-    if not any(tiling._values()):
+    if not any(tiling.field_values()):
         return [NEVER_FILLED]
     violations = list(_disagreements(problem, tiling))
     same_shape = all(violation.rule != "shape" for violation in violations)

@@ -3,11 +3,11 @@
 import struct
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from ascend_jit.dtypes import DType
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import INT32_MAX, as_int
 from ascend_jit.host.structs import Struct, add_accessors, as_bytes, unknown_field
 from ascend_jit.host.tiler.request import Operand
-from ascend_jit.integers import INT32_MAX, as_int
 
 TILING_BYTES = 200
 PYASC_TILING_BYTES = 196  # pyasc's struct ends before mxTypePara
@@ -24,7 +24,7 @@ class Declared(NamedTuple):
 class TCubeTiling(Struct):
     """A tiling, with Ascend C's field names. Every field is an int32 and starts as 0."""
 
-    __slots__ = ("_declared",)
+    __slots__ = ("declared",)
 
     # Cores with work, and the whole matrices: A is M x Ka and B is Kb x N.
     usedCoreNum: int
@@ -123,7 +123,7 @@ class TCubeTiling(Struct):
         return TILING_BYTES
 
     def __bytes__(self) -> bytes:
-        return _LAYOUT.pack(*self._values())
+        return _LAYOUT.pack(*self.field_values())
 
     def __repr__(self) -> str:
         filled = (f"{name}={value}" for name, value in vars(self).items() if value)
@@ -132,16 +132,16 @@ class TCubeTiling(Struct):
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
-        twin._declare(getattr(self, "_declared", None))
+        twin.declare(getattr(self, "declared", None))
         return twin
 
     def __getstate__(self) -> dict[str, int]:
         return vars(self)
 
-    def _declare(self, declared: Declared | None) -> None:
-        object.__setattr__(self, "_declared", declared)
+    def declare(self, declared: Declared | None) -> None:
+        object.__setattr__(self, "declared", declared)
 
-    def _values(self) -> tuple[int, ...]:
+    def field_values(self) -> tuple[int, ...]:
         return tuple(vars(self).values())
 
     def _assign(self, name: str, value: Any) -> None:

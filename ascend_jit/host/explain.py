@@ -5,12 +5,12 @@ Illegal tilings are explained too, so each function copes with any field values.
 
 from typing import NamedTuple
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.rules import block_bytes, l0c_bytes, l1_bytes
-from ascend_jit.integers import ceil_div
-from ascend_jit.problem import Problem
 
 
 class BufferUse(NamedTuple):

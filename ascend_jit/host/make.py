@@ -1,14 +1,14 @@
 """`make_tiling`: a problem's tiling in one call."""
 
-from ascend_jit.enums import CubeFormat, TPosition
-from ascend_jit.errors import InputError
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import as_int
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.enums import MatrixTraverse
 from ascend_jit.host.multi_core import MultiCoreMatmulTiling
 from ascend_jit.host.platform import PlatformAscendC
-from ascend_jit.integers import as_int
-from ascend_jit.problem import Problem
 
 
 def make_tiling(
@@ -49,5 +49,5 @@ def make_tiling(
     tiling = TCubeTiling()
     if tiler.SetFixSplit(*pins) == -1 or tiler.GetTiling(tiling) == -1:
         raise InputError("no-tiling", tiler.last_error)
-    tiling._declare(tiling._declared._replace(has_column_scales=None))  # type: ignore[attr-defined]
+    tiling.declare(tiling.declared._replace(has_column_scales=None))  # type: ignore[attr-defined]
     return tiling

@@ -1,9 +1,9 @@
 """`MultiCoreMatmulTiling`: the tiler that also shares a matmul out among cores."""
 
+from ascend_jit.base.integers import as_flag, ceil_div
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
 from ascend_jit.host.single_core import MatmulApiTiling, as_int32
 from ascend_jit.host.tiler.request import UNSET, Request
-from ascend_jit.integers import as_flag, ceil_div
 
 
 class MultiCoreMatmulTiling(MatmulApiTiling):

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_int, ceil_div
 from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, find_chip
-from ascend_jit.diagnoses import warn
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, shorten
 from ascend_jit.host.enums import CoreMemType, SocVersion
-from ascend_jit.integers import as_int, ceil_div
 
 _DEFAULT_CHIP = find_chip(DEFAULT_SOC)
 _BYTES_PER_CYCLE = {CoreMemType.L2: 110, CoreMemType.HBM: 32}  # nominal, alike on A2 and A3

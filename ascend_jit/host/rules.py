@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ascend_jit.base.dtypes import DType, float32
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
-from ascend_jit.dtypes import DType, float32
 from ascend_jit.host.cube_tiling import TCubeTiling
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
 
 ACCUMULATOR_BYTES = 4  # L0C and the bias table hold float32 or int32, whatever C's type is
 NBUFFER_BLOCKS = 3  # NBuffer33 keeps at most this many blocks of A along M, and along K
@@ -77,7 +77,7 @@ def block_violations(
     variant: Variant = PLAIN,
 ) -> list[Violation]:
     """R1, R2 and R6 to R15, with L0A and L0B holding `l0_copies` base blocks each."""
-    if not any(tiling._values()):
+    if not any(tiling.field_values()):
         return [NEVER_FILLED]
     too_small = list(_too_small(tiling, mdl, variant))
     violations = [*too_small, *_flags(tiling)]

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from ascend_jit.base.dtypes import DType, as_dtype, float32, int8
+from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
+from ascend_jit.base.errors import InputError, shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, as_flag, as_int, round_up
 from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
-from ascend_jit.dtypes import DType, as_dtype, float32, int8
-from ascend_jit.enums import CubeFormat, TPosition, as_enum
-from ascend_jit.errors import InputError, shorten, unsupported
 from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
 from ascend_jit.host.enums import (
     DequantType,
@@ -19,7 +20,6 @@ from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
 from ascend_jit.host.tiler.request import UNSET, Operand, Refusal, Request, Unsplittable
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, as_flag, as_int, round_up
 
 _INPUT_POSITIONS = (
     TPosition.GM,
@@ -301,7 +301,7 @@ class MatmulApiTiling:
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
         self._tiled_shape = (m, n, k)
         fields.update(self._result)
-        tiling._declare(
+        tiling.declare(
             Declared((self._a, self._b, self._c), request.bias, request.has_column_scales)
         )
         self.last_error = ""

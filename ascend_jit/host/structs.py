@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self, overload
 
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import as_int
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_int
 
 
 class Struct(ABC):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_args, get_
 
 import numpy as np
 
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_int, round_up
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.structs import Struct, add_accessors, as_bytes, unknown_field
-from ascend_jit.integers import as_int, round_up
 
 _WORD = np.dtype("<u8")  # structs start on, and are padded to, a multiple of this
 _CPP_TYPES: dict[Any, str] = {int: "int32", float: "float32", "double": "float64"}

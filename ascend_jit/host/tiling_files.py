@@ -7,9 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ascend_jit.diagnoses import warn
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.files import replacing
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_int
+from ascend_jit.files.text import replacing
 from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
 from ascend_jit.host.reading.entry import Entry
 from ascend_jit.host.reading.json_form import (
@@ -21,7 +22,6 @@ from ascend_jit.host.reading.json_form import (
 )
 from ascend_jit.host.reading.log_form import read_log
 from ascend_jit.host.reading.text import decode, is_binary
-from ascend_jit.integers import as_int
 
 FilePath = str | os.PathLike[str]
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.enums import DataType
+from ascend_jit.base.enums import DataType
+from ascend_jit.base.missing import missing_name
 from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling, offsetof
 from ascend_jit.mc2.enums import (
     GRAPH_FAILED,

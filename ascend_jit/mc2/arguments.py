@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array, dense
-from ascend_jit.dtypes import DType, as_dtype, int4
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.arrays import Array, as_array, dense
+from ascend_jit.base.dtypes import DType, as_dtype, int4
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.packing import pack_int4
 from ascend_jit.mc2.enums import Option
 from ascend_jit.mc2.prototype import OpAttrDef, OpParamDef, read_attribute
-from ascend_jit.packing import pack_int4
 
 
 class Given(NamedTuple):

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.errors import InputError, shorten, unsupported
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.errors import InputError, shorten, unsupported
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.missing import missing_name
 from ascend_jit.host import TilingData
 from ascend_jit.host.structs import unknown_field
-from ascend_jit.integers import as_flag, as_int
 from ascend_jit.mc2.enums import HcclCMDType, as_member
 from ascend_jit.mc2.prototype import read_attribute
 from ascend_jit.mc2.tiling_context import OP_LOGE

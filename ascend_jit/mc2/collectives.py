@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ascend_jit import dtypes
 from ascend_jit.ascendc.tensor import GlobalTensor
-from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.device.regions import Region
-from ascend_jit.dtypes import DType
-from ascend_jit.errors import KernelError, shorten
+from ascend_jit.base import dtypes
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.source_lines import Line
+from ascend_jit.machine.memory import Buffer, GmAddress
+from ascend_jit.machine.regions import Region
 from ascend_jit.mc2.enums import HcclCMDType, HcclReduceOp, as_member
-from ascend_jit.source_lines import Line
 
 ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL_V, ALL_TO_ALL = HcclCMDType
 CALLS = {

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit import dtypes
-from ascend_jit.dtypes import DType, as_dtype
-from ascend_jit.enums import as_enum
+from ascend_jit.base import dtypes
+from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.enums import as_enum
 
 GRAPH_SUCCESS, GRAPH_FAILED = 0, 0xFFFFFFFF
 INVALID_HANDLE_ID = -1

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ascend_jit.ascendc.pointer import pointer_to
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.ledger import Access
-from ascend_jit.device.regions import Region
-from ascend_jit.diagnoses import fail
-from ascend_jit.errors import KernelError
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.source_lines import placed
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.regions import Region
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import overwrites_its_input
-from ascend_jit.source_lines import placed
 
 _BARRIER = (
     "Commit is no barrier: put SyncAll or a cross-core flag before it, and prepare with "

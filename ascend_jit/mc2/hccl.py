@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from ascend_jit.ascendc.missing import partly_emulated
-from ascend_jit.device.cores import current_core
-from ascend_jit.diagnoses import fail
-from ascend_jit.dtypes import DType
-from ascend_jit.errors import KernelError, shorten
-from ascend_jit.integers import as_flag, as_int
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.missing import partly_emulated
+from ascend_jit.base.source_lines import current_line
+from ascend_jit.machine.cores import current_core
 from ascend_jit.mc2.collectives import (
     ALL_GATHER,
     ALL_REDUCE,
@@ -34,7 +35,6 @@ from ascend_jit.mc2.enums import (
 )
 from ascend_jit.mc2.rank import operator_launch
 from ascend_jit.mc2.session import HcclSession
-from ascend_jit.source_lines import current_line
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
 # After so many Query calls with no Commit, by all cores and by this one, a loop counts as a wait.

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel, blame_unfilled_tiling
+from ascend_jit.base.errors import AscendError, InputError, KernelError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.source_lines import line_of, placed
 from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
-from ascend_jit.device.launch import run_together
-from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.errors import AscendError, InputError, KernelError, shorten
-from ascend_jit.footprint import require_memory
 from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.machine.launch import run_together
+from ascend_jit.machine.memory import Buffer, GmAddress
 from ascend_jit.mc2.arguments import Arguments, bind, by_rank, check_arguments, keep_ranks_apart
 from ascend_jit.mc2.cc_tiling import encoded
 from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
@@ -24,7 +25,6 @@ from ascend_jit.mc2.prototype import OpDef, OpParamDef, bad_prototype, check_pro
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
 from ascend_jit.mc2.server import Communicator, Polls, Server
 from ascend_jit.mc2.tiling_context import TilingContext, logged
-from ascend_jit.source_lines import line_of, placed
 
 _CONFIG_NAMES = {"Atlas A2": "ascend910b", "Atlas A3": "ascend910_93"}
 _MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 32}  # in a communicator

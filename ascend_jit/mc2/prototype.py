@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from ascend_jit.ascendc.missing import missing_name
-from ascend_jit.dtypes import DType, as_dtype
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import as_flag, as_int
+from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.missing import missing_name
 from ascend_jit.mc2 import enums
 from ascend_jit.mc2.enums import Option, as_member
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_jit.ascendc.kernel import direct_launch
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import as_int
 from ascend_jit.chips import Chip
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.launch import Launch, Mode
-from ascend_jit.device.memory import Buffer, GmAddress
-from ascend_jit.errors import InputError, KernelError, shorten
 from ascend_jit.host import TCubeTiling, TilingData
-from ascend_jit.integers import as_int
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.launch import Launch, Mode
+from ascend_jit.machine.memory import Buffer, GmAddress
 from ascend_jit.mc2.hazards import first_unwritten
 from ascend_jit.mc2.server import Server
 

@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 from ascend_jit.ascendc import access
 from ascend_jit.ascendc.pointer import pointer_to
-from ascend_jit.device.cores import Core
-from ascend_jit.device.launch import Launch
-from ascend_jit.device.ledger import Access
-from ascend_jit.device.memory import Buffer
-from ascend_jit.device.ordering import Actor, Clock
-from ascend_jit.device.regions import Region
-from ascend_jit.diagnoses import fail
-from ascend_jit.errors import KernelError
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.memory import Buffer
+from ascend_jit.machine.ordering import Actor, Clock
+from ascend_jit.machine.regions import Region
 from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn
-from ascend_jit.source_lines import Line, current_line, placed
 
 _AGREE = "Every rank must prepare the same collectives in the same order, or a chip hangs."
 

@@ -3,18 +3,18 @@
 import functools
 from typing import Any, NamedTuple
 
-from ascend_jit.ascendc.missing import missing_name, partly_emulated
-from ascend_jit.device.cores import Core, current_core
-from ascend_jit.device.memory import GmAddress
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.missing import missing_name, partly_emulated
+from ascend_jit.base.source_lines import Line, current_line, placed
 from ascend_jit.host import TilingData
-from ascend_jit.integers import as_flag, as_int
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2.cc_tiling import CC_MARK, INIT_MARK, Mc2CcTiling, Mc2InitTiling, encoded
 from ascend_jit.mc2.enums import HCCL_SUCCESS, CoreType, HcclCMDType, HcclServerType
 from ascend_jit.mc2.rank import bytes_at, operator_launch
 from ascend_jit.mc2.server import Server
-from ascend_jit.source_lines import Line, current_line, placed
 
 _FILL = "In the tiling function, pass it to Mc2CcTilingConfig.GetTiling, and check for 0."
 

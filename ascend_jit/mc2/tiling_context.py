@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from ascend_jit.ascendc.missing import missing_name
+from ascend_jit.base.dtypes import bfloat16, float32
+from ascend_jit.base.enums import DataType
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import as_int
+from ascend_jit.base.missing import missing_name
 from ascend_jit.chips import KIB, Chip
-from ascend_jit.dtypes import bfloat16, float32
-from ascend_jit.enums import DataType
-from ascend_jit.errors import InputError, KernelError, shorten
 from ascend_jit.host import TCubeTiling, TilingData
-from ascend_jit.integers import as_int
 from ascend_jit.mc2.arguments import Arguments, Given
 from ascend_jit.mc2.enums import GRAPH_SUCCESS, Format
 from ascend_jit.mc2.prototype import OpParamDef

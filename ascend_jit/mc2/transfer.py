@@ -7,11 +7,11 @@ from concurrent.futures import wait
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.device.queue import CubeQueue
-from ascend_jit.dtypes import DType, bfloat16, float16
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, bfloat16, float16
 from ascend_jit.engine import threads
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN, TYPE_CODES
+from ascend_jit.machine.queue import CubeQueue
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, Collective, Side
 from ascend_jit.mc2.enums import HcclReduceOp
 

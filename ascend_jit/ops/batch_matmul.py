@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ascend_jit.arrays import as_array, dense, like
+from ascend_jit.base.arrays import as_array, dense, like
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.footprint import require_memory
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.errors import InputError
-from ascend_jit.footprint import require_memory
 from ascend_jit.ops.batched import plan_batch, run_batched
 from ascend_jit.ops.matmul import cores_for, problem_of
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from ascend_jit.arrays import Array
-from ascend_jit.ascendc.batch_rules import l1_bytes, roomiest_mode
-from ascend_jit.dtypes import is_quantised
-from ascend_jit.errors import InputError, unsupported
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import is_quantised
+from ascend_jit.base.errors import InputError, unsupported
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, make_tiling
-from ascend_jit.integers import ceil_div
+from ascend_jit.matmul_api.batch_rules import l1_bytes, roomiest_mode
 from ascend_jit.ops.tiled import WORKSPACE, Operator, operator_for, tensor_at
-from ascend_jit.problem import Problem
 
 
 class BatchPlan(NamedTuple):

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array, dense, like
-from ascend_jit.dtypes import int4, int32
+from ascend_jit.base.arrays import Array, as_array, dense, like
+from ascend_jit.base.dtypes import int4, int32
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_int, ceil_div, round_up
+from ascend_jit.base.layouts import stored_shape
 from ascend_jit.engine import threads
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.footprint import require_memory
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, as_int, ceil_div, round_up
-from ascend_jit.layouts import stored_shape
 
 _BYTES_PER_THREAD = 2**20  # less is not worth waking a thread for
 _BYTES_PER_CALL = 2**28  # more would keep Ctrl-C waiting

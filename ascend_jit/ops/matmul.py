@@ -3,16 +3,16 @@
 import functools
 from typing import Any
 
-from ascend_jit.arrays import Array, as_array, dense, like
+from ascend_jit.base.arrays import Array, as_array, dense, like
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import FRACTAL, as_flag, as_int, ceil_div
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.footprint import require_memory
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, make_tiling
-from ascend_jit.integers import FRACTAL, as_flag, as_int, ceil_div
 from ascend_jit.ops.numerics import numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
-from ascend_jit.problem import Problem
 
 _WORK_PER_CORE = 2**28  # multiply-adds
 

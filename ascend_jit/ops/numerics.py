@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import as_dtype, is_quantised
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.packing import pack_quant
-from ascend_jit.problem import Problem
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype, is_quantised
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.packing import pack_quant
+from ascend_jit.chips.problem import Problem
 
 HF32_MODES = ("even", "away")  # how ties round, in the order of SetHF32's transMode
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc.system import CHIP
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, accumulator_of, as_dtype, int4
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.base.layouts import Stored
+from ascend_jit.base.packing import pack_int4
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import DType, accumulator_of, as_dtype, int4
-from ascend_jit.errors import InputError, KernelError
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, check_tiling
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
-from ascend_jit.layouts import Stored, stored_inputs, stored_result
 from ascend_jit.ops.numerics import PLAIN, Numerics
-from ascend_jit.packing import pack_int4
-from ascend_jit.problem import Problem
 
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
 WORKSPACE = np.empty(CHIP.sys_workspace_bytes, np.uint8)  # shared, since GM operands leave it alone
@@ -140,7 +140,7 @@ def run_tiled(
 ) -> Array:
     """C as stored, from inputs as stored. The tiling must have passed `require_legal`."""
     op, tiling = operator_for(problem), copy.copy(tiling)
-    tiling._declare(None)  # the rules have been checked for this problem, whatever it was made for
+    tiling.declare(None)  # the rules have been checked for this problem, whatever it was made for
     if op.a.dtype is int4:
         a, b = pack_int4(a), pack_int4(b)
     scales = numerics.quant

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc.batch_rules import L1_BYTES
 from ascend_jit.ascendc.system import CHIP
-from ascend_jit.errors import shorten, unsupported
-from ascend_jit.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.errors import shorten, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.matmul_api.batch_rules import L1_BYTES
 from ascend_jit.pyasc.dtypes import BOOL, BY_NAME, INT32
 from ascend_jit.pyasc.enums import PipeID, name_in, numbered
 from ascend_jit.pyasc.errors import BadType

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from ascend_jit.errors import shorten
-from ascend_jit.integers import as_int
+from ascend_jit.base.errors import shorten
+from ascend_jit.base.integers import as_int
 from ascend_jit.pyasc.dtypes import BOOL, INT32
 from ascend_jit.pyasc.errors import rejected
 from ascend_jit.pyasc.scalars import Scalar, fitted, runtime

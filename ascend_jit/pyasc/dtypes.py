@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.dtypes import DType, as_dtype
-from ascend_jit.errors import shorten
+from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.errors import shorten
 from ascend_jit.pyasc.errors import BadType, Partial
 
 

@@ -3,7 +3,7 @@
 from enum import Enum, IntEnum
 from typing import Any
 
-from ascend_jit.enums import as_enum
+from ascend_jit.base.enums import as_enum
 from ascend_jit.pyasc.errors import not_emulated
 
 

@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ascend_jit.errors import InputError, KernelError
+from ascend_jit.base.errors import InputError, KernelError
 
 
 class Rejected(KernelError, RuntimeError):

@@ -7,13 +7,13 @@ import re
 from types import FunctionType, GenericAlias, MethodType
 from typing import Any
 
-from ascend_jit.device.cores import running
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.source_lines import text_of
+from ascend_jit.machine.cores import running
 from ascend_jit.pyasc import control, source, syntax
 from ascend_jit.pyasc.errors import BadType, OutOfScope, rejected
 from ascend_jit.pyasc.rewrite import rewritten
 from ascend_jit.pyasc.scalars import Scalar, runtime
-from ascend_jit.source_lines import text_of
 
 
 class ConstExpr:

@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from types import ModuleType
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 from ascend_jit.pyasc import torch_device
 from ascend_jit.pyasc.errors import MissingModule, not_emulated
 

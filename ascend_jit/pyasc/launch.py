@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from ascend_jit.arrays import as_array, dense, is_torch
-from ascend_jit.errors import InputError, KernelError, shorten
+from ascend_jit.base.arrays import as_array, dense, is_torch
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.host.structs import field_key
-from ascend_jit.integers import as_flag, as_int
 from ascend_jit.pyasc import memory
 from ascend_jit.pyasc.dtypes import DataType, of_numpy
 from ascend_jit.pyasc.enums import name_in

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from ascend_jit import ascendc as ac
-from ascend_jit.errors import shorten
+from ascend_jit.base.errors import shorten
 from ascend_jit.host.structs import field_key
 from ascend_jit.pyasc.control import TileLoop
 from ascend_jit.pyasc.dtypes import BY_NAME, INT32, DataType, require_dtype

@@ -9,15 +9,15 @@ from typing import Any, NoReturn, Self
 
 from ascend_jit import ascendc as ac
 from ascend_jit.ascendc.system import CHIP
-from ascend_jit.device.cores import current_core
-from ascend_jit.errors import KernelError, shorten, unsupported
-from ascend_jit.integers import as_int
+from ascend_jit.base.errors import KernelError, shorten, unsupported
+from ascend_jit.base.integers import as_int
+from ascend_jit.base.source_lines import span_of
+from ascend_jit.machine.cores import current_core
 from ascend_jit.pyasc.control import unrolled
 from ascend_jit.pyasc.dtypes import DataType, require_dtype
 from ascend_jit.pyasc.enums import TPosition, name_in
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.scalars import Scalar, plain
-from ascend_jit.source_lines import span_of
 
 
 @dataclass

@@ -4,8 +4,8 @@ from enum import Enum
 from typing import Any
 
 from ascend_jit import host
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import CHIPS, DEFAULT_SOC, find_chip
-from ascend_jit.errors import InputError, shorten
 from ascend_jit.pyasc.enums import numbered
 from ascend_jit.pyasc.errors import Partial
 

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ascend_jit.diagnoses import fail
-from ascend_jit.errors import shorten
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import shorten
 from ascend_jit.pyasc.dtypes import BOOL, FLOAT32, INT32, DataType, of_numpy, require_dtype
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.source import current_expression

@@ -4,8 +4,8 @@ import ast
 import functools
 from types import FunctionType
 
-from ascend_jit.errors import InputError
-from ascend_jit.source_lines import calling_frame, expression_at
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.source_lines import calling_frame, expression_at
 
 
 @functools.lru_cache(maxsize=16)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit import host
-from ascend_jit.diagnoses import warn
-from ascend_jit.dtypes import int8
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import as_flag
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.dtypes import int8
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_flag
 from ascend_jit.pyasc.enums import POSITIONS, name_in, numbered
 from ascend_jit.pyasc.errors import BadType, Partial
 from ascend_jit.pyasc.platform import PlatformAscendC

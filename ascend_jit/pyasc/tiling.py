@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 from ascend_jit import host
-from ascend_jit.device.cores import running
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 from ascend_jit.host.cube_tiling import FIELDS, PYASC_TILING_BYTES
 from ascend_jit.host.structs import unknown_field
+from ascend_jit.machine.cores import running
 from ascend_jit.pyasc.dtypes import INT32
 from ascend_jit.pyasc.errors import BadOption
 from ascend_jit.pyasc.scalars import Scalar, fitted, plain

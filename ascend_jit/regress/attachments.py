@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_jit.errors import InputError
-from ascend_jit.files import read_bytes
+from ascend_jit.base.errors import InputError
+from ascend_jit.files.text import read_bytes
 
 _MAX_SENT_BYTES = 2**32
 

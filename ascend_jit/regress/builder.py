@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ascend_jit.cells import to_flag, to_float, to_int
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import AscendError, InputError, shorten
+from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import AscendError, InputError, shorten
+from ascend_jit.chips.problem import Problem
+from ascend_jit.files.cells import to_flag, to_float, to_int
+from ascend_jit.files.tables import column_key
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.host.reading.entry import field_named as tiling_field_named
 from ascend_jit.host.tiling_files import load_tiling
-from ascend_jit.integers import INT32_MAX
-from ascend_jit.problem import Problem
 from ascend_jit.regress.attachments import Attachment, attach, find_file
 from ascend_jit.regress.case import (
     ANY_FAILURE,
@@ -28,7 +29,6 @@ from ascend_jit.regress.case import (
 )
 from ascend_jit.regress.fields import FILES, RANGES, TILING_FIELDS, Fields, parsed
 from ascend_jit.regress.user_code import collect
-from ascend_jit.tables import column_key
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ascend_jit import __version__
-from ascend_jit.diagnoses import current_policy
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import AscendError, KernelError
-from ascend_jit.problem import Problem
+from ascend_jit.base.diagnoses import current_policy
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.regress.attachments import Attachment
 from ascend_jit.regress.user_code import Code
 from ascend_jit.verify.draw import Spread

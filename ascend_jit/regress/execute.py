@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
-from ascend_jit.footprint import require_memory
-from ascend_jit.layouts import Stored
+from ascend_jit.base.arrays import Array, as_array
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.layouts import Stored
 from ascend_jit.ops.batched import run_batched
 from ascend_jit.ops.tiled import run_tiled
 from ascend_jit.regress import launching

@@ -1,12 +1,11 @@
 """Running and judging a case of a fused operator. A file holds the ranks' arrays in order."""
 
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, KernelError
-from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.ops.mc2 import run_fused
 from ascend_jit.ops.mc2.limits import Fused, require_supported
 from ascend_jit.ops.mc2.operands import read_operands
-from ascend_jit.problem import Problem
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import golden_of, inputs_of
 from ascend_jit.regress.judge import hash_of, judged, merged

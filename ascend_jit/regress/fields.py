@@ -7,11 +7,11 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
 
-from ascend_jit.cells import is_nothing, to_flag, to_float, to_int
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.files.cells import is_nothing, to_flag, to_float, to_int
+from ascend_jit.files.tables import column_key
 from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.regress.attachments import Attachment
-from ascend_jit.tables import column_key
 
 Fields = dict[str, Any]
 

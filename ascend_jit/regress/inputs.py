@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import as_dtype, float32, is_quantised, uint64
-from ascend_jit.layouts import Stored, stored_inputs, stored_result
-from ascend_jit.matrix_files import read_golden, read_header, read_matrix
-from ascend_jit.problem import Problem
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype, float32, is_quantised, uint64
+from ascend_jit.base.layouts import Stored
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
+from ascend_jit.files.matrices import read_golden, read_header, read_matrix
 from ascend_jit.regress.builder import PER_CHANNEL
 from ascend_jit.regress.case import Case
 from ascend_jit.verify.draw import Spread, drawn

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
 from ascend_jit.host import TCubeTiling
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import products_of

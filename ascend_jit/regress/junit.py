@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ascend_jit.files import replacing
+from ascend_jit.files.text import replacing
 from ascend_jit.regress.case import Result
 from ascend_jit.regress.summary import Summary, described, file_of, remarks_of
 

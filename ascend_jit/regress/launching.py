@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array
 from ascend_jit.ascendc.kernel import Kernel
+from ascend_jit.base.arrays import Array, as_array
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.layouts import Stored
 from ascend_jit.chips import find_chip
-from ascend_jit.errors import InputError, KernelError
+from ascend_jit.chips.problem import Problem
+from ascend_jit.files.tables import column_key
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import ceil_div
-from ascend_jit.layouts import Stored
-from ascend_jit.problem import Problem
-from ascend_jit.tables import column_key
 
 _SPELLINGS = {
     "a": "a x1",

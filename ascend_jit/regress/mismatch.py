@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import ceil_div
 from ascend_jit.regress.case import Result
 from ascend_jit.verify.compare import Comparison
 from ascend_jit.verify.locate import locate, runs

@@ -4,11 +4,11 @@ import copy
 from typing import Any, NamedTuple
 
 from ascend_jit.chips import find_chip
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.batched import BatchPlan, plan_batch
 from ascend_jit.ops.numerics import Numerics, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
-from ascend_jit.problem import Problem
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.inputs import scale_of
 from ascend_jit.regress.tilings import tiling_for

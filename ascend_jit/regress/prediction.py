@@ -3,10 +3,10 @@
 import copy
 from dataclasses import replace
 
+from ascend_jit.base.errors import AscendError
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
-from ascend_jit.errors import AscendError
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import ceil_div
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.timing import Options, Overlap, estimate, score
 from ascend_jit.timing.options import PLAIN

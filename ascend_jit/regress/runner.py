@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from ascend_jit.problem import Problem
+from ascend_jit.chips.problem import Problem
 from ascend_jit.regress.case import Case, Result, result_of, verdict_of
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.store import Store

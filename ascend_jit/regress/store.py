@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ascend_jit.errors import InputError
-from ascend_jit.files import replacing
+from ascend_jit.base.errors import InputError
+from ascend_jit.files.text import replacing
 from ascend_jit.regress.case import STATUSES, VERSION, Result
 
 RESULTS, SUPERSEDED = "results.jsonl", "superseded.jsonl"

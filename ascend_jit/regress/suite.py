@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.case_list import CaseList

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array, dense, like
+from ascend_jit.base.arrays import Array, as_array, dense, like
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, make_tiling
-from ascend_jit.layouts import stored_inputs, stored_result
 from ascend_jit.ops.matmul import problem_of
 from ascend_jit.ops.numerics import numerics_for
-from ascend_jit.problem import Problem
 from ascend_jit.regress import launching
 from ascend_jit.regress.mismatch import explain
 from ascend_jit.verify.compare import compare

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Mapping
 
-from ascend_jit.errors import InputError
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, check_tiling, make_tiling
-from ascend_jit.integers import ceil_div
-from ascend_jit.problem import Problem
 
 _SHARES = ("singleCoreM", "singleCoreN", "singleCoreK")
 _BASES = ("baseM", "baseN", "baseK")

@@ -17,8 +17,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.files import read_bytes
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.files.text import read_bytes
 from ascend_jit.regress.attachments import find_file
 
 _MAX_SOURCE_BYTES = 2**22

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ascend_jit.integers import ceil_div, round_up
+from ascend_jit.base.integers import ceil_div, round_up
 
 _ROW_UNIT = 128
 _MAX_TILES = 4  # as in the vendor's samples

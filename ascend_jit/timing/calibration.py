@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.files import open_text, replacing
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.files.text import open_text, replacing
 from ascend_jit.timing.coverage import Coverage
 from ascend_jit.timing.model.records import CONSTANTS, Constants, Records
 

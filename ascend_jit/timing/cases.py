@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, round_up
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import BLOCK_BYTES, INT32_MAX, round_up
-from ascend_jit.problem import Problem
 from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, Case
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options
 

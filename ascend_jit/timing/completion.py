@@ -3,17 +3,17 @@
 from contextlib import suppress
 from math import prod
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.enums import CubeFormat
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import MatrixTraverse, TCubeTiling
 from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N, choose_base_block
 from ascend_jit.host.tiler.l1 import L1Plan, Loads, choose_l1_plan
 from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
 from ascend_jit.host.tiler.shares import choose_share
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
-from ascend_jit.problem import Problem
 from ascend_jit.timing.cases import tiling_from
 from ascend_jit.timing.model.records import TILING_FIELDS
 from ascend_jit.timing.options import Options

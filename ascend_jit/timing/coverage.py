@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from ascend_jit.chips import find_chip
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.problem import Problem
 from ascend_jit.timing.cases import offset_inputs
 from ascend_jit.timing.options import Options
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
-from ascend_jit.problem import Problem
 from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Floats, new_sheet

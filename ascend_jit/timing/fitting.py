@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.errors import InputError, shorten
 from ascend_jit.timing.calibration import (
     APART,
     LEAST,

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip, find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
-from ascend_jit.problem import Problem
+from ascend_jit.chips.problem import Problem
 from ascend_jit.timing.cases import unaligned_inputs
 from ascend_jit.timing.model.records import LINE
 from ascend_jit.timing.options import Options

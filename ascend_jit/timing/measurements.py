@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+from ascend_jit.base.dtypes import accumulator_of, as_dtype, float16
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.dtypes import accumulator_of, as_dtype, combination_fault, float16
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.chips.combinations import combination_fault
+from ascend_jit.chips.problem import Problem
+from ascend_jit.files.tables import Row, read_table
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
-from ascend_jit.problem import Problem
-from ascend_jit.tables import Row, read_table
 from ascend_jit.timing.cases import require_usable
 from ascend_jit.timing.completion import complete_tiling
 from ascend_jit.timing.model.records import TILING_FIELDS

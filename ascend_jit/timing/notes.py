@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, Violation, check_tiling
-from ascend_jit.integers import ceil_div
-from ascend_jit.problem import Problem
 from ascend_jit.timing.options import Options
 
 

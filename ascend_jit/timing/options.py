@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from typing import Any, Self
 
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import INT32_MAX, as_flag, as_int
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
 
 TEMPLATES = ("norm", "mdl", "basic_api")
 CACHES = ("cold", "warm", "event_loop")

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import zip_longest
 
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import MIB, find_chip
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
-from ascend_jit.integers import ceil_div
-from ascend_jit.problem import Problem
+from ascend_jit.chips.problem import Problem
 from ascend_jit.schedule.ranks import cut_rows
 from ascend_jit.timing.options import Options, Overlap
 from ascend_jit.timing.reading import rooflines

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.recording import open_profiles
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.errors import InputError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.problem import Problem
-from ascend_jit.recording import open_profiles
 from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
 from ascend_jit.timing.cases import case_of, fields_of, usable_rows
 from ascend_jit.timing.model.records import MAX_CORES, Case, new_sheet

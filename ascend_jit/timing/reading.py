@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.explain import buffer_use
-from ascend_jit.problem import Problem
 from ascend_jit.schedule.walk import ORDER_M
 from ascend_jit.timing.calibration import Calibration
 from ascend_jit.timing.coverage import features_of

@@ -4,9 +4,9 @@ import os
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.explain import BufferUse
-from ascend_jit.problem import Problem
 from ascend_jit.timing.options import Options
 
 _JSON_VERSION = 1

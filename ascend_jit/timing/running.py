@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.problem import Problem
+from ascend_jit.chips.problem import Problem
 from ascend_jit.timing.cases import case_of
 from ascend_jit.timing.library import library_candidates, library_options, short_rows_padded
 from ascend_jit.timing.model.records import CASE, TILING, Case, Floats, Records, Sheet, new_sheet

@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ascend_jit.files import replacing
-from ascend_jit.integers import ceil_div
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.files.text import replacing
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing.result import CoreTime, Estimate, Shares, Turn
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
-from ascend_jit.integers import ceil_div
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing import Estimate
 from ascend_jit.tuning import words

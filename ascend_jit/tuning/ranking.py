@@ -7,10 +7,10 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from ascend_jit.files import replacing
+from ascend_jit.chips.problem import Problem
+from ascend_jit.files.text import replacing
 from ascend_jit.host import TCubeTiling, Violation, save_tiling
 from ascend_jit.host.tiling_files import as_path
-from ascend_jit.problem import Problem
 from ascend_jit.timing import Estimate, Options
 from ascend_jit.timing.coverage import OUTSIDE
 from ascend_jit.tuning import words

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ascend_jit.dtypes import as_dtype
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.host.explain import describe
-from ascend_jit.integers import ceil_div
 from ascend_jit.timing import CoreTime, Estimate
 from ascend_jit.timing.cases import fields_of, offset_inputs
 from ascend_jit.tuning import words

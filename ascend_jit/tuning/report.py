@@ -7,8 +7,8 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from ascend_jit import __version__
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.files import replacing
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.files.text import replacing
 from ascend_jit.host.explain import describe
 from ascend_jit.host.tiling_files import as_path
 from ascend_jit.timing import Estimate

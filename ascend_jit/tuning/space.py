@@ -11,14 +11,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ascend_jit.base.dtypes import as_dtype, is_quantised
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.integers import FRACTAL, INT32_MAX, round_up
 from ascend_jit.chips import Chip, find_chip
-from ascend_jit.dtypes import as_dtype, is_quantised
-from ascend_jit.enums import CubeFormat
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import MatrixTraverse
 from ascend_jit.host.rules import ACCUMULATOR_BYTES
 from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Request
-from ascend_jit.integers import FRACTAL, INT32_MAX, round_up
-from ascend_jit.problem import Problem
 
 Integers = NDArray[np.int64]
 

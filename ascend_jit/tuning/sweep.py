@@ -6,9 +6,9 @@ from dataclasses import asdict, fields
 from functools import partial
 from typing import Any, NamedTuple
 
-from ascend_jit.errors import AscendError, KernelError
+from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import make_tiling
-from ascend_jit.problem import Problem
 from ascend_jit.timing import TILING_FIELDS, score
 from ascend_jit.tuning.tuner import tune
 from ascend_jit.workers import Pool, map_items

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import accumulator_of, as_dtype
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, check_tiling, make_tiling
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, l1_bytes
-from ascend_jit.integers import as_flag, as_int
-from ascend_jit.problem import Problem
 from ascend_jit.timing import Calibration, Estimate, Options, estimate, score, tiling_from
 from ascend_jit.timing.calibration import CalibrationLike, as_calibration
 from ascend_jit.timing.cases import fields_of

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable
 
-from ascend_jit.dtypes import as_dtype, is_quantised
-from ascend_jit.footprint import require_memory
-from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.base.dtypes import as_dtype, is_quantised
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.ops.numerics import numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
-from ascend_jit.problem import Problem
 from ascend_jit.timing import Estimate
 from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare
 from ascend_jit.verify.data import seeded

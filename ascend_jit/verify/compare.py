@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import as_dtype, int32
-from ascend_jit.integers import INT32_MAX
-from ascend_jit.layouts import stored_inputs, stored_result
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype, int32
+from ascend_jit.base.integers import INT32_MAX
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.ops.numerics import PLAIN, Numerics
-from ascend_jit.problem import Problem
 from ascend_jit.verify.conversions import hf32, quantised, scale_of
 from ascend_jit.verify.data import plain
 from ascend_jit.verify.tolerance import Rule, Sums, mismatched, quantised_limit, rounding_limit

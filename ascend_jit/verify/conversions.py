@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import DType
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType
 
 _HF32_DIGITS = 12  # significant bits
 _LARGEST_HALF = 65504

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.integers import FRACTAL
-from ascend_jit.layouts import Stored
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.integers import FRACTAL
+from ascend_jit.base.layouts import Stored
 
 _CHUNK = 2**22  # elements drawn at a time, to bound the temporary copy
 _INTEGER_BIAS = 2**15

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import DType
-from ascend_jit.integers import FRACTAL, ceil_div
-from ascend_jit.layouts import Stored
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.integers import FRACTAL, ceil_div
+from ascend_jit.base.layouts import Stored
 
 DISTRIBUTIONS = ("uniform", "normal")
 _LEVELS = 2**16

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.host import TCubeTiling
-from ascend_jit.integers import ceil_div
 
 LISTED = 16  # entries kept of each kind
 

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array, is_torch
-from ascend_jit.dtypes import accumulator_of, as_dtype, is_quantised
-from ascend_jit.errors import InputError, unsupported
-from ascend_jit.integers import ceil_div
-from ascend_jit.layouts import stored_inputs
+from ascend_jit.base.arrays import Array, as_array, is_torch
+from ascend_jit.base.dtypes import accumulator_of, as_dtype, is_quantised
+from ascend_jit.base.errors import InputError, unsupported
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
 from ascend_jit.ops.mc2.operands import Operands, read_operands
-from ascend_jit.problem import Problem
 from ascend_jit.verify.compare import Comparison, compare
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import Rule

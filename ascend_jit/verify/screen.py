@@ -14,10 +14,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.layouts import stored_inputs, stored_result
-from ascend_jit.problem import Problem
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.verify.data import plain
 from ascend_jit.verify.tolerance import Sums, rounding_limit
 

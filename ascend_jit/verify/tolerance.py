@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ascend_jit.arrays import Array
-from ascend_jit.dtypes import DType
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType
 
 _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
 _SMALLEST_FLOAT32 = 2.0**-149

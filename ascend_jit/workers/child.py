@@ -15,7 +15,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 
-from ascend_jit.errors import AscendError, InputError
+from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.workers.serve import receive, send
 from ascend_jit.workers.task import Done, Task, Work
 

@@ -16,7 +16,7 @@ from threading import Condition, Timer
 from typing import Any
 
 from ascend_jit import __version__
-from ascend_jit.errors import AscendError, InputError
+from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.workers.local import Crew
 from ascend_jit.workers.task import Done, Pool, Task, Work
 

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from ascend_jit.diagnoses import checks
+from ascend_jit.base.diagnoses import checks
 from ascend_jit.engine.observer import Observer, observed_by
 from ascend_jit.workers.task import as_coded, attempt
 

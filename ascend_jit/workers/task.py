@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ascend_jit.diagnoses import current_policy
-from ascend_jit.errors import AscendError, InputError, shorten
-from ascend_jit.footprint import available_bytes
-from ascend_jit.integers import as_int
+from ascend_jit.base.diagnoses import current_policy
+from ascend_jit.base.errors import AscendError, InputError, shorten
+from ascend_jit.base.footprint import available_bytes
+from ascend_jit.base.integers import as_int
 
 MAX_JOBS = 1024
 _USABLE_MEMORY = 0.8  # of what is available, when no budget is given

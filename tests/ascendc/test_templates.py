@@ -6,8 +6,12 @@ from dataclasses import replace
 import pytest
 
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc.operand_types import check_bias_type, check_types
-from ascend_jit.ascendc.template_rules import check_objects, check_template, check_template_tiling
+from ascend_jit.matmul_api.operand_types import check_bias_type, check_types
+from ascend_jit.matmul_api.template_rules import (
+    check_objects,
+    check_template,
+    check_template_tiling,
+)
 from tests.support import FLOAT, HALF, gm_type, hand_tiling, raises
 
 INT8, INT32 = gm_type("int8"), gm_type("int32")
@@ -34,7 +38,7 @@ def with_tiling(
     a=HALF, b=HALF, c=FLOAT, config=NORM, policy="Default", shape=(64, 64, 64), **fields
 ):
     tiling = hand_tiling(*shape, **{"stepKa": 1, "stepKb": 1} | fields)
-    check_template_tiling(a, b, c, c, config, ac.MatmulPolicy[policy], tiling._values())
+    check_template_tiling(a, b, c, c, config, ac.MatmulPolicy[policy], tiling.field_values())
 
 
 # Configs
@@ -243,9 +247,9 @@ def constant(*shapes, config=NORM, **keywords):
 
 
 def require_legal(static, tiling):
-    resolved = static._resolved(tiling)
+    resolved = static.resolved(tiling)
     check_template_tiling(
-        HALF, HALF, FLOAT, FLOAT, static.cfg, ac.MatmulPolicy.Default, resolved._values()
+        HALF, HALF, FLOAT, FLOAT, static.cfg, ac.MatmulPolicy.Default, resolved.field_values()
     )
     return resolved
 
@@ -275,14 +279,14 @@ def test_a_partial_constant_tiling_is_laid_over_the_run_time_one():
     assert (static.M, static.singleCoreM, static.baseN) == (-1, -1, 256)
     assert (t.M, t.singleCoreM, t.usedCoreNum, t.baseN, given.baseN) == (300, 150, 2, 256, 16)
     with raises("bad-registration", "singleCoreM, singleCoreN, singleCoreK"):
-        static._resolved(None)
+        static.resolved(None)
     with raises("bad-registration", "TCubeTiling"):
-        static._resolved({})
+        static.resolved({})
 
 
 def test_without_a_base_block_nothing_is_constant():
     given = hand_tiling(64, 64, 64)
-    assert constant()._resolved(given) == given
+    assert constant().resolved(given) == given
 
 
 def test_a_constant_tiling_keeps_within_l1size():

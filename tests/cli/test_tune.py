@@ -8,7 +8,7 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import host
-from ascend_jit.diagnoses import warn
+from ascend_jit.base.diagnoses import warn
 from ascend_jit.ops.tiled import run_tiled
 from ascend_jit.timing import TILING_FIELDS
 from tests.support import hand_tiling

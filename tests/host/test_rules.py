@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ascend_jit import InputError, Problem, check_tiling, make_tiling
+from ascend_jit.base.dtypes import float16
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import float16
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.rules import core_violations
 from tests.host.oracle import broken_rules, problems

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ascend_jit import ascendc as ac
 from ascend_jit import host
-from ascend_jit.ascendc.template_rules import check_template, check_template_tiling
+from ascend_jit.matmul_api.template_rules import check_template, check_template_tiling
 
 HALF, FLOAT = ac.MatmulType("GM", "ND", "half"), ac.MatmulType("GM", "ND", "float")
 INT8, INT32 = ac.MatmulType("GM", "ND", "int8"), ac.MatmulType("GM", "ND", "int32")
@@ -41,7 +41,7 @@ def tiled(tiler):
 
 
 def require_legal(tiling, types, config, policy="Default"):
-    check_template_tiling(*types, types[2], config, ac.MatmulPolicy[policy], tiling._values())
+    check_template_tiling(*types, types[2], config, ac.MatmulPolicy[policy], tiling.field_values())
 
 
 def outer(mode, order="ORDER_M"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.packing import expand_sparse
+from ascend_jit.base.packing import expand_sparse
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ascend_jit import InputError
-from ascend_jit.dtypes import uint16
+from ascend_jit.base.dtypes import uint16
 from ascend_jit.host import TCubeTiling, TilingData
 
 

@@ -7,7 +7,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import ascend_jit as aj
-from ascend_jit.layouts import stored_inputs
+from ascend_jit.chips.problem import stored_inputs
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.inputs import inputs_of
 from ascend_jit.regress.mismatch import map_of

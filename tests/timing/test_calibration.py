@@ -88,7 +88,7 @@ def test_a_damaged_file_is_refused(tmp_path, change, fragment):
 
 
 def test_the_built_in_constants_are_the_fit_to_the_published_times(shared):
-    found, _ = gather(sorted((shared / "data").glob("silicon_*.csv"), reverse=True))
+    found, _ = gather([shared / f"data/silicon_{kind}.csv" for kind in ("tiled", "library")])
     fit, built_in = Fit(found, Calibration()), Calibration.load(BUILT_IN)
     assert fit.solve(fit.counts) == pytest.approx(built_in.constants, rel=0.05)
     predicted = np.array(

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in, scalar_of
 from ascend_jit.ascendc.vector.halves import through_floats
 from ascend_jit.ascendc.vector.lanes import Extent, apply
-from ascend_jit.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
-from ascend_jit.errors import KernelError
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascend_jit.base.errors import KernelError
 
 _FLOATS = (float16, float32)
 _NUMBERS = (*_FLOATS, int16, int32)

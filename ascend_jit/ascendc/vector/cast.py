@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.halves import narrowed, widened
 from ascend_jit.ascendc.vector.lanes import Extent, apply
-from ascend_jit.dtypes import DType, bfloat16, float16, float32, int8, int16, int32, uint8
-from ascend_jit.enums import as_enum
-from ascend_jit.errors import KernelError
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int16, int32, uint8
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import KernelError
 
 
 class RoundMode(IntEnum):

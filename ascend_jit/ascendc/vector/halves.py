@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascend_jit.arrays import Array
+from ascend_jit.base.arrays import Array
 
 _MANY = 1024  # values that repay a call to the engine
 

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.arrays import Array
 from ascend_jit.ascendc import access
 from ascend_jit.ascendc.access import Data
 from ascend_jit.ascendc.pointer import Pointer
 from ascend_jit.ascendc.system import runs_vector_call
 from ascend_jit.ascendc.tensor import require_aligned
-from ascend_jit.device.cores import current_core
-from ascend_jit.device.memory import WRITTEN, OnChipBuffer
-from ascend_jit.device.regions import Region
-from ascend_jit.errors import InputError, KernelError, shorten
-from ascend_jit.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import WRITTEN, OnChipBuffer
+from ascend_jit.machine.regions import Region
 
 _REPEAT_BYTES = 256
 _MAX_REPEATS = 255

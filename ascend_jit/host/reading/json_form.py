@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling
 from ascend_jit.host.reading.entry import MAX_ENTRIES, Entry, field_named
 from ascend_jit.host.structs import unknown_field

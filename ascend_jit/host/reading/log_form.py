@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import INT32_MAX, ceil_div
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.reading.entry import MAX_ENTRIES, Entry, field_named
-from ascend_jit.integers import INT32_MAX, ceil_div
 
 # Searched in lower-case text. Its fixed first word lets the search skip other lines quickly.
 _MENTION = re.compile(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ascend_jit.files import evident_encoding
+from ascend_jit.files.text import evident_encoding
 
 _SAMPLE_BYTES = 4096
 _LONGEST_LINE = 2**16  # of a longer line, only the tail waits for the next chunk

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.chips import Chip
 from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.tiler.plan import plan
 from ascend_jit.host.tiler.request import UNSET, Refusal, Request
-from ascend_jit.integers import FRACTAL
 
 _BUDGETS = {
     "l1_bytes": "l1Size",

@@ -1,9 +1,9 @@
 """The block that one cube instruction multiplies: as large as L0A, L0B and L0C allow."""
 
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, NBUFFER_BLOCKS, block_bytes
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request
-from ascend_jit.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 
 USUAL_BASE_M, USUAL_BASE_N = 128, 256  # this block fills L0C
 

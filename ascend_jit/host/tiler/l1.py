@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import Chip
 from ascend_jit.host.enums import MatrixTraverse, ScheduleType
 from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.request import Extents, Refusal, Request
-from ascend_jit.integers import ceil_div
 
 _M_FIRST, _N_FIRST = 0, 1
 _PINNED_ORDERS = {MatrixTraverse.FIRSTM: _M_FIRST, MatrixTraverse.FIRSTN: _N_FIRST}

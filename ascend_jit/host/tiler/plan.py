@@ -2,6 +2,7 @@
 
 import math
 
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
 from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
@@ -9,7 +10,6 @@ from ascend_jit.host.tiler.base_block import choose_base_block
 from ascend_jit.host.tiler.l1 import choose_l1_plan
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, Unsplittable
 from ascend_jit.host.tiler.shares import choose_share, every_share
-from ascend_jit.integers import FRACTAL, ceil_div, round_up
 
 
 def plan(request: Request) -> dict[str, int]:

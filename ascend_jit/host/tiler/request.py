@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.integers import FRACTAL
 from ascend_jit.chips import Chip
-from ascend_jit.dtypes import DType
-from ascend_jit.enums import CubeFormat, TPosition
 from ascend_jit.host.enums import MatrixTraverse, ScheduleType
-from ascend_jit.integers import FRACTAL
 
 UNSET = -1
 _SCALE_BYTES = 8

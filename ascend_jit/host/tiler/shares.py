@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from math import isqrt, lcm
 
+from ascend_jit.base.integers import FRACTAL, INT32_MAX, ceil_div, round_up
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N
 from ascend_jit.host.tiler.request import Extents, Request
-from ascend_jit.integers import FRACTAL, INT32_MAX, ceil_div, round_up
 
 Grid = tuple[int, int]  # the numbers of shares along M and N
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.arrays import Array, as_array, like
+from ascend_jit.base.arrays import Array, as_array, like
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.diagnoses import warn
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.footprint import require_memory
-from ascend_jit.integers import as_flag, as_int
 from ascend_jit.ops.mc2.definitions import staged_elements
 from ascend_jit.ops.mc2.kernels import OPERATORS
 from ascend_jit.ops.mc2.limits import Fused, require_supported

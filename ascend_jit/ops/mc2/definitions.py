@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_jit import mc2
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
-from ascend_jit.dtypes import as_dtype
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, TilingData, make_tiling
-from ascend_jit.integers import ceil_div
 from ascend_jit.ops.mc2.limits import Fused
-from ascend_jit.problem import Problem
 from ascend_jit.schedule.ranks import Cut, cut_rows
 
 _WORK_PER_CORE = 2**30  # multiply-adds in one turn

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ascend_jit import ascendc as ac
 from ascend_jit import mc2
-from ascend_jit.integers import ceil_div
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.ops.mc2 import definitions
 from ascend_jit.ops.mc2.definitions import FusedTiling
 from ascend_jit.ops.mc2.limits import Fused

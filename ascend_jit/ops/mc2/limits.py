@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import Any
 
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.chips import find_chip
-from ascend_jit.errors import InputError, shorten
-from ascend_jit.integers import INT32_MAX
 
 
 class Fused(StrEnum):

@@ -3,10 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from ascend_jit.arrays import Array, as_array
-from ascend_jit.dtypes import as_dtype
-from ascend_jit.errors import InputError
-from ascend_jit.integers import as_flag
+from ascend_jit.base.arrays import Array, as_array
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import as_flag
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused
 

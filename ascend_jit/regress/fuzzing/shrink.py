@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ascend_jit.errors import AscendError
-from ascend_jit.files import replacing
-from ascend_jit.integers import FRACTAL
+from ascend_jit.base.errors import AscendError
+from ascend_jit.base.integers import FRACTAL
+from ascend_jit.files.text import replacing
 from ascend_jit.regress.case import VERSION, Case, Result
 from ascend_jit.regress.fields import FILES, TILING_FIELDS, Fields
 from ascend_jit.regress.fuzzing.space import Space, legal_case, share_units

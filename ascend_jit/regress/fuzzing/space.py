@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ascend_jit.base.dtypes import as_dtype, is_quantised
+from ascend_jit.base.errors import AscendError, InputError, shorten
+from ascend_jit.base.integers import FRACTAL, INT32_MAX, ceil_div, round_up
 from ascend_jit.chips import CHIPS, find_chip
-from ascend_jit.dtypes import as_dtype, combination_fault, is_quantised
-from ascend_jit.errors import AscendError, InputError, shorten
-from ascend_jit.integers import FRACTAL, INT32_MAX, ceil_div, round_up
+from ascend_jit.chips.combinations import combination_fault
+from ascend_jit.chips.problem import Problem
 from ascend_jit.ops.mc2.limits import Fused
-from ascend_jit.problem import Problem
 from ascend_jit.regress.builder import PER_CHANNEL, Builder, operator_named
 from ascend_jit.regress.case import MC2_OPERATORS, Case
 from ascend_jit.regress.execute_mc2 import require_fusable

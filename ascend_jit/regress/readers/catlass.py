@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from ascend_jit.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.files.tables import Row, Table, column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.regress.builder import Builder, label_of
 from ascend_jit.regress.case import Case, Measured
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.tilings import tiling_for
-from ascend_jit.tables import Row, Table, column_key
 
 HEADERS = [(name, *"mnkABC") for name in ("description", "task_duration(us)")]
 _TILES = re.compile(

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.dtypes import as_dtype, int4
-from ascend_jit.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.base.dtypes import as_dtype, int4
+from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.files.tables import column_key
 from ascend_jit.regress.attachments import inline
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
@@ -24,7 +25,6 @@ from ascend_jit.regress.readers.tensors import (
     kind_of,
     shape_of,
 )
-from ascend_jit.tables import column_key
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
 _DEFAULT_THRESHOLD = (0.01, 0.05)

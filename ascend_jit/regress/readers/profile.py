@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from ascend_jit.cells import is_nothing
-from ascend_jit.errors import AscendError, InputError, shorten
+from ascend_jit.base.errors import AscendError, InputError, shorten
+from ascend_jit.files.cells import is_nothing
+from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case, Measured, skipped
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers.tensors import Tensor, fields_of, is_matmul
-from ascend_jit.tables import Row, Table
 
 HEADERS = [
     ("OP Type", "Input Shapes"),

@@ -6,13 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ascend_jit.cells import to_flag, to_int
-from ascend_jit.dtypes import DType, as_dtype, bfloat16, combination_fault, float32, is_quantised
-from ascend_jit.errors import InputError, shorten, unsupported
-from ascend_jit.integers import FRACTAL
+from ascend_jit.base.dtypes import DType, as_dtype, bfloat16, float32, is_quantised
+from ascend_jit.base.errors import InputError, shorten, unsupported
+from ascend_jit.base.integers import FRACTAL
+from ascend_jit.chips.combinations import combination_fault
+from ascend_jit.files.cells import to_flag, to_int
+from ascend_jit.files.tables import column_key
 from ascend_jit.regress.builder import PER_CHANNEL
 from ascend_jit.regress.fields import Fields
-from ascend_jit.tables import column_key
 
 _KINDS = {
     "": ("matmul", "batchmatmul"),

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from ascend_jit.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, VERSION, Case
 from ascend_jit.regress.fields import RANGES, Fields, require_field

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ascend_jit.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import Fields
@@ -18,7 +19,6 @@ from ascend_jit.regress.readers.tensors import (
     is_matmul,
     shape_of,
 )
-from ascend_jit.tables import Row, Table
 
 HEADERS = [("op_name", "input_shapes", "input_dtypes")]
 _DEFAULT_RANGE = (-2, 2)

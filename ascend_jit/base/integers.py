@@ -1,0 +1,36 @@
+"""Rounding and validation of the integers that shapes and tilings are made of."""
+
+import operator
+from typing import Any
+
+from ascend_jit.base.errors import InputError, shorten
+
+INT32_MAX = 2**31 - 1
+FRACTAL = 16  # rows of a fractal, and the side of the cube's result fractal
+BLOCK_BYTES = 32  # the chip's unit of alignment, and the width of an input fractal
+
+
+def ceil_div(value: int, divisor: int) -> int:
+    return -(-value // divisor)
+
+
+def round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple
+
+
+def as_int(value: Any, name: str) -> int:
+    """`value` as a Python int. NumPy integers pass; floats and strings do not."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(
+            "bad-argument",
+            f"{name} must be an integer, not {shorten(value)} ({type(value).__name__}).",
+        ) from None
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """`value` as a bool. Only True, False, 0 and 1 pass, so that "false" cannot read as true."""
+    if getattr(value, "ndim", 0) == 0 and value in (0, 1):
+        return bool(value)
+    raise InputError("bad-argument", f"{name} must be True or False, not {shorten(value)}.")

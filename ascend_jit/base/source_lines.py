@@ -1,0 +1,78 @@
+"""Finding the line, and the expression, of the user's own code that led to a call or an error."""
+
+import functools
+import itertools
+import linecache
+import sys
+import traceback
+from pathlib import Path
+from types import CodeType, FrameType
+
+from greenlet import getcurrent
+
+_PACKAGE_DIR = str(Path(__file__).parents[1] / "_").removesuffix("_")  # with its trailing separator
+
+Line = tuple[str, int] | None  # a file and a line in it; None inside a ready-made operator
+
+
+def is_users(frame: FrameType) -> bool:
+    return not frame.f_code.co_filename.startswith(_PACKAGE_DIR)
+
+
+def _users_frame(frame: FrameType | None) -> FrameType | None:
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_DIR):
+        frame = frame.f_back
+    return frame
+
+
+def current_line() -> Line:
+    """The kernel's line that the running core is on."""
+    frame = _users_frame(sys._getframe(1))
+    return None if frame is None else (frame.f_code.co_filename, frame.f_lineno)
+
+
+def calling_frame() -> FrameType | None:
+    """The nearest frame outside this package: in the kernel, or else in what launched it."""
+    frame, coroutine = _users_frame(sys._getframe(1)), getcurrent().parent
+    while frame is None and coroutine is not None:
+        frame, coroutine = _users_frame(coroutine.gr_frame), coroutine.parent
+    return frame
+
+
+def line_of(error: BaseException) -> Line:
+    """The innermost line of the user's own code that led to `error`."""
+    line = None
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if is_users(frame):
+            line = frame.f_code.co_filename, number
+    return line
+
+
+def placed(name: str, line: Line) -> str:
+    return name if line is None else f"{name}, {line[0]}:{line[1]}"
+
+
+def text_of(filename: str, names: dict[str, object]) -> str:
+    """A whole file, cell or `python -c` command. Empty if Python did not keep it."""
+    if filename == "<string>" and sys.argv[:1] == ["-c"]:
+        return sys.orig_argv[-len(sys.argv)]
+    linecache.checkcache(filename)
+    return "".join(linecache.getlines(filename, names))
+
+
+@functools.lru_cache(maxsize=256)
+def span_of(code: CodeType, offset: int) -> tuple[int | None, ...]:
+    """The first and last line, and the start and end column, of an instruction's expression."""
+    return next(itertools.islice(code.co_positions(), offset // 2, None))
+
+
+def expression_at(frame: FrameType) -> str:
+    """The expression that a frame is evaluating, on one line. Empty without its source."""
+    first, last, start, end = span_of(frame.f_code, frame.f_lasti)
+    lines = text_of(frame.f_code.co_filename, frame.f_globals).encode().split(b"\n")
+    if not (first and last and last <= len(lines)):
+        return ""
+    lines = lines[first - 1 : last]
+    lines[-1] = lines[-1][:end]  # columns count bytes
+    lines[0] = lines[0][start:]
+    return " ".join(b" ".join(lines).decode(errors="replace").split())

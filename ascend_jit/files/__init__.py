@@ -1,0 +1,1 @@
+"""Users' text, tables and matrices."""

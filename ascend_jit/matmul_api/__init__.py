@@ -1,0 +1,1 @@
+"""The library behind `Matmul`, which turns its calls into operations."""

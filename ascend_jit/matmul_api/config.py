@@ -1,0 +1,195 @@
+"""`MatmulConfig`: a template and its switches, and the enumerations that they use."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum, IntFlag
+
+from ascend_jit.base.enums import as_enum
+from ascend_jit.base.errors import InputError, KernelError, unsupported
+from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
+from ascend_jit.base.missing import only_on_950, partly_emulated_fields
+from ascend_jit.host import ScheduleType
+
+
+class IterateOrder(IntEnum):
+    ORDER_M = 0
+    ORDER_N = 1
+    UNDEF = 2  # the tiling decides
+
+
+class IterateMode(IntFlag):
+    """The ways to run an object that are compiled in."""
+
+    ITERATE_MODE_NORMAL = 1
+    ITERATE_MODE_ALL = 2
+    ITERATE_MODE_BATCH = 4
+    ITERATE_MODE_N_BATCH = 8
+    ITERATE_MODE_DEFAULT = 15
+
+
+class MatmulPolicy(IntEnum):
+    """How a core goes through its tiles. The triangular ones leave C as it was at the others."""
+
+    Default = 0
+    TrianUpper = 1
+    TrianLower = 2
+    NBuffer33 = 3  # up to 3 x 3 blocks of A stay in L1
+    SplitM = 4  # this and the next are the 950's
+    SplitN = 5
+
+
+class BatchMode(IntEnum):
+    """How much of a batch L1 holds: all of it, one product, or not even that."""
+
+    NONE = 0
+    BATCH_LESS_THAN_L1 = 1
+    BATCH_LARGE_THAN_L1 = 2
+    SINGLE_LARGE_THAN_L1 = 3
+
+
+PRELOAD_M, PRELOAD_N = 1, 2
+
+_TEMPLATES = (
+    *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
+    *("doIBShareNorm", "doBasicBlock", "doSpecialBasicBlock"),
+)
+_ONLY_ON_950 = ("enableRelu", "isCO1Shared", "sharedCO1BufferSize", "enableL1BankConflictOptimise")
+_NOT_ON_A2 = (
+    *("enVecND2NZ", "enableL1CacheUB", "isPerTensor", "hasAntiQuantOffset"),
+    "intraBlockPartSum",
+)
+
+
+@partly_emulated_fields
+@dataclass(frozen=True, kw_only=True)
+class MatmulConfig:
+    """A template and its switches. Start from a preset, or from `GetMMConfig`."""
+
+    # The template: exactly one is set.
+    doNorm: bool = True
+    doMultiDataLoad: bool = False
+    doSpecialMDL: bool = False
+    doIBShareNorm: bool = False
+    doBasicBlock: bool = False
+    doSpecialBasicBlock: bool = False
+
+    # Shapes known at compile time. 0 leaves one to the tiling.
+    basicM: int = 0
+    basicN: int = 0
+    basicK: int = 0
+    singleCoreM: int = 0
+    singleCoreN: int = 0
+    singleCoreK: int = 0
+    stepM: int = 0  # this and the next three are for SpecialBasicBlock
+    stepN: int = 0
+    baseMN: int = 0
+    singleCoreMN: int = 0
+
+    # Switches that change the results, or the calls that fetch them.
+    iterateOrder: IterateOrder = IterateOrder.UNDEF
+    scheduleType: ScheduleType = ScheduleType.INNER_PRODUCT
+    isPartialOutput: bool = False  # each Iterate gives one block of K, unsummed
+    isEnableChannelSplit: bool = False  # a float32 NZ result gets an input's C0 of 8
+    enableKdimReorderLoad: bool = False  # each core starts K at another chunk
+
+    # Switches that change a chip's speed, and what is legal.
+    intrinsicsCheck: bool = False  # allows ND inputs whose rows exceed 65535 elements
+    enUnitFlag: bool = True  # overlaps the cube and the output stage, one GetTensorC per Iterate
+    doMTE2Preload: int = 0  # loads the next blocks early: 1 of A, along M; 2 of B, along N
+    enableDoubleCache: bool = False  # L1 holds two of IBShare's shared operand
+    isA2B2Shared: bool = False  # all objects share one ping and pong in L0A and L0B
+    enableMixDualMaster: bool = False  # the cube core runs the kernel too, and needs no messages
+    enableStaticPadZeros: bool = False  # pads ND tails to the constant shapes in L1
+    enableReuse: bool = True  # SetSelfDefineData takes a value, not a GM address
+
+    # Features that can be compiled out.
+    enableInit: bool = True
+    enableEnd: bool = True
+    enableGetTensorC: bool = True
+    enableSetOrgShape: bool = True
+    enableSetBias: bool = True
+    enableSetTail: bool = True
+    enableQuantVector: bool = True
+    enableSetDefineData: bool = True
+    iterateMode: IterateMode = IterateMode.ITERATE_MODE_DEFAULT
+
+    # Batches.
+    isNBatch: bool = False  # allows IterateNBatch
+    batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
+    isBiasBatch: bool = True  # False: one bias row serves every product
+    bmmOutMode: int = 0  # reserved on the chip too
+
+    # For other chips. A2 does not read the first, which C++ defaults both ways.
+    enableUBReuse: bool = True
+    enVecND2NZ: bool = False
+    enableL1CacheUB: bool = False
+    isPerTensor: bool = False
+    hasAntiQuantOffset: bool = False
+    intraBlockPartSum: bool = False
+    isCO1Shared: bool = False
+    sharedCO1BufferSize: int = 0
+    enableL1BankConflictOptimise: bool = False
+    enableRelu: bool = False
+
+    def __post_init__(self) -> None:
+        self._normalise()
+        self._refuse_other_chips()
+        if len(chosen := [name for name in _TEMPLATES if getattr(self, name)]) != 1:
+            raise KernelError(
+                "bad-config",
+                f"The config sets {' and '.join(chosen) or 'no template'}; set exactly one of "
+                f"{', '.join(_TEMPLATES)}. doNorm is on unless you clear it.",
+            )
+        if self.enableKdimReorderLoad and not self.doMultiDataLoad:
+            raise KernelError("bad-config", "enableKdimReorderLoad needs MDL; use CONFIG_MDL.")
+        # Every simulated core looks its config up in caches, so the fields are hashed only once.
+        vars(self)["_hash"] = hash(tuple(vars(self).values()))
+
+    def __hash__(self) -> int:
+        cached: int = vars(self)["_hash"]
+        return cached
+
+    def __repr__(self) -> str:
+        changed = (f for f in fields(self) if getattr(self, f.name) != f.default)
+        return f"MatmulConfig({', '.join(f'{f.name}={getattr(self, f.name)!r}' for f in changed)})"
+
+    @property
+    def is_mdl(self) -> bool:
+        """Whether L1 is filled by chunks, as in MDL and SpecialMDL, not block by block."""
+        return self.doMultiDataLoad or self.doSpecialMDL
+
+    def _normalise(self) -> None:
+        """Give each field its declared type, however it was spelled."""
+        values = vars(self)
+        for name in _FLAGS:
+            if type(values[name]) is not bool:
+                values[name] = as_flag(values[name], name)
+        for name in _COUNTS:
+            if values[name] != 0:
+                most = PRELOAD_N if name == "doMTE2Preload" else INT32_MAX
+                values[name] = _as_count(values[name], name, most)
+        values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
+        values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
+        values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
+        values["iterateMode"] = IterateMode(
+            _as_count(self.iterateMode, "iterateMode", IterateMode.ITERATE_MODE_DEFAULT)
+        )
+
+    def _refuse_other_chips(self) -> None:
+        for name in _ONLY_ON_950:
+            if getattr(self, name):
+                raise only_on_950(name, "Leave it at its default.")
+        for name in _NOT_ON_A2:
+            if getattr(self, name):
+                spelled = "enVecND2NZ (isVecND2NZ)" if name == "enVecND2NZ" else name
+                raise unsupported(f"{spelled}, which Atlas A2 and A3 lack,", "Leave it off.")
+
+
+_FLAGS = [field.name for field in fields(MatmulConfig) if field.type is bool]
+_COUNTS = [field.name for field in fields(MatmulConfig) if field.type is int]
+
+
+def _as_count(value: int, name: str, most: int) -> int:
+    count = int(as_int(value, name))
+    if not 0 <= count <= most:
+        raise InputError("bad-argument", f"{name} is {count}; use 0 to {most:d}.")
+    return count

@@ -1,0 +1,219 @@
+"""`GetMatmulApiTiling`: a tiling that is fixed when the kernel is compiled."""
+
+import copy
+import functools
+from dataclasses import dataclass, field, replace
+
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import as_int
+from ascend_jit.host import MatrixTraverse, ScheduleType, TCubeTiling
+from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes, l1_bytes
+from ascend_jit.host.tiler.l1 import choose_l1_plan
+from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
+from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig
+from ascend_jit.matmul_api.operand_types import MatmulType
+from ascend_jit.matmul_api.template_rules import CORE, variant_of
+
+_MANY_BLOCKS = 2**12  # stands in for an unknown extent: more than L1 holds, and freely divisible
+_SHAPES = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
+_TRAVERSALS = {
+    IterateOrder.ORDER_M: MatrixTraverse.FIRSTM,
+    IterateOrder.ORDER_N: MatrixTraverse.FIRSTN,
+    IterateOrder.UNDEF: MatrixTraverse.NOSET,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatmulApiStaticTiling:
+    """A config, and the fields of its tiling that are constant. The others are -1.
+
+    Pass it as a Matmul's config. To change a field, use `dataclasses.replace`.
+    """
+
+    cfg: MatmulConfig
+    _types: tuple[MatmulType, MatmulType, MatmulType] = field(repr=False)  # A, B and the bias
+
+    usedCoreNum: int = UNSET
+    M: int = UNSET
+    N: int = UNSET
+    Ka: int = UNSET
+    Kb: int = UNSET
+    singleCoreM: int = UNSET
+    singleCoreN: int = UNSET
+    singleCoreK: int = UNSET
+    baseM: int = UNSET
+    baseN: int = UNSET
+    baseK: int = UNSET
+    depthA1: int = UNSET
+    depthB1: int = UNSET
+    stepM: int = UNSET
+    stepN: int = UNSET
+    isBias: int = UNSET
+    transLength: int = UNSET
+    iterateOrder: int = UNSET
+    shareMode: int = UNSET
+    shareL1Size: int = UNSET
+    shareL0CSize: int = UNSET
+    shareUbSize: int = UNSET
+    batchM: int = UNSET
+    batchN: int = UNSET
+    singleBatchM: int = UNSET
+    singleBatchN: int = UNSET
+    stepKa: int = UNSET
+    stepKb: int = UNSET
+    depthAL1CacheUB: int = UNSET
+    depthBL1CacheUB: int = UNSET
+    dbL0A: int = UNSET
+    dbL0B: int = UNSET
+    dbL0C: int = UNSET
+    ALayoutInfoB: int = UNSET
+    ALayoutInfoS: int = UNSET
+    ALayoutInfoN: int = UNSET
+    ALayoutInfoG: int = UNSET
+    ALayoutInfoD: int = UNSET
+    BLayoutInfoB: int = UNSET
+    BLayoutInfoS: int = UNSET
+    BLayoutInfoN: int = UNSET
+    BLayoutInfoG: int = UNSET
+    BLayoutInfoD: int = UNSET
+    CLayoutInfoB: int = UNSET
+    CLayoutInfoS1: int = UNSET
+    CLayoutInfoN: int = UNSET
+    CLayoutInfoG: int = UNSET
+    CLayoutInfoS2: int = UNSET
+    BatchNum: int = UNSET
+    mxTypePara: int = UNSET
+
+    def resolved(self, tiling: TCubeTiling | None) -> TCubeTiling:
+        """A copy of `tiling`, with the constant fields laid over it."""
+        if tiling is None:
+            tiling = self._lone_core()
+        elif not isinstance(tiling, TCubeTiling):
+            raise KernelError(
+                "bad-registration",
+                f"A Matmul's tiling must be a TCubeTiling, not {shorten(tiling)}. From a struct of "
+                "your own, pass the nested field, such as tiling.cubeTilingData.",
+            )
+        resolved = copy.copy(tiling)
+        vars(resolved).update(self._constants)
+        # A constant isBias only permits a bias, so it gives way where the blocks leave no room.
+        if resolved.isBias and not tiling.isBias and not self._has_room_for_bias(resolved):
+            resolved.isBias = 0
+        return resolved
+
+    @functools.cached_property
+    def _constants(self) -> dict[str, int]:
+        checked = TCubeTiling(**{name: getattr(self, name) for name in FIELDS})
+        return {name: value for name, value in vars(checked).items() if value != UNSET}
+
+    @property
+    def is_full(self) -> bool:
+        return all(name in self._constants for name in _SHAPES)
+
+    def _lone_core(self) -> TCubeTiling:
+        """What stands in for a null tiling: until SetOrgShape, the share is the whole product."""
+        if unknown := [name for name in _SHAPES if name not in self._constants]:
+            raise KernelError(
+                "bad-registration",
+                f"The tiling is None, but the constant tiling lacks {', '.join(unknown)}. Pass a "
+                "TCubeTiling, or give all six shapes in MatmulShapeParams.",
+            )
+        m, n, k = self.singleCoreM, self.singleCoreN, self.singleCoreK
+        return TCubeTiling(usedCoreNum=1, M=m, N=n, Ka=k, Kb=k)
+
+    def _has_room_for_bias(self, tiling: TCubeTiling) -> bool:
+        a, b, bias = self._types
+        in_l1 = l1_bytes(tiling, a.dtype, bias.dtype, variant_of(a, b, self.cfg))
+        in_table = tiling.baseN * ACCUMULATOR_BYTES
+        return in_l1 <= CORE.l1_bytes and in_table <= CORE.bias_table_bytes
+
+
+def GetMatmulApiTiling(
+    a: MatmulType,
+    b: MatmulType,
+    c: MatmulType,
+    bias: MatmulType | None,
+    config: MatmulConfig,
+    l1Size: int = CORE.l1_bytes,
+) -> MatmulApiStaticTiling:
+    """The constant tiling for `config`'s shapes, using at most `l1Size` bytes of L1.
+
+    With basicM, basicN and basicK it is partly constant, and with the three singleCore extents
+    too it is fully so. Without a base block, every field is left to the run-time tiling.
+    """
+    bias = c if bias is None else bias
+    is_typed = all(isinstance(operand, MatmulType) for operand in (a, b, c, bias))
+    if not is_typed or not isinstance(config, MatmulConfig):
+        given = ", ".join(type(value).__name__ for value in (a, b, c, bias, config))
+        raise InputError(
+            "bad-argument",
+            f"GetMatmulApiTiling got {given}. It takes a MatmulType each for A, B, C and the "
+            "bias, and then a MatmulConfig.",
+        )
+    if not 0 < as_int(l1Size, "l1Size") <= CORE.l1_bytes:
+        raise InputError("bad-argument", f"l1Size is {l1Size}; use 1 to {CORE.l1_bytes} bytes.")
+    return _derive(a, b, c, bias, config, int(l1Size))
+
+
+@functools.lru_cache(maxsize=256)
+def _derive(
+    a: MatmulType, b: MatmulType, c: MatmulType, bias: MatmulType, config: MatmulConfig, l1: int
+) -> MatmulApiStaticTiling:
+    static = MatmulApiStaticTiling(cfg=config, _types=(a, b, bias))
+    base = Extents(config.basicM, config.basicN, config.basicK)
+    if not all(base):
+        return static
+    is_outer = config.scheduleType is ScheduleType.OUTER_PRODUCT
+    share = Extents(
+        config.singleCoreM or base.m * _MANY_BLOCKS,
+        config.singleCoreN or base.n * _MANY_BLOCKS,
+        config.singleCoreK or base.k * (1 if is_outer and config.is_mdl else _MANY_BLOCKS),
+    )
+    request = Request(
+        *share,
+        a=_operand(a),
+        b=_operand(b),
+        c=_operand(c),
+        bias=bias.dtype if config.enableSetBias else None,
+        has_column_scales=False,
+        budget=replace(CORE, l1_bytes=l1),
+        base_m=base.m,
+        base_n=base.n,
+        traverse=_TRAVERSALS[config.iterateOrder],
+        schedule=config.scheduleType,
+        is_mdl=config.is_mdl,
+        preloaded=("", "A", "B")[config.doMTE2Preload],
+    )
+    try:
+        plan = choose_l1_plan(request, share, base)
+    except Refusal as refusal:
+        raise KernelError(
+            "bad-config", f"{refusal} Raise l1Size, or use a smaller basicM, basicN or basicK."
+        ) from None
+    larger_block = block_bytes(max(base.m, base.n), base.k, a.dtype)
+    l0_copies = 2 if 2 * larger_block <= CORE.l0a_bytes else 1
+    return replace(
+        static,
+        singleCoreM=config.singleCoreM or UNSET,
+        singleCoreN=config.singleCoreN or UNSET,
+        singleCoreK=config.singleCoreK or UNSET,
+        baseM=base.m,
+        baseN=base.n,
+        baseK=base.k,
+        depthA1=plan.a.depth,
+        depthB1=plan.b.depth,
+        stepM=config.stepM or plan.a.step,
+        stepN=config.stepN or plan.b.step,
+        stepKa=plan.a.k_step,
+        stepKb=plan.b.k_step,
+        isBias=int(config.enableSetBias),
+        iterateOrder=plan.iterate_order,
+        dbL0A=l0_copies,
+        dbL0B=l0_copies,
+        dbL0C=1,
+    )
+
+
+def _operand(kind: MatmulType) -> Operand:
+    return Operand(kind.dtype, kind.format, kind.isTrans, kind.position)
