@@ -74,6 +74,7 @@ from ascend_jit.ascendc.sync import (
 from ascend_jit.ascendc.system import (
     ASCEND_IS_AIC,
     ASCEND_IS_AIV,
+    Ceil,
     GetBlockIdx,
     GetBlockNum,
     GetSubBlockIdx,
@@ -102,7 +103,8 @@ from ascend_jit.ascendc.vector.arithmetic import (
     Relu,
     Sub,
 )
-from ascend_jit.ascendc.vector.cast import Cast, RoundMode
+from ascend_jit.ascendc.vector.cast import Cast
+from ascend_jit.base.enums import RoundMode
 from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
 from ascend_jit.base.dtypes import (
     bfloat16,
@@ -119,7 +121,6 @@ from ascend_jit.base.dtypes import (
     uint64,
 )
 from ascend_jit.base.enums import CubeFormat, TPosition
-from ascend_jit.base.integers import ceil_div as Ceil
 from ascend_jit.base.missing import missing_name
 from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.machine.memory import GmAddress as GM_ADDR

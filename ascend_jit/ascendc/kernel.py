@@ -16,7 +16,11 @@ from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.host.rules import NEVER_FILLED
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.launch import Launch, Mode
+from ascend_jit.machine.launch import Launch, Mode, Program, run_together
+from ascend_jit.checking import CHECKS
+from ascend_jit.base.calls import binding_fault
+from ascend_jit.chips import DEFAULT_CHIP, Chip, find_chip
+from ascend_jit.base.source_lines import current_site
 from ascend_jit.machine.memory import Buffer, GmAddress
 
 _MAX_BLOCKS = 65535
@@ -46,25 +50,34 @@ def _mode_of(cube_only: bool, kernel_type: KernelMetaType) -> Mode:
 
 
 class Kernel:
-    """A kernel function. Launch it as `name[blockDim](arguments)`, which waits for its end."""
+    """A kernel function. Launch it as `name[blockDim](arguments)`, which waits for its end.
 
-    def __init__(self, function: Callable[..., Any], mode: Mode, have_workspace: bool) -> None:
+    A further keyword, `soc`, names the chip for that launch, unless the function takes it itself.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], mode: Mode, have_workspace: bool, chip: Chip | None
+    ) -> None:
         if not callable(function) or _never_starts(function):
             raise InputError("bad-kernel", f"@kernel needs a plain function, not {function!r}.")
         functools.update_wrapper(self, function)
-        self._function = function
-        self._name = getattr(function, "__name__", "kernel")
-        self._mode = mode
-        self._mc2_operator = ""  # the name of the one that OP_ADD has given this kernel to
+        self.function = function
+        self.name = getattr(function, "__name__", "kernel")
+        self.mode, self.chip = mode, chip
+        self.mc2_operator = ""  # the name of the one that OP_ADD has given this kernel to
         self._have_workspace = as_flag(have_workspace, "have_workspace")
-        self._signature = inspect.signature(function)
+        self.signature = inspect.signature(function)
         self._positional = [
             name
-            for name, parameter in self._signature.parameters.items()
+            for name, parameter in self.signature.parameters.items()
             if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
 
     def __getitem__(self, block_dim: int) -> Callable[..., None]:
+        return self.launcher(block_dim)
+
+    def launcher(self, block_dim: int, usual_chip: Chip = DEFAULT_CHIP) -> Callable[..., None]:
+        """The same, with the chip to use where neither the kernel nor the launch names one."""
         blocks = as_int(block_dim, "blockDim")
         if not 1 <= blocks <= _MAX_BLOCKS:
             raise InputError(
@@ -72,55 +85,61 @@ class Kernel:
                 f"blockDim is {blocks}; launch from 1 to {_MAX_BLOCKS} blocks. A usedCoreNum of 0 "
                 "means that the tiling was never filled: check whether GetTiling returned -1.",
             )
-        return functools.partial(self._launch, blocks)
+        return functools.partial(self._launch, blocks, usual_chip)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
-        raise InputError("bad-launch", f"Give the number of blocks: {self._name}[blockDim](...).")
+        raise InputError("bad-launch", f"Give the number of blocks: {self.name}[blockDim](...).")
 
-    def _launch(self, block_dim: int, /, *arguments: Any, **keywords: Any) -> None:
-        if self._mc2_operator:
+    def _launch(self, block_dim: int, usual_chip: Chip, /, *arguments: Any, **keywords: Any) -> None:
+        if self.mc2_operator:
             raise direct_launch(
-                f"{self._name} is the kernel of the MC2 operator {self._mc2_operator}"
+                f"{self.name} is the kernel of the MC2 operator {self.mc2_operator}"
             )
+        chip = self.chip
+        if "soc" in keywords and binding_fault(self.function, *arguments, **keywords):
+            chip = chip if "soc" in self.signature.parameters else find_chip(keywords.pop("soc"))
         names = self._names_of(arguments, keywords)
         values = list(map(_to_device, names, (*arguments, *keywords.values())))
         workspace = values[names.index("workspace")] if "workspace" in names else None
+        launch = Launch(self.program(values, workspace, [*keywords]), block_dim, chip or usual_chip)
+        launch.names_chip = chip is not None
         try:
-            Launch(block_dim, self._mode, self._body(values, workspace, [*keywords])).run()
+            run_together([launch])
         except ZeroDivisionError as error:
             blame_unfilled_tiling(values, error)
             raise
 
-    def _body(
-        self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()
-    ) -> Callable[[Core], None]:
+    def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
         """What each core runs. The last of `values` go by the names in `keywords`."""
         structs = [i for i, value in enumerate(values) if isinstance(value, _STRUCTS)]
         split = len(values) - len(keywords)
         has_workspace = self._have_workspace and isinstance(workspace, GmAddress)
         if has_workspace:
-            workspace._buffer.is_workspace = True
+            workspace.buffer.use_as_workspace()
 
         def run_core(core: Core) -> None:
-            own = values.copy()
+            own = values[:]
             for i in structs:  # as on a chip, each core works on its own copy of the tiling
-                own[i] = copy.copy(own[i])
+                own[i] = own[i].__copy__()
             if has_workspace:
                 core.sys_workspace = workspace
-            self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
+            if keywords:
+                self.function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
+            else:
+                self.function(*own)
 
-        return run_core
+        return Program(run_core, self.mode, current_site, CHECKS)
 
     def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
         """The parameter that each argument goes to."""
         names = self._positional
-        if not keywords and len(arguments) == len(names) == len(self._signature.parameters):
+        if not keywords and len(arguments) == len(names) == len(self.signature.parameters):
             return names
         try:
-            self._signature.bind(*arguments, **keywords)
+            self.signature.bind(*arguments, **keywords)
         except TypeError as error:
-            parameters = ", ".join(self._signature.parameters)
-            raise InputError("bad-launch", f"{self._name}({parameters}): {error}.") from None
+            parameters = ", ".join(self.signature.parameters)
+            raise InputError("bad-launch", f"{self.name}({parameters}): {error}.") from None
         extra = [f"argument {i + 1}" for i in range(len(names), len(arguments))]
         return [*names[: len(arguments)], *extra, *keywords]
 
@@ -163,7 +182,7 @@ def _never_starts(function: Callable[..., Any]) -> bool:
 def kernel(function: Callable[..., Any], /) -> Kernel: ...
 @overload
 def kernel(
-    *, cube_only: bool = False, have_workspace: bool = True, kernel_type: KernelMetaType = _MIX
+    *, cube_only: bool = False, have_workspace: bool = True, kernel_type: KernelMetaType = _MIX, soc: str | None = None,
 ) -> Callable[[Callable[..., Any]], Kernel]: ...
 def kernel(
     function: Callable[..., Any] | None = None,
@@ -172,15 +191,17 @@ def kernel(
     cube_only: bool = False,
     have_workspace: bool = True,
     kernel_type: KernelMetaType = _MIX,
+    soc: str | None = None,
 ) -> Any:
     """Mark a function as a kernel: C++'s `__global__ __aicore__`.
 
     With `cube_only` (`ASCENDC_CUBE_ONLY`) the body runs once per block, on its cube core. The
     default is MIX, where it runs on each block's two vector cores. A parameter named `workspace`
     becomes the system workspace, unless `have_workspace=False` leaves that to `SetSysWorkspace`.
-    `kernel_type` gives a block other numbers of cores.
+    `kernel_type` gives a block other numbers of cores. `soc` names the chip, which is otherwise an
+    Ascend910B1, or that of the case or the platform that launches the kernel.
     """
-    mode = _mode_of(cube_only, kernel_type)
+    mode, chip = _mode_of(cube_only, kernel_type), None if soc is None else find_chip(soc)
     if function is None:
-        return functools.partial(Kernel, mode=mode, have_workspace=have_workspace)
-    return Kernel(function, mode, have_workspace)
+        return functools.partial(Kernel, mode=mode, have_workspace=have_workspace, chip=chip)
+    return Kernel(function, mode, have_workspace, chip)

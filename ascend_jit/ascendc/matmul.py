@@ -1,42 +1,252 @@
-"""The `Matmul` object, and the two ways to run one product: tile by tile, or all at once."""
+"""The `Matmul` object's calls. It is composed of the parts in `matmul_api`, which do the work."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from ascend_jit.ascendc import access, local_results, pairing
-from ascend_jit.ascendc.access import Read
-from ascend_jit.ascendc.batch import MatmulBatches
-from ascend_jit.ascendc.inputs import start_walk
-from ascend_jit.ascendc.pointer import Pointer, private_pointer
-from ascend_jit.ascendc.setters import atomic_mode
-from ascend_jit.ascendc.tensor import (
-    L0C,
-    L1,
-    UB,
-    GlobalTensor,
-    LocalTensor,
-    Tensor,
-    pointer_of,
-    space_of,
+from ascend_jit.ascendc.callbacks import KernelCopies, MatmulCallBackFunc
+from ascend_jit.ascendc.pipe import TPipe
+from ascend_jit.ascendc.presets import CFG_NORM
+from ascend_jit.ascendc.system import GetSubBlockIdx, require_address, require_sys_workspace
+from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, Tensor, pointer_in
+from ascend_jit.base.calls import (
+    Element,
+    Form,
+    Int32,
+    UInt8,
+    UInt32,
+    UInt64,
+    binding_fault,
+    declared,
+    respelled,
+    with_declared_calls,
+    with_forms,
 )
-from ascend_jit.ascendc.walk import Walk
-from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.dtypes import accumulator_of
-from ascend_jit.base.enums import TPosition
-from ascend_jit.base.errors import KernelError, unsupported
-from ascend_jit.base.missing import partly_emulated, respelled, with_checked_calls
-from ascend_jit.host import ScheduleType
-from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.regions import Region
-from ascend_jit.matmul_api.config import IterateMode, MatmulPolicy
-from ascend_jit.schedule.walk import ORDER_M
+from ascend_jit.base.dtypes import uint8, uint64
+from ascend_jit.base.enums import GM, L0C, SPACES, UB, CubeFormat, TPosition, as_enum
+from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
+from ascend_jit.base.integers import as_flag, as_int, as_ints
+from ascend_jit.base.missing import missing_name
+from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.host import TCubeTiling
+from ascend_jit.machine.cores import Core, CubeUser, current_core, require_kernel
+from ascend_jit.machine.memory import GmAddress, Pointer
+from ascend_jit.matmul_api import asynchronous, batches, iterating, pairing, setters, ub_results
+from ascend_jit.matmul_api.batch_plan import BatchCall
+from ascend_jit.matmul_api.config import BatchMode, IterateMode, MatmulConfig, MatmulPolicy
+from ascend_jit.matmul_api.constant_tiling import MatmulApiStaticTiling
+from ascend_jit.matmul_api.instance import Instance, compiled_out
+from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType
+from ascend_jit.matmul_api.settings import KEEP
+from ascend_jit.matmul_api.spec import template_arguments
+
+_NO_CALLBACKS = KernelCopies(MatmulCallBackFunc())
+_STRIDES = "matrixStrideA", "matrixStrideB"
 
 
-@with_checked_calls
-class Matmul(MatmulBatches):
+@with_declared_calls
+class Matmul:
     """`Matmul<A, B, C, BIAS, CFG, CALLBACKS, POLICY>`: one core's share of C = A x B + bias.
 
-    It never offsets by core; the kernel passes tensors that start at its share.
+    It never offsets by core; the kernel passes tensors that start at its share. On a cube core
+    the setters act at once. On a vector core they fill a message for the cube.
     """
+
+    _core: Core | None = None
+    _instance: Instance | None = None
+
+    def __init__(
+        self,
+        a: MatmulType,
+        b: MatmulType,
+        c: MatmulType,
+        bias: MatmulType | None = None,
+        config: MatmulConfig | MatmulApiStaticTiling = CFG_NORM,
+        callbacks: MatmulCallBackFunc | None = None,
+        policy: MatmulPolicy = MatmulPolicy.Default,
+    ) -> None:
+        """C++'s template arguments. Without a type of its own, the bias has C's element type."""
+        own_bias = c if bias is None else bias
+        if not (
+            MatmulType is type(a) is type(b) is type(c) is type(own_bias)
+            and type(config) in (MatmulConfig, MatmulApiStaticTiling)
+            and (not callbacks or isinstance(callbacks, MatmulCallBackFunc))
+        ):
+            given = ", ".join(type(value).__name__ for value in (a, b, c, own_bias, config, callbacks))
+            raise InputError(
+                "bad-argument",
+                f"Matmul got {given}. It takes a MatmulType each for A, B, C and the bias, then a "
+                "MatmulConfig and a MatmulCallBackFunc.",
+            )
+        self._copies = copies = KernelCopies(callbacks) if callbacks else _NO_CALLBACKS
+        policy = policy if type(policy) is MatmulPolicy else as_enum(MatmulPolicy, policy, "policy")
+        self.template = template_arguments(a, b, c, None if own_bias is c else bias, config, policy, copies.fetches)
+        if callbacks:
+            copies.check(a, b, c)
+
+    def attach(self, core: Core, slot: int, tilings: Sequence[Any]) -> CubeUser:
+        """For `REGIST_MATMUL_OBJ`: bind the object to a core, with one tiling or with none yet."""
+        self._core, self._user, self._instance = core, CubeUser(), None
+        self._user.slot, constant = slot, self.template.constant_tiling
+        if tilings or (constant and constant.is_full):
+            tiling = tilings[0] if tilings else None
+            self._instance = Instance(core, self._user, self.template, self._copies, tiling)
+        else:
+            self.template.check(core.launch.mode)
+        return self._user
+
+    def Init(self, tiling: TCubeTiling | None, pipe: TPipe | None = None) -> None:
+        """Take a tiling, and forget all earlier settings.
+
+        Given the `pipe`, a cube core needs no `REGIST_MATMUL_OBJ`.
+        """
+        core = current_core()
+        if self._core is not core:
+            if not core.is_cube or pipe is None:
+                raise _unregistered("Init")
+            require_sys_workspace(core, core.sys_workspace)
+            self.attach(core, 0, ())
+        if not self.template.config.enableInit:
+            compiled_out(core, "Init", "enableInit")
+        self._instance = Instance(core, self._user, self.template, self._copies, tiling)
+
+    def End(self) -> None:
+        """Free L1 and L0 for another object. Tensors and shapes stay set."""
+        self._ready("End").end()
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing_name("Matmul", name)
+
+    def _ready(self, call: str) -> Instance:
+        if self._instance is None or self._core is not current_core():
+            require_kernel()
+            raise _unregistered(call)
+        return self._instance
+
+    # The setters
+
+    def SetTensorA(self, gm: GlobalTensor | LocalTensor | Element, isTransposeA: bool = False) -> None:
+        """Set A and restart the walk. Transposed, it is stored K x M.
+
+        In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
+        """
+        mm = self._ready("SetTensorA")
+        kind = mm.spec.a
+        if kind.format is CubeFormat.SCALAR:
+            setters.set_scalar_a(mm, gm, isTransposeA)
+        else:
+            pointer = pointer_in(gm, (SPACES[kind.position],), "SetTensorA", kind.dtype)
+            setters.set_a(mm, pointer, isTransposeA)
+
+    def SetTensorB(self, gm: GlobalTensor | LocalTensor, isTransposeB: bool = False) -> None:
+        """Set B and restart the walk. Transposed, it is stored N x K."""
+        mm = self._ready("SetTensorB")
+        pointer = pointer_in(gm, (SPACES[mm.spec.b.position],), "SetTensorB", mm.spec.b.dtype)
+        setters.set_b(mm, pointer, isTransposeB)
+
+    def SetSparseIndex(self, indexGlobal: GlobalTensor) -> None:
+        """Where this share's part of a sparse B's index starts, as `pack_sparse` makes it."""
+        mm = self._ready("SetSparseIndex")
+        if not mm.spec.b.isSparse:
+            raise KernelError("bad-config", "SetSparseIndex needs B to be a SparseMatmulType.")
+        mm.settings.sparse_index = pointer_in(indexGlobal, (GM,), "SetSparseIndex", uint8)
+        mm.cursor.note_change("SetSparseIndex")
+
+    def SetBias(self, biasGlobal: GlobalTensor | LocalTensor) -> None:
+        """Start each column from its bias. In MIX, repeat this with every SetTensor."""
+        mm = self._ready("SetBias")
+        if not mm.spec.config.enableSetBias:
+            compiled_out(mm.core, "SetBias", "enableSetBias")
+            return
+        pointer = pointer_in(biasGlobal, mm.spec.bias_spaces, "SetBias", mm.spec.bias.dtype)
+        pending = mm.port.pending
+        pending.bias = pointer if pointer.buffer.is_global else setters.taken(mm, pointer, "SetBias")
+        pending.restarts = True
+
+    def DisableBias(self) -> None:
+        """Go on without the bias."""
+        mm = self._ready("DisableBias")
+        mm.port.pending.bias = None
+        if mm.is_direct:
+            mm.cursor.note_change("DisableBias")
+
+    ClearBias = DisableBias
+
+    def SetQuantScalar(self, quantScalar: UInt64) -> None:
+        """Scale every result by one 64-bit parameter, as `pack_quant` makes it."""
+        setters.set_one_scale(self._ready("SetQuantScalar"), as_int(quantScalar, "quantScalar"))
+
+    def SetQuantVector(self, quantTensor: GlobalTensor | LocalTensor) -> None:
+        """Scale each column by its own parameter, from a uint64 tensor."""
+        mm, call = self._ready("SetQuantVector"), "SetQuantVector"
+        pointer = setters.taken(mm, pointer_in(quantTensor, (GM, UB), call, uint64), call)
+        setters.set_scales(mm, pointer, True, call)
+
+    def SetHF32(self, enableHF32: bool = False, transMode: Int32 = 0) -> None:
+        """Round float32 inputs to 11 fraction bits: ties to even (0) or away (1). Outlasts End."""
+        mm, mode = self._ready("SetHF32"), int(as_flag(transMode, "transMode"))
+        mm.core.hf32_mode = mode if as_flag(enableHF32, "enableHF32") else None
+        mm.cursor.note_change("SetHF32")
+        mm.port.discard("SetHF32")
+
+    def SetTail(self, tailM: Int32 = KEEP, tailN: Int32 = KEEP, tailK: Int32 = KEEP) -> None:
+        """Change this core's share, in elements, until it is changed again. -1 keeps an extent."""
+        setters.set_tail(self._ready("SetTail"), (tailM, tailN, tailK), "SetTail")
+
+    def SetSingleShape(self, singleM: Int32, singleN: Int32, singleK: Int32) -> None:
+        """The same as SetTail."""
+        mm = self._ready("SetSingleShape")
+        setters.set_tail(mm, (singleM, singleN, singleK), "SetSingleShape")
+
+    def SetOrgShape(
+        self,
+        orgM: Int32,
+        orgN: Int32,
+        orgKa: Int32 = 0,
+        orgKb: Int32 | None = None,
+        orgKc: Int32 = 0,
+        orgK: Int32 = 0,
+    ) -> None:
+        """Change the pitches. Despite its name, `orgKc` is C's width; 0 means `orgN`.
+
+        `orgK` is the short form's name for `orgKa`, and `orgKb` is the same unless it is given.
+        """
+        mm, ka = self._ready("SetOrgShape"), orgKa or orgK
+        setters.set_org_shape(mm, (orgM, orgN, ka, ka if orgKb is None else orgKb, orgKc or orgN))
+
+    def SetWorkspace(self, workspace: GlobalTensor | GmAddress, size: Int32 = 0) -> None:
+        """Where asynchronous Iterate and IterateNBatch put their results. A chip ignores `size`."""
+        mm = self._ready("SetWorkspace")
+        if isinstance(workspace, GmAddress):
+            address, workspace = workspace, GlobalTensor(mm.spec.c.dtype)
+            workspace.SetGlobalBuffer(address)
+        mm.settings.workspace = pointer_in(workspace, (GM,), "SetWorkspace", mm.spec.c.dtype)
+
+    def SetUserDefInfo(self, tilingPtr: UInt64) -> None:
+        """A value for the callbacks' `tilingPtr`. In Python it may be any object."""
+        mm = self._ready("SetUserDefInfo")
+        setters.set_user_data(mm, (tilingPtr, mm.settings.user_data[1]), "SetUserDefInfo")
+        mm.port.discard("SetUserDefInfo")
+
+    def SetSelfDefineData(self, dataPtr: UInt64 | GmAddress) -> None:
+        """A value for the callbacks' `dataPtr`. Without enableReuse it is a GM address."""
+        if not self.template.config.enableReuse:
+            require_address(dataPtr, "SetSelfDefineData without enableReuse")
+        mm = self._ready("SetSelfDefineData")
+        setters.set_user_data(mm, (mm.settings.user_data[0], dataPtr), "SetSelfDefineData")
+
+    def SetSubBlockIdx(self, subBlockIdx: UInt8) -> None:
+        """Registering does this. Without it, a CUBE_ONLY kernel passes 0."""
+        if subBlockIdx != GetSubBlockIdx():
+            raise KernelError(
+                "bad-registration",
+                f"SetSubBlockIdx got {shorten(subBlockIdx)}; here, pass {GetSubBlockIdx()}.",
+            )
+
+    def GetSubBlockIdx(self) -> UInt8:
+        """Which of its block's vector cores this is; 0 on a cube core."""
+        return GetSubBlockIdx()
+
+    # One product
 
     def Iterate(
         self,
@@ -47,293 +257,300 @@ class Matmul(MatmulBatches):
     ) -> bool:
         """Compute the next tile into L0C, or add it there. Returns False when none is left.
 
-        With `sync=False`, the first call starts every tile, and the later ones only count them.
+        Where C's type is in CO1, `localCmatrix` gets the sums. With `sync=False`, the first call
+        starts every tile, and the later ones only count them.
         """
-        self._ready("Iterate")
-        self._require_tile_by_tile()
+        mm, co1 = self._ready("Iterate"), None
+        if mm.spec.lacks_iterate:
+            raise KernelError("bad-config", mm.spec.lacks_iterate)
         if not sync:
-            return self._iterate_asynchronously(enPartialSum, localCmatrix)
-        co1 = self._co1(localCmatrix)
-        self._take_cube("Iterate")
-        walk = self._current_walk("Iterate")
-        if walk.next_step == walk.step_count:
-            self._holder = None
-            return False
-        earlier, first = self._holder, walk.next_step
-        if enPartialSum and self._taken:
-            earlier = self._taken_walk(*self._taken)
-        self._take_l0c("Iterate")
-        if enPartialSum:
-            self._add_onto(co1 or earlier, walk)
-        walk.next_step += self._tiles_per_iterate(walk)
-        walk.note_reads("Iterate")
-        if co1 is not None:
-            self._expect_copies()
-            walk.write_sums(co1, first)
-        else:
-            self._holder, self._held_steps = walk, range(first, walk.next_step)
-            current_core().tile_inputs = walk.regions
-        return True
+            mm.require_vector_core("Iterate(sync=False)")
+            if enPartialSum or localCmatrix is not None or mm.callbacks.DataCopyOut:
+                raise unsupported("Iterate(sync=False) with enPartialSum, CO1 or DataCopyOut")
+            return asynchronous.iterate(mm)
+        if localCmatrix is not None or mm.spec.c.position is TPosition.CO1:
+            co1 = _co1(mm, localCmatrix)
+        return iterating.iterate(mm, enPartialSum, co1)
 
-    def GetTensorC(self, gm: Tensor | None = None, *arguments: Any, **keywords: Any) -> Any:
-        """`(dst, enAtomic=0, enSequentialWrite=False, *, sync=True)` takes the current tile.
+    @declared
+    def _to_one(
+        self,
+        gm: GlobalTensor | LocalTensor | None = None,
+        enAtomic: UInt8 = 0,
+        enSequentialWrite: bool = False,
+        *,
+        sync: bool = True,
+    ) -> GlobalTensor | None:
+        mm, call = self._ready("GetTensorC"), "GetTensorC"
+        if not mm.spec.config.enableGetTensorC:
+            compiled_out(mm.core, call, "enableGetTensorC")
+        if sync:
+            walk, target = iterating.held_walk(mm), _destination(mm, gm, enAtomic, call)
+            iterating.take_tile(mm, walk, target, int(enAtomic), enSequentialWrite)
+            return None
+        mm.require_vector_core("GetTensorC(sync=False)")
+        if gm is None:
+            return GlobalTensor.at(asynchronous.next_tile(mm, call).pointer)
+        pointer_in(gm, (UB,), "GetTensorC(sync=False)", mm.spec.c.dtype)
+        asynchronous.copy_next_tile(mm, _destination(mm, gm, enAtomic, call), call)
+        return None
 
-        It goes to its place in C or, if sequential, packed to `dst[0]`. `(gm, ub, ...)` then fills
-        `ub` from the start of `gm`. After an asynchronous Iterate it takes the next tile, into UB;
-        with no tensor, it returns the tile's slot in the workspace.
+    @declared
+    def _to_both(
+        self,
+        gm: GlobalTensor,
+        co2Local: LocalTensor,
+        enAtomic: UInt8 = 0,
+        enSequentialWrite: bool = False,
+        *,
+        sync: bool = True,
+    ) -> None:
+        self._to_one(gm, enAtomic, enSequentialWrite, sync=sync)
+        mm, call = self._ready("GetTensorC"), "GetTensorC(gm, ub)"
+        source = pointer_in(gm, (GM,), call, mm.spec.c.dtype)
+        mm.require_vector_core(call)
+        ub_results.copy_start_in(mm.core, pointer_in(co2Local, (UB,), call, source.dtype), source)
+
+    @with_forms(_to_one, _to_both)
+    def GetTensorC(self, *arguments: Any, **keywords: Any) -> Any:
+        """Take the current tile: to its place in C or, if sequential, packed at the tensor's start.
+
+        `enAtomic` is as in IterateAll. `(gm, co2Local, ...)` then fills the second tensor from the
+        start of the first. After an asynchronous Iterate it takes the next tile, into UB; with no
+        tensor, it returns the tile's slot in the workspace.
         """
-        if gm is None and keywords:
-            keywords = respelled(keywords, ["gm"])
-            gm = keywords.pop("gm", None)
-        ub = None
-        if arguments and isinstance(arguments[0], LocalTensor):
-            ub, arguments = arguments[0], arguments[1:]
-        elif gm is not None and not isinstance(gm, Tensor) and keywords.get("sync") is False:
-            gm, arguments = None, (gm, *arguments)
-        return self._get_tensor_c(gm, ub, *arguments, **keywords)
+        if arguments[1:] and isinstance(arguments[1], LocalTensor):
+            return self._to_both(*arguments, **keywords)
+        if "sync" in keywords and not keywords["sync"] and arguments:
+            if not (arguments[0] is None or isinstance(arguments[0], Tensor)):
+                arguments = None, *arguments
+        return self._to_one(*arguments, **keywords)
 
     def IterateAll(
         self,
-        gm: Tensor,
-        enAtomic: int = 0,
+        gm: GlobalTensor | LocalTensor,
+        enAtomic: UInt8 = 0,
         enSequentialWrite: bool = False,
         waitIterateAll: bool = False,
         fakeMsg: bool = False,
         *,
         sync: bool = True,
     ) -> None:
-        """Compute and write every tile that is left. `enAtomic`: 1 add, 2 max, 3 min."""
-        call, core = "IterateAll", current_core()
-        self._ready(call)
-        atomic = atomic_mode(enAtomic)
-        target = self._destination(gm, atomic, call)
-        self._require_all_at_once(target, sync, waitIterateAll, fakeMsg)
-        is_paired = pairing.is_paired(self)
-        self._take_cube(call, sync and not is_paired)
-        done = {}
-        if pairing.join_request(self, fakeMsg) if is_paired else not fakeMsg:
-            walk = self._current_walk(call)
-            is_relayed = is_paired and not pairing.runs_own_requests(self)
-            walk.actor = core if sync or is_relayed else core.start_background()
-            is_packed = enSequentialWrite and target.buffer.is_global and not self._is_direct
-            self._run_to_end(walk, target, atomic, is_packed)
-            done = {} if sync else walk.actor.publish()
-        if is_paired:
-            pairing.announce_result(self, is_awaited=sync or waitIterateAll)
-            if sync:
-                pairing.await_result(self)
-        if waitIterateAll:
-            self._awaited.append(done)
-        if not self._launch.cube_only:
-            self.End()
+        """Compute and write every tile that is left. `enAtomic`: 1 add, 2 max, 3 min.
 
-    # Tile by tile
+        In MIX, `enSequentialWrite` packs each tile in a slot of a base block's size, and with
+        `sync=False`, `waitIterateAll` allows a WaitIterateAll. `fakeMsg` only keeps IBShare's
+        cores in step.
+        """
+        mm = self._ready("IterateAll")
+        target = _destination(mm, gm, enAtomic, "IterateAll")
+        iterating.iterate_all(mm, target, int(enAtomic), enSequentialWrite, waitIterateAll, fakeMsg, sync)
 
-    def _require_tile_by_tile(self) -> None:
-        self._require_iterate_mode("Iterate", IterateMode.ITERATE_MODE_NORMAL)
-        config, is_mix, cause = self._config, not self._launch.cube_only, None
-        if self._policy is MatmulPolicy.NBuffer33:
-            cause = "The policy NBuffer33"
-        elif config.scheduleType is ScheduleType.OUTER_PRODUCT and config.is_mdl:
-            cause = "OUTER_PRODUCT under MDL"
-        elif is_mix and config.enableMixDualMaster:
-            cause = "enableMixDualMaster"
-        elif is_mix and self._a_type.ibShare and self._b_type.ibShare:
-            cause = "IBShare on both A and B"
-        if cause:
-            raise KernelError("bad-config", f"{cause} has no Iterate. Use IterateAll.")
+    def WaitIterateAll(self) -> None:
+        """Join an IterateAll made with `sync=False` and `waitIterateAll=True`."""
+        mm = self._ready("WaitIterateAll")
+        asynchronous.wait(mm, "WaitIterateAll", "waitIterateAll")
+        if mm.spec.is_paired:
+            pairing.await_result(mm)
 
-    def _co1(self, tensor: LocalTensor | None) -> Pointer | None:
-        if (tensor is None) == (self._c_type.position is TPosition.CO1):
-            raise KernelError(
-                "bad-config",
-                "Iterate(enPartialSum, co1) goes with a C whose MatmulType is in CO1, and this one "
-                f"is in {self._c_type.position.name}. Use both, or neither.",
-            )
-        if tensor is None:
-            return None
-        if not self._launch.cube_only:
-            raise KernelError(
-                "wrong-mode",
-                "In MIX, Iterate(enPartialSum, co1) returns false at once. Use cube_only=True.",
-            )
-        return pointer_of(tensor, self._c_type.dtype, "Iterate", (L0C,))
+    def AsyncGetTensorC(self, c: LocalTensor) -> None:
+        """Start to copy the next tile of an asynchronous Iterate into UB."""
+        mm, call = self._ready("AsyncGetTensorC"), "AsyncGetTensorC"
+        asynchronous.start_copy(mm, pointer_in(c, (UB,), call, mm.spec.c.dtype), call)
 
-    def _iterate_asynchronously(self, is_partial_sum: bool, co1: LocalTensor | None) -> bool:
-        self._require_vector_core("Iterate(sync=False)")
-        if is_partial_sum or co1 is not None or self._callbacks.DataCopyOut:
-            raise unsupported("Iterate(sync=False) with enPartialSum, CO1 or DataCopyOut")
-        self._take_cube("Iterate", sync=False)
-        walk = self._current_walk("Iterate")
-        has_tile = walk.next_step == 0 or self._iterates_left > 0
-        if walk.next_step == 0:
-            self._take_l0c("Iterate")
-            self._start_all_tiles(walk)
-        elif has_tile:
-            self._iterates_left -= 1
-        self.End()
-        return has_tile
+    def WaitGetTensorC(self) -> None:
+        """Let vector code read what AsyncGetTensorC has copied."""
+        mm = self._ready("WaitGetTensorC")
+        mm.require_vector_core("WaitGetTensorC")
+        asynchronous.finish_copies(mm, "WaitGetTensorC")
 
-    def _tiles_per_iterate(self, walk: Walk) -> int:
-        """OUTER_PRODUCT takes two neighbours that share a block of one operand."""
-        step = walk.next_step
-        if (
-            self._config.scheduleType is not ScheduleType.OUTER_PRODUCT
-            or step + 1 == walk.step_count
-        ):
-            return 1
-        p, axis = walk.product, int(walk.product.order == ORDER_M)
-        here, there = walk.tile(step), walk.tile(step + 1)
-        span = p.group * (p.base_m, p.base_n)[axis]
-        is_pair = here[1 - axis] == there[1 - axis] and here[axis] // span == there[axis] // span
-        return 1 + is_pair
+    # Batches, which MIX and CUBE_ONLY spell differently, as in C++
 
-    def _taken_walk(self, walk: Walk, serial: int) -> Walk:
-        """L0C keeps a taken tile's sums. Here they are computed again, from the same inputs."""
-        for pointer, region in walk.reads:
-            if space_of(pointer) == L1 or self._launch.ledger.writes_to(region, serial):
-                raise unsupported(
-                    "enPartialSum onto a taken tile whose inputs are in L1 or have changed",
-                    "Call GetTensorC only after the last Iterate.",
-                )
-        return walk
+    def SetBatchNum(self, batchA: Int32, batchB: Int32) -> None:
+        """In CUBE_ONLY, the matrices of A and of B in each IterateBatch."""
+        mm = self._in_mode("SetBatchNum", cube_only=True)
+        mm.settings.batches = batches.batch_sizes(batchA, batchB)
 
-    def _add_onto(self, earlier: Walk | Pointer | None, walk: Walk) -> None:
-        tile = walk.product.base_m, walk.product.base_n
-        if earlier is None:
-            raise KernelError(
-                "call-order",
-                "enPartialSum has no sums in L0C to add onto, so a chip would start from junk. "
-                "Begin with a plain Iterate, and call End only after the last one.",
-            )
-        for shape in ((w.product.m, w.product.n) for w in (earlier, walk) if isinstance(w, Walk)):
-            if shape != tile:
-                raise KernelError(
-                    "call-order",
-                    f"enPartialSum needs a share of exactly one base block, {tile}, not {shape}. "
-                    "Pin the tiling's baseM and baseN to the share.",
-                )
-        if isinstance(earlier, Walk):
-            walk.continue_from(earlier, accumulator_of(self._a_type.dtype))
-        else:
-            read = Read(earlier, Region.contiguous(earlier.address, 4 * tile[0] * tile[1]))
-            sums = access.load(*read, "enPartialSum").values.copy()
-            access.note_cube_read(self._launch, current_core(), read, "enPartialSum")
-            walk.start_from(private_pointer("L0C", sums, earlier.dtype))
-        self._operands.bias = None  # until the next SetBias
-
-    @partly_emulated
-    def _get_tensor_c(
+    def _batch_in_mix(
         self,
-        tensor: Tensor | None,
-        ub: LocalTensor | None,
-        enAtomic: int = 0,
-        enSequentialWrite: bool = False,
+        gm: GlobalTensor | LocalTensor,
+        batchA: UInt32,
+        batchB: UInt32,
+        enSequentialWrite: bool,
+        matrixStrideA: UInt32 = 0,
+        matrixStrideB: UInt32 = 0,
+        matrixStrideC: UInt32 = 0,  # reserved on the chip too
+        enPartialSum: bool = False,
+        enAtomic: UInt8 = 0,
         *,
         sync: bool = True,
-    ) -> GlobalTensor | None:
-        call, atomic = "GetTensorC", atomic_mode(enAtomic)
-        self._ready(call)
-        self._is_compiled_in(call, "enableGetTensorC")
-        if not sync:
-            self._require_vector_core("GetTensorC(sync=False)")
-            if tensor is None:
-                return self._next_tile_in_workspace(call)
-            pointer_of(tensor, self._c_type.dtype, "GetTensorC(sync=False)", (UB,))
-            self._copy_next_tile(self._destination(tensor, atomic, call), call)
-            return None
-        walk = self._holder
-        if walk is None:
-            raise KernelError(
-                "call-order",
-                "GetTensorC has no tile to write, and a chip would wait for ever. Call it once "
-                "after each Iterate that returns True, before End, and with the same `sync`.",
-            )
-        _require_unchanged(walk)
-        target = self._destination(tensor, atomic, call)
-        if enSequentialWrite and len(self._held_steps) > 1:
-            raise unsupported("A sequential write of OUTER_PRODUCT's two tiles")
-        self._holder, current_core().tile_inputs = None, []
-        self._taken = walk, self._launch.ledger.serial
-        self._deliver(walk, self._held_steps, target, atomic, enSequentialWrite, call)
-        if ub is not None:
-            pointer_of(tensor, self._c_type.dtype, "GetTensorC(gm, ub)")
-            self._require_vector_core("GetTensorC(gm, ub)")
-            local_results.copy_start_in(pointer_of(ub, target.dtype, call, (UB,)), target, call)
-        return None
-
-    # All at once
-
-    def _require_all_at_once(
-        self, target: Pointer, sync: bool, is_awaited: bool, is_fake: bool
+        waitIterateBatch: bool = False,
     ) -> None:
-        self._require_iterate_mode("IterateAll", IterateMode.ITERATE_MODE_ALL)
-        fault = None
-        if not sync or is_awaited:
-            self._require_vector_core("An asynchronous IterateAll")
-            if sync or not target.buffer.is_global:
-                fault = "waitIterateAll needs sync=False, and sync=False needs a result in GM."
-        if self._config.isPartialOutput or space_of(target) == L0C:
-            fault = "isPartialOutput and a C in CO1 have no IterateAll. Use Iterate."
-        if is_fake and not (self._a_type.ibShare or self._b_type.ibShare):
-            fault = "fakeMsg only keeps IBShare's cores in step. Drop it, or set ibShare."
-        if self._a_type.ibShare and self._b_type.ibShare and not target.buffer.is_global:
-            fault = "IBShare on both A and B needs a result in GM."
-        if fault:
+        mm, name = self._ready("IterateBatch"), "IterateBatch"
+        if batchA is False:
+            raise batches.wrong_form(mm, "batchA is False")
+        sizes, c = batches.batch_sizes(batchA, batchB), _destination(mm, gm, enAtomic, name)
+        strides = as_ints((matrixStrideA, matrixStrideB), _STRIDES)
+        call = BatchCall(name, sizes, strides, int(enAtomic), bool(enSequentialWrite))
+        batches.iterate_batch(mm, call, c, enPartialSum, sync, waitIterateBatch)
+
+    def _batch_on_cube(
+        self,
+        gm: GlobalTensor,
+        enPartialSum: bool,
+        enAtomic: UInt8,
+        enSequentialWrite: bool,
+        matrixStrideA: UInt32 = 0,
+        matrixStrideB: UInt32 = 0,
+        matrixStrideC: UInt32 = 0,
+    ) -> None:
+        mm = self._ready("IterateBatch")
+        if enPartialSum and not isinstance(enPartialSum, bool):
+            cause = f"it reads {enPartialSum} and {enAtomic} as enPartialSum and enAtomic"
+            raise batches.wrong_form(mm, cause)
+        if mm.settings.batches is None and mm.spec.config.batchMode > BatchMode.BATCH_LESS_THAN_L1:
+            raise batches.wrong_form(mm, "nothing gave the batch sizes")
+        tiled = max(mm.spec.tiling.BatchNum, 1)
+        sizes, strides = mm.settings.batches or (tiled, tiled), (matrixStrideA, matrixStrideB, 0)
+        self._batch_in_mix(gm, *sizes, enSequentialWrite, *strides, enPartialSum, enAtomic)
+
+    @with_forms(_batch_in_mix, _batch_on_cube)
+    def IterateBatch(self, *arguments: Any, **keywords: Any) -> None:
+        """Compute max(batchA, batchB) products. A stride of 0 elements means the layout's own.
+
+        That is the form in MIX. In CUBE_ONLY it is `(gm, enPartialSum, enAtomic,
+        enSequentialWrite, matrixStrideA=0, matrixStrideB=0, matrixStrideC=0)`, after SetBatchNum.
+        """
+        mm = self._ready("IterateBatch")
+        if fault := mm.spec.lacks("IterateBatch", IterateMode.ITERATE_MODE_BATCH):
             raise KernelError("bad-config", fault)
-        if space_of(target) == UB:
-            self._launch.warn_once(
-                "unconfirmed-on-a2",
-                "The vendor documents IterateAll into UB, but its code for the A2 asserts a "
-                "position in L1. Iterate and GetTensorC are the safe way.",
-            )
+        form = self._batch_on_cube if mm.launch.cube_only else self._batch_in_mix
+        _call_batch_form(mm, form, arguments, respelled(keywords, ["gm"]) if keywords else keywords)
 
-    def _run_to_end(self, walk: Walk, target: Pointer, atomic: int, is_packed: bool) -> None:
-        steps = range(walk.next_step, walk.step_count)
-        if not steps:
+    def IterateNBatch(
+        self,
+        batchLoop: UInt32,
+        batchA: UInt32,
+        batchB: UInt32,
+        enSequentialWrite: bool,
+        matrixStrideA: UInt32 = 0,
+        matrixStrideB: UInt32 = 0,
+        matrixStrideC: UInt32 = 0,
+        enPartialSum: bool = False,
+        enAtomic: UInt8 = 0,
+        *,
+        sync: bool = True,
+        waitIterateBatch: bool = False,
+    ) -> None:
+        """In MIX, `batchLoop` IterateBatch steps along the layouts, into the workspace."""
+        mm, name = self._in_mode("IterateNBatch", cube_only=False), "IterateNBatch"
+        layout, is_allowed = mm.spec.a.layout, mm.spec.config.isNBatch
+        if fault := mm.spec.lacks(name, IterateMode.ITERATE_MODE_N_BATCH):
+            raise KernelError("bad-config", fault)
+        if not is_allowed or layout in (LayoutMode.NONE, LayoutMode.NORMAL):
             raise KernelError(
-                "call-order",
-                "IterateAll has no tile left, so a chip would compute nothing. Call SetTensorA or "
-                "SetTensorB again to restart the walk.",
+                "bad-config",
+                f"{name} needs isNBatch=True and a five-axis layout; it has "
+                f"{is_allowed} and {layout.name}. For NORMAL, use IterateBatch.",
             )
-        self._take_l0c("IterateAll")
-        walk.next_step = steps.stop
-        if is_packed:
-            target = target.advanced(steps.start * walk.product.base_m * walk.product.base_n)
-        self._deliver(walk, steps, target, atomic, is_packed, "IterateAll")
+        sizes, strides = batches.batch_sizes(batchA, batchB), as_ints((matrixStrideA, matrixStrideB), _STRIDES)
+        call = BatchCall(name, sizes, strides, _atomic_mode(enAtomic), bool(enSequentialWrite))
+        batches.iterate_steps(mm, call, as_int(batchLoop, "batchLoop"), enPartialSum, sync, waitIterateBatch)
 
-    # The walk
+    def _step_in_workspace(
+        self, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
+    ) -> GlobalTensor:
+        mm, (m, n, _) = self._ready("GetBatchTensorC"), self._ready("GetBatchTensorC").settings.shape
+        step, window = batches.next_step(mm, sync), max(batches.batch_sizes(batchA, batchB)) * m * n
+        assert mm.settings.workspace is not None
+        return GlobalTensor.at(mm.settings.workspace.advanced(step.number * window))
 
-    def _current_walk(self, call: str) -> Walk:
-        """The walk under way, or a new one if the settings restarted it."""
-        walk = self._walk
-        if walk is None:
-            self._walk = walk = start_walk(self, call)
-            self._slots = None
-        elif walk.next_step == walk.step_count:
-            return walk
-        _require_unchanged(walk)
-        self._require_fresh_inputs(walk, call)
-        return walk
+    def _step_to_ub(
+        self, c: LocalTensor, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
+    ) -> None:
+        mm, call = self._ready("GetBatchTensorC"), "GetBatchTensorC"
+        step = batches.next_step(mm, sync)
+        batches.batch_sizes(batchA, batchB)
+        batches.copy_step_in(mm, step, pointer_in(c, (UB,), call, mm.spec.c.dtype), call)
 
-    def _require_fresh_inputs(self, walk: Walk, call: str) -> None:
-        ledger = self._launch.ledger
-        for name, (pointer, region) in zip("AB", walk.reads, strict=False):
-            fetched = self._in_l1.get(name)
-            if fetched and not walk.is_in_place and (writes := ledger.writes_to(*fetched)):
-                fail(
-                    "stale-input",
-                    f"{call} uses an {name} that {writes[0].describe()} changed after it was "
-                    f"fetched, and L1 may still hold the old values. Call SetTensor{name} again.",
-                )
-            if pointer.buffer.is_global:
-                self._in_l1[name] = region, ledger.serial
+    @with_forms(_step_in_workspace, _step_to_ub)
+    def GetBatchTensorC(self, *arguments: Any, **keywords: Any) -> Any:
+        """Take the next step of an asynchronous IterateNBatch, with `sync=False`.
+
+        It returns the workspace from that step's window on. With a LocalTensor `c` first, it
+        copies the step's results there instead.
+        """
+        mm = self._in_mode("GetBatchTensorC", cube_only=False)
+        if (ub := keywords.pop("c", None)) is not None:
+            arguments = ub, *arguments
+        is_copied = ub is not None or (arguments and isinstance(arguments[0], LocalTensor))
+        form = self._step_to_ub if is_copied else self._step_in_workspace
+        return _call_batch_form(mm, form, arguments, keywords)
+
+    GetBatchC = GetBatchTensorC
+
+    def WaitIterateBatch(self) -> None:
+        """Join a batch call made with `sync=False` and `waitIterateBatch=True`."""
+        mm = self._in_mode("WaitIterateBatch", cube_only=False)
+        asynchronous.wait(mm, "WaitIterateBatch", "waitIterateBatch")
+
+    def _in_mode(self, call: str, cube_only: bool) -> Instance:
+        mm = self._ready(call)
+        if mm.launch.cube_only != cube_only:
+            mode = "CUBE_ONLY" if cube_only else "MIX"
+            raise batches.wrong_form(mm, f"{call} exists only in {mode}")
+        return mm
 
 
-def _require_unchanged(walk: Walk) -> None:
-    if walk.changed_by:
-        raise KernelError(
-            "call-order",
-            f"{walk.changed_by} came in the middle of a walk over the tiles. Call it before "
-            "SetTensorA and SetTensorB, which restart the walk.",
+def _call_batch_form(mm: Instance, form: Form, arguments: Any, keywords: dict[str, Any]) -> Any:
+    try:
+        return form(*arguments, **keywords)
+    except TypeError:
+        if fault := binding_fault(form, *arguments, **keywords):
+            raise batches.wrong_form(mm, fault) from None
+        raise
+
+
+def _atomic_mode(enAtomic: int) -> int:
+    if enAtomic not in (0, 1, 2, 3):
+        raise InputError(
+            "bad-argument",
+            f"enAtomic is {shorten(enAtomic)}; use 0, or 1 to add, 2 for max, 3 for min.",
         )
+    return int(enAtomic)
+
+
+def _destination(mm: Instance, tensor: Any, enAtomic: int, call: str) -> Pointer:
+    """Whatever position C declares, a tensor in GM is taken as it is."""
+    atomic = enAtomic != 0 and _atomic_mode(enAtomic)
+    pointer = pointer_in(tensor, mm.spec.result_spaces, call, mm.spec.c.dtype)
+    if not pointer.buffer.is_global:
+        require_aligned(pointer, call)
+        if pointer.buffer.space == UB and mm.launch.cube_only:
+            mm.require_vector_core(f"{call} into UB")
+        if atomic:
+            raise KernelError("bad-config", f"enAtomic works only in GM; pass 0 to this {call}.")
+    return pointer
+
+
+def _co1(mm: Instance, tensor: LocalTensor | None) -> Pointer:
+    if tensor is None or mm.spec.c.position is not TPosition.CO1:
+        raise KernelError(
+            "bad-config",
+            "Iterate(enPartialSum, co1) goes with a C whose MatmulType is in CO1, and this one "
+            f"is in {mm.spec.c.position.name}. Use both, or neither.",
+        )
+    if not mm.launch.cube_only:
+        raise KernelError(
+            "wrong-mode",
+            "In MIX, Iterate(enPartialSum, co1) returns false at once. Use cube_only=True.",
+        )
+    return pointer_in(tensor, (L0C,), "Iterate", mm.spec.c.dtype)
+
+
+def _unregistered(call: str) -> KernelError:
+    return KernelError(
+        "call-order",
+        f"{call} uses a Matmul that has no tiling on this core. Call REGIST_MATMUL_OBJ(pipe, "
+        "GetSysWorkSpacePtr(), matmul, tiling) first.",
+    )

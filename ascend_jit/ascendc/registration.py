@@ -6,9 +6,9 @@ from typing import Any
 from ascend_jit.ascendc.matmul import Matmul
 from ascend_jit.ascendc.pipe import TPipe
 from ascend_jit.ascendc.system import require_sys_workspace
-from ascend_jit.ascendc.tensor import L0C, L1
+from ascend_jit.base.enums import L0C, L1
 from ascend_jit.base.errors import KernelError, shorten
-from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.machine.cores import Core, CoreReturned, current_core
 from ascend_jit.machine.memory import GmAddress
 from ascend_jit.matmul_api.template_rules import check_objects
@@ -23,31 +23,33 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
     """
     core = current_core()
     objects, tilings = objects_and_tilings[::2], objects_and_tilings[1::2]
-    is_paired = len(objects) == 1 or len(objects) == len(tilings) > 0
-    if not (isinstance(pipe, TPipe) and is_paired and all(isinstance(o, Matmul) for o in objects)):
+    count, is_dual_master = len(objects), True
+    is_well_formed = isinstance(pipe, TPipe) and (count == 1 or count == len(tilings) > 0)
+    for matmul in objects:
+        is_well_formed = is_well_formed and isinstance(matmul, Matmul)
+        is_dual_master &= is_well_formed and matmul.template.config.enableMixDualMaster
+    if not is_well_formed:
         given = ", ".join(type(value).__name__ for value in (pipe, workspace, *objects_and_tilings))
         raise KernelError(
             "bad-registration",
             f"REGIST_MATMUL_OBJ got {shorten(given, 200)}. It takes a TPipe, the system workspace, "
             "and then each Matmul followed by its TCubeTiling.",
         )
-    if len(objects) > _MAX_OBJECTS:
+    if count > _MAX_OBJECTS:
         raise KernelError(
             "bad-registration",
-            f"REGIST_MATMUL_OBJ got {len(objects)} objects, and takes at most {_MAX_OBJECTS}. "
+            f"REGIST_MATMUL_OBJ got {count} objects, and takes at most {_MAX_OBJECTS}. "
             "Reuse an object for products of the same types.",
         )
     _require_first_call(core)
-    require_sys_workspace(workspace)
-    _part_ways(core, all(matmul._config.enableMixDualMaster for matmul in objects))
-    core.objects = objects
+    require_sys_workspace(core, workspace)
+    if not (core.is_cube and core.launch.cube_only):
+        _part_ways(core, is_dual_master)
+    core.objects = []
     for slot, matmul in enumerate(objects):
-        matmul._attach(core, slot)
-    for matmul, tiling in zip(objects, tilings or [None], strict=True):
-        if tilings or (matmul._constant_tiling and matmul._constant_tiling.is_full):
-            matmul._adopt(tiling)
-    if len(objects) > 1:
-        check_objects([matmul._config for matmul in objects])
+        core.objects += [matmul.attach(core, slot, tilings[slot : slot + 1])]
+    if count > 1:
+        check_objects([matmul.template.config for matmul in objects])
 
 
 def _require_first_call(core: Core) -> None:
@@ -60,11 +62,12 @@ def _require_first_call(core: Core) -> None:
             "call. Register all the objects at once.",
         )
     for space in (L1, L0C):
-        if not core.objects and (taken := core.on_chip_used.get(space)):
+        if space in core.on_chip_used and not core.objects:
             raise KernelError(
                 "call-order",
-                f"InitBuffer took {taken} bytes of {space} before REGIST_MATMUL_OBJ, which lays "
-                "Matmul's own buffers over them. Register first; only UB may come earlier.",
+                f"InitBuffer took {core.on_chip_used[space]} bytes of {space} before "
+                "REGIST_MATMUL_OBJ, which lays Matmul's own buffers over them. Register first; "
+                "only UB may come earlier.",
             )
 
 
@@ -72,24 +75,23 @@ def _part_ways(core: Core, is_dual_master: bool) -> None:
     """Only one kind of core runs the code after registration, unless both are masters."""
     launch = core.launch
     if launch.cube_only:
-        if not core.is_cube:
-            core.block.vectors_left_early = True
-            raise CoreReturned
-    elif is_dual_master:
+        core.block.vectors_left_early = True
+        raise CoreReturned
+    if is_dual_master:
         launch.run_both_kinds()
     elif core.is_cube:
         raise CoreReturned
     else:
-        launch.final_checks.append(functools.partial(_require_server, core, current_line()))
+        launch.final_checks.append(functools.partial(_require_server, core, launch.locate()))
 
 
-def _require_server(client: Core, line: Line) -> None:
+def _require_server(client: Core, site: int) -> None:
     launch = client.launch
     (cube,) = launch.numbers(of_cubes=True, block=client.block.index)
     if launch.endings.get(cube) == "returned":
         raise KernelError(
             "deadlock",
-            f"{placed(client.name, line)}: REGIST_MATMUL_OBJ waits for "
+            f"{placed(client.name, line_at(site))}: REGIST_MATMUL_OBJ waits for "
             f"{launch.name_of(cube).lower()}, which returned without calling it. In MIX both kinds "
             "of core must reach it; move it out of the test for ASCEND_IS_AIV.",
         )

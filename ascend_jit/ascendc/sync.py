@@ -1,32 +1,20 @@
 """Synchronisation that a kernel asks for: barriers, cross-core flags, and events within a core."""
 
+import functools
 from collections import Counter
 from enum import IntEnum
-from typing import Any
 
-from ascend_jit.ascendc.system import CHIP, require_vector_cores
-from ascend_jit.ascendc.tensor import UB, GlobalTensor, LocalTensor, pointer_in
+from ascend_jit.ascendc.system import require_vector_cores
+from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
+from ascend_jit.base.calls import Int32, UInt8, UInt16, declared
 from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.enums import as_enum
+from ascend_jit.base.enums import GM, UB, Pipe, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
-from ascend_jit.base.missing import partly_emulated
+from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.operations import Kind, Operation, signal
 from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
-
-
-class Pipe(IntEnum):
-    """A core's instruction queues."""
-
-    PIPE_S = 0
-    PIPE_V = 1
-    PIPE_M = 2
-    PIPE_MTE1 = 3
-    PIPE_MTE2 = 4
-    PIPE_MTE3 = 5
-    PIPE_ALL = 6
-    PIPE_FIX = 10
-
 
 PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pipe
 HardEvent = IntEnum(
@@ -36,25 +24,30 @@ HardEvent = IntEnum(
     "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
     start=0,
 )
+HardEvent.__doc__ = "A flag between two pipes of one core: the one that sets it, then the one that waits."
 
 _ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
 _FLAGS = range(16)
 _BARRIER_FIX = "Every core must call it equally often, those with no work too."
 
 
-@partly_emulated
+@declared
 def SyncAll(
     gmWorkspace: GlobalTensor | None = None,
     ubWorkspace: LocalTensor | None = None,
-    usedCores: int = 0,
+    usedCores: Int32 = 0,
     *,
     isAIVOnly: bool = True,
 ) -> None:
-    """Wait for every core of this kind, or of both kinds. The software form takes workspaces."""
+    """Wait for every core of this kind or, without `isAIVOnly`, of both kinds.
+
+    The software form takes a workspace in GM and one in UB, and waits for the first `usedCores`
+    cores, or for all if that is 0.
+    """
     core = current_core()
     launch, members = core.launch, core.launch.numbers(core.is_cube)
     if gmWorkspace is not None or ubWorkspace is not None or usedCores:
-        pointer_in(gmWorkspace, ("GM",), "SyncAll")
+        pointer_in(gmWorkspace, (GM,), "SyncAll")
         pointer_in(ubWorkspace, (UB,), "SyncAll")
         used = as_int(usedCores, "usedCores") or len(members)
         if not core.index < used <= len(members):
@@ -68,15 +61,17 @@ def SyncAll(
         launch.run_both_kinds()
         members = range(launch.block_dim * (launch.mode.cubes + launch.mode.vectors))
     _require_resident(core, "SyncAll")
+    core.issue(signal("SyncAll", Kind.BARRIER, PIPE_ALL))
     meet(core, "SyncAll", members, _BARRIER_FIX)
 
 
-@partly_emulated
-def CrossCoreSetFlag(flagId: int, *, modeId: int, pipe: Any = None) -> None:
-    """Mode 0 joins all cores of a kind, 1 a block's vector cores, and 2 a block's two kinds."""
-    core, flag = current_core(), _flag(flagId, "CrossCoreSetFlag")
-    if pipe is not None:
-        as_enum(Pipe, pipe, "pipe")
+@declared
+def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None) -> None:
+    """Set flag 0 to 15 for other cores, once `pipe` has done its work.
+
+    Mode 0 joins all cores of a kind, 1 a block's vector cores, and 2 a block's two kinds.
+    """
+    core, flag, own_pipe = current_core(), _flag(flagId, "CrossCoreSetFlag"), _pipe(pipe)
     if modeId not in _MODES or (modeId == _VECTORS_OF_A_BLOCK and core.is_cube):
         raise InputError(
             "bad-argument", f"modeId is {shorten(modeId)}; use 0, 2, or on a vector core 1."
@@ -87,11 +82,12 @@ def CrossCoreSetFlag(flagId: int, *, modeId: int, pipe: Any = None) -> None:
         require_vector_cores(core, "CrossCoreSetFlag's mode 2")
     elif modeId == _ACROSS_KINDS:
         core.launch.run_both_kinds()
+    core.issue(signal("CrossCoreSetFlag", Kind.SET, own_pipe), value=flag)
     post(core, _channel(core, flag, modeId, is_sending=True))
 
 
-@partly_emulated
-def CrossCoreWaitFlag(flagId: int, *, modeId: int | None = None, pipe: Any = None) -> None:
+@declared
+def CrossCoreWaitFlag(flagId: UInt16, *, modeId: UInt8 | None = None, pipe: Pipe | None = None) -> None:
     """Wait for a flag, and count it off. As on an A2, the sender's mode decides who must set it."""
     core, flag = current_core(), _flag(flagId, "CrossCoreWaitFlag")
     channels = [_channel(core, flag, mode, is_sending=False) for mode in _MODES]
@@ -105,37 +101,47 @@ def CrossCoreWaitFlag(flagId: int, *, modeId: int | None = None, pipe: Any = Non
     if not (ready or own or channels[-1].senders):
         raise KernelError("deadlock", f"CrossCoreWaitFlag({flag}) has no core that could set it.")
     take(core, (ready or own or channels[-1:])[0], "Match each wait with a CrossCoreSetFlag.")
+    core.issue(signal("CrossCoreWaitFlag", Kind.WAIT, PIPE_S), value=flag)
 
 
-def PipeBarrier(pipe: Any = None) -> None:
-    """Order one core's pipes, which here always run in program order."""
-    current_core()
-    if pipe is not None:
-        as_enum(Pipe, pipe, "pipe")
+def PipeBarrier(pipe: Pipe | None = None) -> None:
+    """Let a pipe, or all of them, finish its work first. Here they always run in program order."""
+    current_core().issue(signal("PipeBarrier", Kind.BARRIER, _pipe(pipe)))
 
 
-@partly_emulated
-def SetFlag(eventID: int, *, event: Any) -> None:
-    """`SetFlag<event>(eventID)`, between two pipes of one core."""
-    _events()[as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")] += 1
+@declared
+def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
+    """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
+    core, kind, number = current_core(), as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
+    core.events = core.events or Counter()
+    core.events[kind, number] += 1
+    core.issue(_event(Kind.SET, kind), value=number % 2**32)
 
 
-@partly_emulated
-def WaitFlag(eventID: int, *, event: Any) -> None:
-    kind, number = key = as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
-    if not _events()[key]:
+@declared
+def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
+    """`WaitFlag<event>(eventID)`: hold the event's second pipe until the matching `SetFlag`."""
+    core, kind, number = current_core(), as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
+    if not (core.events and core.events[kind, number]):
         raise KernelError(
             "deadlock",
             f"WaitFlag waits for {kind.name} event {number}, which this core has not set. Call "
             "SetFlag first, once for each wait.",
         )
-    _events()[key] -= 1
+    core.events[kind, number] -= 1
+    core.issue(_event(Kind.WAIT, kind), value=number % 2**32)
 
 
-def _events() -> Counter[Any]:
-    core = current_core()
-    core.events = core.events or Counter()
-    return core.events
+@functools.cache
+def _event(kind: Kind, event: HardEvent) -> Operation:
+    setter, waiter = (Pipe[f"PIPE_{name}"] for name in event.name.split("_"))
+    if kind is Kind.SET:
+        return signal("SetFlag", kind, setter, waiter)
+    return signal("WaitFlag", kind, waiter, setter)
+
+
+def _pipe(pipe: Pipe | None) -> Pipe:
+    return PIPE_ALL if pipe is None else as_enum(Pipe, pipe, "pipe")
 
 
 def _flag(flagId: int, call: str) -> int:
@@ -162,10 +168,15 @@ def _channel(core: Core, flag: int, mode: int, is_sending: bool) -> Channel:
 def _require_resident(core: Core, call: str) -> None:
     """Blocks beyond the chip's cores start only when earlier ones end."""
     launch = core.launch
-    limit = CHIP.cube_cores if launch.mode.cubes else CHIP.vector_cores
-    if launch.block_dim > limit:
-        raise KernelError(
-            "deadlock",
-            f"{call} waits for all {launch.block_dim} blocks, and no chip runs more than {limit} "
-            f"at once. Launch at most {limit}, and loop over the rest.",
+
+    def blocks_of(chip: Chip) -> int:
+        return chip.cube_cores if launch.mode.cubes else chip.vector_cores
+
+    if launch.block_dim > (limit := blocks_of(launch.chip)):
+        message = (
+            f"{call} waits for all {launch.block_dim} blocks, and {launch.chip.name} runs no more "
+            f"than {limit} at once. Launch at most {limit}, and loop over the rest."
         )
+        if launch.names_chip or launch.block_dim > blocks_of(DEFAULT_CHIP):
+            raise KernelError("deadlock", message)
+        launch.warn_once("too-many-blocks", message)

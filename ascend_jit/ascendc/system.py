@@ -4,36 +4,41 @@ from typing import Any
 
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError, shorten
-from ascend_jit.chips import DEFAULT_SOC, find_chip
+from ascend_jit.chips import DEFAULT_CHIP
+from ascend_jit.base.calls import Int64, UInt32, declared
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import GmAddress
 
-CHIP = find_chip(DEFAULT_SOC)  # a core is the same on every emulated chip
 _NEVER_REACHED = (
     "is for vector cores, and they never get here: in CUBE_ONLY they return inside "
     "REGIST_MATMUL_OBJ. Put the Matmul's code under `if ASCEND_IS_AIC`, or use MIX."
 )
 
 
-def GetBlockIdx() -> int:
+def GetBlockIdx() -> Int64:
     """This core's index: its block on a cube core, and 2 * block + sub-block on a vector core."""
     return current_core().index
 
 
-def GetBlockNum() -> int:
+def GetBlockNum() -> Int64:
     """The launch's blockDim, in MIX too."""
     return current_core().launch.block_dim
 
 
-def GetSubBlockIdx() -> int:
+def GetSubBlockIdx() -> Int64:
     """Which of its block's vector cores this is; 0 on a cube core."""
     return current_core().index % GetTaskRatio()
 
 
-def GetTaskRatio() -> int:
+def GetTaskRatio() -> Int64:
     """Cores of this one's kind in each block."""
     core = current_core()
     return 1 if core.is_cube else core.launch.mode.vectors
+
+
+def Ceil(value: UInt32, divisor: UInt32) -> UInt32:
+    """`value / divisor`, rounded up."""
+    return -(-value // divisor)
 
 
 class _KindTest:
@@ -56,16 +61,8 @@ class _KindTest:
 ASCEND_IS_AIC, ASCEND_IS_AIV = _KindTest(is_cube=True), _KindTest(is_cube=False)
 
 
-def runs_vector_call(call: str) -> bool:
-    """Whether this core executes a vector call. A cube core skips it, as on a chip."""
-    core = current_core()
-    if core.is_cube:
-        require_vector_cores(core, call)
-    return not core.is_cube
-
-
 def require_vector_cores(core: Core, call: str) -> None:
-    """A cube core has reached a call that means nothing unless its vector cores get here too."""
+    """A cube core skips a vector call, which means nothing unless its vector cores get here too."""
     if not core.launch.mode.vectors:
         raise KernelError(
             "wrong-mode", f"{call} needs vector cores, and this kernel type has none."
@@ -86,7 +83,7 @@ def _vectors_left_early(core: Core) -> bool:
 def SetSysWorkspace(workspace: GmAddress) -> None:
     """Name the system workspace, in a kernel whose launch does not."""
     current_core().sys_workspace = require_address(workspace, "SetSysWorkspace")
-    workspace._buffer.is_workspace = True
+    workspace.buffer.use_as_workspace()
 
 
 SetSysWorkSpace = SetSysWorkspace  # Ascend C has both spellings
@@ -99,7 +96,7 @@ def GetSysWorkSpacePtr() -> GmAddress | None:
 
 def GetUserWorkspace(workspace: GmAddress) -> GmAddress:
     """The part of `workspace` after the system's share."""
-    return require_address(workspace, "GetUserWorkspace") + CHIP.sys_workspace_bytes
+    return require_address(workspace, "GetUserWorkspace") + DEFAULT_CHIP.sys_workspace_bytes
 
 
 def require_address(value: Any, call: str) -> GmAddress:
@@ -112,20 +109,21 @@ def require_address(value: Any, call: str) -> GmAddress:
     return value
 
 
-def require_sys_workspace(workspace: Any) -> None:
-    needed = CHIP.sys_workspace_bytes
-    if not isinstance(workspace, GmAddress):
+def require_sys_workspace(core: Core, workspace: Any) -> None:
+    needed = core.launch.chip.sys_workspace_bytes
+    if type(workspace) is not GmAddress:
         raise KernelError(
             "no-workspace",
             f"Matmul needs a system workspace of {needed} bytes, and got {shorten(workspace)}. "
             "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace`, or call "
             "SetSysWorkspace; then register with GetSysWorkSpacePtr().",
         )
-    buffer, offset = workspace._buffer, workspace._offset
-    given = max(buffer.end - buffer.start - offset, 0) if offset >= 0 else 0
+    buffer, offset = workspace.buffer, workspace.offset
+    given = buffer.end - buffer.start - offset if offset >= 0 else 0
     if given < needed:
         raise KernelError(
             "short-workspace",
-            f"The system workspace needs {needed} bytes, and `{buffer.name}` gives it {given}. "
+            f"The system workspace needs {needed} bytes, and `{buffer.name}` gives it "
+            f"{max(given, 0)}. "
             "Allocate GetLibApiWorkSpaceSize() bytes, plus whatever the kernel itself uses.",
         )

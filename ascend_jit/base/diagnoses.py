@@ -22,8 +22,9 @@ SILENCEABLE = frozenset(
         "nz-dirty-padding", "nz-result-unaligned", "on-chip-overcommitted", "packed-rows-overlap",
         "past-declared-size", "past-edge", "platform-already-chosen", "quant-unsigned", "race",
         "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
-        "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "unconfirmed-on-a2",
-        "unread-input", "unwritten-output", "unwritten-read", "vector-code-skipped",
+        "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks",
+        "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
+        "vector-code-skipped",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

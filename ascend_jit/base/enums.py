@@ -29,6 +29,31 @@ class TPosition(IntEnum):
     TSCM = 13
 
 
+# The memories. HOST is the emulator's own, which stands in for a Matmul object's.
+GM, UB, L1, L0A, L0B, L0C, HOST = "GM", "UB", "L1", "L0A", "L0B", "L0C", "host"
+SPACES = {
+    TPosition.GM: GM,
+    **dict.fromkeys((TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC, TPosition.CO2), UB),
+    **dict.fromkeys((TPosition.TSCM, TPosition.A1, TPosition.B1, TPosition.C1), L1),
+    TPosition.A2: L0A,
+    TPosition.B2: L0B,
+    TPosition.CO1: L0C,
+}
+
+
+class Pipe(IntEnum):
+    """A core's instruction queues."""
+
+    PIPE_S = 0
+    PIPE_V = 1
+    PIPE_M = 2
+    PIPE_MTE1 = 3
+    PIPE_MTE2 = 4
+    PIPE_MTE3 = 5
+    PIPE_ALL = 6
+    PIPE_FIX = 10
+
+
 class CubeFormat(IntEnum):
     """How a matrix is laid out in memory."""
 
@@ -60,6 +85,18 @@ class DataType(IntEnum):
     DT_BF16 = 27
     DT_INT4 = 29
     DT_BFLOAT16 = 33
+
+
+class RoundMode(IntEnum):
+    """How `Cast` rounds."""
+
+    CAST_NONE = 0  # as CAST_RINT, where precision is lost
+    CAST_RINT = 1  # to nearest, ties to even
+    CAST_FLOOR = 2
+    CAST_CEIL = 3
+    CAST_ROUND = 4  # to nearest, ties away from zero
+    CAST_TRUNC = 5
+    CAST_ODD = 6  # to the neighbour whose last bit is 1
 
 
 def as_enum(kind: type[_Enum], value: Any, name: str) -> _Enum:

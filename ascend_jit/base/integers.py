@@ -1,6 +1,7 @@
 """Rounding and validation of the integers that shapes and tilings are made of."""
 
 import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
@@ -29,8 +30,17 @@ def as_int(value: Any, name: str) -> int:
         ) from None
 
 
+def as_ints(values: Sequence[Any], names: Iterable[str]) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, values))
+    except TypeError:
+        return tuple(map(as_int, values, names))
+
+
 def as_flag(value: Any, name: str) -> bool:
     """`value` as a bool. Only True, False, 0 and 1 pass, so that "false" cannot read as true."""
+    if value is True or value is False:
+        return value
     if getattr(value, "ndim", 0) == 0 and value in (0, 1):
         return bool(value)
     raise InputError("bad-argument", f"{name} must be True or False, not {shorten(value)}.")

@@ -11,6 +11,7 @@ from types import CodeType, FrameType
 from greenlet import getcurrent
 
 _PACKAGE_DIR = str(Path(__file__).parents[1] / "_").removesuffix("_")  # with its trailing separator
+_LINE_BITS = 32
 
 Line = tuple[str, int] | None  # a file and a line in it; None inside a ready-made operator
 
@@ -25,10 +26,36 @@ def _users_frame(frame: FrameType | None) -> FrameType | None:
     return frame
 
 
+class _FileNumbers(dict[str, int]):
+    """Each file's part of a site. This package's own files have 0."""
+
+    def __missing__(self, filename: str) -> int:
+        if filename.startswith(_PACKAGE_DIR):
+            return self.setdefault(filename, 0)
+        number = next(_numbers)
+        _files[number] = filename
+        return self.setdefault(filename, number << _LINE_BITS)
+
+
+_numbers, _files, _file_numbers = itertools.count(1), dict[int, str](), _FileNumbers()
+
+
+def current_site() -> int:
+    """The Python kernel's line that the running core is on, as one integer, or else 0."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if file := _file_numbers[frame.f_code.co_filename]:
+            return file + frame.f_lineno
+        frame = frame.f_back
+    return 0
+
+
+def line_at(site: int) -> Line:
+    return (_files[site >> _LINE_BITS], site % 2**_LINE_BITS) if site else None
+
+
 def current_line() -> Line:
-    """The kernel's line that the running core is on."""
-    frame = _users_frame(sys._getframe(1))
-    return None if frame is None else (frame.f_code.co_filename, frame.f_lineno)
+    return line_at(current_site())
 
 
 def calling_frame() -> FrameType | None:

@@ -1,8 +1,10 @@
 """The emulated chips. Figures are from Huawei's CANN 8.1.RC1 platform files."""
 
+import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+from ascend_jit.base.enums import GM, L0A, L0B, L0C, L1, UB
 from ascend_jit.base.errors import InputError, shorten, unsupported
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -31,6 +33,20 @@ class Chip:
     fixpipe_bytes: int = 2 * KIB
     sys_workspace_bytes: int = 16 * MIB
 
+    # From each memory, those that DataCopy reaches.
+    copy_paths: ClassVar = {GM: (UB, L1), UB: (GM, UB, L1), L1: (GM,)}
+
+    @functools.cached_property
+    def buffer_bytes(self) -> dict[str, int]:
+        """What a kernel's own buffers may take of each on-chip memory."""
+        return {
+            UB: self.ub_capacity,
+            L1: self.l1_buffer_bytes,
+            L0A: self.l0a_bytes,
+            L0B: self.l0b_bytes,
+            L0C: self.l0c_bytes,
+        }
+
     @property
     def vector_cores(self) -> int:
         return 2 * self.cube_cores
@@ -55,6 +71,7 @@ CHIPS = (
     Chip("Ascend910_9391", "Atlas A3", 24, 1850, 192 * MIB, 64 * GIB),
     Chip("Ascend910_9392", "Atlas A3", 24, 1850, 192 * MIB, 64 * GIB),
 )
+DEFAULT_CHIP = CHIPS[0]
 _OTHER_FAMILIES = ("310", "910a", "950", "91095")
 
 

@@ -22,6 +22,8 @@ from typing import Any, TypeVar, cast
 import llvmlite
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError
@@ -31,9 +33,10 @@ from ascend_jit.engine.observer import current_observer
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "base/integers.py", "base/packing.py")
+_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "machine/jitted/*.py", "base/integers.py", "base/packing.py")
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
 _loading = threading.Lock()
+_libraries: list[Any] = []  # their code must outlive every operation that points to it
 
 if numba.config.DISABLE_JIT:
     raise InputError(
@@ -50,6 +53,30 @@ def entry_point(function: _Function) -> _Function:
     """Jit a function of integers that Python calls without the GIL, on first use."""
     signature = (numba.int64,) * len(inspect.signature(function).parameters)
     return _on_first_use(function, lambda: _load(function, signature, cache_folder()))
+
+
+def routine(function: Callable[[int, int, int, int], int]) -> Callable[[], int]:
+    """Jit a function of four integers for `call_routine`. The result gives its address."""
+    signature = (numba.int64,) * 4
+
+    @functools.cache
+    def load() -> tuple[int, Any]:
+        with _loading:
+            dispatcher = _load(function, signature, cache_folder(), no_cfunc_wrapper=False)
+        compiled = dispatcher.overloads[signature]
+        name = compiled.fndesc.llvm_cfunc_wrapper_name
+        return compiled.library.get_pointer_to_function(name), dispatcher
+
+    return lambda: load()[0]
+
+
+def compile_function(module: Any, name: str) -> int:
+    """The address of a function in a module of LLVM IR, which is too small to be worth a file."""
+    with _interrupts_between_passes(), global_compiler_lock:
+        library = cpu_target.target_context.codegen().create_library(name)
+        library.add_ir_module(module)
+        _libraries.append(library)
+        return int(library.get_pointer_to_function(name))
 
 
 def array_entry_point(*examples: Any) -> Callable[[_Function], _Function]:
@@ -89,8 +116,10 @@ def _folder_for(sources: Path) -> Path | None:
     return engine and engine / f"{sources.name}-{digest.hexdigest()[:20]}"
 
 
-def _load(function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None) -> Any:
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+def _load(
+    function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None, **options: bool
+) -> Any:
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS | options)
     if folder is not None:
         setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:

@@ -15,7 +15,7 @@ from ascend_jit.engine.isa import Isa, host_isa
 Value = Any  # an llvmlite value; the library has no type stubs
 
 I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
-F16, F32 = ir.HalfType(), ir.FloatType()
+F16, F32, F64 = ir.HalfType(), ir.FloatType(), ir.DoubleType()
 vector = ir.VectorType
 _STAY_ROLLED = ("unroll.disable", "disable_nonforced")
 
@@ -48,7 +48,7 @@ class Emitter:
         return self.builder.select(condition, self._like(if_false, if_true), if_false)
 
     def clamp(self, value: Value, low: Any, high: Any) -> Value:
-        is_float = value.type.element == F32
+        is_float = value.type.element in (F32, F64)
         compare = self.builder.fcmp_ordered if is_float else self.builder.icmp_signed
         value = self.select(compare("<", value, self._like(value, low)), low, value)
         return self.select(compare(">", value, self._like(value, high)), high, value)

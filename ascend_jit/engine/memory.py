@@ -41,6 +41,16 @@ def viewer(record: type[_Record]) -> Callable[[int], _Record]:
 
 
 @primitive
+def read_byte(emit: Emitter, address: Value) -> Value:
+    return emit.builder.zext(emit.load(I8, address), I64)
+
+
+@primitive
+def write_byte(emit: Emitter, address: Value, value: Value) -> None:
+    emit.store(emit.builder.trunc(value, I8), address)
+
+
+@primitive
 def read_int32(emit: Emitter, address: Value) -> Value:
     return emit.builder.sext(emit.load(I32, address), I64)
 
@@ -80,6 +90,19 @@ def atomic_or(emit: Emitter, address: Value, value: Value) -> None:
 def copy_bytes(emit: Emitter, target: Value, source: Value, count: Value) -> None:
     arguments = [emit.pointer(target, I8), emit.pointer(source, I8), count, I1(0)]
     emit.call("llvm.memcpy.p0.p0.i64", ir.VoidType(), arguments)
+
+
+@primitive
+def fill_bytes(emit: Emitter, target: Value, byte: Value, count: Value) -> None:
+    arguments = [emit.pointer(target, I8), emit.builder.trunc(byte, I8), count, I1(0)]
+    emit.call("llvm.memset.p0.i64", ir.VoidType(), arguments)
+
+
+@primitive
+def call_routine(emit: Emitter, address: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
+    """Call compiled code that takes four integers and returns one."""
+    kind = ir.FunctionType(I64, [I64] * 4).as_pointer()
+    return emit.builder.call(emit.builder.inttoptr(address, kind), [a, b, c, d])
 
 
 @primitive

@@ -1,104 +1,175 @@
-"""A launch's cores, the blocks that group them, and which one is running."""
+"""A launch's cores, the blocks that group them, and `issue`, their only door to memory."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NoReturn, Protocol, cast
 
+import numpy as np
+
+from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.errors import KernelError
-from ascend_jit.machine.memory import GmAddress
-from ascend_jit.machine.ordering import Actor
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import Line, placed
+from ascend_jit.machine.memory import NOWHERE, Arena, Buffer, GmAddress, Pointer, host_pointer
+from ascend_jit.machine.operations import Kind, Operation
+from ascend_jit.machine.ordering import Actor, Clock
 
 if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
+
+_MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
+_MMADS_PER_TURN = 128
+_MMAD = Kind.MMAD
 
 
 class CoreReturned(BaseException):
     """Ends a core's body early, as the `return` inside REGIST_MATMUL_OBJ does."""
 
 
+class CubeUser:
+    """A library object's claim on L1 and L0."""
+
+    slot = 0  # its place among the registered objects
+    l1_bytes = 0
+    needs_end = True  # before another may use them
+
+
 class Block:
     """A cube core and the vector cores beside it."""
 
-    __slots__ = (
-        "cube_client",
-        "index",
-        "shared_inputs",
-        "vectors_have_started",
-        "vectors_left_early",
-    )
-
-    def __init__(self, index: int) -> None:
-        self.index = index
-        self.cube_client: Core | None = None  # the vector core whose Iterate loop holds the cube
-        self.vectors_have_started = False
-        self.vectors_left_early = False  # inside REGIST_MATMUL_OBJ
-        self.shared_inputs: dict[int, Any] = {}  # IBShare's requests, by registered object
+    cube_client: "Core | None" = None  # the vector core whose Iterate loop holds the cube
+    vectors_have_started = False
+    vectors_left_early = False  # inside REGIST_MATMUL_OBJ
+    index: int
 
 
 class Core(Actor):
     """One run of the kernel's body, on a cube core or a vector core."""
 
-    __slots__ = (
-        "atomic",
-        "atomic_dtype",
-        "background",
-        "block",
-        "cube_user",
-        "events",
-        "hf32_mode",
-        "hint",
-        "index",
-        "is_cube",
-        "launch",
-        "number",
-        "objects",
-        "on_chip_used",
-        "sys_workspace",
-        "tile_inputs",
-    )
+    sys_workspace: GmAddress | None = None
+    objects: Sequence[CubeUser] = ()  # the registered Matmul objects
+    cube_user: CubeUser | None = None  # the one whose data is in L1 and L0
+    tile_inputs: Sequence[Region] = ()  # of a tile that Iterate made and nothing has taken
+    hf32_mode: int | None = None  # SetHF32's transMode, while it is on
+    atomic = 0  # what copies to global memory do with the old value
+    atomic_dtype: DType | None = None
+    events: Counter[tuple[int, int]] | None = None  # SetFlag calls that no WaitFlag has matched
+    hint = ""  # for errors, if the tiling leaves this core no work
+    background: Actor | None = None
+    _mmads = 0
 
     def __init__(self, launch: "Launch", number: int, is_cube: bool, index: int, block: Block):
         super().__init__(launch.name_of(number))
-        self.launch = launch
+        self.launch, self.log = launch, launch.log
         self.number = number  # among the cores of both kinds
         self.is_cube = is_cube
         self.index = index  # among its own kind, as GetBlockIdx counts
         self.block = block
-        self.sys_workspace: GmAddress | None = None
-        self.objects: tuple[Any, ...] = ()  # the registered Matmul objects
-        self.hf32_mode: int | None = None  # SetHF32's transMode, while it is on
-        self.atomic = 0  # what copies to global memory do with the old value
-        self.atomic_dtype: DType | None = None
-        self.cube_user: Any = None  # the Matmul object whose data is in L1 and L0
-        self.tile_inputs: list[Region] = []  # of a tile that Iterate made and nothing has taken
         self.on_chip_used: dict[str, int] = {}  # bytes that InitBuffer has taken of each memory
-        self.events: Counter[Any] | None = None  # SetFlag calls that no WaitFlag has matched
-        self.hint = ""  # for errors, if the tiling leaves this core no work
-        self.background: Actor | None = None
+        self.arenas: dict[str, Arena] = {}
+        self.log.ledger.actors[self.key] = self
 
-    def release(self) -> None:
-        """After the body, drop the cycles that would keep memory alive. Only End frees the cube."""
-        self.objects, self.cube_user, self.sys_workspace = (), None, None
+    def issue(
+        self,
+        operation: Operation,
+        target: Pointer = NOWHERE,
+        first: Pointer = NOWHERE,
+        second: Pointer = NOWHERE,
+        bias: Pointer = NOWHERE,
+        quant: Pointer = NOWHERE,
+        value: int = 0,
+        origin: int = 0,
+        actor: Actor | None = None,
+    ) -> None:
+        """Add an operation to the log, as this core's own or as an `actor` that it has started."""
+        log, pointers, states = self.log, (target, first, second, bias, quant), None
+        for operand, extent, is_written in operation.extents:
+            pointer = pointers[operand]
+            buffer = pointer.buffer
+            is_inside = buffer.start <= pointer.address <= pointer.limit - extent
+            if not is_inside or buffer.is_watched or (is_written and self.tile_inputs):
+                found = log.checks.inspect(self, operation, operand, pointer)
+                states = states if found is None else found
+        if states is not None:
+            log.drain()
+        # Other cores may have run during the checks, so the log is touched only now.
+        ledger, actor = log.ledger, actor or self
+        if not operation.address:
+            operation.encode()
+        ledger.operations[operation.address] = operation
+        log.rows.fromlist(
+            [
+                *(operation.address, self.launch.locate(), self.key, actor.key, actor.time),
+                *(value, origin, target.address, first.address, second.address),
+                *(bias.address, quant.address),
+            ]
+        )
+        log.serial += 1
+        for operand, _, is_written in operation.extents:
+            buffer = pointers[operand].buffer
+            ledger.buffers[buffer] = None  # rows hold bare addresses, so this keeps it alive
+            if is_written and buffer.is_global:
+                log.written[buffer] = log.serial
+        if states is not None:
+            log.drain(shadow=states.ctypes.data - first.address)
+        elif log.serial >= log.full_at:
+            log.drain()
+        if operation.kind is _MMAD:
+            self._mmads += 1
+            if self._mmads % _MMADS_PER_TURN == 0:  # so that a full log has work for every thread
+                self.launch.scheduler.pause()
+
+    def learn(self, clock: Clock) -> None:
+        self.log.teach(self, clock)
 
     def start_background(self) -> Actor:
         """The actor for an asynchronous call, which comes after all that this core has done."""
         if self.background is None:
-            self.background = Actor(self.name, starter=self)
-        self.background.learn(self.publish())
+            self.background = Actor(self.name)
+            self.background.starter = self
+            self.log.ledger.actors[self.background.key] = self.background
+        self.log.teach(self.background, self.publish())
         return self.background
 
+    def buffer(self, name: str, space: str, address: int, byte_count: int) -> Buffer:
+        """Part of one of this core's on-chip memories."""
+        if space not in self.arenas:
+            self.log.hold(Arena.BYTES)
+            self.arenas[space] = Arena(space)
+        return self.arenas[space].buffer(name, address, byte_count)
 
-running: ContextVar[Core] = ContextVar("core")
+    def spare_buffer(self, name: str, space: str, byte_count: int) -> Buffer:
+        """On-chip memory that is no part of the kernel's, for a library's own use."""
+        self.log.hold(Arena.BYTES)
+        return Arena(space).buffer(name, 0, byte_count)
+
+    def scratch(self, name: str, count: int, dtype: DType) -> Pointer:
+        """Host memory that stands in for a library's own, and whose bytes have no states."""
+        self.log.hold(count * dtype.size)
+        return host_pointer(name, np.empty(count, dtype.dtype))
+
+    def blame(self, error: AscendError, line: Line) -> None:
+        if self.hint and error.code in _MISPLACED:
+            error.message += f" {self.hint}"
+        error.locate(placed(self.name, line))
 
 
-def current_core() -> Core:
-    try:
-        return running.get()
-    except LookupError:
+class _NoCore:
+    def __getattr__(self, name: str) -> None:
+        require_kernel()
+
+
+NO_CORE = cast(Core, _NoCore())  # any use of it is an error
+running: ContextVar[Core] = ContextVar("core", default=NO_CORE)
+current_core = running.get
+
+
+def require_kernel() -> None:
+    if current_core() is NO_CORE:
         raise KernelError(
             "outside-kernel",
             "This call belongs inside a running kernel. Decorate the function with @kernel and "
             "launch it as name[blockDim](...).",
-        ) from None
+        )

@@ -1,24 +1,20 @@
-"""One launch of a kernel: its cores take turns, and share one queue of cube work and one ledger."""
+"""One launch of a kernel on a chip: its cores take turns, and share one log."""
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ascend_jit.base.diagnoses import current_policy, warn
 from ascend_jit.base.errors import AscendError
-from ascend_jit.base.source_lines import current_line, line_of, placed
+from ascend_jit.base.source_lines import line_at, line_of, placed
+from ascend_jit.chips import Chip
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
-from ascend_jit.engine.threads import thread_count
 from ascend_jit.machine.cores import Block, Core, CoreReturned, current_core, running
-from ascend_jit.machine.ledger import Ledger
+from ascend_jit.machine.log import Checks, Log
 from ascend_jit.machine.ordering import Signal
-from ascend_jit.machine.outputs import Outputs
-from ascend_jit.machine.overflow import watching_overflow
-from ascend_jit.machine.queue import CubeQueue
-from ascend_jit.machine.regions import Region
 from ascend_jit.machine.scheduler import Scheduler
 
-_MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
+_Part = TypeVar("_Part")
 
 
 class Mode(NamedTuple):
@@ -29,6 +25,28 @@ class Mode(NamedTuple):
     vectors: int = 2
 
 
+class Program(NamedTuple):
+    """What a front end gives the machine to run."""
+
+    body: Callable[[Core], None]
+    mode: Mode
+    locate: Callable[[], int]  # the site of the call that the running core is making
+    checks: Checks
+
+
+class Parts(dict[type, object]):
+    """What the layers above keep for one launch, by its class, which is called with the launch."""
+
+    launch: "Launch"
+
+    def __missing__(self, kind: type) -> object:
+        return self.setdefault(kind, kind(self.launch))
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, kind: type[_Part]) -> _Part: ...
+
+
 class Launch:
     """Cores are numbered with the leading kind first: cubes in CUBE_ONLY, otherwise vectors.
 
@@ -36,40 +54,35 @@ class Launch:
     another is on a chip of its own, and the two go to `run_together`.
     """
 
+    names_chip = False  # with `soc=`, rather than by way of an operator, a case or a platform
+
     def __init__(
-        self,
-        block_dim: int,
-        mode: Mode,
-        body: Callable[[Core], None],
-        beside: "Launch | None" = None,
+        self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None
     ) -> None:
-        self.block_dim, self.mode, self.cube_only = block_dim, mode, mode.cube_only
+        self._body, mode, self.locate, checks = program
+        self.block_dim, self.chip, self.mode, self.cube_only = block_dim, chip, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
-        self.scheduler: Scheduler = beside.scheduler if beside else Scheduler()
-        self.queue: CubeQueue = beside.queue if beside else CubeQueue(thread_count())
-        self.ledger = Ledger(self.queue, self.warn_once)
-        self.outputs = Outputs(self.ledger)
+        self.scheduler: Scheduler = beside.scheduler if beside else Scheduler(self.locate)
+        self.log: Log = beside.log if beside else Log(checks)
         self.signals: dict[Hashable, Signal] = {}
-        self.corners: dict[Hashable, int] = {}  # the first address seen of each matrix
         self.endings: dict[int, str] = {}  # how each finished core left, by number
         self.final_checks: list[Callable[[], None]] = []
-        self._body = body
+        self.parts = Parts()
+        self.parts.launch = self
         self._blocks: dict[int, Block] = {}
         self._runs_both_kinds = False
         self._warned: set[str] = beside._warned if beside else set()
 
-    def run(self) -> None:
-        run_together([self])
-
     def check_at_end(self) -> None:
         for check in self.final_checks:
             check()
-        self.outputs.check()
+        self.log.checks.check_at_end(self)
 
     def release(self) -> None:
         """The cores point back here, so the arrays would otherwise wait for the collector."""
-        del self.ledger, self.outputs, self.signals, self.corners, self.final_checks
+        self.log.release()
+        del self.log, self.parts, self.signals, self.final_checks
         del self._blocks, self._body, self.scheduler
 
     def run_both_kinds(self) -> None:
@@ -90,24 +103,21 @@ class Launch:
             return f"Core {number}"
         return f"{'Vector' if self.cube_only else 'Cube'} core {number - self.core_count}"
 
-    def await_cube(self, region: Region) -> None:
-        """Have `region` computed. Other cores issue their work first, to keep every thread busy."""
-        if self.queue.is_waiting_for(region):
-            self.scheduler.pause()
-        self.queue.before_read(region)
-
     def warn_once(self, code: str, message: str, place: str = "") -> None:
         """Warn for the first core that meets a condition; the others would only repeat it."""
         if code not in self._warned:
             self._warned.add(code)
-            warn(code, message, place or placed(current_core().name, current_line()))
+            warn(code, message, place or placed(current_core().name, line_at(self.locate())))
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
-        numbers = self.numbers(of_cubes)
+        numbers, per_block = self.numbers(of_cubes), self.mode.cubes if of_cubes else self.mode.vectors
         for index, number in enumerate(numbers):
-            place = index * self.block_dim // len(numbers)
-            block = self._blocks.get(place) or self._blocks.setdefault(place, Block(place))
-            yield functools.partial(self._run_core, Core(self, number, of_cubes, index, block))
+            place = index // per_block
+            if place not in self._blocks:
+                self._blocks[place] = Block()
+                self._blocks[place].index = place
+            core = Core(self, number, of_cubes, index, self._blocks[place])
+            yield functools.partial(self._run_core, core)
 
     def _run_core(self, core: Core) -> None:
         running.set(core)  # each core has a context of its own
@@ -118,24 +128,23 @@ class Launch:
         except CoreReturned:
             self.endings[core.number] = "returned inside REGIST_MATMUL_OBJ"
         except AscendError as error:
-            if core.hint and error.code in _MISPLACED:
-                error.message += f" {core.hint}"
-            error.locate(placed(core.name, line_of(error)))
+            if error is not core.log.failure:
+                core.blame(error, line_of(error))
             raise
         except Exception as error:
             error.add_note(f"Raised on simulated {core.name.lower()} of {self.core_count}.")
             raise
-        finally:
-            core.release()
+        finally:  # the ledger keeps the core, which must not keep memory. Only End frees the cube
+            core.objects, core.cube_user, core.sys_workspace, core.arenas = (), None, None, {}
 
     def _report_ranges(self) -> None:
-        if self.queue.noticed & CAST_OVERFLOWED:
+        if self.log.noticed & CAST_OVERFLOWED:
             warn(
                 "cast-overflow",
                 "Some results are too large for C's 16-bit type and became infinite; a chip may "
                 "store the largest finite value instead. Use a float32 C, or scale the inputs.",
             )
-        if self.queue.noticed & SUM_SATURATED:
+        if self.log.noticed & SUM_SATURATED:
             warn(
                 "int32-saturated",
                 "Some sums left their integer type's range and were clamped; a chip may clamp at "
@@ -144,18 +153,21 @@ class Launch:
 
 
 def run_together(launches: Sequence[Launch]) -> None:
-    """Run launches that share a scheduler and a queue. An error in one stops them all."""
+    """Run launches that share a scheduler and a log. An error in one stops them all."""
     first = launches[0]
     try:
         for launch in launches:
             first.scheduler.add(launch._bodies(launch.cube_only))
-        with watching_overflow():
-            first.scheduler.run()
-        first.queue.drain()
+        try:
+            with first.log.checks.watching():
+                first.scheduler.run()
+        except Exception:
+            first.log.find_earlier_error()
+            raise
+        first.log.drain()
         for launch in launches:
             launch.check_at_end()
         first._report_ranges()
     finally:
-        first.queue.abandon()
         for launch in launches:
             launch.release()

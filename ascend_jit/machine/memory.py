@@ -1,49 +1,37 @@
-"""The buffers that a kernel can reach: its launch's arrays, and its cores' on-chip memory."""
+"""The memory that a kernel can reach: its launch's arrays, and its cores' arenas."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.dtypes import DType, as_dtype, uint8
+from ascend_jit.base.enums import GM, HOST
+from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
-from ascend_jit.machine.regions import Region
-
-# What a byte of on-chip memory holds. A result is as good as the worst of its inputs.
-UNWRITTEN, AWAITED, WRITTEN = range(3)
+from ascend_jit.base.regions import Region
+from ascend_jit.engine.instructions import SHADOW
 
 
 class Buffer:
-    """One array argument of a launch. The kernel reads and writes it in place."""
+    """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
-    __slots__ = (
-        "_bytes",
-        "array",
-        "end",
-        "is_global",
-        "is_ub",
-        "is_workspace",
-        "name",
-        "space",
-        "start",
-    )
+    __slots__ = ("array", "end", "is_global", "is_watched", "is_workspace", "name", "space", "start")
 
-    def __init__(self, name: str, array: Array, is_global: bool = True) -> None:
-        dtype = array.dtype
-        if not array.flags.c_contiguous or not dtype.isnative or dtype.hasobject:
+    def __init__(self, name: str, array: Array, space: str = GM) -> None:
+        dtype, flags = array.dtype, array.flags
+        if not flags.c_contiguous or not dtype.isnative or dtype.hasobject:
             raise InputError(
                 "bad-array",
                 f"The argument `{name}` (shape {array.shape}, strides {array.strides}, dtype "
                 f"{dtype}) is not one run of plain numbers, as global memory is. Pass "
                 "np.ascontiguousarray(...) of it, in a numeric type and the host's byte order.",
             )
-        self.name = name
-        self.array = array
-        self._bytes: Array | None = None
-        self.is_global = is_global  # other cores can reach it too
-        self.space = "GM"
-        self.is_ub = False  # the cube cannot reach it, so its queue need not be asked
+        self.name, self.array, self.space = name, array, space
+        self.is_global = space == GM  # other cores can reach it too
         self.is_workspace = False  # its contents at the start mean nothing
+        self.is_watched = not flags.writeable  # each access needs a closer look than its bounds
         self.start: int = array.ctypes.data
         self.end: int = self.start + array.nbytes
 
@@ -54,82 +42,93 @@ class Buffer:
     def holds(self, region: Region) -> bool:
         return self.start <= region.start and region.end <= self.end
 
-    def require_writable(self, what: str) -> None:
-        if not self.array.flags.writeable:
-            raise KernelError(
-                "read-only",
-                f"{what} writes to `{self.name}`, a read-only array. Pass a writable copy.",
-            )
-
-    def view(self, address: int, shape: tuple[int, ...], strides: Any, dtype: Any) -> Array:
-        """Part of the buffer as an array. NumPy refuses one that reaches outside."""
-        if self._bytes is None:
-            self._bytes = self.array.reshape(-1).view(np.uint8)
-        return np.ndarray(shape, dtype, self._bytes, address - self.start, strides)
+    def use_as_workspace(self) -> None:
+        self.is_workspace = self.is_watched = True
 
     def bytes_of(self, region: Region) -> Array:
-        """A region's bytes, with a row for each run."""
-        start, end, pitch, width = region
-        return self.view(start, ((end - start - width) // pitch + 1, width), (pitch, 1), np.uint8)
-
-
-class OnChipBuffer(Buffer):
-    """A part of one core's UB, L1 or L0, which remembers the bytes that hold real data.
-
-    While those are just its first `_filled` bytes, as they mostly are, it needs no map of them.
-    """
-
-    __slots__ = ("_filled", "_states")
-
-    def __init__(self, name: str, space: str, byte_count: int) -> None:
-        super().__init__(name, np.zeros(byte_count, np.uint8), is_global=False)
-        self.space, self.is_ub = space, space == "UB"
-        self._filled = 0
-        self._states: Array | None = None
-
-    @property
-    def states(self) -> Array:
-        """The state of each byte, to read or to change."""
-        if self._states is None:
-            self._states = np.zeros(self.end - self.start, np.uint8)
-            self._states[: self._filled] = WRITTEN
-        return self._states
+        """A region's bytes, with a row for each run. NumPy refuses one that reaches outside."""
+        return _runs_of(self.array.reshape(-1).view(np.uint8), self.start, region)
 
     def states_of(self, region: Region) -> Array:
-        shape, strides = (region.runs, region.width), (region.pitch, 1)
-        return np.ndarray(shape, np.uint8, self.states, region.start - self.start, strides)
+        """In an arena, the states of those bytes."""
+        arena: Any = self.array.base
+        return _runs_of(arena, arena.ctypes.data, region.moved(SHADOW))
 
-    def is_written(self, region: Region) -> bool:
-        if self._states is None:
-            return region.end <= self.start + self._filled
-        return bool(self.states_of(region).min() == WRITTEN)
 
-    def mark_written(self, region: Region) -> None:
-        if self._states is None and region.start <= self.start + self._filled:
-            if not region.has_gaps:
-                self._filled = max(self._filled, region.end - self.start)
-            if region.end <= self.start + self._filled:
-                return
-        self.states_of(region)[...] = WRITTEN
+def _runs_of(memory: Array, address: int, region: Region) -> Array:
+    shape, strides = (region.runs, region.width), (region.pitch, 1)
+    return np.ndarray(shape, np.uint8, memory, region.start - address, strides)
 
-    def mark_unwritten(self, region: Region) -> None:
-        if region == self.region:
-            self._states, self._filled = None, 0
-        else:
-            self.states_of(region)[...] = UNWRITTEN
+
+class Arena:
+    """One on-chip memory of one core, with the state of each byte. Its buffers may overlap."""
+
+    BYTES = 2 * SHADOW
+
+    def __init__(self, space: str) -> None:
+        self._space, self._memory = space, np.empty(self.BYTES, np.uint8)
+        self._cleared = 0  # pages beyond this are never touched
+
+    def buffer(self, name: str, address: int, byte_count: int) -> Buffer:
+        end = address + byte_count
+        assert 0 <= address <= end <= SHADOW, "no chip has so much"
+        for start in (0, SHADOW) if end > self._cleared else ():
+            self._memory[start + self._cleared : start + end] = 0
+        self._cleared = max(self._cleared, end)
+        return Buffer(name, self._memory[address:end], self._space)
+
+
+@dataclass(slots=True)
+class Pointer:
+    """A tensor's value at one moment. It may point anywhere; only an access is checked."""
+
+    buffer: Buffer
+    dtype: DType
+    origin: int  # the host address that SetGlobalBuffer was given
+    declared: int | None  # the element count that it was given
+    limit: int  # the end of those elements, or of the buffer if that comes first
+    address: int
+    nibble: int = 0  # 1 in the upper half of a byte of int4
+
+    def advanced(self, elements: int) -> "Pointer":
+        nibbles = self.nibble + elements * self.dtype.bits // 4
+        address = self.address + (nibbles >> 1)
+        return Pointer(
+            self.buffer, self.dtype, self.origin, self.declared, self.limit, address, nibbles & 1
+        )
+
+    def moved(self, byte_count: int) -> "Pointer":
+        return self.advanced(self.elements_in(byte_count))
+
+    def elements_in(self, byte_count: int) -> int:
+        return byte_count * 8 // self.dtype.bits
+
+
+def pointer_to(buffer: Buffer, dtype: DType, offset: int = 0, count: int | None = None) -> Pointer:
+    """A tensor that starts `offset` bytes into a buffer, and is declared to have `count` elements."""
+    address = buffer.start + offset
+    limit = buffer.end if count is None else min(buffer.end, address + dtype.bytes_in(count))
+    return Pointer(buffer, dtype, address, count, limit, address)
+
+
+def host_pointer(name: str, array: Array, dtype: DType | None = None) -> Pointer:
+    return pointer_to(Buffer(name, array, HOST), dtype or as_dtype(array.dtype))
+
+
+NOWHERE = Pointer(Buffer("nothing", np.empty(0, np.uint8), HOST), uint8, 0, None, 0, 0)
 
 
 class GmAddress:
     """What a kernel receives for an array: C++'s `GM_ADDR`. Adding to it counts bytes."""
 
-    __slots__ = ("_buffer", "_offset")
+    __slots__ = ("buffer", "offset", "pointers")
 
     def __init__(self, buffer: Buffer, offset: int = 0) -> None:
-        self._buffer = buffer
-        self._offset = offset
+        self.buffer, self.offset = buffer, offset
+        self.pointers: dict[tuple[DType, int | None], Pointer] = {}  # that every core would make
 
     def __add__(self, byte_count: int) -> "GmAddress":
-        return GmAddress(self._buffer, self._offset + as_int(byte_count, "An address offset"))
+        return GmAddress(self.buffer, self.offset + as_int(byte_count, "An address offset"))
 
     __radd__ = __add__
 
@@ -137,4 +136,4 @@ class GmAddress:
         return self + -as_int(byte_count, "An address offset")
 
     def __repr__(self) -> str:
-        return f"<GM address: `{self._buffer.name}` + {self._offset} bytes>"
+        return f"<GM address: `{self.buffer.name}` + {self.offset} bytes>"

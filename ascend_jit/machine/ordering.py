@@ -1,48 +1,46 @@
 """Which events a chip is sure to run before which: vector clocks, and flags that pass them on."""
 
+from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-Clock = dict["Actor", int]  # how far each actor's work is known to be complete
+Clock = dict[int, int]  # how far each actor's work is known to be complete, by its `key`
 
 
 class Actor:
     """Something whose accesses happen in order: a core, or the asynchronous work it started."""
 
-    __slots__ = ("known", "name", "starter", "time")
+    starter: "Actor | None" = None
+    time = 0
 
-    # If set, it diagnoses this actor's races: it gets the later access and its verb, the earlier
-    # one and its verb, and the element that they share.
-    judge: Callable[..., None] | None = None
-
-    def __init__(self, name: str, starter: "Actor | None" = None) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
-        self.starter = starter
-        self.time = 0
-        self.known: Clock = {}
+        self._known: Clock = {}
+        self._progress = array("q", (0, 0, 0))
+        self.key: int = self._progress.buffer_info()[0]
 
     def publish(self) -> Clock:
         """A clock whose reader comes after everything that this actor has done or seen."""
         self.time += 1
-        return {**self.known, self: self.time - 1}
+        return {**self._known, self.key: self.time - 1}
 
-    def learn(self, clock: Clock) -> None:
-        _merge(self.known, clock)
+    def absorb(self, clock: Clock) -> None:
+        """For the machine, which first checks the rows that were issued under the old clock."""
+        known = self._known = merged((self._known, clock))
+        self._packed = array("q", [len(known), *known, *known.values()])
+        self._progress[0] = self._packed.buffer_info()[0]
 
     def follows(self, other: "Actor", time: int) -> bool:
-        return other is self or self.known.get(other, -1) >= time
-
-
-def _merge(target: Clock, clock: Clock) -> None:
-    for actor, time in clock.items():
-        if target.get(actor, -1) < time:
-            target[actor] = time
+        return other is self or self._known.get(other.key, -1) >= time
 
 
 def merged(clocks: Iterable[Clock]) -> Clock:
-    result: Clock = {}
-    for clock in clocks:
-        _merge(result, clock)
+    first, *others = clocks
+    result = first.copy()
+    for clock in others:
+        for actor, time in clock.items():
+            if actor not in result or result[actor] < time:
+                result[actor] = time
     return result
 
 

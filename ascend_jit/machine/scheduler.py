@@ -9,7 +9,7 @@ from typing import NamedTuple
 from greenlet import getcurrent, greenlet
 
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.base.source_lines import Line, line_at, placed
 
 Body = Callable[[], None]
 _MAX_PAUSED = 256  # each keeps its on-chip memory, and a launch may have 65535 blocks
@@ -27,7 +27,8 @@ class _Waiter(NamedTuple):
 class Scheduler:
     """Runs each core until it ends or waits. With only waiting cores left, there is a deadlock."""
 
-    def __init__(self) -> None:
+    def __init__(self, locate: Callable[[], int]) -> None:
+        self._locate = locate
         self._unstarted: deque[Iterator[Body]] = deque()
         self._ready: deque[greenlet] = deque()
         self._paused: list[greenlet] = []
@@ -48,7 +49,7 @@ class Scheduler:
         """Hold the running core until `is_met()`. `reason()` says why, if that never comes."""
         while not is_met():
             coroutine = getcurrent()
-            self._waiting.append(_Waiter(coroutine, is_met, name, current_line(), reason))
+            self._waiting.append(_Waiter(coroutine, is_met, name, line_at(self._locate()), reason))
             coroutine.parent.switch()
 
     def pause(self) -> None:
@@ -69,7 +70,7 @@ class Scheduler:
         return self._ready.popleft() if self._ready else None
 
     def _next_body(self) -> Body | None:
-        while self._unstarted and len(self._paused) < _MAX_PAUSED:
+        while self._unstarted and not (self._paused and len(self._paused) >= _MAX_PAUSED):
             if body := next(self._unstarted[0], None):
                 return body
             self._unstarted.popleft()

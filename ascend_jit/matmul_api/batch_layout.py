@@ -2,10 +2,19 @@
 
 from typing import NamedTuple
 
-from ascend_jit.ascendc.settings import Axes
 from ascend_jit.base.errors import KernelError
 from ascend_jit.engine.job import Pairing
 from ascend_jit.matmul_api.operand_types import LayoutMode
+
+
+class Axes(NamedTuple):
+    """A batch tensor's five axes, from the tiling. S and D are one matrix's rows and columns."""
+
+    b: int
+    s: int
+    n: int
+    g: int
+    d: int
 
 
 class Picks(NamedTuple):

@@ -9,7 +9,7 @@ from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.source_lines import Line
 from ascend_jit.machine.memory import Buffer, GmAddress
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.regions import Region
 from ascend_jit.mc2.enums import HcclCMDType, HcclReduceOp, as_member
 
 ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL_V, ALL_TO_ALL = HcclCMDType

@@ -10,7 +10,7 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.source_lines import placed
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.regions import Region
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import overwrites_its_input
 

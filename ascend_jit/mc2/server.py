@@ -19,7 +19,7 @@ from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.ordering import Actor, Clock
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.regions import Region
 from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn

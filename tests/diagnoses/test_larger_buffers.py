@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
-from ascend_jit.machine.regions import Region, RegionIndex
+from ascend_jit.base.regions import Region, RegionIndex
 from tests.diagnoses.twins import HALVES, MIX, PRODUCT, A, B, twins
 from tests.oracle import exact, small
 from tests.support import TO_UB, hand_tiling, local, run_body, with_inputs

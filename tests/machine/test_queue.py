@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ascend_jit import ascendc as ac
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.regions import Region
 from tests.oracle import exact, small
 from tests.support import FLOAT, hand_tiling, ignoring, run_body, tensor, warns, whole_product
 

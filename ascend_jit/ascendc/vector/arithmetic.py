@@ -1,122 +1,106 @@
-"""Element-wise arithmetic. Each call ends in `count`, or in `mask, repeatTime, repeatParams`."""
+"""Element-wise arithmetic: a row for each call, and the forms that each kind of row has."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from ascend_jit.ascendc.pointer import Pointer
-from ascend_jit.ascendc.tensor import UB, LocalTensor, pointer_in, scalar_of
-from ascend_jit.ascendc.vector.halves import through_floats
-from ascend_jit.ascendc.vector.lanes import Extent, apply
-from ascend_jit.base.arrays import Array
+from ascend_jit.ascendc.tensor import LocalTensor, bits_of, pointer_in
+from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, Function, Mask, UnaryRepeatParams, apply
+from ascend_jit.base.calls import Element, Form, Int32, UInt8, UInt16, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascend_jit.base.enums import UB
 from ascend_jit.base.errors import KernelError
 
+EXTENT = """It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. It ends in `count`
+elements, or in `mask, repeatTime, repeatParams`: 0 to 255 repeats of 256 bytes each, of whose lanes
+the mask picks the first so many or, as a list of words, one for each set bit."""
 _FLOATS = (float16, float32)
 _NUMBERS = (*_FLOATS, int16, int32)
+_NO_SCALAR = object()
 
 
-def _operands(call: str, tensors: Sequence[Any], allowed: tuple[DType, ...]) -> list[Pointer]:
-    """Where the tensors point. They must have one type."""
-    pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
-    first = pointers[0].dtype
-    for pointer in pointers:
-        if pointer.dtype is not first:
-            kinds = ", ".join(other.dtype.name for other in pointers)
-            raise KernelError(
-                "type-mismatch", f"{call} got tensors of {kinds}. Cast them to one type."
-            )
-    if first not in allowed:
-        kinds = ", ".join(kind.name for kind in allowed)
-        raise KernelError("bad-dtype", f"{call} takes {kinds}, not {first}. Cast the tensor first.")
-    return pointers
+class _Row:
+    """A call whose tensors have one type. Each method declares it with one family of forms."""
+
+    def __init__(self, call: str, function: str, types: tuple[DType, ...], formula: str) -> None:
+        self._call, self._function, self._types, self._formula = call, function, types, formula
+
+    def unary(self, takes_buffer: bool = False) -> Form:
+        def counted(dst: LocalTensor, src: LocalTensor, count: Int32) -> None:
+            self._issue((dst, src), (count,))
+
+        def with_buffer(dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32) -> None:
+            if not isinstance(sharedTmpBuffer, LocalTensor):
+                pointer_in(sharedTmpBuffer, (UB,), self._call)
+            self._issue((dst, src), (count,))
+
+        def masked(dst: LocalTensor, src: LocalTensor, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+            self._issue((dst, src), (mask, repeatTime, repeatParams))
+
+        return self._declare(1, [counted, with_buffer, masked] if takes_buffer else [counted, masked])
+
+    def binary(self) -> Form:
+        def counted(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: Int32) -> None:
+            self._issue((dst, src0, src1), (count,))
+
+        def masked(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, mask: Mask, repeatTime: UInt8, repeatParams: BinaryRepeatParams) -> None:
+            self._issue((dst, src0, src1), (mask, repeatTime, repeatParams))
+
+        return self._declare(2, [counted, masked])
+
+    def with_scalar(self) -> Form:
+        def counted(dst: LocalTensor, src: LocalTensor, scalarValue: Element, count: Int32) -> None:
+            self._issue((dst, src), (count,), scalarValue)
+
+        def masked(dst: LocalTensor, src: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+            self._issue((dst, src), (mask, repeatTime, repeatParams), scalarValue)
+
+        return self._declare(1, [counted, masked])
+
+    def of_scalar(self) -> Form:
+        def counted(dst: LocalTensor, scalarValue: Element, count: Int32) -> None:
+            self._issue((dst,), (count,), scalarValue)
+
+        def strided(dst: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, dstBlockStride: UInt16, dstRepeatStride: UInt8) -> None:
+            masked(dst, scalarValue, mask, repeatTime, UnaryRepeatParams(dstBlockStride, 0, dstRepeatStride, 0))
+
+        def masked(dst: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+            self._issue((dst,), (mask, repeatTime, repeatParams), scalarValue)
+
+        return self._declare(0, [counted, strided, masked])
+
+    def _declare(self, sources: int, forms: list[Form]) -> Form:
+        self._lanes = Function(self._call, self._function, sources)
+        types = ", ".join(dtype.name for dtype in self._types)
+        return overloaded(self._call, f"dst = {self._formula}, in {types}.\n\n{EXTENT}", forms)
+
+    def _issue(self, tensors: tuple[Any, ...], extent: tuple[Any, ...], scalar: Any = _NO_SCALAR) -> None:
+        call = self._call
+        pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
+        dtype = pointers[0].dtype
+        for pointer in pointers:
+            if pointer.dtype is not dtype:
+                kinds = ", ".join(other.dtype.name for other in pointers)
+                raise KernelError(
+                    "type-mismatch", f"{call} got tensors of {kinds}. Cast them to one type."
+                )
+        if dtype not in self._types:
+            kinds = ", ".join(kind.name for kind in self._types)
+            raise KernelError("bad-dtype", f"{call} takes {kinds}, not {dtype}. Cast the tensor first.")
+        apply(self._lanes, pointers, extent, 0 if scalar is _NO_SCALAR else bits_of(scalar, dtype, call))
 
 
-def _in(dtype: DType, operation: Callable[..., Array]) -> Callable[..., Array]:
-    return through_floats(operation) if dtype is float16 and operation is not _exp else operation
-
-
-def _unary(
-    name: str, operation: Callable[[Array], Array], allowed: tuple[DType, ...] = _FLOATS
-) -> Callable[..., None]:
-    def call(dst: LocalTensor, src: LocalTensor, *extent: Any, **named: Any) -> None:
-        pointers = _operands(name, (dst, src), allowed)
-        apply(name, _in(dst.dtype, operation), pointers, Extent(extent, named))
-
-    call.__name__ = call.__qualname__ = name
-    return call
-
-
-def _binary(
-    name: str, operation: Callable[[Array, Array], Array], allowed: tuple[DType, ...] = _NUMBERS
-) -> Callable[..., None]:
-    def call(
-        dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, *extent: Any, **named: Any
-    ) -> None:
-        pointers = _operands(name, (dst, src0, src1), allowed)
-        apply(name, _in(dst.dtype, operation), pointers, Extent(extent, named))
-
-    call.__name__ = call.__qualname__ = name
-    return call
-
-
-def _with_scalar(
-    name: str, operation: Callable[[Array, Array], Array], allowed: tuple[DType, ...] = _NUMBERS
-) -> Callable[..., None]:
-    def call(
-        dst: LocalTensor, src: LocalTensor, scalarValue: Any, *extent: Any, **named: Any
-    ) -> None:
-        pointers, dtype = _operands(name, (dst, src), allowed), dst.dtype
-        scalar = scalar_of(scalarValue, dtype, name)[0]
-        apply(name, _in(dtype, lambda x: operation(x, scalar)), pointers, Extent(extent, named))
-
-    call.__name__ = call.__qualname__ = name
-    return call
-
-
-def _leaky_relu(x: Array, slope: Array) -> Array:
-    scaled: Array = x * slope
-    if 0 < slope <= 1:  # the same values, without a branch for each element
-        return np.maximum(x, scaled, out=scaled)
-    return np.where(x < 0, scaled, x)
-
-
-def _exp(x: Array) -> Array:
-    """Through float64, because NumPy's narrower results differ between hosts."""
-    return np.exp(x.astype(np.float64)).astype(x.dtype)
-
-
-def _gelu(x: Array) -> Array:
-    """The tanh approximation, written as a sigmoid."""
-    wide = x.astype(np.float64)
-    exponent = -2 * np.sqrt(2 / np.pi) * (wide + 0.044715 * wide * wide * wide)
-    return np.asarray(wide / (1 + np.exp(exponent)), x.dtype)
-
-
-Add, Adds = _binary("Add", np.add), _with_scalar("Adds", np.add)
-Mul, Muls = _binary("Mul", np.multiply), _with_scalar("Muls", np.multiply)
-Max, Maxs = _binary("Max", np.maximum), _with_scalar("Maxs", np.maximum)
-Min, Mins = _binary("Min", np.minimum), _with_scalar("Mins", np.minimum)
-Sub, Div = _binary("Sub", np.subtract), _binary("Div", np.divide, _FLOATS)
-Abs, Exp = _unary("Abs", np.abs), _unary("Exp", _exp)
-Relu = _unary("Relu", lambda x: np.maximum(x, x.dtype.type(0)), (*_FLOATS, int32))
-LeakyRelu = _with_scalar("LeakyRelu", _leaky_relu, _FLOATS)
-
-
-def Gelu(dst: LocalTensor, src: LocalTensor, *extent: Any, **named: Any) -> None:
-    """`Gelu(dst, src, [sharedTmpBuffer,] count)`."""
-    pointers = _operands("Gelu", (dst, src), _FLOATS)
-    if extent and isinstance(extent[0], LocalTensor):
-        extent = extent[1:]
-    named = {"count" if name == "dataSize" else name: value for name, value in named.items()}
-    apply("Gelu", _gelu, pointers, Extent(extent, named))
-
-
-def Duplicate(dst: LocalTensor, scalarValue: Any, *extent: Any, **named: Any) -> None:
-    """Fill with a value. The masked form ends in `repeatTime, dstBlockStride, dstRepeatStride`."""
-    pointers = _operands("Duplicate", [dst], (*_NUMBERS, bfloat16, uint16, uint32))
-    value = scalar_of(scalarValue, dst.dtype, "Duplicate")
-    if len(extent) == 4:
-        extent = (*extent[:2], (extent[2], 0, extent[3], 0))
-    apply("Duplicate", lambda: value, pointers, Extent(extent, named))
+Add = _Row("Add", "add", _NUMBERS, "src0 + src1").binary()
+Sub = _Row("Sub", "sub", _NUMBERS, "src0 - src1").binary()
+Mul = _Row("Mul", "mul", _NUMBERS, "src0 * src1").binary()
+Div = _Row("Div", "div", _FLOATS, "src0 / src1").binary()
+Max = _Row("Max", "max", _NUMBERS, "max(src0, src1)").binary()
+Min = _Row("Min", "min", _NUMBERS, "min(src0, src1)").binary()
+Adds = _Row("Adds", "add", _NUMBERS, "src + scalarValue").with_scalar()
+Muls = _Row("Muls", "mul", _NUMBERS, "src * scalarValue").with_scalar()
+Maxs = _Row("Maxs", "max", _NUMBERS, "max(src, scalarValue)").with_scalar()
+Mins = _Row("Mins", "min", _NUMBERS, "min(src, scalarValue)").with_scalar()
+LeakyRelu = _Row("LeakyRelu", "leaky_relu", _FLOATS, "src, times scalarValue below 0").with_scalar()
+Abs = _Row("Abs", "abs", _FLOATS, "|src|").unary()
+Exp = _Row("Exp", "exp", _FLOATS, "e to the power of src").unary()
+Relu = _Row("Relu", "relu", (*_FLOATS, int32), "max(src, 0)").unary()
+Gelu = _Row("Gelu", "gelu", _FLOATS, "the tanh form of GELU(src)").unary(takes_buffer=True)
+Duplicate = _Row("Duplicate", "fill", (*_NUMBERS, bfloat16, uint16, uint32), "scalarValue").of_scalar()

@@ -1,22 +1,14 @@
 """Whether a kernel's types agree with the ones that its tiling was made for."""
 
-import functools
+from collections.abc import Sequence
 
-from ascend_jit.ascendc.settings import Types
+from ascend_jit.matmul_api.operand_types import MatmulType
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.enums import CubeFormat
 from ascend_jit.host.cube_tiling import Declared
 from ascend_jit.machine.launch import Launch
 
 _FIX = "Give the host's tiler the kernel's types."
-
-
-def check_types(launch: Launch, declared: Declared, types: Types) -> None:
-    errors, warnings = _differences(declared, types)
-    if errors:
-        fail("tiling-mismatch", f"{errors} {_FIX}")
-    elif warnings:
-        launch.warn_once("tiling-mismatch", f"{warnings} The blocks fit all the same. {_FIX}")
 
 
 def check_scales(declared: Declared, is_per_column: bool, call: str) -> None:
@@ -29,8 +21,7 @@ def check_scales(declared: Declared, is_per_column: bool, call: str) -> None:
         )
 
 
-@functools.lru_cache(maxsize=256)
-def _differences(declared: Declared, types: Types) -> tuple[str, str]:
+def differences(declared: Declared, types: Sequence[MatmulType]) -> tuple[str, str]:
     """Those that make a chip compute garbage, and those that may only cost speed or room."""
     errors: list[str] = []
     warnings: list[str] = []
@@ -51,4 +42,5 @@ def _differences(declared: Declared, types: Types) -> tuple[str, str]:
         warnings.append(
             f"The tiling was made for a {declared.bias} bias, and the kernel has {types[3].dtype}."
         )
-    return " ".join(errors), " ".join(warnings)
+    fatal, harmless = " ".join(errors), " ".join(warnings)
+    return fatal and f"{fatal} {_FIX}", harmless and f"{harmless} The blocks fit all the same. {_FIX}"

@@ -1,19 +1,18 @@
 """Telling the open profiles which products a launch's cores issue."""
 
+import copy
 from collections.abc import Hashable, Iterable
 
-from ascend_jit.ascendc.inputs import input_matrices
-from ascend_jit.ascendc.setters import MatmulSetters
-from ascend_jit.ascendc.settings import Input
-from ascend_jit.ascendc.walk import Walk
 from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.base.recording import open_profiles
 from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.job import HF32_EVEN
-from ascend_jit.host import ScheduleType, TCubeTiling
-from ascend_jit.host.cube_tiling import FIELDS
-from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.launch import Launch
 from ascend_jit.matmul_api.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
+from ascend_jit.matmul_api.instance import Instance
+from ascend_jit.matmul_api.settings import Input
+from ascend_jit.matmul_api.shares import input_matrices
+from ascend_jit.matmul_api.walk import Walk
 from ascend_jit.timing.options import Options
 from ascend_jit.timing.profiling import Product, Use
 
@@ -21,7 +20,8 @@ from ascend_jit.timing.profiling import Product, Use
 class _Recorder:
     """Collects one launch's products, and hands them over once it has ended well."""
 
-    def __init__(self) -> None:
+    def __init__(self, launch: Launch) -> None:
+        launch.final_checks.append(self)
         self.profiles = open_profiles.get()
         self.products: list[tuple[Product, Walk | None]] = []
         self.uses: dict[Hashable, Use] = {}
@@ -31,11 +31,11 @@ class _Recorder:
         products = []
         for product, walk in self.products:
             if walk is not None:
-                done = sum(not walk.skips(step) for step in range(walk.next_step))
-                product = product._replace(done=done / walk.step_count)
-                if walk.product.conversion >= HF32_EVEN:
+                done = sum(not walk.plan.skips(step) for step in range(walk.next_step))
+                product = product._replace(done=done / walk.plan.step_count)
+                if walk.plan.product.conversion >= HF32_EVEN:
                     self.unmodelled.add("HF32")
-                if walk.product.earlier_sums:
+                if walk.sums:
                     self.unmodelled.add("enPartialSum")
             products.append(product)
         for profile in self.profiles:
@@ -43,7 +43,7 @@ class _Recorder:
 
 
 def record_products(
-    mm: MatmulSetters,
+    mm: Instance,
     a: Input,
     b: Input,
     has_bias: bool,
@@ -51,26 +51,23 @@ def record_products(
     walk: Walk | None = None,
 ) -> None:
     """Note a walk over a share, or a batch that pairs these `matrices` of A and B."""
-    launch, core = mm._launch, current_core()
-    recorder = next((c for c in launch.final_checks if isinstance(c, _Recorder)), None)
-    if recorder is None:
-        launch.final_checks.append(recorder := _Recorder())
-    a_pitch, b_pitch = (x.columns.whole or x.columns.extent for x in input_matrices(mm, a, b))
-    is_split = walk is not None and walk.is_part_of_sum
-    setting = (a_pitch, b_pitch, mm._org.c_width), a.is_transposed, b.is_transposed, has_bias
-    types = mm._a_type, mm._b_type, mm._c_type, mm._bias_type
-    key = mm._tiling, types, mm._config, mm._policy, setting, walk is None, is_split
+    recorder, core, settings = mm.launch.parts[_Recorder], mm.core, mm.settings
+    stored = input_matrices(mm.spec, settings.shape, settings.org, a[1], b[1])
+    a_pitch, b_pitch = (matrix.columns.whole or matrix.columns.extent for matrix in stored)
+    is_split = walk is not None and walk.plan.is_part_of_sum
+    setting = (a_pitch, b_pitch, settings.org.c_width), a[1], b[1], has_bias
+    key = mm.spec, setting, walk is None, is_split
     if key not in recorder.uses:
         recorder.uses[key] = _use_of(mm, *setting, walk is None, is_split)
         recorder.unmodelled.update(_unmodelled(mm))
-    place = recorder.uses[key], core.index, core.block.index, mm._shape
+    place = recorder.uses[key], core.index, core.block.index, settings.shape
     recorder.products += (
-        (Product(*place, (a.pointer.address, i), (b.pointer.address, j)), walk) for i, j in matrices
+        (Product(*place, (a[0].address, i), (b[0].address, j)), walk) for i, j in matrices
     )
 
 
 def _use_of(
-    mm: MatmulSetters,
+    mm: Instance,
     pitches: tuple[int, int, int],
     trans_a: bool,
     trans_b: bool,
@@ -78,26 +75,26 @@ def _use_of(
     is_batch: bool,
     is_split: bool,
 ) -> Use:
-    a, b, c, config, adopted = mm._a_type, mm._b_type, mm._c_type, mm._config, mm._ready("Matmul")
-    tiling = TCubeTiling(**dict(zip(FIELDS, adopted.fields, strict=True)))
+    spec = mm.spec
+    a, b, c, config, tiling = spec.a, spec.b, spec.c, spec.config, copy.copy(spec.tiling)
     if config.iterateOrder is not IterateOrder.UNDEF:
         tiling.iterateOrder = int(config.iterateOrder)
     a_format, b_format = ("NZ" if kind.format is CubeFormat.NZ else "ND" for kind in (a, b))
-    bias = mm._bias_type.dtype if has_bias else None
+    bias = spec.bias.dtype if has_bias else None
     problem = Problem(
         1, 1, 1, a.dtype, c.dtype, bias, trans_a, trans_b, a_format, b_format, c.format
     )
-    is_mix = not mm._launch.cube_only
+    is_mix = not mm.launch.cube_only
     options = Options(
         mix=is_mix,
-        constant_tiling=mm._constant_tiling is not None,
+        constant_tiling=spec.template.constant_tiling is not None,
         unit_flag=config.enUnitFlag,
         k_reorder=config.enableKdimReorderLoad,
         mte2_preload_m=config.doMTE2Preload == PRELOAD_M,
         mte2_preload_n=config.doMTE2Preload == PRELOAD_N,
         ibshare_a=is_mix and a.ibShare,
         ibshare_b=is_mix and b.ibShare,
-        nbuffer33=mm._policy is MatmulPolicy.NBuffer33,
+        nbuffer33=spec.policy is MatmulPolicy.NBuffer33,
         vector_epilogue=c.position is TPosition.VECIN,
     )
     in_l1 = a.position is TPosition.TSCM, b.position is TPosition.TSCM
@@ -105,13 +102,13 @@ def _use_of(
     return Use(problem, bytes(tiling), template, options, pitches, in_l1, is_batch, is_split)
 
 
-def _unmodelled(mm: MatmulSetters) -> list[str]:
-    callbacks = mm._callbacks
+def _unmodelled(mm: Instance) -> list[str]:
+    spec = mm.spec
     features = {
-        "callbacks": callbacks.CopyA1 or callbacks.CopyB1 or callbacks.DataCopyOut,
-        "isPartialOutput": mm._config.isPartialOutput,
-        "OUTER_PRODUCT": mm._config.scheduleType is ScheduleType.OUTER_PRODUCT,
-        "a sparse B": mm._b_type.isSparse,
-        "a C in CO1": mm._c_type.position is TPosition.CO1,
+        "callbacks": any(spec.template.fetches) or mm.callbacks.DataCopyOut,
+        "isPartialOutput": spec.config.isPartialOutput,
+        "OUTER_PRODUCT": spec.takes_pairs,
+        "a sparse B": spec.b.isSparse,
+        "a C in CO1": spec.c.position is TPosition.CO1,
     }
     return [name for name, is_used in features.items() if is_used]

@@ -8,9 +8,13 @@ import numpy as np
 
 from ascend_jit.base.diagnoses import fail, warn
 from ascend_jit.base.source_lines import placed
-from ascend_jit.machine.ledger import Access, Ledger
+from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.jitted.records import READS, WRITES
+from ascend_jit.base.layouts import Layout
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.machine.memory import Buffer
-from ascend_jit.machine.regions import Region
+from ascend_jit.base.regions import Region
 
 _Box = tuple[int, int, int, int]  # top, bottom, left, right
 _MAX_NAMED = 4
@@ -25,87 +29,74 @@ class Dealing(NamedTuple):
 
 
 class Output(NamedTuple):
-    """A result, or an input. In NZ, each column block of `c0` elements is stored as one line."""
-
-    rows: int
-    columns: int
-    size: int  # of an element
-    pitch: int  # bytes between two lines
-    c0: int = 0  # 0 outside NZ
+    layout: Layout
     dealing: Dealing = Dealing()
     is_window: bool = False  # of a wider matrix, in which it may start at any column
 
-    @property
-    def is_promised(self) -> bool:
-        return self.dealing.covers_all and self.dealing.cores > 1
-
-    @property
-    def lines(self) -> int:
-        return -(-self.columns // self.c0) if self.c0 else self.rows
-
-    @property
-    def line_bytes(self) -> int:
-        return self.size * (self.rows * self.c0 if self.c0 else self.columns)
-
-    def name_box(self, box: _Box) -> str:
-        top, bottom, left, right = box
-        left, right = left // self.size, -(-right // self.size)
-        if self.c0:
-            rows = left // self.c0, -(-right // self.c0)
-            (top, bottom), left, right = rows, top * self.c0, min(bottom * self.c0, self.columns)
-        return f"rows {top}-{bottom - 1} x columns {left}-{right - 1}"
-
 
 class Outputs:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, launch: Launch) -> None:
+        self._log = launch.log
         self._expected: dict[Buffer, Output | None] = {}
         self._shapes_to_copy: dict[int, Output] = {}
         self._copied_to: dict[Buffer, int] = {}
         self._copied_as_rows: dict[Buffer, Output] = {}
-        self._inputs: dict[Buffer, Output] = {}
+        self._inputs: dict[Buffer, Layout] = {}
 
     def expect(self, buffer: Buffer, output: Output | None) -> None:
         """A Matmul writes in place here. With None or two layouts, the intent is unknown."""
-        if self._expected.setdefault(buffer, output) != output:
-            self._expected[buffer] = None
+        is_agreed = buffer not in self._expected or self._expected[buffer] == output
+        self._expected[buffer] = output if is_agreed else None
 
     def expect_copies(self, output: Output) -> None:
         """A Matmul hands its tiles to the kernel, which will copy them to a buffer of this size."""
-        self._shapes_to_copy[output.rows * output.columns] = output
+        self._shapes_to_copy[output.layout.rows * output.layout.columns] = output
 
-    def expect_input(self, buffer: Buffer, matrix: Output) -> None:
+    def expect_input(self, buffer: Buffer, matrix: Layout) -> None:
         """The cores' shares should add up to this matrix. That is checked if it is the buffer."""
         if buffer.is_global and buffer.end - buffer.start == matrix.lines * matrix.pitch:
             self._inputs.setdefault(buffer, matrix)
 
     def result_at(self, pitch: int, size: int) -> Output | None:
         """The result handed to the kernel whose rows would be `pitch` bytes apart."""
-        return next((c for c in self._shapes_to_copy.values() if c.columns * size == pitch), None)
+        for count in self._shapes_to_copy:
+            if self._shapes_to_copy[count].layout.columns * size == pitch:
+                return self._shapes_to_copy[count]
+        return None
 
-    def note_copy(self, buffer: Buffer, size: int, region: Region | None) -> None:
+    def note_copy(self, buffer: Buffer, size: int, pitch: int = 0) -> None:
+        """The kernel copies elements of this size to GM: if there is a pitch, in rows."""
         self._copied_to[buffer] = size
-        if region and region.has_gaps and (result := self.result_at(region.pitch, size)):
+        if pitch and (result := self.result_at(pitch, size)):
             self._copied_as_rows[buffer] = result
 
     def check(self) -> None:
         for buffer, size in self._copied_to.items():
             count = (buffer.end - buffer.start) // size
             output = self._shapes_to_copy.get(count) or self._copied_as_rows.get(buffer)
-            if output and count >= output.rows * output.columns:
-                stored = output._replace(size=size, pitch=output.columns * size)
-                self._expected.setdefault(buffer, stored)
+            if output and count >= output.layout.rows * output.layout.columns:
+                layout = output.layout._replace(bits=8 * size, pitch=output.layout.columns * size)
+                self._expected.setdefault(buffer, output._replace(layout=layout))
         filled = [self._check(buffer, out) for buffer, out in self._expected.items() if out]
         if filled and all(filled):  # otherwise the inputs only show the same fault again
             for buffer, matrix in self._inputs.items():
-                self._check_input(buffer, matrix)
+                if not self._is_covered(buffer, matrix, READS):
+                    self._check_input(buffer, matrix)
 
-    def _check_input(self, buffer: Buffer, matrix: Output) -> None:
-        reads = self._ledger.reads_of(buffer.region)
-        regions = {read.region.moved(-buffer.start) for read in reads}
-        boxes = [box for region in regions for box in _boxes(region, matrix.pitch)]
-        holes, _ = _holes(boxes, matrix.lines, matrix.line_bytes)
-        if reads and holes and not self._ledger.writes_within(buffer.region):
+    def _is_covered(self, buffer: Buffer, matrix: Layout, modes: int) -> bool:
+        """The usual case, in which a buffer is just the matrix and all of that was reached."""
+        whole = Region.of(buffer.start, matrix.lines, matrix.pitch, matrix.line_bytes)
+        is_buffer = buffer.end - buffer.start == matrix.lines * matrix.pitch > 0
+        return is_buffer and not self._log.first_gap(whole, modes)
+
+    def _writes_within(self, buffer: Buffer) -> list[Access]:
+        writes = self._log.accesses(buffer.region, WRITES)
+        return [write for write in writes if buffer.start <= write.region.start]
+
+    def _check_input(self, buffer: Buffer, matrix: Layout) -> None:
+        reads = self._log.accesses(buffer.region, READS)
+        holes, _ = _holes(reads, buffer.start, matrix)
+        if reads and holes and not self._writes_within(buffer):
             warn(
                 "unread-input",
                 f"{placed(reads[-1].actor.name, reads[-1].line)}: {reads[-1].call} is the last "
@@ -116,36 +107,37 @@ class Outputs:
 
     def _check(self, buffer: Buffer, output: Output) -> bool:
         """Returns whether all of it is written."""
-        writes, room = self._ledger.writes_within(buffer.region), buffer.end - buffer.start
-        if not output.c0 and room < (output.lines - 1) * output.pitch + output.line_bytes:
-            # It was tiled for more rows than there are.
-            output = output._replace(rows=room // output.pitch)
-        extent = output.lines * output.pitch
-        if not (writes and extent) or (output.c0 and room < extent):
+        matrix, (cores, share, covers_all), is_window = output
+        if self._is_covered(buffer, matrix, WRITES):
+            return True
+        writes, room = self._writes_within(buffer), buffer.end - buffer.start
+        if not matrix.c0 and room < (matrix.lines - 1) * matrix.pitch + matrix.line_bytes:
+            matrix = matrix._replace(rows=room // matrix.pitch)  # it was tiled for more rows
+        extent = matrix.lines * matrix.pitch
+        if not (writes and extent) or (matrix.c0 and room < extent):
             return False
         corner = buffer.start
         end = max(write.region.end for write in writes)
-        if output.is_window or end > corner + extent:  # it starts further on
+        if is_window or end > corner + extent:  # it starts further on
             corner = min(write.region.start for write in writes)
-        boxes = [box for w in writes for box in _boxes(w.region.moved(-corner), output.pitch)]
-        holes, block_bytes = _holes(boxes, output.lines, output.line_bytes)
-        cores, share, covers_all = output.dealing
-        is_a_part = block_bytes and (cores < 2 or block_bytes <= cores * share * output.size)
+        holes, block_bytes = _holes(writes, corner, matrix)
+        is_a_part = block_bytes and (cores < 2 or block_bytes <= cores * share * matrix.bits // 8)
         if holes and (covers_all or not is_a_part):
-            _report(buffer, output, holes, writes[-1])
-        elif not holes and end > corner + extent and not (output.c0 or output.is_window):
+            report = fail if covers_all and cores > 1 else warn
+            report("unwritten-output", _message(buffer, matrix, holes, writes[-1]))
+        elif not holes and end > corner + extent and not (matrix.c0 or is_window):
             if covers_all:
-                _check_spare_cores(output, writes, corner + extent)
-            if buffer.array.shape[-2:] == (output.rows, output.columns) and room % extent == 0:
-                _check_stack(buffer, output, writes)
+                _check_spare_cores(matrix, cores, writes, corner + extent)
+            if buffer.array.shape[-2:] == (matrix.rows, matrix.columns) and room % extent == 0:
+                _check_stack(buffer, matrix, writes)
         return not holes
 
 
-def _check_spare_cores(output: Output, writes: list[Access], end: int) -> None:
+def _check_spare_cores(output: Layout, cores: int, writes: list[Access], end: int) -> None:
     """Past a whole result, cores either make further whole ones or should have had no work."""
     beyond = [write for write in writes if write.region.end > end]
     inside = {write.actor.name for write in writes if write.region.start < end}
-    spare, cores = {write.actor.name for write in beyond}, output.dealing.cores
+    spare = {write.actor.name for write in beyond}
     if len(inside) == cores and len(spare) % cores and inside.isdisjoint(spare):
         first = beyond[0]
         fail(
@@ -157,7 +149,7 @@ def _check_spare_cores(output: Output, writes: list[Access], end: int) -> None:
         )
 
 
-def _check_stack(buffer: Buffer, output: Output, writes: list[Access]) -> None:
+def _check_stack(buffer: Buffer, output: Layout, writes: list[Access]) -> None:
     """In an array of several results, each one that was begun should be finished."""
     extent = output.rows * output.pitch
     groups: dict[int, list[Access]] = defaultdict(list)
@@ -166,10 +158,8 @@ def _check_stack(buffer: Buffer, output: Output, writes: list[Access]) -> None:
         for index in range(start // extent, (end - 1) // extent + 1):
             groups[index].append(write)
     for index, own in sorted(groups.items()):
-        corner = buffer.start + index * extent
-        boxes = [box for w in own for box in _boxes(w.region.moved(-corner), output.pitch)]
-        if holes := _holes(boxes, output.lines, output.line_bytes)[0]:
-            _report(buffer, output._replace(dealing=Dealing()), holes, own[-1], index)
+        if holes := _holes(own, buffer.start + index * extent, output)[0]:
+            warn("unwritten-output", _message(buffer, output, holes, own[-1], index))
             return
 
 
@@ -189,8 +179,11 @@ def _boxes(region: Region, pitch: int) -> Iterator[_Box]:
             yield last, last + 1, 0, right
 
 
-def _holes(boxes: list[_Box], lines: int, width: int) -> tuple[list[_Box], int]:
-    """The rectangles that no box covers, and the covered part's bytes if it is one rectangle."""
+def _holes(accesses: list[Access], corner: int, matrix: Layout) -> tuple[list[_Box], int]:
+    """The rectangles that no access covers, and the covered part's bytes if it is one rectangle."""
+    lines, width = matrix.lines, matrix.line_bytes
+    regions = {access.region.moved(-corner) for access in accesses}
+    boxes = [box for region in regions for box in _boxes(region, matrix.pitch)]
     if (0, lines, 0, width) in boxes:
         return [], lines * width
     boxes = [(max(top, 0), bottom, left, right) for top, bottom, left, right in boxes if bottom > 0]
@@ -216,22 +209,22 @@ def _holes(boxes: list[_Box], lines: int, width: int) -> tuple[list[_Box], int]:
     return holes, block_bytes
 
 
-def _named(matrix: Output, holes: list[_Box]) -> str:
-    parts = [matrix.name_box(hole) for hole in holes[:_MAX_NAMED]]
-    return "; ".join(parts + ["and more"] * (len(holes) > _MAX_NAMED))
+def _named(matrix: Layout, holes: list[_Box]) -> str:
+    parts, c0 = [], matrix.c0
+    for top, bottom, left, right in holes[:_MAX_NAMED]:
+        left, right = left * 8 // matrix.bits, ceil_div(right * 8, matrix.bits)
+        if c0:
+            rows = left // c0, ceil_div(right, c0)
+            (top, bottom), left, right = rows, top * c0, min(bottom * c0, matrix.columns)
+        parts.append(f"rows {top}-{bottom - 1} x columns {left}-{right - 1}")
+    return "; ".join(parts) + ("; and more" if len(holes) > _MAX_NAMED else "")
 
 
-def _report(
-    buffer: Buffer, output: Output, holes: list[_Box], last: Access, index: int = 0
-) -> None:
+def _message(buffer: Buffer, matrix: Layout, holes: list[_Box], last: Access, index: int = 0) -> str:
     number = f" number {index}" if index else ""
-    message = (
+    return (
         f"{placed(last.actor.name, last.line)}: {last.call} is the last write to `{buffer.name}`, "
-        f"and of its {output.rows} x {output.columns} result{number} nothing wrote "
-        f"{_named(output, holes)}. Check blockDim against the tiling's "
+        f"and of its {matrix.rows} x {matrix.columns} result{number} nothing wrote "
+        f"{_named(matrix, holes)}. Check blockDim against the tiling's "
         "usedCoreNum, each core's offset and SetTail, and that every tile is taken."
     )
-    if output.is_promised:
-        fail("unwritten-output", message)
-    else:
-        warn("unwritten-output", message)

@@ -1,0 +1,152 @@
+"""How a kernel-side call is declared: once, as Python functions with typed parameters.
+
+Each *form* of a call is one function, and one C++ overload for each choice among its parameters'
+unions. Keyword-only parameters and those marked `Template` are C++'s template parameters.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, TypeVar, cast
+
+from ascend_jit.base.errors import InputError
+
+_Callable = TypeVar("_Callable", bound=Callable[..., Any])
+_Class = TypeVar("_Class", bound=type)
+Form = Callable[..., Any]
+
+# Python's int has no width, so a parameter's annotation names its C++ type.
+Int32, Int64 = Annotated[int, "int32_t"], Annotated[int, "int64_t"]
+UInt8, UInt16 = Annotated[int, "uint8_t"], Annotated[int, "uint16_t"]
+UInt32, UInt64 = Annotated[int, "uint32_t"], Annotated[int, "uint64_t"]
+Element = Annotated[Any, "T"]  # a number of the tensor's type
+Template = Annotated[Any, "typename"]  # an element type
+
+_SPELLINGS = [
+    group.split()
+    for group in (
+        "gm tensor leftMatrix rightMatrix ubCmatrix co2Local dst c",
+        "isTransposeA isTranspose",
+        "isTransposeB isTranspose",
+        "biasGlobal bias inputBias",
+        "tailM singleM m",
+        "tailN singleN n",
+        "tailK singleK k",
+        "orgM M",
+        "orgN N",
+        "orgKa Ka K",
+        "orgKb Kb",
+        "orgKc Kc",
+        "enableHF32 enable",
+        "localCmatrix co1",
+        "workspace addr",
+        "config cfg mmCfg MM_CFG",
+        "a aType A_TYPE",
+        "b bType B_TYPE",
+        "c cType C_TYPE",
+        "bias biasType BIAS_TYPE",
+        "dtype type T dataType",
+        "send sendBuf",
+        "recv recvBuf",
+        "position pos",
+        "tiling cubeTiling",
+        "pipe tpipe",
+        "bufferSize size",
+        "count calCount dataSize repeatParams intriParams",
+        "dst dstLocal dstGlobal",
+        "src srcLocal srcGlobal",
+        "scalarValue scalar",
+    )
+]
+
+
+def declared(function: _Callable) -> _Callable:
+    """Declare a call of one form. It also takes the vendor's other names for its parameters."""
+    choose = _chooser(function.__qualname__.removesuffix(".__init__"), [function], "unsupported")
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if keywords:
+            keywords = dict(zip(choose(len(arguments), *keywords)[1], keywords.values(), strict=True))
+        try:
+            return function(*arguments, **keywords)
+        except TypeError:
+            choose(len(arguments), *keywords)  # says so, if the call's form is at fault
+            raise
+
+    return cast(_Callable, call)
+
+
+def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
+    """Declare a call whose forms differ in their number of parameters, or in their names."""
+    choose = _chooser(name, forms, "bad-argument")
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        form, names = choose(len(arguments), *keywords)
+        if keywords:
+            return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
+        return form(*arguments)
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__, call.__module__ = text, forms[0].__module__
+    return with_forms(*forms)(call)
+
+
+def with_forms(*forms: Form) -> Callable[[_Callable], _Callable]:
+    """Declare the forms of a call that chooses among them itself. `help` shows the first."""
+
+    def declare(call: _Callable) -> _Callable:
+        vars(call).update(forms=forms, __wrapped__=forms[0])
+        return call
+
+    return declare
+
+
+def forms_of(call: Form) -> Sequence[Form]:
+    return getattr(call, "forms", [call])
+
+
+def with_declared_calls(owner: _Class) -> _Class:
+    """Declare a class's constructor, and each method in Ascend C's spelling."""
+    for name, method in inspect.getmembers(owner, inspect.isfunction):
+        if (name[0].isupper() or name == "__init__") and not hasattr(method, "__wrapped__"):
+            setattr(owner, name, declared(method))
+    return owner
+
+
+def binding_fault(function: Form, *arguments: Any, **keywords: Any) -> str | None:
+    """Why `function` cannot be called with these arguments, or None if it can."""
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError as error:
+        return str(error)
+    return None
+
+
+def _chooser(name: str, forms: Sequence[Form], code: str) -> Callable[..., tuple[Form, list[str]]]:
+    @functools.cache
+    def choose(count: int, *keywords: str) -> tuple[Form, list[str]]:
+        """The form that takes so many arguments and these keywords, and its names for those."""
+        takes = []
+        for form in forms:
+            known = [*inspect.signature(form).parameters]
+            names = respelled(dict.fromkeys(keywords), known)
+            if not (fault := binding_fault(form, *[None] * count, **names)):
+                return form, [*names]
+            takes.append(", ".join(p for p in known if p != "self") or "nothing")
+        cause = f": {fault}" if len(forms) == 1 else ""
+        raise InputError(
+            code, f"This form of {name} is not emulated{cause}. It takes {'; or '.join(takes)}."
+        )
+
+    return choose
+
+
+def respelled(keywords: dict[str, Any], known: Sequence[str]) -> dict[str, Any]:
+    """Keywords under the names in `known`. The vendor's headers and documents differ in them."""
+    by_spelling = {name.lower(): name for name in known}
+    for group in _SPELLINGS:
+        for name in set(group).intersection(known):
+            by_spelling = dict.fromkeys(map(str.lower, group), name) | by_spelling
+    renamed = {by_spelling.get(name.lower(), name): value for name, value in keywords.items()}
+    return renamed if len(renamed) == len(keywords) else keywords

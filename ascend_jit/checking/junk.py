@@ -1,0 +1,131 @@
+"""Reads of bytes that hold no real data: on the chip, in a workspace, or under a sum."""
+
+import numpy as np
+
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.diagnoses import fail, is_silenced
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.regions import Region
+from ascend_jit.engine.instructions import AWAITED, UNWRITTEN, WRITTEN
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.jitted.records import NO_JUNK, READ, WRITE, WRITES
+from ascend_jit.machine.log import Issue
+from ascend_jit.machine.memory import Buffer, Pointer
+from ascend_jit.machine.operations import Kind, Operation, Span
+
+
+def tolerated_states() -> int:
+    codes = {UNWRITTEN: "unwritten-read", AWAITED: "missing-wait"}
+    return sum(1 << state for state, code in codes.items() if is_silenced(code))
+
+
+def report_junk(issue: Issue) -> None:
+    """Junk among real data may travel on, as padding does on a chip, but not into a result."""
+    operation, ledger = issue.operation, issue.core.log.ledger
+    for span in operation.on_chip_spans:
+        region, action = issue.region_of(span), f"{operation.call} reads"
+        states = ledger.buffer_at(region).states_of(region)
+        is_mixed = states.max() == WRITTEN and not (states == AWAITED).any()
+        if is_mixed and operation.junk != NO_JUNK:
+            continue
+        if is_mixed and operation.kind is Kind.COPY:
+            region, action = issue.region_of(operation.spans[-1]), f"{operation.call} puts junk in"
+        _report(ledger.buffer_at(region), span.dtype, region, states, action)
+
+
+def check_workspace(
+    core: Core, operation: Operation, span: Span, region: Region, buffer: Buffer
+) -> Array | None:
+    """For a copy that brings junk along, returns the states of its source's bytes."""
+    call, launch, system = operation.call, core.launch, core.sys_workspace
+    if span.mode != READ and core.objects and system and not launch.cube_only:
+        offset, size = region.start - buffer.start - system.offset, launch.chip.sys_workspace_bytes
+        if system.buffer is buffer and 0 <= offset < size:
+            launch.warn_once(
+                "system-workspace-written",
+                f"{call} writes at byte {offset} of the system workspace, whose {size} "
+                "bytes carry Matmul's messages in MIX. Use GetUserWorkspace(workspace).",
+            )
+    if span.mode == WRITE or operation.kind is Kind.COLLECTIVE or not core.log.first_gap(region):
+        return None
+    serial = core.log.serial
+    launch.scheduler.pause()  # if a later core writes it, the race names both
+    later = core.log.writes_since([region], serial)
+    if any(not core.follows(w.actor, w.time) for w in later) and not is_silenced("race"):
+        return None
+    flat, states = _states_in_gm(core, region)
+    if span.mode != READ or operation.junk == NO_JUNK or not states.any():
+        action = f"{call} reads" if span.mode == READ else f"{call} merges with"
+        _report(buffer, span.dtype, region, states, action)
+    return flat if span.mode == READ and operation.kind is Kind.COPY else None
+
+
+def check_share_of_sum(
+    core: Core, c: Pointer, region: Region, call: str, bias: int, is_fatal: bool
+) -> None:
+    """Shares of one sum are about to be added here: onto zeros, and with the bias only once."""
+    log, buffer = core.log, c.buffer
+    if not buffer.holds(region):
+        return
+    if not buffer.is_workspace and log.first_gap(region) and buffer.bytes_of(region).any():
+        dirty = (buffer.bytes_of(region) != 0) & (_states_in_gm(core, region)[1] == UNWRITTEN)
+        if dirty.any():
+            core.launch.scheduler.pause()  # a core that clears it too late is the better diagnosis
+        if dirty.any() and log.first_gap(region):
+            (fail if is_fatal else core.launch.warn_once)(
+                "atomic-uncleared",
+                f"{call} adds a part of a sum to {_element(buffer, c.dtype, region, dirty)}, which "
+                "is not zero, and nothing in this launch has cleared it. Zero C on the host, or in "
+                "the kernel before a barrier. To add onto old values on purpose, silence this code.",
+            )
+    for earlier in reversed(log.accesses(region, WRITES) if bias else []):
+        if earlier.bias == bias:
+            fail(
+                "bias-repeated",
+                f"{call} adds a share of K with the bias to {earlier.shared_element(region)}, and "
+                f"so does {earlier.describe()}, so the sum holds the bias twice. Call SetBias only "
+                "for the first share of K.",
+            )
+        if earlier.mode == WRITE:
+            return
+
+
+def _states_in_gm(core: Core, region: Region) -> tuple[Array, Array]:
+    """Which bytes this launch has written: from the region's start to its end, and by its runs."""
+    flat = np.zeros(region.end - region.start, np.uint8)
+    for write in core.log.accesses(region, WRITES):
+        first, end, pitch, width = write.region.moved(-region.start)
+        skipped = max((-first - width) // pitch + 1, 0)
+        for start in range(first + skipped * pitch, min(end, flat.size), pitch):
+            flat[max(start, 0) : start + width] = WRITTEN
+    return flat, np.ndarray((region.runs, region.width), np.uint8, flat, 0, (region.pitch, 1))
+
+
+def _element(buffer: Buffer, dtype: DType, region: Region, flags: Array) -> str:
+    """The first flagged element of a region."""
+    run, byte = divmod(int(flags.argmax()), flags.shape[-1])
+    offset = region.start + run * region.pitch + byte - buffer.start
+    return f"element {offset * 8 // dtype.bits} of `{buffer.name}`"
+
+
+def _report(buffer: Buffer, dtype: DType, region: Region, states: Array, action: str) -> None:
+    if (awaited := states == AWAITED).any():
+        fail(
+            "missing-wait",
+            f"{action} {_element(buffer, dtype, region, awaited)}, which AsyncGetTensorC is still "
+            "filling. Call WaitGetTensorC first.",
+        )
+    elif (junk := states == UNWRITTEN).any():
+        fix = "A workspace starts as junk on a chip: write it first, or pass the data as an input."
+        if not buffer.is_workspace:
+            fix = (
+                "On-chip memory and workspace start as junk: fill them first, and check the counts "
+                "against a tail tile's size. GetTensorC keeps only the latest tile, packed if "
+                "sequential."
+            )
+        fail(
+            "unwritten-read",
+            f"{action} {_element(buffer, dtype, region, junk)}: nothing wrote "
+            f"{max(int(junk.sum()) * 8 // dtype.bits, 1)} of the "
+            f"{states.size * 8 // dtype.bits} elements that it reads. {fix}",
+        )

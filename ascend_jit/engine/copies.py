@@ -1,0 +1,92 @@
+"""The routines of copies and vector calls, which carry each byte's state along with its value."""
+
+from ascend_jit.base.integers import BLOCK_BYTES
+from ascend_jit.engine.compiler import inner, routine
+from ascend_jit.engine.instructions import SHADOW, WRITTEN, Copy, Operands, Piece, Vector
+from ascend_jit.engine.memory import (
+    call_routine,
+    copy_bytes,
+    fill_bytes,
+    read_byte,
+    size_of,
+    viewer,
+    write_int64,
+)
+
+_operands_at, _copy_at, _vector_at, _piece_at = map(viewer, (Operands, Copy, Vector, Piece))
+_VECTOR_BYTES, _PIECE_BYTES = size_of(Vector), size_of(Piece)
+
+
+@inner
+def _repeat_element(target: int, element: int, size: int, byte_count: int) -> None:
+    copy_bytes(target, element, size)
+    while size < byte_count:
+        copy_bytes(target + size, target, min(size, byte_count - size))
+        size *= 2
+
+
+@inner
+def _copy_to_blocks(copy: Copy, target: int, source: int, has_junk: int) -> None:
+    """One row of a matrix, into NZ. Zeros fill its last block."""
+    for done in range(0, copy.width, BLOCK_BYTES):
+        count = min(copy.width - done, BLOCK_BYTES)
+        fill_bytes(target + SHADOW, WRITTEN, BLOCK_BYTES)
+        if count == BLOCK_BYTES:  # a constant count compiles to one vector move
+            copy_bytes(target, source + done, BLOCK_BYTES)
+        else:
+            fill_bytes(target, 0, BLOCK_BYTES)
+            copy_bytes(target, source + done, count)
+        if has_junk:
+            copy_bytes(target + SHADOW, source + done + has_junk, count)
+        target += copy.block_stride
+
+
+@routine
+def run_copy(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
+    """`has_junk` is 0, or the distance from the source to its bytes' states."""
+    copy, at = _copy_at(instruction), _operands_at(operands)
+    write_int64(scratch, at.value)
+    for run in range(copy.runs):
+        target, source = at.target + run * copy.target_pitch, at.first + run * copy.source_pitch
+        if copy.block_stride:
+            _copy_to_blocks(copy, target, source, has_junk)
+            continue
+        if copy.merge:
+            call_routine(copy.merge, target, target, source, copy.width // copy.size)
+            continue
+        if copy.padded:
+            _repeat_element(
+                target, source if copy.pads_with_first else scratch, copy.size, copy.padded
+            )
+            if copy.is_on_chip:
+                fill_bytes(target + SHADOW, copy.pad_state, copy.padded)
+            target += copy.left
+        copy_bytes(target, source, copy.width)
+        if copy.is_on_chip and has_junk:
+            copy_bytes(target + SHADOW, source + has_junk, copy.width)
+        elif copy.is_on_chip:
+            fill_bytes(target + SHADOW, WRITTEN, copy.width)
+    return 0
+
+
+@routine
+def run_vector(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
+    vector, at = _vector_at(instruction), _operands_at(operands)
+    size = vector.target_size
+    for repeat in range(vector.repeats):
+        for index in range(vector.pieces):
+            piece = _piece_at(instruction + _VECTOR_BYTES + index * _PIECE_BYTES)
+            target = at.target + repeat * vector.target_stride + piece.target
+            first = at.first + repeat * vector.first_stride + piece.first
+            second = at.second + repeat * vector.second_stride + piece.second
+            argument = second if vector.sources == 2 else at.value
+            call_routine(vector.function, target, first, argument, piece.lanes)
+            if not has_junk:
+                fill_bytes(target + SHADOW, WRITTEN, piece.lanes * size)
+                continue
+            for lane in range(piece.lanes):
+                state = read_byte(first + SHADOW + lane * vector.source_size)
+                if vector.sources == 2:
+                    state = min(state, read_byte(second + SHADOW + lane * vector.source_size))
+                fill_bytes(target + SHADOW + lane * size, state, size)
+    return 0

@@ -1,0 +1,213 @@
+"""The log of operations that cores have issued. It is checked and run in bulk.
+
+A chip's scalar unit also runs ahead of its pipes. Here that lets the work of many cores run
+together on the host's threads. Whatever looks at memory first has it brought up to date, so memory
+always behaves as if each operation had run when it was issued.
+"""
+
+import functools
+import itertools
+import operator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.errors import AscendError
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import Line, line_at
+from ascend_jit.engine import threads
+from ascend_jit.engine.dispatch import run_round
+from ascend_jit.machine.jitted.records import AS_TILES, WRITES
+from ascend_jit.machine.ledger import Access, Ledger
+from ascend_jit.machine.memory import Buffer, Pointer
+from ascend_jit.machine.operations import Operation, Span
+from ascend_jit.machine.ordering import Actor, Clock
+
+if TYPE_CHECKING:
+    from ascend_jit.machine.cores import Core
+    from ascend_jit.machine.launch import Launch
+
+_ROW_WORDS = 12
+MAX_ROWS = 2**18
+_MAX_HELD_BYTES = 2**28  # of the cores' own memory, which lives until their rows have run
+_ROWS_PER_THREAD = 256  # that repay waking one
+
+
+class Issue(NamedTuple):
+    """A row of the log, for the checks to read."""
+
+    serial: int
+    operation: Operation
+    line: Line
+    core: "Core"
+    actor: Actor
+    time: int
+    addresses: Sequence[int]
+
+    def region_of(self, span: Span) -> Region:
+        return span.region.moved(self.addresses[span.operand])
+
+
+class Checks(Protocol):
+    """What the machine is given to judge operations. It finds the suspects itself."""
+
+    def inspect(self, core: "Core", operation: Operation, operand: int, pointer: Pointer) -> Array | None:
+        """Before an issue that may leave its tensor, or whose buffer is watched.
+
+        For a copy that brings junk from GM, it returns the states of the source's bytes.
+        """
+
+    def judge_race(self, issue: Issue) -> Callable[[], None] | None:
+        """Before a row that may race runs. Any function that it returns is called afterwards."""
+
+    def report_junk(self, issue: Issue) -> None: ...
+
+    def tolerated_states(self) -> int: ...
+
+    def watching(self) -> AbstractContextManager[object]:
+        """Around all of the cores' own code."""
+
+    def check_at_end(self, launch: "Launch") -> None: ...
+
+
+class Log:
+    def __init__(self, checks: Checks) -> None:
+        self.checks, self.ledger = checks, Ledger()
+        self.rows = array("q")
+        self.serial = 0  # of the latest row
+        self.full_at = MAX_ROWS
+        self.written: dict[Buffer, int] = {}  # the serial of each buffer's latest write
+        self.noticed = 0  # the engine's bits
+        self.failure: AscendError | None = None  # an error that names its own core and line
+        self._threads = threads.thread_count()
+        self._dropped = self._entered = self._ran = 0  # serials
+        self._held_bytes = 0
+
+    def hold(self, byte_count: int) -> None:
+        """Count new memory of a core's own, and free what earlier rows hold if that is much."""
+        if self._held_bytes > _MAX_HELD_BYTES:
+            self.drain()
+        self._held_bytes += byte_count
+
+    def teach(self, actor: Actor, clock: Clock) -> None:
+        """From now on, `actor` comes after all that the clock's publisher did."""
+        self.check()
+        actor.absorb(clock)
+
+    def check(self) -> None:
+        """Enter the new rows in the ledger, and judge those that may race."""
+        while self._entered < self.serial:
+            rows, end = self.rows.buffer_info()[0], self.serial - self._dropped
+            row = self.ledger.enter(rows, self._entered - self._dropped, end)
+            self._entered = self._dropped + row
+            if row < end:
+                self._run()
+                with self._blaming(row) as issue:
+                    settle = self.checks.judge_race(issue)
+                    self._entered = self._dropped + self.ledger.enter(rows, row, row + 1, row)
+                if settle:
+                    self._run()
+                    with self._blaming(row):
+                        settle()
+
+    def drain(self, thread_count: int = 0, shadow: int = 0) -> None:
+        """Check and run every row. For a lone copy, `shadow` leads from GM to such states."""
+        self.check()
+        self._run(thread_count, shadow)
+        del self.rows[:]
+        self._dropped, self._held_bytes, self.full_at = self.serial, 0, self.serial + MAX_ROWS
+        for held in (self.ledger.buffers, self.written):
+            for buffer in [buffer for buffer in held if not buffer.is_global]:
+                del held[buffer]
+
+    def find_earlier_error(self) -> None:
+        """Before another error is reported. Products in GM alone would show nothing by running."""
+        if self.failure is None:
+            self.check()
+            if not all(buffer.is_global for buffer in self.ledger.buffers):
+                self._run()
+
+    def release(self) -> None:
+        for held in (self.ledger.actors, self.ledger.buffers, self.written):
+            held.clear()
+        self.failure = None
+
+    def update(self, region: Region) -> None:
+        """Run what is needed for these bytes of GM to hold their values."""
+        if self.writes_since([region], self._ran):
+            self.drain()
+
+    def writes_since(self, regions: Sequence[Region], serial: int) -> list[Access]:
+        """The later writes to the first of these regions of GM that has any."""
+        for buffer in self.written:
+            for region in regions if self.written[buffer] > serial else ():
+                is_near = buffer.start < region.end and region.start < buffer.end
+                if is_near and (writes := self.accesses(region, WRITES, serial)):
+                    return writes
+        return []
+
+    def accesses(self, region: Region, modes: int, since: int = 0) -> list[Access]:
+        self.check()
+        return self.ledger.find(region, modes, since)
+
+    def first_gap(self, region: Region, modes: int = WRITES) -> int:
+        """The first address of a region of GM that nothing has written, or 0."""
+        self.check()
+        return self.ledger.first_gap(region, modes)
+
+    def _run(self, thread_count: int = 0, shadow: int = 0) -> None:
+        """Run the rows that have been entered, a wave at a time."""
+        rows, operations, thread_count = self.rows, self.ledger.operations, thread_count or self._threads
+        self._ran = self._entered
+        for _, units in itertools.groupby(self.ledger.take_units(), operator.itemgetter(0)):
+            in_order, jobs = [], []
+            for _, first, end, schedule in units:
+                if schedule == AS_TILES:
+                    row = rows[first * _ROW_WORDS : end * _ROW_WORDS]
+                    key, _, _, _, _, step, c, _, a, b, bias, quant = row
+                    jobs += [(operations[key].prepared, a, b, bias, quant, c, step)]
+                    if not operations[key].on_chip_spans:
+                        continue
+                in_order.append((first, end))
+            if in_order:
+                self._run_in_order(in_order, thread_count, shadow)
+            if jobs:
+                self.noticed |= run_round(jobs, thread_count)
+
+    def _run_in_order(self, units: list[tuple[int, int]], thread_count: int, shadow: int) -> None:
+        from ascend_jit.machine.jitted.running import NOTICED_BITS, SCRATCH_BYTES, run_rows
+
+        rows, tolerated = self.rows.buffer_info()[0], self.checks.tolerated_states()
+
+        def run(first: int, end: int) -> int:
+            scratch = threads.Scratch.borrow(SCRATCH_BYTES)
+            outcome = run_rows(rows, first, end, scratch.address, tolerated, shadow)
+            scratch.give_back()
+            return outcome
+
+        count = min(thread_count, sum(end - first for first, end in units) // _ROWS_PER_THREAD)
+        if count > 1:
+            run(0, 0)  # compile it here, rather than on a pool thread
+        outcomes = threads.share_out([functools.partial(run, *u) for u in units], max(count, 1))
+        for (_, end), outcome in zip(units, outcomes, strict=True):
+            stop, noticed = divmod(outcome, 2**NOTICED_BITS)
+            self.noticed |= noticed
+            if stop < end:
+                with self._blaming(stop) as issue:
+                    self.checks.report_junk(issue)
+
+    @contextmanager
+    def _blaming(self, row: int) -> Iterator[Issue]:
+        words = self.rows[row * _ROW_WORDS : (row + 1) * _ROW_WORDS]
+        key, site, core_key, actor, time, _, _, *addresses = words
+        actors, operation = self.ledger.actors, self.ledger.operations[key]
+        core: Core = actors[core_key]  # type: ignore[assignment]
+        serial, line = self._dropped + row + 1, line_at(site)
+        try:
+            yield Issue(serial, operation, line, core, actors[actor], time, addresses)
+        except AscendError as error:
+            core.blame(error, line)
+            self.failure = error
+            raise error from None  # whatever error was being handled came later

@@ -1,0 +1,111 @@
+"""Calls that return before the cube has finished, and the waits that go with them."""
+
+from collections import deque
+
+from ascend_jit.base.enums import GM, SPACES, UB
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.regions import Region
+from ascend_jit.engine.instructions import AWAITED, WRITTEN
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.moves import marking
+from ascend_jit.machine.operations import Kind
+from ascend_jit.matmul_api import shares, ub_results
+from ascend_jit.matmul_api.cursor import Parked
+from ascend_jit.matmul_api.inputs import current_walk
+from ascend_jit.matmul_api.instance import Instance
+from ascend_jit.matmul_api.results import expect_copies
+from ascend_jit.matmul_api.walk import Walk
+
+
+def iterate(mm: Instance) -> bool:
+    """The first call starts every tile, and the later ones only count them."""
+    mm.take_cube("Iterate", sync=False)
+    walk, cursor = current_walk(mm, "Iterate"), mm.cursor
+    has_tile = walk.next_step == 0 or cursor.iterates_left > 0
+    if walk.next_step == 0:
+        mm.take_l0c("Iterate")
+        _start_all_tiles(mm, walk)
+    elif has_tile:
+        cursor.iterates_left -= 1
+    mm.end()
+    return has_tile
+
+
+def next_tile(mm: Instance, call: str) -> Parked:
+    cursor = mm.cursor
+    if not cursor.tiles:
+        cause = "no Iterate(sync=False) has started any"
+        if cursor.tiles is not None:
+            cause = f"all {cursor.tiles.maxlen} have been taken"
+        raise KernelError(
+            "call-order",
+            f"{call} waits for an asynchronous tile, and {cause}. A chip would hang or return "
+            "stale data. Call it once for each tile of the share.",
+        )
+    tile = cursor.tiles.popleft()
+    mm.core.learn(tile.done)
+    return tile
+
+
+def copy_next_tile(mm: Instance, ub: Pointer, call: str) -> None:
+    tile = next_tile(mm, call)
+    region = tile.regions[0] if tile.regions else None
+    ub_results.copy_tile_in(mm.core, ub, tile.pointer, region, call)
+
+
+def start_copy(mm: Instance, ub: Pointer, call: str) -> None:
+    copy_next_tile(mm, ub, call)
+    size = ub_results.size_of(mm.core, ub, call)
+    mm.core.issue(marking(call, Kind.SET, ub.dtype, size, AWAITED), ub)
+    mm.cursor.arriving += ((ub, size),)
+
+
+def finish_copies(mm: Instance, call: str) -> None:
+    for ub, size in mm.cursor.arriving:
+        mm.core.issue(marking(call, Kind.WAIT, ub.dtype, size, WRITTEN), ub)
+    mm.cursor.arriving = ()
+
+
+def wait(mm: Instance, call: str, flag: str) -> None:
+    mm.require_vector_core(call)
+    if not mm.cursor.awaited:
+        raise KernelError(
+            "call-order",
+            f"{call} has nothing to wait for, which hangs a chip. It follows one call made "
+            f"with sync=False and {flag}=True.",
+        )
+    mm.core.learn(mm.cursor.awaited.popleft())
+
+
+def _start_all_tiles(mm: Instance, walk: Walk) -> None:
+    """Send every tile to its slot in the workspace."""
+    call, spec, settings, count = "Iterate(sync=False)", mm.spec, mm.settings, walk.plan.step_count
+    if SPACES[spec.c.position] != UB:
+        raise KernelError(
+            "bad-config",
+            f"{call} needs C's MatmulType in VECIN, not {spec.c.position.name}. For a "
+            "result in GM, use IterateAll with sync=False.",
+        )
+    workspace, (base_m, base_n, _) = settings.workspace, spec.base
+    needed = count * base_m * base_n * spec.c.dtype.size
+    size = f"{count} tiles of {base_m} x {base_n} need {needed} bytes per core"
+    if workspace is None:
+        raise KernelError(
+            "no-workspace", f"{call} has nowhere to put its tiles: {size}. Call SetWorkspace."
+        )
+    if not workspace.buffer.holds(Region.contiguous(workspace.address, needed)):
+        left = workspace.buffer.end - workspace.address
+        raise KernelError(
+            "short-workspace",
+            f"For {call}, {size}, and from SetWorkspace's offset `{workspace.buffer.name}` "
+            f"has {max(left, 0)}. Allocate that much for each vector core, after the system's.",
+        )
+    expect_copies(mm)
+    c = ub_results.as_plain(shares.result_matrix(spec, settings.shape, settings.org, GM), GM)
+    walk.actor, walk.clocks = mm.core.start_background(), []
+    regions, clocks = walk.write_slots(workspace, c, range(count), 0, call), iter(walk.clocks)
+    mm.cursor.tiles = tiles = deque(maxlen=count)
+    for step, region in enumerate(regions):
+        slot = workspace.advanced(step * base_m * base_n)
+        tiles.append(Parked(step, slot, [region], next(clocks)) if region else Parked(step, slot, [], {}))
+    walk.next_step, mm.cursor.iterates_left = count, count - 1

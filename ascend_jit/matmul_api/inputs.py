@@ -1,0 +1,168 @@
+"""Starting a walk from a Matmul's settings, and checking that it may go on."""
+
+import numpy as np
+
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.dtypes import is_quantised
+from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.base.layouts import Axis, Matrix
+from ascend_jit.base.packing import INDEX_C0, SCALE_MASK, SIGNED_AT, expand_sparse, scale_fault
+from ascend_jit.base.recording import open_profiles
+from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import check_bounds, require_aligned
+from ascend_jit.machine.memory import NOWHERE, Pointer, host_pointer
+from ascend_jit.machine.moves import read
+from ascend_jit.matmul_api import shares
+from ascend_jit.matmul_api.instance import Instance
+from ascend_jit.matmul_api.plan import plan_for
+from ascend_jit.matmul_api.settings import Input
+from ascend_jit.matmul_api.spec import K, N
+from ascend_jit.matmul_api.walk import Walk
+
+_VECTOR_ALIGNMENT = 16  # bytes
+
+
+def current_walk(mm: Instance, call: str) -> Walk:
+    """The walk under way, or a new one if the settings restarted it."""
+    cursor, log = mm.cursor, mm.core.log
+    walk = cursor.walk
+    if walk is None:
+        cursor.walk = walk = _start_walk(mm, call)
+        cursor.tiles = None
+    elif walk.next_step == walk.plan.step_count:
+        return walk
+    elif walk.changed_by:
+        raise changed_in_mid_walk(walk)
+    for name, index, fetched in (("A", 0, cursor.fetched_a), ("B", 1, cursor.fetched_b)):
+        if fetched is None or walk.is_in_place:
+            continue
+        if writes := log.writes_since([fetched[0].regions[index]], fetched[1]):
+            fail(
+                "stale-input",
+                f"{call} uses an {name} that {writes[0].describe()} changed after it was "
+                f"fetched, and L1 may still hold the old values. Call SetTensor{name} again.",
+            )
+    now = walk, log.serial
+    cursor.fetched_a = now if walk.inputs[0].buffer.is_global else None
+    cursor.fetched_b = now if walk.inputs[1].buffer.is_global else None
+    return walk
+
+
+def changed_in_mid_walk(walk: Walk) -> KernelError:
+    return KernelError(
+        "call-order",
+        f"{walk.changed_by} came in the middle of a walk over the tiles. Call it before "
+        "SetTensorA and SetTensorB, which restart the walk.",
+    )
+
+
+def required_inputs(mm: Instance, call: str) -> tuple[Input, Input]:
+    a, b = mm.settings.a, mm.settings.b
+    if a is None or b is None:
+        name = "A" if a is None else "B"
+        fix = f". Call SetTensor{name} first."
+        if mm.port.discarded_by:
+            fix = f": in MIX, {mm.port.discarded_by} discarded the setters before it. Call it first."
+        raise KernelError("call-order", f"{call} has no {name}{fix}")
+    if mm.spec.a.format is CubeFormat.VECTOR:
+        if (offset := a[0].address - a[0].buffer.start) % _VECTOR_ALIGNMENT:
+            raise KernelError(
+                "bad-address",
+                f"A is VECTOR and starts at byte {offset}; a chip needs a multiple of "
+                f"{_VECTOR_ALIGNMENT}. Use the ND format, which needs no alignment.",
+            )
+    if not (a[0].buffer.is_global and b[0].buffer.is_global):
+        require_aligned(a[0], "SetTensorA")
+        require_aligned(b[0], "SetTensorB")
+    return a, b
+
+
+def _start_walk(mm: Instance, call: str) -> Walk:
+    spec, settings, core = mm.spec, mm.settings, mm.core
+    if spec.a.layout:
+        raise KernelError(
+            "bad-config",
+            f"{call} computes one product, and this Matmul has the batch layout "
+            f"{spec.a.layout.name}. Call IterateBatch, or drop the layouts.",
+        )
+    given = (a, trans_a), (b, trans_b) = required_inputs(mm, call)
+    shape, bias, quant, first_k = settings.shape, settings.bias, settings.quant, 0
+    if spec.config.enableKdimReorderLoad:
+        first_k = core.block.index % ceil_div(shape[K], spec.k_chunk) * spec.k_chunk
+    plan = plan_for(
+        spec,
+        shape,
+        settings.org,
+        (trans_a, trans_b),
+        (a.nibble, b.nibble),
+        bias.buffer.space if bias else None,
+        (quant[0].buffer.space, quant[1]) if quant else None,
+        core.hf32_mode,
+        first_k,
+    )
+    fetches_a, fetches_b = spec.template.fetches
+    if fetches_a or fetches_b or spec.b.isSparse:
+        stored = shares.input_matrices(spec, shape, settings.org, trans_a, trans_b)
+        a = mm.callbacks.fetch(mm, stored[0], a) if fetches_a else a
+        b = mm.callbacks.fetch(mm, stored[1], b) if fetches_b else b
+        b = _expanded(mm, stored[1], b) if spec.b.isSparse else b
+    shares.check_place(core, a, plan.a)
+    shares.check_place(core, b, plan.b)
+    if spec.is_quantised:
+        _check_scales(mm, call)
+    walk = Walk(core, plan, (a, b, bias or NOWHERE, quant[0] if quant else NOWHERE))
+    if open_profiles.get():
+        from ascend_jit.matmul_api.profiling import record_products
+
+        record_products(mm, *given, bias is not None, walk=walk)
+    return walk
+
+
+def _expanded(mm: Instance, b: Matrix, pointer: Pointer) -> Pointer:
+    """A sparse B's share, with its zeros put back."""
+    core, index, n, k = mm.core, mm.settings.sparse_index, b.rows.extent, b.columns.extent
+    if index is None:
+        raise KernelError("call-order", "B is sparse and has no index. Call SetSparseIndex first.")
+    if k % 4 or b.columns.whole % 4:
+        raise KernelError(
+            "bad-shape",
+            f"B is sparse, with K = {k} of {b.columns.whole}. Both must be multiples of 4.",
+        )
+    kept = b._replace(columns=Axis("K", k // 2, b.columns.whole // 2, b.columns.stride // 2))
+    share = shares.input_share(kept, mm.spec.config.intrinsicsCheck)
+    shares.check_place(core, pointer, share)
+    shares.check_inside(core, pointer, share)
+    values = read(core, pointer, share.region, "The sparse B").view(np.int8)
+    if b.format is CubeFormat.NZ:
+        values = shares.rows_of_blocks(values, n)[:, : k // 2]
+    block_stride = round_up(b.rows.whole, FRACTAL) * INDEX_C0
+    region = Region.of(0, ceil_div(k, 8 * INDEX_C0), block_stride, n * INDEX_C0)
+    indices = shares.rows_of_blocks(read(core, index, region, "The sparse index"), n)
+    core.log.hold(n * k)
+    dense = np.ascontiguousarray(expand_sparse(values, indices[:, : ceil_div(k, 8)]))
+    return host_pointer("the expanded B", dense)
+
+
+def _check_scales(mm: Instance, call: str) -> None:
+    if mm.settings.quant is None:
+        raise KernelError(
+            "bad-quant",
+            f"{mm.spec.a.dtype} to {mm.spec.c.dtype} is quantised, and {call} has no "
+            "scale. Call SetQuantScalar or SetQuantVector first.",
+        )
+    pointer, is_per_column = mm.settings.quant
+    count = mm.settings.shape[N] if is_per_column else 1
+    region, name = Region.contiguous(0, 8 * count), f"The vector of {count} scales"
+    check_bounds(mm.core, pointer, region.moved(pointer.address), name, lambda _: (name, "Check its offset."))
+    parameters = read(mm.core, pointer, region, "The vector of scales").view(np.uint64)[0]
+    if fault := scale_fault(parameters & np.uint64(SCALE_MASK)):
+        raise KernelError("bad-quant", fault)
+    is_signed = parameters >> np.uint64(SIGNED_AT) & np.uint64(1)
+    if mm.spec.c.dtype.is_integer and not is_signed.all():
+        mm.launch.warn_once(
+            "quant-unsigned",
+            f"C is int8, but a parameter has bit {SIGNED_AT} clear, so a chip stores 0 to 255. "
+            "Make it with pack_quant, which sets that bit.",
+        )

@@ -1,0 +1,120 @@
+"""One Matmul object on one core: its parts, and its hold on the cube."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.layouts import Matrix
+from ascend_jit.host import TCubeTiling
+from ascend_jit.machine.cores import Core, CubeUser
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.matmul_api.cursor import Cursor
+from ascend_jit.matmul_api.settings import Direct, Mailbox, Settings
+from ascend_jit.matmul_api.spec import TemplateArguments, spec_for
+from ascend_jit.matmul_api.walk import Walk
+
+
+class Callbacks(Protocol):
+    """A kernel's own copies, which a front end calls with its own kind of tensor."""
+
+    @property
+    def DataCopyOut(self) -> Callable[..., Any] | None: ...
+
+    def fetch(self, mm: "Instance", matrix: Matrix, pointer: Pointer) -> Pointer:
+        """A share of A or B, as plain rows on the host."""
+
+    def write(self, mm: "Instance", walk: Walk, step: int, c: Matrix, pointer: Pointer) -> None: ...
+
+
+class Instance:
+    """Each tiling gets a new one. `user` stands for the object on its core, whatever the tiling."""
+
+    def __init__(
+        self,
+        core: Core,
+        user: CubeUser,
+        template: TemplateArguments,
+        callbacks: Callbacks,
+        tiling: TCubeTiling | None,
+    ) -> None:
+        fields = declared = None
+        if isinstance(tiling, TCubeTiling):
+            fields, declared = tiling.field_values(), tiling.declared
+        elif tiling is not None or template.constant_tiling is None:
+            raise KernelError(
+                "bad-registration",
+                f"A Matmul's tiling must be a TCubeTiling, not {shorten(tiling)}. From a struct of "
+                "your own, pass the nested field, such as tiling.cubeTilingData.",
+            )
+        launch = core.launch
+        self.core, self.launch, self.user, self.callbacks = core, launch, user, callbacks
+        self.spec = spec = spec_for(template, launch.mode, launch.chip, fields, declared)
+        self.settings, self.cursor = Settings(spec), Cursor()
+        self.is_direct = core.is_cube or spec.config.enableMixDualMaster
+        self.port = (Direct if self.is_direct else Mailbox)(core, self.settings, self.cursor)
+        user.l1_bytes, user.needs_end = spec.l1_bytes, spec.config.enableEnd
+
+        if spec.doubt:
+            launch.warn_once("unconfirmed-on-a2", spec.doubt)
+        fatal, harmless = spec.mismatches
+        if fatal:
+            fail("tiling-mismatch", fatal)
+        elif harmless:
+            launch.warn_once("tiling-mismatch", harmless)
+        if core.index >= (used := spec.dealing.cores) > 0:
+            core.hint = (
+                f"The tiling's usedCoreNum is {used}, and {launch.core_count} "
+                "cores run: return early where GetBlockIdx() has no work, or launch "
+                f"{ceil_div(used, launch.core_count // launch.block_dim)} blocks."
+            )
+
+    def take_cube(self, call: str, sync: bool = True) -> None:
+        """Claim L1 and L0, and let the pending settings take effect."""
+        core = self.core
+        if core.cube_user is not self.user:
+            if core.cube_user is not None and core.cube_user.needs_end:
+                raise KernelError(
+                    "call-order",
+                    f"{call} starts while another Matmul object holds L1 and L0. Call End on that "
+                    "one first.",
+                )
+            core.cube_user = self.user
+        if sync and core.background is not None:  # the cube serves a core's requests in order
+            core.learn(core.background.publish())
+        self.port.send(call, sync)
+
+    def take_l0c(self, call: str) -> None:
+        """Make way for a new tile."""
+        if self.core.tile_inputs and self.spec.config.enUnitFlag:
+            raise KernelError(
+                "call-order",
+                f"{call} follows an Iterate whose tile was never taken, which hangs a chip while "
+                "enUnitFlag is on. Call GetTensorC after each Iterate.",
+            )
+        self.cursor.holder, self.cursor.taken, self.core.tile_inputs = None, None, ()
+
+    def end(self) -> None:
+        core, cursor, config = self.core, self.cursor, self.spec.config
+        cursor.holder = cursor.taken = cursor.fetched_a = cursor.fetched_b = None
+        if core.cube_user is self.user:
+            core.cube_user = None
+            if core.block.cube_client is core:
+                core.block.cube_client = None
+        if not config.enUnitFlag:  # with it, a tile left behind blocks the next one for ever
+            core.tile_inputs = ()
+
+    def require_vector_core(self, call: str) -> None:
+        if self.launch.cube_only:
+            raise KernelError(
+                "wrong-mode", f"{call} exists only in MIX. Drop it, or drop cube_only=True."
+            )
+
+
+def compiled_out(core: Core, call: str, switch: str) -> None:
+    """Report a call whose switch is off in the config."""
+    message = f"{call} is compiled out, because the config has {switch} = False."
+    if core.is_cube or switch in ("enableInit", "enableGetTensorC"):
+        raise KernelError("bad-config", f"{message} Switch it on, or drop the call.")
+    core.launch.warn_once("settings-lost", f"{message} In MIX, a chip drops the call silently.")

@@ -1,0 +1,159 @@
+"""What a Matmul's setters check, before they fill in its pending settings."""
+
+import functools
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.dtypes import uint8
+from ascend_jit.base.enums import UB
+from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.integers import INT32_MAX, as_flag, as_ints, ceil_div
+from ascend_jit.engine.instructions import Copy
+from ascend_jit.machine.jitted.records import ANY_JUNK
+from ascend_jit.machine.memory import Pointer, host_pointer, pointer_to
+from ascend_jit.machine.moves import copy_operation
+from ascend_jit.matmul_api import agreement
+from ascend_jit.matmul_api.instance import Instance, compiled_out
+from ascend_jit.matmul_api.operand_types import MatmulType
+from ascend_jit.matmul_api.settings import KEEP, Input
+from ascend_jit.matmul_api.shares import PLANS
+from ascend_jit.matmul_api.spec import K, MatmulSpec, OrgShape, Shape
+
+
+def set_a(mm: Instance, pointer: Pointer, is_transposed: bool) -> None:
+    a = pointer, is_transposed
+    if is_transposed is not mm.spec.a.isTrans or not pointer.buffer.is_global:
+        a = _input(mm, pointer, mm.spec.a, is_transposed, "SetTensorA")
+    if mm.cursor.fetched_a and mm.spec.keeps_a_in_l0 and a != mm.settings.a:
+        fail(
+            "stale-input",
+            "SetTensorA changes A while the old one is in L0A, where these constant shapes "
+            "keep it, so a chip would go on using it. Call End first.",
+        )
+    mm.port.pending.a, mm.port.pending.restarts, mm.cursor.fetched_a = a, True, None
+
+
+def set_b(mm: Instance, pointer: Pointer, is_transposed: bool) -> None:
+    b = pointer, is_transposed
+    if is_transposed is not mm.spec.b.isTrans or not pointer.buffer.is_global:
+        b = _input(mm, pointer, mm.spec.b, is_transposed, "SetTensorB")
+    mm.port.pending.b, mm.port.pending.restarts, mm.cursor.fetched_b = b, True, None
+
+
+def _input(mm: Instance, pointer: Pointer, kind: MatmulType, given: Any, call: str) -> Input:
+    pointer, transpose = taken(mm, pointer, call), as_flag(given, "isTranspose")
+    if transpose != kind.isTrans and (transpose or kind.dtype.bits != 16):
+        rule = "A transpose needs isTrans" if transpose else f"For {kind.dtype} they must agree"
+        raise KernelError(
+            "transpose-mismatch",
+            f"{call} has isTranspose = {transpose}, and its MatmulType has isTrans = "
+            f"{kind.isTrans}. {rule}, or a chip computes garbage.",
+        )
+    return pointer, transpose
+
+
+def taken(mm: Instance, pointer: Pointer, call: str) -> Pointer:
+    """Where the cube will read a tensor. It cannot reach UB, so that is copied out now."""
+    buffer = pointer.buffer
+    if buffer.space != UB:
+        return pointer
+    mm.require_vector_core(f"{call} from UB")
+    size = buffer.end - buffer.start
+    copy = mm.core.spare_buffer(buffer.name, UB, size)
+    operation = copy_operation(call, uint8, UB, UB, Copy(1, size, size, size), junk=ANY_JUNK)
+    mm.core.issue(operation, pointer_to(copy, uint8), pointer_to(buffer, uint8))
+    start = pointer_to(copy, pointer.dtype, pointer.origin - buffer.start, pointer.declared)
+    return start.advanced(pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble)
+
+
+def set_scalar_a(mm: Instance, value: Any, is_transposed: bool) -> None:
+    is_too_large = isinstance(value, int) and abs(value) > 2**128
+    if not isinstance(value, Real) or is_transposed or is_too_large:
+        raise KernelError("bad-tensor", f"A is SCALAR: pass one number, not {shorten(value)}.")
+    row = np.full(mm.spec.share[K] + mm.spec.base[K], value, mm.spec.a.dtype.dtype)
+    mm.port.pending.a = host_pointer("the scalar A", row), False
+    mm.cursor.note_change("SetTensorA")
+
+
+def set_one_scale(mm: Instance, parameter: int) -> None:
+    word = np.array([parameter % 2**64], np.uint64)
+    set_scales(mm, host_pointer("the scalar", word), False, "SetQuantScalar")
+
+
+def set_scales(mm: Instance, pointer: Pointer, is_per_column: bool, call: str) -> None:
+    spec, earlier = mm.spec, mm.port.pending.quant or mm.settings.quant
+    if not spec.config.enableQuantVector:
+        compiled_out(mm.core, call, "enableQuantVector")
+        return
+    if not spec.is_quantised:
+        raise KernelError("bad-quant", f"{spec.a.dtype} to {spec.c.dtype} is not quantised; drop {call}.")
+    if earlier is not None and earlier[1] and not is_per_column:
+        raise KernelError(
+            "bad-quant", f"{call} follows SetQuantVector, whose mode sticks. Call Init first."
+        )
+    if spec.declared is not None:
+        agreement.check_scales(spec.declared, is_per_column, call)
+    mm.port.pending.quant = pointer, is_per_column
+    mm.cursor.note_change(call)
+
+
+def set_tail(mm: Instance, given: Shape, call: str) -> None:
+    m, n, k = given
+    if not (int is type(m) is type(n) is type(k)):
+        m, n, k = as_ints(given, [f"{call}'s extent"] * 3)
+    _check_tail(mm.spec, m, n, k, call)
+    if mm.spec.config.enableSetTail:
+        mm.port.set_tail((m, n, k), call)
+    else:
+        compiled_out(mm.core, call, "enableSetTail")
+
+
+@functools.lru_cache(PLANS)
+def _check_tail(spec: MatmulSpec, m: int, n: int, k: int, call: str) -> None:
+    has_no_tails = spec.config.doBasicBlock or spec.config.doSpecialBasicBlock
+    for axis, extent, base in zip("MNK", (m, n, k), spec.base, strict=True):
+        if extent == KEEP:
+            continue
+        if not 0 < extent <= INT32_MAX:
+            raise KernelError(
+                "bad-tail",
+                f"{call} got {axis} = {extent}, and a share needs at least 1. A core with no "
+                "work must return first: compare GetBlockIdx() with the tiling's usedCoreNum.",
+            )
+        if has_no_tails and axis != "K" and extent % base:
+            raise KernelError(
+                "bad-tail",
+                f"{call} got {axis} = {extent}, and the BasicBlock template takes only whole "
+                f"blocks of {base}. Use CFG_NORM.",
+            )
+    if ceil_div(k, spec.base[K]) > ceil_div(spec.share[K], spec.base[K]):
+        raise KernelError(
+            "bad-tail",
+            f"{call} raises K to {k}, but L1 was laid out for singleCoreK = {spec.share[K]}. Tile "
+            "for the largest K that this object will use.",
+        )
+
+
+def set_org_shape(mm: Instance, given: tuple[int, ...]) -> None:
+    org = OrgShape(*as_ints(given, ["SetOrgShape's extent"] * 5))
+    if not 0 < min(org) <= max(org) <= INT32_MAX:
+        raise KernelError(
+            "bad-shape", f"SetOrgShape got {tuple(org)}; extents run from 1 to {INT32_MAX}."
+        )
+    if not mm.spec.config.enableSetOrgShape:
+        compiled_out(mm.core, "SetOrgShape", "enableSetOrgShape")
+        return
+    if org[:4] != mm.settings.org[:4]:
+        mm.cursor.note_change("SetOrgShape")
+    mm.settings.org = org
+    mm.port.discard("SetOrgShape")
+
+
+def set_user_data(mm: Instance, values: tuple[Any, Any], call: str) -> None:
+    if mm.spec.config.enableSetDefineData:
+        mm.settings.user_data = values
+    else:
+        compiled_out(mm.core, call, "enableSetDefineData")

@@ -1,0 +1,116 @@
+"""What a Matmul's setters record, and when that takes effect."""
+
+from typing import Any
+
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.matmul_api.cursor import Cursor
+from ascend_jit.matmul_api.spec import MatmulSpec, Shape
+
+KEEP = -1  # in a tail, in place of an extent
+Input = tuple[Pointer, bool]  # and whether it is transposed
+Quant = tuple[Pointer, bool]  # and whether each column has its own
+
+
+class Message:
+    """The settings that a vector core sends to its cube core together."""
+
+    a: Input | None = None
+    b: Input | None = None
+    bias: Pointer | None = None
+    quant: Quant | None = None
+    tail: Shape | None = None
+    restarts = False  # the walk, on a cube core
+
+    def __bool__(self) -> bool:
+        return bool(self.a or self.b or self.bias or self.quant or self.tail)
+
+
+class Settings(Message):
+    """All those that the cube works with."""
+
+    sparse_index: Pointer | None = None
+    workspace: Pointer | None = None
+    batches: tuple[int, int] | None = None
+    user_data: tuple[Any, Any] = (0, 0)  # for the callbacks
+
+    def __init__(self, spec: MatmulSpec) -> None:
+        self.shape, self.org = spec.share, spec.org
+
+
+class Direct:
+    """On a cube core, the setters act at once."""
+
+    discarded_by = ""  # the latest call that threw a message away
+
+    def __init__(self, core: Core, settings: Settings, cursor: Cursor) -> None:
+        self._core, self._settings, self._cursor = core, settings, cursor
+        self.pending: Message = settings  # what the setters write to
+
+    def set_tail(self, tail: Shape, call: str) -> None:
+        shape = self._settings.shape
+        if KEEP in tail:
+            m, n, k = tail
+            tail = shape[0] if m == KEEP else m, shape[1] if n == KEEP else n, shape[2] if k == KEEP else k
+        if tail != shape:
+            self._cursor.note_change(call)
+            self._settings.shape = tail
+
+    def discard(self, call: str) -> None:
+        """For the calls that overwrite a message."""
+
+    def send(self, call: str, sync: bool) -> None:
+        """Let the settings take effect, for a call that uses the cube."""
+        if self.pending.restarts:
+            self.pending.restarts, self._cursor.walk = False, None
+
+
+class Mailbox(Direct):
+    """On a vector core, they fill a message, which goes to the cube with the next request."""
+
+    def __init__(self, core: Core, settings: Settings, cursor: Cursor) -> None:
+        super().__init__(core, settings, cursor)
+        self.pending = Message()
+
+    def set_tail(self, tail: Shape, call: str) -> None:
+        self.pending.tail = tail
+
+    def discard(self, call: str) -> None:
+        if self.pending:
+            self.pending, self.discarded_by = Message(), call
+            self._core.launch.warn_once(
+                "settings-lost",
+                f"In MIX, {call} discards any SetTensor, SetBias, SetTail and SetQuant before it. "
+                "Call it first.",
+            )
+
+    def send(self, call: str, sync: bool) -> None:
+        core, settings = self._core, self._settings
+        if sync and core.block.cube_client is not core:
+            _wait_for_cube(core, call)
+        message, self.pending = self.pending, Message()
+        if message.a or message.b:
+            self._cursor.walk = None
+            settings.a, settings.b = message.a or settings.a, message.b or settings.b
+            settings.bias, settings.quant = message.bias, message.quant or settings.quant
+            if message.tail:
+                super().set_tail(message.tail, call)
+        elif message.bias or message.quant or message.tail:
+            core.launch.warn_once(
+                "settings-lost",
+                f"In MIX, {call} ignores SetBias, SetTail and SetQuant unless a SetTensor "
+                "comes with them. Set a tensor again.",
+            )
+
+
+def _wait_for_cube(core: Core, call: str) -> None:
+    """A synchronous Iterate loop keeps the block's cube to itself until End."""
+    block = core.block
+    if block.cube_client is not None:
+        holder = block.cube_client.name.lower()
+        core.launch.scheduler.wait(
+            core.name,
+            lambda: block.cube_client is None,
+            lambda: f"{call} waits for the cube core, which {holder} holds. Call End there first.",
+        )
+    block.cube_client = core
