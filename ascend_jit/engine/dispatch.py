@@ -3,8 +3,8 @@
 import functools
 from array import array
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
-from typing import Any
+from concurrent.futures import wait
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,20 @@ from ascend_jit.engine.plan import plan_round
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
-_LONG_WAIT = 2**33  # the same for one job, after which the caller has work of its own to overlap
 _POLL_SECONDS = 0.1
-_ALL = -1  # in place of one awaited job
 _NO_BATCH = Batch()
 _TASK = layout_of(Task)
 _WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
+
+
+class PreparedJob(NamedTuple):
+    """A job with blank addresses, ready to run on any operands."""
+
+    job: Job
+    work: int  # multiply-adds, as `work_of` counts them
+
+
+PlacedJob = tuple[PreparedJob, int, int, int, int, int, int]  # a, b, bias, quant, c, first_step
 
 
 def work_of(product: Product) -> int:
@@ -39,114 +47,82 @@ def tile_count(product: Product) -> int:
 
 
 @functools.cache
-def load_engine() -> Callable[[int, int, int, int], int]:
+def load_engine() -> Callable[[int, int], int]:
     """Compile the engine or load it from the cache, here rather than on a pool thread."""
     from ascend_jit.engine.tiles import run_tiles
 
     empty = array("q", Board(0, 0, 0, 0, tiles=0, threads=1))
-    run_tiles(empty.buffer_info()[0], 0, False, _ALL)
+    run_tiles(empty.buffer_info()[0], 0)
     return run_tiles
 
 
-class Round:
-    """Jobs that are independent of each other, and the threads at work on them.
+def prepare(job: Job) -> PreparedJob:
+    """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
+    return PreparedJob(job, work_of(job.product) * job.end_step // tile_count(job.product))
 
-    `owners` hold the memory that the jobs address, and are kept alive while any thread uses it.
+
+def run_round(jobs: Sequence[PlacedJob], max_threads: int) -> int:
+    """Run independent jobs to the end, and return the bits of what they noticed.
+
+    Each comes with the addresses of A, B, the bias (or the earlier sums), the quantisation
+    parameters and C, and with its first step. On one thread, tiles run in order.
     """
+    if not jobs:
+        return 0
+    run_tiles = load_engine()
+    tasks, work = _tasks_for([_placed(*job) for job in jobs]), sum(job[0].work for job in jobs)
+    count = max(1, min(max_threads, tasks[-1].end_tile, work // WORK_PER_THREAD))
+    scratch_bytes = max(task.plan.scratch_bytes for task in tasks)
+    board = array("q", Board(0, 0, 0, 0, tasks[-1].end_tile, count))
+    board.frombytes(np.array(tasks, _TASK).tobytes())
 
-    def __init__(self, jobs: Sequence[Job], owners: Any, max_threads: int) -> None:
-        self._run_tiles, self._owners = load_engine(), owners
-        tasks, self._work_until = _tasks_for(jobs)
-        tiles = tasks[-1].end_tile
-        self._scratch_bytes = max(task.plan.scratch_bytes for task in tasks)
-        self._threads = max(1, min(max_threads, tiles, self._work_until[-1] // WORK_PER_THREAD))
-        self._board = array("q", Board(0, 0, 0, 0, tiles, self._threads))
-        self._board.frombytes(np.array(tasks, _TASK).tobytes())
-        self._scratch: threads.Scratch | None = None  # the caller's
-        self._helpers: list[Future[None]] | None = None
-        self._reported = 0
-        self._is_watching = False  # the caller leaves all the work to the other threads
-
-    def start(self) -> None:
-        """Set the other threads going, while the caller has other things to do."""
-        self._is_watching = self._is_far_from(_ALL)
-        self._start(beside_caller=not self._is_watching)
-
-    def finish_job(self, index: int) -> bool:
-        """Work until one job is done, and leave the other threads going.
-
-        False if `finish` should follow: no job is left, or this one is too far off to wait for.
-        """
-        if self._is_watching or self._is_far_from(index):
-            return False
-        if self._helpers is None:
-            self._start(beside_caller=True)
-        return bool(self._take_part(index))
-
-    def finish(self) -> int:
-        """Returns the bits of what the jobs noticed."""
-        try:
-            if self._helpers is None:
-                self.start()
-            helpers = self._helpers or []
-            if self._is_watching:
-                while wait(helpers, _POLL_SECONDS).not_done:
-                    self._report_progress()
-            else:
-                self._take_part(_ALL)
-            for helper in helpers:
-                if not helper.cancel():  # one that has yet to wake is no longer needed
-                    helper.result()
-        except BaseException:
-            self.stop()
-            raise
-        if self._scratch is not None:
-            self._scratch.give_back()
-        self._report_progress()
-        return self._board[_NOTICED]
-
-    def stop(self) -> None:
-        self._board[_STOP] = 1
-        wait(self._helpers or ())
-
-    def _is_far_from(self, index: int) -> bool:
-        limit = _LONG_WORK if index == _ALL else _LONG_WAIT
-        return self._work_until[index] - self._board[_WORK_DONE] >= limit * self._threads
-
-    def _start(self, beside_caller: bool) -> list[Future[None]]:
-        count = self._threads - beside_caller
-        self._helpers = threads.start([self._help] * count, beside_caller) if count else []
-        return self._helpers
-
-    def _help(self) -> None:
-        scratch = threads.Scratch.borrow(self._scratch_bytes)
-        self._run_tiles(self._board.buffer_info()[0], scratch.address, True, _ALL)
+    def take_part() -> None:
+        scratch = threads.Scratch.borrow(scratch_bytes)
+        run_tiles(board.buffer_info()[0], scratch.address)
         scratch.give_back()
 
-    def _take_part(self, awaited: int) -> int:
-        is_new = self._scratch is None
-        self._scratch = self._scratch or threads.Scratch.borrow(self._scratch_bytes)
-        return self._run_tiles(self._board.buffer_info()[0], self._scratch.address, is_new, awaited)
+    reported = 0
+    if work < _LONG_WORK * count:
+        threads.share_out([take_part] * count, count)
+    else:
+        helpers = threads.start([take_part] * count, beside_caller=False)
+        try:
+            while wait(helpers, _POLL_SECONDS).not_done:
+                done = board[_WORK_DONE]
+                current_observer().advanced(done - reported)
+                reported = done
+        finally:
+            board[_STOP] = 1
+            wait(helpers)
+        for helper in helpers:
+            helper.result()
+    current_observer().advanced(board[_WORK_DONE] - reported)
+    return board[_NOTICED]
 
-    def _report_progress(self) -> None:
-        done = self._board[_WORK_DONE]
-        current_observer().advanced(done - self._reported)
-        self._reported = done
+
+def _placed(
+    prepared: PreparedJob, a: int, b: int, bias: int, quant: int, c: int, first_step: int
+) -> Job:
+    p, sink, _, steps, batch = prepared.job
+    product = p._replace(
+        a=p.a._replace(address=a, end=a + p.a.end),
+        b=p.b._replace(address=b, end=b + p.b.end),
+        bias_address=0 if p.earlier_sums else bias,
+        quant_address=quant,
+        earlier_sums=bias if p.earlier_sums else 0,
+    )
+    return Job(product, sink._replace(address=c), first_step, first_step + steps, batch)
 
 
-def _tasks_for(jobs: Sequence[Job]) -> tuple[list[Task], list[int]]:
-    """The jobs with their plans, and the multiply-adds up to the end of each."""
+def _tasks_for(jobs: Sequence[Job]) -> list[Task]:
     may_keep = all(job.batch == _NO_BATCH for job in jobs)  # a batch's operands move as it goes
     plans = plan_round(dict.fromkeys(job.product for job in jobs), may_keep)
-    tasks, work_until = [], []
-    tiles = work = product_id = 0
+    tasks = []
+    tiles = product_id = 0
     previous = None
     for job in jobs:
-        product, steps = job.product, job.end_step - job.first_step
-        product_id += (product, job.batch) != previous
-        previous = product, job.batch
-        tiles += steps
-        work += work_of(product) * steps // tile_count(product)
-        tasks.append(Task(job, plans[product], product_id, tiles, steps))
-        work_until.append(work)
-    return tasks, work_until
+        product_id += (job.product, job.batch) != previous
+        previous = job.product, job.batch
+        tiles += job.end_step - job.first_step
+        tasks.append(Task(job, plans[job.product], product_id, tiles))
+    return tasks

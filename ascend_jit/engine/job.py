@@ -34,7 +34,7 @@ class Source(NamedTuple):
     row_stride: int
     block_stride: int  # 32 for ND
     k_is_inner: int  # whether stored rows run along K
-    end: int  # of the buffer. Up to here, reading past a tile's edge is safe and saves a copy
+    end: int  # of the share. Up to here, reading past a tile's edge is safe and saves a copy
     nibble: int = 0  # 1 if int4 data starts in the upper half of its first byte
 
 
@@ -138,7 +138,6 @@ class Task(NamedTuple):
     plan: Plan
     product_id: int  # equal for neighbours with one product, whose converted panels carry over
     end_tile: int  # tiles in the round up to the end of this job
-    tiles_left: int  # counted down as they are finished
 
 
 class Board(NamedTuple):
@@ -162,8 +161,8 @@ def layout_of(record: type) -> np.dtype[Any]:
 L0C_BYTES = 128 * 1024
 EDGE = 0  # room to zero-pad one partial piece of an operand or a result
 OWN_TASK = EDGE + 1024  # a copy of the task, moved on to its current product
-ERRANDS = OWN_TASK + 1024  # the list of lines to prefetch
-L0C = ERRANDS + 16 * 1024
+PREFETCHES = OWN_TASK + 1024  # the list of lines to prefetch
+L0C = PREFETCHES + 16 * 1024
 WIDE_SUMS = L0C + L0C_BYTES  # int64 sums, for products that could overflow int32
 EXPANDED = WIDE_SUMS + 2 * L0C_BYTES  # one int4 block as int8: at most 2048 x 256
 MAX_SLOTS = 4096

@@ -8,7 +8,7 @@ from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import F32, I16, I32, I64, Emitter, Value, primitive, vector
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.job import FLOAT16, FLOAT32, INT8, LINE
-from ascend_jit.engine.prefetch import ERRAND_BYTES, STEPS_PER_LINE
+from ascend_jit.engine.prefetch import PREFETCH_BYTES, STEPS_PER_LINE
 
 _ISA = host_isa()
 _FRACTALS_WIDE = _ISA.fractals_wide
@@ -47,7 +47,7 @@ def emit_micro_kernel(
     steps: Value,
     b_stride: Value,
     c_stride: Value,
-    errand: Value,
+    prefetch: Value,
 ) -> None:
     """Accumulate `rows` rows of `fractals` neighbouring fractals in registers, over `steps`."""
     lanes = emit.isa.lanes
@@ -70,7 +70,7 @@ def emit_micro_kernel(
                 for total, b_word in zip(row_totals, b_words, strict=True):
                     emit.set(total, multiply_add(emit, dtype, emit.get(total), a_word, b_word))
 
-    wanted, wanted_stride = emit.load(I64, errand), emit.load(I64, errand, 8)
+    wanted, wanted_stride = emit.load(I64, prefetch), emit.load(I64, prefetch, 8)
     with emit.loop(emit.udiv(steps, STEPS_PER_LINE)) as trip:
         emit.prefetch(emit.step(wanted, trip, wanted_stride))
         accumulate(emit.mul(trip, STEPS_PER_LINE), STEPS_PER_LINE)
@@ -95,14 +95,14 @@ def _micro_kernel(
     steps: Value,
     b_stride: Value,
     c_stride: Value,
-    errand: Value,
+    prefetch: Value,
 ) -> None:
     # Packed, the float types differ only where fused multiply-add is slow.
     kinds = (INT8, FLOAT32) if emit.isa.is_accelerated else (INT8, FLOAT32, FLOAT16)
     arithmetic = dtype.type(FLOAT32)
     for kind in kinds:
         arithmetic = emit.select(emit.compare(dtype, "==", kind), kind, arithmetic)
-    operands = a, b, c, steps, b_stride, c_stride, errand
+    operands = a, b, c, steps, b_stride, c_stride, prefetch
     for kind in emit.cases(arithmetic, kinds):
         for height in emit.cases(rows, sorted({1, *emit.isa.row_groups})):
             for width in emit.cases(fractals, range(1, emit.isa.fractals_wide + 1)):
@@ -119,10 +119,10 @@ def mmad(
     width: int,
     steps: int,
     strip_bytes: int,
-    errands: int,
-    last_errand: int,
+    prefetches: int,
+    last_prefetch: int,
 ) -> None:
-    """Add the product of two packed blocks to L0C, and run the prefetch errands on the way.
+    """Add the product of two packed blocks to L0C, and run the prefetches on the way.
 
     L0C is in the chip's order: columns of fractals, each `height` rounded up to 16 lines long.
     """
@@ -143,7 +143,7 @@ def mmad(
                 steps,
                 strip_bytes,
                 column_bytes,
-                errands,
+                prefetches,
             )
-            errands = min(errands + ERRAND_BYTES, last_errand)
+            prefetches = min(prefetches + PREFETCH_BYTES, last_prefetch)
             row += rows

@@ -1,7 +1,7 @@
 """The other half of the double buffer: loading the next block while the cube works on this one.
 
-The loads are listed as errands, each an address and a stride. Every run of the micro-kernel takes
-one errand and asks for a cache line every few steps, slowly enough never to wait for memory.
+The prefetches form a list, each an address and a stride. Every run of the micro-kernel takes
+one prefetch and asks for a cache line every few steps, slowly enough never to wait for memory.
 """
 
 from ascend_jit.base.integers import BLOCK_BYTES
@@ -10,7 +10,7 @@ from ascend_jit.engine.fetch import address_of
 from ascend_jit.engine.job import LINE, Source
 from ascend_jit.engine.memory import write_int64
 
-ERRAND_BYTES = 16
+PREFETCH_BYTES = 16
 STEPS_PER_LINE = 4
 
 
@@ -29,11 +29,11 @@ def source_runs(
 
 
 @inner
-def add_errands(end: int, limit: int, area: tuple[int, int, int, int], steps: int) -> int:
+def add_prefetches(end: int, limit: int, area: tuple[int, int, int, int], steps: int) -> int:
     """Extend the list that stops at `end` to cover `area`, and return its new end."""
     start, runs, run_stride, run_bytes = area
-    lines = max(steps // STEPS_PER_LINE, 1)  # that one errand covers
-    if run_bytes >= lines * LINE:  # an errand goes along one run
+    lines = max(steps // STEPS_PER_LINE, 1)  # that one prefetch covers
+    if run_bytes >= lines * LINE:  # a prefetch goes along one run
         stride, run_step, byte_step = LINE, 1, lines * LINE
     else:  # it takes one line from each of several
         stride, run_step, byte_step = run_stride, lines, LINE
@@ -43,14 +43,14 @@ def add_errands(end: int, limit: int, area: tuple[int, int, int, int], steps: in
         while byte < run_bytes + (start & (LINE - 1)) and end < limit:
             write_int64(end, start + run * run_stride + byte)
             write_int64(end + 8, stride)
-            end += ERRAND_BYTES
+            end += PREFETCH_BYTES
             byte += byte_step
         run += run_step
     return end
 
 
 @inner
-def close_errands(end: int) -> None:
-    """End the list with an errand that loads nothing new."""
+def close_prefetches(end: int) -> None:
+    """End the list with a prefetch that loads nothing new."""
     write_int64(end, end)
     write_int64(end + 8, 0)

@@ -3,16 +3,19 @@
 import ctypes
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
+from typing import TypeVar
 
 import numpy as np
 
 from ascend_jit.base.errors import InputError
 
+_Result = TypeVar("_Result")
 _MAX_THREADS = 256
 _PAGE = 4096
 
@@ -29,6 +32,38 @@ def thread_count() -> int:
             f"ASCEND_JIT_THREADS is {setting!r}; set it to a positive integer, or unset it.",
         )
     return min(int(setting), _MAX_THREADS)
+
+
+def share_out(steps: Sequence[Callable[[], _Result]], thread_count: int) -> list[_Result]:
+    """Run the steps on the caller and pool threads, and return their results in order.
+
+    After an error or Ctrl-C, steps that have begun are waited for and the rest are dropped.
+    """
+    if thread_count <= 1 or len(steps) <= 1:
+        return [step() for step in steps]
+    left = deque(enumerate(steps))
+    results: dict[int, _Result] = {}
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    index, step = left.popleft()
+                except IndexError:
+                    return
+                results[index] = step()
+        finally:
+            left.clear()
+
+    helpers = start([work] * (min(thread_count, len(steps)) - 1), beside_caller=True)
+    try:
+        work()
+    finally:
+        helpers = [helper for helper in helpers if not helper.cancel()]
+        wait(helpers)
+    for helper in helpers:
+        helper.result()
+    return [results[index] for index in range(len(steps))]
 
 
 def start(functions: Sequence[Callable[[], None]], beside_caller: bool) -> list[Future[None]]:

@@ -10,7 +10,6 @@ from ascend_jit.engine.fixpipe import write_tile
 from ascend_jit.engine.job import (
     EDGE,
     ELEMENT_BYTES,
-    ERRANDS,
     EXPANDED,
     FROM_INT4,
     HF32_EVEN,
@@ -18,6 +17,7 @@ from ascend_jit.engine.job import (
     KEPT_TAGS,
     L0C,
     OWN_TASK,
+    PREFETCHES,
     TAGS,
     WIDE_SUMS,
     Board,
@@ -41,7 +41,7 @@ from ascend_jit.engine.memory import (
 from ascend_jit.engine.mmad import mmad
 from ascend_jit.engine.narrow_inputs import expand_int4, round_to_hf32
 from ascend_jit.engine.pack import pack_block
-from ascend_jit.engine.prefetch import ERRAND_BYTES, add_errands, close_errands, source_runs
+from ascend_jit.engine.prefetch import PREFETCH_BYTES, add_prefetches, close_prefetches, source_runs
 from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
 from ascend_jit.schedule import slots, walk
@@ -60,7 +60,6 @@ _A, _B, _BIAS, _C = (
     offset_of(Task, f"job.{path}")
     for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
 )
-_TILES_LEFT = offset_of(Task, "tiles_left")
 _ROW_STRIDE, _BLOCK_STRIDE = (
     offset_of(Task, f"job.c.{name}") for name in ("row_stride", "block_stride")
 )
@@ -103,16 +102,16 @@ def _block_address(panel: Panel, k_block: int) -> int:
 def _order_block(
     task: Task, source: Source, panel: Panel, k_block: int, end: int, limit: int
 ) -> int:
-    """Add the errands that bring one of a panel's blocks into the cache."""
+    """Add the prefetches that bring one of a panel's blocks into the cache."""
     product, k_step = task.job.product, task.plan.k_step
     steps = k_step // PER_WORD[product.dtype]
     if not panel.is_packed and product.conversion != FROM_INT4:
         size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
         area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
-        end = add_errands(end, limit, area, steps)
+        end = add_prefetches(end, limit, area, steps)
     if panel.is_resident:
         area = (_block_address(panel, k_block), 1, 0, panel.block_bytes)
-        end = add_errands(end, limit, area, steps)
+        end = add_prefetches(end, limit, area, steps)
     return end
 
 
@@ -165,7 +164,11 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
     top, height, left, width = a.first, a.extent, b.first, b.extent
     lines = (height + FRACTAL - 1) // FRACTAL * FRACTAL
     l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
-    errands, errand_limit, strip_bytes = scratch + ERRANDS, l0c - ERRAND_BYTES, plan.strip_bytes
+    prefetches, prefetch_limit, strip_bytes = (
+        scratch + PREFETCHES,
+        l0c - PREFETCH_BYTES,
+        plan.strip_bytes,
+    )
 
     start_from_bias(product, left, width, l0c, lines, edge)
     is_wide = dtype == INT8 and may_overflow(product, left, width)
@@ -189,13 +192,13 @@ def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
             continue
         if not b.is_packed:
             _fetch(task, product.b, b, k_block, depth, scratch)
-        end = errands
+        end = prefetches
         if k_block + 1 < k_blocks:
-            end = _order_block(task, product.a, a, k_block + 1, end, errand_limit)
-            end = _order_block(task, product.b, b, k_block + 1, end, errand_limit)
-        close_errands(end)
+            end = _order_block(task, product.a, a, k_block + 1, end, prefetch_limit)
+            end = _order_block(task, product.b, b, k_block + 1, end, prefetch_limit)
+        close_prefetches(end)
         steps = (depth + PER_WORD[dtype] - 1) // PER_WORD[dtype]
-        mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, errands, end)
+        mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, prefetches, end)
 
     noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
     if product.quant_address:
@@ -228,18 +231,13 @@ def _stage_product(task_address: int, index: int, scratch: int) -> None:
 
 
 @entry_point
-def run_tiles(board: int, scratch: int, is_new: int, awaited: int) -> int:
-    """Compute tiles of the round at `board`, as every thread does, until none is left to claim.
-
-    With an `awaited` task, stop once that one is finished, and return whether it is. A thread
-    that comes back to a round with the same scratch is no longer `is_new`, and keeps its panels.
-    """
+def run_tiles(board: int, scratch: int) -> int:
+    """Compute tiles of the round at `board`, as every thread does, until none is left to claim."""
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
-    awaited_count = task_address + awaited * _TASK_BYTES + _TILES_LEFT
     staged = (-1, 0)  # the product whose panels are in the scratch
-    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if is_new else 0)
-    while awaited < 0 or atomic_read(awaited_count):
+    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if tiles else 0)
+    while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
         first = atomic_add(board + _NEXT_TILE, count)
@@ -258,5 +256,3 @@ def run_tiles(board: int, scratch: int, is_new: int, awaited: int) -> int:
                 staged = task.product_id, index
             _stage_product(task_address, index, scratch)
             _run_tile(_task_at(scratch + OWN_TASK), step % walk_length, board, scratch)
-            atomic_add(task_address + _TILES_LEFT, -1)
-    return 1

@@ -7,13 +7,12 @@ memory always looks as if every job had run at the moment it was issued.
 
 from collections.abc import Sequence
 
-from ascend_jit.engine.dispatch import Round, tile_count, work_of
+from ascend_jit.engine.dispatch import PlacedJob, prepare, run_round
 from ascend_jit.engine.job import Job
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.regions import Region
 
 _MAX_JOBS = 256  # bounds the search for overlaps
-_WORTH_A_ROUND = 2**30  # multiply-adds
 
 
 class _Jobs:
@@ -54,7 +53,6 @@ class CubeQueue:
         self._threads = threads
         self._waiting = _Jobs()
         self._extra_steps = 0  # tiles appended to the last job
-        self._running: tuple[_Jobs, Round] | None = None
 
     def submit(
         self,
@@ -66,10 +64,8 @@ class CubeQueue:
     ) -> None:
         """Queue a job with checked extents. One that must go `in_order` gets one thread."""
         count = len(self._waiting.jobs)
-        if count and (in_order or self._waiting.blocks(reads, write)):
+        if count and (in_order or count >= _MAX_JOBS or self._waiting.blocks(reads, write)):
             self.drain()
-        elif count >= _MAX_JOBS or (count and self._ends_round(owners)):
-            self._start(self._threads).start()
         self._close_last_job()
         jobs, writes = self._waiting.jobs, self._waiting.writes
         writes[len(jobs)] = write
@@ -77,8 +73,7 @@ class CubeQueue:
         self._waiting.reads.update(reads)
         self._waiting.owners.update(owners)
         if in_order:
-            self._start(threads=1)
-            self._finish()
+            self._run(threads=1)
 
     def extend(self, job: Job, step: int) -> bool:
         """Add the tile at `step` to `job`, if that is the last one queued and ends just before."""
@@ -93,41 +88,18 @@ class CubeQueue:
         return self._waiting.writer_of(region) is not None
 
     def before_read(self, region: Region) -> None:
-        """Finish the jobs that write `region`. The other threads go on with the rest."""
-        if self._waiting.jobs and self.is_waiting_for(region):
-            self._start(self._threads)
-        while self._running and (index := self._running[0].writer_of(region)) is not None:
-            jobs, running = self._running
-            if not running.finish_job(index):
-                self._finish()
-            del jobs.writes[index]
+        if self.is_waiting_for(region):
+            self.drain()
 
     def before_write(self, region: Region) -> None:
-        if self._waiting.jobs and self._waiting.touches(region):
+        if self._waiting.touches(region):
             self.drain()
-        elif self._running and self._running[0].touches(region):
-            self._finish()
 
     def drain(self) -> None:
-        if self._waiting.jobs:
-            self._start(self._threads)
-        self._finish()
+        self._run(self._threads)
 
     def abandon(self) -> None:
-        """After an error, leave no thread writing to the kernel's arrays."""
-        if self._running:
-            self._running[1].stop()
-        self._waiting, self._running = _Jobs(), None
-
-    def _ends_round(self, owners: Sequence[Buffer]) -> bool:
-        """Jobs in one round share packed operands. Another rank's would only crowd them out."""
-        if not self._waiting.owners.isdisjoint(owners):
-            return False
-        work = sum(
-            work_of(job.product) * (job.end_step - job.first_step) // tile_count(job.product)
-            for job in self._waiting.jobs
-        )
-        return work >= _WORTH_A_ROUND
+        self._waiting = _Jobs()
 
     def _close_last_job(self) -> None:
         if self._extra_steps:
@@ -135,14 +107,18 @@ class CubeQueue:
             self._waiting.jobs[-1] = last._replace(end_step=last.end_step + self._extra_steps)
             self._extra_steps = 0
 
-    def _start(self, threads: int) -> Round:
-        self._finish()
+    def _run(self, threads: int) -> None:
         self._close_last_job()
         jobs, self._waiting = self._waiting, _Jobs()
-        self._running = jobs, Round(jobs.jobs, jobs.owners, threads)
-        return self._running[1]
+        self.noticed |= run_round([_placed(job) for job in jobs.jobs], threads)
 
-    def _finish(self) -> None:
-        if self._running:
-            running, self._running = self._running[1], None
-            self.noticed |= running.finish()
+
+def _placed(job: Job) -> PlacedJob:
+    p, c, first, end, batch = job
+    a, b = (s._replace(address=0, end=s.end - s.address) for s in (p.a, p.b))
+    blank = p._replace(
+        a=a, b=b, bias_address=0, quant_address=0, earlier_sums=int(p.earlier_sums != 0)
+    )
+    prepared = prepare(Job(blank, c._replace(address=0), 0, end - first, batch))
+    bias = p.earlier_sums or p.bias_address
+    return prepared, p.a.address, p.b.address, bias, p.quant_address, c.address, first

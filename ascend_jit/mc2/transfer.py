@@ -1,9 +1,7 @@
 """Moving one turn's data between the ranks, on the host's threads."""
 
 import functools
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
 
 import numpy as np
 
@@ -129,24 +127,5 @@ def _reduce_halves(
 
 
 def _run_steps(steps: list[tuple[int, _Step]], thread_count: int) -> list[int]:
-    left = deque(steps)
-    overflowed: set[int] = set()
-
-    def work() -> None:
-        while True:
-            try:
-                rank, step = left.popleft()
-            except IndexError:
-                return
-            if step():
-                overflowed.add(rank)
-
-    helpers = threads.start([work] * (thread_count - 1), True) if thread_count > 1 else []
-    try:
-        work()
-    finally:  # after an error too, leave no thread writing to the ranks' arrays
-        left.clear()
-        wait(helpers)
-    for helper in helpers:
-        helper.result()
-    return sorted(overflowed)
+    overflows = threads.share_out([step for _, step in steps], thread_count)
+    return sorted({rank for (rank, _), lost in zip(steps, overflows, strict=True) if lost})

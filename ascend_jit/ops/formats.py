@@ -144,12 +144,5 @@ def _copy(
         copy_blocks(start, *source_strides[1:], end, *target_strides[1:], height, *widths)
 
     copy_band(0, rows)  # copies nothing, but does any compiling on this thread
-    for matrix in range(target.nbytes // target_strides[0]):
-        for top in range(0, rows, band * count):
-            others = range(top + band, min(top + band * count, rows), band)
-            helpers = threads.start(
-                [partial(copy_band, matrix, other) for other in others], beside_caller=True
-            )
-            copy_band(matrix, top)
-            for helper in helpers:
-                helper.result()
+    matrices, tops = range(target.nbytes // target_strides[0]), range(0, rows, band)
+    threads.share_out([partial(copy_band, i, top) for i in matrices for top in tops], count)

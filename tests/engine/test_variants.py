@@ -49,7 +49,7 @@ def test_the_whole_engine_compiles_for_other_cpus(name, cpu, instruction):
     program = """
 import numba
 from ascend_jit.engine.tiles import run_tiles
-signature = "int64(int64, int64, int64, int64)"
+signature = "int64(int64, int64)"
 compiled = numba.njit(signature, error_model="numpy")(run_tiles.__wrapped__)
 print(compiled.inspect_asm(compiled.signatures[0]))
 """
