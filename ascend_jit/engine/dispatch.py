@@ -3,38 +3,25 @@
 import functools
 from array import array
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
-from typing import NamedTuple
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
-import numpy as np
-
-from ascend_jit.base.integers import FRACTAL, ceil_div
-from ascend_jit.engine import threads
-from ascend_jit.engine.job import Batch, Board, Job, Product, Task, layout_of
+from ascend_jit.engine.job import PANELS, Board, Product
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.engine.plan import plan_round
+from ascend_jit.engine.plan import PlacedJob, PreparedJob, lay_out, prepare, tile_count, work_of
+from ascend_jit.engine.threads import Scratch, share_out
+
+__all__ = [
+    "PlacedJob", "PreparedJob", "is_worth_threads", "load_engine", "prepare", "run_round",
+    "tile_count", "work_of",
+]  # fmt: skip
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
 _POLL_SECONDS = 0.1
-_NO_BATCH = Batch()
-_TASK = layout_of(Task)
-_WORK_DONE, _NOTICED, _STOP = map(Board._fields.index, ("work_done", "noticed", "stop"))
-
-
-class PreparedJob(NamedTuple):
-    """A job with blank addresses, ready to run on any operands."""
-
-    job: Job
-    work: int  # multiply-adds, as `work_of` counts them
-
-
-PlacedJob = tuple[PreparedJob, int, int, int, int, int, int]  # a, b, bias, quant, c, first_step
-
-
-def work_of(product: Product) -> int:
-    """A product's cost in multiply-adds. Thin ones cost as much as a whole fractal."""
-    return max(product.m, FRACTAL) * max(product.n, FRACTAL) * product.k
+_WORK_DONE, _NOTICED, _STOP, _THREADS, _ROOM = map(
+    Board._fields.index, ("work_done", "noticed", "stop", "threads", "room")
+)
 
 
 def is_worth_threads(product: Product, copies: int) -> bool:
@@ -42,23 +29,14 @@ def is_worth_threads(product: Product, copies: int) -> bool:
     return work_of(product) * copies >= 2 * WORK_PER_THREAD
 
 
-def tile_count(product: Product) -> int:
-    return ceil_div(product.m, product.base_m) * ceil_div(product.n, product.base_n)
-
-
 @functools.cache
 def load_engine() -> Callable[[int, int], int]:
     """Compile the engine or load it from the cache, here rather than on a pool thread."""
     from ascend_jit.engine.tiles import run_tiles
 
-    empty = array("q", Board(0, 0, 0, 0, tiles=0, threads=1))
-    run_tiles(empty.buffer_info()[0], 0)
+    empty, scratch = array("q", Board(0, 0, 0, 0, tiles=0, threads=1, room=0)), Scratch(PANELS)
+    run_tiles(empty.buffer_info()[0], scratch.address)
     return run_tiles
-
-
-def prepare(job: Job) -> PreparedJob:
-    """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
-    return PreparedJob(job, work_of(job.product) * job.end_step // tile_count(job.product))
 
 
 def run_round(jobs: Sequence[PlacedJob], max_threads: int) -> int:
@@ -69,60 +47,47 @@ def run_round(jobs: Sequence[PlacedJob], max_threads: int) -> int:
     """
     if not jobs:
         return 0
-    run_tiles = load_engine()
-    tasks, work = _tasks_for([_placed(*job) for job in jobs]), sum(job[0].work for job in jobs)
-    count = max(1, min(max_threads, tasks[-1].end_tile, work // WORK_PER_THREAD))
-    scratch_bytes = max(task.plan.scratch_bytes for task in tasks)
-    board = array("q", Board(0, 0, 0, 0, tasks[-1].end_tile, count))
-    board.frombytes(np.array(tasks, _TASK).tobytes())
+    run_tiles, work = load_engine(), sum([job[0].work for job in jobs])
+    board = lay_out(jobs, work, max(1, min(max_threads, work // WORK_PER_THREAD)))
+    count = board[_THREADS]
 
     def take_part() -> None:
-        scratch = threads.Scratch.borrow(scratch_bytes)
+        scratch = Scratch.borrow(PANELS + board[_ROOM])
         run_tiles(board.buffer_info()[0], scratch.address)
         scratch.give_back()
 
     reported = 0
     if work < _LONG_WORK * count:
-        threads.share_out([take_part] * count, count)
+        share_out([take_part] * count, count)
     else:
-        helpers = threads.start([take_part] * count, beside_caller=False)
+        reported = _run_watched(board, take_part)
+    current_observer().advanced(board[_WORK_DONE] - reported)
+    return board[_NOTICED]
+
+
+def _run_watched(board: "array[int]", take_part: Callable[[], None]) -> int:
+    """Leave the work to pool threads, and report it as it goes. Returns how much was reported."""
+    finished: SimpleQueue[int] = SimpleQueue()
+
+    def work() -> int:
         try:
-            while wait(helpers, _POLL_SECONDS).not_done:
+            take_part()
+        finally:
+            finished.put(1)
+        return 0
+
+    def watch() -> int:
+        reported, running = 0, count
+        try:
+            while running:
+                with suppress(Empty):
+                    running -= finished.get(timeout=_POLL_SECONDS)
                 done = board[_WORK_DONE]
                 current_observer().advanced(done - reported)
                 reported = done
         finally:
             board[_STOP] = 1
-            wait(helpers)
-        for helper in helpers:
-            helper.result()
-    current_observer().advanced(board[_WORK_DONE] - reported)
-    return board[_NOTICED]
+        return reported
 
-
-def _placed(
-    prepared: PreparedJob, a: int, b: int, bias: int, quant: int, c: int, first_step: int
-) -> Job:
-    p, sink, _, steps, batch = prepared.job
-    product = p._replace(
-        a=p.a._replace(address=a, end=a + p.a.end),
-        b=p.b._replace(address=b, end=b + p.b.end),
-        bias_address=0 if p.earlier_sums else bias,
-        quant_address=quant,
-        earlier_sums=bias if p.earlier_sums else 0,
-    )
-    return Job(product, sink._replace(address=c), first_step, first_step + steps, batch)
-
-
-def _tasks_for(jobs: Sequence[Job]) -> list[Task]:
-    may_keep = all(job.batch == _NO_BATCH for job in jobs)  # a batch's operands move as it goes
-    plans = plan_round(dict.fromkeys(job.product for job in jobs), may_keep)
-    tasks = []
-    tiles = product_id = 0
-    previous = None
-    for job in jobs:
-        product_id += (job.product, job.batch) != previous
-        previous = job.product, job.batch
-        tiles += job.end_step - job.first_step
-        tasks.append(Task(job, plans[job.product], product_id, tiles))
-    return tasks
+    count = board[_THREADS]
+    return share_out([watch] + [work] * count, count + 1)[0]

@@ -22,6 +22,7 @@ AS_STORED, FROM_INT4, HF32_EVEN, HF32_AWAY = range(4)
 ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN = 1, 2, 3
 
 LINE = 64  # bytes in 16 words: one K step of a packed strip, or one row of an L0C fractal
+THIN_COLUMNS = 32  # that a thin tile reads from B at a time
 
 # What the output stage noticed, as bits.
 CAST_OVERFLOWED, SUM_SATURATED = 1, 2
@@ -108,36 +109,19 @@ class Job(NamedTuple):
     batch: Batch = Batch()
 
 
-class Staging(NamedTuple):
-    """Where one operand's converted blocks live, as offsets into a thread's scratch."""
-
-    block_bytes: int
-    ping_pong: int  # two blocks
-    panels: int  # `slots` panels, each of all the K blocks
-    tags: int  # for each slot, the number of the panel it holds plus one, or 0
-    slots: int
-    period: int
-
-
-class Plan(NamedTuple):
-    """How a product uses a thread's scratch."""
-
-    is_thin: int  # whether B is read in place, instead of packed
-    k_step: int  # K per pass: one base block, or several small ones
-    strip_bytes: int  # between the 16-wide strips of a block
-    a: Staging
-    b: Staging
-    tag_bytes: int
-    scratch_bytes: int
-
-
 class Task(NamedTuple):
-    """A job in a round."""
+    """A job in a round, and what fills its blanks."""
 
     job: Job
-    plan: Plan
-    product_id: int  # equal for neighbours with one product, whose converted panels carry over
+    a: int
+    b: int
+    bias: int
+    quant: int
+    c: int
+    first_step: int
     end_tile: int  # tiles in the round up to the end of this job
+    last_a: int  # the number of the round's last task with this A
+    last_b: int
 
 
 class Board(NamedTuple):
@@ -149,6 +133,7 @@ class Board(NamedTuple):
     stop: int
     tiles: int
     threads: int
+    room: int  # for the panels in each thread's scratch
 
 
 def layout_of(record: type) -> np.dtype[Any]:
@@ -160,12 +145,14 @@ def layout_of(record: type) -> np.dtype[Any]:
 # The fixed start of a thread's scratch.
 L0C_BYTES = 128 * 1024
 EDGE = 0  # room to zero-pad one partial piece of an operand or a result
-OWN_TASK = EDGE + 1024  # a copy of the task, moved on to its current product
-PREFETCHES = OWN_TASK + 1024  # the list of lines to prefetch
+OWN_JOB = EDGE + 1024  # a copy of the job, with the addresses of its current product
+PREFETCHES = OWN_JOB + 1024  # the list of lines to prefetch
 L0C = PREFETCHES + 16 * 1024
 WIDE_SUMS = L0C + L0C_BYTES  # int64 sums, for products that could overflow int32
 EXPANDED = WIDE_SUMS + 2 * L0C_BYTES  # one int4 block as int8: at most 2048 x 256
-MAX_SLOTS = 4096
-KEPT_TAGS = EXPANDED + 2048 * 256 + 4096  # for panels that serve a whole round
-TAGS = KEPT_TAGS + 8 * MAX_SLOTS  # for those that serve one product
-PANELS = TAGS + 2 * 8 * MAX_SLOTS
+BUCKETS = 1024
+SIDES = EXPANDED + 2048 * 256 + 4096  # where to find A's panels, and B's
+SIDE_BYTES = LINE + 8 * BUCKETS
+PING_PONG = SIDES + 2 * SIDE_BYTES  # a double buffer for A, and one for B
+PING_PONG_BYTES = 2 * 128 * 129 * LINE  # a block is at most 128 strips of 128 steps
+PANELS = PING_PONG + 2 * PING_PONG_BYTES

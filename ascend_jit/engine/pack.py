@@ -12,7 +12,7 @@ from ascend_jit.engine.fetch import (
     SQUARE,
     address_of,
     along_row,
-    turned_square,
+    turned,
     words_across_k,
 )
 from ascend_jit.engine.ir import Emitter, Value, primitive
@@ -33,14 +33,15 @@ def _spread_row(
     strip_bytes: Value,
 ) -> None:
     """Turn one K step of a source whose rows run across K into one line of each strip."""
+    lanes = max(emit.isa.lanes, SQUARE)
     for kind in emit.cases(dtype, INPUT_TYPES):
-        half_bytes = SQUARE * ELEMENT_BYTES[kind]
+        size = ELEMENT_BYTES[kind]
         with emit.loop(strips) as strip:
-            left = along_row(emit, row, emit.step(first_byte, strip, 2 * half_bytes), block_stride)
-            right = emit.add(left, block_stride if kind == FLOAT32 else half_bytes)
-            target = emit.step(line, strip, strip_bytes)
-            emit.store(words_across_k(emit, kind, left, row_stride), target)
-            emit.store(words_across_k(emit, kind, right, row_stride), target, LINE // 2)
+            for column in range(0, FRACTAL, lanes):
+                byte = emit.step(emit.add(first_byte, column * size), strip, FRACTAL * size)
+                start = along_row(emit, row, byte, block_stride)
+                words = words_across_k(emit, kind, start, row_stride, block_stride, lanes)
+                emit.store(words, emit.step(line, strip, strip_bytes), 4 * column)
 
 
 @primitive
@@ -61,11 +62,12 @@ def _turn_rows(
         for i in range(SQUARE)
     ]
     for kind in emit.cases(dtype, INPUT_TYPES):
+        width = 32 if kind == FLOAT32 else 16
         with emit.loop(squares) as square:
-            byte = emit.step(first_byte, square, 32 if kind == FLOAT32 else 16)
+            byte = emit.step(first_byte, square, width)
             sources = [along_row(emit, start, byte, block_stride) for start in starts]
             target = emit.step(half_line, square, SQUARE * LINE)
-            for step, words in enumerate(turned_square(emit, kind, sources)):
+            for step, words in enumerate(turned(emit, kind, sources, width)):
                 emit.store(words, target, step * LINE)
 
 
@@ -112,10 +114,10 @@ def pack_block(
                 _turn_rows(dtype, edge, rows, 0, LINE, BLOCK_BYTES, 1, target)
         return
     last_byte = (first + strips * FRACTAL) * size - 1
-    may_overread = address_of(source, first_k + depth - 1, last_byte) < source.end
     line = block
     for k in range(first_k, first_k + depth, step_k):
         rows = min(first_k + depth - k, step_k)
+        may_overread = address_of(source, k + rows - 1, last_byte) < source.end
         whole = 0 if rows < step_k else strips if may_overread else extent // FRACTAL
         row = source.address + k * row_stride
         _spread_row(dtype, row, first * size, row_stride, block_stride, whole, line, strip_bytes)

@@ -1,125 +1,128 @@
-"""Fitting packed operands into a thread's scratch memory."""
+"""Preparing jobs, and laying a round of them out for the threads."""
 
-import functools
-from collections.abc import Collection
-from typing import Any
+import struct
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.engine.job import (
     AS_STORED,
-    INT8,
-    KEPT_TAGS,
+    ELEMENT_BYTES,
     L0C_BYTES,
     LINE,
-    MAX_SLOTS,
-    PANELS,
-    TAGS,
-    Plan,
+    THIN_COLUMNS,
+    Batch,
+    Board,
+    Job,
     Product,
-    Source,
-    Staging,
+    Task,
+    layout_of,
 )
-from ascend_jit.schedule.walk import ORDER_M
 
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
-PANEL_BYTES = 96 * 2**20  # panels beyond this are packed again at every use
-_THIN_ROWS = 8  # up to here, reading B in place measured faster than packing it
-# K steps in a pass. Shorter ones spend their time starting and stopping; longer ones leave L1.
-_STEPS, _THIN_STEPS = 128, 256
-_WORTH_KEEPING = 2**26  # multiply-adds in a product, below which planning costs more than it saves
+PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
+_WORTH_WIDENING = 2**16  # elements of B in a thin job
+_NO_BATCH = Batch()
+_pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
+_pack_place = struct.Struct(f"{len(Task._fields) - 1}q").pack
 
 
-def plan_round(products: Collection[Product], may_keep: bool) -> dict[Product, Plan]:
-    """Plans for distinct products. Operands that cores share are packed once, if they fit."""
-    first = next(iter(products))
-    if may_keep and len(products) > 1 and first.m * first.n * first.k >= _WORTH_KEEPING:
-        shares_a = len({product.a for product in products}) < len(products)
-        shares_b = len({product.b for product in products}) < len(products)
-        for keeps in ((shares_a, shares_b), (shares_a, False), (False, shares_b)):
-            if any(keeps) and (plans := _keeping(products, *keeps)):
-                return plans
-    return {product: _plan(*product.geometry) for product in products}
+class PreparedJob(NamedTuple):
+    """A job with blank addresses, ready to run on any operands."""
+
+    job: Job
+    work: int  # multiply-adds, as `work_of` counts them
+    record: bytes  # the job as the engine reads it
+    may_widen: bool  # whether it is a whole thin product, whose tiles the engine may cut anew
 
 
-def _keeping(
-    products: Collection[Product], keeps_a: bool, keeps_b: bool
-) -> dict[Product, Plan] | None:
-    """Plans in which every panel of A, of B or of both has a slot for the whole round."""
-    plans = {product: _plan(*product.geometry, keeps_a, keeps_b) for product in products}
-    free, slots = max(plan.scratch_bytes for plan in plans.values()), 0
-    kept: dict[Any, Staging] = {}
-
-    def keep(p: Product, source: Source, extent: int, base: int, block_bytes: int) -> Staging:
-        nonlocal free, slots
-        plan = plans[p]
-        contents = source, extent, base, p.k, p.dtype, p.conversion, plan.k_step
-        if contents not in kept:
-            count = ceil_div(extent, base)
-            kept[contents] = Staging(block_bytes, 0, free, KEPT_TAGS + 8 * slots, count, count)
-            free += count * ceil_div(p.k, plan.k_step) * block_bytes
-            slots += count
-        return kept[contents]
-
-    for p, plan in plans.items():
-        a = keep(p, p.a, p.m, p.base_m, plan.a.block_bytes) if keeps_a else plan.a
-        # A thin product does not pack B, so it must not mark B's slots as filled.
-        b = (
-            keep(p, p.b, p.n, p.base_n, plan.b.block_bytes)
-            if keeps_b and not plan.is_thin
-            else plan.b
-        )
-        if free > PANEL_BYTES or slots > MAX_SLOTS:
-            return None
-        plans[p] = plan._replace(a=a, b=b, scratch_bytes=free)
-    return plans
+PlacedJob = tuple[PreparedJob, int, int, int, int, int, int]  # a, b, bias, quant, c, first_step
 
 
-@functools.lru_cache(maxsize=1024)
-def _plan(
-    dtype: int,
-    m: int,
-    n: int,
-    k: int,
-    base_m: int,
-    base_n: int,
-    base_k: int,
-    order: int,
-    group: int,
-    conversion: int,
-    first_k: int,
-    is_a_kept: bool = False,
-    is_b_kept: bool = False,
-) -> Plan:
-    """The plan for one product, with slots for the panels that its own walk returns to."""
-    assert 4 * base_m * base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
-    per_word = 2 if dtype == INT8 else 1
-    is_thin = m <= _THIN_ROWS and conversion == AS_STORED
-    wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
-    base_blocks = 1 if first_k else max(wanted_k // base_k, 1)  # K must start on a whole pass
-    k_step = min(base_blocks * base_k, round_up(k, FRACTAL))
-    # The spare line keeps the strips of a block from competing for the same cache sets.
-    strip_bytes = (k_step // per_word + 1) * LINE
-    m_tiles, n_tiles = ceil_div(m, base_m), ceil_div(n, base_n)
-    reuses_a = n_tiles > 1 and not is_a_kept
-    reuses_b = m_tiles > 1 and not is_b_kept
-    tags, free, budget = TAGS, PANELS, PANEL_BYTES
+def work_of(product: Product) -> int:
+    """A product's cost in multiply-adds. Thin ones cost as much as a whole fractal."""
+    return max(product.m, FRACTAL) * max(product.n, FRACTAL) * product.k
 
-    def stage(extent: int, period: int, is_reused: bool) -> Staging:
-        nonlocal tags, free, budget
-        block_bytes = ceil_div(extent, FRACTAL) * strip_bytes
-        panel_bytes = ceil_div(k, k_step) * block_bytes
-        slots = min(period, budget // panel_bytes, MAX_SLOTS) if is_reused else 0
-        staging = Staging(block_bytes, free, free + 2 * block_bytes, tags, slots, period)
-        tags += 8 * slots
-        free += 2 * block_bytes + slots * panel_bytes
-        budget -= slots * panel_bytes
-        return staging
 
-    # The grouped operand's few panels are reused soonest, so they claim their room first.
-    if order == ORDER_M:
-        b = stage(min(base_n, n), min(group, n_tiles), reuses_b)
-        a = stage(min(base_m, m), m_tiles, reuses_a)
-    else:
-        a = stage(min(base_m, m), min(group, m_tiles), reuses_a)
-        b = stage(min(base_n, n), n_tiles, reuses_b)
-    return Plan(is_thin, k_step, strip_bytes, a, b, tags - TAGS, free)
+def tile_count(product: Product) -> int:
+    return ceil_div(product.m, product.base_m) * ceil_div(product.n, product.base_n)
+
+
+def prepare(job: Job) -> PreparedJob:
+    """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
+    p, c, _, steps, batch = job
+    a, b, bias, results = batch
+    record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps, *a, *b, *bias, *results)
+    tiles = tile_count(p)
+    may_widen = (
+        p.m <= FRACTAL
+        and p.n * p.k >= _WORTH_WIDENING
+        and (steps, batch, p.conversion) == (tiles, _NO_BATCH, AS_STORED)
+        and not (c.slot_bytes or p.earlier_sums)
+    )
+    return PreparedJob(job, work_of(p) * steps // tiles, record, may_widen)
+
+
+def lay_out(jobs: Sequence[PlacedJob], work: int, threads: int) -> "array[int]":
+    """A round's board, followed by its tasks."""
+    last_b = {job[2]: index for index, job in enumerate(jobs)}
+    if any(job[0].may_widen for job in jobs):
+        jobs = _with_wide_tiles(jobs, last_b, threads)
+        last_b = {job[2]: index for index, job in enumerate(jobs)}
+    last_a = {job[1]: index for index, job in enumerate(jobs)}
+    parts, tiles = [], 0
+    for (job, _, record, _), a, b, bias, quant, c, first_step in jobs:
+        tiles += job.end_step
+        parts.append(record)
+        parts.append(_pack_place(a, b, bias, quant, c, first_step, tiles, last_a[a], last_b[b]))
+    room = min(work // LINE * LINE, PANEL_BYTES)  # small rounds make do with a small scratch
+    board = array("q", Board(0, 0, 0, 0, tiles, min(threads, tiles), room))
+    board.frombytes(b"".join(parts))
+    return board
+
+
+def _with_wide_tiles(
+    jobs: Sequence[PlacedJob], last_b: dict[int, int], threads: int
+) -> list[PlacedJob]:
+    """Join thin jobs that lie side by side, since memory is quickest along long rows of B."""
+    runs: list[list[PlacedJob]] = []
+    is_open = False
+    for index, job in enumerate(jobs):
+        may_widen = job[0].may_widen and job[6] == 0 and last_b[job[2]] == index
+        if may_widen and is_open and _adjoins(runs[-1][-1], job):
+            runs[-1].append(job)
+        else:
+            runs.append([job])
+        is_open = may_widen
+    return [_joined(run, threads) if len(run) > 1 else run[0] for run in runs]
+
+
+def _adjoins(left: PlacedJob, right: PlacedJob) -> bool:
+    """Whether `right` computes the columns that would come next if `left` were wider."""
+    prepared, a, b, bias, quant, c, _ = left
+    (p, sink, *_), (q, next_sink, *_) = prepared.job, right[0].job
+    if p != q and q != p._replace(n=q.n, b=p.b._replace(end=q.b.end)):
+        return False
+    blocks, bytes_left = divmod(p.n * ELEMENT_BYTES[p.dtype], BLOCK_BYTES)
+    b += p.n * p.b.row_stride if p.b.k_is_inner else blocks * p.b.block_stride + bytes_left
+    splits_b = bytes_left and not p.b.k_is_inner and p.b.block_stride != BLOCK_BYTES
+    size = ELEMENT_BYTES[sink.dtype]
+    blocks, columns_left = divmod(p.n, sink.c0)
+    c += blocks * sink.block_stride + columns_left * size
+    splits_c = columns_left and sink.block_stride != sink.c0 * size
+    if splits_b or splits_c or p.n % sink.pad_to or sink != next_sink:
+        return False
+    bias += p.n * ELEMENT_BYTES[p.bias_dtype] if bias else 0
+    quant += p.n * p.quant_step if quant else 0
+    return right[1:6] == (a, b, bias, quant, c)
+
+
+def _joined(run: list[PlacedJob], threads: int) -> PlacedJob:
+    first, last = run[0], run[-1]
+    p, sink, *_ = first[0].job
+    n = sum(job[0].job.product.n for job in run)
+    tiles = round_up(ceil_div(n * FRACTAL * 4, L0C_BYTES), threads)
+    b = p.b._replace(end=last[2] + last[0].job.product.b.end - first[2])
+    p = p._replace(n=n, base_n=round_up(ceil_div(n, tiles), THIN_COLUMNS), b=b)
+    return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]

@@ -1,52 +1,62 @@
-"""MMAD for tiles of a few rows, straight from B in global memory.
+"""MMAD for tiles of up to 16 rows, straight from B in global memory.
 
 Such a tile uses each value of B too few times to repay packing it. The sums run in the same order
 as in `mmad`, so the two give the same bits.
 """
 
-from ascend_jit.base.integers import FRACTAL
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
 from ascend_jit.engine.compiler import inner
-from ascend_jit.engine.fetch import (
-    INPUT_TYPES,
-    PER_WORD,
-    SQUARE,
-    address_of,
-    along_row,
-    turned_square,
-    words_across_k,
-)
+from ascend_jit.engine.fetch import INPUT_TYPES, PER_WORD, SQUARE, along_row, turned, words_across_k
 from ascend_jit.engine.ir import F32, I32, Emitter, Value, primitive, vector
-from ascend_jit.engine.job import ELEMENT_BYTES, FLOAT32, INT8, LINE, Source
+from ascend_jit.engine.job import ELEMENT_BYTES, INT8, LINE, THIN_COLUMNS, Source
 from ascend_jit.engine.mmad import multiply_add
 
 _ROWS_AHEAD = 16  # how far prefetching leads
-_LAG = 8  # squares between a strip's halves: 16 rows at a power-of-two pitch overfill a cache set
+_CHAINS = 4  # independent sums that hide the latency of a multiply-add
 
 
 def _accumulate(
-    emit: Emitter, dtype: int, square: list[Value], a: Value, c: Value, height: Value
+    emit: Emitter, dtype: int, b: list[list[Value]], a: Value, c: Value, height: Value
 ) -> None:
-    """Add eight K steps onto eight columns of each row."""
-    word = I32 if dtype == INT8 else F32
-    with emit.loop(height) as row:
-        a_words, line = emit.step(a, row, 4), emit.step(c, row, LINE)
-        total = emit.load(vector(word, SQUARE), line)
-        for step, b_words in enumerate(square):
-            a_word = emit.splat(emit.load(word, a_words, step * LINE), SQUARE)
-            total = multiply_add(
-                emit, dtype, total, a_word, emit.lanewise("bitcast", b_words, word)
-            )
-        emit.store(total, line)
+    """Add some K steps onto each row. `b` has those steps for each of some neighbouring strips."""
+    word, lanes = I32 if dtype == INT8 else F32, b[0][0].type.count
+    together = _CHAINS // len(b)
+    grouped = emit.and_(height, -together)
+
+    def add_to_rows(top: Value, rows: int) -> None:
+        a_words, lines = emit.step(a, top, 4), emit.step(c, top, LINE)
+        places = [(row, side) for row in range(rows) for side in range(len(b))]
+        totals = [
+            emit.load(vector(word, lanes), lines, (s * FRACTAL + r) * LINE) for r, s in places
+        ]
+        for step in range(len(b[0])):
+            for i, (row, side) in enumerate(places):
+                a_word = emit.splat(emit.load(word, a_words, step * LINE + 4 * row), lanes)
+                b_words = emit.lanewise("bitcast", b[side][step], word)
+                totals[i] = multiply_add(emit, dtype, totals[i], a_word, b_words)
+        for total, (row, side) in zip(totals, places, strict=True):
+            emit.store(total, lines, (side * FRACTAL + row) * LINE)
+
+    with emit.loop(emit.udiv(height, together)) as group:
+        add_to_rows(emit.mul(group, together), together)
+    with emit.loop(emit.sub(height, grouped)) as row:
+        add_to_rows(emit.add(grouped, row), 1)
+
+
+def _column_of(emit: Emitter, l0c: Value, column: Value) -> Value:
+    return emit.step(emit.step(l0c, emit.lshr(column, 4), FRACTAL * LINE), emit.and_(column, 15), 4)
 
 
 def _prefetch_share(
     emit: Emitter, corner: Value, row_stride: Value, index: Value, rows: int, width: int
 ) -> None:
     """Prefetch for a piece of `rows` by `width` bytes. Pieces in one cache line take turns."""
-    share = rows * width // LINE
+    share = min(rows * width // LINE, rows)
     turn = emit.and_(emit.mul(index, share), rows - 1)
     for i in range(share):
-        emit.prefetch(emit.step(corner, emit.add(turn, _ROWS_AHEAD + i), row_stride))
+        row = emit.step(corner, emit.add(turn, _ROWS_AHEAD + i), row_stride)
+        for byte in range(0, width, LINE):
+            emit.prefetch(emit.add(row, byte))
 
 
 @primitive
@@ -58,23 +68,38 @@ def _sweep_across_k(
     first_byte: Value,
     row_stride: Value,
     block_stride: Value,
-    strips: Value,
+    width: Value,
     l0c: Value,
     height: Value,
 ) -> None:
     """Eight K steps over the whole width, from stored rows that each have one K."""
+    lanes, sides = max(emit.isa.lanes, SQUARE), emit.isa.fractals_wide
     for kind in emit.cases(dtype, INPUT_TYPES):
-        size, rows = ELEMENT_BYTES[kind], SQUARE * PER_WORD[kind]
-        with emit.loop(emit.mul(strips, 2)) as half:
-            byte = emit.step(first_byte, half, SQUARE * size)
-            corner = along_row(emit, row, byte, block_stride)
-            _prefetch_share(emit, corner, row_stride, half, rows, SQUARE * size)
-            sources = [emit.step(corner, i, row_stride) for i in range(0, rows, rows // SQUARE)]
-            square = [words_across_k(emit, kind, source, row_stride) for source in sources]
-            c = emit.step(
-                emit.step(l0c, emit.lshr(half, 1), FRACTAL * LINE), emit.and_(half, 1), 32
-            )
-            _accumulate(emit, kind, square, a, c, height)
+        size, per_word = ELEMENT_BYTES[kind], PER_WORD[kind]
+        with emit.loop(emit.udiv(width, lanes * sides)) as index:
+            column = emit.mul(index, lanes * sides)
+            byte = emit.step(first_byte, column, size)
+            corners = [
+                along_row(emit, row, emit.add(byte, side * lanes * size), block_stride)
+                for side in range(sides)
+            ]
+            piece = SQUARE * per_word, lanes * sides * size
+            _prefetch_share(emit, corners[0], row_stride, index, *piece)
+            b = [
+                [
+                    words_across_k(
+                        emit,
+                        kind,
+                        emit.step(corner, k, row_stride),
+                        row_stride,
+                        block_stride,
+                        lanes,
+                    )
+                    for k in range(0, SQUARE * per_word, per_word)
+                ]
+                for corner in corners
+            ]
+            _accumulate(emit, kind, b, a, _column_of(emit, l0c, column), height)
 
 
 @primitive
@@ -83,32 +108,24 @@ def _sweep_along_k(
     dtype: Value,
     a: Value,
     row: Value,
-    first_byte: Value,
     row_stride: Value,
     block_stride: Value,
-    squares: Value,
-    c: Value,
+    blocks: Value,
+    width: Value,
+    l0c: Value,
     height: Value,
 ) -> None:
-    """One strip over the whole depth, from stored rows that run along K."""
+    """A register's columns at a time over the whole depth, from stored rows that run along K."""
+    lanes = max(emit.isa.lanes, SQUARE)
     for kind in emit.cases(dtype, INPUT_TYPES):
-        square_bytes = 32 if kind == FLOAT32 else 16
-        with emit.loop(emit.mul(emit.add(squares, _LAG), 2)) as index:
-            # The strip's two halves alternate, so that their chains of sums overlap.
-            half = emit.and_(index, 1)
-            square = emit.step(emit.lshr(index, 1), half, -_LAG)
-            with emit.builder.if_then(
-                emit.builder.icmp_unsigned("<", square, squares), likely=True
-            ):
-                byte = emit.step(first_byte, square, square_bytes)
-                top = emit.step(row, emit.mul(half, SQUARE), row_stride)
-                corner = along_row(emit, top, byte, block_stride)
-                _prefetch_share(emit, corner, row_stride, square, SQUARE, square_bytes)
-                words = turned_square(
-                    emit, kind, [emit.step(corner, i, row_stride) for i in range(SQUARE)]
-                )
-                a_lines = emit.step(a, square, SQUARE * LINE)
-                _accumulate(emit, kind, words, a_lines, emit.step(c, half, LINE // 2), height)
+        with emit.loop(emit.udiv(width, lanes)) as index, emit.loop(blocks) as block:
+            column = emit.mul(index, lanes)
+            corner = emit.step(emit.step(row, column, row_stride), block, block_stride)
+            _prefetch_share(emit, corner, row_stride, block, lanes, BLOCK_BYTES)
+            rows = [emit.step(corner, i, row_stride) for i in range(lanes)]
+            b = turned(emit, kind, rows, BLOCK_BYTES)
+            a_lines = emit.step(a, block, len(b) * LINE)
+            _accumulate(emit, kind, [b], a_lines, _column_of(emit, l0c, column), height)
 
 
 @inner
@@ -122,30 +139,19 @@ def thin_mmad(
     l0c: int,
     height: int,
     width: int,
-) -> bool:
-    """Add one K block to L0C. Returns False, having done nothing, if the block has ragged edges."""
-    size, square_k = ELEMENT_BYTES[dtype], SQUARE * PER_WORD[dtype]
-    squares, strips = depth // square_k, (width + FRACTAL - 1) // FRACTAL
-    right, end_k = left + strips * FRACTAL, first_k + depth
-    rows, columns = (right, end_k) if b.k_is_inner else (end_k, right)
-    if squares * square_k < depth or address_of(b, rows - 1, columns * size - 1) >= b.end:
-        return False
+) -> tuple[int, int]:
+    """Add one K block to L0C, except for its ragged edges. Returns the width and depth done."""
+    size, width = ELEMENT_BYTES[dtype], width & -THIN_COLUMNS
     if b.k_is_inner:
-        for strip in range(strips):
-            row, c = (
-                b.address + (left + strip * FRACTAL) * b.row_stride,
-                l0c + strip * FRACTAL * LINE,
-            )
-            _sweep_along_k(
-                dtype, a, row, first_k * size, b.row_stride, b.block_stride, squares, c, height
-            )
-    else:
-        for square in range(squares):
-            row, a_lines = (
-                b.address + (first_k + square * square_k) * b.row_stride,
-                a + square * SQUARE * LINE,
-            )
-            _sweep_across_k(
-                dtype, a_lines, row, left * size, b.row_stride, b.block_stride, strips, l0c, height
-            )
-    return True
+        row, blocks = b.address + left * b.row_stride, depth * size >> 5
+        row += (first_k * size >> 5) * b.block_stride
+        _sweep_along_k(dtype, a, row, b.row_stride, b.block_stride, blocks, width, l0c, height)
+        return width, blocks * BLOCK_BYTES // size
+    square_k = SQUARE * PER_WORD[dtype]
+    for square in range(depth // square_k):
+        row = b.address + (first_k + square * square_k) * b.row_stride
+        a_lines = a + square * SQUARE * LINE
+        _sweep_across_k(
+            dtype, a_lines, row, left * size, b.row_stride, b.block_stride, width, l0c, height
+        )
+    return width, depth & -square_k

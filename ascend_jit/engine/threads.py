@@ -1,14 +1,15 @@
 """The host threads that run the engine, and their scratch memory."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import sys
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future, wait
 from contextlib import suppress
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import TypeVar
 
 import numpy as np
@@ -35,50 +36,62 @@ def thread_count() -> int:
 
 
 def share_out(steps: Sequence[Callable[[], _Result]], thread_count: int) -> list[_Result]:
-    """Run the steps on the caller and pool threads, and return their results in order.
+    """Run the steps on the caller, which takes the first, and on pool threads; results in order.
 
     After an error or Ctrl-C, steps that have begun are waited for and the rest are dropped.
     """
     if thread_count <= 1 or len(steps) <= 1:
         return [step() for step in steps]
-    left = deque(enumerate(steps))
+    left = deque(range(1, len(steps)))
     results: dict[int, _Result] = {}
+    errors: list[BaseException] = []
 
     def work() -> None:
         try:
-            while True:
-                try:
-                    index, step = left.popleft()
-                except IndexError:
-                    return
-                results[index] = step()
-        finally:
+            while (index := _next_of(left)) is not None:
+                results[index] = steps[index]()
+        except BaseException as error:
             left.clear()
+            errors.append(error)
 
-    helpers = start([work] * (min(thread_count, len(steps)) - 1), beside_caller=True)
+    locks = [Lock() for _ in range(min(thread_count, len(steps)) - 1)]
     try:
+        _wake(work, locks)
+        results[0] = steps[0]()
         work()
     finally:
-        helpers = [helper for helper in helpers if not helper.cancel()]
-        wait(helpers)
-    for helper in helpers:
-        helper.result()
+        left.clear()  # so a helper that has yet to wake need not be waited for
+        _wait_for(locks)
+    if errors:
+        raise errors[0]
     return [results[index] for index in range(len(steps))]
 
 
-def start(functions: Sequence[Callable[[], None]], beside_caller: bool) -> list[Future[None]]:
-    """Run each function on a thread of its own, while the caller works too or only waits."""
-    allowed = os.sched_getaffinity(0) if _current_cpu else set()
-    free = sorted(allowed - {_current_cpu()} if _current_cpu and beside_caller else allowed)
-    futures: list[Future[None]] = [Future() for _ in functions]
-    for index, (function, future) in enumerate(zip(functions, futures, strict=True)):
-        try:
-            worker = _idle.pop()
-        except IndexError:
-            worker = _Worker()
-        worker.keep_to(free[index :: len(functions)] or allowed)
-        worker.inbox.put((function, future, allowed))
-    return futures
+def _next_of(left: deque[_Result]) -> _Result | None:
+    try:
+        return left.popleft()
+    except IndexError:
+        return None
+
+
+def _wake(work: Callable[[], None], locks: list[Lock]) -> None:
+    """Have a thread for each lock call `work` while holding it."""
+    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    free = sorted(allowed - {_current_cpu()} if len(locks) < len(allowed) else allowed)
+    for index, lock in enumerate(locks):
+        worker = _next_of(_idle) or _Worker()
+        worker.keep_to(free[index :: len(locks)] or allowed)
+        worker.inbox.put((work, lock, allowed))
+
+
+def _wait_for(locks: list[Lock]) -> None:
+    try:
+        for lock in locks:
+            with lock:
+                pass
+    except KeyboardInterrupt:
+        _wait_for(locks)
+        raise
 
 
 class _Worker:
@@ -89,7 +102,7 @@ class _Worker:
     """
 
     def __init__(self) -> None:
-        self.inbox: SimpleQueue[tuple[Callable[[], None], Future[None], set[int]]] = SimpleQueue()
+        self.inbox: SimpleQueue[tuple[Callable[[], None], Lock, set[int]]] = SimpleQueue()
         self._thread = Thread(target=self._serve, name="ascend-jit", daemon=True)
         self._thread.start()
 
@@ -102,23 +115,15 @@ class _Worker:
         while True:
             self._run(*self.inbox.get())
 
-    def _run(self, function: Callable[[], None], future: Future[None], allowed: set[int]) -> None:
+    def _run(self, work: Callable[[], None], lock: Lock, allowed: set[int]) -> None:
         self.keep_to(allowed)  # awake now, and free to move
-        if not future.set_running_or_notify_cancel():
-            _idle.append(self)
-            return
-        try:
-            function()
-        except BaseException as error:
-            _idle.append(self)
-            future.set_exception(error)
-        else:
-            _idle.append(self)
-            future.set_result(None)
+        with lock:
+            work()
+            _idle.appendleft(self)
 
 
-_idle: list[_Worker] = []
-_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
+_idle: deque[_Worker] = deque()
+_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else int
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
@@ -132,7 +137,7 @@ class Scratch:
         self.address = (self._memory.ctypes.data + _PAGE - 1) // _PAGE * _PAGE
 
     @staticmethod
-    def borrow(size: int) -> "Scratch":
+    def borrow(size: int) -> Scratch:
         try:
             scratch = _spare.pop()
         except IndexError:

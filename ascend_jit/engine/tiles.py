@@ -1,6 +1,8 @@
 """The block loop that computes one tile, and the loop in which a host thread claims tiles."""
 
-from typing import NamedTuple
+from typing import Any
+
+import numpy as np
 
 from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
@@ -8,22 +10,27 @@ from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.fetch import PER_WORD
 from ascend_jit.engine.fixpipe import write_tile
 from ascend_jit.engine.job import (
+    AS_STORED,
     EDGE,
     ELEMENT_BYTES,
     EXPANDED,
     FROM_INT4,
     HF32_EVEN,
     INT8,
-    KEPT_TAGS,
     L0C,
-    OWN_TASK,
+    LINE,
+    OWN_JOB,
+    PING_PONG,
+    PING_PONG_BYTES,
     PREFETCHES,
-    TAGS,
+    SIDE_BYTES,
+    SIDES,
     WIDE_SUMS,
     Board,
+    Job,
     Pairing,
+    Product,
     Source,
-    Staging,
     Task,
 )
 from ascend_jit.engine.memory import (
@@ -32,202 +39,199 @@ from ascend_jit.engine.memory import (
     atomic_read,
     copy_bytes,
     offset_of,
-    read_int64,
     size_of,
     viewer,
-    write_int64,
     zero_bytes,
 )
 from ascend_jit.engine.mmad import mmad
 from ascend_jit.engine.narrow_inputs import expand_int4, round_to_hf32
 from ascend_jit.engine.pack import pack_block
+from ascend_jit.engine.panels import Panel, open_panel
 from ascend_jit.engine.prefetch import PREFETCH_BYTES, add_prefetches, close_prefetches, source_runs
 from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
 from ascend_jit.schedule import slots, walk
-from ascend_jit.schedule.slots import STREAMED
 
 tile_at = inner(walk.tile_at)
-resident_slot = inner(slots.resident_slot)
+step_at = inner(slots.step_at)
 ping_pong_slot = inner(slots.ping_pong_slot)
 
-_board_at, _task_at = viewer(Board), viewer(Task)
-_BOARD_BYTES, _TASK_BYTES = size_of(Board), size_of(Task)
+_board_at, _task_at, _job_at = viewer(Board), viewer(Task), viewer(Job)
+_BOARD_BYTES, _TASK_BYTES, _JOB_BYTES = size_of(Board), size_of(Task), size_of(Job)
 _NEXT_TILE, _WORK_DONE, _NOTICED, _STOP = (
     offset_of(Board, name) for name in ("next_tile", "work_done", "noticed", "stop")
 )
-_A, _B, _BIAS, _C = (
-    offset_of(Task, f"job.{path}")
-    for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
-)
-_ROW_STRIDE, _BLOCK_STRIDE = (
-    offset_of(Task, f"job.c.{name}") for name in ("row_stride", "block_stride")
-)
-
-
-class Panel(NamedTuple):
-    """One tile's rows of A or columns of B, over all of K."""
-
-    first: int
-    extent: int
-    address: int  # of its packed blocks, or of the double buffer that they stream through
-    block_bytes: int
-    is_resident: bool
-    is_packed: bool  # by an earlier tile
+# K steps in a pass. Shorter ones spend their time starting and stopping; longer ones leave L1.
+_STEPS = 128
+_THIN_STEPS = 4096  # a thin tile's time goes to reading B, which is quickest in long runs
+_THIN_ROWS = 8  # up to here, reading B in place beats packing it even once for many tiles
 
 
 @inner
-def _open_panel(
-    staging: Staging, index: int, base: int, share: int, k_blocks: int, scratch: int
-) -> Panel:
-    first, block_bytes = index * base, staging.block_bytes
-    extent = min(base, share - first)
-    slot = resident_slot(index, staging.period, staging.slots)
-    if slot == STREAMED:
-        return Panel(first, extent, scratch + staging.ping_pong, block_bytes, False, False)
-    tag = scratch + staging.tags + 8 * slot
-    is_packed = read_int64(tag) == index + 1
-    write_int64(tag, index + 1)
-    address = scratch + staging.panels + slot * k_blocks * block_bytes
-    return Panel(first, extent, address, block_bytes, True, is_packed)
+def _block_address(panel: Panel, k_block: int, ping_pong: int) -> int:
+    if panel.address:
+        return panel.address + k_block * panel.block_bytes
+    return ping_pong + ping_pong_slot(k_block) * panel.block_bytes
 
 
 @inner
-def _block_address(panel: Panel, k_block: int) -> int:
-    slot = k_block if panel.is_resident else ping_pong_slot(k_block)
-    return panel.address + slot * panel.block_bytes
-
-
-@inner
-def _order_block(
-    task: Task, source: Source, panel: Panel, k_block: int, end: int, limit: int
+def _prefetch_block(
+    product: Product, source: Source, panel: Panel, k_block: int, k_step: int, end: int, limit: int
 ) -> int:
     """Add the prefetches that bring one of a panel's blocks into the cache."""
-    product, k_step = task.job.product, task.plan.k_step
     steps = k_step // PER_WORD[product.dtype]
     if not panel.is_packed and product.conversion != FROM_INT4:
         size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
         area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
         end = add_prefetches(end, limit, area, steps)
-    if panel.is_resident:
-        area = (_block_address(panel, k_block), 1, 0, panel.block_bytes)
+    if panel.address:
+        area = (panel.address + k_block * panel.block_bytes, 1, 0, panel.block_bytes)
         end = add_prefetches(end, limit, area, steps)
     return end
 
 
 @inner
 def _fetch(
-    task: Task, source: Source, panel: Panel, k_block: int, depth: int, scratch: int
+    product: Product,
+    source: Source,
+    first: int,
+    extent: int,
+    first_k: int,
+    depth: int,
+    block: int,
+    strip_bytes: int,
+    scratch: int,
 ) -> None:
-    """Bring one of a panel's blocks from global memory into its slot."""
-    product, plan = task.job.product, task.plan
-    first, first_k, block = panel.first, k_block * plan.k_step, _block_address(panel, k_block)
+    """Bring a block from global memory into its slot."""
     if product.conversion == FROM_INT4:
-        source = expand_int4(source, first, panel.extent, first_k, depth, scratch + EXPANDED)
+        source = expand_int4(source, first, extent, first_k, depth, scratch + EXPANDED)
         first = first_k = 0
-    pack_block(
-        product.dtype,
-        source,
-        first,
-        panel.extent,
-        first_k,
-        depth,
-        block,
-        plan.strip_bytes,
-        scratch + EDGE,
-    )
+    edge = scratch + EDGE
+    pack_block(product.dtype, source, first, extent, first_k, depth, block, strip_bytes, edge)
     if product.conversion >= HF32_EVEN:
-        round_to_hf32(product.conversion, block, panel.block_bytes)
+        round_to_hf32(product.conversion, block, (extent + FRACTAL - 1) // FRACTAL * strip_bytes)
 
 
 @inner
-def _aim_at_slot(own: int, step: int, lines: int, width: int) -> None:
-    """Point the thread's own copy of a task at the slot in which this tile is packed."""
-    c = _task_at(own).job.c
-    write_int64(own + _C, c.address + step * c.slot_bytes)
-    if c.is_nz:
-        write_int64(own + _BLOCK_STRIDE, lines * c.row_stride)
-    else:
-        write_int64(own + _ROW_STRIDE, width * ELEMENT_BYTES[c.dtype])
+def _offset(pairing: Pairing, index: int) -> int:
+    return (index % pairing.modulus + index // pairing.divisor) * pairing.step
 
 
 @inner
-def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
+def _place(task_address: int, index: int, own: int) -> Job:
+    """Make the thread's own copy of a task's job, with the addresses of its product `index`."""
+    copy_bytes(own, task_address, _JOB_BYTES)
+    task = _task_at(task_address)
+    job: Any = _job_at(own)
+    product, batch = job.product, job.batch
+    product.a.address, product.a.end = task.a + _offset(batch.a, index), task.a + product.a.end
+    product.b.address, product.b.end = task.b + _offset(batch.b, index), task.b + product.b.end
+    product.quant_address, job.c.address = task.quant, task.c + _offset(batch.c, index)
+    if product.earlier_sums:
+        product.earlier_sums = task.bias
+    elif task.bias:
+        product.bias_address = task.bias + _offset(batch.bias, index)
+    return _job_at(own)
+
+
+@inner
+def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     """Start L0C from the bias, add the K blocks in order, and write the result out."""
-    product, plan = task.job.product, task.plan
-    dtype, base_m, base_n = product.dtype, product.base_m, product.base_n
-    m_tiles, n_tiles = (product.m + base_m - 1) // base_m, (product.n + base_n - 1) // base_n
-    k_blocks = (product.k + plan.k_step - 1) // plan.k_step
-    i, j = tile_at(step, m_tiles, n_tiles, product.order, product.group)
-    a = _open_panel(plan.a, i, base_m, product.m, k_blocks, scratch)
-    b = _open_panel(plan.b, j, base_n, product.n, k_blocks, scratch)
-    top, height, left, width = a.first, a.extent, b.first, b.extent
-    lines = (height + FRACTAL - 1) // FRACTAL * FRACTAL
-    l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
-    prefetches, prefetch_limit, strip_bytes = (
-        scratch + PREFETCHES,
-        l0c - PREFETCH_BYTES,
-        plan.strip_bytes,
-    )
+    task = _task_at(task_address)
+    p = task.job.product
+    dtype, per_word = p.dtype, PER_WORD[p.dtype]
+    m_tiles, n_tiles = (p.m + p.base_m - 1) // p.base_m, (p.n + p.base_n - 1) // p.base_n
+    step = task.first_step + task.job.end_step - (task.end_tile - tile)
+    index, step = step // (m_tiles * n_tiles), step % (m_tiles * n_tiles)
+    job = _place(task_address, index, scratch + OWN_JOB)
+    p = job.product
+    i, j = tile_at(step, m_tiles, n_tiles, p.order, p.group)
+    top, left = i * p.base_m, j * p.base_n
+    height, width = min(p.base_m, p.m - top), min(p.base_n, p.n - left)
 
-    start_from_bias(product, left, width, l0c, lines, edge)
-    is_wide = dtype == INT8 and may_overflow(product, left, width)
+    # A panel lasts as long as its walk returns to it, or another product may.
+    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
+    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
+    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
+    if last_a.b == task.b:
+        last_step = step_at(i, n_tiles - 1, m_tiles, n_tiles, p.order, p.group)
+        a_until = min(a_until, tile + last_step - step)
+    if last_b.a == task.a:
+        last_step = step_at(m_tiles - 1, j, m_tiles, n_tiles, p.order, p.group)
+        b_until = min(b_until, tile + last_step - step)
+    is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
+
+    wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
+    base_blocks = 1 if p.first_k else max(wanted_k // p.base_k, 1)  # K starts on a whole pass
+    k_step = min(base_blocks * p.base_k, (p.k + FRACTAL - 1) & -FRACTAL)
+    k_blocks = (p.k + k_step - 1) // k_step
+    # The spare line keeps the strips of a block from competing for the same cache sets.
+    strip_bytes, room = (k_step // per_word + 1) * LINE, _board_at(board).room
+    a = open_panel(p, np.int64(0), top, height, k_step, strip_bytes, tile, a_until, scratch, room)
+    b = Panel(left, width, 0, 0, False)
+    if not is_thin:
+        b = open_panel(
+            p, np.int64(1), left, width, k_step, strip_bytes, tile, b_until, scratch, room
+        )
+
+    lines = (height + FRACTAL - 1) & -FRACTAL
+    l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
+    prefetches, limit = scratch + PREFETCHES, l0c - PREFETCH_BYTES
+    start_from_bias(p, left, width, l0c, lines, edge)
+    is_wide = dtype == INT8 and may_overflow(p, left, width)
     if is_wide:
         zero_bytes(wide_sums, 8 * height * width)
 
     for turn in range(k_blocks):
-        k_block = (turn + product.first_k // plan.k_step) % k_blocks
+        k_block = (turn + p.first_k // k_step) % k_blocks
         if atomic_read(board + _STOP):
             return
         if is_wide:
-            carry(l0c, lines, height, width, wide_sums, is_last=0)
-        first_k = k_block * plan.k_step
-        depth = min(plan.k_step, product.k - first_k)
-        a_block, b_block = _block_address(a, k_block), _block_address(b, k_block)
+            carry(l0c, lines, height, width, wide_sums, np.int64(0))
+        first_k = k_block * k_step
+        depth = min(k_step, p.k - first_k)
+        a_block = _block_address(a, k_block, scratch + PING_PONG)
+        b_block = _block_address(b, k_block, scratch + PING_PONG + PING_PONG_BYTES)
         if not a.is_packed:
-            _fetch(task, product.a, a, k_block, depth, scratch)
-        if plan.is_thin and thin_mmad(
-            dtype, a_block, product.b, left, first_k, depth, l0c, height, width
-        ):
-            continue
-        if not b.is_packed:
-            _fetch(task, product.b, b, k_block, depth, scratch)
-        end = prefetches
-        if k_block + 1 < k_blocks:
-            end = _order_block(task, product.a, a, k_block + 1, end, prefetch_limit)
-            end = _order_block(task, product.b, b, k_block + 1, end, prefetch_limit)
+            _fetch(p, p.a, top, height, first_k, depth, a_block, strip_bytes, scratch)
+        end, thin_width, thin_depth = prefetches, 0, depth
+        if is_thin:
+            done = thin_mmad(dtype, a_block, p.b, left, first_k, depth, l0c, height, width)
+            thin_width, thin_depth = done
+        elif k_block + 1 < k_blocks:
+            end = _prefetch_block(p, p.a, a, k_block + 1, k_step, end, limit)
+            end = _prefetch_block(p, p.b, b, k_block + 1, k_step, end, limit)
         close_prefetches(end)
-        steps = (depth + PER_WORD[dtype] - 1) // PER_WORD[dtype]
-        mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, prefetches, end)
+        # B is packed: all of it, or the right and the bottom edge that a thin tile has left.
+        for column, columns, k, stride in (
+            (thin_width, width - thin_width, 0, strip_bytes),
+            (0, thin_width, thin_depth, (FRACTAL + 1) * LINE),
+        ):
+            if columns == 0 or k == depth:
+                continue
+            if not b.is_packed:
+                _fetch(
+                    p, p.b, left + column, columns, first_k + k, depth - k, b_block, stride, scratch
+                )
+            a_lines, sums = a_block + k // per_word * LINE, l0c + 4 * column * lines
+            steps = (depth - k + per_word - 1) // per_word
+            mmad(dtype, a_lines, b_block, sums, height, columns, steps, stride, prefetches, end)
 
-    noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
-    if product.quant_address:
-        quantise_tile(product, task.job.c.dtype, left, height, width, l0c, lines, edge)
-    if task.job.c.slot_bytes:
-        _aim_at_slot(scratch + OWN_TASK, step, lines, width)
+    noticed = carry(l0c, lines, height, width, wide_sums, np.int64(1)) if is_wide else 0
+    c: Any = job.c
+    if p.quant_address:
+        quantise_tile(p, c.dtype, left, height, width, l0c, lines, edge)
+    if c.slot_bytes:
+        c.address += step * c.slot_bytes
+        if c.is_nz:
+            c.block_stride = lines * c.row_stride
+        else:
+            c.row_stride = width * ELEMENT_BYTES[c.dtype]
         top = left = 0
-    noticed |= write_tile(task.job.c, top, left, height, width, l0c, lines, edge)
+    noticed |= write_tile(c, top, left, height, width, l0c, lines, edge)
     if noticed:
         atomic_or(board + _NOTICED, noticed)
-    atomic_add(board + _WORK_DONE, height * width * product.k)
-
-
-@inner
-def _move_on(field: int, pairing: Pairing, index: int) -> None:
-    matrix = index % pairing.modulus + index // pairing.divisor
-    write_int64(field, read_int64(field) + matrix * pairing.step)
-
-
-@inner
-def _stage_product(task_address: int, index: int, scratch: int) -> None:
-    """Make the thread's own copy of a task, with the addresses of its product `index`."""
-    task, own = _task_at(task_address), scratch + OWN_TASK
-    copy_bytes(own, task_address, _TASK_BYTES)
-    _move_on(own + _A, task.job.batch.a, index)
-    _move_on(own + _B, task.job.batch.b, index)
-    _move_on(own + _C, task.job.batch.c, index)
-    if task.job.product.bias_address:
-        _move_on(own + _BIAS, task.job.batch.bias, index)
+    atomic_add(board + _WORK_DONE, height * width * p.k)
 
 
 @entry_point
@@ -235,8 +239,7 @@ def run_tiles(board: int, scratch: int) -> int:
     """Compute tiles of the round at `board`, as every thread does, until none is left to claim."""
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
-    staged = (-1, 0)  # the product whose panels are in the scratch
-    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if tiles else 0)
+    zero_bytes(scratch + SIDES, 2 * SIDE_BYTES)
     while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
@@ -246,13 +249,4 @@ def run_tiles(board: int, scratch: int) -> int:
                 return 0
             while tile >= _task_at(task_address).end_tile:
                 task_address += _TASK_BYTES
-            task = _task_at(task_address)
-            p = task.job.product
-            walk_length = ((p.m + p.base_m - 1) // p.base_m) * ((p.n + p.base_n - 1) // p.base_n)
-            step = task.job.end_step - (task.end_tile - tile)
-            index = step // walk_length
-            if (task.product_id, index) != staged:
-                zero_bytes(scratch + TAGS, task.plan.tag_bytes)
-                staged = task.product_id, index
-            _stage_product(task_address, index, scratch)
-            _run_tile(_task_at(scratch + OWN_TASK), step % walk_length, board, scratch)
+            _run_tile(task_address, tile, board, scratch)

@@ -1,16 +1,19 @@
-"""Which buffer slot holds an operand's data at each point of the walk."""
+"""How long an operand's data keeps its buffer slot during the walk."""
 
-STREAMED = -1
+from ascend_jit.schedule.walk import ORDER_M
 
 
-def resident_slot(panel: int, period: int, slots: int) -> int:
-    """The slot that keeps a panel (one tile's rows of A or columns of B, over all of K).
+def step_at(i: int, j: int, m_tiles: int, n_tiles: int, order: int, group: int) -> int:
+    """The step at which the walk reaches tile (i, j): the inverse of `tile_at`.
 
-    The walk cycles through `period` panels at a time. The first `slots` of them stay resident, and
-    the rest are STREAMED: pinning beats evicting when every panel returns in the same order.
+    A panel (one tile's rows of A or columns of B, over all of K) is last used by the last tile of
+    its row or column.
     """
-    position = panel % period
-    return position if position < slots else STREAMED
+    along, across, swept, grouped = i, j, m_tiles, n_tiles
+    if order != ORDER_M:
+        along, across, swept, grouped = j, i, n_tiles, m_tiles
+    group_start = across // group * group
+    return group_start * swept + along * min(group, grouped - group_start) + across - group_start
 
 
 def ping_pong_slot(k_block: int) -> int:

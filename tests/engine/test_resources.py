@@ -9,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import ascend_jit as aj
 from ascend_jit.engine import plan
-from ascend_jit.engine.job import FLOAT16, Product, Source
+from ascend_jit.engine.job import PANELS, Board
 from tests import oracle
 from tests.oracle import assert_same_bits, draw
 from tests.support import gm_type, hand_tiling, raises, run_body
@@ -37,44 +35,30 @@ def test_bits_depend_on_neither_threads_nor_tiling(monkeypatch, expected, thread
 
 
 @pytest.mark.parametrize("order", [0, 1])
-@pytest.mark.parametrize("room", [0, 100_000, 300_000])
+@pytest.mark.parametrize("room", [0, 102_400, 307_200])
 def test_panels_that_do_not_fit_are_streamed(monkeypatch, expected, room, order):
     monkeypatch.setattr(plan, "PANEL_BYTES", room)
-    monkeypatch.setattr(plan, "_plan", plan._plan.__wrapped__)
     tiling = hand_tiling(300, 520, 290, base=(32, 48, 32), iterateOrder=order, stepM=3, stepN=3)
     assert_same_bits(aj.matmul(A, B, tiling=tiling), expected)
 
 
-@pytest.mark.parametrize("room", [2**27, 1_700_000, 1_300_000])
+@pytest.mark.parametrize("room", [2**26, 2**19, 2**18])
 @pytest.mark.parametrize("share", [(148, 100, 290), (64, 200, 290)])
 def test_cores_share_packed_panels(monkeypatch, expected, room, share):
-    monkeypatch.setattr(plan, "_WORTH_KEEPING", 0)
     monkeypatch.setattr(plan, "PANEL_BYTES", room)
-    monkeypatch.setattr(plan, "_plan", plan._plan.__wrapped__)
     tiling = hand_tiling(300, 520, 290, share, base=(32, 48, 32))
     for scale in (1, 2):  # nothing may be left over from the call before
         assert_same_bits(aj.matmul(A * scale, B, tiling=tiling), expected * scale)
 
 
-def test_one_matrix_as_both_operands_shares_its_panels(monkeypatch):
-    monkeypatch.setattr(plan, "_WORTH_KEEPING", 0)
+def test_one_matrix_may_be_both_operands():
     tiling = hand_tiling(300, 300, 290, (148, 148, 290), base=(32, 32, 32))
     assert_same_bits(aj.matmul(A, A, trans_b=True, tiling=tiling), oracle.product(A, A.T))
 
 
-extents = st.integers(0, 31).map(lambda power: 2**power - 1 or 1)
-bases = st.sampled_from([(16, 16, 2048), (16, 2048, 16), (2048, 16, 16), (128, 256, 64)])
-
-
-@given(extents, extents, extents, bases, st.integers(0, 1), extents)
-def test_scratch_stays_under_128_mib_at_any_shape(m, n, k, base, order, group):
-    sources = [Source(address, 0, 0, 1, 0) for address in range(3)]
-    grid = itertools.product(sources, sources)
-    products = [Product(FLOAT16, m, n, k, *base, order, group, 0, 0, a, b, 0, 0) for a, b in grid]
-    for batch in (products, products[:1]):
-        assert all(
-            p.scratch_bytes < 128 * 2**20 for p in plan.plan_round(batch, may_keep=True).values()
-        )
+def test_scratch_stays_under_128_mib_at_any_shape():
+    board = Board(*plan.lay_out([], work=2**60, threads=1))
+    assert PANELS + board.room < plan.SCRATCH_LIMIT == 128 * 2**20
 
 
 def test_callers_on_several_threads_do_not_disturb_each_other(expected):
