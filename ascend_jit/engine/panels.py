@@ -28,6 +28,7 @@ class Panel(NamedTuple):
 @inner
 def open_panel(
     product: Product,
+    source: Source,
     side: int,
     first: int,
     extent: int,
@@ -38,11 +39,9 @@ def open_panel(
     scratch: int,
     room: int,
 ) -> Panel:
-    """Find a panel of A (side 0) or B (1), or give it a place if tiles after `tile` need it."""
-    source: Source = product.b if side else product.a
+    """Find a panel on one `side`, or give it a place there if tiles after `tile` need it."""
     block_bytes = (extent + FRACTAL - 1) // FRACTAL * strip_bytes
-    state = scratch + SIDES + side * SIDE_BYTES
-    chain = state + _CHAINS + 8 * ((((source.address + first) * 40503) >> 13) & (BUCKETS - 1))
+    chain = side + _CHAINS + 8 * ((((source.address + first) * 40503) >> 13) & (BUCKETS - 1))
     key = (
         source.address, first, extent, source.row_stride, source.block_stride, source.k_is_inner,
         source.nibble, product.k, product.dtype, product.conversion, k_step,
@@ -56,16 +55,17 @@ def open_panel(
             return Panel(first, extent, header + _HEADER_BYTES, block_bytes, True)
         header = read_int64(header)
 
-    if read_int64(state + _USED) and read_int64(state + _LIVE_UNTIL) < tile:
-        zero_bytes(state, SIDE_BYTES)
+    if read_int64(side + _USED) and read_int64(side + _LIVE_UNTIL) < tile:
+        zero_bytes(side, SIDE_BYTES)
     size = _HEADER_BYTES + (product.k + k_step - 1) // k_step * block_bytes
-    used = read_int64(state + _USED) + size
-    other_side = read_int64(scratch + SIDES + (1 - side) * SIDE_BYTES + _USED)
+    used = read_int64(side + _USED) + size
+    is_a = side == scratch + SIDES
+    other_side = read_int64((side + SIDE_BYTES if is_a else side - SIDE_BYTES) + _USED)
     if last_tile <= tile or used + max(other_side, room >> 3) > room:  # neither may take it all
         return Panel(first, extent, 0, block_bytes, False)
-    header = scratch + PANELS + (room - used if side else used - size)
-    write_int64(state + _USED, used)
-    write_int64(state + _LIVE_UNTIL, max(read_int64(state + _LIVE_UNTIL), last_tile))
+    header = scratch + PANELS + (used - size if is_a else room - used)
+    write_int64(side + _USED, used)
+    write_int64(side + _LIVE_UNTIL, max(read_int64(side + _LIVE_UNTIL), last_tile))
     write_int64(header, read_int64(chain))
     write_int64(chain, header)
     for i in range(len(key)):

@@ -23,6 +23,7 @@ from ascend_jit.engine.job import (
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
 _WORTH_WIDENING = 2**16  # elements of B in a thin job
+_DEEP_COLUMNS = 256  # for a tile whose rows of B run along K, and so are long already
 _NO_BATCH = Batch()
 _pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
 _pack_place = struct.Struct(f"{len(Task._fields) - 1}q").pack
@@ -122,7 +123,8 @@ def _joined(run: list[PlacedJob], threads: int) -> PlacedJob:
     first, last = run[0], run[-1]
     p, sink, *_ = first[0].job
     n = sum(job[0].job.product.n for job in run)
-    tiles = round_up(ceil_div(n * FRACTAL * 4, L0C_BYTES), threads)
+    widest = _DEEP_COLUMNS if p.b.k_is_inner else L0C_BYTES // LINE
+    tiles = round_up(ceil_div(n, widest), threads)
     b = p.b._replace(end=last[2] + last[0].job.product.b.end - first[2])
     p = p._replace(n=n, base_n=round_up(ceil_div(n, tiles), THIN_COLUMNS), b=b)
     return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import numpy as np
+import numba
 
 from ascend_jit.base.integers import FRACTAL
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
@@ -55,6 +55,9 @@ from ascend_jit.schedule import slots, walk
 tile_at = inner(walk.tile_at)
 step_at = inner(slots.step_at)
 ping_pong_slot = inner(slots.ping_pong_slot)
+
+# Numba compiles a function's callees again with it, so the block loop joins its caller.
+_inlined = numba.njit(inline="always")
 
 _board_at, _task_at, _job_at = viewer(Board), viewer(Task), viewer(Job)
 _BOARD_BYTES, _TASK_BYTES, _JOB_BYTES = size_of(Board), size_of(Task), size_of(Job)
@@ -135,6 +138,23 @@ def _place(task_address: int, index: int, own: int) -> Job:
 
 
 @inner
+def _last_uses(task: Task, board: int, tile: int, step: int, i: int, j: int) -> tuple[int, int]:
+    """The round's last tiles that may need this tile's panels of A and of B."""
+    p = task.job.product
+    m_tiles, n_tiles = (p.m + p.base_m - 1) // p.base_m, (p.n + p.base_n - 1) // p.base_n
+    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
+    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
+    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
+    if last_a.b == task.b:  # no other product needs it, so it lasts while this walk does
+        last_step = step_at(i, n_tiles - 1, m_tiles, n_tiles, p.order, p.group)
+        a_until = min(a_until, tile + last_step - step)
+    if last_b.a == task.a:
+        last_step = step_at(m_tiles - 1, j, m_tiles, n_tiles, p.order, p.group)
+        b_until = min(b_until, tile + last_step - step)
+    return a_until, b_until
+
+
+@_inlined
 def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     """Start L0C from the bias, add the K blocks in order, and write the result out."""
     task = _task_at(task_address)
@@ -149,16 +169,7 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     top, left = i * p.base_m, j * p.base_n
     height, width = min(p.base_m, p.m - top), min(p.base_n, p.n - left)
 
-    # A panel lasts as long as its walk returns to it, or another product may.
-    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
-    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
-    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
-    if last_a.b == task.b:
-        last_step = step_at(i, n_tiles - 1, m_tiles, n_tiles, p.order, p.group)
-        a_until = min(a_until, tile + last_step - step)
-    if last_b.a == task.a:
-        last_step = step_at(m_tiles - 1, j, m_tiles, n_tiles, p.order, p.group)
-        b_until = min(b_until, tile + last_step - step)
+    a_until, b_until = _last_uses(task, board, tile, step, i, j)
     is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
 
     wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
@@ -167,12 +178,12 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     k_blocks = (p.k + k_step - 1) // k_step
     # The spare line keeps the strips of a block from competing for the same cache sets.
     strip_bytes, room = (k_step // per_word + 1) * LINE, _board_at(board).room
-    a = open_panel(p, np.int64(0), top, height, k_step, strip_bytes, tile, a_until, scratch, room)
+    side = scratch + SIDES
+    a = open_panel(p, p.a, side, top, height, k_step, strip_bytes, tile, a_until, scratch, room)
     b = Panel(left, width, 0, 0, False)
     if not is_thin:
-        b = open_panel(
-            p, np.int64(1), left, width, k_step, strip_bytes, tile, b_until, scratch, room
-        )
+        side += SIDE_BYTES
+        b = open_panel(p, p.b, side, left, width, k_step, strip_bytes, tile, b_until, scratch, room)
 
     lines = (height + FRACTAL - 1) & -FRACTAL
     l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
@@ -187,7 +198,7 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
         if atomic_read(board + _STOP):
             return
         if is_wide:
-            carry(l0c, lines, height, width, wide_sums, np.int64(0))
+            carry(l0c, lines, height, width, wide_sums, is_last=0)
         first_k = k_block * k_step
         depth = min(k_step, p.k - first_k)
         a_block = _block_address(a, k_block, scratch + PING_PONG)
@@ -217,7 +228,7 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
             steps = (depth - k + per_word - 1) // per_word
             mmad(dtype, a_lines, b_block, sums, height, columns, steps, stride, prefetches, end)
 
-    noticed = carry(l0c, lines, height, width, wide_sums, np.int64(1)) if is_wide else 0
+    noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
     c: Any = job.c
     if p.quant_address:
         quantise_tile(p, c.dtype, left, height, width, l0c, lines, edge)
