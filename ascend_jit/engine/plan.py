@@ -3,6 +3,7 @@
 import struct
 from array import array
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
@@ -24,9 +25,11 @@ SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
 _WORTH_WIDENING = 2**16  # elements of B in a thin job
 _DEEP_COLUMNS = 256  # for a tile whose rows of B run along K, and so are long already
-_NO_BATCH = Batch()
-_pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
+_pack_job = struct.Struct(f"{(layout_of(Job).itemsize - layout_of(Batch).itemsize) // 8}q").pack
+_pack_batch = struct.Struct(f"{layout_of(Batch).itemsize // 8}q").pack
 _pack_place = struct.Struct(f"{len(Task._fields) - 1}q").pack
+_NO_BATCH = Batch()
+_NO_BATCH_RECORD = _pack_batch(*chain(*_NO_BATCH))
 
 
 class PreparedJob(NamedTuple):
@@ -43,7 +46,8 @@ PlacedJob = tuple[PreparedJob, int, int, int, int, int, int]  # a, b, bias, quan
 
 def work_of(product: Product) -> int:
     """A product's cost in multiply-adds. Thin ones cost as much as a whole fractal."""
-    return max(product.m, FRACTAL) * max(product.n, FRACTAL) * product.k
+    m, n = product.m, product.n
+    return (m if m > FRACTAL else FRACTAL) * (n if n > FRACTAL else FRACTAL) * product.k
 
 
 def tile_count(product: Product) -> int:
@@ -53,14 +57,15 @@ def tile_count(product: Product) -> int:
 def prepare(job: Job) -> PreparedJob:
     """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
     p, c, _, steps, batch = job
-    a, b, bias, results = batch
-    record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps, *a, *b, *bias, *results)
+    m, n, k, has_batch = p.m, p.n, p.k, batch != _NO_BATCH
+    record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps)
+    record += _pack_batch(*chain(*batch)) if has_batch else _NO_BATCH_RECORD
     tiles = tile_count(p)
     may_widen = (
-        p.m <= FRACTAL
-        and p.n * p.k >= _WORTH_WIDENING
-        and (steps, batch, p.conversion) == (tiles, _NO_BATCH, AS_STORED)
-        and not (c.slot_bytes or p.earlier_sums)
+        m <= FRACTAL
+        and n * k >= _WORTH_WIDENING
+        and (steps, p.conversion) == (tiles, AS_STORED)
+        and not (has_batch or c.slot_bytes or p.earlier_sums)
     )
     return PreparedJob(job, work_of(p) * steps // tiles, record, may_widen)
 
@@ -87,16 +92,16 @@ def _with_wide_tiles(
     jobs: Sequence[PlacedJob], last_b: dict[int, int], threads: int
 ) -> list[PlacedJob]:
     """Join thin jobs that lie side by side, since memory is quickest along long rows of B."""
-    runs: list[list[PlacedJob]] = []
-    is_open = False
+    runs: list[tuple[bool, list[PlacedJob]]] = []
     for index, job in enumerate(jobs):
+        # A B that another job needs too is better packed.
         may_widen = job[0].may_widen and job[6] == 0 and last_b[job[2]] == index
-        if may_widen and is_open and _adjoins(runs[-1][-1], job):
-            runs[-1].append(job)
+        if may_widen and runs and runs[-1][0] and _adjoins(runs[-1][1][-1], job):
+            runs[-1][1].append(job)
         else:
-            runs.append([job])
-        is_open = may_widen
-    return [_joined(run, threads) if len(run) > 1 else run[0] for run in runs]
+            runs.append((may_widen, [job]))
+    threads = ceil_div(threads, len(runs))
+    return [_joined(run, threads) if may_widen else run[0] for may_widen, run in runs]
 
 
 def _adjoins(left: PlacedJob, right: PlacedJob) -> bool:
@@ -123,8 +128,11 @@ def _joined(run: list[PlacedJob], threads: int) -> PlacedJob:
     first, last = run[0], run[-1]
     p, sink, *_ = first[0].job
     n = sum(job[0].job.product.n for job in run)
+    if len(run) == 1 and n <= p.base_n:
+        return first
     widest = _DEEP_COLUMNS if p.b.k_is_inner else L0C_BYTES // LINE
     tiles = round_up(ceil_div(n, widest), threads)
     b = p.b._replace(end=last[2] + last[0].job.product.b.end - first[2])
-    p = p._replace(n=n, base_n=round_up(ceil_div(n, tiles), THIN_COLUMNS), b=b)
+    base_n = round_up(max(ceil_div(n, tiles), min(p.base_n, p.n)), THIN_COLUMNS)
+    p = p._replace(n=n, base_n=base_n, b=b)
     return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]

@@ -9,6 +9,7 @@ from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.fetch import INPUT_TYPES, PER_WORD, SQUARE, along_row, turned, words_across_k
 from ascend_jit.engine.ir import F32, I32, Emitter, Value, primitive, vector
 from ascend_jit.engine.job import ELEMENT_BYTES, INT8, LINE, THIN_COLUMNS, Source
+from ascend_jit.engine.memory import copy_bytes
 from ascend_jit.engine.mmad import multiply_add
 
 _ROWS_AHEAD = 16  # how far prefetching leads
@@ -16,22 +17,22 @@ _CHAINS = 4  # independent sums that hide the latency of a multiply-add
 
 
 def _accumulate(
-    emit: Emitter, dtype: int, b: list[list[Value]], a: Value, c: Value, height: Value
+    emit: Emitter, dtype: int, b: list[list[Value]], a: list[Value], c: Value, height: Value
 ) -> None:
-    """Add some K steps onto each row. `b` has those steps for each of some neighbouring strips."""
+    """Add some K steps onto each row. `a` has their addresses, and `b` their words by strip."""
     word, lanes = I32 if dtype == INT8 else F32, b[0][0].type.count
     together = _CHAINS // len(b)
     grouped = emit.and_(height, -together)
 
     def add_to_rows(top: Value, rows: int) -> None:
-        a_words, lines = emit.step(a, top, 4), emit.step(c, top, LINE)
+        lines = emit.step(c, top, LINE)
         places = [(row, side) for row in range(rows) for side in range(len(b))]
         totals = [
             emit.load(vector(word, lanes), lines, (s * FRACTAL + r) * LINE) for r, s in places
         ]
-        for step in range(len(b[0])):
+        for step, a_words in enumerate(a):
             for i, (row, side) in enumerate(places):
-                a_word = emit.splat(emit.load(word, a_words, step * LINE + 4 * row), lanes)
+                a_word = emit.splat(emit.load(word, emit.step(a_words, top, 4), 4 * row), lanes)
                 b_words = emit.lanewise("bitcast", b[side][step], word)
                 totals[i] = multiply_add(emit, dtype, totals[i], a_word, b_words)
         for total, (row, side) in zip(totals, places, strict=True):
@@ -99,7 +100,8 @@ def _sweep_across_k(
                 ]
                 for corner in corners
             ]
-            _accumulate(emit, kind, b, a, _column_of(emit, l0c, column), height)
+            a_lines = [emit.add(a, step * LINE) for step in range(SQUARE)]
+            _accumulate(emit, kind, b, a_lines, _column_of(emit, l0c, column), height)
 
 
 @primitive
@@ -114,18 +116,38 @@ def _sweep_along_k(
     width: Value,
     l0c: Value,
     height: Value,
+    staging: Value,
 ) -> None:
-    """A register's columns at a time over the whole depth, from stored rows that run along K."""
+    """A register's columns at a time over the whole depth, from stored rows that run along K.
+
+    Runs of the rows are first copied together: at a power-of-two pitch they overfill a cache set.
+    """
     lanes = max(emit.isa.lanes, SQUARE)
-    for kind in emit.cases(dtype, INPUT_TYPES):
-        with emit.loop(emit.udiv(width, lanes)) as index, emit.loop(blocks) as block:
-            column = emit.mul(index, lanes)
-            corner = emit.step(emit.step(row, column, row_stride), block, block_stride)
-            _prefetch_share(emit, corner, row_stride, block, lanes, BLOCK_BYTES)
-            rows = [emit.step(corner, i, row_stride) for i in range(lanes)]
-            b = turned(emit, kind, rows, BLOCK_BYTES)
-            a_lines = emit.step(a, block, len(b) * LINE)
-            _accumulate(emit, kind, [b], a_lines, _column_of(emit, l0c, column), height)
+    a_stride = emit.mul(height, 4)
+    block_bytes, runs = lanes * BLOCK_BYTES, emit.udiv(emit.add(blocks, lanes - 1), lanes)
+    offsets = [(i % SQUARE * (lanes // SQUARE) + i // SQUARE) * BLOCK_BYTES for i in range(lanes)]
+    with emit.loop(emit.udiv(width, lanes)) as index, emit.loop(runs) as run:
+        column, first = emit.mul(index, lanes), emit.mul(run, lanes)
+        corner = emit.step(emit.step(row, column, row_stride), first, block_stride)
+        count = emit.sub(blocks, first)
+        count = emit.select(emit.compare(count, ">", lanes), lanes, count)
+        for top in range(0, lanes, 4):
+            with emit.loop(count) as block:
+                source = emit.step(corner, block, block_stride)
+                for i in range(top, top + 4):
+                    data = emit.load(vector(I32, SQUARE), emit.step(source, i, row_stride))
+                    emit.store(data, emit.step(staging, block, block_bytes), offsets[i])
+        for kind in emit.cases(dtype, INPUT_TYPES):
+            with emit.loop(count) as block:
+                ahead = emit.step(corner, emit.add(block, _ROWS_AHEAD), row_stride)
+                ahead = emit.step(ahead, emit.and_(block, 1), block_stride)
+                for i in range(0, lanes, 2):
+                    emit.prefetch(emit.step(ahead, i, block_stride))
+                staged = emit.step(staging, block, block_bytes)
+                b = turned(emit, kind, [emit.add(staged, at) for at in offsets], BLOCK_BYTES)
+                start = emit.step(a, emit.mul(emit.add(first, block), len(b)), a_stride)
+                a_lines = [emit.step(start, step, a_stride) for step in range(len(b))]
+                _accumulate(emit, kind, [b], a_lines, _column_of(emit, l0c, column), height)
 
 
 @inner
@@ -139,13 +161,20 @@ def thin_mmad(
     l0c: int,
     height: int,
     width: int,
+    staging: int,
 ) -> tuple[int, int]:
     """Add one K block to L0C, except for its ragged edges. Returns the width and depth done."""
     size, width = ELEMENT_BYTES[dtype], width & -THIN_COLUMNS
     if b.k_is_inner:
         row, blocks = b.address + left * b.row_stride, depth * size >> 5
         row += (first_k * size >> 5) * b.block_stride
-        _sweep_along_k(dtype, a, row, b.row_stride, b.block_stride, blocks, width, l0c, height)
+        # Without its spare rows, a low A stays in the first-level cache.
+        dense_a = staging + FRACTAL * FRACTAL * BLOCK_BYTES
+        for step in range(depth // PER_WORD[dtype] if width else 0):
+            copy_bytes(dense_a + 4 * height * step, a + step * LINE, LINE)
+        _sweep_along_k(
+            dtype, dense_a, row, b.row_stride, b.block_stride, blocks, width, l0c, height, staging
+        )
         return width, blocks * BLOCK_BYTES // size
     square_k = SQUARE * PER_WORD[dtype]
     for square in range(depth // square_k):

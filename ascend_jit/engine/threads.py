@@ -1,7 +1,5 @@
 """The host threads that run the engine, and their scratch memory."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys
@@ -54,44 +52,29 @@ def share_out(steps: Sequence[Callable[[], _Result]], thread_count: int) -> list
             left.clear()
             errors.append(error)
 
-    locks = [Lock() for _ in range(min(thread_count, len(steps)) - 1)]
+    helpers = [_next_of(_idle) or _Worker() for _ in range(min(thread_count, len(steps)) - 1)]
+    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    free = sorted(allowed - {_current_cpu()} if len(helpers) < len(allowed) else allowed)
     try:
-        _wake(work, locks)
+        for index, helper in enumerate(helpers):
+            helper.keep_to(free[index :: len(helpers)] or allowed)
+            helper.inbox.put((work, allowed))
         results[0] = steps[0]()
         work()
     finally:
         left.clear()  # so a helper that has yet to wake need not be waited for
-        _wait_for(locks)
+        _wait_for(helpers)
+        _idle.extend(helpers)
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(steps))]
 
 
-def _next_of(left: deque[_Result]) -> _Result | None:
+def _next_of(items: deque[_Result]) -> _Result | None:
     try:
-        return left.popleft()
+        return items.popleft()
     except IndexError:
         return None
-
-
-def _wake(work: Callable[[], None], locks: list[Lock]) -> None:
-    """Have a thread for each lock call `work` while holding it."""
-    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-    free = sorted(allowed - {_current_cpu()} if len(locks) < len(allowed) else allowed)
-    for index, lock in enumerate(locks):
-        worker = _next_of(_idle) or _Worker()
-        worker.keep_to(free[index :: len(locks)] or allowed)
-        worker.inbox.put((work, lock, allowed))
-
-
-def _wait_for(locks: list[Lock]) -> None:
-    try:
-        for lock in locks:
-            with lock:
-                pass
-    except KeyboardInterrupt:
-        _wait_for(locks)
-        raise
 
 
 class _Worker:
@@ -102,7 +85,8 @@ class _Worker:
     """
 
     def __init__(self) -> None:
-        self.inbox: SimpleQueue[tuple[Callable[[], None], Lock, set[int]]] = SimpleQueue()
+        self.inbox: SimpleQueue[tuple[Callable[[], None], set[int]]] = SimpleQueue()
+        self.busy = Lock()
         self._thread = Thread(target=self._serve, name="ascend-jit", daemon=True)
         self._thread.start()
 
@@ -113,13 +97,21 @@ class _Worker:
 
     def _serve(self) -> None:
         while True:
-            self._run(*self.inbox.get())
+            work, allowed = self.inbox.get()
+            self.keep_to(allowed)  # awake now, and free to move
+            with self.busy:
+                work()
+                del work  # it holds the caller's arrays
 
-    def _run(self, work: Callable[[], None], lock: Lock, allowed: set[int]) -> None:
-        self.keep_to(allowed)  # awake now, and free to move
-        with lock:
-            work()
-            _idle.appendleft(self)
+
+def _wait_for(helpers: list[_Worker]) -> None:
+    try:
+        for helper in helpers:
+            with helper.busy:
+                pass
+    except KeyboardInterrupt:
+        _wait_for(helpers)
+        raise
 
 
 _idle: deque[_Worker] = deque()
@@ -137,7 +129,7 @@ class Scratch:
         self.address = (self._memory.ctypes.data + _PAGE - 1) // _PAGE * _PAGE
 
     @staticmethod
-    def borrow(size: int) -> Scratch:
+    def borrow(size: int) -> "Scratch":
         try:
             scratch = _spare.pop()
         except IndexError:

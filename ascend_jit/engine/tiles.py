@@ -207,7 +207,7 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
             _fetch(p, p.a, top, height, first_k, depth, a_block, strip_bytes, scratch)
         end, thin_width, thin_depth = prefetches, 0, depth
         if is_thin:
-            done = thin_mmad(dtype, a_block, p.b, left, first_k, depth, l0c, height, width)
+            done = thin_mmad(dtype, a_block, p.b, left, first_k, depth, l0c, height, width, b_block)
             thin_width, thin_depth = done
         elif k_block + 1 < k_blocks:
             end = _prefetch_block(p, p.a, a, k_block + 1, k_step, end, limit)

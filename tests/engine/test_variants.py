@@ -19,7 +19,7 @@ SUITE = (
     "-q",
     "-p",
     "no:cacheprovider",
-    *(f"tests/engine/test_{name}.py" for name in ("arithmetic", "conversions")),
+    *(f"tests/engine/test_{name}.py" for name in ("arithmetic", "conversions", "rounds")),
 )
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
