@@ -57,6 +57,7 @@ def tile_count(product: Product) -> int:
 def prepare(job: Job) -> PreparedJob:
     """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
     p, c, _, steps, batch = job
+    assert 4 * p.base_m * p.base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
     m, n, k, has_batch = p.m, p.n, p.k, batch != _NO_BATCH
     record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps)
     record += _pack_batch(*chain(*batch)) if has_batch else _NO_BATCH_RECORD

@@ -1,5 +1,6 @@
 """The block loop that computes one tile, and the loop in which a host thread claims tiles."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -57,7 +58,7 @@ step_at = inner(slots.step_at)
 ping_pong_slot = inner(slots.ping_pong_slot)
 
 # Numba compiles a function's callees again with it, so the block loop joins its caller.
-_inlined = numba.njit(inline="always")
+_inlined: Callable[[Callable[..., None]], Callable[..., None]] = numba.njit(inline="always")
 
 _board_at, _task_at, _job_at = viewer(Board), viewer(Task), viewer(Job)
 _BOARD_BYTES, _TASK_BYTES, _JOB_BYTES = size_of(Board), size_of(Task), size_of(Job)
@@ -173,8 +174,8 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
 
     wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
-    base_blocks = 1 if p.first_k else max(wanted_k // p.base_k, 1)  # K starts on a whole pass
-    k_step = min(base_blocks * p.base_k, (p.k + FRACTAL - 1) & -FRACTAL)
+    k_step = p.base_k if p.first_k else wanted_k // p.base_k * p.base_k  # K starts on a whole pass
+    k_step = min(k_step if k_step else wanted_k, (p.k + FRACTAL - 1) & -FRACTAL)
     k_blocks = (p.k + k_step - 1) // k_step
     # The spare line keeps the strips of a block from competing for the same cache sets.
     strip_bytes, room = (k_step // per_word + 1) * LINE, _board_at(board).room
