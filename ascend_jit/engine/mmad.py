@@ -37,19 +37,10 @@ def multiply_add(emit: Emitter, dtype: int, total: Value, a: Value, b: Value) ->
 
 
 def emit_micro_kernel(
-    emit: Emitter,
-    dtype: int,
-    rows: int,
-    fractals: int,
-    a: Value,
-    b: Value,
-    c: Value,
-    steps: Value,
-    b_stride: Value,
-    c_stride: Value,
-    prefetch: Value,
+    emit: Emitter, dtype: int, rows: int, fractals: int, *operands: Value
 ) -> None:
     """Accumulate `rows` rows of `fractals` neighbouring fractals in registers, over `steps`."""
+    a, b, c, steps, b_stride, c_stride, prefetch = operands
     lanes = emit.isa.lanes
     word = I32 if dtype == INT8 else F32
     register = vector(word, lanes)
@@ -127,23 +118,16 @@ def mmad(
     L0C is in the chip's order: columns of fractals, each `height` rounded up to 16 lines long.
     """
     b_strips = (width + FRACTAL - 1) // FRACTAL
-    column_bytes = (height + FRACTAL - 1) // FRACTAL * FRACTAL * LINE
+    c_stride = (height + FRACTAL - 1) // FRACTAL * FRACTAL * LINE
     for column in range(0, b_strips, _FRACTALS_WIDE):
         fractals = min(b_strips - column, _FRACTALS_WIDE)
         row = 0
         while row < height:
             rows = 1 if row == height - 1 else _TALL if row & 15 == 0 else _SHORT
+            a_rows = a + (row >> 4) * strip_bytes + (row & 15) * 4
+            b_strip, c = b + column * strip_bytes, l0c + column * c_stride + row * LINE
             _micro_kernel(
-                dtype,
-                rows,
-                fractals,
-                a + (row >> 4) * strip_bytes + (row & 15) * 4,
-                b + column * strip_bytes,
-                l0c + column * column_bytes + row * LINE,
-                steps,
-                strip_bytes,
-                column_bytes,
-                prefetches,
+                dtype, rows, fractals, a_rows, b_strip, c, steps, strip_bytes, c_stride, prefetches
             )
             prefetches = min(prefetches + PREFETCH_BYTES, last_prefetch)
             row += rows

@@ -1,18 +1,16 @@
 """The two input types that take a step besides packing: int4 before it, and HF32 after."""
 
+from typing import Any
+
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
 from ascend_jit.engine.casts import INFINITY, MAGNITUDE
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.ir import I8, I32, I64, Emitter, Value, primitive, vector
 from ascend_jit.engine.job import HF32_EVEN, LINE, Source
-from ascend_jit.engine.memory import offset_of, viewer, write_int64
+from ascend_jit.engine.memory import viewer
 
 _DROPPED_BITS = 12  # HF32 keeps 11 of float32's 23 fraction bits
 _source_at = viewer(Source)
-_ADDRESS, _ROW_STRIDE, _BLOCK_STRIDE, _K_IS_INNER, _END = (
-    offset_of(Source, name)
-    for name in ("address", "row_stride", "block_stride", "k_is_inner", "end")
-)
 
 
 @primitive
@@ -55,9 +53,7 @@ def expand_int4(
     for i in range(rows):
         start = source.address + (row + i) * source.row_stride
         _expand_row(start, source.nibble + column, columns, source.block_stride, data + i * columns)
-    write_int64(room + _ADDRESS, data)
-    write_int64(room + _ROW_STRIDE, columns)
-    write_int64(room + _BLOCK_STRIDE, BLOCK_BYTES)
-    write_int64(room + _K_IS_INNER, source.k_is_inner)
-    write_int64(room + _END, data + rows * columns)
+    wide: Any = _source_at(room)
+    wide.address, wide.row_stride, wide.block_stride = data, columns, BLOCK_BYTES
+    wide.k_is_inner, wide.end = source.k_is_inner, data + rows * columns
     return _source_at(room)

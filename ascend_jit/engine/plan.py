@@ -3,12 +3,10 @@
 import struct
 from array import array
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.engine.job import (
-    AS_STORED,
     ELEMENT_BYTES,
     L0C_BYTES,
     LINE,
@@ -25,11 +23,9 @@ SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
 _WORTH_WIDENING = 2**16  # elements of B in a thin job
 _DEEP_COLUMNS = 256  # for a tile whose rows of B run along K, and so are long already
-_pack_job = struct.Struct(f"{(layout_of(Job).itemsize - layout_of(Batch).itemsize) // 8}q").pack
-_pack_batch = struct.Struct(f"{layout_of(Batch).itemsize // 8}q").pack
+_pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
 _pack_place = struct.Struct(f"{len(Task._fields) - 1}q").pack
 _NO_BATCH = Batch()
-_NO_BATCH_RECORD = _pack_batch(*chain(*_NO_BATCH))
 
 
 class PreparedJob(NamedTuple):
@@ -58,16 +54,11 @@ def prepare(job: Job) -> PreparedJob:
     """Plan a job whose addresses and first step are 0, and whose `earlier_sums` is 1 or 0."""
     p, c, _, steps, batch = job
     assert 4 * p.base_m * p.base_n <= L0C_BYTES, "the tiling rules keep a tile within L0C"
-    m, n, k, has_batch = p.m, p.n, p.k, batch != _NO_BATCH
-    record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps)
-    record += _pack_batch(*chain(*batch)) if has_batch else _NO_BATCH_RECORD
+    a, b, bias, results = batch
+    record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps, *a, *b, *bias, *results)
     tiles = tile_count(p)
-    may_widen = (
-        m <= FRACTAL
-        and n * k >= _WORTH_WIDENING
-        and (steps, p.conversion) == (tiles, AS_STORED)
-        and not (has_batch or c.slot_bytes or p.earlier_sums)
-    )
+    may_widen = p.m <= FRACTAL and p.n * p.k >= _WORTH_WIDENING and steps == tiles
+    may_widen &= not (p.conversion or p.earlier_sums or c.slot_bytes) and batch == _NO_BATCH
     return PreparedJob(job, work_of(p) * steps // tiles, record, may_widen)
 
 

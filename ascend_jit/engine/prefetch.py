@@ -6,47 +6,51 @@ one prefetch and asks for a cache line every few steps, slowly enough never to w
 
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.engine.compiler import inner
-from ascend_jit.engine.fetch import address_of
-from ascend_jit.engine.job import LINE, Source
+from ascend_jit.engine.fetch import PER_WORD, address_of
+from ascend_jit.engine.job import ELEMENT_BYTES, FROM_INT4, LINE, Product, Source
 from ascend_jit.engine.memory import write_int64
+from ascend_jit.engine.panels import Panel
 
 PREFETCH_BYTES = 16
 STEPS_PER_LINE = 4
 
 
 @inner
-def source_runs(
-    source: Source, size: int, first: int, extent: int, first_k: int, depth: int
-) -> tuple[int, int, int, int]:
-    """The bytes that `pack_block` reads for a block, as (start, runs, run stride, run bytes)."""
-    row, rows, byte, width = first, extent, first_k * size, depth * size
-    if not source.k_is_inner:
-        row, rows, byte, width = first_k, depth, first * size, extent * size
-    start = address_of(source, row, byte)
-    if source.block_stride == BLOCK_BYTES:
-        return start, rows, source.row_stride, width
-    return start, (width + BLOCK_BYTES - 1) >> 5, source.block_stride, rows * BLOCK_BYTES
-
-
-@inner
-def add_prefetches(end: int, limit: int, area: tuple[int, int, int, int], steps: int) -> int:
-    """Extend the list that stops at `end` to cover `area`, and return its new end."""
-    start, runs, run_stride, run_bytes = area
+def _add_runs(
+    end: int, limit: int, steps: int, start: int, runs: int, run_stride: int, run_bytes: int
+) -> int:
+    """Extend the list that stops at `end` to cover some runs of bytes, and return its new end."""
     lines = max(steps // STEPS_PER_LINE, 1)  # that one prefetch covers
     if run_bytes >= lines * LINE:  # a prefetch goes along one run
         stride, run_step, byte_step = LINE, 1, lines * LINE
     else:  # it takes one line from each of several
         stride, run_step, byte_step = run_stride, lines, LINE
-    run = 0
-    while run < runs:
-        byte = 0
-        while byte < run_bytes + (start & (LINE - 1)) and end < limit:
+    for run in range(0, runs, run_step):
+        for byte in range(0, run_bytes + (start & (LINE - 1)), byte_step):
+            if end >= limit:
+                return end
             write_int64(end, start + run * run_stride + byte)
             write_int64(end + 8, stride)
             end += PREFETCH_BYTES
-            byte += byte_step
-        run += run_step
     return end
+
+
+@inner
+def add_prefetches(
+    product: Product, source: Source, panel: Panel, k_block: int, k_step: int, end: int, limit: int
+) -> int:
+    """Extend the list to cover what a panel's block is packed from, and where it is kept."""
+    steps, size = k_step // PER_WORD[product.dtype], ELEMENT_BYTES[product.dtype]
+    if not panel.is_packed and product.conversion != FROM_INT4:
+        row, rows, byte, width = panel.first, panel.extent, k_block * k_step * size, k_step * size
+        if not source.k_is_inner:
+            row, rows, byte, width = k_block * k_step, k_step, row * size, rows * size
+        runs = rows, source.row_stride, width
+        if source.block_stride != BLOCK_BYTES:
+            runs = (width + BLOCK_BYTES - 1) >> 5, source.block_stride, rows * BLOCK_BYTES
+        end = _add_runs(end, limit, steps, address_of(source, row, byte), *runs)
+    kept, blocks = panel.address + k_block * panel.block_bytes, int(panel.address != 0)
+    return _add_runs(end, limit, steps, kept, blocks, panel.block_bytes, panel.block_bytes)
 
 
 @inner

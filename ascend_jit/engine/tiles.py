@@ -6,6 +6,7 @@ from typing import Any
 import numba
 
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.engine import memory
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.fetch import PER_WORD
@@ -14,7 +15,6 @@ from ascend_jit.engine.job import (
     AS_STORED,
     EDGE,
     ELEMENT_BYTES,
-    EXPANDED,
     FROM_INT4,
     HF32_EVEN,
     INT8,
@@ -26,6 +26,7 @@ from ascend_jit.engine.job import (
     PREFETCHES,
     SIDE_BYTES,
     SIDES,
+    STAGING,
     WIDE_SUMS,
     Board,
     Job,
@@ -34,21 +35,12 @@ from ascend_jit.engine.job import (
     Source,
     Task,
 )
-from ascend_jit.engine.memory import (
-    atomic_add,
-    atomic_or,
-    atomic_read,
-    copy_bytes,
-    offset_of,
-    size_of,
-    viewer,
-    zero_bytes,
-)
+from ascend_jit.engine.memory import atomic_add, atomic_or, atomic_read, offset_of, size_of, viewer
 from ascend_jit.engine.mmad import mmad
 from ascend_jit.engine.narrow_inputs import expand_int4, round_to_hf32
 from ascend_jit.engine.pack import pack_block
 from ascend_jit.engine.panels import Panel, open_panel
-from ascend_jit.engine.prefetch import PREFETCH_BYTES, add_prefetches, close_prefetches, source_runs
+from ascend_jit.engine.prefetch import PREFETCH_BYTES, add_prefetches, close_prefetches
 from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
 from ascend_jit.schedule import slots, walk
@@ -79,41 +71,17 @@ def _block_address(panel: Panel, k_block: int, ping_pong: int) -> int:
 
 
 @inner
-def _prefetch_block(
-    product: Product, source: Source, panel: Panel, k_block: int, k_step: int, end: int, limit: int
-) -> int:
-    """Add the prefetches that bring one of a panel's blocks into the cache."""
-    steps = k_step // PER_WORD[product.dtype]
-    if not panel.is_packed and product.conversion != FROM_INT4:
-        size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
-        area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
-        end = add_prefetches(end, limit, area, steps)
-    if panel.address:
-        area = (panel.address + k_block * panel.block_bytes, 1, 0, panel.block_bytes)
-        end = add_prefetches(end, limit, area, steps)
-    return end
-
-
-@inner
 def _fetch(
-    product: Product,
-    source: Source,
-    first: int,
-    extent: int,
-    first_k: int,
-    depth: int,
-    block: int,
-    strip_bytes: int,
-    scratch: int,
+    product: Product, source: Source, panel: Panel, ks: range, block: int, stride: int, scratch: int
 ) -> None:
-    """Bring a block from global memory into its slot."""
+    """Bring a range of a panel's K from global memory into a block, with strips `stride` apart."""
+    first, extent, first_k, depth = panel.first, panel.extent, ks.start, ks.stop - ks.start
     if product.conversion == FROM_INT4:
-        source = expand_int4(source, first, extent, first_k, depth, scratch + EXPANDED)
+        source = expand_int4(source, first, extent, first_k, depth, scratch + STAGING)
         first = first_k = 0
-    edge = scratch + EDGE
-    pack_block(product.dtype, source, first, extent, first_k, depth, block, strip_bytes, edge)
+    pack_block(product.dtype, source, first, extent, first_k, depth, block, stride, scratch + EDGE)
     if product.conversion >= HF32_EVEN:
-        round_to_hf32(product.conversion, block, (extent + FRACTAL - 1) // FRACTAL * strip_bytes)
+        round_to_hf32(product.conversion, block, panel.block_bytes)
 
 
 @inner
@@ -124,7 +92,7 @@ def _offset(pairing: Pairing, index: int) -> int:
 @inner
 def _place(task_address: int, index: int, own: int) -> Job:
     """Make the thread's own copy of a task's job, with the addresses of its product `index`."""
-    copy_bytes(own, task_address, _JOB_BYTES)
+    memory.copy_bytes(own, task_address, _JOB_BYTES)
     task = _task_at(task_address)
     job: Any = _job_at(own)
     product, batch = job.product, job.batch
@@ -138,23 +106,6 @@ def _place(task_address: int, index: int, own: int) -> Job:
     return _job_at(own)
 
 
-@inner
-def _last_uses(task: Task, board: int, tile: int, step: int, i: int, j: int) -> tuple[int, int]:
-    """The round's last tiles that may need this tile's panels of A and of B."""
-    p = task.job.product
-    m_tiles, n_tiles = (p.m + p.base_m - 1) // p.base_m, (p.n + p.base_n - 1) // p.base_n
-    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
-    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
-    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
-    if last_a.b == task.b:  # no other product needs it, so it lasts while this walk does
-        last_step = step_at(i, n_tiles - 1, m_tiles, n_tiles, p.order, p.group)
-        a_until = min(a_until, tile + last_step - step)
-    if last_b.a == task.a:
-        last_step = step_at(m_tiles - 1, j, m_tiles, n_tiles, p.order, p.group)
-        b_until = min(b_until, tile + last_step - step)
-    return a_until, b_until
-
-
 @_inlined
 def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     """Start L0C from the bias, add the K blocks in order, and write the result out."""
@@ -165,12 +116,19 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     step = task.first_step + task.job.end_step - (task.end_tile - tile)
     index, step = step // (m_tiles * n_tiles), step % (m_tiles * n_tiles)
     job = _place(task_address, index, scratch + OWN_JOB)
-    p = job.product
-    i, j = tile_at(step, m_tiles, n_tiles, p.order, p.group)
+    p, grid = job.product, (m_tiles, n_tiles, p.order, p.group)
+    i, j = tile_at(step, *grid)
     top, left = i * p.base_m, j * p.base_n
     height, width = min(p.base_m, p.m - top), min(p.base_n, p.n - left)
 
-    a_until, b_until = _last_uses(task, board, tile, step, i, j)
+    # A panel lasts until the last job with its operand, or in a lone product until its last tile.
+    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
+    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
+    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
+    if last_a.b == task.b:
+        a_until = min(a_until, tile - step + step_at(i, n_tiles - 1, *grid))
+    if last_b.a == task.a:
+        b_until = min(b_until, tile - step + step_at(m_tiles - 1, j, *grid))
     is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
 
     wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
@@ -192,7 +150,7 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
     start_from_bias(p, left, width, l0c, lines, edge)
     is_wide = dtype == INT8 and may_overflow(p, left, width)
     if is_wide:
-        zero_bytes(wide_sums, 8 * height * width)
+        memory.zero_bytes(wide_sums, 8 * height * width)
 
     for turn in range(k_blocks):
         k_block = (turn + p.first_k // k_step) % k_blocks
@@ -205,14 +163,14 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
         a_block = _block_address(a, k_block, scratch + PING_PONG)
         b_block = _block_address(b, k_block, scratch + PING_PONG + PING_PONG_BYTES)
         if not a.is_packed:
-            _fetch(p, p.a, top, height, first_k, depth, a_block, strip_bytes, scratch)
+            _fetch(p, p.a, a, range(first_k, first_k + depth), a_block, strip_bytes, scratch)
         end, thin_width, thin_depth = prefetches, 0, depth
         if is_thin:
-            done = thin_mmad(dtype, a_block, p.b, left, first_k, depth, l0c, height, width, b_block)
+            done = thin_mmad(p, a_block, left, first_k, depth, height, width, scratch)
             thin_width, thin_depth = done
         elif k_block + 1 < k_blocks:
-            end = _prefetch_block(p, p.a, a, k_block + 1, k_step, end, limit)
-            end = _prefetch_block(p, p.b, b, k_block + 1, k_step, end, limit)
+            end = add_prefetches(p, p.a, a, k_block + 1, k_step, end, limit)
+            end = add_prefetches(p, p.b, b, k_block + 1, k_step, end, limit)
         close_prefetches(end)
         # B is packed: all of it, or the right and the bottom edge that a thin tile has left.
         for column, columns, k, stride in (
@@ -222,9 +180,8 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
             if columns == 0 or k == depth:
                 continue
             if not b.is_packed:
-                _fetch(
-                    p, p.b, left + column, columns, first_k + k, depth - k, b_block, stride, scratch
-                )
+                part = Panel(left + column, columns, 0, b.block_bytes, False)
+                _fetch(p, p.b, part, range(first_k + k, first_k + depth), b_block, stride, scratch)
             a_lines, sums = a_block + k // per_word * LINE, l0c + 4 * column * lines
             steps = (depth - k + per_word - 1) // per_word
             mmad(dtype, a_lines, b_block, sums, height, columns, steps, stride, prefetches, end)
@@ -251,7 +208,7 @@ def run_tiles(board: int, scratch: int) -> int:
     """Compute tiles of the round at `board`, as every thread does, until none is left to claim."""
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
-    zero_bytes(scratch + SIDES, 2 * SIDE_BYTES)
+    memory.zero_bytes(scratch + SIDES, 2 * SIDE_BYTES)
     while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
