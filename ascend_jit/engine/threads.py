@@ -3,16 +3,18 @@
 import ctypes
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
+from typing import TypeVar
 
 import numpy as np
 
 from ascend_jit.base.errors import InputError
 
+_Result = TypeVar("_Result")
 _MAX_THREADS = 256
 _PAGE = 4096
 
@@ -31,19 +33,48 @@ def thread_count() -> int:
     return min(int(setting), _MAX_THREADS)
 
 
-def start(functions: Sequence[Callable[[], None]], beside_caller: bool) -> list[Future[None]]:
-    """Run each function on a thread of its own, while the caller works too or only waits."""
-    allowed = os.sched_getaffinity(0) if _current_cpu else set()
-    free = sorted(allowed - {_current_cpu()} if _current_cpu and beside_caller else allowed)
-    futures: list[Future[None]] = [Future() for _ in functions]
-    for index, (function, future) in enumerate(zip(functions, futures, strict=True)):
+def share_out(steps: Sequence[Callable[[], _Result]], thread_count: int) -> list[_Result]:
+    """Run the steps on the caller, which takes the first, and on pool threads; results in order.
+
+    After an error or Ctrl-C, steps that have begun are waited for and the rest are dropped.
+    """
+    if thread_count <= 1 or len(steps) <= 1:
+        return [step() for step in steps]
+    left = deque(range(1, len(steps)))
+    results: dict[int, _Result] = {}
+    errors: list[BaseException] = []
+
+    def work() -> None:
         try:
-            worker = _idle.pop()
-        except IndexError:
-            worker = _Worker()
-        worker.keep_to(free[index :: len(functions)] or allowed)
-        worker.inbox.put((function, future, allowed))
-    return futures
+            while (index := _next_of(left)) is not None:
+                results[index] = steps[index]()
+        except BaseException as error:
+            left.clear()
+            errors.append(error)
+
+    helpers = [_next_of(_idle) or _Worker() for _ in range(min(thread_count, len(steps)) - 1)]
+    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    free = sorted(allowed - {_current_cpu()} if len(helpers) < len(allowed) else allowed)
+    try:
+        for index, helper in enumerate(helpers):
+            helper.keep_to(free[index :: len(helpers)] or allowed)
+            helper.inbox.put((work, allowed))
+        results[0] = steps[0]()
+        work()
+    finally:
+        left.clear()  # so a helper that has yet to wake need not be waited for
+        _wait_for(helpers)
+        _idle.extend(helpers)
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(steps))]
+
+
+def _next_of(items: deque[_Result]) -> _Result | None:
+    try:
+        return items.popleft()
+    except IndexError:
+        return None
 
 
 class _Worker:
@@ -54,7 +85,8 @@ class _Worker:
     """
 
     def __init__(self) -> None:
-        self.inbox: SimpleQueue[tuple[Callable[[], None], Future[None], set[int]]] = SimpleQueue()
+        self.inbox: SimpleQueue[tuple[Callable[[], None], set[int]]] = SimpleQueue()
+        self.busy = Lock()
         self._thread = Thread(target=self._serve, name="ascend-jit", daemon=True)
         self._thread.start()
 
@@ -65,25 +97,25 @@ class _Worker:
 
     def _serve(self) -> None:
         while True:
-            self._run(*self.inbox.get())
-
-    def _run(self, function: Callable[[], None], future: Future[None], allowed: set[int]) -> None:
-        self.keep_to(allowed)  # awake now, and free to move
-        if not future.set_running_or_notify_cancel():
-            _idle.append(self)
-            return
-        try:
-            function()
-        except BaseException as error:
-            _idle.append(self)
-            future.set_exception(error)
-        else:
-            _idle.append(self)
-            future.set_result(None)
+            work, allowed = self.inbox.get()
+            self.keep_to(allowed)  # awake now, and free to move
+            with self.busy:
+                work()
+                del work  # it holds the caller's arrays
 
 
-_idle: list[_Worker] = []
-_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
+def _wait_for(helpers: list[_Worker]) -> None:
+    try:
+        for helper in helpers:
+            with helper.busy:
+                pass
+    except KeyboardInterrupt:
+        _wait_for(helpers)
+        raise
+
+
+_idle: deque[_Worker] = deque()
+_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else int
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 

@@ -1,245 +1,215 @@
 """The block loop that computes one tile, and the loop in which a host thread claims tiles."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
+
+import numba
 
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.engine import memory
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.fetch import PER_WORD
 from ascend_jit.engine.fixpipe import write_tile
 from ascend_jit.engine.job import (
+    AS_STORED,
     EDGE,
     ELEMENT_BYTES,
-    ERRANDS,
-    EXPANDED,
     FROM_INT4,
     HF32_EVEN,
     INT8,
-    KEPT_TAGS,
     L0C,
-    OWN_TASK,
-    TAGS,
+    LINE,
+    OWN_JOB,
+    PING_PONG,
+    PING_PONG_BYTES,
+    PREFETCHES,
+    SIDE_BYTES,
+    SIDES,
+    STAGING,
     WIDE_SUMS,
     Board,
+    Job,
     Pairing,
+    Product,
     Source,
-    Staging,
     Task,
 )
-from ascend_jit.engine.memory import (
-    atomic_add,
-    atomic_or,
-    atomic_read,
-    copy_bytes,
-    offset_of,
-    read_int64,
-    size_of,
-    viewer,
-    write_int64,
-    zero_bytes,
-)
+from ascend_jit.engine.memory import atomic_add, atomic_or, atomic_read, offset_of, size_of, viewer
 from ascend_jit.engine.mmad import mmad
 from ascend_jit.engine.narrow_inputs import expand_int4, round_to_hf32
 from ascend_jit.engine.pack import pack_block
-from ascend_jit.engine.prefetch import ERRAND_BYTES, add_errands, close_errands, source_runs
+from ascend_jit.engine.panels import Panel, open_panel
+from ascend_jit.engine.prefetch import PREFETCH_BYTES, add_prefetches, close_prefetches
 from ascend_jit.engine.quantise import quantise_tile
 from ascend_jit.engine.thin import thin_mmad
 from ascend_jit.schedule import slots, walk
-from ascend_jit.schedule.slots import STREAMED
 
 tile_at = inner(walk.tile_at)
-resident_slot = inner(slots.resident_slot)
+step_at = inner(slots.step_at)
 ping_pong_slot = inner(slots.ping_pong_slot)
 
-_board_at, _task_at = viewer(Board), viewer(Task)
-_BOARD_BYTES, _TASK_BYTES = size_of(Board), size_of(Task)
+# Numba compiles a function's callees again with it, so the block loop joins its caller.
+_inlined: Callable[[Callable[..., None]], Callable[..., None]] = numba.njit(inline="always")
+
+_board_at, _task_at, _job_at = viewer(Board), viewer(Task), viewer(Job)
+_BOARD_BYTES, _TASK_BYTES, _JOB_BYTES = size_of(Board), size_of(Task), size_of(Job)
 _NEXT_TILE, _WORK_DONE, _NOTICED, _STOP = (
     offset_of(Board, name) for name in ("next_tile", "work_done", "noticed", "stop")
 )
-_A, _B, _BIAS, _C = (
-    offset_of(Task, f"job.{path}")
-    for path in ("product.a.address", "product.b.address", "product.bias_address", "c.address")
-)
-_TILES_LEFT = offset_of(Task, "tiles_left")
-_ROW_STRIDE, _BLOCK_STRIDE = (
-    offset_of(Task, f"job.c.{name}") for name in ("row_stride", "block_stride")
-)
-
-
-class Panel(NamedTuple):
-    """One tile's rows of A or columns of B, over all of K."""
-
-    first: int
-    extent: int
-    address: int  # of its packed blocks, or of the double buffer that they stream through
-    block_bytes: int
-    is_resident: bool
-    is_packed: bool  # by an earlier tile
+# K steps in a pass. Shorter ones spend their time starting and stopping; longer ones leave L1.
+_STEPS = 128
+_THIN_STEPS = 4096  # a thin tile's time goes to reading B, which is quickest in long runs
+_THIN_ROWS = 8  # up to here, reading B in place beats packing it even once for many tiles
 
 
 @inner
-def _open_panel(
-    staging: Staging, index: int, base: int, share: int, k_blocks: int, scratch: int
-) -> Panel:
-    first, block_bytes = index * base, staging.block_bytes
-    extent = min(base, share - first)
-    slot = resident_slot(index, staging.period, staging.slots)
-    if slot == STREAMED:
-        return Panel(first, extent, scratch + staging.ping_pong, block_bytes, False, False)
-    tag = scratch + staging.tags + 8 * slot
-    is_packed = read_int64(tag) == index + 1
-    write_int64(tag, index + 1)
-    address = scratch + staging.panels + slot * k_blocks * block_bytes
-    return Panel(first, extent, address, block_bytes, True, is_packed)
-
-
-@inner
-def _block_address(panel: Panel, k_block: int) -> int:
-    slot = k_block if panel.is_resident else ping_pong_slot(k_block)
-    return panel.address + slot * panel.block_bytes
-
-
-@inner
-def _order_block(
-    task: Task, source: Source, panel: Panel, k_block: int, end: int, limit: int
-) -> int:
-    """Add the errands that bring one of a panel's blocks into the cache."""
-    product, k_step = task.job.product, task.plan.k_step
-    steps = k_step // PER_WORD[product.dtype]
-    if not panel.is_packed and product.conversion != FROM_INT4:
-        size, first_k = ELEMENT_BYTES[product.dtype], k_block * k_step
-        area = source_runs(source, size, panel.first, panel.extent, first_k, k_step)
-        end = add_errands(end, limit, area, steps)
-    if panel.is_resident:
-        area = (_block_address(panel, k_block), 1, 0, panel.block_bytes)
-        end = add_errands(end, limit, area, steps)
-    return end
+def _block_address(panel: Panel, k_block: int, ping_pong: int) -> int:
+    if panel.address:
+        return panel.address + k_block * panel.block_bytes
+    return ping_pong + ping_pong_slot(k_block) * panel.block_bytes
 
 
 @inner
 def _fetch(
-    task: Task, source: Source, panel: Panel, k_block: int, depth: int, scratch: int
+    product: Product, source: Source, panel: Panel, ks: range, block: int, stride: int, scratch: int
 ) -> None:
-    """Bring one of a panel's blocks from global memory into its slot."""
-    product, plan = task.job.product, task.plan
-    first, first_k, block = panel.first, k_block * plan.k_step, _block_address(panel, k_block)
+    """Bring a range of a panel's K from global memory into a block, with strips `stride` apart."""
+    first, extent, first_k, depth = panel.first, panel.extent, ks.start, ks.stop - ks.start
     if product.conversion == FROM_INT4:
-        source = expand_int4(source, first, panel.extent, first_k, depth, scratch + EXPANDED)
+        source = expand_int4(source, first, extent, first_k, depth, scratch + STAGING)
         first = first_k = 0
-    pack_block(
-        product.dtype,
-        source,
-        first,
-        panel.extent,
-        first_k,
-        depth,
-        block,
-        plan.strip_bytes,
-        scratch + EDGE,
-    )
+    pack_block(product.dtype, source, first, extent, first_k, depth, block, stride, scratch + EDGE)
     if product.conversion >= HF32_EVEN:
         round_to_hf32(product.conversion, block, panel.block_bytes)
 
 
 @inner
-def _aim_at_slot(own: int, step: int, lines: int, width: int) -> None:
-    """Point the thread's own copy of a task at the slot in which this tile is packed."""
-    c = _task_at(own).job.c
-    write_int64(own + _C, c.address + step * c.slot_bytes)
-    if c.is_nz:
-        write_int64(own + _BLOCK_STRIDE, lines * c.row_stride)
-    else:
-        write_int64(own + _ROW_STRIDE, width * ELEMENT_BYTES[c.dtype])
+def _offset(pairing: Pairing, index: int) -> int:
+    return (index % pairing.modulus + index // pairing.divisor) * pairing.step
 
 
 @inner
-def _run_tile(task: Task, step: int, board: int, scratch: int) -> None:
-    """Start L0C from the bias, add the K blocks in order, and write the result out."""
-    product, plan = task.job.product, task.plan
-    dtype, base_m, base_n = product.dtype, product.base_m, product.base_n
-    m_tiles, n_tiles = (product.m + base_m - 1) // base_m, (product.n + base_n - 1) // base_n
-    k_blocks = (product.k + plan.k_step - 1) // plan.k_step
-    i, j = tile_at(step, m_tiles, n_tiles, product.order, product.group)
-    a = _open_panel(plan.a, i, base_m, product.m, k_blocks, scratch)
-    b = _open_panel(plan.b, j, base_n, product.n, k_blocks, scratch)
-    top, height, left, width = a.first, a.extent, b.first, b.extent
-    lines = (height + FRACTAL - 1) // FRACTAL * FRACTAL
-    l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
-    errands, errand_limit, strip_bytes = scratch + ERRANDS, l0c - ERRAND_BYTES, plan.strip_bytes
+def _place(task_address: int, index: int, own: int) -> Job:
+    """Make the thread's own copy of a task's job, with the addresses of its product `index`."""
+    memory.copy_bytes(own, task_address, _JOB_BYTES)
+    task = _task_at(task_address)
+    job: Any = _job_at(own)
+    product, batch = job.product, job.batch
+    product.a.address, product.a.end = task.a + _offset(batch.a, index), task.a + product.a.end
+    product.b.address, product.b.end = task.b + _offset(batch.b, index), task.b + product.b.end
+    product.quant_address, job.c.address = task.quant, task.c + _offset(batch.c, index)
+    if product.earlier_sums:
+        product.earlier_sums = task.bias
+    elif task.bias:
+        product.bias_address = task.bias + _offset(batch.bias, index)
+    return _job_at(own)
 
-    start_from_bias(product, left, width, l0c, lines, edge)
-    is_wide = dtype == INT8 and may_overflow(product, left, width)
+
+@_inlined
+def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
+    """Start L0C from the bias, add the K blocks in order, and write the result out."""
+    task = _task_at(task_address)
+    p = task.job.product
+    dtype, per_word = p.dtype, PER_WORD[p.dtype]
+    m_tiles, n_tiles = (p.m + p.base_m - 1) // p.base_m, (p.n + p.base_n - 1) // p.base_n
+    step = task.first_step + task.job.end_step - (task.end_tile - tile)
+    index, step = step // (m_tiles * n_tiles), step % (m_tiles * n_tiles)
+    job = _place(task_address, index, scratch + OWN_JOB)
+    p, grid = job.product, (m_tiles, n_tiles, p.order, p.group)
+    i, j = tile_at(step, *grid)
+    top, left = i * p.base_m, j * p.base_n
+    height, width = min(p.base_m, p.m - top), min(p.base_n, p.n - left)
+
+    # A panel lasts until the last job with its operand, or in a lone product until its last tile.
+    last_a = _task_at(board + _BOARD_BYTES + task.last_a * _TASK_BYTES)
+    last_b = _task_at(board + _BOARD_BYTES + task.last_b * _TASK_BYTES)
+    a_until, b_until = last_a.end_tile - 1, last_b.end_tile - 1
+    if last_a.b == task.b:
+        a_until = min(a_until, tile - step + step_at(i, n_tiles - 1, *grid))
+    if last_b.a == task.a:
+        b_until = min(b_until, tile - step + step_at(m_tiles - 1, j, *grid))
+    is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
+
+    wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
+    k_step = p.base_k if p.first_k else wanted_k // p.base_k * p.base_k  # K starts on a whole pass
+    k_step = min(k_step if k_step else wanted_k, (p.k + FRACTAL - 1) & -FRACTAL)
+    k_blocks = (p.k + k_step - 1) // k_step
+    # The spare line keeps the strips of a block from competing for the same cache sets.
+    strip_bytes, room = (k_step // per_word + 1) * LINE, _board_at(board).room
+    side = scratch + SIDES
+    a = open_panel(p, p.a, side, top, height, k_step, strip_bytes, tile, a_until, scratch, room)
+    b = Panel(left, width, 0, 0, False)
+    if not is_thin:
+        side += SIDE_BYTES
+        b = open_panel(p, p.b, side, left, width, k_step, strip_bytes, tile, b_until, scratch, room)
+
+    lines = (height + FRACTAL - 1) & -FRACTAL
+    l0c, wide_sums, edge = scratch + L0C, scratch + WIDE_SUMS, scratch + EDGE
+    prefetches, limit = scratch + PREFETCHES, l0c - PREFETCH_BYTES
+    start_from_bias(p, left, width, l0c, lines, edge)
+    is_wide = dtype == INT8 and may_overflow(p, left, width)
     if is_wide:
-        zero_bytes(wide_sums, 8 * height * width)
+        memory.zero_bytes(wide_sums, 8 * height * width)
 
     for turn in range(k_blocks):
-        k_block = (turn + product.first_k // plan.k_step) % k_blocks
+        k_block = (turn + p.first_k // k_step) % k_blocks
         if atomic_read(board + _STOP):
             return
         if is_wide:
             carry(l0c, lines, height, width, wide_sums, is_last=0)
-        first_k = k_block * plan.k_step
-        depth = min(plan.k_step, product.k - first_k)
-        a_block, b_block = _block_address(a, k_block), _block_address(b, k_block)
+        first_k = k_block * k_step
+        depth = min(k_step, p.k - first_k)
+        a_block = _block_address(a, k_block, scratch + PING_PONG)
+        b_block = _block_address(b, k_block, scratch + PING_PONG + PING_PONG_BYTES)
         if not a.is_packed:
-            _fetch(task, product.a, a, k_block, depth, scratch)
-        if plan.is_thin and thin_mmad(
-            dtype, a_block, product.b, left, first_k, depth, l0c, height, width
+            _fetch(p, p.a, a, range(first_k, first_k + depth), a_block, strip_bytes, scratch)
+        end, thin_width, thin_depth = prefetches, 0, depth
+        if is_thin:
+            done = thin_mmad(p, a_block, left, first_k, depth, height, width, scratch)
+            thin_width, thin_depth = done
+        elif k_block + 1 < k_blocks:
+            end = add_prefetches(p, p.a, a, k_block + 1, k_step, end, limit)
+            end = add_prefetches(p, p.b, b, k_block + 1, k_step, end, limit)
+        close_prefetches(end)
+        # B is packed: all of it, or the right and the bottom edge that a thin tile has left.
+        for column, columns, k, stride in (
+            (thin_width, width - thin_width, 0, strip_bytes),
+            (0, thin_width, thin_depth, (FRACTAL + 1) * LINE),
         ):
-            continue
-        if not b.is_packed:
-            _fetch(task, product.b, b, k_block, depth, scratch)
-        end = errands
-        if k_block + 1 < k_blocks:
-            end = _order_block(task, product.a, a, k_block + 1, end, errand_limit)
-            end = _order_block(task, product.b, b, k_block + 1, end, errand_limit)
-        close_errands(end)
-        steps = (depth + PER_WORD[dtype] - 1) // PER_WORD[dtype]
-        mmad(dtype, a_block, b_block, l0c, height, width, steps, strip_bytes, errands, end)
+            if columns == 0 or k == depth:
+                continue
+            if not b.is_packed:
+                part = Panel(left + column, columns, 0, b.block_bytes, False)
+                _fetch(p, p.b, part, range(first_k + k, first_k + depth), b_block, stride, scratch)
+            a_lines, sums = a_block + k // per_word * LINE, l0c + 4 * column * lines
+            steps = (depth - k + per_word - 1) // per_word
+            mmad(dtype, a_lines, b_block, sums, height, columns, steps, stride, prefetches, end)
 
     noticed = carry(l0c, lines, height, width, wide_sums, is_last=1) if is_wide else 0
-    if product.quant_address:
-        quantise_tile(product, task.job.c.dtype, left, height, width, l0c, lines, edge)
-    if task.job.c.slot_bytes:
-        _aim_at_slot(scratch + OWN_TASK, step, lines, width)
+    c: Any = job.c
+    if p.quant_address:
+        quantise_tile(p, c.dtype, left, height, width, l0c, lines, edge)
+    if c.slot_bytes:
+        c.address += step * c.slot_bytes
+        if c.is_nz:
+            c.block_stride = lines * c.row_stride
+        else:
+            c.row_stride = width * ELEMENT_BYTES[c.dtype]
         top = left = 0
-    noticed |= write_tile(task.job.c, top, left, height, width, l0c, lines, edge)
+    noticed |= write_tile(c, top, left, height, width, l0c, lines, edge)
     if noticed:
         atomic_or(board + _NOTICED, noticed)
-    atomic_add(board + _WORK_DONE, height * width * product.k)
-
-
-@inner
-def _move_on(field: int, pairing: Pairing, index: int) -> None:
-    matrix = index % pairing.modulus + index // pairing.divisor
-    write_int64(field, read_int64(field) + matrix * pairing.step)
-
-
-@inner
-def _stage_product(task_address: int, index: int, scratch: int) -> None:
-    """Make the thread's own copy of a task, with the addresses of its product `index`."""
-    task, own = _task_at(task_address), scratch + OWN_TASK
-    copy_bytes(own, task_address, _TASK_BYTES)
-    _move_on(own + _A, task.job.batch.a, index)
-    _move_on(own + _B, task.job.batch.b, index)
-    _move_on(own + _C, task.job.batch.c, index)
-    if task.job.product.bias_address:
-        _move_on(own + _BIAS, task.job.batch.bias, index)
+    atomic_add(board + _WORK_DONE, height * width * p.k)
 
 
 @entry_point
-def run_tiles(board: int, scratch: int, is_new: int, awaited: int) -> int:
-    """Compute tiles of the round at `board`, as every thread does, until none is left to claim.
-
-    With an `awaited` task, stop once that one is finished, and return whether it is. A thread
-    that comes back to a round with the same scratch is no longer `is_new`, and keeps its panels.
-    """
+def run_tiles(board: int, scratch: int) -> int:
+    """Compute tiles of the round at `board`, as every thread does, until none is left to claim."""
     tiles, threads = _board_at(board).tiles, _board_at(board).threads
     task_address = board + _BOARD_BYTES
-    awaited_count = task_address + awaited * _TASK_BYTES + _TILES_LEFT
-    staged = (-1, 0)  # the product whose panels are in the scratch
-    zero_bytes(scratch + KEPT_TAGS, TAGS - KEPT_TAGS if is_new else 0)
-    while awaited < 0 or atomic_read(awaited_count):
+    memory.zero_bytes(scratch + SIDES, 2 * SIDE_BYTES)
+    while True:
         # Long runs first, to reuse packed panels; short ones last, to finish together.
         count = max((tiles - atomic_read(board + _NEXT_TILE)) // (2 * threads), 1)
         first = atomic_add(board + _NEXT_TILE, count)
@@ -248,15 +218,4 @@ def run_tiles(board: int, scratch: int, is_new: int, awaited: int) -> int:
                 return 0
             while tile >= _task_at(task_address).end_tile:
                 task_address += _TASK_BYTES
-            task = _task_at(task_address)
-            p = task.job.product
-            walk_length = ((p.m + p.base_m - 1) // p.base_m) * ((p.n + p.base_n - 1) // p.base_n)
-            step = task.job.end_step - (task.end_tile - tile)
-            index = step // walk_length
-            if (task.product_id, index) != staged:
-                zero_bytes(scratch + TAGS, task.plan.tag_bytes)
-                staged = task.product_id, index
-            _stage_product(task_address, index, scratch)
-            _run_tile(_task_at(scratch + OWN_TASK), step % walk_length, board, scratch)
-            atomic_add(task_address + _TILES_LEFT, -1)
-    return 1
+            _run_tile(task_address, tile, board, scratch)

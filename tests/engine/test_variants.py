@@ -19,7 +19,7 @@ SUITE = (
     "-q",
     "-p",
     "no:cacheprovider",
-    *(f"tests/engine/test_{name}.py" for name in ("arithmetic", "conversions")),
+    *(f"tests/engine/test_{name}.py" for name in ("arithmetic", "conversions", "rounds")),
 )
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 x86_only = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
@@ -49,7 +49,7 @@ def test_the_whole_engine_compiles_for_other_cpus(name, cpu, instruction):
     program = """
 import numba
 from ascend_jit.engine.tiles import run_tiles
-signature = "int64(int64, int64, int64, int64)"
+signature = "int64(int64, int64)"
 compiled = numba.njit(signature, error_model="numpy")(run_tiles.__wrapped__)
 print(compiled.inspect_asm(compiled.signatures[0]))
 """
