@@ -17,11 +17,12 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, round_up
 from ascend_jit.base.recording import open_profiles
 from ascend_jit.engine.job import ATOMIC_ADD, Batch, Sink, Source
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.machine.ordering import Actor
 from ascend_jit.machine.outputs import Output
 from ascend_jit.machine.regions import Region
 from ascend_jit.matmul_api.batch_layout import Picks, broadcast, pair_inputs, pitch_and_step
-from ascend_jit.matmul_api.batch_rules import INTERLEAVED, L1_BYTES, l1_bytes, require_room
+from ascend_jit.matmul_api.batch_rules import INTERLEAVED, l1_bytes, require_room
 from ascend_jit.matmul_api.operand_types import LayoutMode
 
 
@@ -138,7 +139,10 @@ def _require_room(mm: MatmulSetters, call: BatchCall, shares: list[Matrix], has_
     bias_bytes = has_bias * mm._shape[1] * mm._bias_type.dtype.size
     total = sum(size * batch for size, batch in zip(sizes, call.batches, strict=True)) + bias_bytes
     require_room(mm._config.batchMode, total, sum(sizes) + bias_bytes)
-    if mm._config.batchMode is BatchMode.BATCH_LARGE_THAN_L1 and total > L1_BYTES:
+    if (
+        mm._config.batchMode is BatchMode.BATCH_LARGE_THAN_L1
+        and total > DEFAULT_CHIP.l1_buffer_bytes
+    ):
         for share, stride in zip(shares, call.strides, strict=True):
             own = share.rows.extent * share.columns.extent
             if share.format is CubeFormat.ND and stride not in (0, own):

@@ -1,5 +1,6 @@
 """`check_tiling`: whether a tiling suits a problem, on every core of its chip."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,14 +9,8 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling
-from ascend_jit.host.rules import (
-    BUFFER_FLAGS,
-    NEVER_FILLED,
-    Violation,
-    bad_buffer_flag,
-    block_violations,
-)
+from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling, tiling_of
+from ascend_jit.host.rules import NEVER_FILLED, Violation, block_bytes, core_violations
 
 TEMPLATES = ("mdl", "norm")
 
@@ -25,28 +20,37 @@ def check_tiling(
 ) -> list[Violation]:
     """The rules that `tiling` breaks for `problem`; empty when it is legal.
 
-    A tiling does not say which kernel template will read it, so the stricter MDL is assumed.
-    `template="norm"` drops R13 to R15, and lets the K steps and the buffer flags stay 0.
+    These are the rules on the blocks that a kernel's Matmul applies, and those on how the cores
+    share the problem. A tiling does not say which kernel template will read it, so the stricter
+    MDL is assumed. `template="norm"` drops R13 to R15, and lets the K steps stay 0.
     """
-    problem, tiling, mdl = as_problem(problem), as_tiling(tiling), _is_mdl(template)
-    if not any(tiling.field_values()):
-        return [NEVER_FILLED]
+    problem, tiling = as_problem(problem), as_tiling(tiling)
+    return list(_violations(problem, tiling.field_values(), _is_mdl(template)))
+
+
+@functools.lru_cache(maxsize=256)
+def _violations(problem: Problem, values: tuple[int, ...], mdl: bool) -> tuple[Violation, ...]:
+    if not any(values):
+        return (NEVER_FILLED,)
+    tiling, dtype, chip = tiling_of(values), as_dtype(problem.dtype), find_chip(problem.soc)
     violations = list(_disagreements(problem, tiling))
     same_shape = all(violation.rule != "shape" for violation in violations)
     violations += _core_count(problem, tiling)
     if same_shape and min(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) > 0:
         violations += _shares(problem, tiling)
-    violations += block_violations(
-        tiling,
-        as_dtype(problem.dtype),
-        as_dtype(problem.bias_dtype) if problem.bias_dtype else None,
-        find_chip(problem.soc),
-        mdl,
-        l0_copies=(2 if tiling.dbL0A == 2 else 1, 2 if tiling.dbL0B == 2 else 1),
-    )
-    if mdl:
-        violations += (bad_buffer_flag(name, 0) for name in BUFFER_FLAGS if not vars(tiling)[name])
-    return violations
+    bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
+    violations += core_violations(tiling, dtype=dtype, bias_dtype=bias, chip=chip, mdl=mdl)
+    flags = tiling.dbL0A, tiling.dbL0B
+    block = block_bytes(max(tiling.baseM, tiling.baseN), tiling.baseK, dtype)
+    if mdl and flags in ((0, 0), (0, 2), (2, 0)) and 2 * block > chip.l0a_bytes:
+        violations.append(
+            Violation(
+                "R2",
+                f"dbL0A and dbL0B are {flags}. A chip reads 0 as a double buffer, and a base "
+                f"block of {block:,} bytes does not fit twice. Use 1 for both.",
+            )
+        )
+    return tuple(violations)
 
 
 def as_problem(value: Any) -> Problem:
@@ -98,11 +102,14 @@ def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
     grid = ceil_div(problem.m, share_m), ceil_div(problem.n, share_n), ceil_div(problem.k, share_k)
     needed = grid[0] * grid[1] * grid[2]
     if tiling.usedCoreNum > 0 and tiling.usedCoreNum != needed:
+        most = find_chip(problem.soc).vector_cores
+        fix = f"Set it to {needed}, or change the shares."
+        if needed > most:
+            fix = f"Enlarge the shares, so that there are at most {most}."
         yield Violation(
             "R4",
             f"usedCoreNum is {tiling.usedCoreNum}, but shares of {share_m}x{share_n}x{share_k} cut "
-            f"the problem into {grid[0]} x {grid[1]} x {grid[2]}. Set it to {needed}, or change "
-            "the shares.",
+            f"the problem into {grid[0]} x {grid[1]} x {grid[2]}. {fix}",
         )
     c0 = as_dtype(problem.dtype).c0
     for axis, share, extent, unit in (
@@ -114,7 +121,7 @@ def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
             yield Violation(
                 "R5",
                 f"singleCore{axis} is {share}, but {axis} is only {extent}. Use "
-                f"{round_up(extent, unit)} or less.",
+                f"{round_up(extent, unit)}.",
             )
     is_in_blocks = problem.out_dtype == "int8" and problem.c_format != "ND"
     if is_in_blocks and tiling.baseN % BLOCK_BYTES and tiling.baseN < min(share_n, problem.n):
@@ -122,7 +129,7 @@ def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
             "R6",
             f"baseN is {tiling.baseN}, but an int8 result in {problem.c_format} is written "
             f"{BLOCK_BYTES} columns at a time: use a multiple, such as "
-            f"{round_up(tiling.baseN, BLOCK_BYTES)}.",
+            f"{max(tiling.baseN // BLOCK_BYTES, 1) * BLOCK_BYTES}.",
         )
     if share_k != problem.k and share_k % c0:
         yield Violation(

@@ -1,6 +1,7 @@
 """`TCubeTiling`: the 50 integers that tell a Matmul object how to cut up its work."""
 
 import struct
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ascend_jit.base.dtypes import DType
@@ -163,6 +164,13 @@ FIELDS = tuple(TCubeTiling.__annotations__)
 _ZEROS = dict.fromkeys(FIELDS, 0)
 _LAYOUT = struct.Struct(f"<{len(FIELDS)}i")
 add_accessors(TCubeTiling, FIELDS)
+
+
+def tiling_of(values: Iterable[int]) -> TCubeTiling:
+    """The tiling whose `field_values()` these are."""
+    tiling = object.__new__(TCubeTiling)
+    vars(tiling).update(zip(FIELDS, values, strict=True))
+    return tiling
 
 
 def as_tiling(value: Any) -> TCubeTiling:

@@ -10,7 +10,7 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host.cube_tiling import TCubeTiling
-from ascend_jit.host.rules import block_bytes, l0c_bytes, l1_bytes
+from ascend_jit.host.rules import block_bytes, l0_copies, l0c_bytes, l1_bytes
 
 
 class BufferUse(NamedTuple):
@@ -46,13 +46,13 @@ def buffer_use(problem: Problem, tiling: TCubeTiling) -> dict[str, BufferUse]:
         return {}
     chip, dtype = find_chip(problem.soc), as_dtype(problem.dtype)
     bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
-    l0a = block_bytes(tiling.baseM, tiling.baseK, dtype) * (2 if tiling.dbL0A == 2 else 1)
-    l0b = block_bytes(tiling.baseN, tiling.baseK, dtype) * (2 if tiling.dbL0B == 2 else 1)
+    l0a = block_bytes(tiling.baseM, tiling.baseK, dtype) * l0_copies(tiling)
+    l0b = block_bytes(tiling.baseN, tiling.baseK, dtype) * l0_copies(tiling)
     return {
         "L0A": BufferUse(l0a, chip.l0a_bytes),
         "L0B": BufferUse(l0b, chip.l0b_bytes),
         "L0C": BufferUse(l0c_bytes(tiling), chip.l0c_bytes),
-        "L1": BufferUse(l1_bytes(tiling, dtype, bias), chip.l1_bytes),
+        "L1": BufferUse(l1_bytes(tiling, dtype, bias), chip.l1_capacity),
     }
 
 

@@ -10,7 +10,7 @@ from ascend_jit.base.integers import as_int, ceil_div
 from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, find_chip
 from ascend_jit.host.enums import CoreMemType, SocVersion
 
-_DEFAULT_CHIP = find_chip(DEFAULT_SOC)
+DEFAULT_CHIP = find_chip(DEFAULT_SOC)
 _BYTES_PER_CYCLE = {CoreMemType.L2: 110, CoreMemType.HBM: 32}  # nominal, alike on A2 and A3
 _RESERVED_UB_BYTES = {f"RESERVED_SIZE_{size}K": size * KIB for size in (8, 16, 32)}
 
@@ -20,11 +20,11 @@ class PlatformInfo:
     """Buffer sizes in bytes, for tiling without a platform. The defaults are Atlas A2's."""
 
     socVersion: SocVersion = SocVersion.ASCEND910B
-    l1Size: int = _DEFAULT_CHIP.l1_bytes
-    l0CSize: int = _DEFAULT_CHIP.l0c_bytes
-    ubSize: int = _DEFAULT_CHIP.ub_bytes
-    l0ASize: int = _DEFAULT_CHIP.l0a_bytes
-    l0BSize: int = _DEFAULT_CHIP.l0b_bytes
+    l1Size: int = DEFAULT_CHIP.l1_bytes
+    l0CSize: int = DEFAULT_CHIP.l0c_bytes
+    ubSize: int = DEFAULT_CHIP.ub_bytes
+    l0ASize: int = DEFAULT_CHIP.l0a_bytes
+    l0BSize: int = DEFAULT_CHIP.l0b_bytes
 
 
 class PlatformAscendC:

@@ -1,13 +1,14 @@
 """The rules that one Matmul object depends on: alignment, buffer capacities and L1 stepping."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ascend_jit.base.dtypes import DType, float32
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
-from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling
 
 ACCUMULATOR_BYTES = 4  # L0C and the bias table hold float32 or int32, whatever C's type is
 NBUFFER_BLOCKS = 3  # NBuffer33 keeps at most this many blocks of A along M, and along K
@@ -17,7 +18,9 @@ _POSITIVE = (
     *("baseM", "baseN", "baseK", "depthA1", "depthB1", "stepM", "stepN"),
 )
 _SHARE_FIELDS = ("shareMode", "shareL1Size", "shareL0CSize", "shareUbSize")
-BUFFER_FLAGS = ("dbL0A", "dbL0B", "dbL0C")
+_BUFFER_FLAGS = ("dbL0A", "dbL0B", "dbL0C")
+_LOADS = (("depthA1", "stepM", "stepKa"), ("depthB1", "stepN", "stepKb"))  # of A, and of B
+_MOST_REPAIRS = 32  # more than there are rules to break in turn
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,18 @@ NEVER_FILLED = Violation(
 )
 
 
+_Setting = dict[str, int]  # new values for some fields
+
+
+class _Fault(NamedTuple):
+    """A broken rule on the blocks, and the settings that mend it, each with its wording."""
+
+    rule: str
+    text: str  # with {} for the advice
+    fixes: dict[str, _Setting]
+    joint: str = ", or "
+
+
 def core_violations(
     tiling: TCubeTiling,
     *,
@@ -61,37 +76,60 @@ def core_violations(
     mdl: bool,
     variant: Variant = PLAIN,
 ) -> list[Violation]:
-    """What would stop one Matmul object on a chip. Nothing that a chip tolerates is reported."""
-    both_double = tiling.dbL0A == tiling.dbL0B == 2
-    copies = 2 if both_double else 1
-    return block_violations(tiling, dtype, bias_dtype, chip, mdl, (copies, copies), variant)
+    """What would stop one Matmul object on `chip`: R1, R2, R6 to R15 and R23.
 
+    `check_tiling`, `matmul` and a kernel all judge a tiling's blocks here.
+    """
 
-def block_violations(
-    tiling: TCubeTiling,
-    dtype: DType,
-    bias_dtype: DType | None,
-    chip: Chip,
-    mdl: bool,
-    l0_copies: tuple[int, int],
-    variant: Variant = PLAIN,
-) -> list[Violation]:
-    """R1, R2 and R6 to R15, with L0A and L0B holding `l0_copies` base blocks each."""
+    def faults_of(tiling: TCubeTiling) -> Iterator[_Fault]:
+        yield from _alignment(tiling, dtype)
+        yield from _l0_capacity(tiling, dtype, chip, variant)
+        yield from _l1_capacity(tiling, dtype, bias_dtype, chip, mdl, variant)
+        if mdl:
+            yield from _mdl_steps(tiling, dtype, variant)
+
     if not any(tiling.field_values()):
         return [NEVER_FILLED]
     too_small = list(_too_small(tiling, mdl, variant))
-    violations = [*too_small, *_flags(tiling)]
+    violations = [*too_small, *_flags(tiling, chip)]
     if not too_small:  # the other rules divide by these fields
-        violations += _alignment(tiling, dtype)
-        violations += _l0_capacity(tiling, dtype, chip, l0_copies, variant)
-        violations += _l1_and_ub_capacity(tiling, dtype, bias_dtype, chip, variant)
-        if mdl:
-            violations += _mdl_steps(tiling, dtype, variant)
+        violations += (_advised(fault, tiling, faults_of) for fault in faults_of(tiling))
     return violations
+
+
+def _advised(
+    fault: _Fault, tiling: TCubeTiling, faults_of: Callable[[TCubeTiling], Iterator[_Fault]]
+) -> Violation:
+    """Each fix is tried before it is offered, and names what else must change with it."""
+    offers, fallback = [], ""
+    for wording, fix in fault.fixes.items():
+        trial = copy.copy(tiling)
+        vars(trial).update(fix)
+        for _ in range(_MOST_REPAIRS):
+            if (broken := next(faults_of(trial), None)) is None:
+                break
+            vars(trial).update(next(iter(broken.fixes.values())))
+        changed = dict(vars(trial).items() - vars(tiling).items())
+        fallback = _listed(changed)
+        if fix.items() <= vars(trial).items():
+            others = _listed({name: changed[name] for name in changed.keys() - fix.keys()})
+            offers.append(f"{wording} (with {others})" if others else wording)
+    if offers:
+        return Violation(fault.rule, fault.text.format(fault.joint.join(offers)))
+    return Violation(fault.rule, f"{fault.text.rpartition('. ')[0]}. Use {fallback}.")
+
+
+def _listed(setting: _Setting) -> str:
+    return ", ".join(f"{name} {setting[name]}" for name in FIELDS if name in setting)
 
 
 def block_bytes(rows: int, columns: int, dtype: DType) -> int:
     return ceil_div(rows * columns * dtype.bits, 8)
+
+
+def l0_copies(tiling: TCubeTiling) -> int:
+    """The base blocks in L0A, and in L0B. They share one ping and pong, so both flags must ask."""
+    return 2 if tiling.dbL0A == tiling.dbL0B == 2 else 1
 
 
 def l0c_bytes(tiling: TCubeTiling) -> int:
@@ -131,109 +169,19 @@ def _it(things: list[str]) -> str:
     return "it" if len(things) == 1 else "them"
 
 
-def _flags(tiling: TCubeTiling) -> Iterator[Violation]:
+def _flags(tiling: TCubeTiling, chip: Chip) -> Iterator[Violation]:
     fields = vars(tiling)
     for name in ("isBias", "iterateOrder"):
         if fields[name] not in (0, 1):
             yield Violation("R2", f"{name} is {fields[name]}; use 0 or 1.")
-    for name in BUFFER_FLAGS:
+    for name in _BUFFER_FLAGS:
         if fields[name] not in (0, 1, 2):
-            yield bad_buffer_flag(name, fields[name])
+            yield Violation(
+                "R2", f"{name} is {fields[name]}; use 1 for a single buffer or 2 for a double one."
+            )
     for name in _SHARE_FIELDS:
         if fields[name] < 0:
             yield Violation("R2", f"{name} is {fields[name]}; use 0 or more.")
-
-
-def bad_buffer_flag(name: str, value: int) -> Violation:
-    return Violation("R2", f"{name} is {value}; use 1 for a single buffer or 2 for a double one.")
-
-
-def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[Violation]:
-    for name, size, unit in (
-        ("baseM", tiling.baseM, FRACTAL),
-        ("baseN", tiling.baseN, FRACTAL),
-        ("baseK", tiling.baseK, dtype.c0),
-    ):
-        if size % unit:
-            yield Violation(
-                "R6",
-                f"{name} is {size}, but {dtype} blocks are whole fractals: use a multiple of "
-                f"{unit}, such as {round_up(size, unit)}.",
-            )
-
-
-def _l0_capacity(
-    tiling: TCubeTiling, dtype: DType, chip: Chip, l0_copies: tuple[int, int], variant: Variant
-) -> Iterator[Violation]:
-    base_m, base_n, base_k = tiling.baseM, tiling.baseN, tiling.baseK
-    for rule, operand, name, size, capacity, copies in (
-        ("R7", "A", "baseM", base_m, chip.l0a_bytes, l0_copies[0]),
-        ("R8", "B", "baseN", base_n, chip.l0b_bytes, l0_copies[1]),
-    ):
-        thinning = 2 if operand == "B" and variant.sparse_b else 1
-        needed = block_bytes(size, base_k, dtype) // thinning
-        if needed * copies > capacity:
-            elements = capacity // copies * 8 // dtype.bits * thinning
-            yield Violation(
-                rule,
-                f"{operand}'s base block ({name} {size} x baseK {base_k}, {dtype}) needs "
-                f"{needed:,} bytes; L0{operand} has {_room(capacity, copies)}. "
-                + _largest(elements, (name, size, FRACTAL), ("baseK", base_k, dtype.c0)),
-            )
-    if l0c_bytes(tiling) > chip.l0c_bytes:
-        copies = 2 if tiling.dbL0C == 2 else 1
-        elements = chip.l0c_bytes // copies // ACCUMULATOR_BYTES
-        yield Violation(
-            "R9",
-            f"C's base block (baseM {base_m} x baseN {base_n}) needs "
-            f"{l0c_bytes(tiling) // copies:,} bytes; L0C has {_room(chip.l0c_bytes, copies)}. "
-            + _largest(elements, ("baseM", base_m, FRACTAL), ("baseN", base_n, FRACTAL)),
-        )
-    if tiling.isBias and base_n * ACCUMULATOR_BYTES > chip.bias_table_bytes:
-        yield Violation(
-            "R10",
-            f"A bias of baseN {base_n} needs {base_n * ACCUMULATOR_BYTES:,} bytes; the bias table "
-            f"has {chip.bias_table_bytes:,}. The largest baseN that fits is "
-            f"{chip.bias_table_bytes // ACCUMULATOR_BYTES}.",
-        )
-
-
-def _room(capacity: int, copies: int) -> str:
-    return f"{capacity:,}" + (", halved by double buffering" if copies == 2 else "")
-
-
-def _largest(elements: int, first: tuple[str, int, int], second: tuple[str, int, int]) -> str:
-    """How far either side of a block, given as (name, size, unit), must shrink to fit."""
-    options = [
-        f"largest {name} that fits is {fit}"
-        for (name, _, unit), (_, other, _) in ((first, second), (second, first))
-        if (fit := elements // other // unit * unit)
-    ]
-    if not options:
-        return f"Shrink both, so that their product is at most {elements:,}."
-    return f"The {'; or the '.join(options)}."
-
-
-def _l1_and_ub_capacity(
-    tiling: TCubeTiling, dtype: DType, bias_dtype: DType | None, chip: Chip, variant: Variant
-) -> Iterator[Violation]:
-    needed = l1_bytes(tiling, dtype, bias_dtype, variant)
-    if needed > chip.l1_bytes:
-        a_block, b_block = _l1_blocks(tiling, dtype, variant)
-        fixes = [
-            f"{name} to {fit} or less"
-            for name, depth, block in (
-                ("depthA1", tiling.depthA1, a_block),
-                ("depthB1", tiling.depthB1, b_block),
-            )
-            if block and (fit := depth - ceil_div(needed - chip.l1_bytes, block)) > 0
-        ]
-        yield Violation(
-            "R11",
-            f"depthA1 {tiling.depthA1} blocks of {a_block:,} bytes and depthB1 {tiling.depthB1} "
-            f"of {b_block:,}{', with the bias,' if tiling.isBias else ''} need {needed:,} bytes; "
-            f"L1 has {chip.l1_bytes:,}. Lower {', or '.join(fixes) or 'both depths'}.",
-        )
     if tiling.shareUbSize > chip.ub_bytes:
         yield Violation(
             "R12",
@@ -242,41 +190,148 @@ def _l1_and_ub_capacity(
         )
 
 
-def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[Violation]:
+def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[_Fault]:
+    for name, unit in (("baseM", FRACTAL), ("baseN", FRACTAL), ("baseK", dtype.c0)):
+        if (size := vars(tiling)[name]) % unit:
+            yield _Fault(
+                "R6",
+                f"{name} is {size}, but {dtype} blocks are whole fractals. Use a multiple of "
+                f"{unit}, such as {{}}.",
+                {str(round_up(size, unit)): {name: round_up(size, unit)}},
+            )
+
+
+def _l0_capacity(
+    tiling: TCubeTiling, dtype: DType, chip: Chip, variant: Variant
+) -> Iterator[_Fault]:
+    base_m, base_n, base_k, copies = tiling.baseM, tiling.baseN, tiling.baseK, l0_copies(tiling)
+    for rule, operand, name, size, capacity in (
+        ("R7", "A", "baseM", base_m, chip.l0a_bytes),
+        ("R8", "B", "baseN", base_n, chip.l0b_bytes),
+    ):
+        thinning = 2 if operand == "B" and variant.sparse_b else 1
+        needed = block_bytes(size, base_k, dtype) // thinning
+        if needed * copies > capacity:
+            yield _oversized(
+                rule,
+                f"{operand}'s base block ({name} {size} x baseK {base_k}, {dtype}) needs "
+                f"{needed:,} bytes; L0{operand} has {_room(capacity, copies)}.",
+                capacity // copies * 8 // dtype.bits * thinning,
+                (name, size, FRACTAL),
+                ("baseK", base_k, dtype.c0),
+            )
+    if l0c_bytes(tiling) > chip.l0c_bytes:
+        copies = 2 if tiling.dbL0C == 2 else 1
+        yield _oversized(
+            "R9",
+            f"C's base block (baseM {base_m} x baseN {base_n}) needs "
+            f"{l0c_bytes(tiling) // copies:,} bytes; L0C has {_room(chip.l0c_bytes, copies)}.",
+            chip.l0c_bytes // copies // ACCUMULATOR_BYTES,
+            ("baseM", base_m, FRACTAL),
+            ("baseN", base_n, FRACTAL),
+        )
+    if tiling.isBias and base_n > (widest := chip.bias_table_bytes // ACCUMULATOR_BYTES):
+        yield _Fault(
+            "R10",
+            f"A bias of baseN {base_n} needs {base_n * ACCUMULATOR_BYTES:,} bytes; the bias table "
+            f"has {chip.bias_table_bytes:,}. The largest baseN that fits is {{}}.",
+            {str(widest): {"baseN": widest}},
+        )
+
+
+def _room(capacity: int, copies: int) -> str:
+    return f"{capacity:,}" + (", halved by double buffering" if copies == 2 else "")
+
+
+def _oversized(
+    rule: str, text: str, elements: int, first: tuple[str, int, int], second: tuple[str, int, int]
+) -> _Fault:
+    """How far either side of a block, given as (name, size, unit), must shrink to fit."""
+    fixes = {
+        f"largest {name} that fits is {fit}": {name: fit}
+        for (name, _, unit), (_, other, _) in ((first, second), (second, first))
+        if (fit := elements // other // unit * unit)
+    }
+    if fixes:
+        return _Fault(rule, f"{text} The {{}}.", fixes, "; or the ")
+    both = {first[0]: 128, second[0]: elements // 128}
+    advice = f"Shrink both, so that their product is at most {elements:,}, as in {{}}."
+    return _Fault(rule, f"{text} {advice}", {_listed(both): both})
+
+
+def _l1_capacity(
+    tiling: TCubeTiling,
+    dtype: DType,
+    bias_dtype: DType | None,
+    chip: Chip,
+    mdl: bool,
+    variant: Variant,
+) -> Iterator[_Fault]:
+    needed, fields = l1_bytes(tiling, dtype, bias_dtype, variant), vars(tiling)
+    if needed <= chip.l1_capacity:
+        return
+    a_block, b_block = _l1_blocks(tiling, dtype, variant)
+    fixes = {}
+    for (depth, step, k_step), block in zip(_LOADS, (a_block, b_block), strict=True):
+        if not block or (fit := fields[depth] - ceil_div(needed - chip.l1_capacity, block)) < 1:
+            continue
+        load = fields[step] * fields[k_step]
+        if not mdl:
+            fixes[f"{depth} to {fit} or less"] = {depth: fit}
+        elif fit >= load:  # MDL holds one load or two
+            fit = min(fit // load, 2) * load
+            fixes[f"{depth} to {fit}"] = {depth: fit}
+        else:
+            shorter = {depth: fit, k_step: fit} | ({step: 1} if fields[step] > 1 else {})
+            fixes[f"the loads, as in {_listed(shorter)}"] = shorter
+    least = dict.fromkeys(_LOADS[0] + _LOADS[1], 1)
+    yield _Fault(
+        "R11",
+        f"depthA1 {tiling.depthA1} blocks of {a_block:,} bytes and depthB1 {tiling.depthB1} "
+        f"of {b_block:,}{', with the bias,' if tiling.isBias else ''} need {needed:,} bytes; "
+        f"L1 has {chip.l1_capacity:,}. Lower {{}}.",
+        fixes or {f"both depths, as in {_listed(least)}": least},
+    )
+
+
+def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[_Fault]:
     fields = vars(tiling)
     k_blocks = ceil_div(tiling.singleCoreK, tiling.baseK)
-    for depth, step, k_step in (("depthA1", "stepM", "stepKa"), ("depthB1", "stepN", "stepKb")):
+    for depth, step, k_step in _LOADS:
         if depth in variant.unread_fields:
             continue
+        if fields[step] > 1 and k_blocks > fields[k_step] and not variant.special_mdl:
+            yield _Fault(
+                "R14",
+                f"{step} is {fields[step]}, but {k_step} {fields[k_step]} covers only part of the "
+                f"{k_blocks} blocks along K. The MDL template needs {{}}.",
+                {f"{step} 1": {step: 1}, f"{k_step} {k_blocks}": {k_step: k_blocks}},
+            )
         load = fields[step] * fields[k_step]
         # The vendor's tiler trims B's second buffer when half-aligned float32 blocks crowd L1.
         may_be_trimmed = depth == "depthB1" and dtype is float32 and tiling.baseK % FRACTAL == 8
         trimmed = may_be_trimmed and load < fields[depth] < 2 * load
         if fields[depth] not in (load, 2 * load) and not trimmed:
-            yield Violation(
+            yield _Fault(
                 "R13",
                 f"{depth} is {fields[depth]}, but the MDL template holds one or two loads of "
-                f"{step} {fields[step]} x {k_step} {fields[k_step]} blocks: use {load} or "
-                f"{2 * load}.",
-            )
-        if fields[step] > 1 and k_blocks > fields[k_step] and not variant.special_mdl:
-            yield Violation(
-                "R14",
-                f"{step} is {fields[step]}, but {k_step} {fields[k_step]} covers only part of the "
-                f"{k_blocks} blocks along K. The MDL template needs {step} 1, or {k_step} "
-                f"{k_blocks}.",
+                f"{step} {fields[step]} x {k_step} {fields[k_step]} blocks. Use {{}}.",
+                {str(blocks): {depth: blocks} for blocks in (load, 2 * load)},
+                " or ",
             )
     is_b_streamed = not variant.b_in_tscm and tiling.singleCoreK // tiling.baseK > tiling.stepKb
     if variant.special_mdl and is_b_streamed and tiling.stepN > 2:
-        yield Violation(
+        yield _Fault(
             "R23",
             f"stepN is {tiling.stepN}, but stepKb {tiling.stepKb} covers only part of the "
-            f"{k_blocks} blocks along K. SpecialMDL needs stepN 1 or 2, or stepKb {k_blocks}.",
+            f"{k_blocks} blocks along K, which allows at most 2. SpecialMDL needs {{}}.",
+            {"stepN 2": {"stepN": 2}, f"stepKb {k_blocks}": {"stepKb": k_blocks}},
         )
-    short, long = sorted((tiling.stepKa, tiling.stepKb))
+    (short, _), (long, name) = sorted((fields[name], name) for name in ("stepKa", "stepKb"))
     if not variant.unread_fields and long % short:
-        yield Violation(
+        yield _Fault(
             "R15",
             f"stepKa is {tiling.stepKa} and stepKb is {tiling.stepKb}, but the MDL template needs "
-            f"one to divide the other: change {long} to {long // short * short}.",
+            f"one to divide the other. Change {long} to {{}}.",
+            {str(long // short * short): {name: long // short * short}},
         )

@@ -6,10 +6,11 @@ from ascend_jit.base.dtypes import DType, int4, int8, is_quantised
 from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, round_up
+from ascend_jit.chips import Chip
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.matmul_api.config import BatchMode, MatmulConfig
 from ascend_jit.matmul_api.operand_types import ONE_ROW, LayoutMode, MatmulType
 
-L1_BYTES = 512 * 1024 - 128  # as the kernel side counts it
 INTERLEAVED = (LayoutMode.BSNGD, LayoutMode.SBNGD)
 
 
@@ -54,19 +55,21 @@ def l1_bytes(rows: int, columns: int, dtype: DType, rows_are_k: bool) -> int:
     return height * round_up(columns, dtype.c0) * dtype.size
 
 
-def roomiest_mode(batch_bytes: int, product_bytes: int) -> BatchMode:
+def roomiest_mode(batch_bytes: int, product_bytes: int, chip: Chip = DEFAULT_CHIP) -> BatchMode:
     """The mode that keeps the most in L1, given what a call and one of its products need."""
-    if batch_bytes <= L1_BYTES:
+    if batch_bytes <= chip.l1_buffer_bytes:
         return BatchMode.BATCH_LESS_THAN_L1
     return (
         BatchMode.BATCH_LARGE_THAN_L1
-        if product_bytes <= L1_BYTES
+        if product_bytes <= chip.l1_buffer_bytes
         else BatchMode.SINGLE_LARGE_THAN_L1
     )
 
 
-def require_room(mode: BatchMode, batch_bytes: int, product_bytes: int) -> None:
-    fitting = roomiest_mode(batch_bytes, product_bytes)
+def require_room(
+    mode: BatchMode, batch_bytes: int, product_bytes: int, chip: Chip = DEFAULT_CHIP
+) -> None:
+    fitting = roomiest_mode(batch_bytes, product_bytes, chip)
     if mode < fitting:
         is_less = mode is BatchMode.BATCH_LESS_THAN_L1
         what, needed = (
@@ -75,5 +78,6 @@ def require_room(mode: BatchMode, batch_bytes: int, product_bytes: int) -> None:
         raise KernelError(
             "batch-exceeds-l1",
             f"{mode.name} keeps {what} in L1, which needs {needed} bytes with the bias, and "
-            f"{L1_BYTES} are available. Use {fitting.name} with NORMAL layouts, or pass less.",
+            f"{chip.l1_buffer_bytes} are available. Use {fitting.name} with NORMAL layouts, or "
+            "pass less.",
         )

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
+from ascend_jit.chips import Chip
 from ascend_jit.host import MatrixTraverse, ScheduleType, TCubeTiling
 from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes, l1_bytes
 from ascend_jit.host.tiler.l1 import choose_l1_plan
 from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
 from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig
 from ascend_jit.matmul_api.operand_types import MatmulType
-from ascend_jit.matmul_api.template_rules import CORE, variant_of
+from ascend_jit.matmul_api.template_rules import variant_of
 
 _MANY_BLOCKS = 2**12  # stands in for an unknown extent: more than L1 holds, and freely divisible
 _SHAPES = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
@@ -85,7 +87,7 @@ class MatmulApiStaticTiling:
     BatchNum: int = UNSET
     mxTypePara: int = UNSET
 
-    def resolved(self, tiling: TCubeTiling | None) -> TCubeTiling:
+    def resolved(self, tiling: TCubeTiling | None, chip: Chip = DEFAULT_CHIP) -> TCubeTiling:
         """A copy of `tiling`, with the constant fields laid over it."""
         if tiling is None:
             tiling = self._lone_core()
@@ -98,7 +100,7 @@ class MatmulApiStaticTiling:
         resolved = copy.copy(tiling)
         vars(resolved).update(self._constants)
         # A constant isBias only permits a bias, so it gives way where the blocks leave no room.
-        if resolved.isBias and not tiling.isBias and not self._has_room_for_bias(resolved):
+        if resolved.isBias and not tiling.isBias and not self._has_room_for_bias(resolved, chip):
             resolved.isBias = 0
         return resolved
 
@@ -122,11 +124,11 @@ class MatmulApiStaticTiling:
         m, n, k = self.singleCoreM, self.singleCoreN, self.singleCoreK
         return TCubeTiling(usedCoreNum=1, M=m, N=n, Ka=k, Kb=k)
 
-    def _has_room_for_bias(self, tiling: TCubeTiling) -> bool:
+    def _has_room_for_bias(self, tiling: TCubeTiling, chip: Chip) -> bool:
         a, b, bias = self._types
         in_l1 = l1_bytes(tiling, a.dtype, bias.dtype, variant_of(a, b, self.cfg))
         in_table = tiling.baseN * ACCUMULATOR_BYTES
-        return in_l1 <= CORE.l1_bytes and in_table <= CORE.bias_table_bytes
+        return in_l1 <= chip.l1_capacity and in_table <= chip.bias_table_bytes
 
 
 def GetMatmulApiTiling(
@@ -135,7 +137,7 @@ def GetMatmulApiTiling(
     c: MatmulType,
     bias: MatmulType | None,
     config: MatmulConfig,
-    l1Size: int = CORE.l1_bytes,
+    l1Size: int = DEFAULT_CHIP.l1_capacity,
 ) -> MatmulApiStaticTiling:
     """The constant tiling for `config`'s shapes, using at most `l1Size` bytes of L1.
 
@@ -151,8 +153,8 @@ def GetMatmulApiTiling(
             f"GetMatmulApiTiling got {given}. It takes a MatmulType each for A, B, C and the "
             "bias, and then a MatmulConfig.",
         )
-    if not 0 < as_int(l1Size, "l1Size") <= CORE.l1_bytes:
-        raise InputError("bad-argument", f"l1Size is {l1Size}; use 1 to {CORE.l1_bytes} bytes.")
+    if not 0 < as_int(l1Size, "l1Size") <= (most := DEFAULT_CHIP.l1_capacity):
+        raise InputError("bad-argument", f"l1Size is {l1Size}; use 1 to {most} bytes.")
     return _derive(a, b, c, bias, config, int(l1Size))
 
 
@@ -177,7 +179,7 @@ def _derive(
         c=_operand(c),
         bias=bias.dtype if config.enableSetBias else None,
         has_column_scales=False,
-        budget=replace(CORE, l1_bytes=l1),
+        budget=replace(DEFAULT_CHIP, l1_bytes=l1),
         base_m=base.m,
         base_n=base.n,
         traverse=_TRAVERSALS[config.iterateOrder],
@@ -192,7 +194,7 @@ def _derive(
             "bad-config", f"{refusal} Raise l1Size, or use a smaller basicM, basicN or basicK."
         ) from None
     larger_block = block_bytes(max(base.m, base.n), base.k, a.dtype)
-    l0_copies = 2 if 2 * larger_block <= CORE.l0a_bytes else 1
+    l0_copies = 2 if 2 * larger_block <= DEFAULT_CHIP.l0a_bytes else 1
     return replace(
         static,
         singleCoreM=config.singleCoreM or UNSET,

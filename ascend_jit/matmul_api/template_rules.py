@@ -2,23 +2,21 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.missing import only_on_950
-from ascend_jit.chips import DEFAULT_SOC, KIB, find_chip
+from ascend_jit.chips import Chip
 from ascend_jit.host import ScheduleType, TCubeTiling, Violation
-from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.host.cube_tiling import tiling_of
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.host.rules import NBUFFER_BLOCKS, Variant, block_bytes, core_violations
 from ascend_jit.matmul_api.batch_rules import check_batch_config, l1_bytes
 from ascend_jit.matmul_api.config import PRELOAD_M, IterateOrder, MatmulConfig, MatmulPolicy
 from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 
-# The host's platform keeps a little of L1 back, but kernels that fill all of it run on the chip.
-CORE = replace(find_chip(DEFAULT_SOC), l1_bytes=512 * KIB)
 _USE_CUBE_ONLY = "Use @kernel(cube_only=True)."
 
 # Each constant of a config, and the tiling's field that must equal it.
@@ -77,24 +75,25 @@ def check_template_tiling(
     config: MatmulConfig,
     policy: MatmulPolicy,
     values: tuple[int, ...],
+    chip: Chip = DEFAULT_CHIP,
 ) -> None:
     """Refuse a tiling, given as its fields' values, that this object cannot run on one core."""
-    tiling = TCubeTiling(**dict(zip(FIELDS, values, strict=True)))
+    tiling = tiling_of(values)
     violations = core_violations(
         tiling,
         dtype=a.dtype,
         bias_dtype=bias.dtype if tiling.isBias else None,
-        chip=CORE,
+        chip=chip,
         mdl=config.is_mdl,
         variant=variant_of(a, b, config),
     )
     if all(violation.rule != "R1" for violation in violations):  # the rest divide by its fields
         violations += _constants(config, tiling)
-        violations += _shared_l0(a, b, config, tiling)
+        violations += _shared_l0(a, b, config, tiling, chip)
         if config.doBasicBlock or config.doSpecialBasicBlock:
             violations += _no_tails(tiling)
         if a.ibShare != b.ibShare:
-            violations += _shared_operand(a, b, config, tiling)
+            violations += _shared_operand(a, b, config, tiling, chip)
         if config.scheduleType is ScheduleType.OUTER_PRODUCT:
             violations += _outer_product(config, tiling, is_batch=bool(a.layout))
         if config.doMTE2Preload:
@@ -242,18 +241,18 @@ def _no_tails(tiling: TCubeTiling) -> Iterator[Violation]:
 
 
 def _shared_l0(
-    a: MatmulType, b: MatmulType, config: MatmulConfig, tiling: TCubeTiling
+    a: MatmulType, b: MatmulType, config: MatmulConfig, tiling: TCubeTiling, chip: Chip
 ) -> Iterator[Violation]:
     if not config.isA2B2Shared and tiling.shareMode != 1:
         return
     cause = "isA2B2Shared" if config.isA2B2Shared else "shareMode 1"
     m, n, k = tiling.baseM, tiling.baseN, tiling.baseK
     blocks = [
-        ("A", m, k, block_bytes(m, k, a.dtype), CORE.l0a_bytes),
-        ("B", n, k, block_bytes(n, k // 2 if b.isSparse else k, b.dtype), CORE.l0b_bytes),
+        ("A", m, k, block_bytes(m, k, a.dtype), chip.l0a_bytes),
+        ("B", n, k, block_bytes(n, k // 2 if b.isSparse else k, b.dtype), chip.l0b_bytes),
     ]
     if tiling.shareMode == 1:
-        blocks.append(("C", m, n, block_bytes(m, n, float32), CORE.l0c_bytes))
+        blocks.append(("C", m, n, block_bytes(m, n, float32), chip.l0c_bytes))
     for name, rows, columns, needed, capacity in blocks:
         if needed > capacity // 2:
             yield Violation(
@@ -265,7 +264,7 @@ def _shared_l0(
 
 
 def _shared_operand(
-    a: MatmulType, b: MatmulType, config: MatmulConfig, tiling: TCubeTiling
+    a: MatmulType, b: MatmulType, config: MatmulConfig, tiling: TCubeTiling, chip: Chip
 ) -> Iterator[Violation]:
     """The whole of the shared operand stays in L1, and the other passes through beside it."""
     name, axis, side, other_side = (
@@ -276,7 +275,7 @@ def _shared_operand(
     whole = l1_bytes(side, tiling.singleCoreK, a.dtype, rows_are_k=False)
     whole = whole * a.dtype.bits // (8 * a.dtype.size)  # int4 is packed
     copies = 2 if config.enableDoubleCache else 1
-    room = CORE.l1_bytes - block_bytes(other_side, tiling.baseK, b.dtype)
+    room = chip.l1_capacity - block_bytes(other_side, tiling.baseK, b.dtype)
     if whole * copies > room:
         twice = ", twice over with enableDoubleCache" if copies == 2 else ""
         yield Violation(

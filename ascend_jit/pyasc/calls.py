@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc.system import CHIP
 from ascend_jit.base.errors import shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
-from ascend_jit.matmul_api.batch_rules import L1_BYTES
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.pyasc.dtypes import BOOL, BY_NAME, INT32
 from ascend_jit.pyasc.enums import PipeID, name_in, numbered
 from ascend_jit.pyasc.errors import BadType
@@ -17,8 +16,8 @@ from ascend_jit.pyasc.scalars import Scalar, plain
 
 _PROPERTIES = {
     "DEFAULT_C0_SIZE": BLOCK_BYTES,
-    "TOTAL_L1_SIZE": L1_BYTES,
-    "TOTAL_L0C_SIZE": CHIP.l0c_bytes,
+    "TOTAL_L1_SIZE": DEFAULT_CHIP.l1_buffer_bytes,
+    "TOTAL_L0C_SIZE": DEFAULT_CHIP.l0c_bytes,
 }
 Property = numbered("Property", " ".join(_PROPERTIES))
 

@@ -8,10 +8,10 @@ from types import FrameType
 from typing import Any, NoReturn, Self
 
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc.system import CHIP
 from ascend_jit.base.errors import KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.source_lines import span_of
+from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.machine.cores import current_core
 from ascend_jit.pyasc.control import unrolled
 from ascend_jit.pyasc.dtypes import DataType, require_dtype
@@ -201,7 +201,7 @@ class TPipe(_Wrapper):
         except KernelError as error:
             # pyasc's own programs reserve buffers past UB's end, and never touch those.
             size = as_int(num if len is None else len, "len")
-            if error.code != "on-chip-overflow" or size > CHIP.ub_bytes:
+            if error.code != "on-chip-overflow" or size > DEFAULT_CHIP.ub_bytes:
                 raise
             message = f"{error.message} Using that buffer is an error."
             current_core().launch.warn_once("on-chip-overcommitted", message)

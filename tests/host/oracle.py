@@ -35,7 +35,7 @@ def problems(draw):
     )
 
 
-def broken_rules(p, t, l1=524032, l0c=131072):
+def broken_rules(p, t, l1=524288, l0c=131072):
     """The names of the rules that tiling `t` breaks. Its sizes and steps must be positive."""
     s = BITS[p.dtype] / 8
     c0 = int(32 / s)
@@ -44,6 +44,7 @@ def broken_rules(p, t, l1=524032, l0c=131072):
     a_load, b_load = t.stepM * t.stepKa, t.stepN * t.stepKb
     trimmed = s == 4 and t.baseK % 16 == 8 and b_load < t.depthB1 < 2 * b_load
     k_blocks = ceil_div(sk, t.baseK)
+    copies = 2 if t.dbL0A == t.dbL0B == 2 else 1
     holds = {
         "R2": {t.isBias, t.iterateOrder} <= {0, 1} and {t.dbL0A, t.dbL0B, t.dbL0C} <= {1, 2},
         "R3": t.usedCoreNum <= 48,
@@ -52,8 +53,8 @@ def broken_rules(p, t, l1=524032, l0c=131072):
         and sn <= ceil_div(p.n, 16) * 16
         and (sk == p.k or (sk % c0 == 0 and sk < p.k + c0)),
         "R6": t.baseM % 16 == t.baseN % 16 == t.baseK % c0 == 0,
-        "R7": t.baseM * t.baseK * s * t.dbL0A <= 65536,
-        "R8": t.baseN * t.baseK * s * t.dbL0B <= 65536,
+        "R7": t.baseM * t.baseK * s * copies <= 65536,
+        "R8": t.baseN * t.baseK * s * copies <= 65536,
         "R9": t.baseM * t.baseN * 4 * t.dbL0C <= l0c,
         "R10": not t.isBias or t.baseN <= 256,
         "R11": (t.baseM * t.depthA1 + t.baseN * t.depthB1) * t.baseK * s + bias <= l1,

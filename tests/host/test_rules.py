@@ -88,8 +88,13 @@ def test_a_tiling_for_another_problem_is_reported():
 def test_a_hand_tiling_for_the_norm_template_may_leave_fields_at_zero():
     tiling = changed(stepKa=0, stepKb=0, dbL0A=0, dbL0B=0, dbL0C=0, depthA1=3)
     assert check_tiling(PROBLEM, tiling, template="norm") == on_one_core(tiling, mdl=False) == []
-    assert rules(check_tiling(PROBLEM, tiling)) == {"R1", "R2"}
-    assert rules(on_one_core(tiling, mdl=True)) == {"R1"}
+    assert rules(check_tiling(PROBLEM, tiling)) == rules(on_one_core(tiling, mdl=True)) == {"R1"}
+
+
+def test_a_flag_left_at_zero_is_reported_where_a_chip_would_overflow():
+    assert check_tiling(PROBLEM, changed(dbL0A=0, dbL0B=0, dbL0C=0)) == []
+    tiling = changed(baseK=128, depthA1=1, depthB1=1, stepKa=1, stepKb=1, dbL0A=0)
+    assert rules(check_tiling(PROBLEM, tiling)) == {"R2"}
 
 
 def test_a_core_doubles_l0_only_if_both_flags_say_so():
