@@ -157,8 +157,8 @@ def _check_workspace_write(
 ) -> None:
     core = current_core()
     if core.objects and not launch.cube_only and core.sys_workspace is not None:
-        offset = region.start - pointer.buffer.start - core.sys_workspace._offset
-        if core.sys_workspace._buffer is pointer.buffer and 0 <= offset < _SYSTEM_BYTES:
+        offset = region.start - pointer.buffer.start - core.sys_workspace.offset
+        if core.sys_workspace.buffer is pointer.buffer and 0 <= offset < _SYSTEM_BYTES:
             launch.warn_once(
                 "system-workspace-written",
                 f"{call} writes at byte {offset} of the system workspace, whose {_SYSTEM_BYTES} "

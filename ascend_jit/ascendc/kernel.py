@@ -52,15 +52,15 @@ class Kernel:
         if not callable(function) or _never_starts(function):
             raise InputError("bad-kernel", f"@kernel needs a plain function, not {function!r}.")
         functools.update_wrapper(self, function)
-        self._function = function
-        self._name = getattr(function, "__name__", "kernel")
-        self._mode = mode
-        self._mc2_operator = ""  # the name of the one that OP_ADD has given this kernel to
+        self.function = function
+        self.name = getattr(function, "__name__", "kernel")
+        self.mode = mode
+        self.mc2_operator = ""  # the name of the one that OP_ADD has given this kernel to
         self._have_workspace = as_flag(have_workspace, "have_workspace")
-        self._signature = inspect.signature(function)
+        self.signature = inspect.signature(function)
         self._positional = [
             name
-            for name, parameter in self._signature.parameters.items()
+            for name, parameter in self.signature.parameters.items()
             if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
 
@@ -75,23 +75,23 @@ class Kernel:
         return functools.partial(self._launch, blocks)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
-        raise InputError("bad-launch", f"Give the number of blocks: {self._name}[blockDim](...).")
+        raise InputError("bad-launch", f"Give the number of blocks: {self.name}[blockDim](...).")
 
     def _launch(self, block_dim: int, /, *arguments: Any, **keywords: Any) -> None:
-        if self._mc2_operator:
+        if self.mc2_operator:
             raise direct_launch(
-                f"{self._name} is the kernel of the MC2 operator {self._mc2_operator}"
+                f"{self.name} is the kernel of the MC2 operator {self.mc2_operator}"
             )
         names = self._names_of(arguments, keywords)
         values = list(map(_to_device, names, (*arguments, *keywords.values())))
         workspace = values[names.index("workspace")] if "workspace" in names else None
         try:
-            Launch(block_dim, self._mode, self._body(values, workspace, [*keywords])).run()
+            Launch(block_dim, self.mode, self.body(values, workspace, [*keywords])).run()
         except ZeroDivisionError as error:
             blame_unfilled_tiling(values, error)
             raise
 
-    def _body(
+    def body(
         self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()
     ) -> Callable[[Core], None]:
         """What each core runs. The last of `values` go by the names in `keywords`."""
@@ -99,7 +99,7 @@ class Kernel:
         split = len(values) - len(keywords)
         has_workspace = self._have_workspace and isinstance(workspace, GmAddress)
         if has_workspace:
-            workspace._buffer.is_workspace = True
+            workspace.buffer.is_workspace = True
 
         def run_core(core: Core) -> None:
             own = values.copy()
@@ -107,20 +107,20 @@ class Kernel:
                 own[i] = copy.copy(own[i])
             if has_workspace:
                 core.sys_workspace = workspace
-            self._function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
+            self.function(*own[:split], **dict(zip(keywords, own[split:], strict=True)))
 
         return run_core
 
     def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
         """The parameter that each argument goes to."""
         names = self._positional
-        if not keywords and len(arguments) == len(names) == len(self._signature.parameters):
+        if not keywords and len(arguments) == len(names) == len(self.signature.parameters):
             return names
         try:
-            self._signature.bind(*arguments, **keywords)
+            self.signature.bind(*arguments, **keywords)
         except TypeError as error:
-            parameters = ", ".join(self._signature.parameters)
-            raise InputError("bad-launch", f"{self._name}({parameters}): {error}.") from None
+            parameters = ", ".join(self.signature.parameters)
+            raise InputError("bad-launch", f"{self.name}({parameters}): {error}.") from None
         extra = [f"argument {i + 1}" for i in range(len(names), len(arguments))]
         return [*names[: len(arguments)], *extra, *keywords]
 

@@ -25,9 +25,9 @@ class _Reservation:
     def __init__(self, position: TPosition) -> None:
         self._position = as_enum(TPosition, position, "The position")
         self._space = SPACES.get(self._position, "GM")
-        self._name = f"{type(self).__name__}<{self._position.name}>"
+        self.name = f"{type(self).__name__}<{self._position.name}>"
         if self._space == "GM":
-            raise unsupported(f"A {self._name}", "Use a position in UB, L1 or CO1.")
+            raise unsupported(f"A {self.name}", "Use a position in UB, L1 or CO1.")
         self._core: Core | None = None
         self._buffers: list[Buffer | None] = []
         self._start = self._size = 0
@@ -35,7 +35,7 @@ class _Reservation:
     def _reserve(self, core: Core, count: int, size: int) -> None:
         if self._core is core:
             raise KernelError(
-                "call-order", f"InitBuffer has sized this {self._name} already. Call it once."
+                "call-order", f"InitBuffer has sized this {self.name} already. Call it once."
             )
         self._core, self._buffers, self._size = core, [None] * count, size
         self._start = core.on_chip_used.get(self._space, 0)
@@ -56,7 +56,7 @@ class _Reservation:
         if needed <= capacity:
             return None
         return (
-            f"buffer {index + 1} of this {self._name}, of {self._size} bytes each after {before} "
+            f"buffer {index + 1} of this {self.name}, of {self._size} bytes each after {before} "
             f"already taken, needs {needed} bytes of {self._space}, which has {capacity}. Use "
             "fewer or smaller buffers."
         )
@@ -65,14 +65,14 @@ class _Reservation:
         if self._core is not current_core():
             raise KernelError(
                 "call-order",
-                f"{call} uses a {self._name} that has no memory on this core. Call "
+                f"{call} uses a {self.name} that has no memory on this core. Call "
                 "pipe.InitBuffer on it first.",
             )
 
     def _buffer(self, index: int, call: str) -> Buffer:
         if self._buffers[index] is None and (fault := self._overflow(index)):
             raise KernelError("on-chip-overflow", f"{call}: {fault}")
-        buffer = self._buffers[index] or OnChipBuffer(self._name, self._space, self._size)
+        buffer = self._buffers[index] or OnChipBuffer(self.name, self._space, self._size)
         self._buffers[index] = buffer
         return buffer
 
@@ -111,7 +111,7 @@ class TQue(_Reservation):
         raise KernelError(
             "deadlock",
             f"AllocTensor waits for a free buffer, and this core holds all {count} of the "
-            f"{self._name}. Call FreeTensor first, or give InitBuffer more buffers.",
+            f"{self.name}. Call FreeTensor first, or give InitBuffer more buffers.",
         )
 
     def EnQue(self, tensor: LocalTensor) -> bool:
@@ -119,7 +119,7 @@ class TQue(_Reservation):
         if len(self._queued) == self._depth:
             raise KernelError(
                 "call-order",
-                f"EnQue finds the {self._name} full at its depth of {self._depth}, and a chip "
+                f"EnQue finds the {self.name} full at its depth of {self._depth}, and a chip "
                 "would drop the tensor. Call DeQue first, or raise the depth.",
             )
         self._queued.append(buffer)
@@ -129,7 +129,7 @@ class TQue(_Reservation):
         self._require_sized("DeQue")
         if not self._queued:
             raise KernelError(
-                "deadlock", f"DeQue waits for a tensor, and the {self._name} is empty. EnQue first."
+                "deadlock", f"DeQue waits for a tensor, and the {self.name} is empty. EnQue first."
             )
         return _whole(self._queued.popleft(), dtype)
 
@@ -158,7 +158,7 @@ class TQue(_Reservation):
             state = "is still queued" if buffer in self._queued else "it has not handed out"
             raise KernelError(
                 "call-order",
-                f"{call} gives the {self._name} a tensor that {state}. The order is AllocTensor, "
+                f"{call} gives the {self.name} a tensor that {state}. The order is AllocTensor, "
                 "EnQue, DeQue and FreeTensor, once each and all on one queue.",
             )
         return buffer
@@ -200,7 +200,7 @@ class TBuf(_Reservation):
         if offset < 0 or not 0 <= count <= tensor.GetSize():
             raise KernelError(
                 "out-of-bounds",
-                f"The {self._name} has {self._size} bytes, and {count} {kind} elements from byte "
+                f"The {self.name} has {self._size} bytes, and {count} {kind} elements from byte "
                 f"{offset} do not fit. Give InitBuffer more.",
             )
         tensor.SetSize(count)

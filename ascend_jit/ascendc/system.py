@@ -86,7 +86,7 @@ def _vectors_left_early(core: Core) -> bool:
 def SetSysWorkspace(workspace: GmAddress) -> None:
     """Name the system workspace, in a kernel whose launch does not."""
     current_core().sys_workspace = require_address(workspace, "SetSysWorkspace")
-    workspace._buffer.is_workspace = True
+    workspace.buffer.is_workspace = True
 
 
 SetSysWorkSpace = SetSysWorkspace  # Ascend C has both spellings
@@ -121,7 +121,7 @@ def require_sys_workspace(workspace: Any) -> None:
             "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace`, or call "
             "SetSysWorkspace; then register with GetSysWorkSpacePtr().",
         )
-    buffer, offset = workspace._buffer, workspace._offset
+    buffer, offset = workspace.buffer, workspace.offset
     given = max(buffer.end - buffer.start - offset, 0) if offset >= 0 else 0
     if given < needed:
         raise KernelError(

@@ -100,8 +100,8 @@ class GlobalTensor(Tensor):
 
     def SetGlobalBuffer(self, buffer: GmAddress, bufferSize: int | None = None) -> None:
         """Point the tensor at an address. `bufferSize` counts elements."""
-        memory = require_address(buffer, "SetGlobalBuffer")._buffer
-        address = memory.start + buffer._offset
+        memory = require_address(buffer, "SetGlobalBuffer").buffer
+        address = memory.start + buffer.offset
         declared = None if bufferSize is None else as_int(bufferSize, "bufferSize")
         self._pointer = Pointer(memory, self._dtype, address, declared, address)
         given = memory.array.dtype

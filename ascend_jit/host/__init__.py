@@ -1,7 +1,6 @@
 """The host side of Ascend C's Matmul: the platform, the tiling classes and `TCubeTiling`."""
 
 from ascend_jit.base.enums import CubeFormat, DataType, TPosition
-from ascend_jit.host.batch import BatchMatmulTiling
 from ascend_jit.host.check import check_tiling
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.enums import (
@@ -13,10 +12,14 @@ from ascend_jit.host.enums import (
     SocVersion,
 )
 from ascend_jit.host.make import make_tiling
-from ascend_jit.host.multi_core import MultiCoreMatmulTiling
 from ascend_jit.host.platform import PlatformAscendC, PlatformAscendCManager, PlatformInfo
 from ascend_jit.host.rules import Violation
-from ascend_jit.host.single_core import MatmulApiTiling, MatmulConfigParams
+from ascend_jit.host.tiling_classes import (
+    BatchMatmulTiling,
+    MatmulApiTiling,
+    MatmulConfigParams,
+    MultiCoreMatmulTiling,
+)
 from ascend_jit.host.tiling_data import TilingData
 from ascend_jit.host.tiling_files import load_tiling, load_tilings, save_tiling
 

@@ -110,10 +110,8 @@ class TCubeTiling(Struct):
                 f"A TCubeTiling takes {TILING_BYTES} bytes ({PYASC_TILING_BYTES} from pyasc), not "
                 f"{len(raw)}. If it is nested in a struct of yours, declare that as a TilingData.",
             )
-        tiling = cls()
-        vars(tiling).update(
-            zip(FIELDS, _LAYOUT.unpack(raw.ljust(TILING_BYTES, b"\0")), strict=True)
-        )
+        tiling, values = cls(), _LAYOUT.unpack(raw.ljust(TILING_BYTES, b"\0"))
+        vars(tiling).update(zip(FIELDS, values, strict=True))
         return tiling
 
     def to_dict(self) -> dict[str, int]:

@@ -1,14 +1,17 @@
 """`make_tiling`: a problem's tiling in one call."""
 
-from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError
-from ascend_jit.base.integers import as_int
+from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host.check import as_problem
-from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.cube_tiling import Declared, TCubeTiling
 from ascend_jit.host.enums import MatrixTraverse
-from ascend_jit.host.multi_core import MultiCoreMatmulTiling
-from ascend_jit.host.platform import PlatformAscendC
+from ascend_jit.host.tiler.advice import working_setting
+from ascend_jit.host.tiler.plan import plan
+from ascend_jit.host.tiler.request import UNSET, Refusal, request_for
+from ascend_jit.host.tiling_classes import checked_pins
 
 
 def make_tiling(
@@ -20,34 +23,34 @@ def make_tiling(
     base_n: int | None = None,
     traverse: MatrixTraverse | str = MatrixTraverse.NOSET,
 ) -> TCubeTiling:
-    """Tile `problem` with `MultiCoreMatmulTiling`, on at most `cores` cores.
+    """Tile `problem` as `MultiCoreMatmulTiling` does, on at most `cores` cores.
 
     The default is every cube core. More than that means a MIX kernel, and counts vector cores.
-    `split_k` lets cores share K, and `base_m` and `base_n` pin the base block.
+    `split_k` lets cores share K. `base_m` and `base_n` pin the base block, in multiples of 16
+    elements. `traverse`, "FIRSTM" or "FIRSTN", pins the axis along which `Iterate` advances first.
+    Raises `InputError` with the code "no-tiling" if the pins allow none.
     """
-    platform = PlatformAscendC(as_problem(problem).soc)
-    cube_cores, vector_cores = platform.GetCoreNumAic(), platform.GetCoreNumAiv()
-    offered = cube_cores if cores is None else as_int(cores, "cores")
-    if not 1 <= offered <= vector_cores:
+    chip = find_chip(as_problem(problem).soc)
+    offered = chip.cube_cores if cores is None else int(as_int(cores, "cores"))
+    if not 1 <= offered <= chip.vector_cores:
         raise InputError(
             "bad-core-count",
-            f"cores is {offered}, but {problem.soc} has {cube_cores} cube cores, and "
-            f"{vector_cores} vector cores for a MIX kernel. Use 1 to {vector_cores}.",
+            f"cores is {offered}, but {problem.soc} has {chip.cube_cores} cube cores, and "
+            f"{chip.vector_cores} vector cores for a MIX kernel. Use 1 to {chip.vector_cores}.",
         )
-    tiler = MultiCoreMatmulTiling(platform)
-    tiler.SetDim(offered)
-    tiler.SetAType(TPosition.GM, CubeFormat[problem.a_format], problem.dtype, problem.trans_a)
-    tiler.SetBType(TPosition.GM, CubeFormat[problem.b_format], problem.dtype, problem.trans_b)
-    tiler.SetCType(TPosition.GM, CubeFormat[problem.c_format], problem.out_dtype)
-    if problem.bias_dtype:
-        tiler.SetBiasType(TPosition.GM, CubeFormat.ND, problem.bias_dtype)
-        tiler.SetBias(True)
-    tiler.SetShape(problem.m, problem.n, problem.k)
-    tiler.SetTraverse(traverse)
-    tiler.SetSplitK(split_k)
-    pins = (-1 if base_m is None else base_m, -1 if base_n is None else base_n)
+    order, splits_k = as_enum(MatrixTraverse, traverse, "traverse"), as_flag(split_k, "split_k")
+    request = request_for(problem, traverse=order, cores=offered, split_k=splits_k)
+    if base_m is not None or base_n is not None:
+        pins = (UNSET if side is None else side for side in (base_m, base_n, None))
+        try:
+            m, n, _ = checked_pins(request.dtype, *pins)
+        except Refusal as refusal:
+            raise InputError("no-tiling", str(refusal)) from None
+        request = request._replace(base_m=m, base_n=n)
     tiling = TCubeTiling()
-    if tiler.SetFixSplit(*pins) == -1 or tiler.GetTiling(tiling) == -1:
-        raise InputError("no-tiling", tiler.last_error)
-    tiling.declare(tiling.declared._replace(has_column_scales=None))  # type: ignore[attr-defined]
+    try:
+        vars(tiling).update(plan(request), M=problem.m, N=problem.n, Ka=problem.k, Kb=problem.k)
+    except Refusal as refusal:
+        raise InputError("no-tiling", f"{refusal} {working_setting(request, chip)}") from None
+    tiling.declare(Declared((request.a, request.b, request.c), request.bias, None))
     return tiling

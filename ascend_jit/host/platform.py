@@ -1,14 +1,15 @@
 """What host code can ask about a chip: its cores, its memories and its workspace."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_int, ceil_div
-from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, find_chip
+from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, Chip, find_chip
 from ascend_jit.host.enums import CoreMemType, SocVersion
+from ascend_jit.host.structs import as_int32
 
 DEFAULT_CHIP = find_chip(DEFAULT_SOC)
 _BYTES_PER_CYCLE = {CoreMemType.L2: 110, CoreMemType.HBM: 32}  # nominal, alike on A2 and A3
@@ -143,3 +144,28 @@ class PlatformAscendCManager:
                 f"{asked._chip.name}. Use {asked!r} for a second chip.",
             )
         return cls._instance
+
+
+def chip_of(platform: Any) -> Chip:
+    """The chip that a tiler plans for, given what its constructor takes."""
+    if platform is None:
+        return DEFAULT_CHIP
+    if isinstance(platform, PlatformAscendC):
+        return platform._chip
+    if not isinstance(platform, PlatformInfo):
+        raise InputError(
+            "bad-argument",
+            f'A tiler takes a PlatformAscendC, such as PlatformAscendC("{DEFAULT_SOC}"), a '
+            f"PlatformInfo or nothing, not {shorten(platform)}.",
+        )
+    version = as_enum(SocVersion, platform.socVersion, "socVersion")
+    if version is not SocVersion.ASCEND910B:
+        raise unsupported(f"The chip {version.name}", "Use ASCEND910B, which covers A2 and A3.")
+    return replace(
+        DEFAULT_CHIP,
+        l1_bytes=as_int32(platform.l1Size, "l1Size"),
+        l0c_bytes=as_int32(platform.l0CSize, "l0CSize"),
+        ub_bytes=as_int32(platform.ubSize, "ubSize"),
+        l0a_bytes=as_int32(platform.l0ASize, "l0ASize"),
+        l0b_bytes=as_int32(platform.l0BSize, "l0BSize"),
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, Self, overload
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import as_int
+from ascend_jit.base.integers import INT32_MAX, as_int
 
 
 class Struct(ABC):
@@ -88,6 +88,15 @@ def _add_accessor_pair(owner: type, name: str) -> None:
 
     setattr(owner, f"get_{name}", get_field)
     setattr(owner, f"set_{name}", set_field)
+
+
+def as_int32(value: Any, name: str) -> int:
+    number = int(as_int(value, name))
+    if abs(number) > INT32_MAX:
+        raise InputError(
+            "bad-argument", f"{name} is {shorten(number)}, but an int32 ends at {INT32_MAX}."
+        )
+    return number
 
 
 def as_bytes(data: Any) -> bytes:

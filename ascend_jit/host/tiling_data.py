@@ -96,6 +96,26 @@ class TilingData(Struct):
         __setattr__ = _assign
 
 
+def size_of(struct: type[TilingData]) -> int:
+    """The bytes of a struct's fields, without the padding to 8 that `GetDataSize` adds."""
+    return struct._layout.itemsize
+
+
+def offsetof(struct: Any, member: str) -> int:
+    """The byte at which a member, such as "mc2CcTiling" or "inner.cc", starts in its struct."""
+    offset = 0
+    for name in str(member).split("."):
+        owner = struct if isinstance(struct, type) else type(struct)
+        if not issubclass(owner, TilingData):
+            raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
+        if name not in owner._fields:
+            raise unknown_field(owner.__name__, name, owner._fields)
+        assert owner._layout.fields is not None
+        offset += owner._layout.fields[name][1]
+        struct = getattr(owner._fields[name], "struct", None)
+    return offset
+
+
 @dataclass(frozen=True)
 class _Number:
     """A field that reads as a Python int, float or bool."""

@@ -122,14 +122,14 @@ class OnChipBuffer(Buffer):
 class GmAddress:
     """What a kernel receives for an array: C++'s `GM_ADDR`. Adding to it counts bytes."""
 
-    __slots__ = ("_buffer", "_offset")
+    __slots__ = ("buffer", "offset")
 
     def __init__(self, buffer: Buffer, offset: int = 0) -> None:
-        self._buffer = buffer
-        self._offset = offset
+        self.buffer = buffer
+        self.offset = offset
 
     def __add__(self, byte_count: int) -> "GmAddress":
-        return GmAddress(self._buffer, self._offset + as_int(byte_count, "An address offset"))
+        return GmAddress(self.buffer, self.offset + as_int(byte_count, "An address offset"))
 
     __radd__ = __add__
 
@@ -137,4 +137,4 @@ class GmAddress:
         return self + -as_int(byte_count, "An address offset")
 
     def __repr__(self) -> str:
-        return f"<GM address: `{self._buffer.name}` + {self._offset} bytes>"
+        return f"<GM address: `{self.buffer.name}` + {self.offset} bytes>"

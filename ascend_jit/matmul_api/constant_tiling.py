@@ -178,7 +178,6 @@ def _derive(
         b=_operand(b),
         c=_operand(c),
         bias=bias.dtype if config.enableSetBias else None,
-        has_column_scales=False,
         budget=replace(DEFAULT_CHIP, l1_bytes=l1),
         base_m=base.m,
         base_n=base.n,

@@ -4,7 +4,8 @@ from typing import Any
 
 from ascend_jit.base.enums import DataType
 from ascend_jit.base.missing import missing_name
-from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling, offsetof
+from ascend_jit.host.tiling_data import offsetof
+from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling
 from ascend_jit.mc2.enums import (
     GRAPH_FAILED,
     GRAPH_SUCCESS,

@@ -10,7 +10,7 @@ from ascend_jit.base.dtypes import DType, as_dtype, int4
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.packing import pack_int4
 from ascend_jit.mc2.enums import Option
-from ascend_jit.mc2.prototype import OpAttrDef, OpParamDef, read_attribute
+from ascend_jit.mc2.prototype import Attribute, Parameter, read_attribute
 
 
 class Given(NamedTuple):
@@ -24,21 +24,21 @@ class Given(NamedTuple):
 class Arguments(NamedTuple):
     """One rank's part of a call."""
 
-    tensors: dict[OpParamDef, list[Given]]  # an omitted one has none, and a DYNAMIC one several
-    attributes: dict[OpAttrDef, Any]
+    tensors: dict[Parameter, list[Given]]  # an omitted one has none, and a DYNAMIC one several
+    attributes: dict[Attribute, Any]
     column: int
 
 
 def bind(
     operator: str,
-    tensors: list[OpParamDef],
-    attributes: list[OpAttrDef],
+    tensors: list[Parameter],
+    attributes: list[Attribute],
     positional: tuple[Any, ...],
     keywords: dict[str, Any],
 ) -> tuple[list[Any], list[Any]]:
     """The values of the tensors and of the attributes. An output may share an input's name."""
-    names = list(dict.fromkeys(tensor._name for tensor in tensors))
-    known = [*names, *(attribute._name for attribute in attributes)]
+    names = list(dict.fromkeys(tensor.name for tensor in tensors))
+    known = [*names, *(attribute.name for attribute in attributes)]
     given, fault = dict(zip(names, positional, strict=False)), ""
     if len(positional) > len(names):
         fault = f"got {len(positional)} tensors; attributes go by name"
@@ -46,10 +46,10 @@ def bind(
         if name in given or name not in known:
             fault = f"got {name} twice" if name in given else f"has no {shorten(name)}"
         given[name] = value
-    declarations: list[OpParamDef | OpAttrDef] = [*tensors, *attributes]
+    declarations: list[Parameter | Attribute] = [*tensors, *attributes]
     for declared in declarations:
-        if given.get(declared._name) is None and declared._option is not Option.OPTIONAL:
-            fault = fault or f"needs {declared._name}"
+        if given.get(declared.name) is None and declared.option is not Option.OPTIONAL:
+            fault = fault or f"needs {declared.name}"
     if fault:
         form = ", ".join([*names, *(f"{name}=" for name in known[len(names) :])])
         raise InputError(
@@ -57,25 +57,25 @@ def bind(
             f"{operator} {fault}. Call it as ({form}), with outputs that you have allocated and "
             "None for an optional tensor that you omit.",
         )
-    values = [given.get(a._name) for a in attributes]
-    return [given.get(tensor._name) for tensor in tensors], [
-        a._default if value is None else value for a, value in zip(attributes, values, strict=True)
+    values = [given.get(a.name) for a in attributes]
+    return [given.get(tensor.name) for tensor in tensors], [
+        a.default if value is None else value for a, value in zip(attributes, values, strict=True)
     ]
 
 
 def by_rank(
-    tensors: list[OpParamDef], given: list[Any], attributes: list[OpAttrDef], values: list[Any]
+    tensors: list[Parameter], given: list[Any], attributes: list[Attribute], values: list[Any]
 ) -> list[tuple[list[Any], list[Any]]]:
     """Split an MC2 call. Tensors are lists by rank, and a plain attribute may be one too."""
-    lists = {t._name: value for t, value in zip(tensors, given, strict=True) if value is not None}
+    lists = {t.name: value for t, value in zip(tensors, given, strict=True) if value is not None}
     for attribute, value in zip(attributes, values, strict=True):
-        if isinstance(value, list | tuple) and not attribute._kind.startswith("List"):
-            lists[attribute._name] = value
+        if isinstance(value, list | tuple) and not attribute.kind.startswith("List"):
+            lists[attribute.name] = value
     return [
         (
-            [lists[t._name][rank] if t._name in lists else None for t in tensors],
+            [lists[t.name][rank] if t.name in lists else None for t in tensors],
             [
-                value[rank] if attribute._name in lists else value
+                value[rank] if attribute.name in lists else value
                 for attribute, value in zip(attributes, values, strict=True)
             ],
         )
@@ -100,34 +100,34 @@ def count_ranks(lists: dict[str, Any]) -> int:
 
 
 def check_arguments(
-    tensors: list[OpParamDef], given: list[Any], attributes: list[OpAttrDef], values: list[Any]
+    tensors: list[Parameter], given: list[Any], attributes: list[Attribute], values: list[Any]
 ) -> Arguments:
     checked = {t: _tensors_of(t, value) for t, value in zip(tensors, given, strict=True)}
-    read = {a: read_attribute(a._kind, v, a._name) for a, v in zip(attributes, values, strict=True)}
+    read = {a: read_attribute(a.kind, v, a.name) for a, v in zip(attributes, values, strict=True)}
     return Arguments(checked, read, _column_of(checked))
 
 
-def _tensors_of(declared: OpParamDef, value: Any) -> list[Given]:
-    name = declared._name
-    if declared._option is Option.DYNAMIC:
+def _tensors_of(declared: Parameter, value: Any) -> list[Given]:
+    name = declared.name
+    if declared.option is Option.DYNAMIC:
         if not isinstance(value, list | tuple):
             raise InputError("bad-call", f"{name} is DYNAMIC; pass a list of tensors.")
         return [_given(declared, entry, f"{name}[{i}]") for i, entry in enumerate(value)]
-    if value is None and declared._option is Option.REQUIRED:
+    if value is None and declared.option is Option.REQUIRED:
         raise InputError("bad-call", f"{name} is REQUIRED; pass a tensor, not None.")
     return [] if value is None else [_given(declared, value, name)]
 
 
-def _given(declared: OpParamDef, value: Any, name: str) -> Given:
+def _given(declared: Parameter, value: Any, name: str) -> Given:
     view = as_array(value, name)
     dtype = as_dtype(view.dtype, f"{name}'s dtype")
-    if declared._is_output and not view.flags.writeable:
+    if declared.is_output and not view.flags.writeable:
         raise InputError("bad-array", f"{name} is an output, and read-only. Pass a writable array.")
-    if declared._copies_views:
+    if declared.copies_views:
         view = dense(view)
     stored = view
     if not view.flags.c_contiguous:
-        if not declared._takes_views or min(view.strides) < 0:
+        if not declared.takes_views or min(view.strides) < 0:
             raise InputError(
                 "bad-array",
                 f"{name} is a view with shape {view.shape} and strides {view.strides}. Pass "
@@ -147,16 +147,16 @@ def _storage_of(view: Array) -> Array:
     return np.lib.stride_tricks.as_strided(view, (last // view.itemsize + 1,), (view.itemsize,))
 
 
-def _column_of(tensors: dict[OpParamDef, list[Given]]) -> int:
+def _column_of(tensors: dict[Parameter, list[Given]]) -> int:
     passed = [(declared, one.dtype) for declared, given in tensors.items() for one in given]
-    columns = range(len(next(iter(tensors))._dtypes) if tensors else 1)
+    columns = range(len(next(iter(tensors)).dtypes) if tensors else 1)
     for column in columns:
-        if all(declared._dtypes[column] is dtype for declared, dtype in passed):
+        if all(declared.dtypes[column] is dtype for declared, dtype in passed):
             return column
-    legal = (", ".join(declared._dtypes[c].name for declared, _ in passed) for c in columns)
+    legal = (", ".join(declared.dtypes[c].name for declared, _ in passed) for c in columns)
     raise InputError(
         "bad-dtype",
-        f"The call has {', '.join(f'{d._name} {dtype}' for d, dtype in passed)}, and the "
+        f"The call has {', '.join(f'{d.name} {dtype}' for d, dtype in passed)}, and the "
         f"prototype's lists pair by column. Use ({') or ('.join(dict.fromkeys(legal))}).",
     )
 
@@ -180,10 +180,10 @@ def keep_ranks_apart(ranks: Sequence[Arguments]) -> None:
                 break
             if other_rank == rank:
                 continue
-            if declared._is_output or other._is_output:
+            if declared.is_output or other.is_output:
                 raise InputError(
                     "shared-memory",
-                    f"Rank {rank}'s {declared._name} and rank {other_rank}'s {other._name} are "
+                    f"Rank {rank}'s {declared.name} and rank {other_rank}'s {other.name} are "
                     "the same memory. Allocate an output for each rank: [array] * n repeats one.",
                 )
             _protect(entries, index)

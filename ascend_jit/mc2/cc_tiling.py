@@ -9,7 +9,6 @@ from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.base.missing import missing_name
 from ascend_jit.host import TilingData
-from ascend_jit.host.structs import unknown_field
 from ascend_jit.mc2.enums import HcclCMDType, as_member
 from ascend_jit.mc2.prototype import read_attribute
 from ascend_jit.mc2.tiling_context import OP_LOGE
@@ -34,21 +33,6 @@ class Mc2CcTiling(TilingData):
     opType: np.uint16
     skipLocalRankCopy: np.uint16
     groupName: Annotated[Array, "uint8", NAME_BYTES]
-
-
-def offsetof(struct: Any, member: str) -> int:
-    """The byte at which a member, such as "mc2CcTiling" or "inner.cc", starts in its struct."""
-    offset = 0
-    for name in str(member).split("."):
-        owner = struct if isinstance(struct, type) else type(struct)
-        if not issubclass(owner, TilingData):
-            raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
-        if name not in owner._fields:
-            raise unknown_field(owner.__name__, name, owner._fields)
-        assert owner._layout.fields is not None
-        offset += owner._layout.fields[name][1]
-        struct = getattr(owner._fields[name], "struct", None)
-    return offset
 
 
 class Mc2CcTilingConfig:

@@ -100,9 +100,9 @@ def side_at(
     address: GmAddress, dtype: DType, offsets: Sequence[int], counts: Sequence[int]
 ) -> Side:
     """Offsets and counts are in elements."""
-    start = address._buffer.start + address._offset
+    start = address.buffer.start + address.offset
     return Side(
-        address._buffer,
+        address.buffer,
         [start + offset * dtype.size for offset in offsets],
         [count * dtype.size for count in counts],
     )

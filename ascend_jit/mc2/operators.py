@@ -21,10 +21,10 @@ from ascend_jit.machine.memory import Buffer, GmAddress
 from ascend_jit.mc2.arguments import Arguments, bind, by_rank, check_arguments, keep_ranks_apart
 from ascend_jit.mc2.cc_tiling import encoded
 from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
-from ascend_jit.mc2.prototype import OpDef, OpParamDef, bad_prototype, check_prototype, tensors_for
+from ascend_jit.mc2.prototype import OpDef, Parameter, Prototype, bad_prototype, prototype_of
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
 from ascend_jit.mc2.server import Communicator, Polls, Server
-from ascend_jit.mc2.tiling_context import TilingContext, logged
+from ascend_jit.mc2.tiling_context import TilingContext, logged, results_of
 
 _CONFIG_NAMES = {"Atlas A2": "ascend910b", "Atlas A3": "ascend910_93"}
 _MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 32}  # in a communicator
@@ -39,8 +39,7 @@ def OP_ADD(definition: type[OpDef], kernel: Kernel | None = None) -> "Operator":
         raise bad_prototype(f"OP_ADD takes a subclass of OpDef, not {shorten(definition)}.")
     name, caller = definition.__name__, sys._getframe(1)
     takes_name = bool(inspect.signature(definition.__init__).parameters.keys() - {"self"})
-    prototype = definition(name) if takes_name else definition()
-    check_prototype(prototype, name)
+    prototype = prototype_of(definition(name) if takes_name else definition())
     kernel_name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
     if kernel is None:
         kernel = caller.f_locals.get(kernel_name) or caller.f_globals.get(kernel_name)
@@ -55,10 +54,9 @@ class Operator:
     """
 
     def __init__(
-        self, prototype: OpDef, kernel_name: str, kernel: Any, scope: Mapping[str, Any]
+        self, prototype: Prototype, kernel_name: str, kernel: Any, scope: Mapping[str, Any]
     ) -> None:
-        self._prototype, self._name = prototype, type(prototype).__name__
-        self._groups = [prototype._attributes[name] for name in prototype._mc2._groups or ()]
+        self._prototype, self._name, self._groups = prototype, prototype.name, prototype.groups
         self._kernel_name, self._scope = kernel_name, scope
         self._kernel = None if kernel is None else self._adopt(kernel)
 
@@ -74,8 +72,8 @@ class Operator:
         tilings = []
         for rank, arguments in enumerate(ranks):
             own = {name: sizes[name] for name in self._group_names(arguments)}
-            with self._blaming(rank):
-                tilings.append(self._tile(kernel, TilingContext(self._name, chip, arguments, own)))
+            with self._locating_errors(rank):
+                tilings.append(self._tile(kernel, chip, arguments, own))
         require_memory(sum(tiled.workspace_bytes for tiled in tilings), "This call's workspace")
 
         polls = Polls()
@@ -99,35 +97,34 @@ class Operator:
                 f"{self._name}'s kernel is {shorten(kernel)}. Define {self._kernel_name} with "
                 f"@kernel where OP_ADD is called, or pass one: OP_ADD({self._name}, kernel)."
             )
-        names = [*self._prototype._inputs, *self._prototype._outputs, "workspace", "tiling"]
+        names = [*self._prototype.tensor_names, "workspace", "tiling"]
         try:
-            kernel._signature.bind(*names)
+            kernel.signature.bind(*names)
         except TypeError:
             raise bad_prototype(
-                f"{kernel._name} takes ({', '.join(kernel._signature.parameters)}), and "
+                f"{kernel.name} takes ({', '.join(kernel.signature.parameters)}), and "
                 f"{self._name} passes ({', '.join(names)}). Attributes go in the tiling data."
             ) from None
         if self._groups:
-            kernel._mc2_operator = self._name
+            kernel.mc2_operator = self._name
         return kernel
 
     def _arguments(
         self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
     ) -> list[Arguments]:
-        configs, family = self._prototype._ai_core._configs, _CONFIG_NAMES[chip.family]
+        configs, family = self._prototype.tensors, _CONFIG_NAMES[chip.family]
         if family not in configs:
             raise InputError(
                 "bad-call",
                 f"{self._name} is built for {', '.join(configs)}, and {chip.name} is an "
                 f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
             )
-        tensors = tensors_for(self._prototype, configs[family])
-        attributes = list(self._prototype._attributes.values())
+        tensors, attributes = configs[family], self._prototype.attributes
         given, values = bind(self._name, tensors, attributes, positional, keywords)
         parts = by_rank(tensors, given, attributes, values) if self._groups else [(given, values)]
         ranks = []
         for rank, (given, values) in enumerate(parts):
-            with self._blaming(rank):
+            with self._locating_errors(rank):
                 ranks.append(check_arguments(tensors, given, attributes, values))
         keep_ranks_apart(ranks)
         return ranks
@@ -154,9 +151,11 @@ class Operator:
                 )
         return sizes
 
-    def _tile(self, kernel: Kernel, context: TilingContext) -> Tiled:
-        function, log = self._prototype._ai_core._tiling, list[str]()
-        assert function is not None
+    def _tile(
+        self, kernel: Kernel, chip: Chip, arguments: Arguments, sizes: dict[str, int]
+    ) -> Tiled:
+        context = TilingContext(self._name, chip, arguments, sizes)
+        function, log = self._prototype.tile, list[str]()
         token = logged.set(log)
         try:
             status = function(context)
@@ -167,19 +166,19 @@ class Operator:
             result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
             why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
             raise InputError("tiling-failed", f"{start} returned {result}. {why}")
-        blocks, mode, cubes = context.GetBlockDim(), kernel._mode, context._chip.cube_cores
+        blocks, mode, cubes = context.GetBlockDim(), kernel.mode, chip.cube_cores
         if not blocks:
             raise KernelError("bad-launch", f"{start} chose no cores. Call SetBlockDim.")
         if mode.cubes and (self._groups or not mode.cube_only) and blocks > cubes:
             raise KernelError(
                 "bad-launch",
                 f"{start} set blockDim to {blocks}. In MIX and in an MC2 operator, all the blocks "
-                f"must run at once, each on a cube core, and {context._chip.name} has {cubes}.",
+                f"must run at once, each on a cube core, and {chip.name} has {cubes}.",
             )
-        data, struct = context._tiling_bytes(), context._struct
+        data, struct, workspace_bytes = results_of(context)
         if struct is None and (annotated := _tiling_type(kernel)):
             struct = annotated.from_bytes(data)
-        return Tiled(blocks, context.GetTilingKey(), data, struct, context._workspace_bytes())
+        return Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes)
 
     def _launch_for(
         self,
@@ -190,27 +189,27 @@ class Operator:
         earlier: list[OperatorLaunch],
     ) -> OperatorLaunch:
         buffers = {
-            declared: [Buffer(declared._name, given.stored) for given in entries]
+            declared: [Buffer(declared.name, given.stored) for given in entries]
             for declared, entries in arguments.tensors.items()
         }
         workspace = GmAddress(Buffer("workspace", np.zeros(tiled.workspace_bytes, np.uint8)))
-        workspace._buffer.is_workspace = True
+        workspace.buffer.is_workspace = True
         tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
         values = [*map(_kernel_argument, buffers, buffers.values()), workspace, tiling]
         rank = f"Rank {len(earlier)}" if self._groups else ""
-        body, first = kernel._body(values, workspace), earlier[0] if earlier else None
-        launch = OperatorLaunch(tiled, kernel._mode, body, first, chip, rank)
-        inputs = [b.region for d, own in buffers.items() if not d._is_output for b in own]
+        body, first = kernel.body(values, workspace), earlier[0] if earlier else None
+        launch = OperatorLaunch(tiled, kernel.mode, body, first, chip, rank)
+        inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
         launch.results += [
             buffer
             for declared, own in buffers.items()
             for buffer in own
-            if declared._is_output and not any(map(buffer.region.may_overlap, inputs))
+            if declared.is_output and not any(map(buffer.region.may_overlap, inputs))
         ]
         return launch
 
     @contextmanager
-    def _blaming(self, rank: int) -> Iterator[None]:
+    def _locating_errors(self, rank: int) -> Iterator[None]:
         place = f"{self._name} on rank {rank}" if self._groups else self._name
         try:
             yield
@@ -222,16 +221,16 @@ class Operator:
             raise
 
 
-def _kernel_argument(declared: OpParamDef, buffers: list[Buffer]) -> Any:
+def _kernel_argument(declared: Parameter, buffers: list[Buffer]) -> Any:
     addresses = tuple(map(GmAddress, buffers))
-    if declared._option is Option.DYNAMIC:
+    if declared.option is Option.DYNAMIC:
         return addresses
     return addresses[0] if addresses else None
 
 
 def _tiling_type(kernel: Kernel) -> type[TilingData] | type[TCubeTiling] | None:
     """The struct that the kernel's last parameter is annotated with, if any."""
-    kind = [*kernel._signature.parameters.values()][-1].annotation
+    kind = [*kernel.signature.parameters.values()][-1].annotation
     if isinstance(kind, str):
-        kind = getattr(kernel._function, "__globals__", {}).get(kind)
+        kind = getattr(kernel.function, "__globals__", {}).get(kind)
     return kind if isinstance(kind, type) and issubclass(kind, TilingData | TCubeTiling) else None

@@ -2,8 +2,9 @@
 
 import keyword
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +21,41 @@ def bad_prototype(message: str) -> InputError:
     return InputError("bad-prototype", message)
 
 
+@dataclass(eq=False)
+class Parameter:
+    """A tensor, as its `OpParamDef` has declared it."""
+
+    name: str
+    is_output: bool
+    option: Option = Option.REQUIRED
+    dtypes: tuple[DType, ...] = ()
+    formats: tuple[enums.Format, ...] = ()
+    unknown_shape_formats: tuple[enums.Format, ...] = ()
+    takes_views: bool = False
+    copies_views: bool = False
+
+
+@dataclass(eq=False)
+class Attribute:
+    """An attribute, as its `OpAttrDef` has declared it."""
+
+    name: str
+    option: Option = Option.REQUIRED
+    kind: str = ""  # such as "Int" or "ListListInt"
+    default: Any = None
+
+
+class Prototype(NamedTuple):
+    """All that an `OpDef` has declared, once it has been checked."""
+
+    name: str
+    tensor_names: list[str]  # the inputs, and then the outputs
+    tensors: dict[str, list[Parameter]]  # in that order, for each family of chips
+    attributes: list[Attribute]
+    groups: list[Attribute]  # those that name a communicator
+    tile: Callable[[Any], Any]
+
+
 class _Builder:
     def __getattr__(self, name: str) -> Any:
         raise missing_name(type(self).__name__, name)
@@ -29,55 +65,54 @@ class OpParamDef(_Builder):
     """A tensor. Entry i of every tensor's lists together is one legal combination."""
 
     def __init__(self, name: str, is_output: bool) -> None:
-        self._name, self._is_output = _checked_name(name), is_output
-        self._option = Option.REQUIRED
-        self._dtypes: list[DType] = []
-        self._formats: list[enums.Format] = []
-        self._unknown_shape_formats: list[enums.Format] = []
-        self._takes_views = self._copies_views = False
+        self._declared = Parameter(_checked_name(name), is_output)
 
     def ParamType(self, option: Option) -> Self:
-        self._option = as_enum(Option, option, f"{self._name}'s ParamType")
+        """REQUIRED, the default; OPTIONAL, which a call may omit; or DYNAMIC, a list of tensors."""
+        self._declared.option = as_enum(Option, option, f"{self._declared.name}'s ParamType")
         return self
 
     def DataType(self, *types: Any) -> Self:
-        self._dtypes = [as_dtype(t, f"{self._name}'s DataType") for t in self._columns(types)]
+        """The tensor's type in each legal combination, as one list or as several arguments."""
+        name = f"{self._declared.name}'s DataType"
+        self._declared.dtypes = tuple(as_dtype(entry, name) for entry in self._columns(types))
         return self
 
     def Format(self, *formats: Any) -> Self:
-        self._formats = self._read_formats(formats)
+        """The tensor's format in each legal combination. The default is FORMAT_ND."""
+        self._declared.formats = self._read_formats(formats)
         return self
 
     def UnknownShapeFormat(self, *formats: Any) -> Self:
-        self._unknown_shape_formats = self._read_formats(formats)
+        """The formats for dynamic shapes, which count only if `Format` gives none."""
+        self._declared.unknown_shape_formats = self._read_formats(formats)
         return self
 
     def IgnoreContiguous(self) -> Self:
         """Hand a strided view to the operator as it lies in memory."""
-        self._takes_views, self._copies_views = True, False
+        self._declared.takes_views, self._declared.copies_views = True, False
         return self
 
     def AutoContiguous(self) -> Self:
         """Copy a strided input before the launch."""
-        if self._is_output:
-            raise bad_prototype(f"AutoContiguous is for inputs; drop it from {self._name}.")
-        self._takes_views, self._copies_views = False, True
+        tensor = self._declared
+        if tensor.is_output:
+            raise bad_prototype(f"AutoContiguous is for inputs; drop it from {tensor.name}.")
+        tensor.takes_views, tensor.copies_views = False, True
         return self
 
-    def _read_formats(self, formats: tuple[Any, ...]) -> list[enums.Format]:
-        name = f"{self._name}'s Format"
-        return [
-            as_member(enums.Format, "FORMAT_", getattr(entry, "name", entry), name)
-            for entry in self._columns(formats)
-        ]
+    def _read_formats(self, formats: tuple[Any, ...]) -> tuple[enums.Format, ...]:
+        name = f"{self._declared.name}'s Format"
+        entries = (getattr(entry, "name", entry) for entry in self._columns(formats))
+        return tuple(as_member(enums.Format, "FORMAT_", entry, name) for entry in entries)
 
     def _columns(self, given: tuple[Any, ...]) -> list[Any]:
         if len(given) != 1 or not isinstance(given[0], list | tuple | set | frozenset):
             return list(given)
         if isinstance(given[0], set | frozenset) and len(given[0]) > 1:
             raise bad_prototype(
-                f"{self._name} got a Python set, which loses the order of the columns. Write "
-                "C++'s {a, b} as [a, b]."
+                f"{self._declared.name} got a Python set, which loses the order of the columns. "
+                "Write C++'s {a, b} as [a, b]."
             )
         return list(given[0])
 
@@ -124,15 +159,14 @@ class OpAttrDef(_Builder):
     """An attribute. Its type's method takes the default, which an OPTIONAL one needs."""
 
     def __init__(self, name: str) -> None:
-        self._name = _checked_name(name)
-        self._option = Option.REQUIRED
-        self._kind = ""
-        self._default: Any = None
+        self._declared = Attribute(_checked_name(name))
 
     def AttrType(self, option: Option) -> Self:
-        self._option = as_enum(Option, option, f"{self._name}'s AttrType")
-        if self._option is Option.DYNAMIC:
-            raise bad_prototype(f"{self._name} is an attribute: make it REQUIRED or OPTIONAL.")
+        """REQUIRED, the default, or OPTIONAL."""
+        name = self._declared.name
+        self._declared.option = as_enum(Option, option, f"{name}'s AttrType")
+        if self._declared.option is Option.DYNAMIC:
+            raise bad_prototype(f"{name} is an attribute: make it REQUIRED or OPTIONAL.")
         return self
 
     def String(self, default: str | None = None) -> Self:
@@ -160,9 +194,9 @@ class OpAttrDef(_Builder):
         return self._typed("ListListInt", default)
 
     def _typed(self, kind: str, default: Any) -> Self:
-        name = f"The default of {self._name}"
-        self._kind = kind
-        self._default = None if default is None else read_attribute(kind, default, name)
+        name = f"The default of {self._declared.name}"
+        self._declared.kind = kind
+        self._declared.default = None if default is None else read_attribute(kind, default, name)
         return self
 
 
@@ -189,12 +223,16 @@ class _Tensors(_Builder):
 class OpAICoreConfig(_Tensors):
     """One chip's own declarations of tensors. Its flags steer only the graph compiler."""
 
-    def _graph_setting(self, *values: Any) -> Self:
+    def DynamicCompileStaticFlag(self, flag: bool = True) -> Self:
+        """A switch of the graph compiler, without effect on a single-operator call."""
         return self
 
-    DynamicCompileStaticFlag = DynamicFormatFlag = DynamicRankSupportFlag = _graph_setting
-    DynamicShapeSupportFlag = NeedCheckSupportFlag = PrecisionReduceFlag = _graph_setting
-    ExtendCfgInfo = _graph_setting
+    def ExtendCfgInfo(self, key: str = "", value: str = "") -> Self:
+        """A setting of the graph compiler, without effect on a single-operator call."""
+        return self
+
+    DynamicFormatFlag = DynamicRankSupportFlag = DynamicShapeSupportFlag = DynamicCompileStaticFlag
+    NeedCheckSupportFlag = PrecisionReduceFlag = DynamicCompileStaticFlag
 
 
 class OpAICoreDef(_Builder):
@@ -234,7 +272,8 @@ class OpMC2Def(_Builder):
         groups = self._groups = self._groups or []
         for name in names if isinstance(names, list | tuple) else [names]:
             attribute = self._attributes.get(name) if isinstance(name, str) else None
-            if not attribute or (attribute._kind, attribute._option) != ("String", Option.REQUIRED):
+            declared = attribute._declared if attribute else Attribute("")
+            if (declared.kind, declared.option) != ("String", Option.REQUIRED):
                 raise bad_prototype(
                     f"HcclGroup got {shorten(name)}, and takes the name of a required string "
                     'attribute, or a list of two. Declare it first: Attr("group")'
@@ -289,48 +328,53 @@ def _checked_name(name: Any) -> str:
     return name
 
 
-def tensors_for(definition: OpDef, config: OpAICoreConfig) -> list[OpParamDef]:
-    """The inputs and then the outputs, as one chip's config has them."""
-    inputs, outputs = definition._inputs | config._inputs, definition._outputs | config._outputs
-    return [*inputs.values(), *outputs.values()]
-
-
-def check_prototype(definition: OpDef, name: str) -> None:
-    if definition._ai_core._tiling is None:
+def prototype_of(definition: OpDef) -> Prototype:
+    """What `definition` has declared. Refuses what is incomplete or inconsistent."""
+    name, core, groups = type(definition).__name__, definition._ai_core, definition._mc2._groups
+    if core._tiling is None:
         raise bad_prototype(f"{name} has no tiling function. Call AICore().SetTiling(function).")
-    if not definition._ai_core._configs:
+    if not core._configs:
         raise bad_prototype(f'{name} runs on no chip. Call AICore().AddConfig("ascend910b").')
-    if definition._mc2._groups == []:
+    if groups == []:
         raise bad_prototype(f'{name} names no communicator. Call MC2().HcclGroup("group").')
-    if groups := definition._mc2._groups:
+    if groups:
         definition._mc2.HcclGroup(groups.copy())  # in case an attribute was changed afterwards
-    if "soc" in (*definition._inputs, *definition._outputs, *definition._attributes):
+    tensor_names = [*definition._inputs, *definition._outputs]
+    attributes = {key: builder._declared for key, builder in definition._attributes.items()}
+    if "soc" in (*tensor_names, *attributes):
         raise bad_prototype(f"{name} declares soc, which names the chip in a call. Rename it.")
-    for attribute in definition._attributes.values():
-        start = f"{name}'s attribute {attribute._name}"
-        if not attribute._kind:
+    for attribute in attributes.values():
+        start = f"{name}'s attribute {attribute.name}"
+        if not attribute.kind:
             raise bad_prototype(f"{start} has no type. Add .String(), .Int() or another.")
-        if attribute._option is Option.OPTIONAL and attribute._default is None:
-            raise bad_prototype(f"{start} is OPTIONAL; give it a default, in {attribute._kind}().")
-        if attribute._name in definition._inputs | definition._outputs:
+        if attribute.option is Option.OPTIONAL and attribute.default is None:
+            raise bad_prototype(f"{start} is OPTIONAL; give it a default, in {attribute.kind}().")
+        if attribute.name in tensor_names:
             raise bad_prototype(f"{start} has the name of a tensor. Rename one of them.")
-    for config in definition._ai_core._configs.values():
-        _check_columns(tensors_for(definition, config), name)
+    tensors = {}
+    for family, config in core._configs.items():
+        inputs, outputs = definition._inputs | config._inputs, definition._outputs | config._outputs
+        tensors[family] = [builder._declared for builder in (*inputs.values(), *outputs.values())]
+        _check_columns(tensors[family], name)
+    named_groups = [attributes[key] for key in groups or ()]
+    return Prototype(
+        name, tensor_names, tensors, [*attributes.values()], named_groups, core._tiling
+    )
 
 
-def _check_columns(tensors: list[OpParamDef], name: str) -> None:
+def _check_columns(tensors: list[Parameter], name: str) -> None:
     for tensor in tensors:
-        if not tensor._dtypes:
-            raise bad_prototype(f"{name}'s {tensor._name} has no types. Add .DataType([...]).")
-        lists: dict[str, list[Any]] = {
-            "DataType": tensor._dtypes,
-            "Format": tensor._formats,
-            "UnknownShapeFormat": tensor._unknown_shape_formats,
+        if not tensor.dtypes:
+            raise bad_prototype(f"{name}'s {tensor.name} has no types. Add .DataType([...]).")
+        lists: dict[str, tuple[Any, ...]] = {
+            "DataType": tensor.dtypes,
+            "Format": tensor.formats,
+            "UnknownShapeFormat": tensor.unknown_shape_formats,
         }
         for call, entries in lists.items():
-            if entries and len(entries) != len(tensors[0]._dtypes):
+            if entries and len(entries) != len(tensors[0].dtypes):
                 raise bad_prototype(
-                    f"{name}'s {tensor._name} has {len(entries)} entries in {call}, and "
-                    f"{tensors[0]._name} has {len(tensors[0]._dtypes)} in DataType. Give every "
+                    f"{name}'s {tensor.name} has {len(entries)} entries in {call}, and "
+                    f"{tensors[0].name} has {len(tensors[0].dtypes)} in DataType. Give every "
                     "list one entry for each legal combination."
                 )

@@ -138,4 +138,4 @@ def bytes_at(tiling: Any) -> bytes:
         return bytes(tiling)
     if not isinstance(tiling, GmAddress):
         raise KernelError("bad-address", f"{shorten(tiling)} is no tiling data. Pass the kernel's.")
-    return tiling._buffer.array.reshape(-1).view(np.uint8)[tiling._offset :].tobytes()
+    return tiling.buffer.array.reshape(-1).view(np.uint8)[tiling.offset :].tobytes()

@@ -9,6 +9,7 @@ from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.base.missing import missing_name, partly_emulated
 from ascend_jit.base.source_lines import Line, current_line, placed
 from ascend_jit.host import TilingData
+from ascend_jit.host.tiling_data import size_of
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2.cc_tiling import CC_MARK, INIT_MARK, Mc2CcTiling, Mc2InitTiling, encoded
@@ -226,8 +227,8 @@ class HcclSession:
 
 def _filled(struct: type[TilingData], mark: int, data: bytes) -> Any:
     """The struct at the start of `data`, or None if GetTiling has put none there."""
-    head = data[: struct._layout.itemsize]
-    is_there = len(head) == struct._layout.itemsize and int.from_bytes(head[:4], "little") == mark
+    head = data[: size_of(struct)]
+    is_there = len(head) == size_of(struct) and int.from_bytes(head[:4], "little") == mark
     return _parsed(struct, head) if is_there else None
 
 

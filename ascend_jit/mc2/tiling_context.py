@@ -14,7 +14,7 @@ from ascend_jit.chips import KIB, Chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.mc2.arguments import Arguments, Given
 from ascend_jit.mc2.enums import GRAPH_SUCCESS, Format
-from ascend_jit.mc2.prototype import OpParamDef
+from ascend_jit.mc2.prototype import Parameter
 
 _Struct = TypeVar("_Struct", bound=TilingData | TCubeTiling)
 _CAPACITY = 32 * KIB
@@ -56,9 +56,9 @@ class Shape(tuple[int, ...]):
 class TensorInfo:
     """What C++ splits into a StorageShape, a tensor's description and a Tensor."""
 
-    def __init__(self, declared: OpParamDef, given: Given, column: int) -> None:
+    def __init__(self, declared: Parameter, given: Given, column: int) -> None:
         self._given = given
-        formats = declared._formats or declared._unknown_shape_formats
+        formats = declared.formats or declared.unknown_shape_formats
         self._format = formats[column] if formats else Format.FORMAT_ND
 
     def GetStorageShape(self) -> Shape:
@@ -107,10 +107,10 @@ class RuntimeAttrs:
         if not 0 <= as_int(index, "An attribute's index") < len(self._attributes):
             return None
         declared, value = self._attributes[index]
-        if kind not in (None, declared._kind):
+        if kind not in (None, declared.kind):
             raise KernelError(
                 "type-mismatch",
-                f"Attribute {index} is {declared._name}, declared as {declared._kind}, and is "
+                f"Attribute {index} is {declared.name}, declared as {declared.kind}, and is "
                 f"read as {kind}. Attributes count from 0, in the order of their declaration.",
             )
         return value
@@ -232,23 +232,21 @@ class TilingContext:
 
     def _infos(self, of_outputs: bool) -> Iterator[list[TensorInfo]]:
         for declared, entries in self._arguments.tensors.items():
-            if declared._is_output == of_outputs:
+            if declared.is_output == of_outputs:
                 yield [TensorInfo(declared, given, self._arguments.column) for given in entries]
 
-    def _tiling_bytes(self) -> bytes:
-        raw = self._raw
-        if self._struct is not None:
-            return bytes(self._struct)
-        if not raw._size and any(raw._data):
-            raise KernelError(
-                "bad-tiling-size",
-                f"{self._name}'s tiling function saved data and left its size at 0, so no core "
-                "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
-            )
-        return bytes(raw._data[: raw._size])
 
-    def _workspace_bytes(self) -> int:
-        return _in_range((self._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
+def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling | None, int]:
+    """What a tiling function left: the data, their struct if known, and the workspace's bytes."""
+    raw, struct = context._raw, context._struct
+    if struct is None and not raw._size and any(raw._data):
+        raise KernelError(
+            "bad-tiling-size",
+            f"{context._name}'s tiling function saved data and left its size at 0, so no core "
+            "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
+        )
+    workspace = _in_range((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
+    return bytes(raw._data[: raw._size] if struct is None else struct), struct, workspace
 
 
 def _at(entries: list[Any], index: int) -> Any:

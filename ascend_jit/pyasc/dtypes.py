@@ -1,6 +1,6 @@
 """pyasc's element types."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,19 +9,26 @@ from ascend_jit.base.errors import shorten
 from ascend_jit.pyasc.errors import BadType, Partial
 
 
+class Traits(NamedTuple):
+    """What the adapter knows of a type. pyasc's own `DataType` has none of these names."""
+
+    emulated: DType
+    is_float: bool
+    low: int  # the range, if it is an integer type
+    high: int
+
+
 class DataType(Partial):
     """An element type, such as `asc.float16`."""
 
     def __init__(self, name: str, emulated: DType | None = None) -> None:
         self.name = name
-        self._emulated = emulated or as_dtype(name)
-        self._is_float = name.startswith("float")
-        self._span = 2**self._emulated.bits
-        self._low = -self._span // 2 if name.startswith("int") else 0
-        self._high = self._low + self._span - 1
+        kind = emulated or as_dtype(name)
+        low = -(2**kind.bits) // 2 if name.startswith("int") else 0
+        self._traits = Traits(kind, name.startswith("float"), low, low + 2**kind.bits - 1)
 
     def sizeof(self) -> int:
-        return self._emulated.size
+        return self._traits.emulated.size
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DataType) and other.name == self.name
@@ -42,6 +49,10 @@ BOOL = DataType("bool", DType("bool", 1))
 INT32, FLOAT32 = BY_NAME["int32"], BY_NAME["float32"]
 
 
+def traits_of(dtype: DataType) -> Traits:
+    return dtype._traits
+
+
 def of_numpy(dtype: np.dtype[Any], name: str) -> DataType:
     if dtype.name not in BY_NAME:
         raise BadType(
@@ -50,10 +61,10 @@ def of_numpy(dtype: np.dtype[Any], name: str) -> DataType:
     return BY_NAME[dtype.name]
 
 
-def require_dtype(value: Any, call: str) -> DataType:
+def require_traits(value: Any, call: str) -> Traits:
     if not isinstance(value, DataType):
         raise BadType(
             "bad-dtype",
             f"{call} needs a type such as asc.float16 or x.dtype, not {shorten(value)}.",
         )
-    return value
+    return value._traits

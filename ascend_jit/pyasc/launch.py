@@ -1,4 +1,4 @@
-"""`@asc.jit` and `kernel[blocks](...)`: the options, the cores, and the arguments' journey."""
+"""`@asc.jit` and `kernel[blocks](...)`: the options, the cores, and how arguments reach them."""
 
 import functools
 import re
@@ -22,7 +22,7 @@ from ascend_jit.pyasc.platform import KernelType
 from ascend_jit.pyasc.reach import registers_matmul
 from ascend_jit.pyasc.scalars import Scalar, runtime
 from ascend_jit.pyasc.tilers import MultiCoreMatmulTiling
-from ascend_jit.pyasc.tiling import NAMES, TCubeTiling
+from ascend_jit.pyasc.tiling import NAMES, TCubeTiling, unwrapped, wrapped
 
 _OPTIONS = {
     *("matmul_cube_only", "kernel_type"),
@@ -124,7 +124,7 @@ def _to_device(name: str, value: Any) -> Any:
     if isinstance(value, np.ndarray) or is_torch(value):
         return as_array(value, name)
     if isinstance(value, TCubeTiling):
-        return value._emulated  # of which each core gets a copy
+        return unwrapped(value)  # of which each core gets a copy
     if isinstance(value, int) and not isinstance(value, bool):
         value = int(value)  # it may be an enumeration's member
     scalar = runtime(value, f"The argument `{name}`")
@@ -140,7 +140,7 @@ def _to_device(name: str, value: Any) -> Any:
 def _on_core(value: Any, dtype: DataType | None) -> Any:
     if dtype is not None:
         return memory.GlobalAddress(value, dtype)
-    return TCubeTiling._around(value) if isinstance(value, ac.TCubeTiling) else value
+    return wrapped(value) if isinstance(value, ac.TCubeTiling) else value
 
 
 def _add_spellings(error: KernelError) -> None:

@@ -10,12 +10,12 @@ from ascend_jit import ascendc as ac
 from ascend_jit.base.errors import shorten
 from ascend_jit.host.structs import field_key
 from ascend_jit.pyasc.control import TileLoop
-from ascend_jit.pyasc.dtypes import BY_NAME, INT32, DataType, require_dtype
+from ascend_jit.pyasc.dtypes import BY_NAME, INT32, DataType, require_traits
 from ascend_jit.pyasc.enums import CubeFormat, LayoutMode, TPosition, name_in
 from ascend_jit.pyasc.errors import BadType, BadValue, Partial, not_emulated
 from ascend_jit.pyasc.memory import BaseTensor, GlobalTensor, emulated
 from ascend_jit.pyasc.scalars import Scalar, plain
-from ascend_jit.pyasc.tiling import TCubeTiling
+from ascend_jit.pyasc.tiling import TCubeTiling, unwrapped
 
 _CONFIG_FIELDS = {field_key(field.name): field.name for field in fields(ac.MatmulConfig)}
 
@@ -35,7 +35,7 @@ def _emulated_type(kind: MatmulType, name: str) -> ac.MatmulType:
     return ac.MatmulType(
         name_in(TPosition, kind.position, "position"),
         name_in(CubeFormat, kind.format, "format"),
-        require_dtype(kind.dtype, "MatmulType")._emulated,
+        require_traits(kind.dtype, "MatmulType").emulated,
         plain(kind.is_trans),
         name_in(LayoutMode, kind.layout, "layout"),
     )
@@ -67,10 +67,6 @@ class MatmulConfig:
 
 def _setting(value: Any) -> Any:
     return value.name if isinstance(value, Enum) else plain(value)
-
-
-def _tiling(tiling: Any) -> Any:
-    return tiling._emulated if isinstance(tiling, TCubeTiling) else tiling
 
 
 def _flag(value: Any) -> bool:
@@ -105,7 +101,7 @@ class Matmul(Partial):
         self._is_int8 = a.dtype == BY_NAME["int8"]
 
     def init(self, tiling: TCubeTiling) -> None:
-        self._mm.Init(_tiling(tiling))
+        self._mm.Init(unwrapped(tiling))
 
     def end(self) -> None:
         self._mm.End()
@@ -255,5 +251,5 @@ def register_matmul(pipe: Any, workspace: Any, matmul: Matmul, tiling: Any = Non
             f"third argument is {shorten(matmul)}.",
         )
     ac.SetSysWorkspace(emulated(workspace))
-    tilings = () if tiling is None else (_tiling(tiling),)
+    tilings = () if tiling is None else (unwrapped(tiling),)
     ac.REGIST_MATMUL_OBJ(emulated(pipe), emulated(workspace), matmul._mm, *tilings)

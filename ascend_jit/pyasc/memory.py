@@ -14,7 +14,7 @@ from ascend_jit.base.source_lines import span_of
 from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.machine.cores import current_core
 from ascend_jit.pyasc.control import unrolled
-from ascend_jit.pyasc.dtypes import DataType, require_dtype
+from ascend_jit.pyasc.dtypes import DataType, require_traits, traits_of
 from ascend_jit.pyasc.enums import TPosition, name_in
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.scalars import Scalar, plain
@@ -113,7 +113,7 @@ class GlobalTensor(BaseTensor):
                 f"set_global_buffer needs a GlobalAddress, not {shorten(buffer)}. Pass an array "
                 "to the launch, and use the kernel's parameter for it.",
             )
-        self._emulated, self.dtype = ac.GlobalTensor(buffer.dtype._emulated), buffer.dtype
+        self._emulated, self.dtype = ac.GlobalTensor(traits_of(buffer.dtype).emulated), buffer.dtype
         self._emulated.SetGlobalBuffer(buffer._emulated, buffer_size)
 
 
@@ -128,18 +128,18 @@ class LocalTensorAuto(LocalTensor):
     """A tensor in UB with no queue. Each place in the compiled kernel allocates once."""
 
     def __init__(self, dtype: DataType, shape: Any) -> None:
-        self.dtype = require_dtype(dtype, "LocalTensorAuto")
+        kind, self.dtype = require_traits(dtype, "LocalTensorAuto").emulated, dtype
         extents = shape if isinstance(shape, tuple | list) else (shape,)
         counts = [as_int(extent, "LocalTensorAuto's shape") for extent in extents]
         if min(counts, default=0) < 1:
             raise KernelError("bad-shape", f"LocalTensorAuto has the shape {shape}; use 1 or more.")
         count, buffers = math.prod(counts), _core_memory().automatic
         place = (*_calls(sys._getframe(1)), unrolled.get())
-        if place not in buffers or buffers[place].Get(dtype._emulated).GetSize() < count:
+        if place not in buffers or buffers[place].Get(kind).GetSize() < count:
             buffers[place] = ac.TBuf()
-            buffers[place]._name = "LocalTensorAuto"
+            buffers[place].name = "LocalTensorAuto"
             ac.TPipe().InitBuffer(buffers[place], count * dtype.sizeof())
-        self._emulated = buffers[place].Get(dtype._emulated, count)
+        self._emulated = buffers[place].Get(kind, count)
 
 
 def _calls(frame: FrameType | None) -> list[Any]:
@@ -158,14 +158,14 @@ class TQue(_Wrapper):
         self._emulated = ac.TQue(name_in(TPosition, pos, "pos"), depth)
 
     def alloc_tensor(self, dtype: DataType) -> LocalTensor:
-        kind = require_dtype(dtype, "alloc_tensor")._emulated
+        kind = require_traits(dtype, "alloc_tensor").emulated
         return LocalTensor._around(self._emulated.AllocTensor(kind), dtype)
 
     def enque(self, tensor: LocalTensor) -> None:
         self._emulated.EnQue(emulated(tensor))
 
     def deque(self, dtype: DataType) -> LocalTensor:
-        kind = require_dtype(dtype, "deque")._emulated
+        kind = require_traits(dtype, "deque").emulated
         return LocalTensor._around(self._emulated.DeQue(kind), dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
@@ -179,7 +179,7 @@ class TBuf(_Wrapper):
         self._emulated = ac.TBuf(name_in(TPosition, pos, "pos"))
 
     def get(self, dtype: DataType, len: Any = None) -> LocalTensor:
-        kind = require_dtype(dtype, "get")._emulated
+        kind = require_traits(dtype, "get").emulated
         return LocalTensor._around(self._emulated.Get(kind, len), dtype)
 
 

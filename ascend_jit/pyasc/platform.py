@@ -7,7 +7,7 @@ from ascend_jit import host
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import CHIPS, DEFAULT_SOC, find_chip
 from ascend_jit.pyasc.enums import numbered
-from ascend_jit.pyasc.errors import Partial
+from ascend_jit.pyasc.errors import BadType, Partial
 
 
 class Backend(Enum):
@@ -61,6 +61,14 @@ class PlatformAscendC(Partial):
 
     def __init__(self, soc_version: Any) -> None:
         self._emulated = host.PlatformAscendC(_as_platform(soc_version).value)
+
+
+def host_platform(platform: Any) -> host.PlatformAscendC:
+    if not isinstance(platform, PlatformAscendC):
+        raise BadType(
+            "bad-argument", f"A tiler takes get_ascendc_platform(), not {shorten(platform)}."
+        )
+    return platform._emulated
 
 
 class PlatformAscendCManager:

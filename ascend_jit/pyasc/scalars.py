@@ -9,7 +9,15 @@ import numpy as np
 
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import shorten
-from ascend_jit.pyasc.dtypes import BOOL, FLOAT32, INT32, DataType, of_numpy, require_dtype
+from ascend_jit.pyasc.dtypes import (
+    BOOL,
+    FLOAT32,
+    INT32,
+    DataType,
+    of_numpy,
+    require_traits,
+    traits_of,
+)
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.source import current_expression
 
@@ -20,27 +28,29 @@ _LITERAL_TYPES = {bool: BOOL, np.bool_: BOOL, int: INT32, float: FLOAT32}
 
 def fitted(value: Any, dtype: DataType, what: str = "") -> Any:
     """A plain number converted to `dtype`. Unsigned types wrap; a signed overflow is reported."""
-    if dtype._is_float:
+    emulated, is_float, low, high = traits_of(dtype)
+    if is_float:
         with np.errstate(all="ignore"):
-            return float(dtype._emulated.dtype.type(value))
+            return float(emulated.dtype.type(value))
     if dtype is BOOL:
         return bool(value)
     is_finite = isinstance(value, int) or math.isfinite(value)
     whole = int(value) if is_finite else 0
-    if is_finite and dtype._low <= whole <= dtype._high:
+    if is_finite and low <= whole <= high:
         return whole
-    if dtype._low or not is_finite:
+    if low or not is_finite:
         fail(
             "int-overflow",
             f"{what or current_expression()} needs the value {shorten(value)}, and a runtime "
-            f"{dtype} holds {dtype._low} to {dtype._high}, so a chip computes something else. "
+            f"{dtype} holds {low} to {high}, so a chip computes something else. "
             "Keep it smaller, or start from 64 bits: x.cast(asc.int64), or an np.int64 argument.",
         )
     return _wrapped(whole, dtype)
 
 
 def _wrapped(value: int, dtype: DataType) -> int:
-    return int((value - dtype._low) % dtype._span + dtype._low)
+    _, _, low, high = traits_of(dtype)
+    return int((value - low) % (high - low + 1) + low)
 
 
 def _quotient(x: int, y: int) -> int:
@@ -77,7 +87,7 @@ def _arithmetic(
             return NotImplemented
         dtype = INT32 if dtype is BOOL else dtype
         x, y = _operand(left, dtype), _operand(right, dtype)
-        if not dtype._is_float:
+        if not traits_of(dtype).is_float:
             return Scalar(fitted(on_integers(x, y), dtype), dtype)
         if on_floats is None:
             raise rejected(f"{current_expression()} needs integers, and has a runtime {dtype}.")
@@ -125,7 +135,11 @@ class Scalar(Partial):
 
     def cast(self, dtype: DataType) -> "Scalar":
         """Convert as C does: between integers, the low bits are kept."""
-        if require_dtype(dtype, "cast")._is_float or self.dtype._is_float or dtype is BOOL:
+        if (
+            require_traits(dtype, "cast").is_float
+            or traits_of(self.dtype).is_float
+            or dtype is BOOL
+        ):
             return Scalar(fitted(self._value, dtype), dtype)
         return Scalar(_wrapped(self._value, dtype), dtype)
 
@@ -159,7 +173,7 @@ class Scalar(Partial):
         return hash(self._value)
 
     def __repr__(self) -> str:
-        return str(self.dtype._emulated.dtype.type(self._value))
+        return str(traits_of(self.dtype).emulated.dtype.type(self._value))
 
     def __format__(self, spec: str) -> str:
         return format(self._value, spec) if spec else repr(self)

@@ -2,22 +2,24 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit import host
 from ascend_jit.base.diagnoses import warn
-from ascend_jit.base.dtypes import int8
+from ascend_jit.base.dtypes import as_dtype, int8
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import as_flag
 from ascend_jit.pyasc.enums import POSITIONS, name_in, numbered
 from ascend_jit.pyasc.errors import BadType, Partial
-from ascend_jit.pyasc.platform import PlatformAscendC
-from ascend_jit.pyasc.tiling import TCubeTiling
+from ascend_jit.pyasc.platform import PlatformAscendC, host_platform
+from ascend_jit.pyasc.tiling import TCubeTiling, unwrapped
 
 TPosition = numbered("TPosition", POSITIONS, LCM=11, SPM=12, SHM=12, TSCM=13, MAX=14)
 ScheduleType = numbered("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT")
+_UNPINNED = (-1, -1, -1)
 _INNER, _NOSET = ScheduleType.INNER_PRODUCT, host.MatrixTraverse.NOSET
 
 
@@ -36,12 +38,9 @@ class MatmulApiTiling(Partial):
     _kind: type[host.MatmulApiTiling] = host.MatmulApiTiling
 
     def __init__(self, platform: PlatformAscendC) -> None:
-        if not isinstance(platform, PlatformAscendC):
-            raise BadType(
-                "bad-argument", f"A tiler takes get_ascendc_platform(), not {shorten(platform)}."
-            )
-        self._tiler: Any = self._kind(platform._emulated)
+        self._tiler: Any = self._kind(host_platform(platform))
         self._refusals: dict[str, InputError] = {}
+        self._taken: dict[str, tuple[Any, ...]] = {}  # the arguments of each setter's last success
         self._is_sparse = False
 
     @property
@@ -159,17 +158,18 @@ class MatmulApiTiling(Partial):
         for refusal in self._refusals.values():
             if refusal.code == "unsupported":
                 raise refusal
-            return int(self._tiler._fail(refusal.message))
-        b = self._tiler._b
-        can_be_sparse = b.dtype is int8 and b.transposed
+            self._tiler.last_error = refusal.message
+            return -1
+        *_, b_type, is_trans = self._taken.get("SetBType", ("float32", False))
+        can_be_sparse = as_dtype(b_type) is int8 and bool(is_trans)
         if self._is_sparse and not can_be_sparse:
             warn(
                 "tiling-mismatch",
-                f"set_sparse needs a transposed int8 B, and B is {b.dtype} with is_trans = "
-                f"{b.transposed}. The tiling is for a dense B.",
+                f"set_sparse needs a transposed int8 B, and B is {as_dtype(b_type)} with "
+                f"is_trans = {bool(is_trans)}. The tiling is for a dense B.",
             )
         self._tiler.SetSparse(self._is_sparse and can_be_sparse)
-        return int(self._tiler.GetTiling(tiling._emulated))
+        return int(self._tiler.GetTiling(unwrapped(tiling)))
 
     def get_base_m(self) -> int:
         return int(self._tiler.GetBaseM())
@@ -179,27 +179,29 @@ class MatmulApiTiling(Partial):
 
     def get_base_k(self) -> int:
         """The fixed split if there is one, although the tiling itself ignores a fixed base_k."""
-        fixed = self._tiler._pinned_base[2]
+        fixed = self._taken.get("SetFixSplit", _UNPINNED)[2]
         return int(self._tiler.GetBaseK() if fixed == -1 else fixed)
 
     def _set(self, setter: Callable[..., int], *arguments: Any) -> int:
         """pyasc's setters take any member of an enumeration, so `get_tiling` does the refusing."""
         self._refusals.pop(setter.__name__, None)
         try:
-            return setter(*arguments)
+            status = setter(*arguments)
         except InputError as error:
             if error.code not in ("unsupported", "bad-format"):
                 raise
             self._refusals[setter.__name__] = error
             return 0
+        if not status:
+            self._taken[setter.__name__] = arguments
+        return status
 
     def _report(self, getter: str) -> Any:
         """What the last `get_tiling` chose, or else what the next would. None if that fails."""
-        tiler = self._tiler
-        if not tiler._result:
-            tiler = copy.copy(tiler)
-            tiler.GetTiling(host.TCubeTiling())
-        return getattr(tiler, getter)() if tiler._result else None
+        with suppress(InputError):
+            return getattr(self._tiler, getter)()
+        trial = copy.copy(self._tiler)
+        return None if trial.GetTiling(host.TCubeTiling()) else getattr(trial, getter)()
 
 
 class MultiCoreMatmulTiling(MatmulApiTiling):
@@ -232,7 +234,7 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
 
     def get_single_shape(self) -> Any:
         """(m, n, k)."""
-        pinned = self._tiler._pinned_share
+        pinned = tuple(map(int, self._taken.get("SetSingleShape", _UNPINNED)))
         return self._report("GetSingleShape") or (pinned if min(pinned) > 0 else None)
 
     def get_core_num(self) -> Any:

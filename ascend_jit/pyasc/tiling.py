@@ -43,12 +43,6 @@ class TCubeTiling:
             _field(name, BadOption)
             setattr(self, name, value)
 
-    @classmethod
-    def _around(cls, tiling: host.TCubeTiling) -> "TCubeTiling":
-        wrapper = cls.__new__(cls)
-        wrapper._emulated = tiling
-        return wrapper
-
     def pack(self) -> bytes:
         return bytes(self._emulated)[:PYASC_TILING_BYTES]
 
@@ -67,7 +61,7 @@ class TCubeTiling:
         setattr(self._emulated, _field(name), value)
 
     def __copy__(self) -> "TCubeTiling":
-        return self._around(copy.copy(self._emulated))
+        return wrapped(copy.copy(self._emulated))
 
     def __dir__(self) -> list[str]:
         return [*NAMES, "pack"]
@@ -75,3 +69,14 @@ class TCubeTiling:
     def __repr__(self) -> str:
         values = ((name, getattr(self._emulated, field)) for name, field in NAMES.items())
         return f"TCubeTiling({', '.join(f'{name}={value}' for name, value in values if value)})"
+
+
+def wrapped(tiling: host.TCubeTiling) -> TCubeTiling:
+    wrapper = TCubeTiling.__new__(TCubeTiling)
+    wrapper._emulated = tiling
+    return wrapper
+
+
+def unwrapped(value: Any) -> Any:
+    """The host's struct within a tiling. Anything else passes as it is."""
+    return value._emulated if isinstance(value, TCubeTiling) else value

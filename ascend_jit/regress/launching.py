@@ -63,7 +63,7 @@ def launched(
     workspace = np.zeros(find_chip(values["soc"]).sys_workspace_bytes, np.uint8)
     values = values | {"c": c, "workspace": workspace, "tiling": tiling}
     if isinstance(target, Kernel):
-        mode = target._mode
+        mode = target.mode
         cores_in_block = mode.cubes if mode.cube_only else mode.vectors
         blocks = ceil_div(tiling.usedCoreNum, cores_in_block) if block_dim is None else block_dim
         call(target[blocks], target, values)

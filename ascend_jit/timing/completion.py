@@ -3,16 +3,14 @@
 from contextlib import suppress
 from math import prod
 
-from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.base.enums import CubeFormat
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.host import MatrixTraverse, TCubeTiling
+from ascend_jit.host import TCubeTiling
 from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N, choose_base_block
 from ascend_jit.host.tiler.l1 import L1Plan, Loads, choose_l1_plan
-from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
+from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, request_for
 from ascend_jit.host.tiler.shares import choose_share
 from ascend_jit.timing.cases import tiling_from
 from ascend_jit.timing.model.records import TILING_FIELDS
@@ -28,7 +26,14 @@ def complete_tiling(problem: Problem, known: dict[str, int], options: Options) -
     """A tiling with the `known` fields, which need not be legal but must be positive."""
     chip = find_chip(problem.soc)
     cores = known.get("usedCoreNum", chip.vector_cores if options.mix else chip.cube_cores)
-    request = _request(problem, min(cores, chip.vector_cores), known, options)
+    request = request_for(
+        problem,
+        base_m=known.get("baseM", UNSET),
+        base_n=known.get("baseN", UNSET),
+        preloaded="A" * options.mte2_preload_m or "B" * options.mte2_preload_n,
+        cores=min(cores, chip.vector_cores),
+        split_k=options.split_k,
+    )
     share = _share(request, known, options)
     base = _base(request, share, known)
     try:
@@ -46,25 +51,6 @@ def complete_tiling(problem: Problem, known: dict[str, int], options: Options) -
         "dbL0C": 1,
     } | known
     return tiling_from(problem, [fields[name] for name in TILING_FIELDS])
-
-
-def _request(p: Problem, cores: int, known: dict[str, int], options: Options) -> Request:
-    dtype = as_dtype(p.dtype)
-    return Request(
-        *(p.m, p.n, p.k),
-        Operand(dtype, CubeFormat[p.a_format], p.trans_a),
-        Operand(dtype, CubeFormat[p.b_format], p.trans_b),
-        Operand(as_dtype(p.out_dtype), CubeFormat[p.c_format], False),
-        bias=as_dtype(p.bias_dtype) if p.bias_dtype else None,
-        has_column_scales=False,
-        budget=find_chip(p.soc),
-        base_m=known.get("baseM", UNSET),
-        base_n=known.get("baseN", UNSET),
-        traverse=MatrixTraverse.NOSET,
-        preloaded="A" * options.mte2_preload_m or "B" * options.mte2_preload_n,
-        cores=cores,
-        split_k=options.split_k,
-    )
 
 
 def _share(request: Request, known: dict[str, int], options: Options) -> Extents:

@@ -6,19 +6,16 @@ A *wish* is a row of integers that says what a tiling should be like, and may as
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ascend_jit.base.dtypes import as_dtype, is_quantised
-from ascend_jit.base.enums import CubeFormat
 from ascend_jit.base.integers import FRACTAL, INT32_MAX, round_up
-from ascend_jit.chips import Chip, find_chip
+from ascend_jit.chips import Chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.host import MatrixTraverse
 from ascend_jit.host.rules import ACCUMULATOR_BYTES
-from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Request
+from ascend_jit.host.tiler.request import Extents, Request, request_for
 
 Integers = NDArray[np.int64]
 
@@ -57,26 +54,14 @@ class Space:
     """The tilings that pass `check_tiling` and keep the vendor's documented rules besides."""
 
     problem: Problem
-    request: Request
     cores: int
     split_k: bool
 
-    @classmethod
-    def of(cls, problem: Problem, cores: int, split_k: bool) -> Self:
-        p, dtype, out = problem, as_dtype(problem.dtype), as_dtype(problem.out_dtype)
-        request = Request(
-            *(p.m, p.n, p.k),
-            a=Operand(dtype, CubeFormat[p.a_format], p.trans_a),
-            b=Operand(dtype, CubeFormat[p.b_format], p.trans_b),
-            c=Operand(out, CubeFormat[p.c_format], False),
-            bias=as_dtype(p.bias_dtype) if p.bias_dtype else None,
-            has_column_scales=is_quantised(dtype, out),  # a problem does not say, so leave room
-            budget=find_chip(p.soc),
-            base_m=UNSET,
-            base_n=UNSET,
-            traverse=MatrixTraverse.NOSET,
-        )
-        return cls(problem, request, cores, split_k)
+    @cached_property
+    def request(self) -> Request:
+        # A problem does not say whether its scales are per column, so leave room for them.
+        dtypes = as_dtype(self.problem.dtype), as_dtype(self.problem.out_dtype)
+        return request_for(self.problem, has_column_scales=is_quantised(*dtypes))
 
     @property
     def chip(self) -> Chip:

@@ -66,7 +66,7 @@ def tune(
         cores = chip.vector_cores if options.mix else chip.cube_cores
     default, given = make_tiling(problem, cores), _named(compare, problem)
     split_k = True if options.split_k and split_k is None else split_k
-    space = Space.of(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
+    space = Space(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
     timer = _Timer(problem, replace(options, split_k=False), as_calibration(calibration))
 
     first, second = ("norm", "mdl") if template == "norm" else ("mdl", "norm")

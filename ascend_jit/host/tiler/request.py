@@ -1,11 +1,12 @@
 """Everything that a tiling depends on, and the alignments that follow from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ascend_jit.base.dtypes import DType
+from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.base.integers import FRACTAL
-from ascend_jit.chips import Chip
+from ascend_jit.chips import Chip, find_chip
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host.enums import MatrixTraverse, ScheduleType
 
 UNSET = -1
@@ -54,12 +55,12 @@ class Request(NamedTuple):
     a: Operand
     b: Operand
     c: Operand
-    bias: DType | None
-    has_column_scales: bool
     budget: Chip  # the chip, with its buffers cut down by SetBufferSpace
-    base_m: int  # pinned, or UNSET
-    base_n: int
-    traverse: MatrixTraverse
+    bias: DType | None = None
+    has_column_scales: bool = False
+    base_m: int = UNSET  # unless pinned
+    base_n: int = UNSET
+    traverse: MatrixTraverse = MatrixTraverse.NOSET
     schedule: ScheduleType = ScheduleType.INNER_PRODUCT
     is_mdl: bool = True
     is_batch: bool = False
@@ -68,7 +69,7 @@ class Request(NamedTuple):
     cores: int | None = None  # None for the one-core tiler
     split_k: bool = False
     share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
-    align_n: int = 1  # from SetAlignSplit, if B is in TSCM
+    align_n: int = 1  # from SetAlignSplit; it counts only if B is in TSCM
 
     @property
     def dtype(self) -> DType:
@@ -100,3 +101,13 @@ class Request(NamedTuple):
         elif self.c.format is CubeFormat.ND_ALIGN:  # padded rows of neighbours must not overlap
             n = max(n, self.c.dtype.c0)
         return Extents(m, n, k)
+
+
+def request_for(p: Problem, **settings: Any) -> Request:
+    """The request to tile a problem's operands in GM. `settings` are its later fields."""
+    dtype = as_dtype(p.dtype)
+    a = Operand(dtype, CubeFormat[p.a_format], p.trans_a)
+    b = Operand(dtype, CubeFormat[p.b_format], p.trans_b)
+    c = Operand(as_dtype(p.out_dtype), CubeFormat[p.c_format], False)
+    bias = as_dtype(p.bias_dtype) if p.bias_dtype else None
+    return Request(p.m, p.n, p.k, a, b, c, find_chip(p.soc), bias, **settings)

@@ -43,10 +43,10 @@ def every_share(request: Request, cores: int) -> Iterator[Extents]:
 
 
 def _share_of(request: Request, grid: Grid, k_parts: int) -> Extents:
-    steps = request.fractal_steps()
+    steps, align_n = request.fractal_steps(), request.align_n if request.b.in_tscm else 1
     return Extents(
         _share_on_steps(request.m, grid[0], steps.m),
-        _share_on_steps(request.n, grid[1], lcm(steps.n, request.align_n)),
+        _share_on_steps(request.n, grid[1], lcm(steps.n, align_n)),
         _k_share(request, k_parts, steps.k) if request.split_k else request.k,
     )
 

@@ -1,22 +1,28 @@
-"""`MatmulApiTiling`: collects the settings of one matmul, and tiles it for one core."""
+"""The tiling classes, which collect the settings of one matmul and then tile it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ascend_jit.base.dtypes import DType, as_dtype, float32, int8
 from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
-from ascend_jit.base.errors import InputError, shorten, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, as_flag, as_int, round_up
-from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
+from ascend_jit.base.errors import InputError, unsupported
+from ascend_jit.base.integers import (
+    BLOCK_BYTES,
+    FRACTAL,
+    as_flag,
+    as_int,
+    ceil_div,
+    round_up,
+)
 from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
 from ascend_jit.host.enums import (
     DequantType,
     MatrixMadType,
     MatrixTraverse,
     ScheduleType,
-    SocVersion,
 )
-from ascend_jit.host.platform import PlatformAscendC, PlatformInfo
+from ascend_jit.host.platform import PlatformAscendC, PlatformInfo, chip_of
+from ascend_jit.host.structs import as_int32
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
 from ascend_jit.host.tiler.request import UNSET, Operand, Refusal, Request, Unsplittable
@@ -66,42 +72,34 @@ class MatmulApiTiling:
 
     def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
         self.last_error = ""
-        self._chip = self._budget = _chip_of(platform)
-        self._a = self._b = self._c = self._bias = _UNSET_OPERAND
-        self._has_bias = False
-        self._shape = (UNSET, UNSET, UNSET)
+        self._chip = chip_of(platform)
+        unset = _UNSET_OPERAND
+        self._request = Request(UNSET, UNSET, UNSET, unset, unset, unset, self._chip)
+        self._bias_dtype, self._has_bias = float32, False
         self._whole = _WholeShape(UNSET, UNSET, UNSET, UNSET)
-        self._pinned_base = (UNSET, UNSET, UNSET)
-        self._traverse = MatrixTraverse.NOSET
-        self._dequant = DequantType.SCALAR
-        self._schedule = ScheduleType.INNER_PRODUCT
-        self._is_mdl = True
-        self._is_sparse = False
+        self._pinned_k = UNSET
         self._batch_fields: dict[str, int] = {}
         self._is_normal_batch = False
         self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
-        self._tiled_shape = self._shape
+        self._tiled = self._request  # and what it was for
 
     # The operands
 
     def SetAType(
         self, pos: TPosition, type: CubeFormat, dataType: Any, isTrans: bool = False
     ) -> int:
-        self._a = _operand("A", pos, type, dataType, isTrans)
-        return 0
+        return self._set(a=_operand("A", pos, type, dataType, isTrans))
 
     def SetBType(
         self, pos: TPosition, type: CubeFormat, dataType: Any, isTrans: bool = False
     ) -> int:
-        self._b = _operand("B", pos, type, dataType, isTrans)
-        return 0
+        return self._set(b=_operand("B", pos, type, dataType, isTrans))
 
     def SetCType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
-        self._c = _operand("C", pos, type, dataType, False)
-        return 0
+        return self._set(c=_operand("C", pos, type, dataType, False))
 
     def SetBiasType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
-        self._bias = _operand("The bias", pos, type, dataType, False)
+        self._bias_dtype = _operand("The bias", pos, type, dataType, False).dtype
         return 0
 
     def EnableBias(self, isBiasIn: bool = False) -> int:
@@ -112,20 +110,18 @@ class MatmulApiTiling:
 
     def SetDequantType(self, dequantType: DequantType) -> int:
         """TENSOR keeps room in L1 for a scale per column."""
-        self._dequant = as_enum(DequantType, dequantType, "dequantType")
-        return 0
+        kind = as_enum(DequantType, dequantType, "dequantType")
+        return self._set(has_column_scales=kind is DequantType.TENSOR)
 
     def SetSparse(self, isSparseIn: bool = False) -> int:
         """B keeps two of every four values along K. The shape still counts all four."""
-        self._is_sparse = as_flag(isSparseIn, "isSparseIn")
-        return 0
+        return self._set(is_sparse=as_flag(isSparseIn, "isSparseIn"))
 
     # The shape
 
     def SetShape(self, m: int, n: int, k: int) -> int:
         """The product to tile. An extent of -1 is taken from `SetOrgShape`."""
-        self._shape = (as_int32(m, "m"), as_int32(n, "n"), as_int32(k, "k"))
-        return 0
+        return self._set(m=as_int32(m, "m"), n=as_int32(n, "n"), k=as_int32(k, "k"))
 
     def SetOrgShape(self, orgM: int, orgN: int, orgKa: int, orgKb: int | None = None) -> int:
         """The whole matrices, which set the strides: A is orgM x orgKa, B is orgKb x orgN."""
@@ -141,16 +137,11 @@ class MatmulApiTiling:
 
     def SetFixSplit(self, baseM: int = UNSET, baseN: int = UNSET, baseK: int = UNSET) -> int:
         """Pin baseM and baseN. Like the vendor's tiler, this checks baseK and then ignores it."""
-        pins = (as_int32(baseM, "baseM"), as_int32(baseN, "baseN"), as_int32(baseK, "baseK"))
-        units = (FRACTAL, FRACTAL, self._a.dtype.c0)
-        for axis, size, unit in zip("MNK", pins, units, strict=True):
-            if size != UNSET and (size < 1 or size % unit):
-                return self._fail(
-                    f"base{axis} cannot be pinned to {size}. Use a positive multiple of {unit}, "
-                    f"such as {round_up(max(size, 1), unit)}, or -1 to leave it to the tiler."
-                )
-        self._pinned_base = pins
-        return 0
+        try:
+            m, n, self._pinned_k = checked_pins(self._request.a.dtype, baseM, baseN, baseK)
+        except Refusal as refusal:
+            return self._fail(str(refusal))
+        return self._set(base_m=m, base_n=n)
 
     def SetBufferSpace(
         self, l1Size: int = UNSET, l0CSize: int = UNSET, ubSize: int = UNSET, btSize: int = UNSET
@@ -163,7 +154,7 @@ class MatmulApiTiling:
             ("ubSize", "ub_bytes", ubSize, BLOCK_BYTES),
             ("btSize", "bias_table_bytes", btSize, 1),
         ):
-            size, current = as_int(value, name), getattr(self._budget, field)
+            size, current = as_int(value, name), getattr(self._request.budget, field)
             if not UNSET <= size <= current:
                 return self._fail(
                     f"{name} cannot be {size}: budgets only shrink. Use 0 to {current} bytes, or "
@@ -171,12 +162,10 @@ class MatmulApiTiling:
                 )
             if size != UNSET:
                 budgets[field] = size // unit * unit
-        self._budget = replace(self._budget, **budgets)
-        return 0
+        return self._set(budget=replace(self._request.budget, **budgets))
 
     def SetTraverse(self, traverse: MatrixTraverse | str) -> int:
-        self._traverse = as_enum(MatrixTraverse, traverse, "traverse")
-        return 0
+        return self._set(traverse=as_enum(MatrixTraverse, traverse, "traverse"))
 
     def SetMatmulConfigParams(
         self,
@@ -200,7 +189,7 @@ class MatmulApiTiling:
         as_flag(enableL1CacheUB, "enableL1CacheUB")
         as_flag(enVecND2NZ, "enVecND2NZ")
         self.SetTraverse(traverse)
-        self._is_mdl, self._schedule = mmConfigType == 1, schedule
+        self._set(is_mdl=mmConfigType == 1, schedule=schedule)
 
     # Batches
 
@@ -270,23 +259,24 @@ class MatmulApiTiling:
 
         A B in TSCM that the cores cannot split finely enough fails with 1, as in C++.
         """
-        fields = vars(as_tiling(tiling))
-        self._result = {}
-        m, n, k = (_first_set(*pair) for pair in zip(self._shape, self._whole[:3], strict=True))
-        if self._shape[2] == UNSET:
-            k = min(self._whole.Ka, self._whole.Kb)
+        fields, given, self._result = vars(as_tiling(tiling)), self._request, {}
+        m, n = _first_set(given.m, self._whole.M), _first_set(given.n, self._whole.N)
+        k = _first_set(given.k, min(self._whole.Ka, self._whole.Kb))
         whole = _WholeShape(*map(_first_set, self._whole, (m, n, k, k)))
         if min(m, n, k, *whole) < 1:
             return self._fail(
                 f"The shape is {m}x{n}x{k} (MxNxK) and the original shape {tuple(whole)} (M, N, "
                 "Ka, Kb). Call SetShape or SetOrgShape with extents of 1 or more."
             )
-        if self._is_sparse and not (self._b.dtype is int8 and self._b.transposed):
+        if given.is_sparse and not (given.b.dtype is int8 and given.b.transposed):
             return self._fail(
-                f"SetSparse needs a transposed int8 B, and B is {self._b.dtype} with isTrans = "
-                f"{self._b.transposed}. Change SetBType, or drop SetSparse."
+                f"SetSparse needs a transposed int8 B, and B is {given.b.dtype} with isTrans = "
+                f"{given.b.transposed}. Change SetBType, or drop SetSparse."
             )
-        request = self._request(m, n, k)
+        bias = self._bias_dtype if self._has_bias else None
+        request = given._replace(
+            m=m, n=n, k=k, bias=bias, is_batch=any(self._batch_fields.values())
+        )
         try:
             chosen = plan(request)
         except Unsplittable as refusal:
@@ -294,28 +284,24 @@ class MatmulApiTiling:
             return 1
         except Refusal as refusal:
             return self._fail(f"{refusal} {working_setting(request, self._chip)}")
-        if fault := self._batch_fault(
-            chosen["singleCoreM"], chosen["singleCoreN"], chosen["singleCoreK"]
-        ):
+        if fault := self._batch_fault(chosen):
             return self._fail(fault)
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
-        self._tiled_shape = (m, n, k)
+        self._tiled = request
         fields.update(self._result)
-        tiling.declare(
-            Declared((self._a, self._b, self._c), request.bias, request.has_column_scales)
-        )
+        tiling.declare(Declared((given.a, given.b, given.c), bias, given.has_column_scales))
         self.last_error = ""
         return 0
 
     def GetBaseM(self) -> int:
         """The chosen baseM. Before `GetTiling` it is the pinned one, or -1; likewise N and K."""
-        return self._result.get("baseM", self._pinned_base[0])
+        return self._result.get("baseM", self._request.base_m)
 
     def GetBaseN(self) -> int:
-        return self._result.get("baseN", self._pinned_base[1])
+        return self._result.get("baseN", self._request.base_n)
 
     def GetBaseK(self) -> int:
-        return self._result.get("baseK", self._pinned_base[2])
+        return self._result.get("baseK", self._pinned_k)
 
     def _result_for(self, getter: str) -> dict[str, int]:
         if not self._result:
@@ -323,30 +309,15 @@ class MatmulApiTiling:
             raise InputError("no-tiling", f"{getter} has no tiling to report. {advice}")
         return self._result
 
-    def _request(self, m: int, n: int, k: int) -> Request:
-        return Request(
-            m=m,
-            n=n,
-            k=k,
-            a=self._a,
-            b=self._b,
-            c=self._c,
-            bias=self._bias.dtype if self._has_bias else None,
-            has_column_scales=self._dequant is DequantType.TENSOR,
-            budget=self._budget,
-            base_m=self._pinned_base[0],
-            base_n=self._pinned_base[1],
-            traverse=self._traverse,
-            schedule=self._schedule,
-            is_mdl=self._is_mdl,
-            is_batch=any(self._batch_fields.values()),
-            is_sparse=self._is_sparse,
-        )
+    def _set(self, **settings: Any) -> int:
+        self._request = self._request._replace(**settings)
+        return 0
 
-    def _batch_fault(self, m: int, n: int, k: int) -> str | None:
+    def _batch_fault(self, fields: dict[str, int]) -> str | None:
         """In every layout but NORMAL, a whole call's matrices must fit L1."""
-        products, room = self._batch_fields.get("BatchNum", 0), self._budget.l1_bytes
-        each = ((m + n) * k + self._has_bias * n) * self._a.dtype.bits // 8
+        m, n, k = (fields[f"singleCore{axis}"] for axis in "MNK")
+        products, room = self._batch_fields.get("BatchNum", 0), self._request.budget.l1_bytes
+        each = ((m + n) * k + self._has_bias * n) * self._request.a.dtype.bits // 8
         if self._is_normal_batch or products * each <= room:
             return None
         fix = f"SetBatchNum({room // each}), or " if each <= room else ""
@@ -365,13 +336,82 @@ class MatmulApiTiling:
         return -1
 
 
-def as_int32(value: Any, name: str) -> int:
-    number = int(as_int(value, name))
-    if abs(number) > INT32_MAX:
-        raise InputError(
-            "bad-argument", f"{name} is {shorten(number)}, but an int32 ends at {INT32_MAX}."
-        )
-    return number
+class MultiCoreMatmulTiling(MatmulApiTiling):
+    """The tiler for several cores. It has every setter of `MatmulApiTiling` too."""
+
+    def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
+        super().__init__(platform)
+        self._set(cores=1)
+
+    def SetDim(self, dim: int) -> int:
+        """The cores on offer: cube cores for a cube-only kernel, vector cores for a MIX one."""
+        return self._set(cores=as_int32(dim, "dim"))
+
+    def EnableMultiCoreSplitK(self, flag: bool) -> None:
+        """Let cores share K. The kernel must then zero C and add to it atomically."""
+        self._set(split_k=as_flag(flag, "flag"))
+
+    SetSplitK = EnableMultiCoreSplitK
+
+    def SetSingleShape(
+        self, singleM: int = UNSET, singleN: int = UNSET, singleK: int = UNSET
+    ) -> int:
+        """Pin one core's share; an axis left at -1 stays whole.
+
+        As with the vendor's tiler, usedCoreNum is then `SetDim`'s value, even if the shares add
+        up to another count.
+        """
+        pins = tuple(map(as_int32, (singleM, singleN, singleK), ("singleM", "singleN", "singleK")))
+        return self._set(share=None if pins == (UNSET, UNSET, UNSET) else pins)
+
+    def SetSingleRange(
+        self,
+        maxM: int = UNSET,
+        maxN: int = UNSET,
+        maxK: int = UNSET,
+        minM: int = UNSET,
+        minN: int = UNSET,
+        minK: int = UNSET,
+    ) -> int:
+        """Without effect, as in the vendor's tiler. `SetSingleShape` pins the share."""
+        return 0
+
+    def SetAlignSplit(self, alignM: int, alignN: int, alignK: int) -> int:
+        """As in the vendor's tiler, only alignN counts, and only for a B in TSCM."""
+        return self._set(align_n=max(as_int32(alignN, "alignN"), 1))
+
+    def GetSingleShape(self) -> tuple[int, int, int]:
+        """singleCoreM, singleCoreN and singleCoreK of the last `GetTiling`."""
+        result = self._result_for("GetSingleShape")
+        return result["singleCoreM"], result["singleCoreN"], result["singleCoreK"]
+
+    def GetCoreNum(self) -> tuple[int, int, int]:
+        """usedCoreNum of the last `GetTiling`, and its numbers of shares along M and N."""
+        result = self._result_for("GetCoreNum")
+        m, n = self._tiled.m, self._tiled.n
+        along_m, along_n = ceil_div(m, result["singleCoreM"]), ceil_div(n, result["singleCoreN"])
+        return result["usedCoreNum"], along_m, along_n
+
+
+class BatchMatmulTiling(MatmulApiTiling):
+    """Tiles one pair of matrices for one core. The kernel shares the batch out itself."""
+
+    def GetCoreNum(self) -> tuple[int, int, int, int, int]:
+        """dim, mDim, nDim, batchCoreM and batchCoreN of the last `GetTiling`."""
+        result = self._result_for("GetCoreNum")
+        return result["usedCoreNum"], 1, 1, result["batchM"], result["batchN"]
+
+
+def checked_pins(dtype: DType, baseM: Any, baseN: Any, baseK: Any) -> tuple[int, int, int]:
+    """The sides of a base block, each whole fractals or unset. Raises `Refusal` otherwise."""
+    pins = (as_int32(baseM, "baseM"), as_int32(baseN, "baseN"), as_int32(baseK, "baseK"))
+    for axis, size, unit in zip("MNK", pins, (FRACTAL, FRACTAL, dtype.c0), strict=True):
+        if size != UNSET and (size < 1 or size % unit):
+            raise Refusal(
+                f"base{axis} cannot be pinned to {size}. Use a positive multiple of {unit}, "
+                f"such as {round_up(max(size, 1), unit)}, or -1 to leave it to the tiler."
+            )
+    return pins
 
 
 def _first_set(value: int, fallback: int) -> int:
@@ -391,27 +431,3 @@ def _operand(name: str, position: Any, layout: Any, dtype: Any, transposed: Any)
         raise InputError("bad-format", f"{name} cannot be {layout.name} {where}; use {choices}.")
     element: DType = as_dtype(dtype, "dataType")
     return Operand(element, layout, as_flag(transposed, "isTrans"), position)
-
-
-def _chip_of(platform: Any) -> Chip:
-    if platform is None:
-        return find_chip(DEFAULT_SOC)
-    if isinstance(platform, PlatformAscendC):
-        return platform._chip
-    if not isinstance(platform, PlatformInfo):
-        raise InputError(
-            "bad-argument",
-            f'A tiler takes a PlatformAscendC, such as PlatformAscendC("{DEFAULT_SOC}"), a '
-            f"PlatformInfo or nothing, not {shorten(platform)}.",
-        )
-    version = as_enum(SocVersion, platform.socVersion, "socVersion")
-    if version is not SocVersion.ASCEND910B:
-        raise unsupported(f"The chip {version.name}", "Use ASCEND910B, which covers A2 and A3.")
-    return replace(
-        find_chip(DEFAULT_SOC),
-        l1_bytes=as_int32(platform.l1Size, "l1Size"),
-        l0c_bytes=as_int32(platform.l0CSize, "l0CSize"),
-        ub_bytes=as_int32(platform.ubSize, "ubSize"),
-        l0a_bytes=as_int32(platform.l0ASize, "l0ASize"),
-        l0b_bytes=as_int32(platform.l0BSize, "l0BSize"),
-    )
