@@ -15,7 +15,7 @@ from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.machine.cores import current_core
 from ascend_jit.matmul_api.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
 from ascend_jit.timing.options import Options
-from ascend_jit.timing.profiling import Product, Use
+from ascend_jit.timing.profiling import ProfiledProduct, Use, add_launch
 
 
 class _Recorder:
@@ -23,7 +23,7 @@ class _Recorder:
 
     def __init__(self) -> None:
         self.profiles = open_profiles.get()
-        self.products: list[tuple[Product, Walk | None]] = []
+        self.products: list[tuple[ProfiledProduct, Walk | None]] = []
         self.uses: dict[Hashable, Use] = {}
         self.unmodelled: set[str] = set()
 
@@ -39,7 +39,7 @@ class _Recorder:
                     self.unmodelled.add("enPartialSum")
             products.append(product)
         for profile in self.profiles:
-            profile._add(products, sorted(self.unmodelled))
+            add_launch(profile, products, sorted(self.unmodelled))
 
 
 def record_products(
@@ -65,7 +65,8 @@ def record_products(
         recorder.unmodelled.update(_unmodelled(mm))
     place = recorder.uses[key], core.index, core.block.index, mm._shape
     recorder.products += (
-        (Product(*place, (a.pointer.address, i), (b.pointer.address, j)), walk) for i, j in matrices
+        (ProfiledProduct(*place, (a.pointer.address, i), (b.pointer.address, j)), walk)
+        for i, j in matrices
     )
 
 

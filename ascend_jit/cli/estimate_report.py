@@ -14,7 +14,7 @@ from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.cli.tiling_summary import summary_rows
 from ascend_jit.timing import Calibration, Estimate, estimate
 from ascend_jit.timing.calibration import as_calibration
-from ascend_jit.timing.measurements import Entry
+from ascend_jit.timing.measurements import MeasuredRow
 
 _BOTTLENECKS = {
     "scalar": "the scalar unit, which issues the steps. Use larger blocks or a constant tiling",
@@ -103,7 +103,7 @@ def report_table(path: Path, soc: str, calibration: Path | None, as_json: bool) 
     return EXIT_UNUSABLE if any(entry.error for entry in entries) else 0
 
 
-def _row_report(entry: Entry, calibration: Calibration) -> dict[str, Any]:
+def _row_report(entry: MeasuredRow, calibration: Calibration) -> dict[str, Any]:
     report: dict[str, Any] = {"total_us": None, "line": entry.line, "case": entry.name}
     if entry.error:
         fault = {"code": entry.error.code, "notes": [entry.error.message]}

@@ -17,7 +17,7 @@ from ascend_jit.cli.pools import check_words, pool_options, set_option, settings
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress.case import VERSION, Result
 from ascend_jit.regress.fuzzing.shrink import save, shrunk
-from ascend_jit.regress.fuzzing.space import Space, legal_case
+from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case
 from ascend_jit.regress.runner import results_of
 from ascend_jit.workers import Pool
 
@@ -60,7 +60,7 @@ def fuzz(
     """Test an operator on random legal shapes, types, formats and tilings."""
     started = time.perf_counter()
     settings = settings_of([*assignments, *[f"kernel={kernel}"] * bool(kernel)])
-    space = Space.of(settings, max_extent, not tiler_only)
+    space = FuzzSpace.of(settings, max_extent, not tiler_only)
     numbers = range(start, start + count)
     cases = (legal_case(space.draw(seed, number))._replace(id=str(number)) for number in numbers)
     operators: Counter[str] = Counter()

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from ascend_jit.base.errors import InputError
 from ascend_jit.timing import Measurement, Options
 from ascend_jit.timing.completion import complete_tiling
-from ascend_jit.timing.measurements import OTHER_TOOL, Entry, read_entries
+from ascend_jit.timing.measurements import OTHER_TOOL, MeasuredRow, read_entries
 
 if TYPE_CHECKING:
     from ascend_jit.regress.case import Case
 
 
-def entries_in(path: Path, soc: str) -> list[Entry]:
+def entries_in(path: Path, soc: str) -> list[MeasuredRow]:
     try:
         return list(read_entries(path, soc))
     except InputError as error:
@@ -26,9 +26,9 @@ def entries_in(path: Path, soc: str) -> list[Entry]:
     return [_entry_of(case) for case in cases]
 
 
-def _entry_of(case: "Case") -> Entry:
+def _entry_of(case: "Case") -> MeasuredRow:
     line = case.place.rpartition(":")[2]
-    entry = Entry(int(line) if line.isdecimal() else 0, case.id)
+    entry = MeasuredRow(int(line) if line.isdecimal() else 0, case.id)
     if case.verdict and case.verdict["status"] != "skip":
         return replace(entry, error=InputError(case.verdict["code"], case.verdict["message"]))
     kernel = case.measured_on

@@ -26,7 +26,7 @@ from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.host.explain import buffer_use, core_grid, describe, last_share
-from ascend_jit.host.reading.entry import Entry
+from ascend_jit.host.reading.entry import TilingRecord
 from ascend_jit.host.tiling_files import pick_entry, read_entries
 
 _TILER_OPTIONS = ("cores", "split_k", "base_m", "base_n", "traverse")
@@ -170,7 +170,7 @@ def _judge(
 
 
 def _report_several(
-    entries: list[Entry],
+    entries: list[TilingRecord],
     extents: list[int] | None,
     description: dict[str, Any],
     template: str,

@@ -16,7 +16,7 @@ from ascend_jit.cli.progress import tally
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.tables import Row, Table, format_table, read_table, write_table
 from ascend_jit.regress.fields import ALIASES, field_named, likely_field
-from ascend_jit.tuning.sweep import COLUMNS, SWEEP_VERSION, Entry, Record, load_model, sweep
+from ascend_jit.tuning.sweep import COLUMNS, SWEEP_VERSION, Record, SweepItem, load_model, sweep
 from ascend_jit.workers import Pool
 
 MOST_SHAPES = 100_000
@@ -41,7 +41,7 @@ def run_sweep(
     entries = []
     for shape in shapes:
         m, n, k = parse_extents(shape, "--shape", "MxNxK")
-        entries.append(Entry(f"{m}x{n}x{k}", Problem(m, n, k, **description)))
+        entries.append(SweepItem(f"{m}x{n}x{k}", Problem(m, n, k, **description)))
     if table:
         entries += _read(table, description)
     if not entries:
@@ -72,22 +72,22 @@ def run_sweep(
     _report(finished, outs, as_json)
 
 
-def _read(path: Path, description: dict[str, Any]) -> list[Entry]:
+def _read(path: Path, description: dict[str, Any]) -> list[SweepItem]:
     """The options describe whatever a row leaves out."""
     table = read_table(path, [("m", "n", "k"), ("shape",)], _aliases())
     _refuse_misspelt(table, description)
-    entries: list[Entry] = []
+    entries: list[SweepItem] = []
     for row in table:
         if len(entries) == MOST_SHAPES:
             raise InputError("bad-file", f"{path} has over {MOST_SHAPES:,} shapes. Split it.")
         name = f"line {row.line}"
         try:
             name = row.raw("id") or row.raw("name") or name
-            entries.append(Entry(name, _problem(row, description), row.integer("cores")))
+            entries.append(SweepItem(name, _problem(row, description), row.integer("cores")))
         except InputError as error:
             if not error.message.startswith(row.place):
                 error.locate(row.place)
-            entries.append(Entry(name, error))
+            entries.append(SweepItem(name, error))
     if not entries:
         raise InputError("bad-file", f"{path} has a header and no rows. Add a row for each shape.")
     return entries

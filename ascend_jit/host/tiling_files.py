@@ -12,7 +12,7 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import as_int
 from ascend_jit.files.text import replacing
 from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
-from ascend_jit.host.reading.entry import Entry
+from ascend_jit.host.reading.entry import TilingRecord
 from ascend_jit.host.reading.json_form import (
     FORMAT_NAME,
     FORMAT_VERSION,
@@ -60,7 +60,7 @@ def load_tilings(path: FilePath) -> list[TCubeTiling]:
     return tilings
 
 
-def read_entries(path: FilePath) -> list[Entry]:
+def read_entries(path: FilePath) -> list[TilingRecord]:
     """What a file records. Its form is told from its content, never from its name."""
     try:
         with as_path(path).open("rb") as stream:
@@ -74,7 +74,7 @@ def read_entries(path: FilePath) -> list[Entry]:
         raise InputError(error.code, f"{path}: {error.message}") from None
 
 
-def pick_entry(entries: list[Entry], index: int | None, path: FilePath) -> Entry:
+def pick_entry(entries: list[TilingRecord], index: int | None, path: FilePath) -> TilingRecord:
     """The only tiling among `entries`, or the one at `index`. Failures are not counted."""
     tilings = _tiling_entries(entries, path)
     if index is None and len(tilings) == 1:
@@ -98,7 +98,7 @@ def as_path(path: Any) -> Path:
     return Path(path)
 
 
-def _read(stream: BinaryIO) -> list[Entry]:
+def _read(stream: BinaryIO) -> list[TilingRecord]:
     _check_size(os.fstat(stream.fileno()).st_size)
     head = stream.read(_CHUNK_BYTES)
     if is_binary(head):
@@ -145,9 +145,9 @@ def _check_size(size: int) -> None:
         )
 
 
-def _read_binary(head: bytes) -> Entry:
+def _read_binary(head: bytes) -> TilingRecord:
     if len(head) in _BINARY_SIZES:
-        return Entry(TCubeTiling.from_bytes(head))
+        return TilingRecord(TCubeTiling.from_bytes(head))
     size = f"{len(head):,}{' or more' if len(head) == _CHUNK_BYTES else ''}"
     raise InputError(
         "bad-tiling-size",
@@ -157,13 +157,13 @@ def _read_binary(head: bytes) -> Entry:
     )
 
 
-def _tiling_entries(entries: list[Entry], path: FilePath) -> list[Entry]:
+def _tiling_entries(entries: list[TilingRecord], path: FilePath) -> list[TilingRecord]:
     if tilings := [entry for entry in entries if not entry.is_failure]:
         return tilings
     raise InputError("logged-tiling-failure", f"{path} holds no tiling. {entries[0].fault}")
 
 
-def _tiling_of(entry: Entry, path: FilePath) -> TCubeTiling:
+def _tiling_of(entry: TilingRecord, path: FilePath) -> TCubeTiling:
     if entry.tiling is None:
         raise InputError("incomplete-tiling", f"{path}: {entry.fault}")
     if entry.assumed:
@@ -171,7 +171,7 @@ def _tiling_of(entry: Entry, path: FilePath) -> TCubeTiling:
     return entry.tiling
 
 
-def _warn_of_failures(entries: list[Entry], path: FilePath) -> None:
+def _warn_of_failures(entries: list[TilingRecord], path: FilePath) -> None:
     if failures := [entry for entry in entries if entry.is_failure]:
         others = f" It logged {len(failures) - 1} more." if len(failures) > 1 else ""
         warn("logged-tiling-failure", f"{path}: {failures[0].fault}{others}")

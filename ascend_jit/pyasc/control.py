@@ -69,7 +69,7 @@ class TileLoop:
         """Never reached, but Python looks for it before it calls `__enter__`."""
 
 
-class Block:
+class BlockScope:
     """One run of an `if` or a loop, which decides what becomes of the names that it binds.
 
     In a runtime block, names that existed take the new values, as runtime values, and new names
@@ -114,32 +114,34 @@ class Block:
         return values
 
 
-def start_if(condition: Any, names: tuple[str, ...], has_return: bool) -> Block:
-    block = Block(names, type(condition) is Scalar, has_return)
+def start_if(condition: Any, names: tuple[str, ...], has_return: bool) -> BlockScope:
+    block = BlockScope(names, type(condition) is Scalar, has_return)
     block.is_taken = bool(condition)
     return block
 
 
-def start_while(names: tuple[str, ...], has_return: bool) -> Block:
-    return Block(names, True, has_return)
+def start_while(names: tuple[str, ...], has_return: bool) -> BlockScope:
+    return BlockScope(names, True, has_return)
 
 
-def start_for(counts: Any, counter: str, names: tuple[str, ...], has_return: bool) -> Block:
+def start_for(counts: Any, counter: str, names: tuple[str, ...], has_return: bool) -> BlockScope:
     if isinstance(counts, range):
         counts = Range(counts.start, counts.stop, counts.step)
     if not isinstance(counts, Range | StaticRange):
         raise rejected(
             f"pyasc loops over range, asc.range and asc.static_range, not over {shorten(counts)}."
         )
-    block = Block(names, isinstance(counts, Range), has_return)
+    block = BlockScope(names, isinstance(counts, Range), has_return)
     block.counts, block.counter, block.private = counts, counter, (counter,)
     return block
 
 
-def start_with(loop: Any, counter: str | None, names: tuple[str, ...], has_return: bool) -> Block:
+def start_with(
+    loop: Any, counter: str | None, names: tuple[str, ...], has_return: bool
+) -> BlockScope:
     if not isinstance(loop, TileLoop):
         raise rejected(f"In a kernel, `with` takes matmul.iterate(), not {shorten(loop)}.")
-    block = Block(names, True, has_return)
+    block = BlockScope(names, True, has_return)
     block.counts, block.counter, block.private = loop.counts, counter, names
     return block
 

@@ -39,7 +39,7 @@ _SPELLINGS = {
 } | {"registmatmulobj": "register_matmul"}
 
 
-class Kernel(JitFunction):
+class JitKernel(JitFunction):
     """A function marked `@asc.jit`. Launch it as `name[blocks]` or `name[blocks, stream]`."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
@@ -96,7 +96,7 @@ class Kernel(JitFunction):
 
 def jit(fn: Any = None, **options: Any) -> Any:
     """Mark a kernel, or a function that kernels call: `@asc.jit` or `@asc.jit(**options)`."""
-    decorate = functools.partial(Kernel, options=_checked(options))
+    decorate = functools.partial(JitKernel, options=_checked(options))
     return decorate if fn is None else decorate(fn)
 
 

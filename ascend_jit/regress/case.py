@@ -77,7 +77,7 @@ class Case(NamedTuple):
     verdict: Result | None = None
 
     @property
-    def is_steered(self) -> bool:
+    def constrains_tiling(self) -> bool:
         """Whether the case says how it is to be tiled."""
         return bool(self.tiling or self.split_k or self.template or self.kernel)
 
@@ -85,7 +85,7 @@ class Case(NamedTuple):
     def is_small(self) -> bool:
         """Such a case runs on one core. All would give the same bits, in several times the time."""
         p, products = self.problem, max(self.batches or (self.ranks or 1,))
-        is_free = self.cores is None and not self.is_steered
+        is_free = self.cores is None and not self.constrains_tiling
         return p is not None and is_free and products * p.m * p.n * p.k < _SMALL
 
     def definition(self) -> str:

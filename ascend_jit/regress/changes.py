@@ -26,7 +26,7 @@ class _Earlier(NamedTuple):
 
 
 class Changes:
-    """Hears each of this run's results, and sorts it by how it differs."""
+    """Takes each of this run's results, and sorts it by how it differs."""
 
     def __init__(self, earlier: Path, slower_by: float) -> None:
         self.path = earlier / RESULTS if os.path.isdir(earlier) else earlier
@@ -41,7 +41,7 @@ class Changes:
             )
         self.found: dict[str, list[dict[str, str]]] = {kind: [] for kind in KINDS}
 
-    def hear(self, result: Result) -> None:
+    def add(self, result: Result) -> None:
         before, status = self._earlier.pop(result["id"], None), result["status"]
 
         def note(kind: str, change: str) -> None:

@@ -19,7 +19,7 @@ from ascend_jit.regress import launching
 from ascend_jit.regress.case import MC2_OPERATORS, Case, Result, verdict_of
 from ascend_jit.regress.inputs import golden_of, inputs_of, layouts_of, products_of
 from ascend_jit.regress.judge import check, hash_of, judged
-from ascend_jit.regress.plan import Plan, plan_of
+from ascend_jit.regress.plan import CasePlan, plan_of
 from ascend_jit.regress.prediction import predicted
 from ascend_jit.regress.user_code import loaded
 from ascend_jit.workers.task import as_coded
@@ -99,10 +99,10 @@ def _takes_tiling(case: Case) -> bool:
     return takes_it
 
 
-def emulate(case: Case, plan: Plan, inputs: list[Array], stored: Stored) -> Array:
+def emulate(case: Case, plan: CasePlan, inputs: list[Array], stored: Stored) -> Array:
     problem, tiling = plan.problem, plan.tiling
     if case.kernel is not None:
-        values = launching.offer(problem, inputs, **_extras(case, plan))
+        values = launching.named_values(problem, inputs, **_extras(case, plan))
         adds_to_c = case.split_k or tiling.singleCoreK < problem.k
         with loaded(case.kernel) as target:
             return launching.launched(target, values, stored, tiling, case.block_dim, adds_to_c)
@@ -114,7 +114,7 @@ def emulate(case: Case, plan: Plan, inputs: list[Array], stored: Stored) -> Arra
     return np.stack([one(*own) for own in products_of(case, inputs)])
 
 
-def _extras(case: Case, plan: Plan) -> dict[str, Any]:
+def _extras(case: Case, plan: CasePlan) -> dict[str, Any]:
     scale = (
         None
         if plan.scale is None
@@ -125,10 +125,10 @@ def _extras(case: Case, plan: Plan) -> dict[str, Any]:
     return {"scale": scale, "offset": case.offset, "batch": max(case.batches or (1,))}
 
 
-def _users_reference(case: Case, plan: Plan, inputs: list[Array], stored: Stored) -> Array:
+def _users_reference(case: Case, plan: CasePlan, inputs: list[Array], stored: Stored) -> Array:
     assert case.reference is not None
     with loaded(case.reference) as function:
-        values = launching.offer(plan.problem, inputs, **_extras(case, plan))
+        values = launching.named_values(plan.problem, inputs, **_extras(case, plan))
         golden = as_array(launching.call(function, function, values), "The reference's result")
     if golden.shape != stored.shape:
         raise InputError(

@@ -10,14 +10,14 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import products_of
 from ascend_jit.regress.mismatch import explain, map_of
-from ascend_jit.regress.plan import Plan
+from ascend_jit.regress.plan import CasePlan
 from ascend_jit.verify.compare import Comparison, compare
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.screen import is_clearly_right
 
 
 def check(
-    case: Case, plan: Plan, inputs: list[Array], result: Array, golden: Array | None
+    case: Case, plan: CasePlan, inputs: list[Array], result: Array, golden: Array | None
 ) -> Comparison | None:
     """The mismatches, if there are any."""
     is_drawn = not case.files and golden is None

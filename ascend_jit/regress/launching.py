@@ -42,7 +42,7 @@ def roles_of(target: Any) -> set[str]:
     return set(map(role_of, inspect.signature(target).parameters))
 
 
-def offer(problem: Problem, inputs: list[Array], **others: Any) -> dict[str, Any]:
+def named_values(problem: Problem, inputs: list[Array], **others: Any) -> dict[str, Any]:
     """The values that user code may name. It gets copies, so it cannot spoil the check."""
     a, b, *bias = (array.copy() for array in inputs)
     named = {"a": a, "b": b, "bias": bias[0][..., 0, :] if bias else None, "problem": problem}

@@ -14,7 +14,7 @@ from ascend_jit.regress.inputs import scale_of
 from ascend_jit.regress.tilings import tiling_for
 
 
-class Plan(NamedTuple):
+class CasePlan(NamedTuple):
     problem: Problem
     tiling: TCubeTiling
     timed: TCubeTiling  # the same, unless the host saves time by giving one core every share
@@ -31,25 +31,25 @@ class Plan(NamedTuple):
         return self.problem.k if self.batch else self.tiling.singleCoreK
 
 
-def plan_of(case: Case) -> Plan:
+def plan_of(case: Case) -> CasePlan:
     problem = case.problem
     assert problem is not None
     operator_for(problem)  # refuses what a chip cannot do, before any file is read
     scale, cubes = scale_of(case, problem), find_chip(problem.soc).cube_cores
     numerics = numerics_for(problem, scale, case.offset, case.hf32)
     cores = cubes if case.cores is None else case.cores
-    if case.batches and not case.is_steered and 1 <= cores <= cubes:
+    if case.batches and not case.constrains_tiling and 1 <= cores <= cubes:
         is_nd = problem.a_format == problem.b_format == problem.c_format == "ND"
         if is_nd and scale is None and case.hf32 is None and problem.dtype != "int4":
             batch = plan_batch(
                 problem, case.batches, case.shared_bias, 1 if case.is_small else cores
             )
-            return Plan(problem, batch.tiling, batch.tiling, scale, numerics, batch)
+            return CasePlan(problem, batch.tiling, batch.tiling, scale, numerics, batch)
     tiling = tiling_for(problem, case.tiling, cores, case.split_k)
     # A user's kernel may read a tiling in its own way, and the emulator checks what it registers.
     if case.template or (case.tiling and not case.kernel):
         require_legal(problem, tiling, case.template)
-    return Plan(
+    return CasePlan(
         problem, _on_one_core(tiling) if case.is_small else tiling, tiling, scale, numerics, None
     )
 

@@ -91,13 +91,13 @@ def run(
     store: Store,
     pool: Pool,
     fail_fast: bool,
-    heard: Callable[[Result], None],
+    on_result: Callable[[Result], None],
 ) -> None:
     """Run the cases in order. With `fail_fast`, stop at the first that fails or has an error."""
 
     def stops_at(case: Case, result: Result) -> bool:
         store.add(result | {"definition": case.definition()})
-        heard(result)
+        on_result(result)
         return fail_fast and result["status"] in ("fail", "error")
 
     count, are_small = 0, True

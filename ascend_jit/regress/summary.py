@@ -54,7 +54,7 @@ class Summary:
                 keep = heapq.heappush if len(self._longest) < EXAMPLES else heapq.heappushpop
                 keep(self._longest, (total, -index, result))
             if self.changes:
-                self.changes.hear(result)
+                self.changes.add(result)
 
     @property
     def measured(self) -> list[Result]:

@@ -40,14 +40,19 @@ def launch(
     The kernel's parameters are filled by name: a, b, bias, c, workspace and tiling, and any others
     from `arguments`. The keywords that describe the product are those of `matmul`.
     """
-    problem, inputs = _posed(a, b, bias, out_dtype, trans_a, trans_b, soc, c_format, shape)
+    problem, inputs = _problem_and_inputs(
+        a, b, bias, out_dtype, trans_a, trans_b, soc, c_format, shape
+    )
     if tiling is not None and cores is not None:
         raise InputError("bad-argument", "A tiling already fixes the cores; drop cores.")
     roles = launching.roles_of(kernel)
     if unknown := [name for name in arguments if launching.role_of(name) not in roles]:
         raise InputError("bad-argument", f"The kernel has no parameter named {unknown[0]}.")
     tiling = make_tiling(problem, cores) if tiling is None else tiling
-    values, splits_k = launching.offer(problem, inputs, **arguments), tiling.singleCoreK < problem.k
+    values, splits_k = (
+        launching.named_values(problem, inputs, **arguments),
+        tiling.singleCoreK < problem.k,
+    )
     c = launching.launched(kernel, values, stored_result(problem), tiling, block_dim, splits_k)
     return like(a, c), tiling
 
@@ -76,7 +81,7 @@ def assert_matmul(
     """
     __tracebackhide__ = True
     result = dense(as_array(c, "c"))
-    problem, inputs = _posed(
+    problem, inputs = _problem_and_inputs(
         a, b, bias, result.dtype, trans_a, trans_b, DEFAULT_SOC, c_format, shape
     )
     stored, numerics = stored_result(problem), numerics_for(problem, scale, offset, hf32)
@@ -91,7 +96,9 @@ def assert_matmul(
         raise AssertionError(explain(outcome, problem.m * problem.n, tolerance, tiling))
 
 
-def _posed(a: Any, b: Any, bias: Any, *description: Any) -> tuple[Problem, list[Array]]:
+def _problem_and_inputs(
+    a: Any, b: Any, bias: Any, *description: Any
+) -> tuple[Problem, list[Array]]:
     given = {"a": a, "b": b} | ({} if bias is None else {"bias": bias})
     arrays = [dense(as_array(value, name)) for name, value in given.items()]
     problem = problem_of(arrays[0], arrays[1], None if bias is None else arrays[2], *description)

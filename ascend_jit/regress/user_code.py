@@ -26,7 +26,7 @@ _MAX_MODULES = 500
 _MAIN = "_ascend_jit_user_code"
 
 
-class Source(NamedTuple):
+class ModuleSource(NamedTuple):
     module: str
     path: str
     text: bytes
@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
 class Code(NamedTuple):
     name: str
-    sources: tuple[Source, ...]  # the named file first
+    sources: tuple[ModuleSource, ...]  # the named file first
     digest: str
     parameters: tuple[str, ...]  # as far as the source shows them
     imports_asc: bool
@@ -68,7 +68,7 @@ def _stamps(code: Code) -> list[float]:
 
 
 def _collect(path: Path, name: str) -> Code:
-    sources = {_MAIN: Source(_MAIN, str(path), read_bytes(path, _MAX_SOURCE_BYTES), False)}
+    sources = {_MAIN: ModuleSource(_MAIN, str(path), read_bytes(path, _MAX_SOURCE_BYTES), False)}
     unread = [sources[_MAIN]]
     imported: set[str] = set()
     while unread:
@@ -92,14 +92,14 @@ def _collect(path: Path, name: str) -> Code:
     return Code(name, found, digest.hexdigest(), tuple(parameters), "asc" in imported)
 
 
-def _parsed(source: Source) -> ast.Module:
+def _parsed(source: ModuleSource) -> ast.Module:
     try:
         return ast.parse(source.text, source.path)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError("bad-kernel", f"{source.path} is not valid Python: {error}.") from None
 
 
-def _imports(source: Source) -> set[str]:
+def _imports(source: ModuleSource) -> set[str]:
     """Every module that an import statement may load, with its parents."""
     names: list[list[str]] = []
     for node in ast.walk(_parsed(source)):
@@ -119,14 +119,14 @@ def _imports(source: Source) -> set[str]:
     }
 
 
-def _find(module: str, root: Path) -> Source | None:
+def _find(module: str, root: Path) -> ModuleSource | None:
     folder = root.joinpath(*module.split("."))
     for path in (folder / "__init__.py", folder.with_name(folder.name + ".py")):
         if os.path.isfile(path):
             is_package = path.name == "__init__.py"
-            return Source(module, str(path), read_bytes(path, _MAX_SOURCE_BYTES), is_package)
+            return ModuleSource(module, str(path), read_bytes(path, _MAX_SOURCE_BYTES), is_package)
     is_namespace = os.path.isdir(folder) and any(folder.glob("*.py"))
-    return Source(module, str(folder), b"", True) if is_namespace else None
+    return ModuleSource(module, str(folder), b"", True) if is_namespace else None
 
 
 class _Importer(MetaPathFinder, Loader):

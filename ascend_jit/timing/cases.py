@@ -12,7 +12,7 @@ from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, Case
+from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, ModelInput
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options
 
 _read_fields = itemgetter(*TILING_FIELDS)
@@ -24,7 +24,7 @@ _MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2]
 
 
 @functools.lru_cache(maxsize=1024)
-def case_of(problem: Problem, template: str, options: Options) -> Case:
+def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
     p, o, chip = problem, options, find_chip(problem.soc)
     dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
     a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
@@ -38,7 +38,7 @@ def case_of(problem: Problem, template: str, options: Options) -> Case:
         converted = min(dtype.bytes_in(rows * p.k), 2**62)
     c_pitches = {"ND": p.n, "NZ": 0, "ND_ALIGN": round_up(p.n, BLOCK_BYTES // out.size)}
     band, direction = o.swizzle or (0, 0)
-    return Case(
+    return ModelInput(
         m=p.m,
         n=p.n,
         k=p.k,

@@ -18,7 +18,7 @@ from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Floats, new_she
 from ascend_jit.timing.notes import broken_rules, idle_options
 from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, require_known
 from ascend_jit.timing.overlap import overlapped
-from ascend_jit.timing.reading import Launch, read_estimate
+from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import library_choice, run_model
 
@@ -74,7 +74,7 @@ def _estimate(
         notes = [f"The tiling breaks a rule of TCubeTiling. {broken}" for broken in violations]
     notes += idle_options(problem, tiling, template, options)
     (total,) = run_model(case_of(problem, template, options), rows, fit.record, sheet)
-    launch = Launch(problem, tiling, template, options)
+    launch = TimedLaunch(problem, tiling, template, options)
     return read_estimate(sheet, total, [launch], fit, notes, violations, is_library)
 
 

@@ -20,12 +20,12 @@ from ascend_jit.timing.calibration import (
 )
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import features_of
-from ascend_jit.timing.measurements import Entry, Measurement, read_entries
+from ascend_jit.timing.measurements import MeasuredRow, Measurement, read_entries
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Constants, Floats
 from ascend_jit.timing.running import library_choice, run_model
 
-_Source = str | os.PathLike[str] | Measurement | Entry
+_Source = str | os.PathLike[str] | Measurement | MeasuredRow
 
 MAX_MEASUREMENTS = 5000
 _PULL = 0.12  # of each constant toward its start, against one measurement's pull of 1
@@ -88,12 +88,12 @@ def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], lis
         if isinstance(source, Measurement):
             found.append(source)
             continue
-        if not isinstance(source, str | os.PathLike | Entry):
+        if not isinstance(source, str | os.PathLike | MeasuredRow):
             raise InputError(
                 "bad-argument",
                 f"Cannot calibrate to {shorten(source)}; give files or Measurements.",
             )
-        for entry in [source] if isinstance(source, Entry) else read_entries(source, soc):
+        for entry in [source] if isinstance(source, MeasuredRow) else read_entries(source, soc):
             if entry.error:
                 raise entry.error
             if entry.measurement:

@@ -73,7 +73,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Entry:
+class MeasuredRow:
     """A table's row: a measurement, or the reason why it gives none."""
 
     line: int
@@ -83,7 +83,7 @@ class Entry:
     error: InputError | None = None  # None for a row that is only skipped
 
 
-def read_entries(path: str | os.PathLike[str], soc: str = DEFAULT_SOC) -> Iterator[Entry]:
+def read_entries(path: str | os.PathLike[str], soc: str = DEFAULT_SOC) -> Iterator[MeasuredRow]:
     """Every row of a table. `soc` is the chip of those that name none."""
     try:
         table = read_table(path, needs=[("m", "n", "k")], aliases=_ALIASES)
@@ -102,13 +102,13 @@ def read_entries(path: str | os.PathLike[str], soc: str = DEFAULT_SOC) -> Iterat
             measurement = _measurement(row, has_tilings, soc, notes)
         except InputError as error:
             if error.code == "unsupported":
-                yield Entry(row.line, name, notes=(f"Skipped. {error.message}",))
+                yield MeasuredRow(row.line, name, notes=(f"Skipped. {error.message}",))
                 continue
             if not error.message.startswith(table.path):
                 error.locate(row.place)
-            yield Entry(row.line, name, error=error)
+            yield MeasuredRow(row.line, name, error=error)
         else:
-            yield Entry(row.line, name, measurement, tuple(notes))
+            yield MeasuredRow(row.line, name, measurement, tuple(notes))
 
 
 def _refuse_other_tools(path: str | os.PathLike[str]) -> None:

@@ -16,9 +16,9 @@ from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
 from ascend_jit.timing.cases import case_of, fields_of, usable_rows
-from ascend_jit.timing.model.records import MAX_CORES, Case, new_sheet
+from ascend_jit.timing.model.records import MAX_CORES, ModelInput, new_sheet
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options, choice
-from ascend_jit.timing.reading import Launch, read_estimate
+from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import run_model
 
@@ -36,7 +36,7 @@ class Use(NamedTuple):
     is_split: bool  # its products cover only part of K
 
 
-class Product(NamedTuple):
+class ProfiledProduct(NamedTuple):
     """One pass of a Matmul over a share."""
 
     use: Use
@@ -68,13 +68,15 @@ class Profile:
             raise InputError(
                 "bad-argument",
                 f"The profile saw {len(self.launches)} launches that finished a Matmul's product. "
-                "Launch one kernel inside the `with` block, or pick from `.launches`.",
+                "TimedLaunch one kernel inside the `with` block, or pick from `.launches`.",
             )
         return self.launches[0]
 
-    def _add(self, products: list[Product], unmodelled: list[str]) -> None:
-        if products := [product for product in products if product.done]:
-            self.launches.append(_time_launch(self, products, unmodelled))
+
+def add_launch(opened: Profile, products: list[ProfiledProduct], unmodelled: list[str]) -> None:
+    """Time a finished launch, if it computed anything."""
+    if products := [product for product in products if product.done]:
+        opened.launches.append(_time_launch(opened, products, unmodelled))
 
 
 @contextmanager
@@ -92,15 +94,17 @@ def profile(
         open_profiles.reset(token)
 
 
-def _time_launch(opened: Profile, products: list[Product], unmodelled: list[str]) -> Estimate:
+def _time_launch(
+    opened: Profile, products: list[ProfiledProduct], unmodelled: list[str]
+) -> Estimate:
     cubes, most = sorted({product.cube for product in products}), find_chip(opened.soc).cube_cores
     if len(cubes) > most:
         raise InputError(
             "bad-core-count",
             f"The launch used {len(cubes)} cube cores, and the profile's {opened.soc} has {most}. "
-            "Launch fewer blocks, or give profile another soc.",
+            "TimedLaunch fewer blocks, or give profile another soc.",
         )
-    by_use = defaultdict[Use, list[Product]](list)
+    by_use = defaultdict[Use, list[ProfiledProduct]](list)
     for product in products:
         by_use[product.use].append(product)
     # The largest comes first, since its buffering stands for the launch.
@@ -129,7 +133,9 @@ def _time_launch(opened: Profile, products: list[Product], unmodelled: list[str]
     return replace(timed, cores=tuple(cores))
 
 
-def _as_one_product(opened: Profile, group: list[Product]) -> tuple[Launch, Case]:
+def _as_one_product(
+    opened: Profile, group: list[ProfiledProduct]
+) -> tuple[TimedLaunch, ModelInput]:
     """The problem that touches as much data as these products do, which decides L2's misses."""
     use = group[0].use
     share_m, share_n, share_k = map(max, zip(*(p.shape for p in group), strict=True))
@@ -162,4 +168,4 @@ def _as_one_product(opened: Profile, group: list[Product]) -> tuple[Launch, Case
     )
     if use.is_batch:
         case = case._replace(a_matrices=len(a_sizes), b_matrices=len(b_sizes))
-    return Launch(problem, tiling, use.template, options), case
+    return TimedLaunch(problem, tiling, use.template, options), case

@@ -25,7 +25,7 @@ _TRAFFIC = [
 ]
 
 
-class Launch(NamedTuple):
+class TimedLaunch(NamedTuple):
     """What the model timed."""
 
     problem: Problem
@@ -37,7 +37,7 @@ class Launch(NamedTuple):
 def read_estimate(
     sheet: Sheet,
     total_us: float,
-    kinds: Sequence[Launch],
+    kinds: Sequence[TimedLaunch],
     calibration: Calibration,
     notes: Sequence[str],
     violations: tuple[Violation, ...] = (),

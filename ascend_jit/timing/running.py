@@ -7,7 +7,15 @@ import numpy as np
 from ascend_jit.chips.problem import Problem
 from ascend_jit.timing.cases import case_of
 from ascend_jit.timing.library import library_candidates, library_options, short_rows_padded
-from ascend_jit.timing.model.records import CASE, TILING, Case, Floats, Records, Sheet, new_sheet
+from ascend_jit.timing.model.records import (
+    CASE,
+    TILING,
+    Floats,
+    ModelInput,
+    Records,
+    Sheet,
+    new_sheet,
+)
 from ascend_jit.timing.options import Options
 
 
@@ -20,7 +28,7 @@ class Choice(NamedTuple):
 
 
 def run_model(
-    cases: Case | np.ndarray,
+    cases: ModelInput | np.ndarray,
     rows: np.ndarray,
     constants: Records,
     sheet: Sheet | None = None,

@@ -1,4 +1,4 @@
-"""Wishes to try: fresh ones from all over the space, and variations on good ones."""
+"""Proposals to try: fresh ones from all over the space, and variations on good ones."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ascend_jit.tuning import space as s
-from ascend_jit.tuning.space import WHOLE, Integers, Space, parts, rounded_up
+from ascend_jit.tuning.space import WHOLE, Integers, SearchSpace, parts, rounded_up
 
 _ALIGNMENTS = (1, 16, 16, 32, 64, 128, 256, 256, 512)  # of a share; the usual ones count twice
 _POWERS = (16, 32, 64, 64, 128, 128, 128, 256, 256, 256, 512, 1024)
@@ -30,7 +30,7 @@ _MASKS = np.array([[column in group for column in range(s.COLUMNS)] for group in
 class Proposer:
     """Draws from a generator with a fixed seed, so that a search always takes the same course."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: SearchSpace) -> None:
         self._space, self._bits = space, np.random.PCG64(0)
         self._grids = _grids(space)
         # Most problems want nearly every core, so those grids are drawn more often.
@@ -44,46 +44,46 @@ class Proposer:
     def varied(self, parents: Integers, count: int) -> Integers:
         """Each is a parent with some columns drawn afresh, or taken from another, or nudged."""
         # The smaller of two draws favours the parents that come first.
-        wishes = parents[np.minimum(*(self._below(len(parents), count) for _ in range(2)))]
+        proposals = parents[np.minimum(*(self._below(len(parents), count) for _ in range(2)))]
         moved = np.flatnonzero(self._chance(0.2, count))
-        wishes[moved, : s.BASE_M] = self._shares(len(moved))
-        donors = self._around(wishes[:, : s.BASE_M])
+        proposals[moved, : s.BASE_M] = self._shares(len(moved))
+        donors = self._around(proposals[:, : s.BASE_M])
         crossed = np.flatnonzero(self._chance(0.2, count))
         donors[crossed] = parents[self._below(len(parents), len(crossed))]
         for chance in (0.9, 0.4):
             mask = _MASKS[self._below(len(_MASKS), count)] & self._chance(chance, count)[:, None]
-            wishes = np.where(mask, donors, wishes)
+            proposals = np.where(mask, donors, proposals)
         nudged = np.flatnonzero(self._chance(0.3, count))
         columns = self._below(s.COPIES_A, len(nudged))
-        steps = self._steps(wishes)[nudged, columns] * self._pick(
+        steps = self._steps(proposals)[nudged, columns] * self._pick(
             (-2, -1, -1, 1, 1, 2), nudged.size
         )
-        wishes[nudged, columns] += steps
-        return wishes
+        proposals[nudged, columns] += steps
+        return proposals
 
-    def neighbours(self, wishes: Integers) -> Integers:
-        """Every small change to one column of these wishes, and every setting of their flags."""
-        found, steps = [], self._steps(wishes)
+    def neighbours(self, proposals: Integers) -> Integers:
+        """Every small change to one column of these proposals, and every setting of their flags."""
+        found, steps = [], self._steps(proposals)
         for column in range(s.COPIES_A):
-            old = wishes[:, column]
+            old = proposals[:, column]
             values = [old + steps[:, column] * times for times in (-3, -2, -1, 1, 2, 3)]
             values += [old // 2, old * 2, old * 0, old * 0 + WHOLE]
             if column < s.BASE_M:
                 least = parts(self._space.extents[column], parts(self._space.extents[column], old))
                 values += [old - 1, old + 1, *(rounded_up(least, 2**bits) for bits in range(10))]
-            changed = np.tile(wishes, (len(values), 1))
+            changed = np.tile(proposals, (len(values), 1))
             changed[:, column] = np.concatenate(values)
             found.append(changed)
         flags = np.array(list(product((1, 2), (1, 2), (2, 1), (1, 2), (0, 1))))
-        changed = wishes.repeat(len(flags), axis=0)
-        changed[:, s.COPIES_A :] = np.tile(flags, (len(wishes), 1))
+        changed = proposals.repeat(len(flags), axis=0)
+        changed[:, s.COPIES_A :] = np.tile(flags, (len(proposals), 1))
         return np.concatenate([*found, changed])
 
-    def _steps(self, wishes: Integers) -> Integers:
+    def _steps(self, proposals: Integers) -> Integers:
         """The least change to each size that makes a difference."""
         shares = [max(unit, 16) for unit in self._space.share_units]
-        units = np.tile([*shares, *self._space.base_units], (len(wishes), 1))
-        return np.hstack([units, wishes[:, [s.BASE_M, s.BASE_N, s.BASE_K, s.BASE_K]]])
+        units = np.tile([*shares, *self._space.base_units], (len(proposals), 1))
+        return np.hstack([units, proposals[:, [s.BASE_M, s.BASE_N, s.BASE_K, s.BASE_K]]])
 
     def _shares(self, count: int) -> Integers:
         even = parts(
@@ -94,7 +94,7 @@ class Proposer:
         return np.where(aligned < 2 * even, aligned, fallback)
 
     def _around(self, shares: Integers) -> Integers:
-        """Fresh wishes with these shares."""
+        """Fresh proposals with these shares."""
         space, count = self._space, len(shares)
         share_m, share_n, share_k = np.clip(shares, 1, space.extents).T
         m = self._side(share_m, 0, np.full(count, space.longest_side))
@@ -157,7 +157,7 @@ class Proposer:
         return np.array(values, np.int64)[self._below(len(values), count)]
 
 
-def _grids(space: Space) -> Integers:
+def _grids(space: SearchSpace) -> Integers:
     """Every number of shares along M, N and K that the cores and the extents allow."""
     most_m, most_n, most_k = parts(np.array(space.extents), np.array(space.share_units))
     cores = space.cores

@@ -11,7 +11,7 @@ import numpy as np
 from ascend_jit.timing import TILING_FIELDS
 from ascend_jit.timing.model.records import Floats
 from ascend_jit.tuning.proposals import Proposer
-from ascend_jit.tuning.space import Integers, Space, parts
+from ascend_jit.tuning.space import Integers, SearchSpace, parts
 
 _SAMPLED = 0.25  # of the budget
 _BATCH = 1 / 7  # of the budget is proposed in a generation, and about half of that is new
@@ -61,38 +61,42 @@ class _Archive:
 
 
 def search(
-    space: Space, time: Callable[[Integers], Floats], seeds: Integers, hints: Integers, budget: int
+    space: SearchSpace,
+    time: Callable[[Integers], Floats],
+    seeds: Integers,
+    hints: Integers,
+    budget: int,
 ) -> Found:
     """Time `budget` tilings, or all that can be found.
 
     `seeds` take part as they are. `hints` are tilings too, but may need cutting down to the space.
     """
     archive, proposer = _Archive(time, max(budget, len(seeds))), Proposer(space)
-    elite = _merged(archive.add(seeds), archive.add(space.granted(space.wishes_for(hints))))
+    elite = _merged(archive.add(seeds), archive.add(space.repaired(space.proposals_for(hints))))
     for done in range(0, int(budget * _SAMPLED), _LARGEST_BATCH):
-        wishes = proposer.fresh(min(int(budget * _SAMPLED) - done, _LARGEST_BATCH))
-        elite = _merged(elite, archive.add(space.granted(wishes)))
+        proposals = proposer.fresh(min(int(budget * _SAMPLED) - done, _LARGEST_BATCH))
+        elite = _merged(elite, archive.add(space.repaired(proposals)))
 
     batch, stale = int(np.clip(budget * _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH)), 0
     while archive.size < budget and stale < _STALE_GENERATIONS:
         families = round(np.interp(archive.size / budget, (_SAMPLED, 1), _FAMILIES))
         elite = _breeders(space, elite, families)
-        parents = space.wishes_for(elite.rows)
-        wishes = np.vstack(
+        parents = space.proposals_for(elite.rows)
+        proposals = np.vstack(
             [proposer.neighbours(parents[:_LEADERS]), proposer.varied(parents, batch)]
         )
-        children = archive.add(space.granted(wishes))
+        children = archive.add(space.repaired(proposals))
         stale = stale + 1 if len(children.rows) < batch / 10 else 0
         elite = _merged(elite, children)
     return archive.everything()
 
 
-def best_of_families(space: Space, rows: Integers) -> Integers:
+def best_of_families(space: SearchSpace, rows: Integers) -> Integers:
     """The indices of the first tiling with each grid of cores and each tile of C."""
     return _firsts(np.hstack([_grids(space, rows), rows[:, 4:6]]))
 
 
-def _breeders(space: Space, found: Found, families: int) -> Found:
+def _breeders(space: SearchSpace, found: Found, families: int) -> Found:
     """The best of each family, each grid and each use of L1, so that no one kind takes over."""
     rows, grids = found.rows, _grids(space, found.rows)
     spans_k = rows[:, 11:13] * rows[:, 6:7] >= rows[:, 3:4]
@@ -102,7 +106,7 @@ def _breeders(space: Space, found: Found, families: int) -> Found:
     return Found(rows[chosen], found.times[chosen])
 
 
-def _grids(space: Space, rows: Integers) -> Integers:
+def _grids(space: SearchSpace, rows: Integers) -> Integers:
     return parts(np.array(space.extents), rows[:, 1:4])
 
 

@@ -1,7 +1,7 @@
 """The legal tilings of one problem, many at a time.
 
-A *wish* is a row of integers that says what a tiling should be like, and may ask for too much.
-`Space.granted` cuts wishes down until they keep every rule, so a search needs no rules of its own.
+A *proposal* is a row of integers that says what a tiling should be like, and may ask for too much.
+`SearchSpace.repaired` cuts proposals down until they keep every rule, so a search needs no rules.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from ascend_jit.host.tiler.request import Extents, Request, request_for
 
 Integers = NDArray[np.int64]
 
-# The columns of a wish. Loads are in elements, so that they survive a change of base block.
+# The columns of a proposal. Loads are in elements, so that they survive a change of base block.
 (
     SHARE_M,
     SHARE_N,
@@ -50,7 +50,7 @@ def rounded_up(extent: Integers | int, unit: Integers | int) -> Integers:
 
 
 @dataclass(frozen=True)
-class Space:
+class SearchSpace:
     """The tilings that pass `check_tiling` and keep the vendor's documented rules besides."""
 
     problem: Problem
@@ -106,24 +106,24 @@ class Space:
     def l0_elements(self) -> int:
         return min(self.chip.l0a_bytes, self.chip.l0b_bytes) * 8 // self.request.dtype.bits
 
-    def granted(self, wishes: Integers) -> Integers:
-        """The nearest legal tiling to each wish that has one, as rows of `TILING_FIELDS`."""
-        wish = np.ascontiguousarray(wishes.T)
-        shares = [self._share(axis, wish[SHARE_M + axis]) for axis in range(3)]
+    def repaired(self, proposals: Integers) -> Integers:
+        """The nearest legal tiling to each proposal that has one, as rows of `TILING_FIELDS`."""
+        proposal = np.ascontiguousarray(proposals.T)
+        shares = [self._share(axis, proposal[SHARE_M + axis]) for axis in range(3)]
         grid = [
             np.minimum(parts(extent, share), self.cores + 1)
             for extent, share in zip(self.extents, shares, strict=True)
         ]
         cores = grid[0] * grid[1] * grid[2]
-        m, n, k, l0_copies = self._base_block(wish, shares)
-        c_copies = np.where(2 * m * n <= self.tile_elements, wish[COPIES_C], 1)
-        loads, fits = self._loads(wish, shares, m, n, k)
-        fields = (cores, *shares, m, n, k, *loads, wish[ORDER], l0_copies, l0_copies, c_copies)
+        m, n, k, l0_copies = self._base_block(proposal, shares)
+        c_copies = np.where(2 * m * n <= self.tile_elements, proposal[COPIES_C], 1)
+        loads, fits = self._loads(proposal, shares, m, n, k)
+        fields = (cores, *shares, m, n, k, *loads, proposal[ORDER], l0_copies, l0_copies, c_copies)
         rows: Integers = np.stack(fields, axis=1)[fits & (cores <= self.cores)]
         return rows
 
-    def wishes_for(self, rows: Integers) -> Integers:
-        """The wishes that these tilings grant. A load that spans a share goes on doing so."""
+    def proposals_for(self, rows: Integers) -> Integers:
+        """Proposals that repair to these tilings. A load that spans a share goes on doing so."""
         _, share_m, share_n, share_k, m, n, k, depth_a, depth_b, *rest = rows.T
         step_m, step_n, step_ka, step_kb, order, l0a_copies, _, c_copies = rest
         loads = [
@@ -154,32 +154,34 @@ class Space:
         c0, p = self.request.dtype.c0, self.problem
         return rounded_up(m, c0) if p.trans_a else m, n if p.trans_b else rounded_up(n, c0)
 
-    def _base_block(self, wish: Integers, shares: list[Integers]) -> tuple[Integers, ...]:
+    def _base_block(self, proposal: Integers, shares: list[Integers]) -> tuple[Integers, ...]:
         def side(axis: int, most: Integers | int, least: int) -> Integers:
             unit, whole = self.base_units[axis], rounded_up(shares[axis], least)
-            wanted = np.minimum(wish[BASE_M + axis], most)
+            wanted = np.minimum(proposal[BASE_M + axis], most)
             return np.where(wanted >= whole, whole, np.maximum(wanted // unit, 1) * unit)
 
         m = side(0, self.longest_side, FRACTAL)
         n = side(1, np.minimum(self.tile_elements // m, self.widest), FRACTAL)
         depth = self.l0_elements // np.maximum(*self._padded(m, n))
-        copies = np.where(depth >= 2 * self.base_units.k, wish[COPIES_L0], 1)
+        copies = np.where(depth >= 2 * self.base_units.k, proposal[COPIES_L0], 1)
         return m, n, side(2, depth // copies, self.base_units.k), copies
 
     def _loads(
-        self, wish: Integers, shares: list[Integers], m: Integers, n: Integers, k: Integers
+        self, proposal: Integers, shares: list[Integers], m: Integers, n: Integers, k: Integers
     ) -> tuple[tuple[Integers, ...], NDArray[np.bool_]]:
         """The depths and steps, and whether they are legal. Arrays have a row for A and for B."""
         block = np.stack(self._padded(m, n)) * k * self.request.dtype.bits // 8
         room = self.chip.l1_bytes - n * self.request.l1_bytes_per_column
-        copies, blocks_k = wish[COPIES_A : COPIES_B + 1], parts(shares[2], k)
+        copies, blocks_k = proposal[COPIES_A : COPIES_B + 1], parts(shares[2], k)
         slot = block * copies
-        k_steps = np.clip(wish[LOAD_KA : LOAD_KB + 1] // k, 1, np.minimum(blocks_k, room // slot))
+        k_steps = np.clip(
+            proposal[LOAD_KA : LOAD_KB + 1] // k, 1, np.minimum(blocks_k, room // slot)
+        )
 
         # If both do not fit, one that spans K is kept, and otherwise they shrink alike.
         taken = k_steps * slot
         is_kept = k_steps == blocks_k
-        is_kept[0] &= ~is_kept[1] | (wish[ORDER] == 1)
+        is_kept[0] &= ~is_kept[1] | (proposal[ORDER] == 1)
         is_kept[1] &= ~is_kept[0]
         fair = taken * room // np.maximum(taken.sum(axis=0), room)
         allowed = np.where(is_kept[::-1], room - taken[::-1], np.where(is_kept, taken, fair))
@@ -194,7 +196,7 @@ class Space:
         for own, base in enumerate((m, n)):
             spare = room - taken[1 - own] * steps[1 - own]
             most = np.minimum(parts(shares[own], base), spare // taken[own])
-            wanted = np.maximum(np.minimum(parts(wish[LOAD_M + own], base), most), 1)
+            wanted = np.maximum(np.minimum(parts(proposal[LOAD_M + own], base), most), 1)
             steps[own] = np.where(k_steps[own] >= blocks_k, wanted, 1)
 
         # The vendor's guide also wants one operand's number of loads to divide the other's.

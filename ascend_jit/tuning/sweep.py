@@ -23,7 +23,7 @@ COLUMNS = (
 )
 
 
-class Entry(NamedTuple):
+class SweepItem(NamedTuple):
     """A problem to tune, or the fault of the row that should have described one."""
 
     id: str
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 def sweep(
-    entries: Sequence[Entry], pool: Pool, verify: bool, **request: Any
+    entries: Sequence[SweepItem], pool: Pool, verify: bool, **request: Any
 ) -> Generator[tuple[int, list[Record]], None, None]:
     """Each entry's position and records, as it finishes. One that fails does not stop the rest."""
     usable = [at for at, entry in enumerate(entries) if isinstance(entry.problem, Problem)]
@@ -57,13 +57,13 @@ def load_model() -> None:
     score(problem, [make_tiling(problem)])
 
 
-def _bytes_to_verify(entry: Entry) -> int:
+def _bytes_to_verify(entry: SweepItem) -> int:
     from ascend_jit.tuning.verifying import bytes_needed
 
     return bytes_needed(entry.problem) if isinstance(entry.problem, Problem) else 0
 
 
-def _records(entry: Entry, verify: bool, request: dict[str, Any]) -> list[Record]:
+def _records(entry: SweepItem, verify: bool, request: dict[str, Any]) -> list[Record]:
     assert isinstance(entry.problem, Problem)
     if entry.cores is not None:
         request = request | {"cores": entry.cores}
@@ -96,7 +96,7 @@ def _records(entry: Entry, verify: bool, request: dict[str, Any]) -> list[Record
     return records
 
 
-def _blank(entry: Entry) -> Record:
+def _blank(entry: SweepItem) -> Record:
     described = asdict(entry.problem) if isinstance(entry.problem, Problem) else {}
     return dict.fromkeys(COLUMNS) | {"id": entry.id, "version": SWEEP_VERSION} | described
 
@@ -105,5 +105,5 @@ def _verdict(error: AscendError) -> Record:
     return {"status": "fail" if isinstance(error, KernelError) else "error", "message": str(error)}
 
 
-def _failure(entry: Entry, error: AscendError) -> Record:
+def _failure(entry: SweepItem, error: AscendError) -> Record:
     return _blank(entry) | _verdict(error)

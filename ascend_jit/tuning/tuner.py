@@ -24,7 +24,7 @@ from ascend_jit.timing.estimating import as_options
 from ascend_jit.timing.options import PLAIN, choice
 from ascend_jit.tuning.ranking import Ranking, compared
 from ascend_jit.tuning.search import Found, best_of_families, search
-from ascend_jit.tuning.space import Integers, Space
+from ascend_jit.tuning.space import Integers, SearchSpace
 
 TEMPLATES = ("mdl", "norm", "any")
 LEAST_CANDIDATES, USUAL_CANDIDATES, MOST_CANDIDATES = 100, 20_000, 2_000_000
@@ -66,7 +66,7 @@ def tune(
         cores = chip.vector_cores if options.mix else chip.cube_cores
     default, given = make_tiling(problem, cores), _named(compare, problem)
     split_k = True if options.split_k and split_k is None else split_k
-    space = Space(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
+    space = SearchSpace(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
     timer = _Timer(problem, replace(options, split_k=False), as_calibration(calibration))
 
     first, second = ("norm", "mdl") if template == "norm" else ("mdl", "norm")
@@ -166,7 +166,7 @@ def _named(compare: Any, problem: Problem) -> dict[str, TCubeTiling]:
     return named
 
 
-def _lies_in(space: Space, tiling: TCubeTiling) -> bool:
+def _lies_in(space: SearchSpace, tiling: TCubeTiling) -> bool:
     """Whether a user's tiling answers the same request and runs, so that it may win."""
     if check_tiling(space.problem, tiling) or tiling.usedCoreNum > space.cores:
         return False
@@ -181,7 +181,7 @@ def _lies_in(space: Space, tiling: TCubeTiling) -> bool:
     )
 
 
-def _hints(space: Space) -> Integers:
+def _hints(space: SearchSpace) -> Integers:
     """What the tiler makes of nearby requests. It follows the vendor's, so this covers that too."""
     counts = {space.cores * eighths // 8 for eighths in range(1, 9)} - {0}
     requests = [(count, False) for count in sorted(counts | {1})]
@@ -193,7 +193,7 @@ def _rows(tilings: list[TCubeTiling]) -> Integers:
     return np.array([fields_of(tiling) for tiling in tilings], np.int64)
 
 
-def _best(space: Space, found: dict[str, Found], top: int) -> list[tuple[str, Integers]]:
+def _best(space: SearchSpace, found: dict[str, Found], top: int) -> list[tuple[str, Integers]]:
     """Templates and rows. A family's lesser members come in only if there are too few families."""
     chosen = []
     for name, (rows, times) in found.items():

@@ -13,7 +13,7 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
-from ascend_jit.ops.mc2.operands import Operands, read_operands
+from ascend_jit.ops.mc2.operands import RankOperands, read_operands
 from ascend_jit.verify.compare import Comparison, compare
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import Rule
@@ -117,7 +117,7 @@ def check_ranks(
 
 
 def compare_ranks(
-    operands: Operands,
+    operands: RankOperands,
     ys: Sequence[Array],
     gathered: Sequence[Array] | None = None,
     goldens: Sequence[Array] | None = None,
@@ -139,7 +139,11 @@ def compare_ranks(
             continue
         a = whole_a[rank * rows : (rank + 1) * rows] if op is Fused.REDUCE_SCATTER else whole_a
         b, bias = _plain_x2(operands, rank), operands.biases[rank]
-        whole = _Product(a, b, bias, 1) if whole_b is None else _Product(a, whole_b, None, ranks)
+        whole = (
+            _UnshardedProduct(a, b, bias, 1)
+            if whole_b is None
+            else _UnshardedProduct(a, whole_b, None, ranks)
+        )
         outcome = whole.compare(y, golden, rule, advanced)
         wrong_gathered = multiple = 0
         if is_gather and gathered is not None and gathered[rank].shape != (0,):
@@ -155,7 +159,7 @@ def compare_ranks(
     return RanksCheck(checks)
 
 
-class _Product(NamedTuple):
+class _UnshardedProduct(NamedTuple):
     """What one rank's y should be, as one unsharded product."""
 
     a: Array
@@ -182,11 +186,11 @@ class _Product(NamedTuple):
             return product if self.bias is None else product + self.bias.astype(np.float64)
 
 
-def _plain_x2(operands: Operands, rank: int) -> Array:
+def _plain_x2(operands: RankOperands, rank: int) -> Array:
     return operands.x2s[rank].T if operands.trans_b else operands.x2s[rank]
 
 
-def _joined(operands: Operands) -> tuple[Array, Array]:
+def _joined(operands: RankOperands) -> tuple[Array, Array]:
     """The ranks' shares of K side by side. A rank's bias becomes one more term of its share."""
     lefts, rights = [], []
     has_bias, dtype = any(bias is not None for bias in operands.biases), operands.x1s[0].dtype

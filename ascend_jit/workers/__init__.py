@@ -9,7 +9,7 @@ The function and the items must pickle, so the function is a module's own or a `
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
-from ascend_jit.workers.task import Done, Pool, Task, Work, attempt
+from ascend_jit.workers.task import Done, Pool, Work, WorkItem, attempt
 
 __all__ = ["Done", "Pool", "map_items"]
 
@@ -28,7 +28,7 @@ def map_items(
     the time limit gets an `error`, and the rest go on. `prepare` runs once in each process, outside
     the time limit. `bytes_of` says how much of the pool's memory an item takes.
     """
-    tasks = (Task(at, item, bytes_of(item) if bytes_of else 0) for at, item in enumerate(items))
+    tasks = (WorkItem(at, item, bytes_of(item) if bytes_of else 0) for at, item in enumerate(items))
     if pool.scheduler is not None:
         from ascend_jit.workers.cluster import run_on_cluster
 

@@ -17,7 +17,7 @@ from threading import Thread
 
 from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.workers.serve import receive, send
-from ascend_jit.workers.task import Done, Task, Work
+from ascend_jit.workers.task import Done, Work, WorkItem
 
 _PROGRAM = "from ascend_jit.workers.serve import serve; serve({})"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
@@ -28,7 +28,7 @@ Events = SimpleQueue[tuple["Child", bytes | None]]  # a reply, or None at the pr
 
 class Child:
     def __init__(self, work: Work, events: Events, threads: int, is_first: bool) -> None:
-        self.tasks: deque[Task] = deque()  # sent and unanswered; the first is running
+        self.tasks: deque[WorkItem] = deque()  # sent and unanswered; the first is running
         self.is_ready = False
         self._unanswered: deque[float] = deque()  # as above, but kept up by the listening thread
         self._answered_at: float | None = None
@@ -51,10 +51,10 @@ class Child:
                 "no-workers", f"Cannot start a process: {error}. Run fewer jobs."
             ) from None
         self._send(work.pickled)
-        self._listener = Thread(target=self._listen, args=(events,), daemon=True)
+        self._listener = Thread(target=self._read_messages, args=(events,), daemon=True)
         self._listener.start()
 
-    def give(self, task: Task, pickled_item: bytes) -> None:
+    def submit(self, task: WorkItem, pickled_item: bytes) -> None:
         self.tasks.append(task)
         self._send(pickled_item)
 
@@ -68,7 +68,7 @@ class Child:
                 self._overran = time_limit
                 self._process.kill()
 
-    def hear(self, reply: bytes | None) -> Done | None:
+    def handle(self, reply: bytes | None) -> Done | None:
         """The outcome that one of this child's events brings, if any."""
         value, error = (None, self._cause_of_death()) if reply is None else pickle.loads(reply)
         if not self.is_ready:
@@ -94,7 +94,7 @@ class Child:
         with suppress(OSError):  # the listener reports a dead child
             send(self._process.stdin, message)
 
-    def _listen(self, events: Events) -> None:
+    def _read_messages(self, events: Events) -> None:
         assert self._process.stdout
         with self._process.stdout as replies:
             while (reply := receive(replies)) is not None:

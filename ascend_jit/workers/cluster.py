@@ -17,8 +17,8 @@ from typing import Any
 
 from ascend_jit import __version__
 from ascend_jit.base.errors import AscendError, InputError
-from ascend_jit.workers.local import Crew
-from ascend_jit.workers.task import Done, Pool, Task, Work
+from ascend_jit.workers.local import ProcessPool
+from ascend_jit.workers.task import Done, Pool, Work, WorkItem
 
 CONNECT_SECONDS = 3
 WORKERLESS_SECONDS = 30  # how long a cluster may have no worker
@@ -27,18 +27,18 @@ _POLL_SECONDS = 0.5
 _IDLE_SECONDS = 30  # after which a worker lets a child go
 
 
-def run_on_cluster(work: Work, tasks: Iterator[Task], pool: Pool) -> Iterator[Done]:
+def run_on_cluster(work: Work, tasks: Iterator[WorkItem], pool: Pool) -> Iterator[Done]:
     with _client(str(pool.scheduler)) as client:
         from distributed import KilledWorker
 
         finished: SimpleQueue[Any] = SimpleQueue()
-        running: dict[Any, Task] = {}
-        census = _Census(client, str(pool.scheduler))
+        running: dict[Any, WorkItem] = {}
+        counter = _ThreadCounter(client, str(pool.scheduler))
         while True:
-            for task in islice(tasks, max(_AHEAD * census.threads() - len(running), 0)):
+            for task in islice(tasks, max(_AHEAD * counter.threads() - len(running), 0)):
                 # As bytes, so that Dask does not search the item for tasks of its own.
-                parcel = pickle.dumps((work, task, pool))
-                future = client.submit(_on_worker, __version__, parcel, pure=False)
+                payload = pickle.dumps((work, task, pool))
+                future = client.submit(_on_worker, __version__, payload, pure=False)
                 running[future] = task
                 future.add_done_callback(finished.put)
             if not running:
@@ -106,12 +106,12 @@ def _client(address: str) -> Iterator[Any]:
             log.setLevel(level)
 
 
-class _Census:
+class _ThreadCounter:
     """Counts the cluster's threads now and then, and gives up on one that stays empty."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
-        self._count, self._due, self._staffed_at = 0, 0.0, time.monotonic()
+        self._count, self._due, self._had_workers_at = 0, 0.0, time.monotonic()
 
     def threads(self) -> int:
         now = time.monotonic()
@@ -125,8 +125,8 @@ class _Census:
                     f"The scheduler at {self._address} stopped answering. Start it again.",
                 ) from None
             if self._count:
-                self._staffed_at = now
-            elif now > self._staffed_at + WORKERLESS_SECONDS:
+                self._had_workers_at = now
+            elif now > self._had_workers_at + WORKERLESS_SECONDS:
                 raise InputError(
                     "no-workers",
                     f"The scheduler has had no worker for {WORKERLESS_SECONDS} s. Start some with "
@@ -138,56 +138,56 @@ class _Census:
 # What follows runs on the workers, whose threads share this state.
 _changed = Condition()
 _sizes: list[int] = []  # of the running items
-_idle: list[tuple[Crew, Pool, Timer]] = []
+_idle: list[tuple[ProcessPool, Pool, Timer]] = []
 
 
-def _on_worker(version: str, parcel: bytes) -> tuple[Any, AscendError | None]:
+def _on_worker(version: str, payload: bytes) -> tuple[Any, AscendError | None]:
     from distributed import get_worker
 
     if version != __version__:
         raise InputError(
             "cluster-failed", f"A worker has ascend-jit {__version__}; install {version} there."
         )
-    work, task, pool = pickle.loads(parcel)
+    work, task, pool = pickle.loads(payload)
     worker = get_worker()
     pool = replace(pool, jobs=1, memory=pool.memory or worker.memory_manager.memory_limit or None)
     with _changed:
         _changed.wait_for(lambda: not _sizes or sum(_sizes) + task.size <= pool.budget())
         _sizes.append(task.size)
-        crew = _reuse(work, pool) or Crew(work, pool, worker.state.nthreads)
+        processes = _reuse(work, pool) or ProcessPool(work, pool, worker.state.nthreads)
     try:
-        (done,) = crew.run(iter([task]))
+        (done,) = processes.run(iter([task]))
     except BaseException:
-        crew.close()
+        processes.close()
         raise
     finally:
         with _changed:
             _sizes.remove(task.size)
             _changed.notify_all()
-    _keep(crew, pool)
+    _keep(processes, pool)
     return done.value, done.error
 
 
-def _reuse(work: Work, pool: Pool) -> Crew | None:
+def _reuse(work: Work, pool: Pool) -> ProcessPool | None:
     for entry in _idle:
-        crew, its_pool, timer = entry
-        if (crew.work, its_pool) == (work, pool):
+        processes, its_pool, timer = entry
+        if (processes.work, its_pool) == (work, pool):
             _idle.remove(entry)
             timer.cancel()
-            return crew
+            return processes
     return None
 
 
-def _keep(crew: Crew, pool: Pool) -> None:
+def _keep(processes: ProcessPool, pool: Pool) -> None:
     def retire() -> None:
         with _changed:
             if entry in _idle:
                 _idle.remove(entry)
-                crew.close()
+                processes.close()
 
     timer = Timer(_IDLE_SECONDS, retire)
     timer.daemon = True
-    entry = crew, pool, timer
+    entry = processes, pool, timer
     with _changed:
         _idle.append(entry)
     timer.start()

@@ -7,14 +7,14 @@ from queue import Empty, SimpleQueue
 
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.workers.child import Child, Events
-from ascend_jit.workers.task import Done, Pool, Task, Work
+from ascend_jit.workers.task import Done, Pool, Work, WorkItem
 
 _SMALL = 2**24  # bytes; such items end quickly, so they queue at a child, which then never idles
 _QUEUED = 4
 _POLL_SECONDS = 0.05
 
 
-class Crew:
+class ProcessPool:
     """Up to `pool.jobs` children, started as they are needed and replaced when they die."""
 
     def __init__(self, work: Work, pool: Pool, siblings: int) -> None:
@@ -24,18 +24,18 @@ class Crew:
         self._children: list[Child] = []
         self._events: Events = SimpleQueue()
 
-    def run(self, tasks: Iterator[Task]) -> Iterator[Done]:
-        waiting: deque[Task] = deque()
+    def run(self, tasks: Iterator[WorkItem]) -> Iterator[Done]:
+        waiting: deque[WorkItem] = deque()
         while True:
             while task := waiting.popleft() if waiting else next(tasks, None):
-                if (taker := self._taker(task)) is None:
+                if (child := self._free_child(task)) is None:
                     waiting.appendleft(task)
                     break
-                taker.give(task, pickle.dumps(task.item))
+                child.submit(task, pickle.dumps(task.item))
             if not any(child.tasks for child in self._children):
                 return
             child, reply = self._next_event()
-            done = child.hear(reply)
+            done = child.handle(reply)
             if reply is None:
                 self._children.remove(child)
                 waiting.extendleft(reversed(child.tasks))  # these had not begun
@@ -46,7 +46,7 @@ class Crew:
         while self._children:
             self._children.pop().close()
 
-    def _taker(self, task: Task) -> Child | None:
+    def _free_child(self, task: WorkItem) -> Child | None:
         """The child that should have `task` now. One too large for the budget runs alone."""
         held = [max(each.size for each in child.tasks) for child in self._children if child.tasks]
         if held and sum(held) + task.size > self._budget:
@@ -71,9 +71,9 @@ class Crew:
                 continue
 
 
-def run_locally(work: Work, tasks: Iterator[Task], pool: Pool) -> Iterator[Done]:
-    crew = Crew(work, pool, pool.jobs)
+def run_locally(work: Work, tasks: Iterator[WorkItem], pool: Pool) -> Iterator[Done]:
+    processes = ProcessPool(work, pool, pool.jobs)
     try:
-        yield from crew.run(tasks)
+        yield from processes.run(tasks)
     finally:
-        crew.close()
+        processes.close()

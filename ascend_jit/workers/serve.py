@@ -28,7 +28,7 @@ def receive(stream: IO[bytes]) -> bytes | None:
     return message if length and len(message) == length else None
 
 
-class _Announcer(Observer):
+class _CompileNotice(Observer):
     def compiling(self) -> None:
         print("Compiling for this CPU; later runs reuse the code.", file=sys.stderr)
 
@@ -41,7 +41,7 @@ def serve(is_first: bool) -> None:
     sys.stdout = sys.stderr
     faulthandler.enable()
     inbox: SimpleQueue[bytes] = SimpleQueue()
-    Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    Thread(target=_read_messages, args=(requests, inbox), daemon=True).start()
 
     def reply(outcome: Any) -> None:
         message, error = attempt(pickle.dumps, outcome)
@@ -53,7 +53,7 @@ def serve(is_first: bool) -> None:
     try:
         function, prepare, policy = pickle.loads(inbox.get())
         if prepare:
-            with observed_by(_Announcer() if is_first else Observer()):
+            with observed_by(_CompileNotice() if is_first else Observer()):
                 prepare()
     except Exception as error:
         reply((None, as_coded(error)))
@@ -69,7 +69,7 @@ def serve(is_first: bool) -> None:
                 reply((None, as_coded(error)))
 
 
-def _listen(requests: IO[bytes], inbox: SimpleQueue[bytes]) -> None:
+def _read_messages(requests: IO[bytes], inbox: SimpleQueue[bytes]) -> None:
     while (message := receive(requests)) is not None:
         inbox.put(message)
     os._exit(0)  # even in mid-item: a parent that was killed leaves nothing running

@@ -40,7 +40,7 @@ class Pool:
         return self.memory or _USABLE_MEMORY * (available_bytes() or math.inf)
 
 
-class Task(NamedTuple):
+class WorkItem(NamedTuple):
     position: int
     item: Any
     size: int  # bytes of memory

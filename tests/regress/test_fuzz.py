@@ -1,7 +1,7 @@
 import json
 
 import ascend_jit as aj
-from ascend_jit.regress.fuzzing.space import Space
+from ascend_jit.regress.fuzzing.space import FuzzSpace
 from tests.support import ROOT, hand_tiling
 
 
@@ -11,7 +11,7 @@ def test_the_built_in_operators(quick):
 
 
 def test_a_draw_depends_on_its_seed_and_number_and_keeps_to_the_settings():
-    space = Space.of({"dtype": "bf16,int8", "n": "8:64:8", "op": "matmul"}, 50, True)
+    space = FuzzSpace.of({"dtype": "bf16,int8", "n": "8:64:8", "op": "matmul"}, 50, True)
     draws = [space.draw(1, number) for number in range(60)]
     assert draws[7] == space.draw(1, 7) != space.draw(2, 7)
     assert {draw["dtype"] for draw in draws} == {"bf16", "int8"}

@@ -16,7 +16,7 @@ _FIELD_BY_KEY = {field_key(name): name for name in FIELDS} | {
 
 
 @dataclass(frozen=True)
-class Entry:
+class TilingRecord:
     """A tiling; or, with a `fault` in its place, a tiling that is cut off or a logged failure."""
 
     tiling: TCubeTiling | None

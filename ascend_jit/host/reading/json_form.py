@@ -6,7 +6,7 @@ from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling
-from ascend_jit.host.reading.entry import MAX_ENTRIES, Entry, field_named
+from ascend_jit.host.reading.entry import MAX_ENTRIES, TilingRecord, field_named
 from ascend_jit.host.structs import unknown_field
 
 FORMAT_NAME = "ascend-jit-tiling"
@@ -25,7 +25,7 @@ def looks_like_json(text: str) -> bool:
     return _OPENING.search(text.lstrip()[:_TITLE_CHARACTERS]) is not None
 
 
-def read_json(text: str) -> list[Entry]:
+def read_json(text: str) -> list[TilingRecord]:
     if len(text) > MAX_JSON_CHARACTERS:
         raise InputError(
             "tiling-file-too-large",
@@ -35,7 +35,7 @@ def read_json(text: str) -> list[Entry]:
     documents = _parse(_MARKDOWN_FENCE.sub("", text))
     if not 1 <= len(documents) <= MAX_ENTRIES:
         raise _bad(f"The JSON lists {len(documents):,} items; give 1 to {MAX_ENTRIES:,} tilings.")
-    return [Entry(_tiling(document)) for document in documents]
+    return [TilingRecord(_tiling(document)) for document in documents]
 
 
 def _parse(text: str) -> list[Any]:

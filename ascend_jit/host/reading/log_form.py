@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import INT32_MAX, ceil_div
 from ascend_jit.host.cube_tiling import TCubeTiling
-from ascend_jit.host.reading.entry import MAX_ENTRIES, Entry, field_named
+from ascend_jit.host.reading.entry import MAX_ENTRIES, TilingRecord, field_named
 
 # Searched in lower-case text. Its fixed first word lets the search skip other lines quickly.
 _MENTION = re.compile(
@@ -52,9 +52,9 @@ class _Printout:
         self.fields[name] = value
 
 
-def read_log(pieces: Iterable[str]) -> list[Entry]:
+def read_log(pieces: Iterable[str]) -> list[TilingRecord]:
     """The tilings and failures in a log, in order. Every other line is skipped."""
-    found: list[_Printout | Entry] = []
+    found: list[_Printout | TilingRecord] = []
     # Processes that share a log interleave their lines, so each has its own open printout.
     open_printouts: dict[str, _Printout] = {}
     line = 1
@@ -95,25 +95,25 @@ def _writer(text: str, mention: re.Match[str]) -> str:
     return mention["form"] + (process[1] if process else "")
 
 
-def _failure(line: int) -> Entry:
+def _failure(line: int) -> TilingRecord:
     fault = (
         f"Line {line} logs that the tiler found no tiling, so GetTiling returned -1. Give that "
         "request to `ascend-jit tiling --shape MxNxK` for a reason."
     )
-    return Entry(None, line, fault=fault, is_failure=True)
+    return TilingRecord(None, line, fault=fault, is_failure=True)
 
 
-def _complete(printout: _Printout) -> Entry:
+def _complete(printout: _Printout) -> TilingRecord:
     """The printout as a tiling, with the fields that logs leave out filled in."""
     fields, line = printout.fields, printout.line
     if printout.fault:
-        return Entry(None, line, fault=printout.fault)
+        return TilingRecord(None, line, fault=printout.fault)
     if missing := [name for name in _NEEDED if name not in fields]:
         fault = (
             f"The tiling at line {line} is cut off: it lacks {', '.join(missing)}. Copy all of "
             "its lines, from M to stepKb."
         )
-        return Entry(None, line, fault=fault)
+        return TilingRecord(None, line, fault=fault)
     assumed = {name: copies for name, copies in _USUAL_BUFFERS.items() if name not in fields}
     notes = []
     if "usedCoreNum" not in fields:
@@ -123,7 +123,7 @@ def _complete(printout: _Printout) -> Entry:
         values = ", ".join(f"{name} {copies}" for name, copies in assumed.items())
         notes.append(f"{values} assumed, as the vendor's tiler picks")
     note = f"The log lacks some fields: {'; '.join(notes)}." if notes else ""
-    return Entry(TCubeTiling(**fields, **assumed), line, assumed=note)
+    return TilingRecord(TCubeTiling(**fields, **assumed), line, assumed=note)
 
 
 def _share_count(fields: dict[str, int]) -> int:

@@ -15,7 +15,7 @@ from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.ops.mc2.definitions import staged_elements
 from ascend_jit.ops.mc2.kernels import OPERATORS
 from ascend_jit.ops.mc2.limits import Fused, require_supported
-from ascend_jit.ops.mc2.operands import Operands, read_operands
+from ascend_jit.ops.mc2.operands import RankOperands, read_operands
 
 __all__ = ["all_gather_matmul", "matmul_all_reduce", "matmul_reduce_scatter"]
 
@@ -85,7 +85,7 @@ def matmul_all_reduce(
 
 
 def run_fused(
-    operands: Operands, soc: str, cores: int | None = None, gather_output: bool = True
+    operands: RankOperands, soc: str, cores: int | None = None, gather_output: bool = True
 ) -> tuple[list[Array], list[Array]]:
     """Each rank's y, and what it gathered."""
     op, x1s, x2s, biases, x3s, trans_b = operands

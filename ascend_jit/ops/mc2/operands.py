@@ -11,7 +11,7 @@ from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused
 
 
-class Operands(NamedTuple):
+class RankOperands(NamedTuple):
     """Lists by rank. x1 and x3 are matrices, and a bias is a vector."""
 
     op: Fused
@@ -34,7 +34,7 @@ def read_operands(
     trans_b: Any,
     x3s: Any = None,
     any_bias: bool = False,
-) -> Operands:
+) -> RankOperands:
     """With `any_bias`, a bias need not have x1's type."""
     optional = {name: v for name, v in (("biases", biases), ("x3s", x3s)) if v is not None}
     ranks = count_ranks({"x1s": x1s, "x2s": x2s} | optional)
@@ -59,7 +59,7 @@ def read_operands(
     # A transposed view need not be copied: the cube can transpose it back.
     if all(right.flags.f_contiguous and not right.flags.c_contiguous for right in rights):
         rights, is_transposed = [right.T for right in rights], not is_transposed
-    return Operands(
+    return RankOperands(
         op,
         [left.reshape(m, k) for left in lefts],
         rights,

@@ -11,7 +11,7 @@ from ascend_jit.base.integers import FRACTAL
 from ascend_jit.files.text import replacing
 from ascend_jit.regress.case import VERSION, Case, Result
 from ascend_jit.regress.fields import FILES, TILING_FIELDS, Fields
-from ascend_jit.regress.fuzzing.space import Space, legal_case, share_units
+from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case, share_units
 from ascend_jit.regress.runner import execute, results_of
 from ascend_jit.workers import Pool, map_items
 
@@ -29,7 +29,7 @@ _GROUPS = (  # fields that can only go together
 _Attempt = Callable[[Case], Result]
 
 
-def shrunk(space: Space, fields: Fields, failure: Result, pool: Pool) -> tuple[Fields, Result]:
+def shrunk(space: FuzzSpace, fields: Fields, failure: Result, pool: Pool) -> tuple[Fields, Result]:
     def in_fresh_process(case: Case) -> Result:
         ((_, result),) = results_of([case], pool)
         return result
@@ -42,12 +42,12 @@ def shrunk(space: Space, fields: Fields, failure: Result, pool: Pool) -> tuple[F
     return (fields, failure) if done.error else done.value
 
 
-def _shrink_here(task: tuple[Space, Fields, Result]) -> tuple[Fields, Result]:
+def _shrink_here(task: tuple[FuzzSpace, Fields, Result]) -> tuple[Fields, Result]:
     return _shrink(*task, execute, _ROUNDS)
 
 
 def _shrink(
-    space: Space, fields: Fields, failure: Result, attempt: _Attempt, rounds: int
+    space: FuzzSpace, fields: Fields, failure: Result, attempt: _Attempt, rounds: int
 ) -> tuple[Fields, Result]:
     for _ in range(rounds):
         for simpler in _simpler(space, fields):
@@ -63,7 +63,7 @@ def _shrink(
     return fields, failure
 
 
-def _simpler(space: Space, fields: Fields) -> Iterator[Fields]:
+def _simpler(space: FuzzSpace, fields: Fields) -> Iterator[Fields]:
     """Each is smaller in some way, so shrinking ends. The boldest steps come first."""
     free = [name for name in fields if name not in space.choices and name not in ("op", *"mnk")]
     if space.has_bias and not space.varies_types:
@@ -93,7 +93,7 @@ def _simpler(space: Space, fields: Fields) -> Iterator[Fields]:
         yield from (fields | {name: n} for n in (1, 2, 4) if count == "all" or n < (count or 0))
 
 
-def _two_shares(space: Space, fields: Fields, axis: str, share: int) -> Fields:
+def _two_shares(space: FuzzSpace, fields: Fields, axis: str, share: int) -> Fields:
     allowed = space.extents(axis, fields["op"])
     place = bisect.bisect_left(allowed, share + (fields[axis] - 1) % share + 1)
     return {axis: min(allowed[min(place, len(allowed) - 1)], fields[axis])}

@@ -32,7 +32,7 @@ _MC2_LEAST_K = 256
 
 
 @dataclass(frozen=True)
-class Space:
+class FuzzSpace:
     choices: dict[str, Sequence[Any]]  # for the fields that the user set
     max_extent: int
     varies_types: bool  # and operators, formats and transposes, which a kernel usually fixes
@@ -40,13 +40,13 @@ class Space:
     has_bias: bool  # a user's kernel takes one
 
     @staticmethod
-    def of(settings: Fields, max_extent: int, draws_tilings: bool) -> "Space":
+    def of(settings: Fields, max_extent: int, draws_tilings: bool) -> "FuzzSpace":
         choices = {name: _choices(name, text) for name, text in settings.items()}
         if "kernel" not in settings:
-            return Space(choices, max_extent, True, draws_tilings, False)
+            return FuzzSpace(choices, max_extent, True, draws_tilings, False)
         roles = set(map(role_of, collect(settings["kernel"], Path()).parameters))
         tiles = draws_tilings and "tiling" in roles
-        return Space(choices, max_extent, "problem" in roles, tiles, "bias" in roles)
+        return FuzzSpace(choices, max_extent, "problem" in roles, tiles, "bias" in roles)
 
     def extents(self, axis: str, op: str) -> Sequence[int]:
         """Ascending."""

@@ -17,7 +17,7 @@ from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.fields import Fields, parsed
 from ascend_jit.regress.readers.tensors import (
-    Tensor,
+    TensorRecord,
     attribute_fields,
     bias_slot,
     fields_of,
@@ -153,7 +153,7 @@ def _variants(tensors: list[_Object], notes: list[str]) -> list[list[_Object]]:
     return variants
 
 
-def _tensor(described: _Object) -> Tensor | None:
+def _tensor(described: _Object) -> TensorRecord | None:
     dtype = str(described.get("type", "UNDEFINED"))
     if dtype.upper().endswith("UNDEFINED") or not described.get("shape"):
         return None
@@ -163,7 +163,7 @@ def _tensor(described: _Object) -> Tensor | None:
             raise InputError("bad-case", f"The shape {shape} is dynamic; give a typical_shape.")
         shape = shape_of(described["typical_shape"])
     known = logical if logical and min(logical) >= 0 else None
-    return Tensor(shape, dtype, str(described.get("format", "ND")), known)
+    return TensorRecord(shape, dtype, str(described.get("format", "ND")), known)
 
 
 def _limits(threshold: Any) -> Fields:

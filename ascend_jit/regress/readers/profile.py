@@ -12,7 +12,7 @@ from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case, Measured, skipped
 from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.readers.tensors import Tensor, fields_of, is_matmul
+from ascend_jit.regress.readers.tensors import TensorRecord, fields_of, is_matmul
 
 HEADERS = [
     ("OP Type", "Input Shapes"),
@@ -108,11 +108,11 @@ def _read_call(row: Row, operator: str) -> _Calls:
     return calls
 
 
-def _tensors(row: Row, side: str) -> list[Tensor | None]:
+def _tensors(row: Row, side: str) -> list[TensorRecord | None]:
     """Absent optional inputs keep their places."""
     cells = (row.raw(f"{side} {what}").replace("\uff1b", ";") for what in _SIDES)
     lists = [[slot.strip(_QUOTES) for slot in cell.split(";")] for cell in cells]
-    tensors: list[Tensor | None] = []
+    tensors: list[TensorRecord | None] = []
     for shape, dtype, layout in zip_longest(*lists, fillvalue=""):
         if is_nothing(shape) or dtype.upper().endswith("UNDEFINED"):
             tensors.append(None)
@@ -125,7 +125,7 @@ def _tensors(row: Row, side: str) -> list[Tensor | None]:
         if any(extent.startswith("-") for extent in extents):  # a dynamic extent: nothing known
             return [None]
         layout = "ND" if is_nothing(layout) else layout
-        tensors.append(Tensor(tuple(map(int, extents)), dtype, layout))
+        tensors.append(TensorRecord(tuple(map(int, extents)), dtype, layout))
     return tensors
 
 

@@ -39,7 +39,7 @@ _ATTRIBUTE_BY_KEY = {key: name for name, keys in _ATTRIBUTES.items() for key in 
 _WITHOUT_EFFECT = ("group", "dtype", "commturn", "isgatherout")
 
 
-class Tensor(NamedTuple):
+class TensorRecord(NamedTuple):
     shape: tuple[int, ...]  # as stored
     dtype: str
     format: str = "ND"
@@ -94,8 +94,8 @@ def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
 
 def fields_of(
     operator: str,
-    inputs: Sequence[Tensor | None],
-    out: Tensor | None,
+    inputs: Sequence[TensorRecord | None],
+    out: TensorRecord | None,
     stated: Fields,
     notes: list[str],
 ) -> Fields:
@@ -103,7 +103,7 @@ def fields_of(
     kind = kind_of(operator)
     if kind is None:
         raise unsupported(f"The operator {shorten(operator)}")
-    slots: list[Tensor | None] = [*inputs, *[None] * _MOST_INPUTS]
+    slots: list[TensorRecord | None] = [*inputs, *[None] * _MOST_INPUTS]
     x1, x2, *rest = slots
     rest = [each if each and 0 not in each.shape else None for each in rest]  # empty means absent
     if x1 is None or x2 is None or out is None:
@@ -140,7 +140,7 @@ def _exactly(extent: int) -> range:
     return range(extent, extent + 1)
 
 
-def _matrix(tensor: Tensor, c0: int) -> _Matrix:
+def _matrix(tensor: TensorRecord, c0: int) -> _Matrix:
     layout = tensor.format.strip().upper().removeprefix("FORMAT_")
     is_nz = layout in ("NZ", "FRACTAL_NZ")
     if not is_nz and layout not in _ROW_MAJOR:
@@ -202,7 +202,7 @@ def _batches(a: _Matrix, b: _Matrix, notes: list[str]) -> Fields:
     return {"op": "batch_matmul", "batch_a": counts[0], "batch_b": counts[1]}
 
 
-def _bias(bias: Tensor, fields: Fields, notes: list[str]) -> Fields:
+def _bias(bias: TensorRecord, fields: Fields, notes: list[str]) -> Fields:
     dtype, count = as_dtype(bias.dtype, "The bias"), math.prod(bias.shape)
     products = max(fields.get("batch_a", 1), fields.get("batch_b", 1))
     if bias.shape[-1] != fields["n"] or count not in (fields["n"], products * fields["n"]):
@@ -219,7 +219,9 @@ def _bias(bias: Tensor, fields: Fields, notes: list[str]) -> Fields:
     return {"bias_dtype": dtype.name} | shared
 
 
-def _quantisation(dtype: DType, out: DType, rest: list[Tensor | None], notes: list[str]) -> Fields:
+def _quantisation(
+    dtype: DType, out: DType, rest: list[TensorRecord | None], notes: list[str]
+) -> Fields:
     """The inputs after A and B are taken as scale, offset, bias and per-token scale."""
     scale, offset, _, per_token = rest[:4]
     if dtype.is_integer and (combination_fault(dtype, out, None) or per_token is not None):

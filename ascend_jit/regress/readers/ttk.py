@@ -12,7 +12,7 @@ from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers.tensors import (
-    Tensor,
+    TensorRecord,
     attribute_fields,
     bias_slot,
     fields_of,
@@ -105,12 +105,12 @@ def _slot(slots: list[Any], index: int) -> Any:
     return slots[0] if len(slots) == 1 else slots[index] if index < len(slots) else None
 
 
-def _tensors(row: Row, side: str) -> list[Tensor | None]:
+def _tensors(row: Row, side: str) -> list[TensorRecord | None]:
     dtypes, formats = _slots(row, f"{side}_dtypes"), _slots(row, f"{side}_formats")
     shapes, originals = _pairs(row, f"{side}_shapes"), _pairs(row, f"{side}_ori_shapes")
     if side == "input" and len(shapes) == 1:
         shapes *= 2
-    tensors: list[Tensor | None] = []
+    tensors: list[TensorRecord | None] = []
     for index, shape in enumerate(shapes):
         if not shape:
             tensors.append(None)
@@ -119,7 +119,9 @@ def _tensors(row: Row, side: str) -> list[Tensor | None]:
             raise InputError("bad-cell", f"{side}_dtypes has no type for {side} {index + 1}.")
         layout = str(_slot(formats, index) or "ND")
         logical = shape_of(_slot(originals, index) or ()) if "NZ" in layout.upper() else None
-        tensors.append(Tensor(shape_of(shape), str(_slot(dtypes, index)), layout, logical or None))
+        tensors.append(
+            TensorRecord(shape_of(shape), str(_slot(dtypes, index)), layout, logical or None)
+        )
     return tensors
 
 

@@ -16,7 +16,7 @@ LINE = 512  # bytes in a line of L2
 LONGEST_PITCH = 65535  # elements; longer rows are loaded one by one
 
 
-class Case(NamedTuple):
+class ModelInput(NamedTuple):
     """Everything about a launch but its tiling."""
 
     m: int
@@ -91,7 +91,7 @@ TILING_FIELDS = (
     *("dbL0A", "dbL0B", "dbL0C"),
 )
 
-CASE = np.dtype([(name, np.int64) for name in Case._fields])
+CASE = np.dtype([(name, np.int64) for name in ModelInput._fields])
 TILING = np.dtype([(name, np.int64) for name in TILING_FIELDS])
 CONSTANTS = np.dtype([(name, np.float64) for name in Constants._fields])
 # Shares of one size, under the case and tiling at index `kind`.
