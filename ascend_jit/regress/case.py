@@ -83,10 +83,9 @@ class Case(NamedTuple):
 
     @property
     def is_small(self) -> bool:
-        """Such a case runs on one core. All would give the same bits, in several times the time."""
+        """Whether it has too little work to repay waking more threads."""
         p, products = self.problem, max(self.batches or (self.ranks or 1,))
-        is_free = self.cores is None and not self.constrains_tiling
-        return p is not None and is_free and products * p.m * p.n * p.k < _SMALL
+        return p is not None and products * p.m * p.n * p.k < _SMALL
 
     def definition(self) -> str:
         """A digest of all that decides the result, down to the files' contents."""
@@ -101,18 +100,15 @@ class Case(NamedTuple):
             return self._replace(files={}, verdict=verdict_of(error))
 
     def bytes_needed(self) -> int:
-        return sum(self.footprint())
-
-    def footprint(self) -> tuple[int, int]:
         """A generous guess in bytes: the arrays with a copy of each, and the check's own memory."""
         if self.problem is None:
-            return 0, 0
+            return 0
         p, copies = self.problem, max(self.batches or (self.ranks or 1,))
         rows = p.m * copies if self.op == "all_gather_matmul" else p.m
         inputs = (rows * p.k + p.k * p.n) * as_dtype(p.dtype).size * (4 if self.hf32 else 1)
         outputs = rows * p.n * (as_dtype(p.out_dtype).size + 1)
         widest = max(rows * p.n, rows * p.k, p.k * p.n)
-        return 2 * copies * (inputs + outputs), _CHECK_BYTES * min(widest, _BLOCK_ELEMENTS)
+        return 2 * copies * (inputs + outputs) + _CHECK_BYTES * min(widest, _BLOCK_ELEMENTS)
 
 
 def skipped(case_id: str, place: str, reason: str, problem: Problem | None = None) -> Case:

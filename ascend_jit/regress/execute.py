@@ -1,8 +1,7 @@
-"""Running cases and judging them. This is what a worker does."""
+"""Running a case and judging it. This is what a worker does."""
 
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,37 +21,24 @@ from ascend_jit.regress.judge import check, hash_of, judged
 from ascend_jit.regress.plan import CasePlan, plan_of
 from ascend_jit.regress.prediction import predicted
 from ascend_jit.regress.user_code import loaded
-from ascend_jit.workers.task import as_coded
+from ascend_jit.workers.task import attempt
 
 _KEPT_WARNINGS = 10
 
 
-def run_cases(cases: Sequence[Case]) -> list[Result]:
-    """Each case's outcome. They take each step together, while its code is in the CPU's caches."""
-    outcomes: list[Result] = [{"status": "pass"} for _ in cases]
-    running = {at: _steps(case, outcomes[at]) for at, case in enumerate(cases)}
-    seconds = [0.0] * len(cases)
+def run_case(case: Case) -> Result:
+    outcome: Result = {"status": "pass"}
+    started = time.perf_counter()
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        while running:
-            for at, steps in list(running.items()):
-                outcome, started = outcomes[at], time.perf_counter()
-                try:
-                    next(steps)
-                except StopIteration:
-                    del running[at]
-                except (Exception, SystemExit) as error:
-                    outcome |= verdict_of(as_coded(error))
-                    del running[at]
-                seconds[at] += time.perf_counter() - started
-                if warned:
-                    texts = [*outcome.get("warnings", ()), *(str(w.message) for w in warned)]
-                    outcome["warnings"] = list(dict.fromkeys(texts))[:_KEPT_WARNINGS]
-                    warned.clear()
-    return [each | {"seconds": round(own, 6)} for each, own in zip(outcomes, seconds, strict=True)]
+        if error := attempt(partial(_run, case), outcome)[1]:
+            outcome |= verdict_of(error)
+    if warned:
+        outcome["warnings"] = list(dict.fromkeys(str(w.message) for w in warned))[:_KEPT_WARNINGS]
+    return outcome | {"seconds": round(time.perf_counter() - started, 6)}
 
 
-def _steps(case: Case, outcome: Result) -> Iterator[None]:
+def _run(case: Case, outcome: Result) -> None:
     """`outcome` is filled step by step, so that it keeps what was known before an error."""
     require_memory(case.bytes_needed() // 2, "This case")
     if case.op in MC2_OPERATORS:
@@ -62,17 +48,13 @@ def _steps(case: Case, outcome: Result) -> Iterator[None]:
         return
     plan = plan_of(case)
     layouts, stored = layouts_of(case, plan.problem)
-    yield
     has_own_tiling = case.kernel is not None and not _takes_tiling(case)
     if not has_own_tiling:
         outcome["cores"] = plan.batch.cores if plan.batch else plan.tiling.usedCoreNum
         outcome["base"] = [plan.tiling.baseM, plan.tiling.baseN, plan.tiling.baseK]
-        outcome |= predicted(case, plan.timed)
-    yield
+        outcome |= predicted(case, plan.tiling)
     golden, inputs = golden_of(case, stored), inputs_of(case, layouts)
-    yield
     result = emulate(case, plan, inputs, stored)
-    yield
     outcome["hash"] = hash_of([result])
     if case.reference:
         golden = _users_reference(case, plan, inputs, stored)
@@ -108,20 +90,17 @@ def emulate(case: Case, plan: CasePlan, inputs: list[Array], stored: Stored) -> 
             return launching.launched(target, values, stored, tiling, case.block_dim, adds_to_c)
     if plan.batch is not None:
         return run_batched(plan.batch, *inputs)
-    one: Callable[..., Array] = partial(run_tiled, problem, tiling, numerics=plan.numerics)
+    one = partial(run_tiled, problem, tiling, numerics=plan.numerics)
     if case.batches is None:
         return one(*inputs)
     return np.stack([one(*own) for own in products_of(case, inputs)])
 
 
 def _extras(case: Case, plan: CasePlan) -> dict[str, Any]:
-    scale = (
-        None
-        if plan.scale is None
-        else np.array(np.broadcast_to(plan.scale, (1, plan.problem.n))[0])
-    )
-    if scale is not None and scale.dtype != np.uint64:
-        scale = scale.astype(np.float32)
+    scale = plan.scale
+    if scale is not None:
+        row = np.broadcast_to(scale, (1, plan.problem.n))[0]
+        scale = row.astype(np.uint64 if row.dtype == np.uint64 else np.float32)
     return {"scale": scale, "offset": case.offset, "batch": max(case.batches or (1,))}
 
 

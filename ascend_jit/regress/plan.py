@@ -1,6 +1,5 @@
 """How a matmul or a batch will run: its tiling, cores and arithmetic."""
 
-import copy
 from typing import Any, NamedTuple
 
 from ascend_jit.chips import find_chip
@@ -17,7 +16,6 @@ from ascend_jit.regress.tilings import tiling_for
 class CasePlan(NamedTuple):
     problem: Problem
     tiling: TCubeTiling
-    timed: TCubeTiling  # the same, unless the host saves time by giving one core every share
     scale: Any
     numerics: Numerics
     batch: BatchPlan | None  # None also for a batch that runs as a loop of single products
@@ -41,20 +39,10 @@ def plan_of(case: Case) -> CasePlan:
     if case.batches and not case.constrains_tiling and 1 <= cores <= cubes:
         is_nd = problem.a_format == problem.b_format == problem.c_format == "ND"
         if is_nd and scale is None and case.hf32 is None and problem.dtype != "int4":
-            batch = plan_batch(
-                problem, case.batches, case.shared_bias, 1 if case.is_small else cores
-            )
-            return CasePlan(problem, batch.tiling, batch.tiling, scale, numerics, batch)
+            batch = plan_batch(problem, case.batches, case.shared_bias, cores)
+            return CasePlan(problem, batch.tiling, scale, numerics, batch)
     tiling = tiling_for(problem, case.tiling, cores, case.split_k)
     # A user's kernel may read a tiling in its own way, and the emulator checks what it registers.
     if case.template or (case.tiling and not case.kernel):
         require_legal(problem, tiling, case.template)
-    return CasePlan(
-        problem, _on_one_core(tiling) if case.is_small else tiling, tiling, scale, numerics, None
-    )
-
-
-def _on_one_core(tiling: TCubeTiling) -> TCubeTiling:
-    one = copy.copy(tiling)
-    one.usedCoreNum, one.singleCoreM, one.singleCoreN = 1, tiling.M, tiling.N
-    return one
+    return CasePlan(problem, tiling, scale, numerics, None)

@@ -1,6 +1,6 @@
 """Dealing a suite's cases to workers, and storing each result as it arrives."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -11,20 +11,11 @@ from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.store import Store
 from ascend_jit.workers import Pool, map_items
 
-_BUNDLE = 12  # light cases that travel and run together, which saves a third of their time
-_LIGHT_BYTES = 2**21  # of a case's arrays
-_RAMP = 4  # cases for each step in the bundles' size, so that a short suite is still spread out
-
 
 def execute(case: Case) -> Result:
-    return case.verdict or execute_bundle([case])[0]
+    from ascend_jit.regress.execute import run_case  # only workers load the emulator
 
-
-def execute_bundle(cases: list[Case]) -> list[Result]:
-    from ascend_jit.regress.execute import run_cases  # only workers load the emulator
-
-    outcomes = iter(run_cases([case for case in cases if not case.verdict]))
-    return [case.verdict or next(outcomes) for case in cases]
+    return case.verdict or run_case(case)
 
 
 def warm_up(is_thorough: bool) -> None:
@@ -39,41 +30,13 @@ def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Resul
     """Each case with its result, in the order of finishing."""
     items = map(Case.packed, cases) if pool.scheduler is not None else cases
     prepare = partial(warm_up, pool.time_limit is not None)
-    bundles: Iterable[list[Case]] = _bundled(items, _BUNDLE if pool.time_limit is None else 1)
-    while bundles:
-        finished = map_items(execute_bundle, bundles, pool, prepare=prepare, bytes_of=_bytes_of)
-        bundles = []
-        with closing(finished):
-            for done in finished:
-                if done.error is not None and len(done.item) > 1:
-                    bundles += [[case] for case in done.item]  # to learn which was at fault
-                    continue
-                outcomes = done.value if done.error is None else [verdict_of(done.error)]
-                for case, outcome in zip(done.item, outcomes, strict=True):
-                    if outcome.get("code") == "timed-out":
-                        outcome["time_limit"] = pool.time_limit
-                    yield case, result_of(case, outcome)
-
-
-def _bundled(cases: Iterable[Case], most: int) -> Iterator[list[Case]]:
-    """In order. A case that is slow, large or runs a user's code goes alone."""
-    bundle: list[Case] = []
-    for index, case in enumerate(cases):
-        is_light = case.is_small and not case.reference and case.footprint()[0] <= _LIGHT_BYTES
-        if bundle and not is_light:
-            yield bundle
-            bundle = []
-        bundle.append(case)
-        if not is_light or len(bundle) >= min(most, 1 + index // _RAMP):
-            yield bundle
-            bundle = []
-    if bundle:
-        yield bundle
-
-
-def _bytes_of(bundle: list[Case]) -> int:
-    arrays, checks = zip(*map(Case.footprint, bundle), strict=True)
-    return int(sum(arrays) + max(checks))
+    finished = map_items(execute, items, pool, prepare=prepare, bytes_of=Case.bytes_needed)
+    with closing(finished):
+        for done in finished:
+            outcome = done.value if done.error is None else verdict_of(done.error)
+            if outcome.get("code") == "timed-out":
+                outcome["time_limit"] = pool.time_limit
+            yield done.item, result_of(done.item, outcome)
 
 
 def resume(store: Store, cases: Iterable[Case], pool: Pool) -> None:
@@ -108,7 +71,7 @@ def run(
             return
     if count:
         pool = replace(pool, jobs=min(pool.jobs, count), isolate=True)
-        if are_small:  # waking more threads would only cost time
+        if are_small:
             pool = replace(pool, threads=1)
         runnable = (case for case in cases if not case.verdict)
         with closing(results_of(runnable, pool)) as finished:
