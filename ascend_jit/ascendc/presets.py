@@ -1,8 +1,11 @@
 """The functions that build a `MatmulConfig`, with C++'s parameters and defaults."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, ParamSpec
 
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, shorten
@@ -14,35 +17,6 @@ from ascend_jit.matmul_api.config import IterateOrder as IterateOrder
 from ascend_jit.matmul_api.config import MatmulConfig as MatmulConfig
 from ascend_jit.matmul_api.config import MatmulPolicy as MatmulPolicy
 
-# Each preset's parameters in C++'s order, with their defaults. None marks a required one.
-_Parameters = dict[str, int | None]
-_NORMAL: _Parameters = {
-    "intrinsicsLimit": 0, "batchLoop": 0, "isVecND2NZ": 0, "bmmMode": 1, "isMsgReuse": 1,
-    "iterateOrder": 2, "scheduleType": 0, "enUnitFlag": 1, "enableMixDualMaster": 0,
-    "bmmOutMode": 0,
-}  # fmt: skip
-_SPECIAL_MDL: _Parameters = {
-    "intrinsicsLimit": 0, "batchLoop": 0, "doMTE2Preload": 0, "isVecND2NZ": 0, "isPerTensor": 0,
-    "hasAntiQuantOffset": 0,
-}  # fmt: skip
-_MDL: _Parameters = {
-    **_SPECIAL_MDL, "enUnitFlag": 0, "isMsgReuse": 1, "enableUBReuse": 1, "enableL1CacheUB": 0,
-    "enableMixDualMaster": 0, "enableKdimReorderLoad": 0, "enableL1BankConflictOptimise": 0,
-}  # fmt: skip
-_IBSHARE: _Parameters = {
-    "intrinsicsLimit": 0, "batchLoop": 0, "isVecND2NZ": 0, "bmmMode": 1, "isDoubleCache": 0,
-    "enUnitFlag": 1,
-}  # fmt: skip
-_BASIC: _Parameters = {
-    "basicM": None, "basicN": None, "basicK": None, "intrinsicsLimit": 0, "batchLoop": 0,
-    "bmmMode": 1,
-}  # fmt: skip
-_SPECIAL_BASIC: _Parameters = {
-    "basicM": None, "basicN": None, "basicK": None, "singleCoreM": None, "singleCoreN": None,
-    "singleCoreK": None, "stepM": None, "stepN": None, "intrinsicsLimit": 0, "batchLoop": 0,
-    "bmmMode": 1,
-}  # fmt: skip
-
 # The parameters that are not named after the field they set.
 _FIELD_OF = {
     "intrinsicsLimit": "intrinsicsCheck",
@@ -52,60 +26,118 @@ _FIELD_OF = {
     "isMsgReuse": "enableReuse",
     "isDoubleCache": "enableDoubleCache",
 }
+_Parameters = ParamSpec("_Parameters")
 
 
-def GetNormalConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """The Norm template, which fills L1 one base block at a time."""
-    return _preset("GetNormalConfig", "doNorm", _NORMAL, arguments, keywords)
+def _preset(build: Callable[_Parameters, MatmulConfig]) -> Callable[_Parameters, MatmulConfig]:
+    """Report a call that does not fit the parameters as an `InputError`."""
+    call, known = build.__name__, inspect.signature(build).parameters
+
+    @functools.wraps(build)
+    def checked(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> MatmulConfig:
+        if len(arguments) > len(known) or not keywords.keys() <= set([*known][len(arguments) :]):
+            raise InputError("bad-argument", f"{call} takes {', '.join(known)}, each at most once.")
+        given = {name: each.default for name, each in known.items() if each.default != each.empty}
+        given |= dict(zip(known, arguments, strict=False)) | keywords
+        if missing := [name for name in known if given.get(name) is None]:
+            raise InputError("bad-argument", f"{call} needs a value for {', '.join(missing)}.")
+        return build(*arguments, **keywords)
+
+    return checked
 
 
-def GetMDLConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """The MDL template, which fills L1 by chunks of several base blocks."""
-    return _preset("GetMDLConfig", "doMultiDataLoad", _MDL, arguments, keywords)
-
-
-def GetSpecialMDLConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """MDL that allows a stepN of 2 when L1 holds only part of K."""
-    return _preset("GetSpecialMDLConfig", "doSpecialMDL", _SPECIAL_MDL, arguments, keywords)
-
-
-def GetIBShareNormConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """Norm in which a block's two vector cores share one operand in L1."""
-    return _preset("GetIBShareNormConfig", "doIBShareNorm", _IBSHARE, arguments, keywords)
-
-
-def GetBasicConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """The BasicBlock template: a fixed base block, and no tails along M or N."""
-    return _preset("GetBasicConfig", "doBasicBlock", _BASIC, arguments, keywords)
-
-
-def GetSpecialBasicConfig(*arguments: int, **keywords: int) -> MatmulConfig:
-    """BasicBlock with the core's share, stepM and stepN fixed too."""
-    call = "GetSpecialBasicConfig"
-    config = _preset(call, "doSpecialBasicBlock", _SPECIAL_BASIC, arguments, keywords)
-    return replace(
-        config,
-        baseMN=config.basicM * config.basicN,
-        singleCoreMN=config.singleCoreM * config.singleCoreN,
-    )
-
-
-def _preset(
-    call: str,
-    template: str,
-    defaults: _Parameters,
-    arguments: tuple[int, ...],
-    keywords: dict[str, int],
-) -> MatmulConfig:
-    if len(arguments) > len(defaults) or not keywords.keys() <= set([*defaults][len(arguments) :]):
-        raise InputError("bad-argument", f"{call} takes {', '.join(defaults)}, each at most once.")
-    given = {**defaults, **dict(zip(defaults, arguments, strict=False)), **keywords}
-    if missing := [name for name, value in given.items() if value is None]:
-        raise InputError("bad-argument", f"{call} needs a value for {', '.join(missing)}.")
+def _config(template: str, arguments: dict[str, Any]) -> MatmulConfig:
     fields: dict[str, Any] = {"doNorm": False, "enUnitFlag": False, "batchMode": BatchMode.NONE}
-    fields[template] = True
-    fields.update((_FIELD_OF.get(name, name), value) for name, value in given.items())
-    return MatmulConfig(**fields)
+    fields |= {_FIELD_OF.get(name, name): value for name, value in arguments.items()}
+    return MatmulConfig(**fields | {template: True})
+
+
+# fmt: off
+@_preset
+def GetNormalConfig(
+    intrinsicsLimit: bool = False, batchLoop: bool = False, isVecND2NZ: bool = False,
+    bmmMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1, isMsgReuse: bool = True,
+    iterateOrder: IterateOrder = IterateOrder.UNDEF,
+    scheduleType: ScheduleType = ScheduleType.INNER_PRODUCT, enUnitFlag: bool = True,
+    enableMixDualMaster: bool = False, bmmOutMode: int = 0,
+) -> MatmulConfig:
+    """The Norm template, which fills L1 one base block at a time.
+
+    `intrinsicsLimit` allows ND inputs whose rows exceed 65535 elements. `batchLoop` allows
+    `IterateNBatch`. `bmmMode` says how much of a batch L1 holds. With `isMsgReuse`,
+    `SetSelfDefineData` takes a value and not a GM address. `isVecND2NZ` is for other chips, and
+    must stay off. The rest set the `MatmulConfig` fields of their names.
+    """
+    return _config("doNorm", locals())
+
+
+@_preset
+def GetMDLConfig(
+    intrinsicsLimit: bool = False, batchLoop: bool = False, doMTE2Preload: int = 0,
+    isVecND2NZ: bool = False, isPerTensor: bool = False, hasAntiQuantOffset: bool = False,
+    enUnitFlag: bool = False, isMsgReuse: bool = True, enableUBReuse: bool = True,
+    enableL1CacheUB: bool = False, enableMixDualMaster: bool = False,
+    enableKdimReorderLoad: bool = False, enableL1BankConflictOptimise: bool = False,
+) -> MatmulConfig:
+    """The MDL template, which fills L1 by chunks of several base blocks.
+
+    `doMTE2Preload` loads the next blocks early: 1 of A, along M; 2 of B, along N. With
+    `enableKdimReorderLoad`, each core starts K at another chunk. `isVecND2NZ`, `isPerTensor`,
+    `hasAntiQuantOffset`, `enableL1CacheUB` and `enableL1BankConflictOptimise` are for other chips,
+    and must stay off. The rest are as in `GetNormalConfig`.
+    """
+    return _config("doMultiDataLoad", locals())
+
+
+@_preset
+def GetSpecialMDLConfig(
+    intrinsicsLimit: bool = False, batchLoop: bool = False, doMTE2Preload: int = 0,
+    isVecND2NZ: bool = False, isPerTensor: bool = False, hasAntiQuantOffset: bool = False,
+) -> MatmulConfig:
+    """MDL that allows a stepN of 2 when L1 holds only part of K. See `GetMDLConfig`."""
+    return _config("doSpecialMDL", locals())
+
+
+@_preset
+def GetIBShareNormConfig(
+    intrinsicsLimit: bool = False, batchLoop: bool = False, isVecND2NZ: bool = False,
+    bmmMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1, isDoubleCache: bool = False,
+    enUnitFlag: bool = True,
+) -> MatmulConfig:
+    """Norm in which a block's two vector cores share one operand in L1.
+
+    With `isDoubleCache`, L1 holds two of that operand. The rest are as in `GetNormalConfig`.
+    """
+    return _config("doIBShareNorm", locals())
+
+
+@_preset
+def GetBasicConfig(
+    basicM: int, basicN: int, basicK: int, intrinsicsLimit: bool = False, batchLoop: bool = False,
+    bmmMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1,
+) -> MatmulConfig:
+    """The BasicBlock template: a fixed base block, and no tails along M or N.
+
+    `basicM`, `basicN` and `basicK` count elements, and must equal the tiling's baseM, baseN and
+    baseK. The rest are as in `GetNormalConfig`.
+    """
+    return _config("doBasicBlock", locals())
+
+
+@_preset
+def GetSpecialBasicConfig(
+    basicM: int, basicN: int, basicK: int, singleCoreM: int, singleCoreN: int, singleCoreK: int,
+    stepM: int, stepN: int, intrinsicsLimit: bool = False, batchLoop: bool = False,
+    bmmMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1,
+) -> MatmulConfig:
+    """BasicBlock with the core's share, in elements, and stepM and stepN, in blocks, fixed too.
+
+    Each must equal the tiling's field of its name. The rest are as in `GetBasicConfig`.
+    """
+    config = _config("doSpecialBasicBlock", locals())
+    tile, share = config.basicM * config.basicN, config.singleCoreM * config.singleCoreN
+    return replace(config, baseMN=tile, singleCoreMN=share)
+# fmt: on
 
 
 CFG_NORM = GetNormalConfig()
