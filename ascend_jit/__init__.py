@@ -50,33 +50,21 @@ __all__ = [
     "unpack_int4",
 ]
 
-_HOMES = {
-    "AscendError": "base.errors",
-    "AscendWarning": "base.errors",
-    "InputError": "base.errors",
-    "KernelError": "base.errors",
-    "Problem": "chips.problem",
-    "all_gather_matmul": "ops.mc2",
-    "batch_matmul": "ops.batch_matmul",
-    "calibrate": "timing",
-    "check_ranks": "verify.ranks",
-    "check_tiling": "host",
-    "checks": "base.diagnoses",
-    "estimate": "timing",
-    "make_tiling": "host",
-    "matmul": "ops.matmul",
-    "matmul_all_reduce": "ops.mc2",
-    "matmul_reduce_scatter": "ops.mc2",
-    "nd_to_nd_align": "ops.formats",
-    "nd_to_nz": "ops.formats",
-    "nz_to_nd": "ops.formats",
-    "pack_int4": "base.packing",
-    "pack_quant": "base.packing",
-    "pack_sparse": "base.packing",
-    "profile": "timing",
-    "tune": "tuning",
-    "unpack_int4": "base.packing",
+_NAMES_BY_HOME = {
+    "base.diagnoses": "checks",
+    "base.errors": "AscendError AscendWarning InputError KernelError",
+    "base.packing": "pack_int4 pack_quant pack_sparse unpack_int4",
+    "chips.problem": "Problem",
+    "host": "check_tiling make_tiling",
+    "ops.batch_matmul": "batch_matmul",
+    "ops.formats": "nd_to_nd_align nd_to_nz nz_to_nd",
+    "ops.matmul": "matmul",
+    "ops.mc2": "all_gather_matmul matmul_all_reduce matmul_reduce_scatter",
+    "timing": "calibrate estimate profile",
+    "tuning": "tune",
+    "verify.ranks": "check_ranks",
 }
+_HOMES = {name: home for home, names in _NAMES_BY_HOME.items() for name in names.split()}
 _MODULES = ("ascendc", "host", "mc2", "pyasc", "regress", "timing", "tuning")
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import ascend_jit as aj
+from ascend_jit.chips.problem import stored_inputs
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.verify.ranks import seeded_ranks
+from ascend_jit.verify.data import seeded
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from kernels import all_gather_matmul_custom
@@ -19,6 +20,11 @@ from kernels import all_gather_matmul_custom
 RANKS, ROUNDS, MIB = 8, 5, 2**20
 SETTLE_SECONDS = 0.15  # BLAS threads keep spinning for a while after a call
 GATHER, REDUCE = aj.Problem(512, 640, 5120), aj.Problem(4096, 5120, 640)
+
+
+def seeded_ranks(problem: aj.Problem, ranks: int) -> list[list[np.ndarray]]:
+    """Each rank's own x1 and x2."""
+    return [list(seeded(stored._replace(batch=ranks), 0)) for stored in stored_inputs(problem)]
 
 
 def numpy_products(gathered, x2s):
@@ -95,7 +101,7 @@ def seconds_for(function, inputs):
 def measure(name):
     problem, ours, numpys, own_bytes = CASES[name]
     aj.matmul_all_reduce(*seeded_ranks(aj.Problem(16, 16, 16), 2))  # load the compiled code
-    inputs = seeded_ranks(problem, RANKS)[:2]
+    inputs = seeded_ranks(problem, RANKS)
     memory = "Linux only | Linux only"
     if sys.platform == "linux":
         before = resident_bytes("VmRSS")

@@ -29,6 +29,13 @@ def as_int(value: Any, name: str) -> int:
         ) from None
 
 
+def as_bounded(value: Any, name: str, least: int, most: int) -> int:
+    """`value` as a Python int from `least` to `most`, both included."""
+    if not least <= (number := int(as_int(value, name))) <= most:
+        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {least} to {most:d}.")
+    return number
+
+
 def as_flag(value: Any, name: str) -> bool:
     """`value` as a bool. Only True, False, 0 and 1 pass, so that "false" cannot read as true."""
     if getattr(value, "ndim", 0) == 0 and value in (0, 1):

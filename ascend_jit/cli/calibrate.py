@@ -6,21 +6,20 @@ import click
 
 from ascend_jit import timing
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.cli.common import json_option, print_json, print_rows
-from ascend_jit.cli.compiling import announcing_compiles
+from ascend_jit.cli.common import FILE, finish, json_option, labelled
 from ascend_jit.cli.measured_files import entries_in
+from ascend_jit.cli.progress import reporting_compiles
 from ascend_jit.files.text import require_writable
 from ascend_jit.timing.calibration import as_calibration
 
-_FILE = click.Path(path_type=Path)
 _STAGES = {"before": "before the fit", "fitted": "after it", "held_out": "held out of it"}
 
 
 @click.command()
-@click.argument("files", nargs=-1, type=_FILE)
-@click.option("--table", "tables", multiple=True, type=_FILE, help="The same as FILES.")
-@click.option("--out", type=_FILE, help="Save the calibration as this JSON file.")
-@click.option("--start", type=_FILE, help="The calibration to refine.  [default: the built-in]")
+@click.argument("files", nargs=-1, type=FILE)
+@click.option("--table", "tables", multiple=True, type=FILE, help="The same as FILES.")
+@click.option("--out", type=FILE, help="Save the calibration as this JSON file.")
+@click.option("--start", type=FILE, help="The calibration to refine.  [default: the built-in]")
 @click.option("--from-scratch", is_flag=True, help="Start from the published rates instead.")
 @click.option("--soc", default=DEFAULT_SOC, show_default=True, help="For rows that name no chip.")
 @json_option
@@ -51,25 +50,17 @@ def calibrate(
         require_writable(out, inputs=paths)
     base = timing.Calibration() if from_scratch else as_calibration(start)
     entries = [entry for path in paths for entry in entries_in(path, find_chip(soc).name)]
-    with announcing_compiles():
+    with reporting_compiles():
         fitted = timing.calibrate(entries, start=base, out=out)
-    if as_json:
-        extra = {"notes": list(fitted.notes), "out": out and str(out)}
-        print_json({"status": "pass"} | fitted.to_dict() | extra)
-        return
     rows = []
     for kind, stages in fitted.accuracy.items():
         rows.append((kind.capitalize(), f"{stages['fitted'].rows} measurements"))
-        rows += [
-            (
-                "",
-                f"{_STAGES[stage]:<16}median error {f.median:>6.1%}, mean {f.mean:>6.1%}",
-            )
-            for stage, f in stages.items()
-        ]
+        for stage, f in stages.items():
+            errors = f"median error {f.median:>6.1%}, mean {f.mean:>6.1%}"
+            rows.append(("", f"{_STAGES[stage]:<16}{errors}"))
     changes = zip(fitted.constants._fields, base.constants, fitted.constants, strict=True)
-    for position, (name, old, new) in enumerate(changes):
-        rows.append(("" if position else "Constants", f"{name:<27}{old:>8.4g} -> {new:.4g}"))
-    rows += [("" if position else "Notes", note) for position, note in enumerate(fitted.notes)]
+    rows += labelled("Constants", (f"{n:<27}{old:>8.4g} -> {new:.4g}" for n, old, new in changes))
+    rows += labelled("Notes", fitted.notes)
     rows.append(("Saved", str(out) if out else "nothing; give --out FILE to keep the calibration"))
-    print_rows(rows)
+    extra = {"notes": list(fitted.notes), "out": out and str(out)}
+    finish({"status": "pass"} | fitted.to_dict() | extra, rows, as_json)

@@ -3,7 +3,8 @@
 import functools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from ascend_jit.chips import DEFAULT_SOC
 EXIT_WRONG = 1  # a result or a kernel is wrong
 EXIT_UNUSABLE = 2  # the input cannot be used
 
+FILE = click.Path(path_type=Path, readable=False)  # our own messages explain an unreadable one
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 _DESCRIPTION_OPTIONS = {
@@ -42,10 +44,8 @@ def description_options(command: Callable[..., None]) -> Callable[..., None]:
         description = {name: options.pop(name) for name in _DESCRIPTION_OPTIONS}
         command(description=description, **options)
 
-    decorated: Callable[..., None] = gathered
-    for option in reversed(_DESCRIPTION_OPTIONS.values()):
-        decorated = option(decorated)
-    return decorated
+    options = reversed(_DESCRIPTION_OPTIONS.values())
+    return functools.reduce(lambda decorated, option: option(decorated), options, gathered)
 
 
 def check_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -73,6 +73,26 @@ def parse_extents(text: str, option: str, form: str) -> list[int]:
             f"{example}.",
         )
     return [int(part) for part in parts]
+
+
+def parse_shape(text: str, option: str = "--shape") -> tuple[int, int, int]:
+    m, n, k = parse_extents(text, option, "MxNxK")
+    return m, n, k
+
+
+def labelled(label: str, lines: Iterable[str]) -> list[tuple[str, str]]:
+    """Rows for `print_rows`, of which the first has the label."""
+    return [("" if position else label, line) for position, line in enumerate(lines)]
+
+
+def finish(report: dict[str, Any], rows: list[tuple[str, str]], as_json: bool) -> None:
+    """Print a command's report or its rows, and exit with 1 if the report's status is "fail"."""
+    if as_json:
+        print_json(report)
+    else:
+        print_rows(rows)
+    if report["status"] == "fail":
+        raise click.exceptions.Exit(EXIT_WRONG)
 
 
 def print_json(report: dict[str, Any]) -> None:

@@ -8,19 +8,18 @@ from ascend_jit.base.dtypes import DType, as_dtype, bfloat16, float16, float32, 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.footprint import require_memory
 from ascend_jit.base.layouts import Stored
-from ascend_jit.cli.common import json_option, parse_extents, print_json, print_rows
+from ascend_jit.cli.common import FILE, finish, json_option, parse_extents
 from ascend_jit.cli.progress import stage
 from ascend_jit.files.matrices import NpyHeader, read_header, read_matrix, write_matrix
 from ascend_jit.files.text import require_writable
 from ascend_jit.ops.formats import nd_to_nd_align, nd_to_nz, nz_to_nd, usual_c0
 
-_FILE = click.Path(path_type=Path, readable=False)
 _FORMAT = click.Choice(["ND", "NZ", "ND_ALIGN"], case_sensitive=False)
 
 
 @click.command()
-@click.argument("source", type=_FILE)
-@click.argument("target", type=_FILE)
+@click.argument("source", type=FILE)
+@click.argument("target", type=FILE)
 @click.option("--from", "source_format", type=_FORMAT, default="ND", help="[default: ND]")
 @click.option("--to", "target_format", type=_FORMAT, required=True)
 @click.option("--shape", metavar="ROWSxCOLS", help="Without padding.  [default: an ND .npy's own]")
@@ -77,12 +76,9 @@ def convert(
         notes.append("C0 = 8 was assumed, as for an input. For a float32 result, pass --c0 16.")
     if dtype is None and header is None:
         notes.append("float16 was assumed. For another type, pass --dtype.")
-    if as_json:
-        ends = {"source": _describe(source, before), "target": _describe(target, after)}
-        print_json({"status": "ok", **ends, "notes": notes})
-    else:
-        ends_text = [("Read", f"{source}: {before}"), ("Wrote", f"{target}: {after}")]
-        print_rows([*ends_text, *(("Note", note) for note in notes)])
+    ends = {"source": _describe(source, before), "target": _describe(target, after)}
+    lines = [("Read", f"{source}: {before}"), ("Wrote", f"{target}: {after}")]
+    finish({"status": "ok", **ends, "notes": notes}, lines + [("Note", n) for n in notes], as_json)
 
 
 def _element_type(dtype: str | None, header: NpyHeader | None) -> DType:

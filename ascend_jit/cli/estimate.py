@@ -8,32 +8,30 @@ import click
 from click.core import ParameterSource
 
 from ascend_jit import timing
-from ascend_jit.base.dtypes import accumulator_of, as_dtype
+from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import (
-    EXIT_WRONG,
+    FILE,
     description_options,
+    finish,
     json_option,
-    parse_extents,
-    print_json,
-    print_rows,
+    parse_shape,
 )
-from ascend_jit.cli.compiling import announcing_compiles
 from ascend_jit.cli.estimate_report import estimate_rows, report_table
-from ascend_jit.cli.tiling_summary import extents_of
+from ascend_jit.cli.progress import reporting_compiles
+from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.files.text import require_writable
-from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
+from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.timing.options import OPERATORS, TEMPLATES
 
-_FILE = click.Path(path_type=Path)
 _WITH_TABLE = ("table", "soc", "calibration", "as_json")
 
 
 @click.command()
 @click.option("--shape", metavar="MxNxK", help="The product.  [default: the tiling's]")
 @description_options
-@click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
+@click.option("--tiling", "tiling_file", type=FILE, help="A tiling: JSON, 200 bytes or a log.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
 @click.option("--cores", type=int, help="Time the tiler's tiling for so many cores.")
 @click.option("--split-k", is_flag=True, help="Time the tiler's tiling, with cores sharing K.")
@@ -53,10 +51,10 @@ _WITH_TABLE = ("table", "soc", "calibration", "as_json")
 )
 @click.option("--ranks", type=int, help="Chips in the MC2 operator.  [default: 8]")
 @click.option("--cut", help="Its number of turns, or the rows of each, as in 512,1792,1792.")
-@click.option("--table", type=_FILE, help="Predict every row of this CSV instead.")
-@click.option("--calibration", type=_FILE, help="A file from `calibrate`.")
-@click.option("--trace", type=_FILE, help="Write a timeline for Perfetto to this JSON file.")
-@click.option("--report", type=_FILE, help="Write an HTML report.")
+@click.option("--table", type=FILE, help="Predict every row of this CSV instead.")
+@click.option("--calibration", type=FILE, help="A file from `calibrate`.")
+@click.option("--trace", type=FILE, help="Write a timeline for Perfetto to this JSON file.")
+@click.option("--report", type=FILE, help="Write an HTML report.")
 @json_option
 def estimate(
     description: dict[str, Any],
@@ -80,7 +78,7 @@ def estimate(
     context = click.get_current_context()
     if table is not None:
         _refuse_all_but(context, _WITH_TABLE)
-        with announcing_compiles():
+        with reporting_compiles():
             context.exit(report_table(table, description["soc"], calibration, as_json))
     for path in filter(None, (trace, report)):
         require_writable(path, inputs=[given["tiling_file"], calibration])
@@ -90,7 +88,7 @@ def estimate(
     problem, tiling = _subject(description, options, **given)
     is_norm = tiling is not None and tiling.stepKa == tiling.stepKb == 0
     template = given["template"] or ("norm" if is_norm else "mdl")
-    with announcing_compiles():
+    with reporting_compiles():
         result = timing.estimate(problem, tiling, template, options, calibration=calibration)
     if trace is not None:
         result.save_trace(trace)
@@ -98,15 +96,10 @@ def estimate(
         from ascend_jit.tuning import save_report
 
         save_report(result, report)
-    is_wrong = bool(result.violations) and template != "basic_api"
-    if as_json:
-        print_json({"status": "fail" if is_wrong else "pass"} | result.to_dict())
-    else:
-        saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
-        saved += [("Report", str(report))] if report else []
-        print_rows(estimate_rows(result) + saved)
-    if is_wrong:
-        context.exit(EXIT_WRONG)
+    status = "fail" if result.violations and template != "basic_api" else "pass"
+    saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
+    saved += [("Report", str(report))] if report else []
+    finish({"status": status} | result.to_dict(), estimate_rows(result) + saved, as_json)
 
 
 def _refuse_all_but(context: click.Context, allowed: tuple[str, ...]) -> None:
@@ -157,23 +150,16 @@ def _subject(
     **_: Any,
 ) -> tuple[Problem, TCubeTiling | None]:
     """The problem and its tiling, or None for the vendor's operator."""
-    if tiling_file and (cores is not None or split_k):
-        raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
-    if index is not None and not tiling_file:
-        raise click.UsageError("--index picks from a --tiling file; give one.")
-    tiling = load_tiling(tiling_file, index) if tiling_file else None
-    if shape is not None:
-        m, n, k = parse_extents(shape, "--shape", "MxNxK")
-    elif tiling is not None:
-        m, n, k = extents_of(tiling)
-    else:
+    tiling = given_tiling(tiling_file, index, cores, split_k)
+    extents = parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
+    if not extents:
         raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
-    if tiling is not None and tiling.isBias == 1 and description["bias_dtype"] is None:
-        description = description | {"bias_dtype": accumulator_of(as_dtype(description["dtype"]))}
+    if tiling is not None and tiling.isBias == 1:
+        description = with_bias(description)
     if options.overlap and not as_dtype(description["dtype"]).is_integer:
         # The MC2 operators return, and so send, the type of their inputs.
         description = description | {"out_dtype": description["out_dtype"] or description["dtype"]}
-    problem = Problem(m, n, k, **description)
+    problem = Problem(*extents, **description)
     if tiling is None and (template or cores is not None or split_k or options.split_k):
         if cores is None and options.batch > 1:
             cores = 1  # each core takes whole products

@@ -9,9 +9,9 @@ import click
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
-from ascend_jit.cli.common import EXIT_UNUSABLE
+from ascend_jit.cli.common import EXIT_UNUSABLE, labelled
 from ascend_jit.cli.measured_files import entries_in
-from ascend_jit.cli.tiling_summary import summary_rows
+from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.timing import Calibration, Estimate, estimate
 from ascend_jit.timing.calibration import as_calibration
 from ascend_jit.timing.measurements import MeasuredRow
@@ -71,11 +71,7 @@ def estimate_rows(e: Estimate) -> list[tuple[str, str]]:
         ],
         "Notes": list(e.notes),
     }
-    return [
-        ("" if position else label, line)
-        for label, lines in sections.items()
-        for position, line in enumerate(lines)
-    ]
+    return [row for label, lines in sections.items() for row in labelled(label, lines)]
 
 
 def _size(count: float) -> str:

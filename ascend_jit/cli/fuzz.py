@@ -12,7 +12,11 @@ from typing import Any
 import click
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.cli.common import EXIT_WRONG, check_options, json_option, print_json, print_rows
+from ascend_jit.cli.common import (
+    check_options,
+    finish,
+    json_option,
+)
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress.case import VERSION, Result
@@ -103,12 +107,7 @@ def fuzz(
         "failures": found,
         "seconds": round(time.perf_counter() - started, 3),
     }
-    if as_json:
-        print_json(report)
-    else:
-        print_rows(_rows(report))
-    if found:
-        raise click.exceptions.Exit(EXIT_WRONG)
+    finish(report, _rows(report), as_json)
 
 
 def _new_file(folder: Path, stem: str) -> Path:

@@ -11,10 +11,9 @@ import click
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.errors import shorten
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.regress.fields import FILES, Fields, require_field
+from ascend_jit.regress.fields import PATHS, Fields, require_field
 from ascend_jit.workers import Pool
 
-_PATHS = (*FILES, "tiling", "kernel", "reference", "scale")
 _POOL_OPTIONS = (
     click.option("-j", "--jobs", type=int, help="Local processes.  [default: one for each CPU]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
@@ -38,15 +37,18 @@ def pool_options(command: Callable[..., None]) -> Callable[..., None]:
         memory: str | None,
         **options: Any,
     ) -> None:
-        if scheduler is not None and jobs is not None:
-            click.echo(
-                "warning: --jobs counts local processes; Dask's workers set their own.", err=True
-            )
+        warn_of_idle_jobs(jobs, scheduler)
         budget = None if memory is None else _bytes(memory)
         pool = Pool(thread_count() if jobs is None else jobs, scheduler, time_limit, budget, True)
         command(pool=pool, **options)
 
     return functools.reduce(lambda f, option: option(f), reversed(_POOL_OPTIONS), gathered)
+
+
+def warn_of_idle_jobs(jobs: int | None, scheduler: str | None) -> None:
+    if scheduler is not None and jobs is not None:
+        text = "warning: --jobs counts local processes; Dask's workers set their own."
+        click.echo(text, err=True)
 
 
 def _bytes(text: str) -> int:
@@ -74,6 +76,6 @@ def settings_of(assignments: Sequence[str]) -> Fields:
         if not equals or name == "id":
             raise click.UsageError(f"--set is {shorten(assignment)}; give FIELD=VALUE, but no id.")
         # A path typed here starts from the current folder, and not from a suite's.
-        is_path = name in _PATHS and any(map(os.path.isfile, (value, value.rpartition(":")[0])))
+        is_path = name in PATHS and any(map(os.path.isfile, (value, value.rpartition(":")[0])))
         settings[name] = os.path.abspath(value) if is_path else value
     return settings

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 import click
@@ -17,15 +17,15 @@ _LINE_SECONDS = 2.0  # between the lines written to a log, where a bar cannot re
 class Stage(Observer):
     """One stage of `total` multiply-adds: a bar on a terminal, and occasional lines elsewhere."""
 
-    def __init__(self, label: str, total: int) -> None:
-        self._label, self._total, self._done = label, total, 0
+    def __init__(self, label: str, total: int, code: str = "the engine") -> None:
+        self._label, self._total, self._done, self._code = label, total, 0, code
         self._is_terminal = sys.stderr.isatty()
         self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _LINE_SECONDS)
         self._bar: Any = None
         self.remark = ""  # follows the label
 
     def compiling(self) -> None:
-        click.echo("Compiling the engine for this CPU; later runs reuse it.", err=True)
+        click.echo(f"Compiling {self._code} for this CPU; later runs reuse it.", err=True)
 
     def advanced(self, multiply_adds: int) -> None:
         self._done += multiply_adds
@@ -55,12 +55,13 @@ class Stage(Observer):
 
 @contextmanager
 def stage(label: str, total: int) -> Iterator[Stage]:
-    shown = Stage(label, total)
-    try:
-        with observed_by(shown):
-            yield shown
-    finally:
-        shown.close()
+    with closing(Stage(label, total)) as shown, observed_by(shown):
+        yield shown
+
+
+def reporting_compiles() -> AbstractContextManager[None]:
+    """Say why the first prediction on a machine takes a while."""
+    return observed_by(Stage("Predicting", 1, "the timing model"))
 
 
 @contextmanager
@@ -74,7 +75,5 @@ def tally(label: str, total: int) -> Iterator[Callable[[str], None]]:
         shown.remark = f" {done}/{total}" + f", {failed} failed" * bool(failed)
         shown.advanced(1)
 
-    try:
+    with closing(shown):
         yield count
-    finally:
-        shown.close()

@@ -10,7 +10,14 @@ import click
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.cli import regress_report
-from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, check_options, json_option, print_json
+from ascend_jit.cli.common import (
+    EXIT_UNUSABLE,
+    EXIT_WRONG,
+    FILE,
+    check_options,
+    json_option,
+    print_json,
+)
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress import runner, store
@@ -23,12 +30,10 @@ from ascend_jit.regress.suite import Origin, Selection, load
 from ascend_jit.regress.summary import Summary
 from ascend_jit.workers import Pool
 
-_PATH = click.Path(path_type=Path, readable=False)
-
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--out", type=_PATH, metavar="DIR", help="For the results and reports.")
+@click.option("--out", type=FILE, metavar="DIR", help="For the results and reports.")
 @click.option("--resume", is_flag=True, help="Keep the results in --out that still hold.")
 @click.option("--overwrite", is_flag=True, help="Replace the results in --out.")
 @click.option("--only", multiple=True, metavar="ID", help="Run these ids; * and ? are wild.")
@@ -39,7 +44,7 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--list", "lists", is_flag=True, help="Show the cases as read, and run none.")
 @set_option("Give every case this field, such as cores=all or kernel=my.py:launch.")
 @click.option("--soc", help="The same as --set soc=SOC.")
-@click.option("--compare", type=_PATH, metavar="DIR", help="List changes from an earlier run.")
+@click.option("--compare", type=FILE, metavar="DIR", help="List changes from an earlier run.")
 @click.option(
     "--slower-by",
     type=click.FloatRange(0, 1e6),

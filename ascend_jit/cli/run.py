@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.base.errors import AscendWarning, InputError
 from ascend_jit.base.footprint import require_memory
 from ascend_jit.base.integers import INT32_MAX
@@ -20,23 +19,22 @@ from ascend_jit.base.layouts import Stored
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import run_report
 from ascend_jit.cli.common import (
-    EXIT_WRONG,
+    FILE,
     check_options,
     description_options,
+    finish,
     json_option,
-    parse_extents,
-    print_json,
-    print_rows,
+    parse_shape,
 )
 from ascend_jit.cli.progress import stage
-from ascend_jit.cli.tiling_summary import extents_of
+from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.files.text import require_writable
-from ascend_jit.host import TCubeTiling, load_tiling, make_tiling
+from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.ops.numerics import HF32_MODES, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
@@ -44,7 +42,6 @@ from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compar
 from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
-_FILE = click.Path(path_type=Path, readable=False)
 _TOLERANCE = click.FloatRange(min=0)
 _RANKS = 8
 
@@ -66,16 +63,16 @@ _RANKS = 8
     "--shared-bias", is_flag=True, help="One bias row serves the whole batch, or all ranks."
 )
 @click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
-@click.option("--tiling", "tiling_file", type=_FILE, help="A tiling: JSON, 200 bytes or a log.")
+@click.option("--tiling", "tiling_file", type=FILE, help="A tiling: JSON, 200 bytes or a log.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
 @click.option(
     "--template",
     type=click.Choice(TEMPLATES, case_sensitive=False),
     help="Whose rules the tiling must keep.  [default: mdl, or norm if it has no K steps]",
 )
-@click.option("--a", type=_FILE, help="A as stored, .bin or .npy.  [default: seeded]")
-@click.option("--b", type=_FILE, help="B as stored.  [default: seeded]")
-@click.option("--bias", type=_FILE, help="N values.  [default: seeded, with --bias-dtype]")
+@click.option("--a", type=FILE, help="A as stored, .bin or .npy.  [default: seeded]")
+@click.option("--b", type=FILE, help="B as stored.  [default: seeded]")
+@click.option("--bias", type=FILE, help="N values.  [default: seeded, with --bias-dtype]")
 @click.option(
     "--scale", help="For a quantised C: a number, or a file of N float32 or uint64 values."
 )
@@ -87,8 +84,8 @@ _RANKS = 8
     type=click.Choice(HF32_MODES),
     help="Round float32 inputs to HF32, with ties to even or away.",
 )
-@click.option("--golden", type=_FILE, help="The expected C.  [default: a float64 reference]")
-@click.option("--out", type=_FILE, help="Write C here, as stored.")
+@click.option("--golden", type=FILE, help="The expected C.  [default: a float64 reference]")
+@click.option("--out", type=FILE, help="Write C here, as stored.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="For the seeded inputs.")
 @click.option("--rtol", type=_TOLERANCE, help="Accept |error| <= atol + rtol * |expected|.")
 @click.option("--atol", type=_TOLERANCE, help="See --rtol.")
@@ -138,16 +135,12 @@ def run(
         return
     if ranks is not None:
         raise click.UsageError("--ranks needs a fused operator, such as --op all_gather_matmul.")
-    if tiling_file and (cores is not None or split_k):
-        raise click.UsageError("--tiling already fixes the cores; drop --cores and --split-k.")
-    if index is not None and not tiling_file:
-        raise click.UsageError("--index picks from a --tiling file; give one.")
     if batch and (tiling_file or split_k or template or hf32):
         raise click.UsageError("--batch takes no --tiling, --template, --split-k or --hf32.")
     if shared_bias and not (batch and (bias or description["bias_dtype"])):
         raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
     with _recorded_warnings() as warned:
-        given = load_tiling(tiling_file, index) if tiling_file else None
+        given = given_tiling(tiling_file, index, cores, split_k)
         # With nothing but a tiling to go on, its isBias says whether there is a bias.
         has_bias = bool(bias or (given and given.isBias and not any((shape, a, b, golden))))
         problem = _problem(shape, description, given, has_bias, bias)
@@ -180,12 +173,7 @@ def run(
     if scale_source:
         sources["scale"] = scale_source
     report = run_report.build(work, sources, golden, rule, outcome, seconds, out, warned)
-    if as_json:
-        print_json(report)
-    else:
-        print_rows(run_report.rows(report, work))
-    if not outcome.passed:
-        raise click.exceptions.Exit(EXIT_WRONG)
+    finish(report, run_report.rows(report, work), as_json)
 
 
 def _run_fused(
@@ -204,19 +192,14 @@ def _run_fused(
 
     if shape is None:
         raise InputError("bad-shape", "Give one rank's product, such as --shape 512x640x5120.")
-    files, extents = run_ranks.Files(*paths), parse_extents(shape, "--shape", "MxNxK")
+    files, extents = run_ranks.Files(*paths), parse_shape(shape)
     op, problem = run_ranks.fused_problem(name, ranks, extents, description, bool(files.bias))
     if shared_bias and (not problem.bias_dtype or run_ranks.EACH_RANK in str(files.bias)):
         raise click.UsageError("--shared-bias needs --bias-dtype, or one --bias file for all.")
     _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
     with _recorded_warnings() as warned:
         report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)
-    if as_json:
-        print_json(report | {"warnings": run_report.warnings_of(warned)})
-    else:
-        print_rows(run_ranks.rows(report))
-    if report["status"] != "pass":
-        raise click.exceptions.Exit(EXIT_WRONG)
+    finish(report | {"warnings": run_report.warnings_of(warned)}, run_ranks.rows(report), as_json)
 
 
 def _require_all_or_none(inputs: list[Path | None], golden: Path | None) -> None:
@@ -241,17 +224,14 @@ def _problem(
     has_bias: bool,
     bias: Path | None,
 ) -> Problem:
-    if shape is not None:
-        m, n, k = parse_extents(shape, "--shape", "MxNxK")
-    elif tiling is not None:
-        m, n, k = extents_of(tiling)
-    else:
+    extents = parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
+    if not extents:
         raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
-    if has_bias and not description["bias_dtype"]:
-        header = read_header(bias) if bias else None
-        usual = accumulator_of(as_dtype(description["dtype"]))
-        description = {**description, "bias_dtype": header.dtype if header else usual}
-    problem = Problem(m, n, k, **description)
+    if bias and not description["bias_dtype"] and (header := read_header(bias)):
+        description = description | {"bias_dtype": header.dtype}
+    elif has_bias:
+        description = with_bias(description)
+    problem = Problem(*extents, **description)
     operator_for(problem)  # refuses what a chip cannot do, before any file is read
     return problem
 

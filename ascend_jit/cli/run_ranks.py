@@ -17,7 +17,7 @@ from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.run_report import check_counts, speed_of, speed_row, worst_of
-from ascend_jit.cli.tiling_summary import summary_rows
+from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
@@ -46,7 +46,7 @@ class Files(NamedTuple):
 
 
 def fused_problem(
-    name: str, ranks: int, extents: list[int], description: dict[str, Any], has_bias: bool
+    name: str, ranks: int, extents: tuple[int, ...], description: dict[str, Any], has_bias: bool
 ) -> tuple[Fused, Problem]:
     """The operator, and one rank's product, whose bias has been widened."""
     op, dtype, (m, n, k) = as_fused(name), as_dtype(description["dtype"]), extents

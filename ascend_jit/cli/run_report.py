@@ -8,7 +8,7 @@ from typing import Any
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import AscendWarning
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.cli.tiling_summary import summary_rows
+from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.cli.workload import Workload
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count

@@ -8,7 +8,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
@@ -16,12 +15,14 @@ from ascend_jit.cli.common import (
     EXIT_UNUSABLE,
     EXIT_WRONG,
     description_options,
+    finish,
     json_option,
-    parse_extents,
+    labelled,
+    parse_shape,
     print_json,
     print_rows,
 )
-from ascend_jit.cli.tiling_summary import extents_of, summary_rows
+from ascend_jit.cli.tilings import extents_of, summary_rows, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
 from ascend_jit.host.check import TEMPLATES
@@ -29,6 +30,7 @@ from ascend_jit.host.explain import buffer_use, core_grid, describe, last_share
 from ascend_jit.host.reading.entry import TilingRecord
 from ascend_jit.host.tiling_files import pick_entry, read_entries
 
+_Shape = tuple[int, int, int]
 _TILER_OPTIONS = ("cores", "split_k", "base_m", "base_n", "traverse")
 
 
@@ -91,7 +93,7 @@ def tiling(
     if file is not None and file_option is not None:
         raise click.UsageError("Give the file once: as FILE or with --tiling.")
     path = file if file is not None else file_option
-    extents = None if shape is None else parse_extents(shape, "--shape", "MxNxK")
+    extents = None if shape is None else parse_shape(shape)
     if out is not None:
         require_writable(Path(out), inputs=[None if path is None else Path(path)])
     if path is None:
@@ -109,12 +111,9 @@ def tiling(
         verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
     if out is not None:
         save_tiling(verdict.tiling, out)
-    if as_json:
-        print_json(_as_json(verdict) | ({} if out is None else {"out": out}))
-    else:
-        print_rows(_as_rows(verdict) + ([] if out is None else [("Saved", out)]))
-    if verdict.violations:
-        click.get_current_context().exit(EXIT_WRONG)
+    saved = [] if out is None else [out]
+    report = _as_json(verdict) | ({"out": out} if saved else {})
+    finish(report, _as_rows(verdict) + labelled("Saved", saved), as_json)
 
 
 def _given(option: str) -> bool:
@@ -122,14 +121,13 @@ def _given(option: str) -> bool:
 
 
 def _make(
-    extents: list[int] | None, description: dict[str, Any], template: str, options: dict[str, Any]
+    extents: _Shape | None, description: dict[str, Any], template: str, options: dict[str, Any]
 ) -> _Verdict:
     if extents is None:
         raise click.UsageError("Give --shape MxNxK to make a tiling, or a FILE to read one.")
     if _given("index"):
         raise click.UsageError("--index picks a tiling in a file; give a FILE, or drop it.")
-    m, n, k = extents
-    problem = Problem(m, n, k, **description)
+    problem = Problem(*extents, **description)
     made = make_tiling(problem, **options)
     return _Verdict(made, problem, check_tiling(problem, made, template=template))
 
@@ -137,7 +135,7 @@ def _make(
 def _judge(
     tiling: TCubeTiling,
     assumed_fields: str,
-    extents: list[int] | None,
+    extents: _Shape | None,
     description: dict[str, Any],
     template: str,
 ) -> _Verdict:
@@ -146,9 +144,8 @@ def _judge(
     if not _given("dtype"):
         assumed.append(f"The inputs are {description['dtype']}; a tiling does not say (--dtype).")
     if tiling.isBias == 1 and description["bias_dtype"] is None:
-        bias = accumulator_of(as_dtype(description["dtype"]))
-        description = description | {"bias_dtype": bias}
-        assumed.append(f"The bias is {bias} (--bias-dtype).")
+        description = with_bias(description)
+        assumed.append(f"The bias is {description['bias_dtype']} (--bias-dtype).")
     checked = copy.copy(tiling)
     if extents is None:
         extents = extents_of(tiling)
@@ -156,14 +153,12 @@ def _judge(
         if tiling.Ka != tiling.Kb and k > 0:
             checked.Ka = checked.Kb = k
             assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")
-    m, n, k = extents
-    problem = Problem(m, n, k, **description)
+    problem = Problem(*extents, **description)
     violations = check_tiling(problem, checked, template=template)
     if violations and not _given("dtype"):
         for dtype in ("float32", "int8", "int4"):
-            if not check_tiling(
-                Problem(m, n, k, dtype, soc=problem.soc), checked, template=template
-            ):
+            other = Problem(*extents, dtype, soc=problem.soc)
+            if not check_tiling(other, checked, template=template):
                 assumed.append(f"The tiling would be legal with --dtype {dtype}.")
                 break
     return _Verdict(tiling, problem, violations, assumed)
@@ -171,7 +166,7 @@ def _judge(
 
 def _report_several(
     entries: list[TilingRecord],
-    extents: list[int] | None,
+    extents: _Shape | None,
     description: dict[str, Any],
     template: str,
     as_json: bool,
@@ -229,18 +224,14 @@ def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
     ]
     return [
         ("Problem", describe(problem)),
-        *_labelled("Assumed", verdict.assumed),
+        *labelled("Assumed", verdict.assumed),
         *summary_rows(tiling),
-        *_labelled("Launch", _launch(problem, tiling)),
-        *_labelled("Tails", _tails(tiling)),
-        *_labelled("Buffers", buffers),
+        *labelled("Launch", _launch(problem, tiling)),
+        *labelled("Tails", _tails(tiling)),
+        *labelled("Buffers", buffers),
         ("Check", "illegal" if verdict.violations else "legal"),
         *(("", str(violation)) for violation in verdict.violations),
     ]
-
-
-def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
-    return [("" if position else label, line) for position, line in enumerate(lines)]
 
 
 def _launch(problem: Problem, tiling: TCubeTiling) -> list[str]:

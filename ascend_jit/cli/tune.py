@@ -6,21 +6,20 @@ from typing import Any
 import click
 
 from ascend_jit import tuning
-from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import (
     EXIT_WRONG,
+    FILE,
     check_options,
     description_options,
     json_option,
-    parse_extents,
+    parse_shape,
     print_json,
     print_rows,
 )
-from ascend_jit.cli.compiling import announcing_compiles
-from ascend_jit.cli.progress import stage
-from ascend_jit.cli.tiling_summary import extents_of
+from ascend_jit.cli.progress import reporting_compiles, stage
+from ascend_jit.cli.tilings import extents_of, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, load_tilings
 from ascend_jit.host.explain import describe
@@ -28,12 +27,10 @@ from ascend_jit.timing import Options
 from ascend_jit.timing.calibration import as_calibration
 from ascend_jit.tuning import tuner
 
-_FILE = click.Path(path_type=Path, readable=False)
-
 
 @click.command()
 @click.option("--shape", "shapes", multiple=True, metavar="MxNxK", help="Repeat it for a sweep.")
-@click.option("--table", "--shapes", type=_FILE, help="Sweep a CSV with the columns m, n and k.")
+@click.option("--table", "--shapes", type=FILE, help="Sweep a CSV with the columns m, n and k.")
 @description_options
 @click.option(
     "--cores",
@@ -63,13 +60,13 @@ _FILE = click.Path(path_type=Path, readable=False)
     show_default=True,
     help="How many tilings to time.",
 )
-@click.option("--calibration", type=_FILE, help="A file from `calibrate`.")
+@click.option("--calibration", type=FILE, help="A file from `calibrate`.")
 @click.option(
     "--tiling",
     "--compare",
     "tiling_files",
     multiple=True,
-    type=_FILE,
+    type=FILE,
     help="Your tilings, to compare: JSON, 200 bytes or a log. Repeatable.",
 )
 @click.option("--verify", is_flag=True, help="Emulate the winner and check its result.")
@@ -78,10 +75,10 @@ _FILE = click.Path(path_type=Path, readable=False)
     "--out",
     "outs",
     multiple=True,
-    type=_FILE,
+    type=FILE,
     help="Save the winner as .json, .bin or .cpp, or the table as .csv. Repeatable.",
 )
-@click.option("--report", type=_FILE, help="Write an HTML report.")
+@click.option("--report", type=FILE, help="Write an HTML report.")
 @click.option("-j", "--jobs", type=int, help="Local processes for a sweep.  [default: as it needs]")
 @click.option("--scheduler", metavar="ADDRESS", help="Sweep on this Dask scheduler's workers.")
 @json_option
@@ -131,7 +128,7 @@ def tune(
         return
 
     problem, given = _subject(shapes, description, tiling_files)
-    with announcing_compiles():
+    with reporting_compiles():
         ranking = tuning.tune(problem, top or 10, compare=given, **request)
     verdict = _verify(ranking[0]) if verify else None
     is_wrong = verdict is not None and not verdict["passed"]
@@ -164,10 +161,10 @@ def _subject(
     files = {path: load_tilings(path) for path in paths}
     every = [tiling for tilings in files.values() for tiling in tilings]
     if shapes:
-        extents = parse_extents(shapes[0], "--shape", "MxNxK")
+        extents = parse_shape(shapes[0])
     elif not every:
         raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
-    elif len({tuple(extents_of(tiling)) for tiling in every}) > 1:
+    elif len({extents_of(tiling) for tiling in every}) > 1:
         raise InputError("bad-shape", f"The tilings are for {_listed(every)}. Pick a --shape.")
     else:
         extents = extents_of(every[0])
@@ -185,10 +182,9 @@ def _subject(
             )
         given |= {f"{path}" + f"[{i}]" * (len(tilings) > 1): tilings[i] for i in fitting.values()}
     # With nothing but tilings to go on, they say whether there is a bias.
-    if not shapes and not description["bias_dtype"] and all(t.isBias == 1 for t in every):
-        description = description | {"bias_dtype": accumulator_of(as_dtype(description["dtype"]))}
-    m, n, k = extents
-    return Problem(m, n, k, **description), given
+    if not shapes and all(t.isBias == 1 for t in every):
+        description = with_bias(description)
+    return Problem(*extents, **description), given
 
 
 def _listed(tilings: list[TCubeTiling]) -> str:

@@ -10,9 +10,15 @@ import click
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, parse_extents, print_json, print_rows
-from ascend_jit.cli.compiling import announcing_compiles
-from ascend_jit.cli.progress import tally
+from ascend_jit.cli.common import (
+    EXIT_UNUSABLE,
+    EXIT_WRONG,
+    parse_shape,
+    print_json,
+    print_rows,
+)
+from ascend_jit.cli.pools import warn_of_idle_jobs
+from ascend_jit.cli.progress import reporting_compiles, tally
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.tables import Row, Table, format_table, read_table, write_table
 from ascend_jit.regress.fields import ALIASES, field_named, likely_field
@@ -40,21 +46,18 @@ def run_sweep(
 ) -> None:
     entries = []
     for shape in shapes:
-        m, n, k = parse_extents(shape, "--shape", "MxNxK")
+        m, n, k = parse_shape(shape)
         entries.append(SweepItem(f"{m}x{n}x{k}", Problem(m, n, k, **description)))
     if table:
         entries += _read(table, description)
     if not entries:
         raise click.UsageError("Give --shape MxNxK or a --table.")
+    warn_of_idle_jobs(jobs, scheduler)
     if jobs is None:
         jobs = min(thread_count(), ceil_div(len(entries), _SHAPES_PER_JOB))
-    elif scheduler is not None:
-        click.echo(
-            "warning: --jobs counts local processes; Dask's workers set their own.", err=True
-        )
     pool = Pool(jobs, scheduler)
     if scheduler is None:
-        with announcing_compiles():
+        with reporting_compiles():
             load_model()  # once, and not in every process at the same time
 
     finished: dict[int, list[Record]] = {}
@@ -113,7 +116,7 @@ def _refuse_misspelt(table: Table, description: dict[str, Any]) -> None:
 def _problem(row: Row, description: dict[str, Any]) -> Problem:
     extents = [row.integer(axis) for axis in "mnk"]
     if extents == [None] * 3 and (shape := row.text("shape")):
-        extents = [*parse_extents(shape, "shape", "MxNxK")]
+        extents = [*parse_shape(shape, "shape")]
     m, n, k = extents
     if m is None or n is None or k is None:
         raise InputError("bad-shape", f"{'MNK'[extents.index(None)]} is empty. Fill it in.")

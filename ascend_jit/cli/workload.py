@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.dtypes import as_dtype, float32, is_quantised, uint64
+from ascend_jit.base.dtypes import float32, uint64
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.layouts import Stored
 from ascend_jit.chips import find_chip
@@ -21,6 +21,7 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.batched import BatchPlan, plan_batch, run_batched
 from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.ops.tiled import is_mix, run_tiled
+from ascend_jit.verify.data import usual_scale
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,9 @@ class Workload:
 
 def one_product(problem: Problem, tiling: TCubeTiling, numerics: Numerics) -> Workload:
     mode = "MIX" if is_mix(problem, tiling) else "CUBE_ONLY"
-    layouts = stored_inputs(problem), stored_result(problem)
-    return Workload(
-        problem,
-        tiling,
-        *layouts,
-        mode,
-        partial(run_tiled, problem, tiling, numerics=numerics),
-        None,
-        numerics,
-    )
+    emulate = partial(run_tiled, problem, tiling, numerics=numerics)
+    inputs, result = stored_inputs(problem), stored_result(problem)
+    return Workload(problem, tiling, inputs, result, mode, emulate, numerics=numerics)
 
 
 def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | None) -> Workload:
@@ -70,13 +64,9 @@ def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | No
 
 def read_scale(option: str | None, problem: Problem, is_seeded: bool) -> tuple[Any, str]:
     """The scale that `--scale` gives, or one that suits seeded data; and a few words on it."""
-    dtype = as_dtype(problem.dtype)
     if option is None:
-        if not (is_seeded and is_quantised(dtype, as_dtype(problem.out_dtype))):
-            return None, ""
-        largest_input = 2 ** (dtype.bits - 1) if dtype.is_integer else 1
-        scale = 64 / (largest_input**2 * math.sqrt(problem.k))  # seeded sums spread to about 20
-        return scale, f"{scale:.6g}, chosen for seeded data"
+        scale = usual_scale(problem) if is_seeded else None
+        return scale, "" if scale is None else f"{scale:.6g}, chosen for seeded data"
     if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", option):
         return np.uint64(int(option, 16)), f"the parameter {option}"
     try:

@@ -11,6 +11,7 @@ from ascend_jit.host.structs import Struct, add_accessors, as_bytes, unknown_fie
 from ascend_jit.host.tiler.request import Operand
 
 TILING_BYTES = 200
+USUAL_BUFFERS = {"dbL0A": 2, "dbL0B": 2, "dbL0C": 1}  # what the vendor's tiler always picks
 PYASC_TILING_BYTES = 196  # pyasc's struct ends before mxTypePara
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from ascend_jit.base.dtypes import DType, float32
@@ -80,19 +81,12 @@ def core_violations(
 
     `check_tiling`, `matmul` and a kernel all judge a tiling's blocks here.
     """
-
-    def faults_of(tiling: TCubeTiling) -> Iterator[_Fault]:
-        yield from _alignment(tiling, dtype)
-        yield from _l0_capacity(tiling, dtype, chip, variant)
-        yield from _l1_capacity(tiling, dtype, bias_dtype, chip, mdl, variant)
-        if mdl:
-            yield from _mdl_steps(tiling, dtype, variant)
-
     if not any(tiling.field_values()):
         return [NEVER_FILLED]
     too_small = list(_too_small(tiling, mdl, variant))
     violations = [*too_small, *_flags(tiling, chip)]
     if not too_small:  # the other rules divide by these fields
+        faults_of = partial(_faults, dtype, bias_dtype, chip, mdl, variant)
         violations += (_advised(fault, tiling, faults_of) for fault in faults_of(tiling))
     return violations
 
@@ -259,20 +253,22 @@ def _oversized(
     return _Fault(rule, f"{text} {advice}", {_listed(both): both})
 
 
-def _l1_capacity(
-    tiling: TCubeTiling,
-    dtype: DType,
-    bias_dtype: DType | None,
-    chip: Chip,
-    mdl: bool,
-    variant: Variant,
+def _faults(
+    dtype: DType, bias: DType | None, chip: Chip, mdl: bool, variant: Variant, tiling: TCubeTiling
 ) -> Iterator[_Fault]:
-    needed, fields = l1_bytes(tiling, dtype, bias_dtype, variant), vars(tiling)
-    if needed <= chip.l1_capacity:
-        return
-    a_block, b_block = _l1_blocks(tiling, dtype, variant)
-    fixes = {}
-    for (depth, step, k_step), block in zip(_LOADS, (a_block, b_block), strict=True):
+    yield from _alignment(tiling, dtype)
+    yield from _l0_capacity(tiling, dtype, chip, variant)
+    if (needed := l1_bytes(tiling, dtype, bias, variant)) > chip.l1_capacity:
+        yield _l1_overflow(tiling, _l1_blocks(tiling, dtype, variant), needed, chip, mdl)
+    if mdl:
+        yield from _mdl_steps(tiling, dtype, variant)
+
+
+def _l1_overflow(
+    tiling: TCubeTiling, blocks: tuple[int, int], needed: int, chip: Chip, mdl: bool
+) -> _Fault:
+    fields, fixes = vars(tiling), {}
+    for (depth, step, k_step), block in zip(_LOADS, blocks, strict=True):
         if not block or (fit := fields[depth] - ceil_div(needed - chip.l1_capacity, block)) < 1:
             continue
         load = fields[step] * fields[k_step]
@@ -285,10 +281,10 @@ def _l1_capacity(
             shorter = {depth: fit, k_step: fit} | ({step: 1} if fields[step] > 1 else {})
             fixes[f"the loads, as in {_listed(shorter)}"] = shorter
     least = dict.fromkeys(_LOADS[0] + _LOADS[1], 1)
-    yield _Fault(
+    return _Fault(
         "R11",
-        f"depthA1 {tiling.depthA1} blocks of {a_block:,} bytes and depthB1 {tiling.depthB1} "
-        f"of {b_block:,}{', with the bias,' if tiling.isBias else ''} need {needed:,} bytes; "
+        f"depthA1 {tiling.depthA1} blocks of {blocks[0]:,} bytes and depthB1 {tiling.depthB1} "
+        f"of {blocks[1]:,}{', with the bias,' if tiling.isBias else ''} need {needed:,} bytes; "
         f"L1 has {chip.l1_capacity:,}. Lower {{}}.",
         fixes or {f"both depths, as in {_listed(least)}": least},
     )

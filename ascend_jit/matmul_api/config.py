@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields
 from enum import IntEnum, IntFlag
 
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.errors import InputError, KernelError, unsupported
-from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
+from ascend_jit.base.errors import KernelError, unsupported
+from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
 from ascend_jit.base.missing import only_on_950, partly_emulated_fields
 from ascend_jit.host import ScheduleType
 
@@ -47,6 +47,7 @@ class BatchMode(IntEnum):
 
 
 PRELOAD_M, PRELOAD_N = 1, 2
+_EVERY_MODE = IterateMode.ITERATE_MODE_DEFAULT
 
 _TEMPLATES = (
     *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
@@ -166,12 +167,12 @@ class MatmulConfig:
         for name in _COUNTS:
             if values[name] != 0:
                 most = PRELOAD_N if name == "doMTE2Preload" else INT32_MAX
-                values[name] = _as_count(values[name], name, most)
+                values[name] = as_bounded(values[name], name, 0, most)
         values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
         values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
         values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
         values["iterateMode"] = IterateMode(
-            _as_count(self.iterateMode, "iterateMode", IterateMode.ITERATE_MODE_DEFAULT)
+            as_bounded(self.iterateMode, "iterateMode", 0, _EVERY_MODE)
         )
 
     def _refuse_other_chips(self) -> None:
@@ -186,10 +187,3 @@ class MatmulConfig:
 
 _FLAGS = [field.name for field in fields(MatmulConfig) if field.type is bool]
 _COUNTS = [field.name for field in fields(MatmulConfig) if field.type is int]
-
-
-def _as_count(value: int, name: str, most: int) -> int:
-    count = int(as_int(value, name))
-    if not 0 <= count <= most:
-        raise InputError("bad-argument", f"{name} is {count}; use 0 to {most:d}.")
-    return count

@@ -2,7 +2,8 @@
 
 import copy
 import functools
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, make_dataclass, replace
+from typing import Any
 
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
@@ -12,6 +13,7 @@ from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.host.platform import DEFAULT_CHIP
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes, l1_bytes
 from ascend_jit.host.tiler.l1 import choose_l1_plan
+from ascend_jit.host.tiler.plan import block_fields
 from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
 from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig
 from ascend_jit.matmul_api.operand_types import MatmulType
@@ -19,6 +21,7 @@ from ascend_jit.matmul_api.template_rules import variant_of
 
 _MANY_BLOCKS = 2**12  # stands in for an unknown extent: more than L1 holds, and freely divisible
 _SHAPES = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK")
+_FROM_CONFIG = ("singleCoreM", "singleCoreN", "singleCoreK", "stepM", "stepN")  # unless 0
 _TRAVERSALS = {
     IterateOrder.ORDER_M: MatrixTraverse.FIRSTM,
     IterateOrder.ORDER_N: MatrixTraverse.FIRSTN,
@@ -26,66 +29,22 @@ _TRAVERSALS = {
 }
 
 
+_Fields: Any = make_dataclass(
+    "_Fields",
+    [("cfg", MatmulConfig), *((name, int, UNSET) for name in FIELDS)],
+    frozen=True,
+    kw_only=True,
+)
+
+
 @dataclass(frozen=True, kw_only=True)
-class MatmulApiStaticTiling:
-    """A config, and the fields of its tiling that are constant. The others are -1.
+class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
+    """A config, `cfg`, and every field of `TCubeTiling`: a constant, or -1 if it is not one.
 
     Pass it as a Matmul's config. To change a field, use `dataclasses.replace`.
     """
 
-    cfg: MatmulConfig
     _types: tuple[MatmulType, MatmulType, MatmulType] = field(repr=False)  # A, B and the bias
-
-    usedCoreNum: int = UNSET
-    M: int = UNSET
-    N: int = UNSET
-    Ka: int = UNSET
-    Kb: int = UNSET
-    singleCoreM: int = UNSET
-    singleCoreN: int = UNSET
-    singleCoreK: int = UNSET
-    baseM: int = UNSET
-    baseN: int = UNSET
-    baseK: int = UNSET
-    depthA1: int = UNSET
-    depthB1: int = UNSET
-    stepM: int = UNSET
-    stepN: int = UNSET
-    isBias: int = UNSET
-    transLength: int = UNSET
-    iterateOrder: int = UNSET
-    shareMode: int = UNSET
-    shareL1Size: int = UNSET
-    shareL0CSize: int = UNSET
-    shareUbSize: int = UNSET
-    batchM: int = UNSET
-    batchN: int = UNSET
-    singleBatchM: int = UNSET
-    singleBatchN: int = UNSET
-    stepKa: int = UNSET
-    stepKb: int = UNSET
-    depthAL1CacheUB: int = UNSET
-    depthBL1CacheUB: int = UNSET
-    dbL0A: int = UNSET
-    dbL0B: int = UNSET
-    dbL0C: int = UNSET
-    ALayoutInfoB: int = UNSET
-    ALayoutInfoS: int = UNSET
-    ALayoutInfoN: int = UNSET
-    ALayoutInfoG: int = UNSET
-    ALayoutInfoD: int = UNSET
-    BLayoutInfoB: int = UNSET
-    BLayoutInfoS: int = UNSET
-    BLayoutInfoN: int = UNSET
-    BLayoutInfoG: int = UNSET
-    BLayoutInfoD: int = UNSET
-    CLayoutInfoB: int = UNSET
-    CLayoutInfoS1: int = UNSET
-    CLayoutInfoN: int = UNSET
-    CLayoutInfoG: int = UNSET
-    CLayoutInfoS2: int = UNSET
-    BatchNum: int = UNSET
-    mxTypePara: int = UNSET
 
     def resolved(self, tiling: TCubeTiling | None, chip: Chip = DEFAULT_CHIP) -> TCubeTiling:
         """A copy of `tiling`, with the constant fields laid over it."""
@@ -194,26 +153,10 @@ def _derive(
         ) from None
     larger_block = block_bytes(max(base.m, base.n), base.k, a.dtype)
     l0_copies = 2 if 2 * larger_block <= DEFAULT_CHIP.l0a_bytes else 1
-    return replace(
-        static,
-        singleCoreM=config.singleCoreM or UNSET,
-        singleCoreN=config.singleCoreN or UNSET,
-        singleCoreK=config.singleCoreK or UNSET,
-        baseM=base.m,
-        baseN=base.n,
-        baseK=base.k,
-        depthA1=plan.a.depth,
-        depthB1=plan.b.depth,
-        stepM=config.stepM or plan.a.step,
-        stepN=config.stepN or plan.b.step,
-        stepKa=plan.a.k_step,
-        stepKb=plan.b.k_step,
-        isBias=int(config.enableSetBias),
-        iterateOrder=plan.iterate_order,
-        dbL0A=l0_copies,
-        dbL0B=l0_copies,
-        dbL0C=1,
-    )
+    fixed = {name: value for name in _FROM_CONFIG if (value := getattr(config, name))}
+    flags = {"isBias": int(config.enableSetBias), "dbL0A": l0_copies, "dbL0B": l0_copies}
+    fields: dict[str, Any] = block_fields(base, plan) | fixed | flags
+    return replace(static, **fields)
 
 
 def _operand(kind: MatmulType) -> Operand:

@@ -35,8 +35,8 @@ def bind(
     attributes: list[Attribute],
     positional: tuple[Any, ...],
     keywords: dict[str, Any],
-) -> tuple[list[Any], list[Any]]:
-    """The values of the tensors and of the attributes. An output may share an input's name."""
+) -> dict[str, Any]:
+    """The value of each tensor and attribute that has one. An output may share an input's name."""
     names = list(dict.fromkeys(tensor.name for tensor in tensors))
     known = [*names, *(attribute.name for attribute in attributes)]
     given, fault = dict(zip(names, positional, strict=False)), ""
@@ -57,30 +57,18 @@ def bind(
             f"{operator} {fault}. Call it as ({form}), with outputs that you have allocated and "
             "None for an optional tensor that you omit.",
         )
-    values = [given.get(a.name) for a in attributes]
-    return [given.get(tensor.name) for tensor in tensors], [
-        a.default if value is None else value for a, value in zip(attributes, values, strict=True)
-    ]
+    defaults = {a.name: a.default for a in attributes if given.get(a.name) is None}
+    return {name: value for name in known if (value := (given | defaults).get(name)) is not None}
 
 
-def by_rank(
-    tensors: list[Parameter], given: list[Any], attributes: list[Attribute], values: list[Any]
-) -> list[tuple[list[Any], list[Any]]]:
+def by_rank(given: dict[str, Any], attributes: list[Attribute]) -> list[dict[str, Any]]:
     """Split an MC2 call. Tensors are lists by rank, and a plain attribute may be one too."""
-    lists = {t.name: value for t, value in zip(tensors, given, strict=True) if value is not None}
-    for attribute, value in zip(attributes, values, strict=True):
-        if isinstance(value, list | tuple) and not attribute.kind.startswith("List"):
-            lists[attribute.name] = value
-    return [
-        (
-            [lists[t.name][rank] if t.name in lists else None for t in tensors],
-            [
-                value[rank] if attribute.name in lists else value
-                for attribute, value in zip(attributes, values, strict=True)
-            ],
-        )
-        for rank in range(count_ranks(lists))
-    ]
+    lists = dict(given)
+    for attribute in attributes:
+        if attribute.kind.startswith("List") or not isinstance(given[attribute.name], list | tuple):
+            del lists[attribute.name]
+    ranks = range(count_ranks(lists))
+    return [given | {name: values[rank] for name, values in lists.items()} for rank in ranks]
 
 
 def count_ranks(lists: dict[str, Any]) -> int:
@@ -100,10 +88,10 @@ def count_ranks(lists: dict[str, Any]) -> int:
 
 
 def check_arguments(
-    tensors: list[Parameter], given: list[Any], attributes: list[Attribute], values: list[Any]
+    tensors: list[Parameter], attributes: list[Attribute], given: dict[str, Any]
 ) -> Arguments:
-    checked = {t: _tensors_of(t, value) for t, value in zip(tensors, given, strict=True)}
-    read = {a: read_attribute(a.kind, v, a.name) for a, v in zip(attributes, values, strict=True)}
+    checked = {tensor: _tensors_of(tensor, given.get(tensor.name)) for tensor in tensors}
+    read = {a: read_attribute(a.kind, given[a.name], a.name) for a in attributes}
     return Arguments(checked, read, _column_of(checked))
 
 

@@ -120,12 +120,11 @@ class Operator:
                 f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
             )
         tensors, attributes = configs[family], self._prototype.attributes
-        given, values = bind(self._name, tensors, attributes, positional, keywords)
-        parts = by_rank(tensors, given, attributes, values) if self._groups else [(given, values)]
+        given = bind(self._name, tensors, attributes, positional, keywords)
         ranks = []
-        for rank, (given, values) in enumerate(parts):
+        for rank, own in enumerate(by_rank(given, attributes) if self._groups else [given]):
             with self._locating_errors(rank):
-                ranks.append(check_arguments(tensors, given, attributes, values))
+                ranks.append(check_arguments(tensors, attributes, own))
         keep_ranks_apart(ranks)
         return ranks
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ascend_jit.base.dtypes import bfloat16, float32
 from ascend_jit.base.enums import DataType
 from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import as_int
+from ascend_jit.base.integers import as_bounded, as_int
 from ascend_jit.base.missing import missing_name
 from ascend_jit.chips import KIB, Chip
 from ascend_jit.host import TCubeTiling, TilingData
@@ -130,7 +130,7 @@ class RawTilingData:
         return self._size
 
     def SetDataSize(self, size: int) -> None:
-        self._size = _in_range(size, "The tiling data's size", 0, _CAPACITY)
+        self._size = as_bounded(size, "The tiling data's size", 0, _CAPACITY)
 
 
 class TilingContext:
@@ -192,14 +192,14 @@ class TilingContext:
         return self._group_sizes[group]
 
     def SetBlockDim(self, blockDim: int) -> int:
-        self._block_dim = _in_range(blockDim, "blockDim", 1, _MAX_BLOCKS)
+        self._block_dim = as_bounded(blockDim, "blockDim", 1, _MAX_BLOCKS)
         return GRAPH_SUCCESS
 
     def GetBlockDim(self) -> int:
         return self._block_dim
 
     def SetTilingKey(self, key: int) -> int:
-        self._key = _in_range(key, "The tiling key", 0, 2**64 - 2)
+        self._key = as_bounded(key, "The tiling key", 0, 2**64 - 2)
         return GRAPH_SUCCESS
 
     def GetTilingKey(self) -> int:
@@ -207,7 +207,7 @@ class TilingContext:
 
     def GetWorkspaceSizes(self, count: int) -> list[int]:
         """A list to fill. Entry 0 is the bytes of the system's and the user's workspace."""
-        sizes, count = self._workspace_sizes, _in_range(count, "count", 0, _MAX_WORKSPACES)
+        sizes, count = self._workspace_sizes, as_bounded(count, "count", 0, _MAX_WORKSPACES)
         sizes[:] = [*sizes, *[0] * count][:count]
         return sizes
 
@@ -245,15 +245,9 @@ def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling 
             f"{context._name}'s tiling function saved data and left its size at 0, so no core "
             "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
         )
-    workspace = _in_range((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
+    workspace = as_bounded((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
     return bytes(raw._data[: raw._size] if struct is None else struct), struct, workspace
 
 
 def _at(entries: list[Any], index: int) -> Any:
     return entries[index] if 0 <= as_int(index, "index") < len(entries) else None
-
-
-def _in_range(value: Any, name: str, low: int, high: int) -> int:
-    if not low <= (number := as_int(value, name)) <= high:
-        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {low} to {high}.")
-    return number

@@ -1,6 +1,7 @@
 """`asc.lib.host`: the tiling classes, over those of `ascend_jit.host`."""
 
 import copy
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ascend_jit.pyasc.tiling import TCubeTiling, unwrapped
 
 TPosition = numbered("TPosition", POSITIONS, LCM=11, SPM=12, SHM=12, TSCM=13, MAX=14)
 ScheduleType = numbered("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT")
+_Host = host.MultiCoreMatmulTiling
 _UNPINNED = (-1, -1, -1)
 _INNER, _NOSET = ScheduleType.INNER_PRODUCT, host.MatrixTraverse.NOSET
 
@@ -30,6 +32,22 @@ class MatmulConfigParams:
     schedule_type: Any = _INNER
     traverse: Any = _NOSET
     en_vec_nd2nz: bool = False
+
+
+def _setter(setter: Callable[..., Any], names: str) -> Callable[..., int]:
+    """A setter of the host's tiler, with its defaults and with pyasc's `names` for parameters."""
+    own = inspect.signature(setter)
+    pairs = zip(own.parameters.values(), ["self", *names.split()], strict=True)
+    signature = own.replace(parameters=[each.replace(name=name) for each, name in pairs])
+
+    def call(*arguments: Any, **keywords: Any) -> int:
+        bound = signature.bind(*arguments, **keywords)
+        bound.apply_defaults()
+        self, *values = bound.args
+        return int(self._set(getattr(self._tiler, setter.__name__), *values))
+
+    vars(call)["__signature__"] = signature
+    return call
 
 
 class MatmulApiTiling(Partial):
@@ -59,8 +77,7 @@ class MatmulApiTiling(Partial):
     def set_bias_type(self, pos: Any, type: Any, data_type: Any) -> int:
         return self._set(self._tiler.SetBiasType, *_operand(pos, type, data_type))
 
-    def set_shape(self, m: int, n: int, k: int) -> int:
-        return self._set(self._tiler.SetShape, m, n, k)
+    set_shape = _setter(_Host.SetShape, "m n k")
 
     def set_org_shape(
         self,
@@ -74,69 +91,26 @@ class MatmulApiTiling(Partial):
         k_a = org_k_in if org_ka_in is None else org_ka_in
         return self._set(self._tiler.SetOrgShape, org_m_in, org_n_in, k_a, org_kb_in)
 
-    def enable_bias(self, is_bias_in: bool = False) -> int:
-        return self._set(self._tiler.EnableBias, is_bias_in)
-
-    set_bias = enable_bias
-
-    def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
-        return self._set(self._tiler.SetFixSplit, base_m_in, base_n_in, base_k_in)
-
-    def set_buffer_space(
-        self, l1_size: int = -1, l0_c_size: int = -1, ub_size: int = -1, bt_size: int = -1
-    ) -> int:
-        return self._set(self._tiler.SetBufferSpace, l1_size, l0_c_size, ub_size, bt_size)
-
-    def set_split_range(
-        self,
-        max_base_m: int = -1,
-        max_base_n: int = -1,
-        max_base_k: int = -1,
-        min_base_m: int = -1,
-        min_base_n: int = -1,
-        min_base_k: int = -1,
-    ) -> int:
-        limits = max_base_m, max_base_n, max_base_k, min_base_m, min_base_n, min_base_k
-        return self._set(self._tiler.SetSplitRange, *limits)
-
-    def set_traverse(self, traverse: Any) -> int:
-        return self._set(self._tiler.SetTraverse, traverse)
-
-    def set_mad_type(self, mad_type: Any) -> int:
-        return self._set(self._tiler.SetMadType, mad_type)
-
-    def set_dequant_type(self, dequant_type: Any) -> int:
-        return self._set(self._tiler.SetDequantType, dequant_type)
+    enable_bias = set_bias = _setter(_Host.EnableBias, "is_bias_in")
+    set_fix_split = _setter(_Host.SetFixSplit, "base_m_in base_n_in base_k_in")
+    set_buffer_space = _setter(_Host.SetBufferSpace, "l1_size l0_c_size ub_size bt_size")
+    set_split_range = _setter(
+        _Host.SetSplitRange, "max_base_m max_base_n max_base_k min_base_m min_base_n min_base_k"
+    )
+    set_traverse = _setter(_Host.SetTraverse, "traverse")
+    set_mad_type = _setter(_Host.SetMadType, "mad_type")
+    set_dequant_type = _setter(_Host.SetDequantType, "dequant_type")
 
     def set_sparse(self, flag: bool = False) -> int:
         self._is_sparse = as_flag(flag, "flag")
         return 0
 
-    def set_double_buffer(
-        self,
-        a: bool,
-        b: bool,
-        c: bool,
-        bias: bool,
-        trans_nd2nz: bool = True,
-        trans_nz2nd: bool = True,
-    ) -> int:
-        return self._set(self._tiler.SetDoubleBuffer, a, b, c, bias, trans_nd2nz, trans_nz2nd)
-
-    def set_a_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set(self._tiler.SetALayout, b, s, n, g, d)
-
-    def set_b_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set(self._tiler.SetBLayout, b, s, n, g, d)
-
-    def set_c_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
-        return self._set(self._tiler.SetCLayout, b, s, n, g, d)
-
-    def set_batch_num(self, batch: int) -> int:
-        return self._set(self._tiler.SetBatchNum, batch)
-
-    def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
-        return self._set(self._tiler.SetBatchInfoForNormal, batch_a, batch_b, m, n, k)
+    set_double_buffer = _setter(_Host.SetDoubleBuffer, "a b c bias trans_nd2nz trans_nz2nd")
+    set_a_layout = _setter(_Host.SetALayout, "b s n g d")
+    set_b_layout = _setter(_Host.SetBLayout, "b s n g d")
+    set_c_layout = _setter(_Host.SetCLayout, "b s n g d")
+    set_batch_num = _setter(_Host.SetBatchNum, "batch")
+    set_batch_info_for_normal = _setter(_Host.SetBatchInfoForNormal, "batch_a batch_b m n k")
 
     def set_matmul_config_params(self, *arguments: Any, **keywords: Any) -> None:
         """Takes one `MatmulConfigParams`, or its fields."""
@@ -207,27 +181,10 @@ class MatmulApiTiling(Partial):
 class MultiCoreMatmulTiling(MatmulApiTiling):
     _kind = host.MultiCoreMatmulTiling
 
-    def set_dim(self, dim: int) -> int:
-        return self._set(self._tiler.SetDim, dim)
-
-    def set_single_shape(
-        self, single_m_in: int = -1, single_n_in: int = -1, single_k_in: int = -1
-    ) -> int:
-        return self._set(self._tiler.SetSingleShape, single_m_in, single_n_in, single_k_in)
-
-    def set_align_split(self, align_m: int, align_n: int, align_k: int) -> int:
-        return self._set(self._tiler.SetAlignSplit, align_m, align_n, align_k)
-
-    def set_single_range(
-        self,
-        max_m: int = -1,
-        max_n: int = -1,
-        max_k: int = -1,
-        min_m: int = -1,
-        min_n: int = -1,
-        min_k: int = -1,
-    ) -> int:
-        return self._set(self._tiler.SetSingleRange, max_m, max_n, max_k, min_m, min_n, min_k)
+    set_dim = _setter(_Host.SetDim, "dim")
+    set_single_shape = _setter(_Host.SetSingleShape, "single_m_in single_n_in single_k_in")
+    set_align_split = _setter(_Host.SetAlignSplit, "align_m align_n align_k")
+    set_single_range = _setter(_Host.SetSingleRange, "max_m max_n max_k min_m min_n min_k")
 
     def enable_multi_core_split_k(self, flag: bool) -> None:
         self._tiler.EnableMultiCoreSplitK(flag)

@@ -16,6 +16,7 @@ from ascend_jit.regress.attachments import Attachment
 Fields = dict[str, Any]
 
 FILES = ("a", "b", "bias", "golden")
+PATHS = (*FILES, "tiling", "kernel", "reference", "scale")  # all that may name a file
 TILING_FIELDS = tuple(name for name in FIELDS if name not in ("M", "N", "Ka", "Kb"))
 INTEGERS = (
     *("version", "m", "n", "k", "batch", "batch_a", "batch_b", "ranks", "tiling_index"),

@@ -29,9 +29,7 @@ def check(
         if may_screen and is_clearly_right(plan.problem, own, c, plan.k_share, is_uniform):
             continue
         wanted = golden if golden is None or case.batches is None else golden[index]
-        one = compare(
-            plan.problem, own, c, wanted, case.rule, plan.k_share, _unheard, plan.numerics
-        )
+        one = compare(plan.problem, own, c, wanted, case.rule, plan.k_share, numerics=plan.numerics)
         total = merged(total, one, index)
     return total
 
@@ -76,7 +74,3 @@ def hash_of(arrays: list[Array]) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).view(np.uint8).data)
     return digest.hexdigest()[:16]
-
-
-def _unheard(multiply_adds: int) -> None:
-    pass

@@ -90,7 +90,7 @@ def assert_matmul(
         if array is not None and array.shape != stored.shape:
             raise AssertionError(f"{name} has shape {array.shape}, but the product is {stored}.")
     rule, k_share = Rule(rtol, atol), tiling.singleCoreK if tiling else problem.k
-    outcome = compare(problem, inputs, result, golden, rule, k_share, lambda _: None, numerics)
+    outcome = compare(problem, inputs, result, golden, rule, k_share, numerics=numerics)
     if not outcome.passed:
         tolerance = rule.describe(as_dtype(problem.out_dtype), problem.k, scale is not None)
         raise AssertionError(explain(outcome, problem.m * problem.n, tolerance, tiling))

@@ -10,6 +10,7 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N, choose_base_block
 from ascend_jit.host.tiler.l1 import L1Plan, Loads, choose_l1_plan
+from ascend_jit.host.tiler.plan import block_fields
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, request_for
 from ascend_jit.host.tiler.shares import choose_share
 from ascend_jit.timing.cases import tiling_from
@@ -43,12 +44,9 @@ def complete_tiling(problem: Problem, known: dict[str, int], options: Options) -
     shares = prod(map(ceil_div, (problem.m, problem.n, problem.k), share))
     fields = {
         "usedCoreNum": min(cores, shares),
-        **dict(zip(_SHARE + _BASE, share + base, strict=True)),
+        **dict(zip(_SHARE, share, strict=True)),
+        **block_fields(base, plan),
         **_loads(request, share, base, plan, known),
-        "iterateOrder": plan.iterate_order,
-        "dbL0A": 2,
-        "dbL0B": 2,
-        "dbL0C": 1,
     } | known
     return tiling_from(problem, [fields[name] for name in TILING_FIELDS])
 

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any, Self
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
+from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
 
 TEMPLATES = ("norm", "mdl", "basic_api")
 CACHES = ("cold", "warm", "event_loop")
@@ -30,12 +30,12 @@ class Overlap:
     def __post_init__(self) -> None:
         values = vars(self)
         values["operator"] = choice(self.operator, "operator", OPERATORS)
-        values["ranks"] = _count(self.ranks, "ranks", 64, least=2)
+        values["ranks"] = as_bounded(self.ranks, "ranks", 2, 64)
         if isinstance(self.cut, list | tuple):
-            _count(len(self.cut), "The number of turns in cut", _MOST_TURNS)
-            values["cut"] = tuple(_count(rows, "A turn of cut") for rows in self.cut)
+            as_bounded(len(self.cut), "The number of turns in cut", 1, _MOST_TURNS)
+            values["cut"] = tuple(as_bounded(n, "A turn of cut", 1, INT32_MAX) for n in self.cut)
         elif self.cut is not None:
-            values["cut"] = _count(self.cut, "cut", _MOST_TURNS)
+            values["cut"] = as_bounded(self.cut, "cut", 1, _MOST_TURNS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,8 +85,8 @@ class Options:
             values["swizzle"] = _as_swizzle(self.swizzle)
         if self.broadcast is not None:
             values["broadcast"] = choice(self.broadcast, "broadcast", ("a", "b"))
-        values["l2_split_m"] = _count(self.l2_split_m, "l2_split_m")
-        values["batch"] = _count(self.batch, "batch")
+        values["l2_split_m"] = as_bounded(self.l2_split_m, "l2_split_m", 1, INT32_MAX)
+        values["batch"] = as_bounded(self.batch, "batch", 1, INT32_MAX)
         values["cache"] = choice(self.cache, "cache", CACHES)
         if not isinstance(self.overlap, Overlap | None):
             raise _bad(f"overlap is {shorten(self.overlap)}; give a timing.Overlap.")
@@ -151,19 +151,13 @@ def choice(value: Any, name: str, allowed: tuple[str, ...]) -> str:
     raise _bad(f"{name} is {shorten(value)}; use {', '.join(allowed[:-1])} or {allowed[-1]}.")
 
 
-def _count(value: Any, name: str, most: int = INT32_MAX, least: int = 1) -> int:
-    count = int(as_int(value, name))
-    if not least <= count <= most:
-        raise _bad(f"{name} is {shorten(count)}; use {least} to {most}.")
-    return count
-
-
 def _as_swizzle(value: Any) -> tuple[int, int]:
     if isinstance(value, str) and (match := re.fullmatch(r"([0-9]{1,9})[x*\u00d7]([01])", value)):
         value = int(match[1]), int(match[2])
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise _bad(f"swizzle is {shorten(value)}; give the band's size and 0 or 1, as in 3x1.")
-    return _count(value[0], "The swizzle's size"), _count(value[1], "Its direction", 1, least=0)
+    size = as_bounded(value[0], "The swizzle's size", 1, INT32_MAX)
+    return size, as_bounded(value[1], "Its direction", 0, 1)
 
 
 def _bad(message: str) -> InputError:

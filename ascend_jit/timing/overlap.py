@@ -121,11 +121,8 @@ def _in_turn(index: int, parts: list[CoreTime], end: float) -> CoreTime:
 
 
 def _unmeasured(problem: Problem, overlap: Overlap) -> list[str]:
-    is_measured = (overlap.operator, overlap.ranks) == (
-        "matmul_all_reduce",
-        _FITTED_RANKS,
-    ) and find_chip(problem.soc).family == "Atlas A2"
-    if is_measured:
+    is_fitted = overlap.operator == "matmul_all_reduce" and overlap.ranks == _FITTED_RANKS
+    if is_fitted and find_chip(problem.soc).family == "Atlas A2":
         return []
     return [
         "Outside the calibrated range: communication is scaled from the vendor's fit for an "

@@ -2,22 +2,22 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ascend_jit.base.dtypes import accumulator_of, as_dtype
-from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import as_bounded, as_flag, as_int
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, check_tiling, make_tiling
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, l1_bytes
-from ascend_jit.timing import Calibration, Estimate, Options, estimate, score, tiling_from
+from ascend_jit.timing import Estimate, Options, estimate, score, tiling_from
 from ascend_jit.timing.calibration import CalibrationLike, as_calibration
 from ascend_jit.timing.cases import fields_of
 from ascend_jit.timing.estimating import as_options
@@ -58,8 +58,8 @@ def tune(
     `estimate`. `compare` takes tilings of your own, by name if you like.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
-    top = _bounded(top, "top", 1, MOST_TOP)
-    candidates = _bounded(candidates, "candidates", LEAST_CANDIDATES, MOST_CANDIDATES)
+    top = as_bounded(top, "top", 1, MOST_TOP)
+    candidates = as_bounded(candidates, "candidates", LEAST_CANDIDATES, MOST_CANDIDATES)
     options = searchable(as_options(options, more_options))
     chip = find_chip(problem.soc)
     if cores is None:
@@ -67,27 +67,38 @@ def tune(
     default, given = make_tiling(problem, cores), _named(compare, problem)
     split_k = True if options.split_k and split_k is None else split_k
     space = SearchSpace(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
-    timer = _Timer(problem, replace(options, split_k=False), as_calibration(calibration))
+    options, fitted = replace(options, split_k=False), as_calibration(calibration)
+    times = partial(score, problem, options=options, calibration=fitted)
+    predict = partial(estimate, problem, options=options, calibration=fitted)
+
+    def predict_given(name: str, tiling: TCubeTiling) -> Estimate:
+        """As in `run`, a tiling without K steps was written for Norm."""
+        try:
+            return predict(tiling, first if tiling.stepKa or tiling.stepKb else "norm")
+        except InputError as error:
+            error.locate(name)
+            raise
 
     first, second = ("norm", "mdl") if template == "norm" else ("mdl", "norm")
     spare = int(candidates * (0.5 if template == "any" else _SECOND_TEMPLATE))
     seeds = _rows([default, *(t for t in given.values() if _lies_in(space, t))])
-    found = {first: search(space, timer.of(first), seeds, _hints(space), candidates - spare)}
+    hints = _hints(space)
+    found = {first: search(space, partial(times, template=first), seeds, hints, candidates - spare)}
     leaders = found[first].rows[best_of_families(space, found[first].rows)[: spare // 10]]
-    found[second] = search(space, timer.of(second), seeds, leaders, spare)
+    found[second] = search(space, partial(times, template=second), seeds, leaders, spare)
 
-    baseline = timer.estimate(default, first)
+    baseline = predict(default, first)
     ranked = found if template == "any" else {first: found[first]}
-    best = [timer.estimate(_filled(problem, row), name) for name, row in _best(space, ranked, top)]
+    best = [predict(_filled(problem, row), name) for name, row in _best(space, ranked, top)]
     entry = partial(compared, baseline=baseline, best=best[0])
     other = None
     if template != "any":
         ((_, row),) = _best(space, {second: found[second]}, 1)
-        other = entry(f"best for {second}", timer.estimate(_filled(problem, row), second))
+        other = entry(f"best for {second}", predict(_filled(problem, row), second))
     return Ranking(
         [entry(str(rank), one) for rank, one in enumerate(best, 1)],
         default=entry("default", baseline),
-        given=[entry(name, timer.estimate_given(name, t, first)) for name, t in given.items()],
+        given=[entry(name, predict_given(name, t)) for name, t in given.items()],
         other=other,
         searched=sum(len(one.rows) for one in found.values()),
     )
@@ -102,42 +113,6 @@ def searchable(options: Options) -> Options:
             "the winner with estimate.",
         )
     return options
-
-
-@dataclass(frozen=True)
-class _Timer:
-    """The timing model, set up for one request."""
-
-    problem: Problem
-    options: Options
-    calibration: Calibration
-
-    def of(self, template: str) -> Any:
-        return partial(
-            score,
-            self.problem,
-            template=template,
-            options=self.options,
-            calibration=self.calibration,
-        )
-
-    def estimate(self, tiling: TCubeTiling, template: str) -> Estimate:
-        return estimate(self.problem, tiling, template, self.options, calibration=self.calibration)
-
-    def estimate_given(self, name: str, tiling: TCubeTiling, template: str) -> Estimate:
-        """As in `run`, a tiling without K steps was written for Norm."""
-        try:
-            return self.estimate(tiling, template if tiling.stepKa or tiling.stepKb else "norm")
-        except InputError as error:
-            error.locate(name)
-            raise
-
-
-def _bounded(value: Any, name: str, least: int, most: int) -> int:
-    number = as_int(value, name)
-    if not least <= number <= most:
-        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {least} to {most:,}.")
-    return number
 
 
 def _may_split_k(problem: Problem, wanted: bool | None) -> bool:
@@ -157,7 +132,7 @@ def _named(compare: Any, problem: Problem) -> dict[str, TCubeTiling]:
         is_several = isinstance(compare, Iterable) and not isinstance(compare, str | bytes)
         several = list(compare) if is_several else [compare]
         compare = {f"yours {number}": one for number, one in enumerate(several, 1)}
-    _bounded(len(compare), "The number of tilings to compare", 0, MOST_COMPARED)
+    as_bounded(len(compare), "The number of tilings to compare", 0, MOST_COMPARED)
     named = {str(name): copy.copy(as_tiling(tiling)) for name, tiling in compare.items()}
     for name, tiling in named.items():
         for violation in check_tiling(problem, tiling):

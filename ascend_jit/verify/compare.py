@@ -10,10 +10,10 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import as_dtype, int32
 from ascend_jit.base.integers import INT32_MAX
-from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
+from ascend_jit.chips.problem import Problem, stored_result
 from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.verify.conversions import hf32, quantised, scale_of
-from ascend_jit.verify.data import plain
+from ascend_jit.verify.data import cuts, factors_of, plain
 from ascend_jit.verify.tolerance import Rule, Sums, mismatched, quantised_limit, rounding_limit
 
 _BLOCK = 2048  # bounds the float64 copies, and how long BLAS keeps Ctrl-C waiting
@@ -47,13 +47,11 @@ def compare(
     golden: Array | None,
     rule: Rule,
     k_share: int,
-    advanced: Callable[[int], None],
+    advanced: Callable[[int], None] = lambda _: None,
     numerics: Numerics = PLAIN,
 ) -> Comparison:
     """Check `result`. Arrays are as stored, and `advanced` hears of the multiply-adds covered."""
-    a, b, *given = map(plain, inputs, stored_inputs(problem))
-    bias = given[0][0].astype(np.float64) if given else np.zeros(problem.n)
-    a, b = a.T if problem.trans_a else a, b.T if problem.trans_b else b
+    a, b, bias = factors_of(problem, inputs)
     if numerics.hf32 is not None:
         a, b = hf32(a, bool(numerics.hf32)), hf32(b, bool(numerics.hf32))
     c = plain(result, stored_result(problem))
@@ -65,7 +63,7 @@ def compare(
     outcome = Comparison(np.zeros(c.shape, bool))
     worst_error = -1.0
     with np.errstate(all="ignore"):  # infinities and NaNs are data here
-        for rows, columns in itertools.product(_blocks(problem.m), _blocks(problem.n)):
+        for rows, columns in itertools.product(cuts(problem.m, _BLOCK), cuts(problem.n, _BLOCK)):
             sums = Sums(a[rows], b[:, columns], bias[columns], out, k_share)
             expected, spread = _reference(sums, golden is None, needs_spread, advanced)
             if golden is not None:
@@ -131,10 +129,6 @@ def compare_batch(
     return total
 
 
-def _blocks(extent: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, extent, _BLOCK)]
-
-
 def _quantised_reference(sums: Sums, scales: Array, is_integer: bool, whole: Array) -> Array:
     """Quantise the exact sums. A split K's shares are quantised alone, and then added."""
     k = sums.a.shape[1]
@@ -165,7 +159,7 @@ def _reference(
     # The squares of halves and of small integers cannot leave float32's range.
     is_narrow = sums.a.itemsize == 1 or sums.a.dtype == np.float16
     squares = np.zeros(total.shape, np.float32 if is_narrow else np.float64)
-    for part in _blocks(sums.a.shape[1]):
+    for part in cuts(sums.a.shape[1], _BLOCK):
         left, right = sums.a[:, part].astype(squares.dtype), sums.b[part].astype(squares.dtype)
         if multiplies:
             total += left.astype(np.float64, copy=False) @ right.astype(np.float64, copy=False)

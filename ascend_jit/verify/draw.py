@@ -12,8 +12,9 @@ import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.integers import FRACTAL, ceil_div
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.layouts import Stored
+from ascend_jit.verify.data import as_stored
 
 DISTRIBUTIONS = ("uniform", "normal")
 _LEVELS = 2**16
@@ -37,12 +38,7 @@ def drawn(stored: Stored, bits: np.random.PCG64, spread: Spread) -> Array:
         part = flat[start : start + _CHUNK]
         indices = np.asarray(bits.random_raw(ceil_div(part.size, 4)), "<u8").view("<u2")
         table.take(indices[: part.size], out=part, mode="wrap")
-    if stored.format == "NZ":
-        blocks, fractals, _, c0 = stored.shape[-4:]
-        padded = np.zeros((count, fractals * FRACTAL, blocks * c0), table.dtype)
-        padded[:, : stored.rows, : stored.columns] = flat.reshape(count, stored.rows, -1)
-        flat = padded.reshape(count, -1, blocks, c0).transpose(0, 2, 1, 3).copy()
-    return flat.view(stored.dtype.dtype).reshape(stored.shape)
+    return as_stored(flat, stored).view(stored.dtype.dtype)
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Seeded data for a fused operator, and each rank's result against the unsharded product."""
+"""Each rank's result of a fused operator, checked against the unsharded product."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,34 +10,15 @@ from ascend_jit.base.arrays import Array, as_array, is_torch
 from ascend_jit.base.dtypes import accumulator_of, as_dtype, is_quantised
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.chips.problem import Problem, stored_inputs
+from ascend_jit.chips.problem import Problem
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
 from ascend_jit.ops.mc2.operands import RankOperands, read_operands
 from ascend_jit.verify.compare import Comparison, compare
-from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import Rule
 
 _SAMPLED_ROWS = 16
 _BY_ROUNDING = Rule()
-
-
-class RankInputs(NamedTuple):
-    """The first three arguments of a fused operator."""
-
-    x1s: list[Array]
-    x2s: list[Array]
-    biases: list[Array] | None
-
-
-def seeded_ranks(problem: Problem, ranks: int, seed: int = 0) -> RankInputs:
-    """Other values for each rank. `problem` is one rank's own product, with a bias or not."""
-    layouts = stored_inputs(problem)
-    x1s, x2s = (list(seeded(stored._replace(batch=ranks), seed)) for stored in layouts[:2])
-    if not problem.bias_dtype:
-        return RankInputs(x1s, x2s, None)
-    rows = seeded(layouts[2]._replace(batch=ranks, dtype=as_dtype(problem.dtype)), seed)
-    return RankInputs(x1s, x2s, list(rows[:, 0]))
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,13 @@ The screen never fails a result: one that it cannot pass goes on to `compare`.
 import functools
 import itertools
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
-from ascend_jit.verify.data import plain
+from ascend_jit.chips.problem import Problem, stored_result
+from ascend_jit.verify.data import cuts, factors_of, plain
 from ascend_jit.verify.tolerance import Sums, rounding_limit
 
 _BLOCK = 2048
@@ -33,12 +32,10 @@ def is_clearly_right(
     problem: Problem, inputs: list[Array], result: Array, k_share: int, is_uniform: bool
 ) -> bool:
     """For a product without quantisation or HF32. `is_uniform`: A and B are drawn from [-1, 1]."""
-    a, b, *given = map(plain, inputs, stored_inputs(problem))
-    bias = given[0][0].astype(np.float64) if given else np.zeros(problem.n)
-    a, b = a.T if problem.trans_a else a, b.T if problem.trans_b else b
+    a, b, bias = factors_of(problem, inputs)
     c, out = plain(result, stored_result(problem)), as_dtype(problem.out_dtype)
     with np.errstate(all="ignore"):
-        for rows, columns in itertools.product(_cuts(problem.m, _BLOCK), _cuts(problem.n, _BLOCK)):
+        for rows, columns in itertools.product(cuts(problem.m, _BLOCK), cuts(problem.n, _BLOCK)):
             sums, actual = (
                 Sums(a[rows], b[:, columns], bias[columns], out, k_share),
                 c[rows, columns],
@@ -59,8 +56,8 @@ def _equal(sums: Sums, actual: Array) -> bool:
 
 
 def _times(matrix: Array, vector: Array) -> Array:
-    cuts = _cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1))
-    return np.concatenate([matrix[rows].astype(np.int64) @ vector for rows in cuts])
+    parts = cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1))
+    return np.concatenate([matrix[rows].astype(np.int64) @ vector for rows in parts])
 
 
 def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
@@ -79,7 +76,7 @@ def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
     bias = sums.bias.astype(np.float32)
     floor = (least + per_spread * np.abs(bias)) / 2
     places = []
-    for rows in _cuts(len(actual), _CHUNK // actual.shape[1]):
+    for rows in cuts(len(actual), _CHUNK // actual.shape[1]):
         wanted = expected[rows] + bias
         spread = math.sqrt(k / 18) if squares is None else np.sqrt(squares[rows])
         limit = np.abs(wanted) * (per_value / 2)
@@ -107,7 +104,7 @@ def _is_same(expected: Array, actual: Array) -> bool:
 def _product(a: Array, b: Array, is_squared: bool = False) -> Array:
     """A x B in float32, or the sums of its terms' squares."""
     total = None
-    for part in _cuts(a.shape[1], _BLOCK):
+    for part in cuts(a.shape[1], _BLOCK):
         left, right = _widened(a[:, part]), _widened(b[part])
         product = np.square(left) @ np.square(right) if is_squared else left @ right
         total = product if total is None else np.add(total, product, out=total)
@@ -122,7 +119,7 @@ def _widened(matrix: Array) -> Array:
     if matrix.strides[0] < matrix.strides[1]:
         return _widened(matrix.T).T
     wide, bits = np.empty(matrix.shape, np.float32), matrix.view(np.uint16)
-    for rows in _cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1)):
+    for rows in cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1)):
         _halves().take(bits[rows], out=wide[rows], mode="wrap")
     return wide
 
@@ -130,7 +127,3 @@ def _widened(matrix: Array) -> Array:
 @functools.cache
 def _halves() -> Array:
     return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
-
-
-def _cuts(extent: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, extent, step))

@@ -6,10 +6,13 @@
 The function and the items must pickle, so the function is a module's own or a `partial` of one.
 """
 
+import pickle
 from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from typing import Any
 
-from ascend_jit.workers.task import Done, Pool, Work, WorkItem, attempt
+from ascend_jit.base.diagnoses import current_policy
+from ascend_jit.workers.task import Done, Pool, WorkItem, attempt
 
 __all__ = ["Done", "Pool", "map_items"]
 
@@ -29,16 +32,19 @@ def map_items(
     the time limit. `bytes_of` says how much of the pool's memory an item takes.
     """
     tasks = (WorkItem(at, item, bytes_of(item) if bytes_of else 0) for at, item in enumerate(items))
-    if pool.scheduler is not None:
-        from ascend_jit.workers.cluster import run_on_cluster
-
-        yield from run_on_cluster(Work.of(function, prepare), tasks, pool)
-    elif pool.jobs > 1 or pool.isolate or pool.time_limit is not None:
-        from ascend_jit.workers.local import run_locally
-
-        yield from run_locally(Work.of(function, prepare), tasks, pool)
-    else:
+    if pool.scheduler is None and pool.jobs == 1 and not pool.isolate and pool.time_limit is None:
         for task in tasks:
             if prepare and not task.position:
                 prepare()
             yield Done(task.position, task.item, *attempt(function, task.item))
+        return
+    work = pickle.dumps((function, prepare, current_policy()))  # only a child unpickles it
+    if pool.scheduler is not None:
+        from ascend_jit.workers.cluster import run_on_cluster
+
+        yield from run_on_cluster(work, tasks, pool)
+    else:
+        from ascend_jit.workers.local import ProcessPool
+
+        with closing(ProcessPool(work, pool, pool.jobs)) as processes:
+            yield from processes.run(tasks)

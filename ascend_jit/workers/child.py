@@ -17,7 +17,7 @@ from threading import Thread
 
 from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.workers.serve import receive, send
-from ascend_jit.workers.task import Done, Work, WorkItem
+from ascend_jit.workers.task import Done, WorkItem
 
 _PROGRAM = "from ascend_jit.workers.serve import serve; serve({})"
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
@@ -27,7 +27,7 @@ Events = SimpleQueue[tuple["Child", bytes | None]]  # a reply, or None at the pr
 
 
 class Child:
-    def __init__(self, work: Work, events: Events, threads: int, is_first: bool) -> None:
+    def __init__(self, work: bytes, events: Events, threads: int, is_first: bool) -> None:
         self.tasks: deque[WorkItem] = deque()  # sent and unanswered; the first is running
         self.is_ready = False
         self._unanswered: deque[float] = deque()  # as above, but kept up by the listening thread
@@ -50,7 +50,7 @@ class Child:
             raise InputError(
                 "no-workers", f"Cannot start a process: {error}. Run fewer jobs."
             ) from None
-        self._send(work.pickled)
+        self._send(work)
         self._listener = Thread(target=self._read_messages, args=(events,), daemon=True)
         self._listener.start()
 

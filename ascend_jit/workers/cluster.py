@@ -18,7 +18,7 @@ from typing import Any
 from ascend_jit import __version__
 from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.workers.local import ProcessPool
-from ascend_jit.workers.task import Done, Pool, Work, WorkItem
+from ascend_jit.workers.task import Done, Pool, WorkItem
 
 CONNECT_SECONDS = 3
 WORKERLESS_SECONDS = 30  # how long a cluster may have no worker
@@ -27,7 +27,7 @@ _POLL_SECONDS = 0.5
 _IDLE_SECONDS = 30  # after which a worker lets a child go
 
 
-def run_on_cluster(work: Work, tasks: Iterator[WorkItem], pool: Pool) -> Iterator[Done]:
+def run_on_cluster(work: bytes, tasks: Iterator[WorkItem], pool: Pool) -> Iterator[Done]:
     with _client(str(pool.scheduler)) as client:
         from distributed import KilledWorker
 
@@ -168,7 +168,7 @@ def _on_worker(version: str, payload: bytes) -> tuple[Any, AscendError | None]:
     return done.value, done.error
 
 
-def _reuse(work: Work, pool: Pool) -> ProcessPool | None:
+def _reuse(work: bytes, pool: Pool) -> ProcessPool | None:
     for entry in _idle:
         processes, its_pool, timer = entry
         if (processes.work, its_pool) == (work, pool):

@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.workers.child import Child, Events
-from ascend_jit.workers.task import Done, Pool, Work, WorkItem
+from ascend_jit.workers.task import Done, Pool, WorkItem
 
 _SMALL = 2**24  # bytes; such items end quickly, so they queue at a child, which then never idles
 _QUEUED = 4
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.05
 class ProcessPool:
     """Up to `pool.jobs` children, started as they are needed and replaced when they die."""
 
-    def __init__(self, work: Work, pool: Pool, siblings: int) -> None:
+    def __init__(self, work: bytes, pool: Pool, siblings: int) -> None:
         self.work, self._pool = work, pool
         self._threads = pool.threads or max(thread_count() // siblings, 1)
         self._budget = pool.budget()
@@ -69,11 +69,3 @@ class ProcessPool:
                 return self._events.get(timeout=_POLL_SECONDS)
             except Empty:
                 continue
-
-
-def run_locally(work: Work, tasks: Iterator[WorkItem], pool: Pool) -> Iterator[Done]:
-    processes = ProcessPool(work, pool, pool.jobs)
-    try:
-        yield from processes.run(tasks)
-    finally:
-        processes.close()

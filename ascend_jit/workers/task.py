@@ -1,16 +1,14 @@
 """What goes to a worker and what comes back, wherever it runs."""
 
 import math
-import pickle
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.base.footprint import available_bytes
-from ascend_jit.base.integers import as_int
+from ascend_jit.base.integers import as_bounded
 
 MAX_JOBS = 1024
 _USABLE_MEMORY = 0.8  # of what is available, when no budget is given
@@ -28,8 +26,7 @@ class Pool:
     threads: int | None = None  # in each child; by default they share the CPUs
 
     def __post_init__(self) -> None:
-        if not 1 <= as_int(self.jobs, "jobs") <= MAX_JOBS:
-            raise InputError("bad-argument", f"jobs is {self.jobs}; use 1 to {MAX_JOBS}.")
+        as_bounded(self.jobs, "jobs", 1, MAX_JOBS)
         for name, value in (("The time limit", self.time_limit), ("The memory", self.memory)):
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
                 raise InputError(
@@ -51,16 +48,6 @@ class Done(NamedTuple):
     item: Any
     value: Any
     error: AscendError | None  # the function's own, or "exception", "crashed" or "timed-out"
-
-
-class Work(NamedTuple):
-    """The function, its preparation and the caller's `checks`, which only a child unpickles."""
-
-    pickled: bytes
-
-    @staticmethod
-    def of(function: Callable[[Any], Any], prepare: Callable[[], Any] | None) -> "Work":
-        return Work(pickle.dumps((function, prepare, current_policy())))
 
 
 def attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, AscendError | None]:

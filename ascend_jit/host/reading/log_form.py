@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import INT32_MAX, ceil_div
-from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.cube_tiling import USUAL_BUFFERS, TCubeTiling
 from ascend_jit.host.reading.entry import MAX_ENTRIES, TilingRecord, field_named
 
 # Searched in lower-case text. Its fixed first word lets the search skip other lines quickly.
@@ -23,7 +23,6 @@ _NEEDED = (
     *("M", "N", "Ka", "Kb", "singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK"),
     *("depthA1", "depthB1", "stepM", "stepN", "isBias", "iterateOrder", "stepKa", "stepKb"),
 )
-_USUAL_BUFFERS = {"dbL0A": 2, "dbL0B": 2, "dbL0C": 1}  # what the vendor's tiler always picks
 
 
 @dataclass
@@ -114,7 +113,7 @@ def _complete(printout: _Printout) -> TilingRecord:
             "its lines, from M to stepKb."
         )
         return TilingRecord(None, line, fault=fault)
-    assumed = {name: copies for name, copies in _USUAL_BUFFERS.items() if name not in fields}
+    assumed = {name: copies for name, copies in USUAL_BUFFERS.items() if name not in fields}
     notes = []
     if "usedCoreNum" not in fields:
         fields["usedCoreNum"] = _share_count(fields)

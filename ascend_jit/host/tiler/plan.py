@@ -4,10 +4,11 @@ import math
 
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
+from ascend_jit.host.cube_tiling import USUAL_BUFFERS
 from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes
 from ascend_jit.host.tiler.base_block import choose_base_block
-from ascend_jit.host.tiler.l1 import choose_l1_plan
+from ascend_jit.host.tiler.l1 import L1Plan, choose_l1_plan
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, Unsplittable
 from ascend_jit.host.tiler.shares import choose_share, every_share
 
@@ -23,6 +24,23 @@ def plan(request: Request) -> dict[str, int]:
     raise refusals[0]
 
 
+def block_fields(base: Extents, l1: L1Plan) -> dict[str, int]:
+    """The fields that a base block and its loads decide, with the usual buffering of L0."""
+    return {
+        "baseM": base.m,
+        "baseN": base.n,
+        "baseK": base.k,
+        "depthA1": l1.a.depth,
+        "depthB1": l1.b.depth,
+        "stepM": l1.a.step,
+        "stepN": l1.b.step,
+        "stepKa": l1.a.k_step,
+        "stepKb": l1.b.k_step,
+        "iterateOrder": l1.iterate_order,
+        **USUAL_BUFFERS,
+    }
+
+
 def _fields(request: Request, share: Extents) -> dict[str, int]:
     base = choose_base_block(request, share)
     l1 = choose_l1_plan(request, share, base)
@@ -35,17 +53,8 @@ def _fields(request: Request, share: Extents) -> dict[str, int]:
         "singleCoreM": share.m,
         "singleCoreN": share.n,
         "singleCoreK": share.k,
-        "baseM": base.m,
-        "baseN": base.n,
-        "baseK": base.k,
-        "depthA1": l1.a.depth,
-        "depthB1": l1.b.depth,
-        "stepM": l1.a.step,
-        "stepN": l1.b.step,
-        "stepKa": l1.a.k_step,
-        "stepKb": l1.b.k_step,
+        **block_fields(base, l1),
         "isBias": int(request.bias is not None),
-        "iterateOrder": l1.iterate_order,
         "shareL1Size": block_bytes(l1_rows, base.k, request.dtype)
         + base.n * request.l1_bytes_per_column,
         "shareL0CSize": tile_bytes,
@@ -53,8 +62,6 @@ def _fields(request: Request, share: Extents) -> dict[str, int]:
         "batchN": 1,
         "singleBatchM": 1,
         "singleBatchN": 1,
-        "dbL0A": 2,
-        "dbL0B": 2,
         "dbL0C": 2 if is_paired and 2 * tile_bytes <= request.budget.l0c_bytes else 1,
     }
 

@@ -10,7 +10,7 @@ from ascend_jit.base.errors import AscendError
 from ascend_jit.base.integers import FRACTAL
 from ascend_jit.files.text import replacing
 from ascend_jit.regress.case import VERSION, Case, Result
-from ascend_jit.regress.fields import FILES, TILING_FIELDS, Fields
+from ascend_jit.regress.fields import PATHS, TILING_FIELDS, Fields
 from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case, share_units
 from ascend_jit.regress.runner import execute, results_of
 from ascend_jit.workers import Pool, map_items
@@ -104,8 +104,7 @@ def save(fields: Fields, failure: Result, path: Path) -> None:
     lines = [f"# {failure['code']}: {ascii(failure['message'])[1:-1]}", f"version = {VERSION}"]
     lines += ["", "[[case]]"]
     for name, value in ({"id": path.stem} | fields).items():
-        is_path = name in (*FILES, "tiling", "kernel", "reference", "scale")
-        if is_path and isinstance(value, str) and os.path.isabs(value):
+        if name in PATHS and isinstance(value, str) and os.path.isabs(value):
             value = os.path.relpath(value, path.parent.resolve())
         lines.append(f"{name} = {json.dumps(value, ensure_ascii=False)}")
     with replacing(path) as stream:
