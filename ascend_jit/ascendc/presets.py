@@ -49,7 +49,8 @@ def _preset(build: Callable[_Parameters, MatmulConfig]) -> Callable[_Parameters,
 def _config(template: str, arguments: dict[str, Any]) -> MatmulConfig:
     fields: dict[str, Any] = {"doNorm": False, "enUnitFlag": False, "batchMode": BatchMode.NONE}
     fields |= {_FIELD_OF.get(name, name): value for name, value in arguments.items()}
-    return MatmulConfig(**fields | {template: True})
+    fields[template] = True
+    return MatmulConfig(**fields)
 
 
 # fmt: off
@@ -147,6 +148,8 @@ MM_CFG_BB = GetBasicConfig(128, 128, 128)
 
 
 class MatmulConfigMode(IntEnum):
+    """The template that `GetMMConfig` starts from."""
+
     CONFIG_NORM = 0
     CONFIG_MDL = 1
     CONFIG_SPECIALMDL = 2
@@ -226,7 +229,11 @@ _Params = (
 
 
 def GetMMConfig(configMode: MatmulConfigMode, *params: _Params) -> MatmulConfig:
-    """A template's preset, with every field of each of `params` laid over it."""
+    """A template's preset, with every field of each of `params` laid over it.
+
+    `params` are any of MatmulShapeParams, MatmulQuantParams, MatmulBatchParams, MatmulBiasParams
+    and MatmulFuncParams, whose fields are those of `MatmulConfig`.
+    """
     config = _PRESET_OF_MODE[as_enum(MatmulConfigMode, configMode, "configMode")]
     changes: dict[str, Any] = {}
     for overlay in params:

@@ -11,6 +11,7 @@ BLOCK_BYTES = 32  # the chip's unit of alignment, and the width of an input frac
 
 
 def ceil_div(value: int, divisor: int) -> int:
+    """`value` over `divisor`, rounded up."""
     return -(-value // divisor)
 
 

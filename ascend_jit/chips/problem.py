@@ -21,6 +21,9 @@ class Problem:
 
     `trans_a` and `trans_b` mean that A is stored K x M and B is stored N x K. Types, formats and
     the chip may be spelled in any usual way; the fields hold their canonical names.
+
+    Extents run from 1 to 2^31 - 1. `dtype` is that of A and B. `out_dtype` defaults to the
+    accumulator's: float32, or int32 for integers. A and B are ND or NZ, and C may also be ND_ALIGN.
     """
 
     m: int

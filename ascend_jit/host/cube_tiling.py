@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable
+from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ascend_jit.base.dtypes import DType
@@ -24,18 +25,36 @@ class Declared(NamedTuple):
 
 
 class TCubeTiling(Struct):
-    """A tiling, with Ascend C's field names. Every field is an int32 and starts as 0."""
+    """A tiling, with Ascend C's field names. Every field is an int32 and starts as 0.
+
+    Set fields as keywords, as attributes or with `set_X()`. Extents count elements.
+
+    usedCoreNum             cores with work
+    M, N, Ka, Kb            the whole matrices: A is M x Ka, and B is Kb x N
+    singleCoreM, N, K       one core's share
+    baseM, N, K             the block of one cube instruction
+    depthA1, depthB1        base blocks of A and of B that L1 holds
+    stepM, stepN            base blocks that one load brings along M, and along N
+    stepKa, stepKb          base blocks that one load of A, and of B, brings along K
+    isBias                  1 if there may be a bias
+    iterateOrder            0: Iterate advances along M first; 1: along N first
+    dbL0A, dbL0B, dbL0C     1 for a single buffer, 2 for a double one
+    ALayoutInfoB and so on  the axes of batched operands
+    BatchNum                the products in one IterateBatch
+    share*, *batch*         reserved; tilers record in share* the bytes that they used
+    transLength             UB scratch for format conversion, unused on A2 and A3
+    depth*L1CacheUB         for the 310P
+    mxTypePara              for the 950's MX types
+    """
 
     __slots__ = ("declared",)
 
-    # Cores with work, and the whole matrices: A is M x Ka and B is Kb x N.
     usedCoreNum: int
     M: int
     N: int
     Ka: int
     Kb: int
 
-    # One core's share, and the block of one cube instruction.
     singleCoreM: int
     singleCoreN: int
     singleCoreK: int
@@ -43,17 +62,15 @@ class TCubeTiling(Struct):
     baseN: int
     baseK: int
 
-    # Base blocks that L1 holds, and that one load brings along M and N.
     depthA1: int
     depthB1: int
     stepM: int
     stepN: int
 
     isBias: int
-    transLength: int  # UB scratch for format conversion, unused on A2 and A3
-    iterateOrder: int  # 0: Iterate advances along M first; 1: along N first
+    transLength: int
+    iterateOrder: int
 
-    # Reserved. Tilers record here how much of each buffer they used.
     shareMode: int
     shareL1Size: int
     shareL0CSize: int
@@ -63,19 +80,16 @@ class TCubeTiling(Struct):
     singleBatchM: int
     singleBatchN: int
 
-    # Base blocks that one load brings along K.
     stepKa: int
     stepKb: int
 
-    depthAL1CacheUB: int  # this and the next are for the 310P
+    depthAL1CacheUB: int
     depthBL1CacheUB: int
 
-    # 1 for a single buffer, 2 for a double one.
     dbL0A: int
     dbL0B: int
     dbL0C: int
 
-    # The axes of batched operands.
     ALayoutInfoB: int
     ALayoutInfoS: int
     ALayoutInfoN: int
@@ -93,7 +107,7 @@ class TCubeTiling(Struct):
     CLayoutInfoS2: int
     BatchNum: int
 
-    mxTypePara: int  # for the 950's MX types
+    mxTypePara: int
 
     def __init__(self, /, **fields: int) -> None:
         # The instance's dict holds every field in struct order, so reads and copies are cheap.
@@ -120,6 +134,7 @@ class TCubeTiling(Struct):
         return dict(vars(self))
 
     def GetDataSize(self) -> int:
+        """The struct's bytes: 200."""
         return TILING_BYTES
 
     def __bytes__(self) -> bytes:
@@ -139,9 +154,11 @@ class TCubeTiling(Struct):
         return vars(self)
 
     def declare(self, declared: Declared | None) -> None:
+        """Record the types that a tiler was given, for the kernel to check; None forgets them."""
         object.__setattr__(self, "declared", declared)
 
     def field_values(self) -> tuple[int, ...]:
+        """Every field's value, in struct order."""
         return tuple(vars(self).values())
 
     def _assign(self, name: str, value: Any) -> None:
@@ -163,6 +180,8 @@ FIELDS = tuple(TCubeTiling.__annotations__)
 _ZEROS = dict.fromkeys(FIELDS, 0)
 _LAYOUT = struct.Struct(f"<{len(FIELDS)}i")
 add_accessors(TCubeTiling, FIELDS)
+_KEYWORDS = [Parameter(name, Parameter.KEYWORD_ONLY, default=0, annotation=int) for name in FIELDS]
+TCubeTiling.__signature__ = Signature(_KEYWORDS)  # type: ignore[attr-defined]
 
 
 def tiling_of(values: Iterable[int]) -> TCubeTiling:

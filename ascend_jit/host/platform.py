@@ -39,15 +39,19 @@ class PlatformAscendC:
         return f"PlatformAscendC({self._chip.name!r})"
 
     def GetSocVersion(self) -> SocVersion:
+        """ASCEND910B, which covers every Atlas A2 and A3 part."""
         return SocVersion.ASCEND910B
 
     def GetCurNpuArch(self) -> int:
+        """The value of C++'s `__NPU_ARCH__`: 2201."""
         return 2201
 
     def GetCoreNumAic(self) -> int:
+        """The number of cube cores."""
         return self._chip.cube_cores
 
     def GetCoreNumAiv(self) -> int:
+        """The number of vector cores: two for each cube core."""
         return self._chip.vector_cores
 
     def GetCoreNum(self) -> int:
@@ -108,13 +112,18 @@ class PlatformAscendC:
         return self._chip.sys_workspace_bytes
 
     def GetResCubeGroupWorkSpaceSize(self) -> int:
+        """Bytes of workspace that a `CubeResGroupHandle` needs."""
         return MIB
 
     def GetResGroupBarrierWorkSpaceSize(self) -> int:
+        """Bytes of workspace that a `GroupBarrier` needs."""
         return MIB
 
     def CalcTschBlockDim(self, sliceNum: int, aicCoreNum: int, aivCoreNum: int) -> int:
-        """Blocks to launch so that a MIX kernel gets `sliceNum` vector cores; 0 if too many."""
+        """Blocks to launch so that a MIX kernel gets `sliceNum` vector cores; 0 if too many.
+
+        `aicCoreNum` and `aivCoreNum` are the cube and vector cores on offer.
+        """
         slices = as_int(sliceNum, "sliceNum")
         cube, vector = as_int(aicCoreNum, "aicCoreNum"), as_int(aivCoreNum, "aivCoreNum")
         if not 0 < cube <= vector:

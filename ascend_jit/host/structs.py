@@ -81,9 +81,11 @@ def add_accessors(owner: type, fields: Iterable[str]) -> None:
 
 def _add_accessor_pair(owner: type, name: str) -> None:
     def get_field(self: Struct) -> Any:
+        """The value of the field that this getter is named after."""
         return getattr(self, name)
 
     def set_field(self: Struct, value: Any) -> None:
+        """Assign the field that this setter is named after."""
         setattr(self, name, value)
 
     setattr(owner, f"get_{name}", get_field)

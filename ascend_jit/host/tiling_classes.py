@@ -68,6 +68,10 @@ class MatmulApiTiling:
 
     As in C++, setters return 0, and a failure returns -1; `last_error` then says why. An argument
     that C++ would not compile, or a feature that is not emulated, raises an `InputError`.
+
+    `platform` gives the sizes of the buffers; the default is an Atlas A2's. Describe the operands
+    and the shape with the setters, and then call `GetTiling`. Extents count elements, and -1 leaves
+    an argument unset.
     """
 
     def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
@@ -88,21 +92,34 @@ class MatmulApiTiling:
     def SetAType(
         self, pos: TPosition, type: CubeFormat, dataType: Any, isTrans: bool = False
     ) -> int:
+        """Describe A as the kernel's `MatmulType` does. The default is ND float32 in GM.
+
+        `pos` is GM, TSCM or a position in UB, and `type` is ND, NZ or VECTOR. With `isTrans`, A is
+        stored K x M.
+        """
         return self._set(a=_operand("A", pos, type, dataType, isTrans))
 
     def SetBType(
         self, pos: TPosition, type: CubeFormat, dataType: Any, isTrans: bool = False
     ) -> int:
+        """Describe B as the kernel's `MatmulType` does. The default is ND float32 in GM.
+
+        `pos` is GM, TSCM or a position in UB, and `type` is ND or NZ. With `isTrans`, B is stored N
+        x K.
+        """
         return self._set(b=_operand("B", pos, type, dataType, isTrans))
 
     def SetCType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
+        """Describe C: `type` is ND, NZ or ND_ALIGN. In UB, a base block must fit that budget."""
         return self._set(c=_operand("C", pos, type, dataType, False))
 
     def SetBiasType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
+        """Describe the bias, which is ND in GM or UB. It counts only after `SetBias(True)`."""
         self._bias_dtype = _operand("The bias", pos, type, dataType, False).dtype
         return 0
 
     def EnableBias(self, isBiasIn: bool = False) -> int:
+        """Keep room for a bias, which limits baseN to 256. Also spelled `SetBias`."""
         self._has_bias = as_flag(isBiasIn, "isBiasIn")
         return 0
 
@@ -136,7 +153,11 @@ class MatmulApiTiling:
     # Limits on the choice
 
     def SetFixSplit(self, baseM: int = UNSET, baseN: int = UNSET, baseK: int = UNSET) -> int:
-        """Pin baseM and baseN. Like the vendor's tiler, this checks baseK and then ignores it."""
+        """Pin baseM and baseN. Like the vendor's tiler, this checks baseK and then ignores it.
+
+        Each counts elements: baseM and baseN in multiples of 16, and baseK in multiples of 32 bytes
+        of A's type. Otherwise this returns -1, and changes nothing.
+        """
         try:
             m, n, self._pinned_k = checked_pins(self._request.a.dtype, baseM, baseN, baseK)
         except Refusal as refusal:
@@ -146,7 +167,11 @@ class MatmulApiTiling:
     def SetBufferSpace(
         self, l1Size: int = UNSET, l0CSize: int = UNSET, ubSize: int = UNSET, btSize: int = UNSET
     ) -> int:
-        """Shrink the bytes that the tiling may use. A budget never grows back."""
+        """Shrink the bytes that the tiling may use. A budget never grows back.
+
+        The first three are rounded down to 32 bytes; `btSize` is the bias table. A size above the
+        current budget returns -1, and changes nothing.
+        """
         budgets: dict[str, Any] = {}
         for name, field, value, unit in (
             ("l1Size", "l1_bytes", l1Size, BLOCK_BYTES),
@@ -165,6 +190,7 @@ class MatmulApiTiling:
         return self._set(budget=replace(self._request.budget, **budgets))
 
     def SetTraverse(self, traverse: MatrixTraverse | str) -> int:
+        """Pin the axis along which `Iterate` advances first: FIRSTM, FIRSTN or NOSET."""
         return self._set(traverse=as_enum(MatrixTraverse, traverse, "traverse"))
 
     def SetMatmulConfigParams(
@@ -194,21 +220,26 @@ class MatmulApiTiling:
     # Batches
 
     def SetALayout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        """A's axes in a BSNGD, SBNGD or BNGS1S2 batch: batch, rows, heads, groups and columns."""
         return self._set_layout("A", b, s, n, g, d)
 
     def SetBLayout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        """B's axes in a batch, as in `SetALayout`."""
         return self._set_layout("B", b, s, n, g, d)
 
     def SetCLayout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        """C's axes in a batch, as in `SetALayout`: `s` is S1, and `d` is S2."""
         return self._set_layout("C", b, s, n, g, d)
 
     def SetBatchInfoForNormal(self, batchA: int, batchB: int, m: int, n: int, k: int) -> int:
+        """A batch in the NORMAL layout: `batchA` matrices of m x k, and `batchB` of k x n."""
         self._is_normal_batch = True
         self.SetALayout(batchA, m, 1, 1, k)
         self.SetBLayout(batchB, n, 1, 1, k)
         return self.SetCLayout(max(batchA, batchB), m, 1, 1, n)
 
     def SetBatchNum(self, batch: int) -> int:
+        """The products in one `IterateBatch`. Outside the NORMAL layout, all must fit L1."""
         self._batch_fields["BatchNum"] = as_int32(batch, "batch")
         return 0
 
@@ -247,9 +278,11 @@ class MatmulApiTiling:
     # Features that are not emulated
 
     def SetScaleAType(self, pos: TPosition, type: CubeFormat, isTrans: bool = False) -> int:
+        """Raises an `InputError`: scales belong to the Ascend 950's MX types."""
         raise unsupported("SetScaleAType, for the MX types of the Ascend 950,")
 
     def SetScaleBType(self, pos: TPosition, type: CubeFormat, isTrans: bool = True) -> int:
+        """Raises an `InputError`: scales belong to the Ascend 950's MX types."""
         raise unsupported("SetScaleBType, for the MX types of the Ascend 950,")
 
     # The result
@@ -294,13 +327,15 @@ class MatmulApiTiling:
         return 0
 
     def GetBaseM(self) -> int:
-        """The chosen baseM. Before `GetTiling` it is the pinned one, or -1; likewise N and K."""
+        """The chosen baseM. Before `GetTiling` it is the pinned one, or -1."""
         return self._result.get("baseM", self._request.base_m)
 
     def GetBaseN(self) -> int:
+        """The chosen baseN. Before `GetTiling` it is the pinned one, or -1."""
         return self._result.get("baseN", self._request.base_n)
 
     def GetBaseK(self) -> int:
+        """The chosen baseK. Before `GetTiling` it is the pinned one, or -1."""
         return self._result.get("baseK", self._pinned_k)
 
     def _result_for(self, getter: str) -> dict[str, int]:

@@ -65,6 +65,7 @@ class TilingData(Struct):
         return struct
 
     def GetDataSize(self) -> int:
+        """The struct's bytes, padded to a multiple of 8."""
         return round_up(self._layout.itemsize, _WORD.itemsize)
 
     def __bytes__(self) -> bytes:

@@ -11,6 +11,8 @@ from ascend_jit.host import ScheduleType
 
 
 class IterateOrder(IntEnum):
+    """The axis along which `Iterate` advances first. UNDEF leaves that to the tiling."""
+
     ORDER_M = 0
     ORDER_N = 1
     UNDEF = 2  # the tiling decides
@@ -63,9 +65,43 @@ _NOT_ON_A2 = (
 @partly_emulated_fields
 @dataclass(frozen=True, kw_only=True)
 class MatmulConfig:
-    """A template and its switches. Start from a preset, or from `GetMMConfig`."""
+    """A template and its switches. Start from a preset, or from `GetMMConfig`.
 
-    # The template: exactly one is set.
+    The template, of which exactly one is set: doNorm, doMultiDataLoad (MDL), doSpecialMDL,
+    doIBShareNorm, doBasicBlock or doSpecialBasicBlock.
+
+    Shapes known at compile time, in elements; 0 leaves one to the tiling: basicM, N, K and
+    singleCoreM, N, K. SpecialBasicBlock also has stepM, stepN, baseMN and singleCoreMN.
+
+    Switches that change the results, or the calls that fetch them:
+        iterateOrder           pins the order of the tiles
+        scheduleType           OUTER_PRODUCT takes two tiles at a time
+        isPartialOutput        each Iterate gives one block of K, unsummed
+        isEnableChannelSplit   a float32 NZ result gets an input's C0 of 8
+        enableKdimReorderLoad  each core starts K at another chunk
+
+    Switches that change a chip's speed, and what is legal:
+        intrinsicsCheck        allows ND inputs whose rows exceed 65535 elements
+        enUnitFlag             overlaps the cube and the output stage, one GetTensorC per Iterate
+        doMTE2Preload          loads the next blocks early: 1 of A, along M; 2 of B, along N
+        enableDoubleCache      L1 holds two of IBShare's shared operand
+        isA2B2Shared           all objects share one ping and pong in L0A and L0B
+        enableMixDualMaster    the cube core runs the kernel too, and needs no messages
+        enableStaticPadZeros   pads ND tails to the constant shapes in L1
+        enableReuse            SetSelfDefineData takes a value, not a GM address
+
+    Features that can be compiled out: enableInit to enableSetDefineData, and iterateMode.
+
+    Batches:
+        isNBatch               allows IterateNBatch
+        batchMode              how much of a batch L1 holds
+        isBiasBatch            False: one bias row serves every product
+        bmmOutMode             reserved on the chip too
+
+    The fields from enableUBReuse on are for other chips. A2 does not read that one, which C++
+    defaults both ways; the others must keep their defaults.
+    """
+
     doNorm: bool = True
     doMultiDataLoad: bool = False
     doSpecialMDL: bool = False
@@ -73,36 +109,32 @@ class MatmulConfig:
     doBasicBlock: bool = False
     doSpecialBasicBlock: bool = False
 
-    # Shapes known at compile time. 0 leaves one to the tiling.
     basicM: int = 0
     basicN: int = 0
     basicK: int = 0
     singleCoreM: int = 0
     singleCoreN: int = 0
     singleCoreK: int = 0
-    stepM: int = 0  # this and the next three are for SpecialBasicBlock
+    stepM: int = 0
     stepN: int = 0
     baseMN: int = 0
     singleCoreMN: int = 0
 
-    # Switches that change the results, or the calls that fetch them.
     iterateOrder: IterateOrder = IterateOrder.UNDEF
     scheduleType: ScheduleType = ScheduleType.INNER_PRODUCT
-    isPartialOutput: bool = False  # each Iterate gives one block of K, unsummed
-    isEnableChannelSplit: bool = False  # a float32 NZ result gets an input's C0 of 8
-    enableKdimReorderLoad: bool = False  # each core starts K at another chunk
+    isPartialOutput: bool = False
+    isEnableChannelSplit: bool = False
+    enableKdimReorderLoad: bool = False
 
-    # Switches that change a chip's speed, and what is legal.
-    intrinsicsCheck: bool = False  # allows ND inputs whose rows exceed 65535 elements
-    enUnitFlag: bool = True  # overlaps the cube and the output stage, one GetTensorC per Iterate
-    doMTE2Preload: int = 0  # loads the next blocks early: 1 of A, along M; 2 of B, along N
-    enableDoubleCache: bool = False  # L1 holds two of IBShare's shared operand
-    isA2B2Shared: bool = False  # all objects share one ping and pong in L0A and L0B
-    enableMixDualMaster: bool = False  # the cube core runs the kernel too, and needs no messages
-    enableStaticPadZeros: bool = False  # pads ND tails to the constant shapes in L1
-    enableReuse: bool = True  # SetSelfDefineData takes a value, not a GM address
+    intrinsicsCheck: bool = False
+    enUnitFlag: bool = True
+    doMTE2Preload: int = 0
+    enableDoubleCache: bool = False
+    isA2B2Shared: bool = False
+    enableMixDualMaster: bool = False
+    enableStaticPadZeros: bool = False
+    enableReuse: bool = True
 
-    # Features that can be compiled out.
     enableInit: bool = True
     enableEnd: bool = True
     enableGetTensorC: bool = True
@@ -113,13 +145,11 @@ class MatmulConfig:
     enableSetDefineData: bool = True
     iterateMode: IterateMode = IterateMode.ITERATE_MODE_DEFAULT
 
-    # Batches.
-    isNBatch: bool = False  # allows IterateNBatch
+    isNBatch: bool = False
     batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
-    isBiasBatch: bool = True  # False: one bias row serves every product
-    bmmOutMode: int = 0  # reserved on the chip too
+    isBiasBatch: bool = True
+    bmmOutMode: int = 0
 
-    # For other chips. A2 does not read the first, which C++ defaults both ways.
     enableUBReuse: bool = True
     enVecND2NZ: bool = False
     enableL1CacheUB: bool = False

@@ -47,7 +47,10 @@ class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
     _types: tuple[MatmulType, MatmulType, MatmulType] = field(repr=False)  # A, B and the bias
 
     def resolved(self, tiling: TCubeTiling | None, chip: Chip = DEFAULT_CHIP) -> TCubeTiling:
-        """A copy of `tiling`, with the constant fields laid over it."""
+        """A copy of `tiling`, with the constant fields laid over it.
+
+        `tiling` may be None if `is_full`. `chip` decides whether a bias has room.
+        """
         if tiling is None:
             tiling = self._lone_core()
         elif not isinstance(tiling, TCubeTiling):
@@ -70,6 +73,7 @@ class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
 
     @property
     def is_full(self) -> bool:
+        """Whether the share and the base block are all constant, so that no tiling is needed."""
         return all(name in self._constants for name in _SHAPES)
 
     def _lone_core(self) -> TCubeTiling:
@@ -102,6 +106,8 @@ def GetMatmulApiTiling(
 
     With basicM, basicN and basicK it is partly constant, and with the three singleCore extents
     too it is fully so. Without a base block, every field is left to the run-time tiling.
+
+    `a`, `b`, `c` and `bias` are the Matmul's types; a `bias` of None has C's.
     """
     bias = c if bias is None else bias
     is_typed = all(isinstance(operand, MatmulType) for operand in (a, b, c, bias))

@@ -26,9 +26,13 @@ class LayoutMode(IntEnum):
 @with_checked_calls
 @dataclass(frozen=True, init=False)
 class MatmulType:
-    """Where an operand lives, its format and its type. `isTrans` only permits a transpose.
+    """Where an operand lives, its format and its type.
 
-    With `ibShare`, the two vector cores of a block use one copy of the operand in L1.
+    A and B are in GM, VECOUT or TSCM; C in GM, VECIN, VECCALC, CO1 or TSCM; the bias in GM or
+    VECOUT. `format` is ND or NZ, or VECTOR or SCALAR for A, or ND_ALIGN for C. `isTrans` only
+    permits a transpose, which `SetTensorA` or `SetTensorB` then asks for. `layout` arranges a
+    batch. With `ibShare`, the two vector cores of a block use one copy of the operand in L1.
+    `srcPos`, where TSCM is filled from, must be GM.
     """
 
     position: TPosition
@@ -78,7 +82,11 @@ def SparseMatmulType(
     layout: LayoutMode = LayoutMode.NONE,
     ibShare: bool = False,
 ) -> MatmulType:
-    """The type of a B that keeps two of every four values along K, as `pack_sparse` makes it."""
+    """The type of a B that keeps two of every four values along K, as `pack_sparse` makes it.
+
+    It is int8 with `isTrans`, and `position` and `indexPosition` are both GM. The other parameters
+    are those of `MatmulType`.
+    """
     kind = MatmulType(position, format, dtype, isTrans, layout, ibShare)
     index = as_enum(TPosition, indexPosition, "indexPosition")
     if kind.position is not TPosition.GM or index is not TPosition.GM:

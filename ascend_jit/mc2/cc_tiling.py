@@ -36,7 +36,12 @@ class Mc2CcTiling(TilingData):
 
 
 class Mc2CcTilingConfig:
-    """As on an A2, which is always a full mesh, the algorithm and the types have no effect."""
+    """Fills the communication's part of the tiling data, in a tiling function.
+
+    `groupName` names the communicator, in at most 128 bytes, and `opType` the collective. As on an
+    A2, which is always a full mesh, `algConfig`, `reduceType` and the two data types have no
+    effect. `commEngine` must be 0, the AI CPU. Setters return 0.
+    """
 
     def __init__(
         self,
@@ -58,14 +63,17 @@ class Mc2CcTilingConfig:
         self.SetAlgConfig(algConfig)
 
     def SetOpType(self, opType: HcclCMDType | int) -> int:
+        """The collective that the next `Mc2CcTiling` is for, such as HCCL_CMD_ALLGATHER."""
         self._kind = as_member(HcclCMDType, "HCCL_CMD_", opType, "opType")
         return _SUCCESS
 
     def SetGroupName(self, groupName: str) -> int:
+        """The communicator's name, in at most 128 bytes."""
         self._group = encoded(groupName, "groupName")
         return _SUCCESS
 
     def SetAlgConfig(self, algConfig: str) -> int:
+        """The algorithm, in at most 128 bytes. It has no effect on these chips."""
         encoded(algConfig, "algConfig")
         return _SUCCESS
 
@@ -75,6 +83,7 @@ class Mc2CcTilingConfig:
         return _SUCCESS
 
     def SetSkipBufferWindowCopy(self, skipBufferWindowCopy: int) -> int:
+        """Only 0 is emulated: data passes through the shared window."""
         if as_int(skipBufferWindowCopy, "skipBufferWindowCopy"):
             raise unsupported("SetSkipBufferWindowCopy's shared window", "Pass 0.")
         return _SUCCESS
@@ -86,10 +95,12 @@ class Mc2CcTilingConfig:
         self._is_silent = bool(debugMode)
         return _SUCCESS
 
-    def SetReduceType(self, *values: Any) -> int:
+    def SetReduceType(self, reduceType: int = 0, dstDataType: int = 0, srcDataType: int = 0) -> int:
+        """Raises an `InputError`: the A2 takes the operation from the collective."""
         raise unsupported("SetReduceType, which the A2 lacks,", "Pass the op to the collective.")
 
     def SetStepSize(self, stepSize: int) -> int:
+        """Raises an `InputError`: the A2 lacks this setting."""
         raise unsupported("SetStepSize, which the A2 lacks,", "Drop it.")
 
     def GetTiling(self, tiling: Mc2InitTiling | Mc2CcTiling) -> int:

@@ -24,6 +24,8 @@ class Option(IntEnum):
 
 
 class Format(IntEnum):
+    """A tensor's layout in a prototype. The emulator only passes it to the tiling function."""
+
     FORMAT_NCHW = 0
     FORMAT_NHWC = 1
     FORMAT_ND = 2
@@ -31,6 +33,8 @@ class Format(IntEnum):
 
 
 class HcclDataType(IntEnum):
+    """The type of a collective's elements."""
+
     HCCL_DATA_TYPE_INT8 = 0
     HCCL_DATA_TYPE_INT16 = 1
     HCCL_DATA_TYPE_INT32 = 2
@@ -46,6 +50,8 @@ class HcclDataType(IntEnum):
 
 
 class HcclReduceOp(IntEnum):
+    """How AllReduce and ReduceScatter combine the ranks' values."""
+
     HCCL_REDUCE_SUM = 0
     HCCL_REDUCE_PROD = 1
     HCCL_REDUCE_MAX = 2
@@ -53,6 +59,8 @@ class HcclReduceOp(IntEnum):
 
 
 class HcclCMDType(IntEnum):
+    """The kinds of collective, for `Mc2CcTilingConfig`."""
+
     HCCL_CMD_ALLREDUCE = 2
     HCCL_CMD_ALLGATHER = 6
     HCCL_CMD_REDUCE_SCATTER = 7
@@ -61,6 +69,8 @@ class HcclCMDType(IntEnum):
 
 
 class HcclServerType(IntEnum):
+    """What runs the collectives. These chips have only the AI CPU."""
+
     HCCL_SERVER_TYPE_AICPU = 0
 
 

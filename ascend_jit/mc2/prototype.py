@@ -3,6 +3,7 @@
 import keyword
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -170,27 +171,35 @@ class OpAttrDef(_Builder):
         return self
 
     def String(self, default: str | None = None) -> Self:
+        """Give it the type str. An OPTIONAL attribute needs a `default`."""
         return self._typed("String", default)
 
     def Bool(self, default: bool | None = None) -> Self:
+        """Give it the type bool. An OPTIONAL attribute needs a `default`."""
         return self._typed("Bool", default)
 
     def Int(self, default: int | None = None) -> Self:
+        """Give it the type int64. An OPTIONAL attribute needs a `default`."""
         return self._typed("Int", default)
 
     def Float(self, default: float | None = None) -> Self:
+        """Give it the type float32. An OPTIONAL attribute needs a `default`."""
         return self._typed("Float", default)
 
     def ListBool(self, default: Any = None) -> Self:
+        """Give it the type list of bool. An OPTIONAL attribute needs a `default`."""
         return self._typed("ListBool", default)
 
     def ListInt(self, default: Any = None) -> Self:
+        """Give it the type list of int64. An OPTIONAL attribute needs a `default`."""
         return self._typed("ListInt", default)
 
     def ListFloat(self, default: Any = None) -> Self:
+        """Give it the type list of float32. An OPTIONAL attribute needs a `default`."""
         return self._typed("ListFloat", default)
 
     def ListListInt(self, default: Any = None) -> Self:
+        """Give it the type list of lists of int64. An OPTIONAL attribute needs a `default`."""
         return self._typed("ListListInt", default)
 
     def _typed(self, kind: str, default: Any) -> Self:
@@ -203,25 +212,29 @@ class OpAttrDef(_Builder):
 class _Tensors(_Builder):
     """Declaring a name again returns its builder, as in C++."""
 
-    _inputs: dict[str, OpParamDef]
-    _outputs: dict[str, OpParamDef]
+    # Made on first use, so that a subclass need not call our __init__.
+    @cached_property
+    def _inputs(self) -> dict[str, OpParamDef]:
+        return {}
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        self = super().__new__(cls)  # here, so that a subclass need not call our __init__
-        self._inputs, self._outputs = {}, {}
-        return self
+    @cached_property
+    def _outputs(self) -> dict[str, OpParamDef]:
+        return {}
 
     def Input(self, name: str) -> OpParamDef:
-        declared = OpParamDef(name, is_output=False)
-        return self._inputs.setdefault(name, declared)
+        """Declare the next input. `name` is a Python identifier, and its keyword in a call."""
+        return self._inputs.setdefault(name, OpParamDef(name, is_output=False))
 
     def Output(self, name: str) -> OpParamDef:
-        declared = OpParamDef(name, is_output=True)
-        return self._outputs.setdefault(name, declared)
+        """Declare the next output. It may have the name of an input, to work in place."""
+        return self._outputs.setdefault(name, OpParamDef(name, is_output=True))
 
 
 class OpAICoreConfig(_Tensors):
     """One chip's own declarations of tensors. Its flags steer only the graph compiler."""
+
+    def __init__(self, soc: str = "") -> None:
+        """`soc` is without effect: `AddConfig` names the chip."""
 
     def DynamicCompileStaticFlag(self, flag: bool = True) -> Self:
         """A switch of the graph compiler, without effect on a single-operator call."""
@@ -236,6 +249,8 @@ class OpAICoreConfig(_Tensors):
 
 
 class OpAICoreDef(_Builder):
+    """What `OpDef.AICore` returns: the operator's tiling function and chips."""
+
     def __init__(self) -> None:
         self._tiling: Callable[[Any], Any] | None = None
         self._configs: dict[str, OpAICoreConfig] = {}
@@ -248,7 +263,10 @@ class OpAICoreDef(_Builder):
         return self
 
     def AddConfig(self, soc: str, config: OpAICoreConfig | None = None) -> None:
-        """Build the operator for a family: "ascend910b" is Atlas A2, and "ascend910_93" is A3."""
+        """Build the operator for a family: "ascend910b" is Atlas A2, and "ascend910_93" is A3.
+
+        `config` may declare tensors anew for that family alone.
+        """
         family = _as_string(soc, "AddConfig's soc").strip().lower()
         if family == "ascendxxx":
             raise bad_prototype(
@@ -263,8 +281,10 @@ class OpAICoreDef(_Builder):
 
 
 class OpMC2Def(_Builder):
-    def __init__(self, attributes: dict[str, OpAttrDef]) -> None:
-        self._attributes = attributes
+    """What `OpDef.MC2` returns: the operator's communicators."""
+
+    def __init__(self) -> None:
+        self._attributes: dict[str, OpAttrDef] = {}  # all of the operator's
         self._groups: list[str] | None = None  # None until MC2() is called
 
     def HcclGroup(self, names: str | list[str] | tuple[str, ...]) -> Self:
@@ -286,29 +306,36 @@ class OpMC2Def(_Builder):
 
 
 class OpDef(_Tensors):
-    """Subclass it, declare the operator in `__init__`, and pass the class to `OP_ADD`."""
+    """Subclass it, declare the operator in `__init__`, and pass the class to `OP_ADD`.
 
-    _attributes: dict[str, OpAttrDef]
-    _ai_core: OpAICoreDef
-    _mc2: OpMC2Def
+    class AddCustom(OpDef):
+        def __init__(self, name):
+            self.Input("x").DataType([DT_FLOAT16])
+            self.Output("y").DataType([DT_FLOAT16])
+            self.AICore().SetTiling(tiling_function).AddConfig("ascend910b")
+    """
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        self = super().__new__(cls)
-        self._attributes, self._ai_core = {}, OpAICoreDef()
-        self._mc2 = OpMC2Def(self._attributes)
-        return self
+    @cached_property
+    def _ai_core(self) -> OpAICoreDef:
+        return OpAICoreDef()
+
+    @cached_property
+    def _mc2(self) -> OpMC2Def:
+        return OpMC2Def()
 
     def __init__(self, name: str = "") -> None:
         """`name` is the class's own, which OP_ADD passes as in C++."""
 
     def Attr(self, name: str) -> OpAttrDef:
-        declared = OpAttrDef(name)
-        return self._attributes.setdefault(name, declared)
+        """Declare the next attribute, which a call passes by `name`. Then give it a type."""
+        return self._mc2._attributes.setdefault(name, OpAttrDef(name))
 
     def AICore(self) -> OpAICoreDef:
+        """Where the tiling function and the chips are declared."""
         return self._ai_core
 
     def MC2(self) -> OpMC2Def:
+        """Make this an MC2 operator, which runs on several ranks. Call `HcclGroup` next."""
         self._mc2._groups = self._mc2._groups or []
         return self._mc2
 
@@ -340,7 +367,7 @@ def prototype_of(definition: OpDef) -> Prototype:
     if groups:
         definition._mc2.HcclGroup(groups.copy())  # in case an attribute was changed afterwards
     tensor_names = [*definition._inputs, *definition._outputs]
-    attributes = {key: builder._declared for key, builder in definition._attributes.items()}
+    attributes = {key: builder._declared for key, builder in definition._mc2._attributes.items()}
     if "soc" in (*tensor_names, *attributes):
         raise bad_prototype(f"{name} declares soc, which names the chip in a call. Rename it.")
     for attribute in attributes.values():

@@ -36,7 +36,10 @@ def OP_LOGE(node: Any, message: str, *values: Any) -> None:
 
 
 class Shape(tuple[int, ...]):
+    """A tensor's extents, in elements, as a tuple with C++'s getters."""
+
     def GetDim(self, index: int) -> int:
+        """The extent of axis `index`, from 0 to `GetDimNum() - 1`."""
         if not 0 <= as_int(index, "GetDim's index") < len(self):
             raise InputError(
                 "bad-shape",
@@ -45,9 +48,11 @@ class Shape(tuple[int, ...]):
         return self[index]
 
     def GetDimNum(self) -> int:
+        """The number of axes."""
         return len(self)
 
     def GetShapeSize(self) -> int:
+        """The number of elements."""
         return math.prod(self)
 
     GetStride = GetDim
@@ -67,18 +72,22 @@ class TensorInfo:
         return Shape(view.shape if view.flags.c_contiguous else stored.shape)
 
     def GetOriginShape(self) -> Shape:
+        """The shape as the caller has it."""
         return Shape(self._given.view.shape)
 
     GetShape = GetOriginShape
 
     def GetShapeSize(self) -> int:
+        """The number of elements."""
         return self._given.view.size
 
     def GetDataType(self) -> DataType:
+        """The type of its elements."""
         dtype = self._given.dtype
         return DataType[_TYPE_NAMES.get(dtype, f"DT_{dtype.name.upper()}")]
 
     def GetStorageFormat(self) -> Format:
+        """The format that the prototype pairs with the call's types."""
         return self._format
 
     def __getattr__(self, name: str) -> Any:
@@ -86,10 +95,17 @@ class TensorInfo:
 
 
 class RuntimeAttrs:
+    """A call's attributes, counted from 0 in the order of their declaration.
+
+    `GetStr`, `GetBool`, `GetInt`, `GetFloat`, `GetListInt` and their like take that index, check
+    the declared type, and return the value, or None past the last attribute.
+    """
+
     def __init__(self, arguments: Arguments) -> None:
         self._attributes = list(arguments.attributes.items())
 
     def GetAttrNum(self) -> int:
+        """The number of attributes."""
         return len(self._attributes)
 
     def GetAttrPointer(self, index: int, T: Any = None) -> Any:
@@ -117,24 +133,33 @@ class RuntimeAttrs:
 
 
 class RawTilingData:
+    """The buffer of 32 KiB that carries the tiling data to the kernel."""
+
     def __init__(self) -> None:
         self._data, self._size = bytearray(_CAPACITY), 0
 
     def GetData(self) -> bytearray:
+        """The buffer itself, for a struct's `SaveToBuffer`."""
         return self._data
 
     def GetCapacity(self) -> int:
+        """The buffer's bytes."""
         return _CAPACITY
 
     def GetDataSize(self) -> int:
+        """The bytes that the kernel will get."""
         return self._size
 
     def SetDataSize(self, size: int) -> None:
+        """Send the first `size` bytes to the kernel, at most `GetCapacity()`."""
         self._size = as_bounded(size, "The tiling data's size", 0, _CAPACITY)
 
 
 class TilingContext:
-    """Getters return None where C++ returns a null pointer."""
+    """What a tiling function may ask about one rank's call, and what it decides.
+
+    The operator makes it. Getters return None where C++ returns a null pointer.
+    """
 
     def __init__(self, name: str, chip: Chip, arguments: Arguments, sizes: dict[str, int]) -> None:
         self._name, self._chip, self._arguments, self._group_sizes = name, chip, arguments, sizes
@@ -144,19 +169,27 @@ class TilingContext:
         self._struct: TilingData | TCubeTiling | None = None
 
     def GetNodeName(self) -> str:
+        """The name of the operator's class."""
         return self._name
 
     GetNodeType = GetNodeName
 
     def GetInputShape(self, index: int) -> Any:
-        """`index` counts the inputs that were passed, so an omitted one moves the later ones."""
+        """An input's shape, type and format.
+
+        `index` counts the inputs that were passed, so an omitted one moves the later ones.
+        """
         return _at([info for infos in self._infos(False) for info in infos], index)
 
     def GetOutputShape(self, index: int) -> Any:
+        """An output's shape, type and format. `index` counts the outputs that were passed."""
         return _at([info for infos in self._infos(True) for info in infos], index)
 
     def GetDynamicInputShape(self, index: int, position: int = 0) -> Any:
-        """`index` counts the prototype's inputs."""
+        """An input's shape, type and format, or None if it was omitted.
+
+        `index` counts the prototype's inputs, and `position` the tensors of a DYNAMIC one.
+        """
         return _at(_at(list(self._infos(False)), index) or [], position)
 
     GetInputDesc = GetInputTensor = GetInputShape
@@ -165,16 +198,18 @@ class TilingContext:
     GetRequiredInputShape = GetDynamicInputDesc = GetDynamicInputTensor = GetDynamicInputShape
 
     def InputIsView(self, index: int) -> bool:
+        """Whether input `index` is not contiguous, as `IgnoreContiguous` allows."""
         info = self.GetInputShape(index)
         return info is not None and not info._given.view.flags.c_contiguous
 
     def GetInputStride(self, index: int) -> Shape | None:
-        """In elements, for each axis of the origin shape."""
+        """The strides of input `index`, in elements, for each axis of the origin shape."""
         if (info := self.GetInputShape(index)) is None:
             return None
         return Shape(step // info._given.view.itemsize for step in info._given.view.strides)
 
     def GetAttrs(self) -> RuntimeAttrs:
+        """The call's attributes."""
         return RuntimeAttrs(self._arguments)
 
     def GetPlatformInfo(self) -> str:
@@ -192,26 +227,34 @@ class TilingContext:
         return self._group_sizes[group]
 
     def SetBlockDim(self, blockDim: int) -> int:
+        """Launch `blockDim` blocks, from 1 to 65535. Every tiling function must call this."""
         self._block_dim = as_bounded(blockDim, "blockDim", 1, _MAX_BLOCKS)
         return GRAPH_SUCCESS
 
     def GetBlockDim(self) -> int:
+        """What `SetBlockDim` was given, or 0."""
         return self._block_dim
 
     def SetTilingKey(self, key: int) -> int:
+        """Set the number that `TILING_KEY_IS` tests in the kernel, from 0 to 2^64 - 2."""
         self._key = as_bounded(key, "The tiling key", 0, 2**64 - 2)
         return GRAPH_SUCCESS
 
     def GetTilingKey(self) -> int:
+        """What `SetTilingKey` was given, or 0."""
         return self._key
 
     def GetWorkspaceSizes(self, count: int) -> list[int]:
-        """A list to fill. Entry 0 is the bytes of the system's and the user's workspace."""
+        """A list of `count` sizes to fill, at most 16.
+
+        Entry 0 is the bytes of the system's and the user's workspace together.
+        """
         sizes, count = self._workspace_sizes, as_bounded(count, "count", 0, _MAX_WORKSPACES)
         sizes[:] = [*sizes, *[0] * count][:count]
         return sizes
 
     def GetRawTilingData(self) -> RawTilingData:
+        """The buffer for the tiling data. `GetTilingData` gives it as a struct."""
         return self._raw
 
     def GetTilingData(self, T: type[_Struct]) -> _Struct | None:

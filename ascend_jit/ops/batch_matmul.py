@@ -25,6 +25,9 @@ def batch_matmul(
     `a` and `b` are 3-D. If their batch sizes differ, one must divide the other, and neighbouring
     products share a matrix, as with `np.repeat`. A bias of (N,) serves every product, and one of
     (batch, N) has a row for each.
+
+    `out_dtype`, `trans_a`, `trans_b` and `soc` are as in `matmul`. A chip has no batch of int4, nor
+    with a quantised result.
     """
     left, right = as_array(a, "a"), as_array(b, "b")
     rows = None if bias is None else as_array(bias, "bias")

@@ -41,6 +41,10 @@ def matmul(
     `out_dtype` defaults to the accumulator's type. The result is a torch tensor if `a` is one.
     A quantised result takes a `scale` and, for int8, an `offset`: one value, or one per column.
     `hf32` rounds float32 inputs first, with ties "even" (or True) or "away".
+
+    `bias` has N values. `tiling` defaults to the tiler's, and is checked as by `check_tiling` under
+    `template`: "mdl", or "norm", which is the default if it has no K steps. `c_format` is ND, NZ or
+    ND_ALIGN, and `soc` names the chip.
     """
     left, right = as_array(a, "a"), as_array(b, "b")
     row = None if bias is None else as_array(bias, "bias")

@@ -39,6 +39,10 @@ def launch(
 
     The kernel's parameters are filled by name: a, b, bias, c, workspace and tiling, and any others
     from `arguments`. The keywords that describe the product are those of `matmul`.
+
+    `cores` is what the tiler may use, unless `tiling` is given. `block_dim` is the blocks to
+    launch, by default enough for the tiling's cores. `kernel` may also be a plain function, which
+    returns C or fills `c`.
     """
     problem, inputs = _problem_and_inputs(
         a, b, bias, out_dtype, trans_a, trans_b, soc, c_format, shape
@@ -78,6 +82,9 @@ def assert_matmul(
     """Assert that `c` is A x B + bias, or `expected`, to within what rounding can explain.
 
     The failure names the wrong rows and columns, and with a `tiling`, the cores and tiles.
+
+    With `rtol` or `atol`, an element passes if |error| <= atol + rtol * |expected|. The other
+    keywords are those of `matmul`.
     """
     __tracebackhide__ = True
     result = dense(as_array(c, "c"))

@@ -55,14 +55,19 @@ class Calibration:
 
     @functools.cached_property
     def record(self) -> Records:
+        """The constants as the one NumPy record that the jitted model reads."""
         return np.array([self.constants], CONSTANTS)
 
     def error(self, kind: str = "tiled") -> float:
-        """The median error on measurements held out of the fit, but no less than `APART`."""
+        """The median error on measurements held out of the fit, but no less than `APART`.
+
+        It is relative. `kind` is "tiled", or "library" for the vendor's operator.
+        """
         figures = self.accuracy.get(kind) or _read_cached(BUILT_IN).accuracy[kind]
         return max((figures.get("held_out") or figures["fitted"]).median, APART)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `save` writes."""
         return {
             "format": FORMAT_NAME,
             "version": FORMAT_VERSION,
@@ -79,11 +84,13 @@ class Calibration:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, for `load` or for any `calibration` parameter."""
         with replacing(path) as stream:
             stream.write(json.dumps(self.to_dict(), indent=2).encode() + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The calibration in a JSON file, as `save` and `ascend-jit calibrate` write it."""
         text = open_text(path, _MAX_BYTES).read()
         try:
             return cls(*_parts(json.loads(text)))

@@ -38,6 +38,9 @@ def estimate(
 
     `template` is "norm", "mdl" or "basic_api", a kernel that drives the pipes itself. The fields of
     `Options` may also be given as keywords. A tiling that breaks a rule is timed, with a note.
+
+    `options` may be text, as for `Options.parse`. `calibration` is a `Calibration` or its file; the
+    default is the file in ASCEND_JIT_CALIBRATION, or else the built-in one.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     options, fitted = as_options(options, more_options), as_calibration(calibration)
@@ -103,6 +106,8 @@ def score(
 
     `candidates` is an integer array with a column for each of `TILING_FIELDS`, or a list of
     tilings. Whether they are legal is not checked.
+
+    The other parameters are those of `estimate`, without an overlap.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     options = as_options(options, more_options)

@@ -49,16 +49,20 @@ _FORMATS = {"fractal_nz": "NZ", "zn": "NZ", "vector": "ND"}
 
 @dataclass(frozen=True)
 class Measurement:
-    """A launch, and what a chip took for it. Without a tiling, it is the vendor's operator."""
+    """A launch, and what a chip took for it. Without a tiling, it is the vendor's operator.
+
+    `total_us` and `pipes`, in the order of `Pipes`, are microseconds. Measurements of one `study`
+    are left out of a fit together. If `is_suspect`, only its rank in the study counts.
+    """
 
     problem: Problem
     tiling: TCubeTiling | None = None
     template: str = "mdl"
     options: Options = PLAIN
     total_us: float | None = None
-    pipes: tuple[float | None, ...] = (None,) * len(Pipes._fields)  # in the order of `Pipes`
-    study: str = ""  # measurements of one study are left out of a fit together
-    is_suspect: bool = False  # only its rank in the study counts
+    pipes: tuple[float | None, ...] = (None,) * len(Pipes._fields)
+    study: str = ""
+    is_suspect: bool = False
 
     def __post_init__(self) -> None:
         as_problem(self.problem)

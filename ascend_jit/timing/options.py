@@ -40,20 +40,48 @@ class Overlap:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The strategies that change a kernel's time but not its result."""
+    """The strategies that change a kernel's time but not its result.
 
-    mix: bool = False  # implied by more cores than the chip has cubes
+    mix                 a MIX kernel; implied by more cores than the chip has cubes
+    constant_tiling     the tiling is fixed at compile time
+    unit_flag           the cube and the fixpipe overlap; by default only in Norm
+
+    The order of the shares. With more shares than cores, they are always dealt in turn:
+    round_robin         the shares are dealt to the cores in turn, along M first
+    swizzle             the band's size, and 0 for bands of rows or 1 for bands of columns
+    l2_split_m          all cores finish one of so many parts of M before the next
+    l2_tiles_diagonal   they are dealt along diagonals, in bands that fit L2
+    split_k             cores share K; implied by a singleCoreK below K
+
+    Loads:
+    k_reorder           each core starts K at another chunk
+    mte2_preload_m, _n  the next blocks of A, or of B, are loaded early
+    block_preload       the next tile's first blocks are loaded early
+    a_resident          a share of A stays in L1
+    ibshare_a, _b       two vector cores share that operand in L1
+    nbuffer33           up to 3 x 3 blocks of A stay in L1
+
+    Work on the vector cores:
+    vector_nd2nz        they make NZ of the inputs declared so, or else of unaligned ones
+    vector_epilogue     they pass over C
+
+    batch               products, which are dealt to all of the chip's cores
+    broadcast           "a" or "b": every product has that one matrix
+    overlap             the communication of an MC2 operator
+    cache               L2 at the start: "cold"; "warm", as a repeated launch leaves it; or
+                        "event_loop", which takes turns with six copies of B
+    """
+
+    mix: bool = False
     constant_tiling: bool = False
-    unit_flag: bool | None = None  # by default on in Norm, and off elsewhere
+    unit_flag: bool | None = None
 
-    # The order of the shares. With more shares than cores, they are always dealt in turn.
     round_robin: bool = False
-    swizzle: tuple[int, int] | None = None  # the band's size; 0 for bands of rows, 1 of columns
-    l2_split_m: int = 1  # all cores finish one part of M before the next
+    swizzle: tuple[int, int] | None = None
+    l2_split_m: int = 1
     l2_tiles_diagonal: bool = False
-    split_k: bool = False  # implied by a singleCoreK below K
+    split_k: bool = False
 
-    # Loads.
     k_reorder: bool = False
     mte2_preload_m: bool = False
     mte2_preload_n: bool = False
@@ -63,15 +91,12 @@ class Options:
     ibshare_b: bool = False
     nbuffer33: bool = False
 
-    # Work on the vector cores.
-    vector_nd2nz: bool = False  # they make NZ of the inputs declared so, or else unaligned ones
+    vector_nd2nz: bool = False
     vector_epilogue: bool = False
 
-    batch: int = 1  # products, which are dealt to all of the chip's cores
-    broadcast: str | None = None  # "a" or "b": every product has that one matrix
+    batch: int = 1
+    broadcast: str | None = None
     overlap: Overlap | None = None
-    # L2 at the start: "cold"; "warm", as a repeated launch leaves it; or "event_loop", which
-    # takes turns with six copies of B.
     cache: str = "cold"
 
     def __post_init__(self) -> None:
@@ -100,6 +125,7 @@ class Options:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
+        """Options from a mapping of their fields. An unknown name is told its nearest."""
         require_known(given)
         for name, value in given.items():
             if value is True and name not in (*_FLAGS, "unit_flag"):

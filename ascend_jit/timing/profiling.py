@@ -59,6 +59,7 @@ class Profile:
 
     @property
     def total_us(self) -> float:
+        """The sum of the launches' predicted times, in microseconds."""
         return sum(launch.total_us for launch in self.launches)
 
     @property
@@ -83,7 +84,11 @@ def add_launch(opened: Profile, products: list[ProfiledProduct], unmodelled: lis
 def profile(
     *, soc: str = DEFAULT_SOC, cache: str = "cold", calibration: CalibrationLike = None
 ) -> Iterator[Profile]:
-    """Predict the time on `soc` of each kernel that is launched within the block."""
+    """Predict the time on `soc` of each kernel that is launched within the block.
+
+    `cache` is as in `Options`, and `calibration` as in `estimate`. The `Profile` that this yields
+    gains an `Estimate` as each launch ends.
+    """
     opened = Profile(
         find_chip(soc).name, as_calibration(calibration), choice(cache, "cache", CACHES)
     )

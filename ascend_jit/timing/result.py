@@ -40,6 +40,7 @@ class Traffic(NamedTuple):
 
     @property
     def gm_to_l1(self) -> int:
+        """The bytes of A, B and the bias together."""
         return self.a_to_l1 + self.b_to_l1 + self.bias_to_l1
 
 
@@ -83,24 +84,37 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """A prediction of one launch on a chip."""
+    """A prediction of one launch on a chip. Times are in microseconds.
 
-    total_us: float  # msprof's Task Duration
-    aicore_us: float  # the mean over the cores
-    # What the slowest core does most: a field of `Pipes`, "startup", "vector" or "communication".
+    total_us             msprof's Task Duration
+    aicore_us, pipes     means over the cores, as msprof gives them
+    bottleneck           what the slowest core does most: a field of `Pipes`, "startup", "vector"
+                         or "communication"
+    traffic, buffers     the bytes that are moved, and those that a core's buffers hold
+    cube_bound_us        the roofline with every cube at its peak
+    hbm_bound_us         the roofline with A and B read once from HBM
+    error                the model's typical relative error; a smaller gap is a tie
+    outside_calibration  no measurement is like this launch; the notes say how
+    violations           the rules that the tiling breaks
+    tiling               for the vendor's operator, the one assumed
+    turns                those of an MC2 operator
+    """
+
+    total_us: float
+    aicore_us: float
     bottleneck: str
-    pipes: Pipes  # means over the cores, as msprof gives them
+    pipes: Pipes
     traffic: Traffic
     buffers: dict[str, BufferUse]
     cores: tuple[CoreTime, ...] = field(repr=False)
-    cube_bound_us: float  # the two rooflines: every cube at its peak; A and B once from HBM
+    cube_bound_us: float
     hbm_bound_us: float
-    error: float  # the model's typical relative error; a smaller gap is a tie
-    outside_calibration: bool  # the notes say how
+    error: float
+    outside_calibration: bool
     notes: tuple[str, ...]
-    violations: tuple[Violation, ...]  # the rules that the tiling breaks
+    violations: tuple[Violation, ...]
     problem: Problem
-    tiling: TCubeTiling = field(repr=False)  # for the vendor's operator, the one assumed
+    tiling: TCubeTiling = field(repr=False)
     template: str
     options: Options = field(repr=False)
     turns: tuple[Turn, ...] = ()

@@ -24,26 +24,34 @@ _WIDTH = 100
 
 @dataclass(frozen=True)
 class Candidate:
-    """One tiling, its predicted time, and how that stands to the default's and the winner's."""
+    """One tiling, its predicted time, and how that stands to the default's and the winner's.
+
+    `speedup` is the default's time over its own, and `reason` explains that gain or loss.
+    `ties_default` and `ties_best` mark gaps within the model's error, which are no evidence of an
+    order. Only a tiling of the user's can have `violations`.
+    """
 
     name: str
     estimate: Estimate = field(repr=False)
-    speedup: float  # the default's time over its own
-    ties_default: bool  # a gap within the model's error is no evidence of an order
+    speedup: float
+    ties_default: bool
     ties_best: bool
-    reason: str  # for its gain or loss against the default
-    violations: tuple[Violation, ...] = ()  # only a tiling of the user's can have any
+    reason: str
+    violations: tuple[Violation, ...] = ()
 
     @property
     def tiling(self) -> TCubeTiling:
+        """The tiling, with every field filled."""
         return self.estimate.tiling
 
     @property
     def template(self) -> str:
+        """The template that it was timed under: "mdl" or "norm"."""
         return self.estimate.template
 
     @property
     def options(self) -> Options:
+        """The strategies that it was timed with."""
         return self.estimate.options
 
     def verify(self, seed: int = 0) -> bool:
@@ -65,6 +73,7 @@ class Candidate:
             stream.write(self.to_cpp().encode())
 
     def to_dict(self) -> dict[str, Any]:
+        """Its entry in what `ascend-jit tune --json` prints."""
         return {
             "name": self.name,
             "total_us": self.estimate.total_us,
@@ -80,7 +89,12 @@ class Candidate:
 
 
 class Ranking(list[Candidate]):
-    """A list of candidates, the best first, and what they were compared to. Prints as a table."""
+    """A list of candidates, the best first, and what they were compared to. Prints as a table.
+
+    `default` is the tiling from `make_tiling`, `given` are those from `compare`, and `other` is the
+    best for the template that was not asked for. `searched` counts the legal tilings that were
+    timed.
+    """
 
     def __init__(
         self,
@@ -91,13 +105,14 @@ class Ranking(list[Candidate]):
         searched: int,
     ) -> None:
         super().__init__(best)
-        self.default = default  # from make_tiling
-        self.given = given  # from `compare`
-        self.other = other  # the best for the template that was not asked for
-        self.searched = searched  # how many legal candidates were timed
+        self.default = default
+        self.given = given
+        self.other = other
+        self.searched = searched
 
     @property
     def problem(self) -> Problem:
+        """The problem that was tuned."""
         return self.default.estimate.problem
 
     def save_report(self, path: str | os.PathLike[str]) -> None:

@@ -56,6 +56,9 @@ def tune(
     there is no bias. The list is for `template`, and the best of the other template is its `other`;
     "any" ranks both together. `options`, or their fields as keywords, describe the kernel, as in
     `estimate`. `compare` takes tilings of your own, by name if you like.
+
+    `top` runs from 1 to 1,000. `candidates`, from 100 to 2,000,000, is how many tilings are timed.
+    The search is seeded, so a request always gives the same result.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     top = as_bounded(top, "top", 1, MOST_TOP)

@@ -86,6 +86,9 @@ def check_ranks(
 
     `op` is a fused operator or its name, and `ys` may come from a kernel of your own. `biases` is
     the operator's list; a single array is the layer's bias, which belongs in each result once.
+
+    `gathered` is each rank's gather_out, which must equal the joined `x1s` bit for bit. With
+    `trans_b`, each x2 is N x K. The result is true if all ranks passed, and prints a line for each.
     """
     fused, ranks = as_fused(op), count_ranks({"ys": ys, "x1s": x1s})
     if isinstance(biases, np.ndarray) or is_torch(biases):

@@ -34,6 +34,11 @@ def all_gather_matmul(
     """On rank r, y = concat(x1s) x x2s[r] + biases[r]. Returns each rank's y and concat(x1s).
 
     Without `gather_output`, the second list holds empty arrays.
+
+    Each list has an entry for each rank, all float16 or all bfloat16: x1 is M x K, x2 is K x N and
+    a bias has N values. K runs from 256 to 65,534. There are 2, 4 or 8 ranks, or on an Atlas A3
+    also 16 or 32. `trans_b` means that each x2 is stored N x K. `cores` is the cube cores of each
+    rank, by default as many as its work repays. `comm_turn` must be 0.
     """
     _require_defaults("sum", comm_turn)
     operands = read_operands(Fused.ALL_GATHER, x1s, x2s, biases, trans_b)
@@ -55,6 +60,9 @@ def matmul_reduce_scatter(
     """Rank r gets row block r of the sum over all ranks of x1 x x2 + bias.
 
     Every rank's bias joins the sum: to add one once, give the other ranks None.
+
+    The ranks must divide M, and `reduce_op` must be "sum". The other parameters and their limits
+    are those of `all_gather_matmul`.
     """
     _require_defaults(reduce_op, comm_turn)
     operands = read_operands(Fused.REDUCE_SCATTER, x1s, x2s, biases, trans_b)
@@ -76,6 +84,9 @@ def matmul_all_reduce(
     """Every rank gets the sum over all ranks of x1 x x2 + bias + x3. x1 may be (b, s, k).
 
     Every rank's bias joins the sum: to add one once, give the other ranks None.
+
+    There are 1, 2, 4 or 8 ranks, and any K. An x3 has the shape of the result, and `reduce_op` must
+    be "sum". The other parameters are those of `all_gather_matmul`.
     """
     _require_defaults(reduce_op, comm_turn)
     operands = read_operands(Fused.ALL_REDUCE, x1s, x2s, biases, trans_b, x3s)
