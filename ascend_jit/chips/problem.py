@@ -111,6 +111,8 @@ def _extent(value: Any, name: str) -> int:
 
 
 def _format(value: Any, name: str, allowed: tuple[str, ...]) -> str:
+    if type(value) is str and value in allowed:
+        return value
     try:
         spelling = as_enum(CubeFormat, value, name).name
     except InputError:

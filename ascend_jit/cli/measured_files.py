@@ -8,6 +8,7 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.timing import Measurement, Options
 from ascend_jit.timing.completion import complete_tiling
 from ascend_jit.timing.measurements import OTHER_TOOL, MeasuredRow, read_entries
+from ascend_jit.timing.options import batched
 
 if TYPE_CHECKING:
     from ascend_jit.regress.case import Case
@@ -37,8 +38,7 @@ def _entry_of(case: "Case") -> MeasuredRow:
         return replace(entry, notes=(f"Skipped. {why}",))
     options, tiling = Options.parse(kernel.options), None
     if case.batches:
-        single = [name for name, size in zip("ab", case.batches, strict=True) if size == 1]
-        options = replace(options, batch=max(case.batches), broadcast=min(single, default=None))
+        options = batched(options, case.batches)
     if kernel.share:
         share = {"singleCoreM": kernel.share[0], "singleCoreN": kernel.share[1]}
         tiling = complete_tiling(case.problem, {**(case.tiling or {}), **share}, options)

@@ -104,10 +104,10 @@ def regress(
         with tally("Cases", len(due)) as progress:
             runner.run(due, results, pool, fail_fast, lambda result: progress(result["status"]))
         summary.not_run = summary.resumed + len(due) - len(results.starts)
-        results.sort(case.id for case in cases)
+        results.sort(cases.ids)
         summary.gather(store.read_results(results.path))
         if summary.changes:
-            summary.changes.close({case.id for case in cases})
+            summary.changes.close(set(cases.ids))
         if out:
             write_junit(out / store.JUNIT, summary, store.read_results(results.path))
             write_page(out / store.PAGE, summary, lambda: store.read_results(results.path))
@@ -136,6 +136,8 @@ def _chosen(cases: CaseList, origins: list[Origin], selection: Selection) -> Cas
     for origin in origins:
         if not origin.cases and not cases:
             raise InputError("no-cases", " ".join([f"{origin.path} has no cases.", *origin.notes]))
+    if selection == Selection():
+        return cases
     matching = cases.where(selection.matches)
     if not matching:
         raise InputError(

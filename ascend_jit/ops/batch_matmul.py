@@ -41,13 +41,8 @@ def batch_matmul(
         )
     problem = problem_of(left[0], right[0], rows, out_dtype, trans_a, trans_b, soc)
     n = problem.n
-    if rows is not None and rows.shape not in (
-        (n,),
-        (1, n),
-        (1, 1, n),
-        (products, n),
-        (products, 1, n),
-    ):
+    bias_shapes = (n,), (1, n), (1, 1, n), (products, n), (products, 1, n)
+    if rows is not None and rows.shape not in bias_shapes:
         raise InputError(
             "bad-shape", f"bias has shape {rows.shape}; give ({n},) or ({products}, {n})."
         )

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ _UNUSED = {
         ),
     ),
 }
+_USUAL = Case("", "")  # cases that share its defaults pickle in half the time
 _NOT_EMULATED = ("bad-dtype", "bad-format", "unsupported")
 
 
@@ -66,11 +68,15 @@ class Builder:
     is_foreign: bool = False  # another tool's file, whose cases may lie outside the emulator
     notes: list[str] = field(default_factory=list)  # about the file as a whole
 
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.path).parent
+
     def case(self, fields: Fields, line: int | None, notes: Iterable[str] = ()) -> Case:
         place = self.place(line)
         try:
             given = parsed(_overridden(fields, self.settings))
-            case = _built(given, Path(self.path).parent, place, list(notes))
+            case = _built(given, self._folder, place, list(notes))
         except AscendError as error:
             return self.refused(fields, line, error)
         name = str(fields.get("id") or "").strip()
@@ -144,7 +150,7 @@ def _built(given: Fields, folder: Path, place: str, notes: list[str]) -> Case:
     scale = _scale(given.get("scale"))
     if isinstance(scale, str) and scale != PER_CHANNEL:
         files["scale"], scale = attach(scale, folder), None
-    distribution = _choice(given, "distribution", DISTRIBUTIONS) or "uniform"
+    spreads = _spreads(given)
     return Case(
         "",
         place,
@@ -162,9 +168,7 @@ def _built(given: Fields, folder: Path, place: str, notes: list[str]) -> Case:
         block_dim=given.get("block_dim"),
         files=files,
         seed=given.get("seed", 0),
-        spreads=tuple(
-            Spread(given.get(name, given.get("range")), distribution) for name in RANGES[1:]
-        ),
+        spreads=spreads,
         scale=scale,
         offset=given.get("offset"),
         hf32=_hf32(given.get("hf32")),
@@ -280,6 +284,12 @@ def _scale(text: str | None) -> float | str | None:
     return PER_CHANNEL if text and column_key(text) == "perchannel" else text
 
 
+def _spreads(given: Fields) -> tuple[Spread, ...]:
+    distribution = _choice(given, "distribution", DISTRIBUTIONS) or "uniform"
+    own = (Spread(given.get(name, given.get("range")), distribution) for name in RANGES[1:])
+    return _USUAL.spreads if (spreads := tuple(own)) == _USUAL.spreads else spreads
+
+
 def _hf32(text: str | None) -> str | None:
     if text is None or text.lower() in ("even", "away"):
         return text and text.lower()
@@ -291,7 +301,8 @@ def _rule(given: Fields) -> Rule:
     limits: dict[str, Any] = {names[name]: given[name] for name in names if name in given}
     if min(limits.values(), default=0) < 0 or limits.get("allowed_share", 0) > 1:
         raise _bad("rtol and atol cannot be negative, and max_mismatch runs from 0 to 1.")
-    return replace(VENDOR_RULE if given.get("vendor_rule") else Rule(), **limits)
+    rule = VENDOR_RULE if given.get("vendor_rule") else _USUAL.rule
+    return replace(rule, **limits) if limits else rule
 
 
 def _expectation(given: Fields) -> str | None:

@@ -18,10 +18,12 @@ class CaseList:
         self._blocks: list[bytes] = []
         self._latest: list[Case] = []
         self._is_kept = bytearray()
+        self.ids: list[str] = []  # of all that were appended
 
     def append(self, case: Case) -> None:
         self._latest.append(case)
         self._is_kept.append(True)
+        self.ids.append(case.id)
         if len(self._latest) == _BLOCK:
             self._blocks.append(zlib.compress(pickle.dumps(self._latest), 1))
             self._latest = []

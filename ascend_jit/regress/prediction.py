@@ -9,7 +9,7 @@ from ascend_jit.chips import find_chip
 from ascend_jit.host import TCubeTiling
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.timing import Options, Overlap, estimate, score
-from ascend_jit.timing.options import PLAIN
+from ascend_jit.timing.options import PLAIN, batched
 
 
 def predicted(case: Case, tiling: TCubeTiling | None) -> Result:
@@ -25,8 +25,7 @@ def _total_us(case: Case, tiling: TCubeTiling | None) -> float:
     assert problem is not None
     options = Options.parse(theirs.options) if theirs else PLAIN
     if case.batches:
-        single = [name for name, size in zip("ab", case.batches, strict=True) if size == 1]
-        options = replace(options, batch=max(case.batches), broadcast=min(single, default=None))
+        options = batched(options, case.batches)
     if case.ranks and case.ranks > 1:
         options = replace(options, overlap=Overlap(case.op, case.ranks))
         if case.op == "all_gather_matmul":

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, check_tiling, make_tiling
+from ascend_jit.host.explain import buffer_use
 
 _SHARES = ("singleCoreM", "singleCoreN", "singleCoreK")
 _BASES = ("baseM", "baseN", "baseK")
@@ -40,6 +42,9 @@ def tiling_for(
         buffers["depthA1"] = l1 * steps["stepM"] * steps["stepKa"]
         buffers["depthB1"] = l1 * steps["stepN"] * steps["stepKb"]
         tiling = TCubeTiling(**fields | buffers | steps)
-        if not check_tiling(problem, tiling):
+        if check_tiling(problem, tiling):
+            continue
+        # Like the tilers, add a second buffer only within the L1 that the platform reports.
+        if l1 == 1 or buffer_use(problem, tiling)["L1"].used <= find_chip(problem.soc).l1_bytes:
             break
     return tiling

@@ -20,6 +20,7 @@ _ORDER = TILING_FIELDS.index("iterateOrder")
 _K_STEPS = slice(TILING_FIELDS.index("stepKa"), _ORDER)
 _FLAGS = slice(_ORDER + 1, None)
 _LONGEST_SIDE = 2**20  # of a block, a step or a depth: far past any buffer, and safe to multiply
+_LEAST = np.array([int(name != "iterateOrder") for name in TILING_FIELDS])
 _MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2])
 
 
@@ -115,11 +116,11 @@ def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
     usable = np.array(rows, np.int64, order="C")
     if template == NORM:  # it reads no steps along K, and hand-written tilings leave them out
         usable[:, _K_STEPS] = 1
+    if not ((usable < _LEAST) | (usable > _MOST)).any():
+        return usable
     usable[:, _FLAGS] += usable[:, _FLAGS] == 0
-    is_bad = (usable < 1) | (usable > _MOST)
-    is_bad[:, _ORDER] = usable[:, _ORDER] >> 1 != 0
-    if is_bad.any():
-        index = int(is_bad.any(axis=1).argmax())
+    if (is_bad := ((usable < _LEAST) | (usable > _MOST)).any(axis=1)).any():
+        index = int(is_bad.argmax())
         which = "The tiling" if len(usable) == 1 else f"Candidate {index}"
         require_usable(dict(zip(TILING_FIELDS, usable[index].tolist(), strict=True)), which)
     return usable
@@ -127,7 +128,7 @@ def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
 
 def require_usable(fields: dict[str, int], which: str = "The tiling") -> None:
     for name, value in fields.items():
-        least, most = int(name != "iterateOrder"), _MOST[TILING_FIELDS.index(name)]
+        least, most = (bounds[TILING_FIELDS.index(name)] for bounds in (_LEAST, _MOST))
         if not least <= value <= most:
             raise InputError(
                 "bad-field-value",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -146,6 +146,12 @@ class Options:
 _DEFAULTS = {field.name: field.default for field in fields(Options)}
 _FLAGS = [field.name for field in fields(Options) if field.type is bool]
 _WORDS = {"true": True, "on": True, "false": False, "off": False}
+
+
+def batched(options: Options, batches: tuple[int, int]) -> Options:
+    """`options` for so many matrices of A and of B. A lone matrix is broadcast."""
+    single = [name for name, size in zip("ab", batches, strict=True) if size == 1]
+    return replace(options, batch=max(batches), broadcast=min(single, default=None))
 
 
 def parse_items(text: str) -> dict[str, Any]:

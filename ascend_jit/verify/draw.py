@@ -37,7 +37,7 @@ def drawn(stored: Stored, bits: np.random.PCG64, spread: Spread) -> Array:
     for start in range(0, flat.size, _CHUNK):
         part = flat[start : start + _CHUNK]
         indices = np.asarray(bits.random_raw(ceil_div(part.size, 4)), "<u8").view("<u2")
-        table.take(indices[: part.size], out=part, mode="wrap")
+        table.take(indices[: part.size].astype(np.intp), out=part, mode="wrap")
     return as_stored(flat, stored).view(stored.dtype.dtype)
 
 

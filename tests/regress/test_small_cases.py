@@ -7,6 +7,7 @@ from ascend_jit import Problem
 from ascend_jit.regress import runner
 from ascend_jit.regress.case import Case, skipped
 from ascend_jit.regress.suite import load
+from ascend_jit.regress.tilings import tiling_for
 
 
 def test_each_case_keeps_its_own_outcome():
@@ -32,6 +33,12 @@ def test_a_small_case_runs_on_its_tilings_cores_with_the_bits_of_one():
             outcome = runner.execute(case)
         assert outcome["cores"] == len(profile.estimate.cores) == cores > 1
         assert outcome["hash"] == runner.execute(case._replace(cores=1))["hash"]
+
+
+def test_a_completed_tiling_stays_within_the_l1_that_the_tilers_plan_for():
+    given = {"baseM": 128, "baseN": 256, "baseK": 64, "stepKa": 8, "stepKb": 4}
+    tiling = tiling_for(Problem(256, 256, 2048), given, cores=1)
+    assert (tiling.depthA1, tiling.depthB1, tiling.dbL0A) == (8, 4, 2)
 
 
 def test_a_long_suite_is_held_in_little_memory(folder):

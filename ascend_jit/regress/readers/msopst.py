@@ -19,11 +19,11 @@ from ascend_jit.regress.fields import Fields, parsed
 from ascend_jit.regress.readers.tensors import (
     TensorRecord,
     attribute_fields,
-    bias_slot,
     fields_of,
     is_matmul,
     kind_of,
     shape_of,
+    slots_of,
 )
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
@@ -109,10 +109,7 @@ def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> I
                 operator, ins, out, attribute_fields(attributes, assumed), assumed
             )
             fields |= _limits(entry.get("error_threshold"))
-            slots = {"a": 0, "b": 1} | (
-                {"bias": bias_slot(operator)} if "bias_dtype" in fields else {}
-            )
-            for name, slot in slots.items():
+            for name, slot in slots_of(operator, fields).items():
                 fields |= _data(name, tensors[slot], fields, assumed)
         except AscendError as error:
             yield builder.refused(fields, line, error)

@@ -73,8 +73,10 @@ def kind_of(operator: str) -> str | None:
     return _KIND_BY_NAME.get(re.sub(r"^aclnn|(v\d+)?(custom)?(v\d+)?$", "", column_key(operator)))
 
 
-def bias_slot(operator: str) -> int:
-    return _BIAS_SLOTS.get(kind_of(operator) or "", 2)
+def slots_of(operator: str, fields: Fields) -> dict[str, int]:
+    """Where A, B and any bias of a case's `fields` lie among the operator's inputs."""
+    bias = _BIAS_SLOTS.get(kind_of(operator) or "", 2)
+    return {"a": 0, "b": 1} | ({"bias": bias} if "bias_dtype" in fields else {})
 
 
 def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
@@ -116,7 +118,7 @@ def fields_of(
     fields |= {"a_format": a.format, "b_format": b.format, "c_format": c.format}
     if dtype is not float32:
         fields.pop("hf32", None)  # it changes only float32 products, on the chip too
-    bias = rest[bias_slot(operator) - 2]
+    bias = rest[_BIAS_SLOTS.get(kind, 2) - 2]
     if kind == "grouped":
         a, c = _as_equal_groups(a, b, c, 2 + len(list(filter(None, rest))), notes)
         if bias and bias.dtype.upper().removeprefix("DT_") == "INT64":  # the groups' sizes

@@ -14,10 +14,10 @@ from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers.tensors import (
     TensorRecord,
     attribute_fields,
-    bias_slot,
     fields_of,
     is_matmul,
     shape_of,
+    slots_of,
 )
 
 HEADERS = [("op_name", "input_shapes", "input_dtypes")]
@@ -55,9 +55,8 @@ def _fields(row: Row, notes: list[str]) -> Fields:
         operator, _tensors(row, "input"), out, attribute_fields(active, notes), notes
     )
 
-    slots = {"a": 0, "b": 1} | ({"bias": bias_slot(operator)} if "bias_dtype" in fields else {})
     ranges, files = _pairs(row, "input_data_ranges"), _slots(row, "manual_input_binaries")
-    for name, slot in slots.items():
+    for name, slot in slots_of(operator, fields).items():
         fields[f"{name}_range"] = _range(_slot(ranges, slot), notes)
         fields[name] = files[slot] if slot < len(files) else None
     fields["golden"] = _slot(_slots(row, "manual_golden_binaries"), 0)
