@@ -1,16 +1,15 @@
 """The communication's part of the tiling data, and `Mc2CcTilingConfig`, which fills it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int
-from ascend_jit.base.missing import missing_name
 from ascend_jit.host import TilingData
 from ascend_jit.mc2.enums import HcclCMDType, as_member
-from ascend_jit.mc2.prototype import read_attribute
+from ascend_jit.mc2.prototype import PartlyEmulated, read_attribute
 from ascend_jit.mc2.tiling_context import OP_LOGE
 
 NAME_BYTES = 128
@@ -35,7 +34,7 @@ class Mc2CcTiling(TilingData):
     groupName: Annotated[Array, "uint8", NAME_BYTES]
 
 
-class Mc2CcTilingConfig:
+class Mc2CcTilingConfig(PartlyEmulated):
     """Fills the communication's part of the tiling data, in a tiling function.
 
     `groupName` names the communicator, in at most 128 bytes, and `opType` the collective. As on an
@@ -126,9 +125,6 @@ class Mc2CcTilingConfig:
         tiling.skipLocalRankCopy = np.uint16(self._skips_local_copy)
         tiling.groupName[:] = np.frombuffer(self._group.ljust(NAME_BYTES, b"\0"), np.uint8)
         return _SUCCESS
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("Mc2CcTilingConfig", name)
 
 
 def encoded(text: str, name: str) -> bytes:

@@ -57,12 +57,14 @@ class Prototype(NamedTuple):
     tile: Callable[[Any], Any]
 
 
-class _Builder:
+class PartlyEmulated:
+    """A class of Ascend C's, whose other members are refused by name."""
+
     def __getattr__(self, name: str) -> Any:
         raise missing_name(type(self).__name__, name)
 
 
-class OpParamDef(_Builder):
+class OpParamDef(PartlyEmulated):
     """A tensor. Entry i of every tensor's lists together is one legal combination."""
 
     def __init__(self, name: str, is_output: bool) -> None:
@@ -156,7 +158,7 @@ def read_attribute(kind: str, value: Any, name: str) -> Any:
     return [read_attribute(inner, item, f"{name}[{i}]") for i, item in enumerate(items)]
 
 
-class OpAttrDef(_Builder):
+class OpAttrDef(PartlyEmulated):
     """An attribute. Its type's method takes the default, which an OPTIONAL one needs."""
 
     def __init__(self, name: str) -> None:
@@ -209,7 +211,7 @@ class OpAttrDef(_Builder):
         return self
 
 
-class _Tensors(_Builder):
+class _Tensors(PartlyEmulated):
     """Declaring a name again returns its builder, as in C++."""
 
     # Made on first use, so that a subclass need not call our __init__.
@@ -248,7 +250,7 @@ class OpAICoreConfig(_Tensors):
     NeedCheckSupportFlag = PrecisionReduceFlag = DynamicCompileStaticFlag
 
 
-class OpAICoreDef(_Builder):
+class OpAICoreDef(PartlyEmulated):
     """What `OpDef.AICore` returns: the operator's tiling function and chips."""
 
     def __init__(self) -> None:
@@ -280,7 +282,7 @@ class OpAICoreDef(_Builder):
         self._configs[family] = config or OpAICoreConfig()
 
 
-class OpMC2Def(_Builder):
+class OpMC2Def(PartlyEmulated):
     """What `OpDef.MC2` returns: the operator's communicators."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from ascend_jit.chips import KIB, Chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.mc2.arguments import Arguments, Given
 from ascend_jit.mc2.enums import GRAPH_SUCCESS, Format
-from ascend_jit.mc2.prototype import Parameter
+from ascend_jit.mc2.prototype import Parameter, PartlyEmulated
 
 _Struct = TypeVar("_Struct", bound=TilingData | TCubeTiling)
 _CAPACITY = 32 * KIB
@@ -155,7 +155,7 @@ class RawTilingData:
         self._size = as_bounded(size, "The tiling data's size", 0, _CAPACITY)
 
 
-class TilingContext:
+class TilingContext(PartlyEmulated):
     """What a tiling function may ask about one rank's call, and what it decides.
 
     The operator makes it. Getters return None where C++ returns a null pointer.
@@ -269,9 +269,6 @@ class TilingContext:
         self._struct = struct
         self._raw.SetDataSize(struct.GetDataSize())
         return struct  # type: ignore[no-any-return]
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("TilingContext", name)
 
     def _infos(self, of_outputs: bool) -> Iterator[list[TensorInfo]]:
         for declared, entries in self._arguments.tensors.items():
