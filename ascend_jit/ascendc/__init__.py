@@ -104,7 +104,6 @@ from ascend_jit.ascendc.vector.arithmetic import (
     Sub,
 )
 from ascend_jit.ascendc.vector.cast import Cast
-from ascend_jit.base.enums import RoundMode
 from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
 from ascend_jit.base.dtypes import (
     bfloat16,
@@ -120,7 +119,7 @@ from ascend_jit.base.dtypes import (
     uint32,
     uint64,
 )
-from ascend_jit.base.enums import CubeFormat, TPosition
+from ascend_jit.base.enums import CubeFormat, RoundMode, TPosition
 from ascend_jit.base.missing import missing_name
 from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.machine.memory import GmAddress as GM_ADDR

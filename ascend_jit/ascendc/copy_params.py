@@ -1,6 +1,5 @@
 """The structs that describe a copy, with C++'s fields in C++'s order."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 

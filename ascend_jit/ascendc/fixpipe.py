@@ -1,6 +1,5 @@
 """`Fixpipe`: a kernel's own way out of L0C, through the same output stage as Matmul's."""
 
-import functools
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,12 +10,11 @@ from ascend_jit.ascendc.copy_params import field
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import UInt8, UInt16, UInt32, UInt64
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32
-from ascend_jit.base.enums import GM, L0C, L1, CubeFormat, Pipe, as_enum
+from ascend_jit.base.enums import GM, L0C, L1, CubeFormat, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div
-from ascend_jit.base.layouts import Axis, Matrix, Share
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int
+from ascend_jit.base.layouts import Axis, Matrix
 from ascend_jit.base.packing import SCALE_MASK, scale_fault
-from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.checking.outputs import Outputs
 from ascend_jit.engine.job import LINE
@@ -100,12 +98,16 @@ def Fixpipe(
         raise InputError("bad-argument", f"{call} needs FixpipeParamsV220, not {shorten(params)}.")
     require_aligned(source, call)
     m, n = field(params, "mSize", 1, 8192), field(params, "nSize", 1, 4095)
-    c = shares.result_share(_destination(target, m, n, params, as_enum(FixpipeConfig, config, "config")))
+    c = shares.result_share(
+        _destination(target, m, n, params, as_enum(FixpipeConfig, config, "config"))
+    )
     scale = _scale(source.dtype, target.dtype, params)
     pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, 2**16 - 1)
     sink = shares.sink_of(c, atomic_for(core, target, call))
     has_relu, explain = as_flag(params.reluEn, "reluEn"), shares.explain
-    operation = fixpipe_operation(source.dtype, pitch, c, sink, has_relu, scale is not None, explain)
+    operation = fixpipe_operation(
+        source.dtype, pitch, c, sink, has_relu, scale is not None, explain
+    )
     for matrix in range(field(params, "ndNum", 0, 2**16 - 1)):
         sums = source.moved(matrix * FRACTAL * LINE * field(params, "srcNdStride", 0, 512))
         corner = target.advanced(matrix * field(params, "dstNdStride", 0, 2**16 - 1))
@@ -118,7 +120,11 @@ def Fixpipe(
 def _destination(
     target: Pointer, m: int, n: int, params: FixpipeParamsV220, config: FixpipeConfig
 ) -> Matrix:
-    stride, dtype, space = field(params, "dstStride", 1, 2**32 - 1), target.dtype, target.buffer.space
+    stride, dtype, space = (
+        field(params, "dstStride", 1, 2**32 - 1),
+        target.dtype,
+        target.buffer.space,
+    )
     if params.isChannelSplit and (dtype is not float32 or config is not CFG_NZ):
         raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")
     if config is CFG_ROW_MAJOR:

@@ -1,6 +1,5 @@
 """The `@kernel` decorator, and how a launch's arguments reach each core."""
 
-import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
@@ -10,17 +9,17 @@ from typing import Any, overload
 import numpy as np
 
 from ascend_jit.base.arrays import as_array, is_torch
+from ascend_jit.base.calls import binding_fault
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.source_lines import current_site
+from ascend_jit.checking import CHECKS
+from ascend_jit.chips import DEFAULT_CHIP, Chip, find_chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.host.rules import NEVER_FILLED
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Launch, Mode, Program, run_together
-from ascend_jit.checking import CHECKS
-from ascend_jit.base.calls import binding_fault
-from ascend_jit.chips import DEFAULT_CHIP, Chip, find_chip
-from ascend_jit.base.source_lines import current_site
 from ascend_jit.machine.memory import Buffer, GmAddress
 
 _MAX_BLOCKS = 65535
@@ -90,7 +89,9 @@ class Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> None:
         raise InputError("bad-launch", f"Give the number of blocks: {self.name}[blockDim](...).")
 
-    def _launch(self, block_dim: int, usual_chip: Chip, /, *arguments: Any, **keywords: Any) -> None:
+    def _launch(
+        self, block_dim: int, usual_chip: Chip, /, *arguments: Any, **keywords: Any
+    ) -> None:
         if self.mc2_operator:
             raise direct_launch(
                 f"{self.name} is the kernel of the MC2 operator {self.mc2_operator}"
@@ -182,7 +183,11 @@ def _never_starts(function: Callable[..., Any]) -> bool:
 def kernel(function: Callable[..., Any], /) -> Kernel: ...
 @overload
 def kernel(
-    *, cube_only: bool = False, have_workspace: bool = True, kernel_type: KernelMetaType = _MIX, soc: str | None = None,
+    *,
+    cube_only: bool = False,
+    have_workspace: bool = True,
+    kernel_type: KernelMetaType = _MIX,
+    soc: str | None = None,
 ) -> Callable[[Callable[..., Any]], Kernel]: ...
 def kernel(
     function: Callable[..., Any] | None = None,

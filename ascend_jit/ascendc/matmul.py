@@ -71,7 +71,9 @@ class Matmul:
             and type(config) in (MatmulConfig, MatmulApiStaticTiling)
             and (not callbacks or isinstance(callbacks, MatmulCallBackFunc))
         ):
-            given = ", ".join(type(value).__name__ for value in (a, b, c, own_bias, config, callbacks))
+            given = ", ".join(
+                type(value).__name__ for value in (a, b, c, own_bias, config, callbacks)
+            )
             raise InputError(
                 "bad-argument",
                 f"Matmul got {given}. It takes a MatmulType each for A, B, C and the bias, then a "
@@ -79,7 +81,9 @@ class Matmul:
             )
         self._copies = copies = KernelCopies(callbacks) if callbacks else _NO_CALLBACKS
         policy = policy if type(policy) is MatmulPolicy else as_enum(MatmulPolicy, policy, "policy")
-        self.template = template_arguments(a, b, c, None if own_bias is c else bias, config, policy, copies.fetches)
+        self.template = template_arguments(
+            a, b, c, None if own_bias is c else bias, config, policy, copies.fetches
+        )
         if callbacks:
             copies.check(a, b, c)
 
@@ -124,7 +128,9 @@ class Matmul:
 
     # The setters
 
-    def SetTensorA(self, gm: GlobalTensor | LocalTensor | Element, isTransposeA: bool = False) -> None:
+    def SetTensorA(
+        self, gm: GlobalTensor | LocalTensor | Element, isTransposeA: bool = False
+    ) -> None:
         """Set A and restart the walk. Transposed, it is stored K x M.
 
         In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
@@ -159,7 +165,9 @@ class Matmul:
             return
         pointer = pointer_in(biasGlobal, mm.spec.bias_spaces, "SetBias", mm.spec.bias.dtype)
         pending = mm.port.pending
-        pending.bias = pointer if pointer.buffer.is_global else setters.taken(mm, pointer, "SetBias")
+        pending.bias = (
+            pointer if pointer.buffer.is_global else setters.taken(mm, pointer, "SetBias")
+        )
         pending.restarts = True
 
     def DisableBias(self) -> None:
@@ -321,9 +329,9 @@ class Matmul:
         """
         if arguments[1:] and isinstance(arguments[1], LocalTensor):
             return self._to_both(*arguments, **keywords)
-        if "sync" in keywords and not keywords["sync"] and arguments:
-            if not (arguments[0] is None or isinstance(arguments[0], Tensor)):
-                arguments = None, *arguments
+        is_asynchronous = "sync" in keywords and not keywords["sync"]
+        if is_asynchronous and arguments and not isinstance(arguments[0], Tensor | None):
+            arguments = None, *arguments
         return self._to_one(*arguments, **keywords)
 
     def IterateAll(
@@ -344,7 +352,9 @@ class Matmul:
         """
         mm = self._ready("IterateAll")
         target = _destination(mm, gm, enAtomic, "IterateAll")
-        iterating.iterate_all(mm, target, int(enAtomic), enSequentialWrite, waitIterateAll, fakeMsg, sync)
+        iterating.iterate_all(
+            mm, target, int(enAtomic), enSequentialWrite, waitIterateAll, fakeMsg, sync
+        )
 
     def WaitIterateAll(self) -> None:
         """Join an IterateAll made with `sync=False` and `waitIterateAll=True`."""
@@ -453,20 +463,34 @@ class Matmul:
                 f"{name} needs isNBatch=True and a five-axis layout; it has "
                 f"{is_allowed} and {layout.name}. For NORMAL, use IterateBatch.",
             )
-        sizes, strides = batches.batch_sizes(batchA, batchB), as_ints((matrixStrideA, matrixStrideB), _STRIDES)
+        sizes, strides = (
+            batches.batch_sizes(batchA, batchB),
+            as_ints((matrixStrideA, matrixStrideB), _STRIDES),
+        )
         call = BatchCall(name, sizes, strides, _atomic_mode(enAtomic), bool(enSequentialWrite))
-        batches.iterate_steps(mm, call, as_int(batchLoop, "batchLoop"), enPartialSum, sync, waitIterateBatch)
+        batches.iterate_steps(
+            mm, call, as_int(batchLoop, "batchLoop"), enPartialSum, sync, waitIterateBatch
+        )
 
     def _step_in_workspace(
         self, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
     ) -> GlobalTensor:
-        mm, (m, n, _) = self._ready("GetBatchTensorC"), self._ready("GetBatchTensorC").settings.shape
+        mm, (m, n, _) = (
+            self._ready("GetBatchTensorC"),
+            self._ready("GetBatchTensorC").settings.shape,
+        )
         step, window = batches.next_step(mm, sync), max(batches.batch_sizes(batchA, batchB)) * m * n
         assert mm.settings.workspace is not None
         return GlobalTensor.at(mm.settings.workspace.advanced(step.number * window))
 
     def _step_to_ub(
-        self, c: LocalTensor, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
+        self,
+        c: LocalTensor,
+        batchA: UInt32,
+        batchB: UInt32,
+        enSequentialWrite: bool = False,
+        *,
+        sync: bool = True,
     ) -> None:
         mm, call = self._ready("GetBatchTensorC"), "GetBatchTensorC"
         step = batches.next_step(mm, sync)

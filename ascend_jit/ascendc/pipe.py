@@ -42,7 +42,7 @@ class _Reservation:
 
     def __init__(self, position: TPosition) -> None:
         self._position = as_enum(TPosition, position, "The position")
-        self._space = SPACES[self._position] if self._position in SPACES else GM
+        self._space = SPACES.get(self._position, GM)
         self.name = f"{type(self).__name__}<{self._position.name}>"
         if self._space == GM:
             raise unsupported(f"A {self.name}", "Use a position in UB, L1 or L0.")

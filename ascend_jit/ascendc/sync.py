@@ -24,7 +24,9 @@ HardEvent = IntEnum(
     "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
     start=0,
 )
-HardEvent.__doc__ = "A flag between two pipes of one core: the one that sets it, then the one that waits."
+HardEvent.__doc__ = (
+    "A flag between two pipes of one core: the one that sets it, then the one that waits."
+)
 
 _ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
 _FLAGS = range(16)
@@ -87,7 +89,9 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
 
 
 @declared
-def CrossCoreWaitFlag(flagId: UInt16, *, modeId: UInt8 | None = None, pipe: Pipe | None = None) -> None:
+def CrossCoreWaitFlag(
+    flagId: UInt16, *, modeId: UInt8 | None = None, pipe: Pipe | None = None
+) -> None:
     """Wait for a flag, and count it off. As on an A2, the sender's mode decides who must set it."""
     core, flag = current_core(), _flag(flagId, "CrossCoreWaitFlag")
     channels = [_channel(core, flag, mode, is_sending=False) for mode in _MODES]
@@ -112,7 +116,11 @@ def PipeBarrier(pipe: Pipe | None = None) -> None:
 @declared
 def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
-    core, kind, number = current_core(), as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
+    core, kind, number = (
+        current_core(),
+        as_enum(HardEvent, event, "event"),
+        as_int(eventID, "eventID"),
+    )
     core.events = core.events or Counter()
     core.events[kind, number] += 1
     core.issue(_event(Kind.SET, kind), value=number % 2**32)
@@ -121,7 +129,11 @@ def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
 @declared
 def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`WaitFlag<event>(eventID)`: hold the event's second pipe until the matching `SetFlag`."""
-    core, kind, number = current_core(), as_enum(HardEvent, event, "event"), as_int(eventID, "eventID")
+    core, kind, number = (
+        current_core(),
+        as_enum(HardEvent, event, "event"),
+        as_int(eventID, "eventID"),
+    )
     if not (core.events and core.events[kind, number]):
         raise KernelError(
             "deadlock",

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from ascend_jit.base.calls import Int64, UInt32
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.chips import DEFAULT_CHIP
-from ascend_jit.base.calls import Int64, UInt32, declared
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import GmAddress
 

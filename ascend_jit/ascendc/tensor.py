@@ -88,13 +88,15 @@ class Tensor:
 
 @with_declared_calls
 class GlobalTensor(Tensor):
-    """`GlobalTensor<dtype>`: elements in global memory. `tensor[n]` starts n elements further on."""
+    """`GlobalTensor<dtype>`: elements in global memory. `tensor[n]` starts at element n."""
 
     __slots__ = ()
 
     def SetGlobalBuffer(self, buffer: GmAddress, bufferSize: UInt64 | None = None) -> None:
         """Point the tensor at an address. `bufferSize` counts elements; to pass it only warns."""
-        address = buffer if type(buffer) is GmAddress else require_address(buffer, "SetGlobalBuffer")
+        address = (
+            buffer if type(buffer) is GmAddress else require_address(buffer, "SetGlobalBuffer")
+        )
         key = self.dtype, None if bufferSize is None else as_int(bufferSize, "bufferSize")
         if key not in address.pointers:
             _check_type(address.buffer, self.dtype)
@@ -173,7 +175,9 @@ def _target(tensor: Tensor, call: str) -> Pointer:
     return tensor.pointer
 
 
-def pointer_in(tensor: Any, spaces: tuple[str, ...], call: str, dtype: DType | None = None) -> Pointer:
+def pointer_in(
+    tensor: Any, spaces: tuple[str, ...], call: str, dtype: DType | None = None
+) -> Pointer:
     """Where `tensor` points, which must be in one of `spaces`.
 
     A Matmul's operand must be of its `dtype` too, as C++'s compiler insists.

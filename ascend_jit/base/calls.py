@@ -16,9 +16,12 @@ _Class = TypeVar("_Class", bound=type)
 Form = Callable[..., Any]
 
 # Python's int has no width, so a parameter's annotation names its C++ type.
-Int32, Int64 = Annotated[int, "int32_t"], Annotated[int, "int64_t"]
-UInt8, UInt16 = Annotated[int, "uint8_t"], Annotated[int, "uint16_t"]
-UInt32, UInt64 = Annotated[int, "uint32_t"], Annotated[int, "uint64_t"]
+Int32 = Annotated[int, "int32_t"]
+Int64 = Annotated[int, "int64_t"]
+UInt8 = Annotated[int, "uint8_t"]
+UInt16 = Annotated[int, "uint16_t"]
+UInt32 = Annotated[int, "uint32_t"]
+UInt64 = Annotated[int, "uint64_t"]
 Element = Annotated[Any, "T"]  # a number of the tensor's type
 Template = Annotated[Any, "typename"]  # an element type
 
@@ -67,7 +70,9 @@ def declared(function: _Callable) -> _Callable:
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         if keywords:
-            keywords = dict(zip(choose(len(arguments), *keywords)[1], keywords.values(), strict=True))
+            keywords = dict(
+                zip(choose(len(arguments), *keywords)[1], keywords.values(), strict=True)
+            )
         try:
             return function(*arguments, **keywords)
         except TypeError:

@@ -12,6 +12,7 @@ BLOCK_BYTES = 32  # the chip's unit of alignment, and the width of an input frac
 
 
 def ceil_div(value: int, divisor: int) -> int:
+    """`value` over `divisor`, rounded up."""
     return -(-value // divisor)
 
 
@@ -35,6 +36,13 @@ def as_ints(values: Sequence[Any], names: Iterable[str]) -> tuple[int, ...]:
         return tuple(map(operator.index, values))
     except TypeError:
         return tuple(map(as_int, values, names))
+
+
+def as_bounded(value: Any, name: str, least: int, most: int) -> int:
+    """`value` as a Python int from `least` to `most`, both included."""
+    if not least <= (number := int(as_int(value, name))) <= most:
+        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {least} to {most:d}.")
+    return number
 
 
 def as_flag(value: Any, name: str) -> bool:

@@ -25,5 +25,3 @@ def missing_name(owner: str, name: str) -> MissingName:
         "unsupported",
         f"{owner}.{name} is not emulated, or is misspelled. docs/porting.md lists what is.",
     )
-
-

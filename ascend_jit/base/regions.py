@@ -8,7 +8,7 @@ from ascend_jit.base.arrays import Array
 
 
 class Region(NamedTuple):
-    """Runs of `width` bytes, `pitch` apart, from `start` up to `end`: host addresses, or offsets."""
+    """Runs of `width` bytes, `pitch` apart, from `start` up to `end`: addresses or offsets."""
 
     start: int
     end: int

@@ -19,7 +19,9 @@ class _AllChecks:
     tolerated_states = staticmethod(junk.tolerated_states)
     watching = staticmethod(watching_overflow)
 
-    def inspect(self, core: Core, operation: Operation, operand: int, pointer: Pointer) -> Array | None:
+    def inspect(
+        self, core: Core, operation: Operation, operand: int, pointer: Pointer
+    ) -> Array | None:
         call, buffer, states = operation.call, pointer.buffer, None
         for span in operation.spans:
             if span.operand != operand:

@@ -24,7 +24,12 @@ class _FirstSeen(dict[Hashable, int]):
 
 def check_share(launch: Launch, pointer: Pointer, share: Share) -> None:
     """Diagnose a share in GM that wraps into the next line, or runs on below the last one."""
-    buffer, matrix, size, (_, _, bits, pitch, c0) = pointer.buffer, share.matrix, share.size, share.layout
+    buffer, matrix, size, (_, _, bits, pitch, c0) = (
+        pointer.buffer,
+        share.matrix,
+        share.size,
+        share.layout,
+    )
     along, across = (matrix.rows, matrix.columns) if c0 else (matrix.columns, matrix.rows)
     per_line = c0 or 1
     is_buffer = buffer.end - buffer.start == size

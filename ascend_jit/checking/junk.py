@@ -75,8 +75,9 @@ def check_share_of_sum(
             (fail if is_fatal else core.launch.warn_once)(
                 "atomic-uncleared",
                 f"{call} adds a part of a sum to {_element(buffer, c.dtype, region, dirty)}, which "
-                "is not zero, and nothing in this launch has cleared it. Zero C on the host, or in "
-                "the kernel before a barrier. To add onto old values on purpose, silence this code.",
+                "is not zero, and nothing in this launch has cleared it. Zero C on the host, or "
+                "in the kernel before a barrier. To add onto old values on purpose, silence this "
+                "code.",
             )
     for earlier in reversed(log.accesses(region, WRITES) if bias else []):
         if earlier.bias == bias:

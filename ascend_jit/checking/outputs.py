@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit.base.diagnoses import fail, warn
-from ascend_jit.base.source_lines import placed
-from ascend_jit.machine.ledger import Access
-from ascend_jit.machine.launch import Launch
-from ascend_jit.machine.jitted.records import READS, WRITES
-from ascend_jit.base.layouts import Layout
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.machine.memory import Buffer
+from ascend_jit.base.layouts import Layout
 from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import placed
+from ascend_jit.machine.jitted.records import READS, WRITES
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.memory import Buffer
 
 _Box = tuple[int, int, int, int]  # top, bottom, left, right
 _MAX_NAMED = 4
@@ -220,7 +220,9 @@ def _named(matrix: Layout, holes: list[_Box]) -> str:
     return "; ".join(parts) + ("; and more" if len(holes) > _MAX_NAMED else "")
 
 
-def _message(buffer: Buffer, matrix: Layout, holes: list[_Box], last: Access, index: int = 0) -> str:
+def _message(
+    buffer: Buffer, matrix: Layout, holes: list[_Box], last: Access, index: int = 0
+) -> str:
     number = f" number {index}" if index else ""
     return (
         f"{placed(last.actor.name, last.line)}: {last.call} is the last write to `{buffer.name}`, "

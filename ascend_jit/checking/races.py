@@ -27,7 +27,9 @@ class SelfJudging(Actor, ABC):
     """An actor that diagnoses its own races."""
 
     @abstractmethod
-    def judge(self, later: Access, verb: str, earlier: Access, its_verb: str, where: str) -> None: ...
+    def judge(
+        self, later: Access, verb: str, earlier: Access, its_verb: str, where: str
+    ) -> None: ...
 
 
 def judge_race(issue: Issue) -> Callable[[], None] | None:

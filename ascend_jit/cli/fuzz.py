@@ -12,12 +12,16 @@ from typing import Any
 import click
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.cli.common import EXIT_WRONG, check_options, json_option, print_json, print_rows
+from ascend_jit.cli.common import (
+    check_options,
+    finish,
+    json_option,
+)
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress.case import VERSION, Result
 from ascend_jit.regress.fuzzing.shrink import save, shrunk
-from ascend_jit.regress.fuzzing.space import Space, legal_case
+from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case
 from ascend_jit.regress.runner import results_of
 from ascend_jit.workers import Pool
 
@@ -60,7 +64,7 @@ def fuzz(
     """Test an operator on random legal shapes, types, formats and tilings."""
     started = time.perf_counter()
     settings = settings_of([*assignments, *[f"kernel={kernel}"] * bool(kernel)])
-    space = Space.of(settings, max_extent, not tiler_only)
+    space = FuzzSpace.of(settings, max_extent, not tiler_only)
     numbers = range(start, start + count)
     cases = (legal_case(space.draw(seed, number))._replace(id=str(number)) for number in numbers)
     operators: Counter[str] = Counter()
@@ -103,12 +107,7 @@ def fuzz(
         "failures": found,
         "seconds": round(time.perf_counter() - started, 3),
     }
-    if as_json:
-        print_json(report)
-    else:
-        print_rows(_rows(report))
-    if found:
-        raise click.exceptions.Exit(EXIT_WRONG)
+    finish(report, _rows(report), as_json)
 
 
 def _new_file(folder: Path, stem: str) -> Path:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 from ascend_jit.base.errors import InputError
 from ascend_jit.timing import Measurement, Options
 from ascend_jit.timing.completion import complete_tiling
-from ascend_jit.timing.measurements import OTHER_TOOL, Entry, read_entries
+from ascend_jit.timing.measurements import OTHER_TOOL, MeasuredRow, read_entries
+from ascend_jit.timing.options import batched
 
 if TYPE_CHECKING:
     from ascend_jit.regress.case import Case
 
 
-def entries_in(path: Path, soc: str) -> list[Entry]:
+def entries_in(path: Path, soc: str) -> list[MeasuredRow]:
     try:
         return list(read_entries(path, soc))
     except InputError as error:
@@ -26,9 +27,9 @@ def entries_in(path: Path, soc: str) -> list[Entry]:
     return [_entry_of(case) for case in cases]
 
 
-def _entry_of(case: "Case") -> Entry:
+def _entry_of(case: "Case") -> MeasuredRow:
     line = case.place.rpartition(":")[2]
-    entry = Entry(int(line) if line.isdecimal() else 0, case.id)
+    entry = MeasuredRow(int(line) if line.isdecimal() else 0, case.id)
     if case.verdict and case.verdict["status"] != "skip":
         return replace(entry, error=InputError(case.verdict["code"], case.verdict["message"]))
     kernel = case.measured_on
@@ -37,8 +38,7 @@ def _entry_of(case: "Case") -> Entry:
         return replace(entry, notes=(f"Skipped. {why}",))
     options, tiling = Options.parse(kernel.options), None
     if case.batches:
-        single = [name for name, size in zip("ab", case.batches, strict=True) if size == 1]
-        options = replace(options, batch=max(case.batches), broadcast=min(single, default=None))
+        options = batched(options, case.batches)
     if kernel.share:
         share = {"singleCoreM": kernel.share[0], "singleCoreN": kernel.share[1]}
         tiling = complete_tiling(case.problem, {**(case.tiling or {}), **share}, options)

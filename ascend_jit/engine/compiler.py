@@ -33,7 +33,13 @@ from ascend_jit.engine.observer import current_observer
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parents[1]
-_JITTED_SOURCES = ("engine/*.py", "schedule/*.py", "machine/jitted/*.py", "base/integers.py", "base/packing.py")
+_JITTED_SOURCES = (
+    "engine/*.py",
+    "schedule/*.py",
+    "machine/jitted/*.py",
+    "base/integers.py",
+    "base/packing.py",
+)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
 _loading = threading.Lock()
 _libraries: list[Any] = []  # their code must outlive every operation that points to it

@@ -120,9 +120,9 @@ def _rounded(emit: Emitter, x: Value, dtype: DType, mode: RoundMode) -> Value:
 
 
 def _cast(emit: Emitter, x: Value, source: DType, target: DType, mode: RoundMode) -> Value:
-    if not (source.is_integer or target.is_integer or source is target):
-        if target is float32 or mode <= RoundMode.CAST_RINT:
-            return x
+    is_between_floats = not (source.is_integer or target.is_integer or source is target)
+    if is_between_floats and (target is float32 or mode <= RoundMode.CAST_RINT):
+        return x  # storing it rounds to nearest
     is_unsigned = source.name.startswith("u")
     x = emit.lanewise("fpext" if _is_float(x) else "uitofp" if is_unsigned else "sitofp", x, F64)
     if source is target:

@@ -1,16 +1,16 @@
 """What host code can ask about a chip: its cores, its memories and its workspace."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_int, ceil_div
-from ascend_jit.chips import DEFAULT_SOC, KIB, MIB, find_chip
+from ascend_jit.chips import DEFAULT_CHIP, DEFAULT_SOC, KIB, MIB, Chip, find_chip
 from ascend_jit.host.enums import CoreMemType, SocVersion
+from ascend_jit.host.structs import as_int32
 
-_DEFAULT_CHIP = find_chip(DEFAULT_SOC)
 _BYTES_PER_CYCLE = {CoreMemType.L2: 110, CoreMemType.HBM: 32}  # nominal, alike on A2 and A3
 _RESERVED_UB_BYTES = {f"RESERVED_SIZE_{size}K": size * KIB for size in (8, 16, 32)}
 
@@ -20,11 +20,11 @@ class PlatformInfo:
     """Buffer sizes in bytes, for tiling without a platform. The defaults are Atlas A2's."""
 
     socVersion: SocVersion = SocVersion.ASCEND910B
-    l1Size: int = _DEFAULT_CHIP.l1_bytes
-    l0CSize: int = _DEFAULT_CHIP.l0c_bytes
-    ubSize: int = _DEFAULT_CHIP.ub_bytes
-    l0ASize: int = _DEFAULT_CHIP.l0a_bytes
-    l0BSize: int = _DEFAULT_CHIP.l0b_bytes
+    l1Size: int = DEFAULT_CHIP.l1_bytes
+    l0CSize: int = DEFAULT_CHIP.l0c_bytes
+    ubSize: int = DEFAULT_CHIP.ub_bytes
+    l0ASize: int = DEFAULT_CHIP.l0a_bytes
+    l0BSize: int = DEFAULT_CHIP.l0b_bytes
 
 
 class PlatformAscendC:
@@ -38,15 +38,19 @@ class PlatformAscendC:
         return f"PlatformAscendC({self._chip.name!r})"
 
     def GetSocVersion(self) -> SocVersion:
+        """ASCEND910B, which covers every Atlas A2 and A3 part."""
         return SocVersion.ASCEND910B
 
     def GetCurNpuArch(self) -> int:
+        """The value of C++'s `__NPU_ARCH__`: 2201."""
         return 2201
 
     def GetCoreNumAic(self) -> int:
+        """The number of cube cores."""
         return self._chip.cube_cores
 
     def GetCoreNumAiv(self) -> int:
+        """The number of vector cores: two for each cube core."""
         return self._chip.vector_cores
 
     def GetCoreNum(self) -> int:
@@ -107,13 +111,18 @@ class PlatformAscendC:
         return self._chip.sys_workspace_bytes
 
     def GetResCubeGroupWorkSpaceSize(self) -> int:
+        """Bytes of workspace that a `CubeResGroupHandle` needs."""
         return MIB
 
     def GetResGroupBarrierWorkSpaceSize(self) -> int:
+        """Bytes of workspace that a `GroupBarrier` needs."""
         return MIB
 
     def CalcTschBlockDim(self, sliceNum: int, aicCoreNum: int, aivCoreNum: int) -> int:
-        """Blocks to launch so that a MIX kernel gets `sliceNum` vector cores; 0 if too many."""
+        """Blocks to launch so that a MIX kernel gets `sliceNum` vector cores; 0 if too many.
+
+        `aicCoreNum` and `aivCoreNum` are the cube and vector cores on offer.
+        """
         slices = as_int(sliceNum, "sliceNum")
         cube, vector = as_int(aicCoreNum, "aicCoreNum"), as_int(aivCoreNum, "aivCoreNum")
         if not 0 < cube <= vector:
@@ -143,3 +152,28 @@ class PlatformAscendCManager:
                 f"{asked._chip.name}. Use {asked!r} for a second chip.",
             )
         return cls._instance
+
+
+def chip_of(platform: Any) -> Chip:
+    """The chip that a tiler plans for, given what its constructor takes."""
+    if platform is None:
+        return DEFAULT_CHIP
+    if isinstance(platform, PlatformAscendC):
+        return platform._chip
+    if not isinstance(platform, PlatformInfo):
+        raise InputError(
+            "bad-argument",
+            f'A tiler takes a PlatformAscendC, such as PlatformAscendC("{DEFAULT_SOC}"), a '
+            f"PlatformInfo or nothing, not {shorten(platform)}.",
+        )
+    version = as_enum(SocVersion, platform.socVersion, "socVersion")
+    if version is not SocVersion.ASCEND910B:
+        raise unsupported(f"The chip {version.name}", "Use ASCEND910B, which covers A2 and A3.")
+    return replace(
+        DEFAULT_CHIP,
+        l1_bytes=as_int32(platform.l1Size, "l1Size"),
+        l0c_bytes=as_int32(platform.l0CSize, "l0CSize"),
+        ub_bytes=as_int32(platform.ubSize, "ubSize"),
+        l0a_bytes=as_int32(platform.l0ASize, "l0ASize"),
+        l0b_bytes=as_int32(platform.l0BSize, "l0BSize"),
+    )

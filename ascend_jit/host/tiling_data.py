@@ -65,6 +65,7 @@ class TilingData(Struct):
         return struct
 
     def GetDataSize(self) -> int:
+        """The struct's bytes, padded to a multiple of 8."""
         return round_up(self._layout.itemsize, _WORD.itemsize)
 
     def __bytes__(self) -> bytes:
@@ -94,6 +95,26 @@ class TilingData(Struct):
 
     if not TYPE_CHECKING:  # hidden, so that type checkers still catch misspelt fields
         __setattr__ = _assign
+
+
+def size_of(struct: type[TilingData]) -> int:
+    """The bytes of a struct's fields, without the padding to 8 that `GetDataSize` adds."""
+    return struct._layout.itemsize
+
+
+def offsetof(struct: Any, member: str) -> int:
+    """The byte at which a member, such as "mc2CcTiling" or "inner.cc", starts in its struct."""
+    offset = 0
+    for name in str(member).split("."):
+        owner = struct if isinstance(struct, type) else type(struct)
+        if not issubclass(owner, TilingData):
+            raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
+        if name not in owner._fields:
+            raise unknown_field(owner.__name__, name, owner._fields)
+        assert owner._layout.fields is not None
+        offset += owner._layout.fields[name][1]
+        struct = getattr(owner._fields[name], "struct", None)
+    return offset
 
 
 @dataclass(frozen=True)

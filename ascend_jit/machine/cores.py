@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, NoReturn, Protocol, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.regions import Region

@@ -49,7 +49,16 @@ def fixpipe_operation(
     _, dtype, space, _, (_, m, *_), (_, n, *_), _ = c.matrix
     spans = [
         Span(FIRST, READ, L0C, sums, Region.of(0, ceil_div(n, FRACTAL), pitch, m * LINE)),
-        Span(TARGET, WRITE + sink.atomic, space, dtype, c.region, 0, 0, functools.partial(explain, c.matrix)),
+        Span(
+            TARGET,
+            WRITE + sink.atomic,
+            space,
+            dtype,
+            c.region,
+            0,
+            0,
+            functools.partial(explain, c.matrix),
+        ),
     ]
 
     def code() -> Code:

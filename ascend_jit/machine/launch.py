@@ -110,7 +110,10 @@ class Launch:
             warn(code, message, place or placed(current_core().name, line_at(self.locate())))
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
-        numbers, per_block = self.numbers(of_cubes), self.mode.cubes if of_cubes else self.mode.vectors
+        numbers, per_block = (
+            self.numbers(of_cubes),
+            self.mode.cubes if of_cubes else self.mode.vectors,
+        )
         for index, number in enumerate(numbers):
             place = index // per_block
             if place not in self._blocks:

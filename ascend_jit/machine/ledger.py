@@ -11,9 +11,9 @@ import numpy as np
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
-from ascend_jit.machine.jitted.records import CONFLICT, NEEDS_ROOM, WRITE, Book, Entry, Unit
+from ascend_jit.machine.jitted.records import NEEDS_ROOM, Book, Entry, Unit
 from ascend_jit.machine.memory import Buffer
-from ascend_jit.machine.operations import Operation, Span
+from ascend_jit.machine.operations import Operation
 from ascend_jit.machine.ordering import Actor
 
 _BOOK, _ENTRY = (

@@ -53,7 +53,9 @@ class Issue(NamedTuple):
 class Checks(Protocol):
     """What the machine is given to judge operations. It finds the suspects itself."""
 
-    def inspect(self, core: "Core", operation: Operation, operand: int, pointer: Pointer) -> Array | None:
+    def inspect(
+        self, core: "Core", operation: Operation, operand: int, pointer: Pointer
+    ) -> Array | None:
         """Before an issue that may leave its tensor, or whose buffer is watched.
 
         For a copy that brings junk from GM, it returns the states of the source's bytes.
@@ -159,7 +161,11 @@ class Log:
 
     def _run(self, thread_count: int = 0, shadow: int = 0) -> None:
         """Run the rows that have been entered, a wave at a time."""
-        rows, operations, thread_count = self.rows, self.ledger.operations, thread_count or self._threads
+        rows, operations, thread_count = (
+            self.rows,
+            self.ledger.operations,
+            thread_count or self._threads,
+        )
         self._ran = self._entered
         for _, units in itertools.groupby(self.ledger.take_units(), operator.itemgetter(0)):
             in_order, jobs = [], []

@@ -17,7 +17,16 @@ from ascend_jit.engine.instructions import SHADOW
 class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
-    __slots__ = ("array", "end", "is_global", "is_watched", "is_workspace", "name", "space", "start")
+    __slots__ = (
+        "array",
+        "end",
+        "is_global",
+        "is_watched",
+        "is_workspace",
+        "name",
+        "space",
+        "start",
+    )
 
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
         dtype, flags = array.dtype, array.flags
@@ -105,7 +114,7 @@ class Pointer:
 
 
 def pointer_to(buffer: Buffer, dtype: DType, offset: int = 0, count: int | None = None) -> Pointer:
-    """A tensor that starts `offset` bytes into a buffer, and is declared to have `count` elements."""
+    """A tensor that starts `offset` bytes into a buffer, declared with `count` elements."""
     address = buffer.start + offset
     limit = buffer.end if count is None else min(buffer.end, address + dtype.bytes_in(count))
     return Pointer(buffer, dtype, address, count, limit, address)

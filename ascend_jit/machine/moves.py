@@ -71,7 +71,9 @@ def _reading(call: str, dtype: DType, space: str, region: Region, is_cube: bool)
 
 def read(core: Core, pointer: Pointer, offsets: Region, call: str, is_cube: bool = False) -> Array:
     """A view of some bytes, with a row for each run. The cube takes no junk among them."""
-    core.issue(_reading(call, pointer.dtype, pointer.buffer.space, offsets, is_cube), NOWHERE, pointer)
+    core.issue(
+        _reading(call, pointer.dtype, pointer.buffer.space, offsets, is_cube), NOWHERE, pointer
+    )
     core.log.check()
     return peek(core, pointer, offsets)
 

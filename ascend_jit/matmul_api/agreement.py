@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from ascend_jit.matmul_api.operand_types import MatmulType
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.enums import CubeFormat
 from ascend_jit.host.cube_tiling import Declared
-from ascend_jit.machine.launch import Launch
+from ascend_jit.matmul_api.operand_types import MatmulType
 
 _FIX = "Give the host's tiler the kernel's types."
 
@@ -43,4 +42,7 @@ def differences(declared: Declared, types: Sequence[MatmulType]) -> tuple[str, s
             f"The tiling was made for a {declared.bias} bias, and the kernel has {types[3].dtype}."
         )
     fatal, harmless = " ".join(errors), " ".join(warnings)
-    return fatal and f"{fatal} {_FIX}", harmless and f"{harmless} The blocks fit all the same. {_FIX}"
+    return (
+        fatal and f"{fatal} {_FIX}",
+        harmless and f"{harmless} The blocks fit all the same. {_FIX}",
+    )

@@ -107,5 +107,7 @@ def _start_all_tiles(mm: Instance, walk: Walk) -> None:
     mm.cursor.tiles = tiles = deque(maxlen=count)
     for step, region in enumerate(regions):
         slot = workspace.advanced(step * base_m * base_n)
-        tiles.append(Parked(step, slot, [region], next(clocks)) if region else Parked(step, slot, [], {}))
+        tiles.append(
+            Parked(step, slot, [region], next(clocks)) if region else Parked(step, slot, [], {})
+        )
     walk.next_step, mm.cursor.iterates_left = count, count - 1

@@ -129,7 +129,9 @@ def _require_room(
     spec: MatmulSpec, shape: Shape, call: BatchCall, matrices: tuple[Matrix, Matrix]
 ) -> None:
     mode = spec.config.batchMode
-    sizes = [l1_bytes(m.rows.extent, m.columns.extent, m.dtype, m.rows.name == "K") for m in matrices]
+    sizes = [
+        l1_bytes(m.rows.extent, m.columns.extent, m.dtype, m.rows.name == "K") for m in matrices
+    ]
     bias_bytes = shape[N] * spec.bias.dtype.size if spec.tiling.isBias else 0
     total = sum(size * batch for size, batch in zip(sizes, call.batches, strict=True)) + bias_bytes
     require_room(mode, total, sum(sizes) + bias_bytes, spec.chip)
@@ -148,7 +150,9 @@ def _first_and_step(spec: MatmulSpec, matrix: Matrix, axes: Axes, stride: int) -
     """An operand's first matrix, and the bytes between two."""
     rows, columns, dtype = matrix.rows.extent, matrix.columns.extent, matrix.dtype
     pitch, step = pitch_and_step(spec.a.layout, axes, rows, columns, axes.d)
-    if spec.config.batchMode is not BatchMode.SINGLE_LARGE_THAN_L1:  # which reads as IterateAll does
+    if (
+        spec.config.batchMode is not BatchMode.SINGLE_LARGE_THAN_L1
+    ):  # which reads as IterateAll does
         is_nz, is_global = matrix.format is CubeFormat.NZ, matrix.space == GM
         height = rows if is_global else matrix.rows.whole
         matrix = matrix._replace(
@@ -172,7 +176,9 @@ def _place_results(
     pitch, step = org.c_width, m * n
     if kind.layout in INTERLEAVED:
         unit = kind.dtype.c0 if kind.format is CubeFormat.ND_ALIGN else 1
-        pitch, step = pitch_and_step(kind.layout, axes, m, round_up(n, unit), round_up(axes.d, unit))
+        pitch, step = pitch_and_step(
+            kind.layout, axes, m, round_up(n, unit), round_up(axes.d, unit)
+        )
     elif kind.format is CubeFormat.NZ and kind.dtype.size == 4:
         step = m * round_up(n, FRACTAL)
     elif space != GM:

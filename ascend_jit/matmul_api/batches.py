@@ -27,7 +27,9 @@ _CUBE_FORM = "SetBatchNum(batchA, batchB) and IterateBatch(gm, enPartialSum, enA
 
 def wrong_form(mm: Instance, cause: str) -> KernelError:
     mode, form = ("CUBE_ONLY", _CUBE_FORM) if mm.launch.cube_only else ("MIX", _MIX_FORM)
-    return KernelError("bad-batch", f"This batch call does not fit: {cause}. In {mode}, use {form}.")
+    return KernelError(
+        "bad-batch", f"This batch call does not fit: {cause}. In {mode}, use {form}."
+    )
 
 
 def batch_sizes(batchA: int, batchB: int) -> tuple[int, int]:
@@ -58,7 +60,9 @@ def iterate_steps(
     """IterateNBatch, whose steps go along the layouts, into the workspace."""
     spec, workspace, layout = mm.spec, mm.settings.workspace, mm.spec.a.layout
     if workspace is None:
-        raise KernelError("call-order", f"{call.name} has nowhere to write. Call SetWorkspace first.")
+        raise KernelError(
+            "call-order", f"{call.name} has nowhere to write. Call SetWorkspace first."
+        )
     if steps < 1:
         raise KernelError("bad-batch", f"batchLoop is {steps}; it must be at least 1.")
     (a, trans_a), (b, trans_b), actor = _begin(mm, call, workspace, is_partial_sum, sync)
@@ -144,14 +148,25 @@ def _destination_fault(mm: Instance, c: Pointer, is_sequential: bool, sync: bool
 
 
 def _run(
-    mm: Instance, call: BatchCall, a: Input, b: Input, bias: Pointer | None, c: Pointer, actor: Actor
+    mm: Instance,
+    call: BatchCall,
+    a: Input,
+    b: Input,
+    bias: Pointer | None,
+    c: Pointer,
+    actor: Actor,
 ) -> list[Region]:
     """Returns where the results go, counted from `c`."""
     core, spec, settings, outputs = mm.core, mm.spec, mm.settings, mm.launch.parts[Outputs]
     spaces = bias.buffer.space if bias else None, c.buffer.space
-    share = plan_batch(spec, settings.shape, settings.org, (a[1], b[1]), *spaces, core.hf32_mode, call)
+    share = plan_batch(
+        spec, settings.shape, settings.org, (a[1], b[1]), *spaces, core.hf32_mode, call
+    )
     for (pointer, _), stack in zip((a, b), share.stacks, strict=True):
-        for start, matrix in ((pointer, stack.first), (pointer.moved(stack.last_offset), stack.last)):
+        for start, matrix in (
+            (pointer, stack.first),
+            (pointer.moved(stack.last_offset), stack.last),
+        ):
             shares.check_place(core, start, matrix)
             shares.check_inside(core, start, matrix)
         if stack.whole:
@@ -163,7 +178,9 @@ def _run(
 
         picks = [[i % p.modulus + i // p.divisor for i in range(products)] for p in share.batch[:2]]
         record_products(mm, a, b, bias is not None, zip(*picks, strict=True))
-    if c.buffer.is_global and not c.buffer.is_workspace:  # one of just the layout's size is to be filled
+    if (
+        c.buffer.is_global and not c.buffer.is_workspace
+    ):  # one of just the layout's size is to be filled
         whole = as_one(spec.layouts[2], share.c.matrix) if spec.c.format is CubeFormat.ND else None
         fits = whole and whole.rows * whole.pitch == c.buffer.end - c.buffer.start
         outputs.expect(c.buffer, Output(whole) if whole and fits else None)

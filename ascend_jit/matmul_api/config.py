@@ -3,14 +3,17 @@
 from dataclasses import dataclass, fields
 from enum import IntEnum, IntFlag
 
+from ascend_jit.base.calls import with_declared_calls
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.errors import InputError, KernelError, unsupported
-from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
-from ascend_jit.base.missing import only_on_950, partly_emulated_fields
+from ascend_jit.base.errors import KernelError, unsupported
+from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
+from ascend_jit.base.missing import only_on_950
 from ascend_jit.host import ScheduleType
 
 
 class IterateOrder(IntEnum):
+    """The axis along which `Iterate` advances first. UNDEF leaves that to the tiling."""
+
     ORDER_M = 0
     ORDER_N = 1
     UNDEF = 2  # the tiling decides
@@ -47,6 +50,7 @@ class BatchMode(IntEnum):
 
 
 PRELOAD_M, PRELOAD_N = 1, 2
+_EVERY_MODE = IterateMode.ITERATE_MODE_DEFAULT
 
 _TEMPLATES = (
     *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
@@ -59,12 +63,46 @@ _NOT_ON_A2 = (
 )
 
 
-@partly_emulated_fields
+@with_declared_calls
 @dataclass(frozen=True, kw_only=True)
 class MatmulConfig:
-    """A template and its switches. Start from a preset, or from `GetMMConfig`."""
+    """A template and its switches. Start from a preset, or from `GetMMConfig`.
 
-    # The template: exactly one is set.
+    The template, of which exactly one is set: doNorm, doMultiDataLoad (MDL), doSpecialMDL,
+    doIBShareNorm, doBasicBlock or doSpecialBasicBlock.
+
+    Shapes known at compile time, in elements; 0 leaves one to the tiling: basicM, N, K and
+    singleCoreM, N, K. SpecialBasicBlock also has stepM, stepN, baseMN and singleCoreMN.
+
+    Switches that change the results, or the calls that fetch them:
+        iterateOrder           pins the order of the tiles
+        scheduleType           OUTER_PRODUCT takes two tiles at a time
+        isPartialOutput        each Iterate gives one block of K, unsummed
+        isEnableChannelSplit   a float32 NZ result gets an input's C0 of 8
+        enableKdimReorderLoad  each core starts K at another chunk
+
+    Switches that change a chip's speed, and what is legal:
+        intrinsicsCheck        allows ND inputs whose rows exceed 65535 elements
+        enUnitFlag             overlaps the cube and the output stage, one GetTensorC per Iterate
+        doMTE2Preload          loads the next blocks early: 1 of A, along M; 2 of B, along N
+        enableDoubleCache      L1 holds two of IBShare's shared operand
+        isA2B2Shared           all objects share one ping and pong in L0A and L0B
+        enableMixDualMaster    the cube core runs the kernel too, and needs no messages
+        enableStaticPadZeros   pads ND tails to the constant shapes in L1
+        enableReuse            SetSelfDefineData takes a value, not a GM address
+
+    Features that can be compiled out: enableInit to enableSetDefineData, and iterateMode.
+
+    Batches:
+        isNBatch               allows IterateNBatch
+        batchMode              how much of a batch L1 holds
+        isBiasBatch            False: one bias row serves every product
+        bmmOutMode             reserved on the chip too
+
+    The fields from enableUBReuse on are for other chips. A2 does not read that one, which C++
+    defaults both ways; the others must keep their defaults.
+    """
+
     doNorm: bool = True
     doMultiDataLoad: bool = False
     doSpecialMDL: bool = False
@@ -72,36 +110,32 @@ class MatmulConfig:
     doBasicBlock: bool = False
     doSpecialBasicBlock: bool = False
 
-    # Shapes known at compile time. 0 leaves one to the tiling.
     basicM: int = 0
     basicN: int = 0
     basicK: int = 0
     singleCoreM: int = 0
     singleCoreN: int = 0
     singleCoreK: int = 0
-    stepM: int = 0  # this and the next three are for SpecialBasicBlock
+    stepM: int = 0
     stepN: int = 0
     baseMN: int = 0
     singleCoreMN: int = 0
 
-    # Switches that change the results, or the calls that fetch them.
     iterateOrder: IterateOrder = IterateOrder.UNDEF
     scheduleType: ScheduleType = ScheduleType.INNER_PRODUCT
-    isPartialOutput: bool = False  # each Iterate gives one block of K, unsummed
-    isEnableChannelSplit: bool = False  # a float32 NZ result gets an input's C0 of 8
-    enableKdimReorderLoad: bool = False  # each core starts K at another chunk
+    isPartialOutput: bool = False
+    isEnableChannelSplit: bool = False
+    enableKdimReorderLoad: bool = False
 
-    # Switches that change a chip's speed, and what is legal.
-    intrinsicsCheck: bool = False  # allows ND inputs whose rows exceed 65535 elements
-    enUnitFlag: bool = True  # overlaps the cube and the output stage, one GetTensorC per Iterate
-    doMTE2Preload: int = 0  # loads the next blocks early: 1 of A, along M; 2 of B, along N
-    enableDoubleCache: bool = False  # L1 holds two of IBShare's shared operand
-    isA2B2Shared: bool = False  # all objects share one ping and pong in L0A and L0B
-    enableMixDualMaster: bool = False  # the cube core runs the kernel too, and needs no messages
-    enableStaticPadZeros: bool = False  # pads ND tails to the constant shapes in L1
-    enableReuse: bool = True  # SetSelfDefineData takes a value, not a GM address
+    intrinsicsCheck: bool = False
+    enUnitFlag: bool = True
+    doMTE2Preload: int = 0
+    enableDoubleCache: bool = False
+    isA2B2Shared: bool = False
+    enableMixDualMaster: bool = False
+    enableStaticPadZeros: bool = False
+    enableReuse: bool = True
 
-    # Features that can be compiled out.
     enableInit: bool = True
     enableEnd: bool = True
     enableGetTensorC: bool = True
@@ -112,13 +146,11 @@ class MatmulConfig:
     enableSetDefineData: bool = True
     iterateMode: IterateMode = IterateMode.ITERATE_MODE_DEFAULT
 
-    # Batches.
-    isNBatch: bool = False  # allows IterateNBatch
+    isNBatch: bool = False
     batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
-    isBiasBatch: bool = True  # False: one bias row serves every product
-    bmmOutMode: int = 0  # reserved on the chip too
+    isBiasBatch: bool = True
+    bmmOutMode: int = 0
 
-    # For other chips. A2 does not read the first, which C++ defaults both ways.
     enableUBReuse: bool = True
     enVecND2NZ: bool = False
     enableL1CacheUB: bool = False
@@ -166,12 +198,12 @@ class MatmulConfig:
         for name in _COUNTS:
             if values[name] != 0:
                 most = PRELOAD_N if name == "doMTE2Preload" else INT32_MAX
-                values[name] = _as_count(values[name], name, most)
+                values[name] = as_bounded(values[name], name, 0, most)
         values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
         values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
         values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
         values["iterateMode"] = IterateMode(
-            _as_count(self.iterateMode, "iterateMode", IterateMode.ITERATE_MODE_DEFAULT)
+            as_bounded(self.iterateMode, "iterateMode", 0, _EVERY_MODE)
         )
 
     def _refuse_other_chips(self) -> None:
@@ -186,10 +218,3 @@ class MatmulConfig:
 
 _FLAGS = [field.name for field in fields(MatmulConfig) if field.type is bool]
 _COUNTS = [field.name for field in fields(MatmulConfig) if field.type is int]
-
-
-def _as_count(value: int, name: str, most: int) -> int:
-    count = int(as_int(value, name))
-    if not 0 <= count <= most:
-        raise InputError("bad-argument", f"{name} is {count}; use 0 to {most:d}.")
-    return count

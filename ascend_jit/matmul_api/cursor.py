@@ -35,7 +35,9 @@ class Cursor:
     iterates_left = 0
     steps: deque[Parked] | None = None
     awaited: deque[Clock] | None = None  # calls made with waitIterateAll or waitIterateBatch
-    arriving: tuple[tuple[Pointer, int], ...] = ()  # the tensors and sizes that AsyncGetTensorC is filling
+    arriving: tuple[
+        tuple[Pointer, int], ...
+    ] = ()  # the tensors and sizes that AsyncGetTensorC is filling
 
     def note_change(self, call: str) -> None:
         """Note a change that the walk under way, if any, cannot follow."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.dtypes import is_quantised
 from ascend_jit.base.enums import CubeFormat
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
@@ -64,15 +63,17 @@ def required_inputs(mm: Instance, call: str) -> tuple[Input, Input]:
         name = "A" if a is None else "B"
         fix = f". Call SetTensor{name} first."
         if mm.port.discarded_by:
-            fix = f": in MIX, {mm.port.discarded_by} discarded the setters before it. Call it first."
-        raise KernelError("call-order", f"{call} has no {name}{fix}")
-    if mm.spec.a.format is CubeFormat.VECTOR:
-        if (offset := a[0].address - a[0].buffer.start) % _VECTOR_ALIGNMENT:
-            raise KernelError(
-                "bad-address",
-                f"A is VECTOR and starts at byte {offset}; a chip needs a multiple of "
-                f"{_VECTOR_ALIGNMENT}. Use the ND format, which needs no alignment.",
+            fix = (
+                f": in MIX, {mm.port.discarded_by} discarded the setters before it. Call it first."
             )
+        raise KernelError("call-order", f"{call} has no {name}{fix}")
+    offset = a[0].address - a[0].buffer.start
+    if offset % _VECTOR_ALIGNMENT and mm.spec.a.format is CubeFormat.VECTOR:
+        raise KernelError(
+            "bad-address",
+            f"A is VECTOR and starts at byte {offset}; a chip needs a multiple of "
+            f"{_VECTOR_ALIGNMENT}. Use the ND format, which needs no alignment.",
+        )
     if not (a[0].buffer.is_global and b[0].buffer.is_global):
         require_aligned(a[0], "SetTensorA")
         require_aligned(b[0], "SetTensorB")
@@ -155,7 +156,9 @@ def _check_scales(mm: Instance, call: str) -> None:
     pointer, is_per_column = mm.settings.quant
     count = mm.settings.shape[N] if is_per_column else 1
     region, name = Region.contiguous(0, 8 * count), f"The vector of {count} scales"
-    check_bounds(mm.core, pointer, region.moved(pointer.address), name, lambda _: (name, "Check its offset."))
+    check_bounds(
+        mm.core, pointer, region.moved(pointer.address), name, lambda _: (name, "Check its offset.")
+    )
     parameters = read(mm.core, pointer, region, "The vector of scales").view(np.uint64)[0]
     if fault := scale_fault(parameters & np.uint64(SCALE_MASK)):
         raise KernelError("bad-quant", fault)

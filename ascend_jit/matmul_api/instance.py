@@ -41,7 +41,7 @@ class Instance:
     ) -> None:
         fields = declared = None
         if isinstance(tiling, TCubeTiling):
-            fields, declared = tiling.field_values(), tiling.declared
+            fields, declared = tiling.field_values(), getattr(tiling, "declared", None)
         elif tiling is not None or template.constant_tiling is None:
             raise KernelError(
                 "bad-registration",

@@ -1,11 +1,11 @@
 """Requests that a block's cores make together: IBShare, and dual master."""
 
-from ascend_jit.matmul_api.instance import Instance
-from ascend_jit.machine.launch import Launch
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.source_lines import Line, line_at, placed
-from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.signals import Channel, meet, post, take
+from ascend_jit.matmul_api.instance import Instance
 
 _Requests = list[tuple[int | None, Line]]  # the shared operand's address in each, unless fake
 _EQUALLY_OFTEN = "Both must call it equally often; with no work, pass fakeMsg=True."

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from ascend_jit.base.dtypes import DType, accumulator_of, float32, int4, uint64
 from ascend_jit.base.enums import HOST, CubeFormat, Pipe
@@ -237,7 +236,10 @@ def in_slots(
     plan: SharePlan, call: str, c: Matrix, atomic: int, steps: range, ticks: bool
 ) -> Operation:
     """A run of tiles, each packed in a slot of a base block's size."""
-    tiles, size = packed_tiles(plan, c, steps), plan.product.base_m * plan.product.base_n * c.dtype.size
+    tiles, size = (
+        packed_tiles(plan, c, steps),
+        plan.product.base_m * plan.product.base_n * c.dtype.size,
+    )
     regions = [tile.region.moved(index * size) for index, tile in enumerate(tiles)]
     if c.space == HOST:
         regions = [Region.spanning(regions[0], regions[-1])]

@@ -14,7 +14,7 @@ from ascend_jit.matmul_api.settings import Input
 from ascend_jit.matmul_api.shares import input_matrices
 from ascend_jit.matmul_api.walk import Walk
 from ascend_jit.timing.options import Options
-from ascend_jit.timing.profiling import Product, Use
+from ascend_jit.timing.profiling import ProfiledProduct, Use, add_launch
 
 
 class _Recorder:
@@ -23,7 +23,7 @@ class _Recorder:
     def __init__(self, launch: Launch) -> None:
         launch.final_checks.append(self)
         self.profiles = open_profiles.get()
-        self.products: list[tuple[Product, Walk | None]] = []
+        self.products: list[tuple[ProfiledProduct, Walk | None]] = []
         self.uses: dict[Hashable, Use] = {}
         self.unmodelled: set[str] = set()
 
@@ -39,7 +39,7 @@ class _Recorder:
                     self.unmodelled.add("enPartialSum")
             products.append(product)
         for profile in self.profiles:
-            profile._add(products, sorted(self.unmodelled))
+            add_launch(profile, products, sorted(self.unmodelled))
 
 
 def record_products(
@@ -62,7 +62,7 @@ def record_products(
         recorder.unmodelled.update(_unmodelled(mm))
     place = recorder.uses[key], core.index, core.block.index, settings.shape
     recorder.products += (
-        (Product(*place, (a[0].address, i), (b[0].address, j)), walk) for i, j in matrices
+        (ProfiledProduct(*place, (a[0].address, i), (b[0].address, j)), walk) for i, j in matrices
     )
 
 

@@ -89,7 +89,9 @@ def set_scales(mm: Instance, pointer: Pointer, is_per_column: bool, call: str) -
         compiled_out(mm.core, call, "enableQuantVector")
         return
     if not spec.is_quantised:
-        raise KernelError("bad-quant", f"{spec.a.dtype} to {spec.c.dtype} is not quantised; drop {call}.")
+        raise KernelError(
+            "bad-quant", f"{spec.a.dtype} to {spec.c.dtype} is not quantised; drop {call}."
+        )
     if earlier is not None and earlier[1] and not is_per_column:
         raise KernelError(
             "bad-quant", f"{call} follows SetQuantVector, whose mode sticks. Call Init first."

@@ -51,7 +51,11 @@ class Direct:
         shape = self._settings.shape
         if KEEP in tail:
             m, n, k = tail
-            tail = shape[0] if m == KEEP else m, shape[1] if n == KEEP else n, shape[2] if k == KEEP else k
+            tail = (
+                shape[0] if m == KEEP else m,
+                shape[1] if n == KEEP else n,
+                shape[2] if k == KEEP else k,
+            )
         if tail != shape:
             self._cursor.note_change(call)
             self._settings.shape = tail

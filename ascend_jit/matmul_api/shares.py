@@ -160,7 +160,9 @@ def result_share(c: Matrix) -> Share:
 @functools.lru_cache(PLANS)
 def packed_tile(c: Matrix, height: int, width: int) -> Share:
     """For a tile that is stored on its own."""
-    tile = _result(c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, height, width)
+    tile = _result(
+        c, round_up(height, FRACTAL) if c.format is CubeFormat.NZ else width, height, width
+    )
     if width % tile.pad_to:
         tile.warn(
             "packed-rows-overlap",
@@ -260,7 +262,9 @@ def _check_k_padding(core: Core, pointer: Pointer, share: Share) -> None:
     if space != GM:  # what nothing wrote may be anything
         states = pointer.buffer.states_of(padded.moved(pointer.address))
         raw = np.where(states == WRITTEN, raw, np.uint8(0xFF))
-    blocks = unpack_int4(raw.reshape(shape)) if dtype is int4 else raw.reshape(shape).view(dtype.dtype)
+    blocks = (
+        unpack_int4(raw.reshape(shape)) if dtype is int4 else raw.reshape(shape).view(dtype.dtype)
+    )
     if k_axis is columns:
         padding = [blocks[-1, : rows.extent, columns.extent % dtype.c0 :]]
     else:

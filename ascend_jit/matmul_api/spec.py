@@ -52,7 +52,9 @@ class TemplateArguments:
 
     def check(self, mode: Mode) -> None:
         """Refuse what no tiling could make legal."""
-        check_template(self.a, self.b, self.c, self.config, self.policy, mode.cube_only, mode.vectors)
+        check_template(
+            self.a, self.b, self.c, self.config, self.policy, mode.cube_only, mode.vectors
+        )
 
 
 @functools.lru_cache(maxsize=256)
@@ -106,7 +108,9 @@ class MatmulSpec:
         )
         constants = config.singleCoreM, config.singleCoreN, config.singleCoreK
         self.is_constant = all((*constants, config.basicM, config.basicN, config.basicK))
-        self.keeps_a_in_l0 = self.is_constant and self.share[M] <= t.baseM and self.share[K] <= t.baseK
+        self.keeps_a_in_l0 = (
+            self.is_constant and self.share[M] <= t.baseM and self.share[K] <= t.baseK
+        )
         self.l1_bytes = l1_bytes(t, a.dtype, bias.dtype, variant_of(a, b, config))
         self.result_c0 = c.dtype.c0 if config.isEnableChannelSplit else c.dtype.result_c0
         self.result_spaces = tuple(dict.fromkeys((GM, SPACES[c.position])))
@@ -136,7 +140,9 @@ class MatmulSpec:
         if self.config.isPartialOutput:
             raise KernelError("bad-config", "isPartialOutput takes no bias; add it to the sum.")
         own = self.template.bias  # without it, only C's element type counts
-        check_bias_type(self.a, self.c, own or MatmulType(TPosition.GM, CubeFormat.ND, self.c.dtype))
+        check_bias_type(
+            self.a, self.c, own or MatmulType(TPosition.GM, CubeFormat.ND, self.c.dtype)
+        )
         return (SPACES[own.position],) if own else (GM, UB)
 
     @functools.cached_property

@@ -29,7 +29,9 @@ def size_of(core: Core, ub: Pointer, call: str) -> int:
         require_aligned(ub, call)
         size = max(size, BLOCK_BYTES)
         region = Region.contiguous(ub.address, size)
-        check_bounds(core, ub, region, call, lambda _: (call, "Check the tensor's offset and size."))
+        check_bounds(
+            core, ub, region, call, lambda _: (call, "Check the tensor's offset and size.")
+        )
     return size
 
 

@@ -43,7 +43,9 @@ class Walk:
         """Read the inputs for a tile that is not yet written."""
         if self._fetched_at != (self.actor, self.actor.time):
             self._fetched_at = self.actor, self.actor.time
-            self.core.issue(plans.fetching(self.plan, call), NOWHERE, *self.inputs, actor=self.actor)
+            self.core.issue(
+                plans.fetching(self.plan, call), NOWHERE, *self.inputs, actor=self.actor
+            )
 
     def write(self, target: Pointer, c: Share, steps: range, atomic: int, call: str) -> None:
         """Compute a run of tiles, each to its place in C."""
@@ -83,7 +85,9 @@ class Walk:
                     a, b = a.moved(shifts[0]), b.moved(shifts[1])
                 start, one = target.advanced(index * slot), range(step, step + 1)
                 self._write_run(part, (a, b, bias, quant), start, c, one, atomic, call)
-        return [None if plan.skips(s) else tile.region for s, tile in zip(steps, tiles, strict=True)]
+        return [
+            None if plan.skips(s) else tile.region for s, tile in zip(steps, tiles, strict=True)
+        ]
 
     def write_sums(self, l0c: Pointer, step: int) -> None:
         """Compute one tile as L0C holds it: in fractals, neither cast nor scaled."""

@@ -4,7 +4,8 @@ from typing import Any
 
 from ascend_jit.base.enums import DataType
 from ascend_jit.base.missing import missing_name
-from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling, offsetof
+from ascend_jit.host.tiling_data import offsetof
+from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling
 from ascend_jit.mc2.enums import (
     GRAPH_FAILED,
     GRAPH_SUCCESS,
@@ -21,7 +22,7 @@ from ascend_jit.mc2.enums import (
     HcclServerType,
     Option,
 )
-from ascend_jit.mc2.hccl import Hccl
+from ascend_jit.mc2.hccl import Hccl, HcclServerConfig
 from ascend_jit.mc2.operators import OP_ADD
 from ascend_jit.mc2.prototype import OpAICoreConfig, OpDef
 from ascend_jit.mc2.rank import (
@@ -31,7 +32,6 @@ from ascend_jit.mc2.rank import (
     TILING_KEY_IS,
     GetHcclContext,
 )
-from ascend_jit.mc2.session import HcclServerConfig
 from ascend_jit.mc2.tiling_context import OP_LOGE, TilingContext
 
 # C++ writes these members without their enumerations.

@@ -1,17 +1,15 @@
 """The communication's part of the tiling data, and `Mc2CcTilingConfig`, which fills it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int
-from ascend_jit.base.missing import missing_name
 from ascend_jit.host import TilingData
-from ascend_jit.host.structs import unknown_field
 from ascend_jit.mc2.enums import HcclCMDType, as_member
-from ascend_jit.mc2.prototype import read_attribute
+from ascend_jit.mc2.prototype import PartlyEmulated, read_attribute
 from ascend_jit.mc2.tiling_context import OP_LOGE
 
 NAME_BYTES = 128
@@ -36,23 +34,13 @@ class Mc2CcTiling(TilingData):
     groupName: Annotated[Array, "uint8", NAME_BYTES]
 
 
-def offsetof(struct: Any, member: str) -> int:
-    """The byte at which a member, such as "mc2CcTiling" or "inner.cc", starts in its struct."""
-    offset = 0
-    for name in str(member).split("."):
-        owner = struct if isinstance(struct, type) else type(struct)
-        if not issubclass(owner, TilingData):
-            raise InputError("bad-argument", f"offsetof takes a TilingData, not {shorten(struct)}.")
-        if name not in owner._fields:
-            raise unknown_field(owner.__name__, name, owner._fields)
-        assert owner._layout.fields is not None
-        offset += owner._layout.fields[name][1]
-        struct = getattr(owner._fields[name], "struct", None)
-    return offset
+class Mc2CcTilingConfig(PartlyEmulated):
+    """Fills the communication's part of the tiling data, in a tiling function.
 
-
-class Mc2CcTilingConfig:
-    """As on an A2, which is always a full mesh, the algorithm and the types have no effect."""
+    `groupName` names the communicator, in at most 128 bytes, and `opType` the collective. As on an
+    A2, which is always a full mesh, `algConfig`, `reduceType` and the two data types have no
+    effect. `commEngine` must be 0, the AI CPU. Setters return 0.
+    """
 
     def __init__(
         self,
@@ -74,14 +62,17 @@ class Mc2CcTilingConfig:
         self.SetAlgConfig(algConfig)
 
     def SetOpType(self, opType: HcclCMDType | int) -> int:
+        """The collective that the next `Mc2CcTiling` is for, such as HCCL_CMD_ALLGATHER."""
         self._kind = as_member(HcclCMDType, "HCCL_CMD_", opType, "opType")
         return _SUCCESS
 
     def SetGroupName(self, groupName: str) -> int:
+        """The communicator's name, in at most 128 bytes."""
         self._group = encoded(groupName, "groupName")
         return _SUCCESS
 
     def SetAlgConfig(self, algConfig: str) -> int:
+        """The algorithm, in at most 128 bytes. It has no effect on these chips."""
         encoded(algConfig, "algConfig")
         return _SUCCESS
 
@@ -91,6 +82,7 @@ class Mc2CcTilingConfig:
         return _SUCCESS
 
     def SetSkipBufferWindowCopy(self, skipBufferWindowCopy: int) -> int:
+        """Only 0 is emulated: data passes through the shared window."""
         if as_int(skipBufferWindowCopy, "skipBufferWindowCopy"):
             raise unsupported("SetSkipBufferWindowCopy's shared window", "Pass 0.")
         return _SUCCESS
@@ -102,10 +94,12 @@ class Mc2CcTilingConfig:
         self._is_silent = bool(debugMode)
         return _SUCCESS
 
-    def SetReduceType(self, *values: Any) -> int:
+    def SetReduceType(self, reduceType: int = 0, dstDataType: int = 0, srcDataType: int = 0) -> int:
+        """Raises an `InputError`: the A2 takes the operation from the collective."""
         raise unsupported("SetReduceType, which the A2 lacks,", "Pass the op to the collective.")
 
     def SetStepSize(self, stepSize: int) -> int:
+        """Raises an `InputError`: the A2 lacks this setting."""
         raise unsupported("SetStepSize, which the A2 lacks,", "Drop it.")
 
     def GetTiling(self, tiling: Mc2InitTiling | Mc2CcTiling) -> int:
@@ -131,9 +125,6 @@ class Mc2CcTilingConfig:
         tiling.skipLocalRankCopy = np.uint16(self._skips_local_copy)
         tiling.groupName[:] = np.frombuffer(self._group.ljust(NAME_BYTES, b"\0"), np.uint8)
         return _SUCCESS
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("Mc2CcTilingConfig", name)
 
 
 def encoded(text: str, name: str) -> bytes:

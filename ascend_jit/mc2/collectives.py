@@ -7,9 +7,9 @@ from ascend_jit.ascendc.tensor import GlobalTensor
 from ascend_jit.base import dtypes
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line
 from ascend_jit.machine.memory import Buffer, GmAddress
-from ascend_jit.base.regions import Region
 from ascend_jit.mc2.enums import HcclCMDType, HcclReduceOp, as_member
 
 ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL_V, ALL_TO_ALL = HcclCMDType
@@ -100,9 +100,9 @@ def side_at(
     address: GmAddress, dtype: DType, offsets: Sequence[int], counts: Sequence[int]
 ) -> Side:
     """Offsets and counts are in elements."""
-    start = address._buffer.start + address._offset
+    start = address.buffer.start + address.offset
     return Side(
-        address._buffer,
+        address.buffer,
         [start + offset * dtype.size for offset in offsets],
         [count * dtype.size for count in counts],
     )

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from ascend_jit.ascendc.pointer import pointer_to
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError
+from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import placed
+from ascend_jit.checking.bounds import describe_overrun, require_writable
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
-from ascend_jit.base.regions import Region
+from ascend_jit.machine.memory import pointer_to
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import overwrites_its_input
 
@@ -23,12 +22,12 @@ _BARRIER = (
 def check_buffers(launch: Launch, collective: Collective, rank: int) -> None:
     """The checks that a Prepare's arguments alone decide."""
     call, dtype = collective.call, collective.dtype
-    collective.recv.buffer.require_writable(call)
+    require_writable(collective.recv.buffer, call)
     for verb, side in (("send", collective.send), ("receive", collective.recv)):
         blocks = side.blocks(0) + side.blocks(collective.repeat - 1)
         span = Region.spanning(min(blocks), max(blocks, key=lambda b: b.end)) if blocks else None
         if span and not side.buffer.holds(span):
-            overrun = pointer_to(side.buffer, dtype).describe_overrun(span)
+            overrun = describe_overrun(pointer_to(side.buffer, dtype), span)
             raise KernelError(
                 "out-of-bounds",
                 f"{collective.describe()} over {len(side.sizes)} ranks, to {verb}, {overrun}. "
@@ -46,7 +45,7 @@ def check_element_type(launch: Launch, collective: Collective, writes: Sequence[
     """A reduction in another type than the data's gives garbage. A copy only moves bytes."""
     buffer, dtype = collective.send.buffer, collective.dtype
     held = writes[-1].dtype.dtype if writes else buffer.array.dtype
-    if collective.op is not None and held != dtype.dtype and held.kind != "u":
+    if held != dtype.dtype and held.kind != "u":
         launch.warn_once(
             "reinterpreted-array",
             f"{collective.call} reduces `{buffer.name}` as {dtype}, and it holds {held}. Pass the "
@@ -61,22 +60,6 @@ def report_overflow(launch: Launch, rank: str, collective: Collective, turn: int
         "which the ranks add, and became infinite. Scale the inputs, or reduce a wider type.",
         placed(rank, collective.line),
     )
-
-
-def first_unwritten(region: Region, writes: Sequence[Access]) -> int | None:
-    """The lowest address in a gapless region that none of `writes` covers."""
-    regions = {write.region for write in writes}
-    runs = [np.arange(r.start, r.end, r.pitch) if r.has_gaps else [r.start] for r in regions]
-    widths = [r.width if r.has_gaps else r.end - r.start for r in regions]
-    # Two empty runs mark the region's ends, so that gaps there show like any other.
-    starts = np.concatenate([*runs, [region.start, region.end]])
-    ends = starts + np.repeat([*widths, 0], [*map(len, runs), 2])
-    order = np.argsort(starts, kind="stable")
-    reached = np.maximum.accumulate(ends[order])[:-1]
-    gaps = reached[
-        (reached < starts[order][1:]) & (region.start <= reached) & (reached < region.end)
-    ]
-    return int(gaps[0]) if gaps.size else None
 
 
 def report_unwritten(collective: Collective, label: str, address: int) -> None:

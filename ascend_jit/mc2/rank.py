@@ -1,19 +1,19 @@
 """An operator's launch on one chip, and what its kernel can ask about it."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ascend_jit.ascendc.kernel import direct_launch
+from ascend_jit.base.calls import UInt32, UInt64
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
+from ascend_jit.base.regions import Region
 from ascend_jit.chips import Chip
 from ascend_jit.host import TCubeTiling, TilingData
-from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.launch import Launch, Mode
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.launch import Launch, Program
 from ascend_jit.machine.memory import Buffer, GmAddress
-from ascend_jit.mc2.hazards import first_unwritten
 from ascend_jit.mc2.server import Server
 
 
@@ -33,14 +33,13 @@ class OperatorLaunch(Launch):
     def __init__(
         self,
         tiled: Tiled,
-        mode: Mode,
-        body: Callable[[Core], None],
+        program: Program,
         beside: Launch | None,
         chip: Chip,
         rank: str,
     ) -> None:
-        super().__init__(tiled.block_dim, mode, body, beside)
-        self.tiled, self.chip, self.rank = tiled, chip, rank
+        super().__init__(program, tiled.block_dim, chip, beside)
+        self.tiled, self.rank = tiled, rank
         self.servers: list[Server] = []  # one for each communicator
         self.results: list[Buffer] = []  # the outputs that are not inputs too
         self.tiling_type: Any = None  # from REGISTER_TILING_DEFAULT
@@ -68,8 +67,8 @@ class OperatorLaunch(Launch):
         skips_a_block = any(c.skipped is not None and c.recv.buffer is buffer for c in posted)
         if skips_a_block or not buffer.array.size:
             return
-        address = first_unwritten(buffer.region, self.ledger.writes_within(buffer.region))
-        if address is not None:
+        row = buffer.array.itemsize * (buffer.array.shape or (1,))[-1]
+        if address := self.log.first_gap(Region(buffer.start, buffer.end, row, row)):
             index = (address - buffer.start) // buffer.array.itemsize
             place = [int(i) for i in np.unravel_index(index, buffer.array.shape)]
             self.warn_once(
@@ -80,7 +79,7 @@ class OperatorLaunch(Launch):
             )
 
 
-def GetHcclContext(index: int = 0) -> Any:
+def GetHcclContext(index: UInt32 = 0) -> Any:
     """`GetHcclContext<index>()`: the communicator that HcclGroup names first (0) or second (1)."""
     launch = current_core().launch
     if not (isinstance(launch, OperatorLaunch) and launch.servers):
@@ -106,7 +105,8 @@ def operator_launch(call: str) -> OperatorLaunch:
     return launch
 
 
-def TILING_KEY_IS(key: int) -> bool:
+def TILING_KEY_IS(key: UInt64) -> bool:
+    """Whether the tiling function chose this key with `SetTilingKey`."""
     return operator_launch("TILING_KEY_IS").tiled.key == as_int(key, "key")
 
 
@@ -123,6 +123,7 @@ def GET_TILING_DATA(tiling: Any) -> Any:
 
 
 def GET_TILING_DATA_WITH_STRUCT(struct: Any, tiling: Any) -> Any:
+    """The same as another `struct`, a subclass of TilingData, which reads the same bytes."""
     if not (isinstance(struct, type) and issubclass(struct, TilingData | TCubeTiling)):
         raise InputError(
             "bad-argument",
@@ -138,4 +139,4 @@ def bytes_at(tiling: Any) -> bytes:
         return bytes(tiling)
     if not isinstance(tiling, GmAddress):
         raise KernelError("bad-address", f"{shorten(tiling)} is no tiling data. Pass the kernel's.")
-    return tiling._buffer.array.reshape(-1).view(np.uint8)[tiling._offset :].tobytes()
+    return tiling.buffer.array.reshape(-1).view(np.uint8)[tiling.offset :].tobytes()

@@ -9,17 +9,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_jit.ascendc import access
-from ascend_jit.ascendc.pointer import pointer_to
 from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.enums import GM, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.source_lines import Line, current_line, placed
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import Line, line_at, placed
+from ascend_jit.checking.races import SelfJudging
 from ascend_jit.machine.cores import Core
+from ascend_jit.machine.jitted.records import READ, READS, WRITE, WRITES
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
-from ascend_jit.machine.memory import Buffer
-from ascend_jit.machine.ordering import Actor, Clock
-from ascend_jit.base.regions import Region
+from ascend_jit.machine.memory import Buffer, pointer_to
+from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
+from ascend_jit.machine.ordering import Clock
 from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn
@@ -47,7 +49,8 @@ class Communicator:
             handle, turn, _, _ = first.opened[self.turns_done]
             if not any(server.is_silent for server in self.servers):
                 posted = [server.posted[handle] for server in self.servers]
-                for rank in run_turn(first.launch.queue, posted, turn)[:1]:
+                first.launch.log.drain()
+                for rank in run_turn(posted, turn)[:1]:
                     server = self.servers[rank]
                     hazards.report_overflow(server.launch, server.name, posted[rank], turn)
             self.turns_done += 1
@@ -60,14 +63,14 @@ class OpenTurn(NamedTuple):
     clock: Clock  # what a core learns by waiting for it
 
 
-class Server(Actor):
+class Server(SelfJudging):
     """A rank's AI CPU. Its time counts the turns that it has opened."""
 
     def __init__(
         self, communicator: Communicator, launch: Launch, rank: str, outputs: Collection[Buffer]
     ) -> None:
         super().__init__(rank)
-        self.judge = self._judge
+        launch.log.ledger.actors[self.key] = self
         self.communicator, self.launch = communicator, launch
         self.rank_id = len(communicator.servers)
         communicator.servers.append(self)
@@ -116,7 +119,7 @@ class Server(Actor):
 
     def close(self) -> None:
         """The posting core has reached Finalize, so no more turns will come."""
-        self._closing = placed(self.name.lower(), current_line())
+        self._closing = placed(self.name.lower(), line_at(self.launch.locate()))
         handle, turn = self._next
         if handle < len(self.posted):
             collective = self.posted[handle]
@@ -145,7 +148,7 @@ class Server(Actor):
             "default, must call InitV2 and Finalize on every path.",
         )
 
-    def holdup(self, handle: int, turn: int) -> str:
+    def delay(self, handle: int, turn: int) -> str:
         """Why a turn is not done."""
         late = [
             server
@@ -166,46 +169,52 @@ class Server(Actor):
 
     def release(self) -> None:
         """Drop the cycles that would keep the ranks' arrays alive."""
-        self.posted, self._outputs, self.judge = [], (), None
+        self.posted, self._outputs = [], ()
 
     def _open(self, core: Core, handle: int, turn: int) -> None:
         launch, collective = self.launch, self.posted[handle]
-        send, recv, dtype = collective.send, collective.recv, collective.dtype
+        send, recv = collective.send, collective.recv
         label, clock = f"{collective.call}'s turn {turn}", self._commits[handle][turn]
-        self.learn(clock)
-        sent = send.blocks(turn, collective.skipped)
-        for block in sent:
-            launch.ledger.read(self, send.buffer, dtype, block, label)
+        sent, received = (side.blocks(turn, collective.skipped) for side in (send, recv))
+
+        def issue(buffer: Buffer, blocks: list[Region], mode: int) -> None:
+            dtype, start = collective.dtype, buffer.start
+            spans = [Span(TARGET, mode, GM, dtype, block.moved(-start)) for block in blocks]
+            operation = Operation(label, Kind.COLLECTIVE, Pipe.PIPE_S, spans)
+            core.issue(operation, pointer_to(buffer, dtype), actor=self)
+            launch.log.check()
+
+        launch.log.teach(self, clock)
+        issue(send.buffer, sent, READ)
         for block in sent:
             self._require_written(collective, block, label)
-        for block in recv.blocks(turn, collective.skipped):
+        for block in received:
             self._require_unread(recv.buffer, block, label)
-            access.note_write(launch, self, pointer_to(recv.buffer, dtype), block, label)
-        self.opened.append(OpenTurn(handle, turn, clock[core], self.publish()))
+        issue(recv.buffer, received, WRITE)
+        self.opened.append(OpenTurn(handle, turn, clock[core.key], self.publish()))
 
     def _require_written(self, collective: Collective, block: Region, label: str) -> None:
-        buffer, writes = collective.send.buffer, self.launch.ledger.writes_to(block)
-        if buffer.is_workspace or buffer in self._outputs:
-            address = hazards.first_unwritten(block, writes)
-            if address is not None:
-                self.launch.scheduler.pause()  # if another core writes it, the race names that one
-                hazards.report_unwritten(collective, label, address)
-        hazards.check_element_type(self.launch, collective, writes)
+        buffer, log = collective.send.buffer, self.launch.log
+        if (buffer.is_workspace or buffer in self._outputs) and (address := log.first_gap(block)):
+            self.launch.scheduler.pause()  # if another core writes it, the race names that one
+            hazards.report_unwritten(collective, label, address)
+        if collective.op is not None:
+            hazards.check_element_type(self.launch, collective, log.accesses(block, WRITES))
 
     def _require_unread(self, buffer: Buffer, block: Region, label: str) -> None:
         """A core that reads an output before anything is in it has come too early."""
-        ledger = self.launch.ledger
-        if buffer in self._outputs and not ledger.writes_to(block):
-            for read in ledger.reads_of(block):
+        log = self.launch.log
+        if buffer in self._outputs and not log.accesses(block, WRITES):
+            for read in log.accesses(block, READS):
                 if read.actor is not self:
-                    element = read.element(block.first_shared(read.region) or block.start)
+                    element = read.shared_element(block)
                     fail(
                         "missing-wait",
                         f"{read.describe()} reads {element} before {label} receives it. Call "
                         "Commit and Wait first.",
                     )
 
-    def _judge(self, later: Access, verb: str, earlier: Access, its_verb: str, where: str) -> None:
+    def judge(self, later: Access, verb: str, earlier: Access, its_verb: str, where: str) -> None:
         if later.actor is self:
             hazards.report_race(earlier.describe(), its_verb, later, verb == "reads", where, False)
             return

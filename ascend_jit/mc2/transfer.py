@@ -9,7 +9,6 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, bfloat16, float16
 from ascend_jit.engine import threads
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN, TYPE_CODES
-from ascend_jit.machine.queue import CubeQueue
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, Collective, Side
 from ascend_jit.mc2.enums import HcclReduceOp
 
@@ -23,15 +22,9 @@ _MERGES = {
 }
 
 
-def run_turn(queue: CubeQueue, posted: Sequence[Collective], turn: int) -> list[int]:
+def run_turn(posted: Sequence[Collective], turn: int) -> list[int]:
     """Carry out a turn that every rank has posted. Returns the ranks whose sums overflowed."""
-    moved = 0
-    for collective in posted:
-        for block in collective.send.blocks(turn):
-            queue.before_read(block)
-        for block in collective.recv.blocks(turn):
-            queue.before_write(block)
-            moved += block.width
+    moved = sum(block.width for collective in posted for block in collective.recv.blocks(turn))
     first, ranks = posted[0], range(len(posted))
     sent = [_sent_blocks(collective, rank, turn) for rank, collective in enumerate(posted)]
     steps: list[tuple[int, _Step]] = []  # each with the rank that it serves
@@ -61,8 +54,8 @@ def overwrites_its_input(collective: Collective, rank: int, turn: int) -> bool:
 
 
 def _bytes(side: Side, peer: int, turn: int) -> Array:
-    start, size = side.block(peer, turn).start, side.sizes[peer]
-    return side.buffer.view(start, (size,), (1,), np.uint8) if size else np.empty(0, np.uint8)
+    is_empty = not side.sizes[peer]
+    return np.empty(0, np.uint8) if is_empty else side.buffer.bytes_of(side.block(peer, turn))[0]
 
 
 def _sent_blocks(collective: Collective, rank: int, turn: int) -> list[Array]:

@@ -25,6 +25,9 @@ def batch_matmul(
     `a` and `b` are 3-D. If their batch sizes differ, one must divide the other, and neighbouring
     products share a matrix, as with `np.repeat`. A bias of (N,) serves every product, and one of
     (batch, N) has a row for each.
+
+    `out_dtype`, `trans_a`, `trans_b` and `soc` are as in `matmul`. A chip has no batch of int4, nor
+    with a quantised result.
     """
     left, right = as_array(a, "a"), as_array(b, "b")
     rows = None if bias is None else as_array(bias, "bias")
@@ -38,13 +41,8 @@ def batch_matmul(
         )
     problem = problem_of(left[0], right[0], rows, out_dtype, trans_a, trans_b, soc)
     n = problem.n
-    if rows is not None and rows.shape not in (
-        (n,),
-        (1, n),
-        (1, 1, n),
-        (products, n),
-        (products, 1, n),
-    ):
+    bias_shapes = (n,), (1, n), (1, 1, n), (products, n), (products, 1, n)
+    if rows is not None and rows.shape not in bias_shapes:
         raise InputError(
             "bad-shape", f"bias has shape {rows.shape}; give ({n},) or ({products}, {n})."
         )

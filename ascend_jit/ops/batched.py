@@ -12,6 +12,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import is_quantised
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.matmul_api.batch_rules import l1_bytes, roomiest_mode
@@ -62,7 +63,7 @@ def plan_batch(
         size * _matrices(per_core, batch, products)
         for size, batch in zip(sizes, batches, strict=True)
     )
-    mode = roomiest_mode(held + bias_bytes, sum(sizes) + bias_bytes)
+    mode = roomiest_mode(held + bias_bytes, sum(sizes) + bias_bytes, find_chip(problem.soc))
     reuses_bias = shares_bias and mode is not ac.BatchMode.SINGLE_LARGE_THAN_L1
     config = replace(
         ac.GetNormalConfig(intrinsicsLimit=True, bmmMode=mode), isBiasBatch=not reuses_bias
@@ -115,5 +116,7 @@ def run_batched(plan: BatchPlan, a: Array, b: Array, bias: Array | None = None) 
         rows = bias.reshape(-1, plan.op.problem.n)
         bias = np.ascontiguousarray(np.broadcast_to(rows, (plan.products, rows.shape[1])))
     c = np.empty((plan.products, *plan.op.c.shape), plan.op.c.dtype.dtype)
-    _batch_kernel[plan.cores](a, b, bias, c, WORKSPACE, plan)
+    _batch_kernel.launcher(plan.cores, find_chip(plan.op.problem.soc))(
+        a, b, bias, c, WORKSPACE, plan
+    )
     return c

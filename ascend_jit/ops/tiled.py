@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc.system import CHIP
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, accumulator_of, as_dtype, int4
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Stored
 from ascend_jit.base.packing import pack_int4
-from ascend_jit.chips import find_chip
+from ascend_jit.chips import DEFAULT_CHIP, find_chip
 from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, check_tiling
 from ascend_jit.ops.numerics import PLAIN, Numerics
 
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
-WORKSPACE = np.empty(CHIP.sys_workspace_bytes, np.uint8)  # shared, since GM operands leave it alone
+WORKSPACE = np.empty(
+    DEFAULT_CHIP.sys_workspace_bytes, np.uint8
+)  # shared, since GM operands leave it alone
 
 
 class Operator(NamedTuple):
@@ -155,9 +156,9 @@ def run_tiled(
     c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(op.c.shape, op.c.dtype.dtype)
     arguments = a, b, bias, quant, c, WORKSPACE, tiling, op, numerics.hf32
     if is_mix(problem, tiling):
-        _MIX[ceil_div(tiling.usedCoreNum, 2)](*arguments)
+        _MIX.launcher(ceil_div(tiling.usedCoreNum, 2), find_chip(problem.soc))(*arguments)
     else:
-        _CUBE_ONLY[tiling.usedCoreNum](*arguments)
+        _CUBE_ONLY.launcher(tiling.usedCoreNum, find_chip(problem.soc))(*arguments)
     return _with_padding_rows(c, op.c) if op.c.format == "NZ" and problem.m % FRACTAL else c
 
 

@@ -1,4 +1,4 @@
-"""`@asc.jit` and `kernel[blocks](...)`: the options, the cores, and the arguments' journey."""
+"""`@asc.jit` and `kernel[blocks](...)`: the options, the cores, and how arguments reach them."""
 
 import functools
 import re
@@ -11,6 +11,7 @@ from ascend_jit import ascendc as ac
 from ascend_jit.base.arrays import as_array, dense, is_torch
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.chips import find_chip
 from ascend_jit.host.structs import field_key
 from ascend_jit.pyasc import memory
 from ascend_jit.pyasc.dtypes import DataType, of_numpy
@@ -18,11 +19,11 @@ from ascend_jit.pyasc.enums import name_in
 from ascend_jit.pyasc.errors import BadOption, BadType
 from ascend_jit.pyasc.function import JitFunction
 from ascend_jit.pyasc.matmul import Matmul
-from ascend_jit.pyasc.platform import KernelType
+from ascend_jit.pyasc.platform import KernelType, get_soc_version
 from ascend_jit.pyasc.reach import registers_matmul
 from ascend_jit.pyasc.scalars import Scalar, runtime
 from ascend_jit.pyasc.tilers import MultiCoreMatmulTiling
-from ascend_jit.pyasc.tiling import NAMES, TCubeTiling
+from ascend_jit.pyasc.tiling import NAMES, TCubeTiling, unwrapped, wrapped
 
 _OPTIONS = {
     *("matmul_cube_only", "kernel_type"),
@@ -39,7 +40,7 @@ _SPELLINGS = {
 } | {"registmatmulobj": "register_matmul"}
 
 
-class Kernel(JitFunction):
+class JitKernel(JitFunction):
     """A function marked `@asc.jit`. Launch it as `name[blocks]` or `name[blocks, stream]`."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
@@ -83,7 +84,7 @@ class Kernel(JitFunction):
             self.run(constants | {k: _on_core(v, dtypes.get(k)) for k, v in own.items()})
 
         try:
-            decorate(body)[blocks](**sent | copies)
+            decorate(body).launcher(blocks, find_chip(get_soc_version().value))(**sent | copies)
         except KernelError as error:
             _add_spellings(error)
             raise
@@ -96,7 +97,7 @@ class Kernel(JitFunction):
 
 def jit(fn: Any = None, **options: Any) -> Any:
     """Mark a kernel, or a function that kernels call: `@asc.jit` or `@asc.jit(**options)`."""
-    decorate = functools.partial(Kernel, options=_checked(options))
+    decorate = functools.partial(JitKernel, options=_checked(options))
     return decorate if fn is None else decorate(fn)
 
 
@@ -124,7 +125,7 @@ def _to_device(name: str, value: Any) -> Any:
     if isinstance(value, np.ndarray) or is_torch(value):
         return as_array(value, name)
     if isinstance(value, TCubeTiling):
-        return value._emulated  # of which each core gets a copy
+        return unwrapped(value)  # of which each core gets a copy
     if isinstance(value, int) and not isinstance(value, bool):
         value = int(value)  # it may be an enumeration's member
     scalar = runtime(value, f"The argument `{name}`")
@@ -140,7 +141,7 @@ def _to_device(name: str, value: Any) -> Any:
 def _on_core(value: Any, dtype: DataType | None) -> Any:
     if dtype is not None:
         return memory.GlobalAddress(value, dtype)
-    return TCubeTiling._around(value) if isinstance(value, ac.TCubeTiling) else value
+    return wrapped(value) if isinstance(value, ac.TCubeTiling) else value
 
 
 def _add_spellings(error: KernelError) -> None:

@@ -10,14 +10,14 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import products_of
 from ascend_jit.regress.mismatch import explain, map_of
-from ascend_jit.regress.plan import Plan
+from ascend_jit.regress.plan import CasePlan
 from ascend_jit.verify.compare import Comparison, compare
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.screen import is_clearly_right
 
 
 def check(
-    case: Case, plan: Plan, inputs: list[Array], result: Array, golden: Array | None
+    case: Case, plan: CasePlan, inputs: list[Array], result: Array, golden: Array | None
 ) -> Comparison | None:
     """The mismatches, if there are any."""
     is_drawn = not case.files and golden is None
@@ -29,9 +29,7 @@ def check(
         if may_screen and is_clearly_right(plan.problem, own, c, plan.k_share, is_uniform):
             continue
         wanted = golden if golden is None or case.batches is None else golden[index]
-        one = compare(
-            plan.problem, own, c, wanted, case.rule, plan.k_share, _unheard, plan.numerics
-        )
+        one = compare(plan.problem, own, c, wanted, case.rule, plan.k_share, numerics=plan.numerics)
         total = merged(total, one, index)
     return total
 
@@ -76,7 +74,3 @@ def hash_of(arrays: list[Array]) -> str:
     for array in arrays:
         digest.update(np.ascontiguousarray(array).view(np.uint8).data)
     return digest.hexdigest()[:16]
-
-
-def _unheard(multiply_adds: int) -> None:
-    pass

@@ -42,7 +42,7 @@ def roles_of(target: Any) -> set[str]:
     return set(map(role_of, inspect.signature(target).parameters))
 
 
-def offer(problem: Problem, inputs: list[Array], **others: Any) -> dict[str, Any]:
+def named_values(problem: Problem, inputs: list[Array], **others: Any) -> dict[str, Any]:
     """The values that user code may name. It gets copies, so it cannot spoil the check."""
     a, b, *bias = (array.copy() for array in inputs)
     named = {"a": a, "b": b, "bias": bias[0][..., 0, :] if bias else None, "problem": problem}
@@ -63,10 +63,10 @@ def launched(
     workspace = np.zeros(find_chip(values["soc"]).sys_workspace_bytes, np.uint8)
     values = values | {"c": c, "workspace": workspace, "tiling": tiling}
     if isinstance(target, Kernel):
-        mode = target._mode
+        mode = target.mode
         cores_in_block = mode.cubes if mode.cube_only else mode.vectors
         blocks = ceil_div(tiling.usedCoreNum, cores_in_block) if block_dim is None else block_dim
-        call(target[blocks], target, values)
+        call(target.launcher(blocks, find_chip(values["soc"])), target, values)
         return c
     returned = call(target, target, values | {"blockdim": block_dim or tiling.usedCoreNum})
     if returned is None:

@@ -12,7 +12,7 @@ from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, Case
+from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, ModelInput
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options
 
 _read_fields = itemgetter(*TILING_FIELDS)
@@ -20,11 +20,12 @@ _ORDER = TILING_FIELDS.index("iterateOrder")
 _K_STEPS = slice(TILING_FIELDS.index("stepKa"), _ORDER)
 _FLAGS = slice(_ORDER + 1, None)
 _LONGEST_SIDE = 2**20  # of a block, a step or a depth: far past any buffer, and safe to multiply
+_LEAST = np.array([int(name != "iterateOrder") for name in TILING_FIELDS])
 _MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2])
 
 
 @functools.lru_cache(maxsize=1024)
-def case_of(problem: Problem, template: str, options: Options) -> Case:
+def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
     p, o, chip = problem, options, find_chip(problem.soc)
     dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
     a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
@@ -38,7 +39,7 @@ def case_of(problem: Problem, template: str, options: Options) -> Case:
         converted = min(dtype.bytes_in(rows * p.k), 2**62)
     c_pitches = {"ND": p.n, "NZ": 0, "ND_ALIGN": round_up(p.n, BLOCK_BYTES // out.size)}
     band, direction = o.swizzle or (0, 0)
-    return Case(
+    return ModelInput(
         m=p.m,
         n=p.n,
         k=p.k,
@@ -115,11 +116,11 @@ def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
     usable = np.array(rows, np.int64, order="C")
     if template == NORM:  # it reads no steps along K, and hand-written tilings leave them out
         usable[:, _K_STEPS] = 1
+    if not ((usable < _LEAST) | (usable > _MOST)).any():
+        return usable
     usable[:, _FLAGS] += usable[:, _FLAGS] == 0
-    is_bad = (usable < 1) | (usable > _MOST)
-    is_bad[:, _ORDER] = usable[:, _ORDER] >> 1 != 0
-    if is_bad.any():
-        index = int(is_bad.any(axis=1).argmax())
+    if (is_bad := ((usable < _LEAST) | (usable > _MOST)).any(axis=1)).any():
+        index = int(is_bad.argmax())
         which = "The tiling" if len(usable) == 1 else f"Candidate {index}"
         require_usable(dict(zip(TILING_FIELDS, usable[index].tolist(), strict=True)), which)
     return usable
@@ -127,7 +128,7 @@ def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
 
 def require_usable(fields: dict[str, int], which: str = "The tiling") -> None:
     for name, value in fields.items():
-        least, most = int(name != "iterateOrder"), _MOST[TILING_FIELDS.index(name)]
+        least, most = (bounds[TILING_FIELDS.index(name)] for bounds in (_LEAST, _MOST))
         if not least <= value <= most:
             raise InputError(
                 "bad-field-value",

@@ -18,7 +18,7 @@ from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Floats, new_she
 from ascend_jit.timing.notes import broken_rules, idle_options
 from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, require_known
 from ascend_jit.timing.overlap import overlapped
-from ascend_jit.timing.reading import Launch, read_estimate
+from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import library_choice, run_model
 
@@ -38,6 +38,9 @@ def estimate(
 
     `template` is "norm", "mdl" or "basic_api", a kernel that drives the pipes itself. The fields of
     `Options` may also be given as keywords. A tiling that breaks a rule is timed, with a note.
+
+    `options` may be text, as for `Options.parse`. `calibration` is a `Calibration` or its file; the
+    default is the file in ASCEND_JIT_CALIBRATION, or else the built-in one.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     options, fitted = as_options(options, more_options), as_calibration(calibration)
@@ -74,7 +77,7 @@ def _estimate(
         notes = [f"The tiling breaks a rule of TCubeTiling. {broken}" for broken in violations]
     notes += idle_options(problem, tiling, template, options)
     (total,) = run_model(case_of(problem, template, options), rows, fit.record, sheet)
-    launch = Launch(problem, tiling, template, options)
+    launch = TimedLaunch(problem, tiling, template, options)
     return read_estimate(sheet, total, [launch], fit, notes, violations, is_library)
 
 
@@ -103,6 +106,8 @@ def score(
 
     `candidates` is an integer array with a column for each of `TILING_FIELDS`, or a list of
     tilings. Whether they are legal is not checked.
+
+    The other parameters are those of `estimate`, without an overlap.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
     options = as_options(options, more_options)

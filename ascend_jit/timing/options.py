@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from typing import Any, Self
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import INT32_MAX, as_flag, as_int
+from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
 
 TEMPLATES = ("norm", "mdl", "basic_api")
 CACHES = ("cold", "warm", "event_loop")
@@ -30,30 +30,58 @@ class Overlap:
     def __post_init__(self) -> None:
         values = vars(self)
         values["operator"] = choice(self.operator, "operator", OPERATORS)
-        values["ranks"] = _count(self.ranks, "ranks", 64, least=2)
+        values["ranks"] = as_bounded(self.ranks, "ranks", 2, 64)
         if isinstance(self.cut, list | tuple):
-            _count(len(self.cut), "The number of turns in cut", _MOST_TURNS)
-            values["cut"] = tuple(_count(rows, "A turn of cut") for rows in self.cut)
+            as_bounded(len(self.cut), "The number of turns in cut", 1, _MOST_TURNS)
+            values["cut"] = tuple(as_bounded(n, "A turn of cut", 1, INT32_MAX) for n in self.cut)
         elif self.cut is not None:
-            values["cut"] = _count(self.cut, "cut", _MOST_TURNS)
+            values["cut"] = as_bounded(self.cut, "cut", 1, _MOST_TURNS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The strategies that change a kernel's time but not its result."""
+    """The strategies that change a kernel's time but not its result.
 
-    mix: bool = False  # implied by more cores than the chip has cubes
+    mix                 a MIX kernel; implied by more cores than the chip has cubes
+    constant_tiling     the tiling is fixed at compile time
+    unit_flag           the cube and the fixpipe overlap; by default only in Norm
+
+    The order of the shares. With more shares than cores, they are always dealt in turn:
+    round_robin         the shares are dealt to the cores in turn, along M first
+    swizzle             the band's size, and 0 for bands of rows or 1 for bands of columns
+    l2_split_m          all cores finish one of so many parts of M before the next
+    l2_tiles_diagonal   they are dealt along diagonals, in bands that fit L2
+    split_k             cores share K; implied by a singleCoreK below K
+
+    Loads:
+    k_reorder           each core starts K at another chunk
+    mte2_preload_m, _n  the next blocks of A, or of B, are loaded early
+    block_preload       the next tile's first blocks are loaded early
+    a_resident          a share of A stays in L1
+    ibshare_a, _b       two vector cores share that operand in L1
+    nbuffer33           up to 3 x 3 blocks of A stay in L1
+
+    Work on the vector cores:
+    vector_nd2nz        they make NZ of the inputs declared so, or else of unaligned ones
+    vector_epilogue     they pass over C
+
+    batch               products, which are dealt to all of the chip's cores
+    broadcast           "a" or "b": every product has that one matrix
+    overlap             the communication of an MC2 operator
+    cache               L2 at the start: "cold"; "warm", as a repeated launch leaves it; or
+                        "event_loop", which takes turns with six copies of B
+    """
+
+    mix: bool = False
     constant_tiling: bool = False
-    unit_flag: bool | None = None  # by default on in Norm, and off elsewhere
+    unit_flag: bool | None = None
 
-    # The order of the shares. With more shares than cores, they are always dealt in turn.
     round_robin: bool = False
-    swizzle: tuple[int, int] | None = None  # the band's size; 0 for bands of rows, 1 of columns
-    l2_split_m: int = 1  # all cores finish one part of M before the next
+    swizzle: tuple[int, int] | None = None
+    l2_split_m: int = 1
     l2_tiles_diagonal: bool = False
-    split_k: bool = False  # implied by a singleCoreK below K
+    split_k: bool = False
 
-    # Loads.
     k_reorder: bool = False
     mte2_preload_m: bool = False
     mte2_preload_n: bool = False
@@ -63,15 +91,12 @@ class Options:
     ibshare_b: bool = False
     nbuffer33: bool = False
 
-    # Work on the vector cores.
-    vector_nd2nz: bool = False  # they make NZ of the inputs declared so, or else unaligned ones
+    vector_nd2nz: bool = False
     vector_epilogue: bool = False
 
-    batch: int = 1  # products, which are dealt to all of the chip's cores
-    broadcast: str | None = None  # "a" or "b": every product has that one matrix
+    batch: int = 1
+    broadcast: str | None = None
     overlap: Overlap | None = None
-    # L2 at the start: "cold"; "warm", as a repeated launch leaves it; or "event_loop", which
-    # takes turns with six copies of B.
     cache: str = "cold"
 
     def __post_init__(self) -> None:
@@ -85,8 +110,8 @@ class Options:
             values["swizzle"] = _as_swizzle(self.swizzle)
         if self.broadcast is not None:
             values["broadcast"] = choice(self.broadcast, "broadcast", ("a", "b"))
-        values["l2_split_m"] = _count(self.l2_split_m, "l2_split_m")
-        values["batch"] = _count(self.batch, "batch")
+        values["l2_split_m"] = as_bounded(self.l2_split_m, "l2_split_m", 1, INT32_MAX)
+        values["batch"] = as_bounded(self.batch, "batch", 1, INT32_MAX)
         values["cache"] = choice(self.cache, "cache", CACHES)
         if not isinstance(self.overlap, Overlap | None):
             raise _bad(f"overlap is {shorten(self.overlap)}; give a timing.Overlap.")
@@ -100,6 +125,7 @@ class Options:
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
+        """Options from a mapping of their fields. An unknown name is told its nearest."""
         require_known(given)
         for name, value in given.items():
             if value is True and name not in (*_FLAGS, "unit_flag"):
@@ -120,6 +146,12 @@ class Options:
 _DEFAULTS = {field.name: field.default for field in fields(Options)}
 _FLAGS = [field.name for field in fields(Options) if field.type is bool]
 _WORDS = {"true": True, "on": True, "false": False, "off": False}
+
+
+def batched(options: Options, batches: tuple[int, int]) -> Options:
+    """`options` for so many matrices of A and of B. A lone matrix is broadcast."""
+    single = [name for name, size in zip("ab", batches, strict=True) if size == 1]
+    return replace(options, batch=max(batches), broadcast=min(single, default=None))
 
 
 def parse_items(text: str) -> dict[str, Any]:
@@ -151,19 +183,13 @@ def choice(value: Any, name: str, allowed: tuple[str, ...]) -> str:
     raise _bad(f"{name} is {shorten(value)}; use {', '.join(allowed[:-1])} or {allowed[-1]}.")
 
 
-def _count(value: Any, name: str, most: int = INT32_MAX, least: int = 1) -> int:
-    count = int(as_int(value, name))
-    if not least <= count <= most:
-        raise _bad(f"{name} is {shorten(count)}; use {least} to {most}.")
-    return count
-
-
 def _as_swizzle(value: Any) -> tuple[int, int]:
     if isinstance(value, str) and (match := re.fullmatch(r"([0-9]{1,9})[x*\u00d7]([01])", value)):
         value = int(match[1]), int(match[2])
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise _bad(f"swizzle is {shorten(value)}; give the band's size and 0 or 1, as in 3x1.")
-    return _count(value[0], "The swizzle's size"), _count(value[1], "Its direction", 1, least=0)
+    size = as_bounded(value[0], "The swizzle's size", 1, INT32_MAX)
+    return size, as_bounded(value[1], "Its direction", 0, 1)
 
 
 def _bad(message: str) -> InputError:

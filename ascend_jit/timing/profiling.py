@@ -16,9 +16,9 @@ from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
 from ascend_jit.timing.cases import case_of, fields_of, usable_rows
-from ascend_jit.timing.model.records import MAX_CORES, Case, new_sheet
+from ascend_jit.timing.model.records import MAX_CORES, ModelInput, new_sheet
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options, choice
-from ascend_jit.timing.reading import Launch, read_estimate
+from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import run_model
 
@@ -36,7 +36,7 @@ class Use(NamedTuple):
     is_split: bool  # its products cover only part of K
 
 
-class Product(NamedTuple):
+class ProfiledProduct(NamedTuple):
     """One pass of a Matmul over a share."""
 
     use: Use
@@ -59,6 +59,7 @@ class Profile:
 
     @property
     def total_us(self) -> float:
+        """The sum of the launches' predicted times, in microseconds."""
         return sum(launch.total_us for launch in self.launches)
 
     @property
@@ -68,20 +69,26 @@ class Profile:
             raise InputError(
                 "bad-argument",
                 f"The profile saw {len(self.launches)} launches that finished a Matmul's product. "
-                "Launch one kernel inside the `with` block, or pick from `.launches`.",
+                "TimedLaunch one kernel inside the `with` block, or pick from `.launches`.",
             )
         return self.launches[0]
 
-    def _add(self, products: list[Product], unmodelled: list[str]) -> None:
-        if products := [product for product in products if product.done]:
-            self.launches.append(_time_launch(self, products, unmodelled))
+
+def add_launch(opened: Profile, products: list[ProfiledProduct], unmodelled: list[str]) -> None:
+    """Time a finished launch, if it computed anything."""
+    if products := [product for product in products if product.done]:
+        opened.launches.append(_time_launch(opened, products, unmodelled))
 
 
 @contextmanager
 def profile(
     *, soc: str = DEFAULT_SOC, cache: str = "cold", calibration: CalibrationLike = None
 ) -> Iterator[Profile]:
-    """Predict the time on `soc` of each kernel that is launched within the block."""
+    """Predict the time on `soc` of each kernel that is launched within the block.
+
+    `cache` is as in `Options`, and `calibration` as in `estimate`. The `Profile` that this yields
+    gains an `Estimate` as each launch ends.
+    """
     opened = Profile(
         find_chip(soc).name, as_calibration(calibration), choice(cache, "cache", CACHES)
     )
@@ -92,15 +99,17 @@ def profile(
         open_profiles.reset(token)
 
 
-def _time_launch(opened: Profile, products: list[Product], unmodelled: list[str]) -> Estimate:
+def _time_launch(
+    opened: Profile, products: list[ProfiledProduct], unmodelled: list[str]
+) -> Estimate:
     cubes, most = sorted({product.cube for product in products}), find_chip(opened.soc).cube_cores
     if len(cubes) > most:
         raise InputError(
             "bad-core-count",
             f"The launch used {len(cubes)} cube cores, and the profile's {opened.soc} has {most}. "
-            "Launch fewer blocks, or give profile another soc.",
+            "TimedLaunch fewer blocks, or give profile another soc.",
         )
-    by_use = defaultdict[Use, list[Product]](list)
+    by_use = defaultdict[Use, list[ProfiledProduct]](list)
     for product in products:
         by_use[product.use].append(product)
     # The largest comes first, since its buffering stands for the launch.
@@ -129,7 +138,9 @@ def _time_launch(opened: Profile, products: list[Product], unmodelled: list[str]
     return replace(timed, cores=tuple(cores))
 
 
-def _as_one_product(opened: Profile, group: list[Product]) -> tuple[Launch, Case]:
+def _as_one_product(
+    opened: Profile, group: list[ProfiledProduct]
+) -> tuple[TimedLaunch, ModelInput]:
     """The problem that touches as much data as these products do, which decides L2's misses."""
     use = group[0].use
     share_m, share_n, share_k = map(max, zip(*(p.shape for p in group), strict=True))
@@ -162,4 +173,4 @@ def _as_one_product(opened: Profile, group: list[Product]) -> tuple[Launch, Case
     )
     if use.is_batch:
         case = case._replace(a_matrices=len(a_sizes), b_matrices=len(b_sizes))
-    return Launch(problem, tiling, use.template, options), case
+    return TimedLaunch(problem, tiling, use.template, options), case

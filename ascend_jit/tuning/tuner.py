@@ -2,29 +2,29 @@
 
 import copy
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ascend_jit.base.dtypes import accumulator_of, as_dtype
-from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import as_bounded, as_flag, as_int
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, check_tiling, make_tiling
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, l1_bytes
-from ascend_jit.timing import Calibration, Estimate, Options, estimate, score, tiling_from
+from ascend_jit.timing import Estimate, Options, estimate, score, tiling_from
 from ascend_jit.timing.calibration import CalibrationLike, as_calibration
 from ascend_jit.timing.cases import fields_of
 from ascend_jit.timing.estimating import as_options
 from ascend_jit.timing.options import PLAIN, choice
 from ascend_jit.tuning.ranking import Ranking, compared
 from ascend_jit.tuning.search import Found, best_of_families, search
-from ascend_jit.tuning.space import Integers, Space
+from ascend_jit.tuning.space import Integers, SearchSpace
 
 TEMPLATES = ("mdl", "norm", "any")
 LEAST_CANDIDATES, USUAL_CANDIDATES, MOST_CANDIDATES = 100, 20_000, 2_000_000
@@ -56,38 +56,52 @@ def tune(
     there is no bias. The list is for `template`, and the best of the other template is its `other`;
     "any" ranks both together. `options`, or their fields as keywords, describe the kernel, as in
     `estimate`. `compare` takes tilings of your own, by name if you like.
+
+    `top` runs from 1 to 1,000. `candidates`, from 100 to 2,000,000, is how many tilings are timed.
+    The search is seeded, so a request always gives the same result.
     """
     problem, template = as_problem(problem), choice(template, "template", TEMPLATES)
-    top = _bounded(top, "top", 1, MOST_TOP)
-    candidates = _bounded(candidates, "candidates", LEAST_CANDIDATES, MOST_CANDIDATES)
+    top = as_bounded(top, "top", 1, MOST_TOP)
+    candidates = as_bounded(candidates, "candidates", LEAST_CANDIDATES, MOST_CANDIDATES)
     options = searchable(as_options(options, more_options))
     chip = find_chip(problem.soc)
     if cores is None:
         cores = chip.vector_cores if options.mix else chip.cube_cores
     default, given = make_tiling(problem, cores), _named(compare, problem)
     split_k = True if options.split_k and split_k is None else split_k
-    space = Space.of(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
-    timer = _Timer(problem, replace(options, split_k=False), as_calibration(calibration))
+    space = SearchSpace(problem, as_int(cores, "cores"), _may_split_k(problem, split_k))
+    options, fitted = replace(options, split_k=False), as_calibration(calibration)
+    times = partial(score, problem, options=options, calibration=fitted)
+    predict = partial(estimate, problem, options=options, calibration=fitted)
+
+    def predict_given(name: str, tiling: TCubeTiling) -> Estimate:
+        """As in `run`, a tiling without K steps was written for Norm."""
+        try:
+            return predict(tiling, first if tiling.stepKa or tiling.stepKb else "norm")
+        except InputError as error:
+            error.locate(name)
+            raise
 
     first, second = ("norm", "mdl") if template == "norm" else ("mdl", "norm")
     spare = int(candidates * (0.5 if template == "any" else _SECOND_TEMPLATE))
     seeds = _rows([default, *(t for t in given.values() if _lies_in(space, t))])
-    found = {first: search(space, timer.of(first), seeds, _hints(space), candidates - spare)}
+    hints = _hints(space)
+    found = {first: search(space, partial(times, template=first), seeds, hints, candidates - spare)}
     leaders = found[first].rows[best_of_families(space, found[first].rows)[: spare // 10]]
-    found[second] = search(space, timer.of(second), seeds, leaders, spare)
+    found[second] = search(space, partial(times, template=second), seeds, leaders, spare)
 
-    baseline = timer.estimate(default, first)
+    baseline = predict(default, first)
     ranked = found if template == "any" else {first: found[first]}
-    best = [timer.estimate(_filled(problem, row), name) for name, row in _best(space, ranked, top)]
+    best = [predict(_filled(problem, row), name) for name, row in _best(space, ranked, top)]
     entry = partial(compared, baseline=baseline, best=best[0])
     other = None
     if template != "any":
         ((_, row),) = _best(space, {second: found[second]}, 1)
-        other = entry(f"best for {second}", timer.estimate(_filled(problem, row), second))
+        other = entry(f"best for {second}", predict(_filled(problem, row), second))
     return Ranking(
         [entry(str(rank), one) for rank, one in enumerate(best, 1)],
         default=entry("default", baseline),
-        given=[entry(name, timer.estimate_given(name, t, first)) for name, t in given.items()],
+        given=[entry(name, predict_given(name, t)) for name, t in given.items()],
         other=other,
         searched=sum(len(one.rows) for one in found.values()),
     )
@@ -102,42 +116,6 @@ def searchable(options: Options) -> Options:
             "the winner with estimate.",
         )
     return options
-
-
-@dataclass(frozen=True)
-class _Timer:
-    """The timing model, set up for one request."""
-
-    problem: Problem
-    options: Options
-    calibration: Calibration
-
-    def of(self, template: str) -> Any:
-        return partial(
-            score,
-            self.problem,
-            template=template,
-            options=self.options,
-            calibration=self.calibration,
-        )
-
-    def estimate(self, tiling: TCubeTiling, template: str) -> Estimate:
-        return estimate(self.problem, tiling, template, self.options, calibration=self.calibration)
-
-    def estimate_given(self, name: str, tiling: TCubeTiling, template: str) -> Estimate:
-        """As in `run`, a tiling without K steps was written for Norm."""
-        try:
-            return self.estimate(tiling, template if tiling.stepKa or tiling.stepKb else "norm")
-        except InputError as error:
-            error.locate(name)
-            raise
-
-
-def _bounded(value: Any, name: str, least: int, most: int) -> int:
-    number = as_int(value, name)
-    if not least <= number <= most:
-        raise InputError("bad-argument", f"{name} is {shorten(number)}; use {least} to {most:,}.")
-    return number
 
 
 def _may_split_k(problem: Problem, wanted: bool | None) -> bool:
@@ -157,7 +135,7 @@ def _named(compare: Any, problem: Problem) -> dict[str, TCubeTiling]:
         is_several = isinstance(compare, Iterable) and not isinstance(compare, str | bytes)
         several = list(compare) if is_several else [compare]
         compare = {f"yours {number}": one for number, one in enumerate(several, 1)}
-    _bounded(len(compare), "The number of tilings to compare", 0, MOST_COMPARED)
+    as_bounded(len(compare), "The number of tilings to compare", 0, MOST_COMPARED)
     named = {str(name): copy.copy(as_tiling(tiling)) for name, tiling in compare.items()}
     for name, tiling in named.items():
         for violation in check_tiling(problem, tiling):
@@ -166,7 +144,7 @@ def _named(compare: Any, problem: Problem) -> dict[str, TCubeTiling]:
     return named
 
 
-def _lies_in(space: Space, tiling: TCubeTiling) -> bool:
+def _lies_in(space: SearchSpace, tiling: TCubeTiling) -> bool:
     """Whether a user's tiling answers the same request and runs, so that it may win."""
     if check_tiling(space.problem, tiling) or tiling.usedCoreNum > space.cores:
         return False
@@ -181,7 +159,7 @@ def _lies_in(space: Space, tiling: TCubeTiling) -> bool:
     )
 
 
-def _hints(space: Space) -> Integers:
+def _hints(space: SearchSpace) -> Integers:
     """What the tiler makes of nearby requests. It follows the vendor's, so this covers that too."""
     counts = {space.cores * eighths // 8 for eighths in range(1, 9)} - {0}
     requests = [(count, False) for count in sorted(counts | {1})]
@@ -193,7 +171,7 @@ def _rows(tilings: list[TCubeTiling]) -> Integers:
     return np.array([fields_of(tiling) for tiling in tilings], np.int64)
 
 
-def _best(space: Space, found: dict[str, Found], top: int) -> list[tuple[str, Integers]]:
+def _best(space: SearchSpace, found: dict[str, Found], top: int) -> list[tuple[str, Integers]]:
     """Templates and rows. A family's lesser members come in only if there are too few families."""
     chosen = []
     for name, (rows, times) in found.items():

@@ -1,4 +1,4 @@
-"""Seeded data for a fused operator, and each rank's result against the unsharded product."""
+"""Each rank's result of a fused operator, checked against the unsharded product."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,34 +10,15 @@ from ascend_jit.base.arrays import Array, as_array, is_torch
 from ascend_jit.base.dtypes import accumulator_of, as_dtype, is_quantised
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.chips.problem import Problem, stored_inputs
+from ascend_jit.chips.problem import Problem
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
-from ascend_jit.ops.mc2.operands import Operands, read_operands
+from ascend_jit.ops.mc2.operands import RankOperands, read_operands
 from ascend_jit.verify.compare import Comparison, compare
-from ascend_jit.verify.data import seeded
 from ascend_jit.verify.tolerance import Rule
 
 _SAMPLED_ROWS = 16
 _BY_ROUNDING = Rule()
-
-
-class RankInputs(NamedTuple):
-    """The first three arguments of a fused operator."""
-
-    x1s: list[Array]
-    x2s: list[Array]
-    biases: list[Array] | None
-
-
-def seeded_ranks(problem: Problem, ranks: int, seed: int = 0) -> RankInputs:
-    """Other values for each rank. `problem` is one rank's own product, with a bias or not."""
-    layouts = stored_inputs(problem)
-    x1s, x2s = (list(seeded(stored._replace(batch=ranks), seed)) for stored in layouts[:2])
-    if not problem.bias_dtype:
-        return RankInputs(x1s, x2s, None)
-    rows = seeded(layouts[2]._replace(batch=ranks, dtype=as_dtype(problem.dtype)), seed)
-    return RankInputs(x1s, x2s, list(rows[:, 0]))
 
 
 @dataclass(frozen=True)
@@ -105,6 +86,9 @@ def check_ranks(
 
     `op` is a fused operator or its name, and `ys` may come from a kernel of your own. `biases` is
     the operator's list; a single array is the layer's bias, which belongs in each result once.
+
+    `gathered` is each rank's gather_out, which must equal the joined `x1s` bit for bit. With
+    `trans_b`, each x2 is N x K. The result is true if all ranks passed, and prints a line for each.
     """
     fused, ranks = as_fused(op), count_ranks({"ys": ys, "x1s": x1s})
     if isinstance(biases, np.ndarray) or is_torch(biases):
@@ -117,7 +101,7 @@ def check_ranks(
 
 
 def compare_ranks(
-    operands: Operands,
+    operands: RankOperands,
     ys: Sequence[Array],
     gathered: Sequence[Array] | None = None,
     goldens: Sequence[Array] | None = None,
@@ -139,7 +123,11 @@ def compare_ranks(
             continue
         a = whole_a[rank * rows : (rank + 1) * rows] if op is Fused.REDUCE_SCATTER else whole_a
         b, bias = _plain_x2(operands, rank), operands.biases[rank]
-        whole = _Product(a, b, bias, 1) if whole_b is None else _Product(a, whole_b, None, ranks)
+        whole = (
+            _UnshardedProduct(a, b, bias, 1)
+            if whole_b is None
+            else _UnshardedProduct(a, whole_b, None, ranks)
+        )
         outcome = whole.compare(y, golden, rule, advanced)
         wrong_gathered = multiple = 0
         if is_gather and gathered is not None and gathered[rank].shape != (0,):
@@ -155,7 +143,7 @@ def compare_ranks(
     return RanksCheck(checks)
 
 
-class _Product(NamedTuple):
+class _UnshardedProduct(NamedTuple):
     """What one rank's y should be, as one unsharded product."""
 
     a: Array
@@ -182,11 +170,11 @@ class _Product(NamedTuple):
             return product if self.bias is None else product + self.bias.astype(np.float64)
 
 
-def _plain_x2(operands: Operands, rank: int) -> Array:
+def _plain_x2(operands: RankOperands, rank: int) -> Array:
     return operands.x2s[rank].T if operands.trans_b else operands.x2s[rank]
 
 
-def _joined(operands: Operands) -> tuple[Array, Array]:
+def _joined(operands: RankOperands) -> tuple[Array, Array]:
     """The ranks' shares of K side by side. A rank's bias becomes one more term of its share."""
     lefts, rights = [], []
     has_bias, dtype = any(bias is not None for bias in operands.biases), operands.x1s[0].dtype

@@ -156,7 +156,7 @@ def test_calling_from_both_kinds_of_core(wrong):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("ascend_jit.mc2.hccl._FUTILE_POLLS", 100)
+    monkeypatch.setattr("ascend_jit.mc2.client._FUTILE_POLLS", 100)
 
 
 @pytest.mark.usefixtures("impatient")

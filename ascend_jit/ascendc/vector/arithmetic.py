@@ -3,15 +3,22 @@
 from typing import Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of, pointer_in
-from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, Function, Mask, UnaryRepeatParams, apply
+from ascend_jit.ascendc.vector.lanes import (
+    BinaryRepeatParams,
+    Function,
+    Mask,
+    UnaryRepeatParams,
+    apply,
+)
 from ascend_jit.base.calls import Element, Form, Int32, UInt8, UInt16, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascend_jit.base.enums import UB
 from ascend_jit.base.errors import KernelError
 
-EXTENT = """It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. It ends in `count`
-elements, or in `mask, repeatTime, repeatParams`: 0 to 255 repeats of 256 bytes each, of whose lanes
-the mask picks the first so many or, as a list of words, one for each set bit."""
+EXTENT = """\
+It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. It ends in `count`
+elements, or in `mask, repeatTime, repeatParams`: 0 to 255 repeats of 256 bytes each, of whose
+lanes the mask picks the first so many or, as a list of words, one for each set bit."""
 _FLOATS = (float16, float32)
 _NUMBERS = (*_FLOATS, int16, int32)
 _NO_SCALAR = object()
@@ -27,21 +34,38 @@ class _Row:
         def counted(dst: LocalTensor, src: LocalTensor, count: Int32) -> None:
             self._issue((dst, src), (count,))
 
-        def with_buffer(dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32) -> None:
+        def with_buffer(
+            dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32
+        ) -> None:
             if not isinstance(sharedTmpBuffer, LocalTensor):
                 pointer_in(sharedTmpBuffer, (UB,), self._call)
             self._issue((dst, src), (count,))
 
-        def masked(dst: LocalTensor, src: LocalTensor, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+        def masked(
+            dst: LocalTensor,
+            src: LocalTensor,
+            mask: Mask,
+            repeatTime: UInt8,
+            repeatParams: UnaryRepeatParams,
+        ) -> None:
             self._issue((dst, src), (mask, repeatTime, repeatParams))
 
-        return self._declare(1, [counted, with_buffer, masked] if takes_buffer else [counted, masked])
+        return self._declare(
+            1, [counted, with_buffer, masked] if takes_buffer else [counted, masked]
+        )
 
     def binary(self) -> Form:
         def counted(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: Int32) -> None:
             self._issue((dst, src0, src1), (count,))
 
-        def masked(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, mask: Mask, repeatTime: UInt8, repeatParams: BinaryRepeatParams) -> None:
+        def masked(
+            dst: LocalTensor,
+            src0: LocalTensor,
+            src1: LocalTensor,
+            mask: Mask,
+            repeatTime: UInt8,
+            repeatParams: BinaryRepeatParams,
+        ) -> None:
             self._issue((dst, src0, src1), (mask, repeatTime, repeatParams))
 
         return self._declare(2, [counted, masked])
@@ -50,7 +74,14 @@ class _Row:
         def counted(dst: LocalTensor, src: LocalTensor, scalarValue: Element, count: Int32) -> None:
             self._issue((dst, src), (count,), scalarValue)
 
-        def masked(dst: LocalTensor, src: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+        def masked(
+            dst: LocalTensor,
+            src: LocalTensor,
+            scalarValue: Element,
+            mask: Mask,
+            repeatTime: UInt8,
+            repeatParams: UnaryRepeatParams,
+        ) -> None:
             self._issue((dst, src), (mask, repeatTime, repeatParams), scalarValue)
 
         return self._declare(1, [counted, masked])
@@ -59,10 +90,29 @@ class _Row:
         def counted(dst: LocalTensor, scalarValue: Element, count: Int32) -> None:
             self._issue((dst,), (count,), scalarValue)
 
-        def strided(dst: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, dstBlockStride: UInt16, dstRepeatStride: UInt8) -> None:
-            masked(dst, scalarValue, mask, repeatTime, UnaryRepeatParams(dstBlockStride, 0, dstRepeatStride, 0))
+        def strided(
+            dst: LocalTensor,
+            scalarValue: Element,
+            mask: Mask,
+            repeatTime: UInt8,
+            dstBlockStride: UInt16,
+            dstRepeatStride: UInt8,
+        ) -> None:
+            masked(
+                dst,
+                scalarValue,
+                mask,
+                repeatTime,
+                UnaryRepeatParams(dstBlockStride, 0, dstRepeatStride, 0),
+            )
 
-        def masked(dst: LocalTensor, scalarValue: Element, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+        def masked(
+            dst: LocalTensor,
+            scalarValue: Element,
+            mask: Mask,
+            repeatTime: UInt8,
+            repeatParams: UnaryRepeatParams,
+        ) -> None:
             self._issue((dst,), (mask, repeatTime, repeatParams), scalarValue)
 
         return self._declare(0, [counted, strided, masked])
@@ -72,7 +122,9 @@ class _Row:
         types = ", ".join(dtype.name for dtype in self._types)
         return overloaded(self._call, f"dst = {self._formula}, in {types}.\n\n{EXTENT}", forms)
 
-    def _issue(self, tensors: tuple[Any, ...], extent: tuple[Any, ...], scalar: Any = _NO_SCALAR) -> None:
+    def _issue(
+        self, tensors: tuple[Any, ...], extent: tuple[Any, ...], scalar: Any = _NO_SCALAR
+    ) -> None:
         call = self._call
         pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
         dtype = pointers[0].dtype
@@ -84,8 +136,15 @@ class _Row:
                 )
         if dtype not in self._types:
             kinds = ", ".join(kind.name for kind in self._types)
-            raise KernelError("bad-dtype", f"{call} takes {kinds}, not {dtype}. Cast the tensor first.")
-        apply(self._lanes, pointers, extent, 0 if scalar is _NO_SCALAR else bits_of(scalar, dtype, call))
+            raise KernelError(
+                "bad-dtype", f"{call} takes {kinds}, not {dtype}. Cast the tensor first."
+            )
+        apply(
+            self._lanes,
+            pointers,
+            extent,
+            0 if scalar is _NO_SCALAR else bits_of(scalar, dtype, call),
+        )
 
 
 Add = _Row("Add", "add", _NUMBERS, "src0 + src1").binary()
@@ -103,4 +162,6 @@ Abs = _Row("Abs", "abs", _FLOATS, "|src|").unary()
 Exp = _Row("Exp", "exp", _FLOATS, "e to the power of src").unary()
 Relu = _Row("Relu", "relu", (*_FLOATS, int32), "max(src, 0)").unary()
 Gelu = _Row("Gelu", "gelu", _FLOATS, "the tanh form of GELU(src)").unary(takes_buffer=True)
-Duplicate = _Row("Duplicate", "fill", (*_NUMBERS, bfloat16, uint16, uint32), "scalarValue").of_scalar()
+Duplicate = _Row(
+    "Duplicate", "fill", (*_NUMBERS, bfloat16, uint16, uint32), "scalarValue"
+).of_scalar()

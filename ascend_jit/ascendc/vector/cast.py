@@ -25,7 +25,14 @@ def _counted(dst: LocalTensor, src: LocalTensor, roundMode: RoundMode, count: UI
     _cast(dst, src, roundMode, count)
 
 
-def _masked(dst: LocalTensor, src: LocalTensor, roundMode: RoundMode, mask: Mask, repeatTime: UInt8, repeatParams: UnaryRepeatParams) -> None:
+def _masked(
+    dst: LocalTensor,
+    src: LocalTensor,
+    roundMode: RoundMode,
+    mask: Mask,
+    repeatTime: UInt8,
+    repeatParams: UnaryRepeatParams,
+) -> None:
     _cast(dst, src, roundMode, mask, repeatTime, repeatParams)
 
 

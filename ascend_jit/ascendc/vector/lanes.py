@@ -57,8 +57,10 @@ class Function(NamedTuple):
     mode: RoundMode = RoundMode.CAST_NONE
 
 
-def apply(function: Function, pointers: list[Pointer], extent: tuple[Any, ...], value: int = 0) -> None:
-    """Issue a call on its target and sources. `extent` is a count, or a mask, repeats and strides."""
+def apply(
+    function: Function, pointers: list[Pointer], extent: tuple[Any, ...], value: int = 0
+) -> None:
+    """Issue a call on a target and its sources. `extent` is the call's last arguments."""
     core, call = current_core(), function.call
     for pointer in pointers:
         if (pointer.address - pointer.buffer.start) % BLOCK_BYTES:
@@ -116,7 +118,9 @@ def _repeated(
     steps = [repeat_stride * BLOCK_BYTES for _, repeat_stride in strides]
     # Repeats that return to the same place see what earlier ones wrote: so a kernel sums rows.
     places = {target + repeat * steps[0] for repeat in range(repeats) for target in targets}
-    return _operation(function, dtypes, pieces, repeats, steps, len(places) == repeats * len(targets))
+    return _operation(
+        function, dtypes, pieces, repeats, steps, len(places) == repeats * len(targets)
+    )
 
 
 def _operation(
@@ -141,10 +145,14 @@ def _operation(
 
         address = lane_function(name, *dtypes, sources < 2, mode)
         sizes = dtypes[0].size, dtypes[1].size
-        vector = Vector(address, sources, *sizes, repeats, steps[0], steps[1], steps[2], len(pieces))
+        vector = Vector(
+            address, sources, *sizes, repeats, steps[0], steps[1], steps[2], len(pieces)
+        )
         return run_vector(), [*vector, *(word for piece in pieces for word in piece)]
 
-    return Operation(call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first)
+    return Operation(
+        call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first
+    )
 
 
 def _bits(mask: Any, limit: int, call: str) -> int:

@@ -1,8 +1,8 @@
 """Entering the log's rows in the ledger, which finds both races and what must run before what."""
 
 from ascend_jit.engine.compiler import entry_point, inner
-from ascend_jit.engine.memory import offset_of, read_int64, size_of, viewer
-from ascend_jit.machine.jitted.index import Range, book_at, entry_at, file_access, refile, search
+from ascend_jit.engine.memory import read_int64, size_of, viewer
+from ascend_jit.machine.jitted.index import book_at, entry_at, file_access, refile, search
 from ascend_jit.machine.jitted.records import (
     CONFLICT,
     DONE,
@@ -15,10 +15,8 @@ from ascend_jit.machine.jitted.records import (
     WRITES,
     Book,
     Entry,
-    Header,
     Progress,
     Row,
-    SpanRecord,
     Unit,
 )
 from ascend_jit.machine.jitted.spans import ROW_BYTES, header_at, place_of, row_at, span_at

@@ -1,8 +1,15 @@
 """Running one core's rows in order, while following which on-chip bytes hold real data."""
 
 from ascend_jit.engine.compiler import entry_point, inner
-from ascend_jit.engine.instructions import AWAITED, ROUTINE_SCRATCH, SHADOW, UNWRITTEN, WRITTEN, Operands
-from ascend_jit.engine.ir import I1, I8, I64, Emitter, Value, constant, primitive, vector
+from ascend_jit.engine.instructions import (
+    AWAITED,
+    ROUTINE_SCRATCH,
+    SHADOW,
+    UNWRITTEN,
+    WRITTEN,
+    Operands,
+)
+from ascend_jit.engine.ir import I8, I64, Emitter, Value, constant, primitive, vector
 from ascend_jit.engine.memory import (
     call_routine,
     copy_bytes,
@@ -29,7 +36,9 @@ def _states_in(emit: Emitter, address: Value, count: Value) -> Value:
     states, rest = I64(0), emit.and_(count, 31)
     tail = emit.add(address, emit.sub(count, rest))
     for start, turns, lanes in ((address, emit.lshr(count, 5), 32), (tail, rest, 1)):
-        seen = [emit.variable(constant(vector(I8, lanes), 0)) for _ in (UNWRITTEN, AWAITED, WRITTEN)]
+        seen = [
+            emit.variable(constant(vector(I8, lanes), 0)) for _ in (UNWRITTEN, AWAITED, WRITTEN)
+        ]
         with emit.loop(turns) as turn:
             values = emit.load(vector(I8, lanes), emit.step(start, turn, lanes))
             for state, flags in enumerate(seen):
@@ -67,7 +76,10 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
         copy_bytes(operands, rows + index * ROW_BYTES + _OPERANDS, _OPERAND_BYTES)
         has_junk = shadow
         for number in spans:
-            span, (start, stop, pitch, width) = span_at(row.operation, number), place_of(row, number)
+            span, (start, stop, pitch, width) = (
+                span_at(row.operation, number),
+                place_of(row, number),
+            )
             if span.mode != READ:
                 continue
             states = 0

@@ -17,13 +17,13 @@ from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.fields import Fields, parsed
 from ascend_jit.regress.readers.tensors import (
-    Tensor,
+    TensorRecord,
     attribute_fields,
-    bias_slot,
     fields_of,
     is_matmul,
     kind_of,
     shape_of,
+    slots_of,
 )
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
@@ -109,10 +109,7 @@ def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> I
                 operator, ins, out, attribute_fields(attributes, assumed), assumed
             )
             fields |= _limits(entry.get("error_threshold"))
-            slots = {"a": 0, "b": 1} | (
-                {"bias": bias_slot(operator)} if "bias_dtype" in fields else {}
-            )
-            for name, slot in slots.items():
+            for name, slot in slots_of(operator, fields).items():
                 fields |= _data(name, tensors[slot], fields, assumed)
         except AscendError as error:
             yield builder.refused(fields, line, error)
@@ -153,7 +150,7 @@ def _variants(tensors: list[_Object], notes: list[str]) -> list[list[_Object]]:
     return variants
 
 
-def _tensor(described: _Object) -> Tensor | None:
+def _tensor(described: _Object) -> TensorRecord | None:
     dtype = str(described.get("type", "UNDEFINED"))
     if dtype.upper().endswith("UNDEFINED") or not described.get("shape"):
         return None
@@ -163,7 +160,7 @@ def _tensor(described: _Object) -> Tensor | None:
             raise InputError("bad-case", f"The shape {shape} is dynamic; give a typical_shape.")
         shape = shape_of(described["typical_shape"])
     known = logical if logical and min(logical) >= 0 else None
-    return Tensor(shape, dtype, str(described.get("format", "ND")), known)
+    return TensorRecord(shape, dtype, str(described.get("format", "ND")), known)
 
 
 def _limits(threshold: Any) -> Fields:

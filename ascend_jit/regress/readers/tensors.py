@@ -39,7 +39,7 @@ _ATTRIBUTE_BY_KEY = {key: name for name, keys in _ATTRIBUTES.items() for key in 
 _WITHOUT_EFFECT = ("group", "dtype", "commturn", "isgatherout")
 
 
-class Tensor(NamedTuple):
+class TensorRecord(NamedTuple):
     shape: tuple[int, ...]  # as stored
     dtype: str
     format: str = "ND"
@@ -73,8 +73,10 @@ def kind_of(operator: str) -> str | None:
     return _KIND_BY_NAME.get(re.sub(r"^aclnn|(v\d+)?(custom)?(v\d+)?$", "", column_key(operator)))
 
 
-def bias_slot(operator: str) -> int:
-    return _BIAS_SLOTS.get(kind_of(operator) or "", 2)
+def slots_of(operator: str, fields: Fields) -> dict[str, int]:
+    """Where A, B and any bias of a case's `fields` lie among the operator's inputs."""
+    bias = _BIAS_SLOTS.get(kind_of(operator) or "", 2)
+    return {"a": 0, "b": 1} | ({"bias": bias} if "bias_dtype" in fields else {})
 
 
 def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
@@ -94,8 +96,8 @@ def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
 
 def fields_of(
     operator: str,
-    inputs: Sequence[Tensor | None],
-    out: Tensor | None,
+    inputs: Sequence[TensorRecord | None],
+    out: TensorRecord | None,
     stated: Fields,
     notes: list[str],
 ) -> Fields:
@@ -103,7 +105,7 @@ def fields_of(
     kind = kind_of(operator)
     if kind is None:
         raise unsupported(f"The operator {shorten(operator)}")
-    slots: list[Tensor | None] = [*inputs, *[None] * _MOST_INPUTS]
+    slots: list[TensorRecord | None] = [*inputs, *[None] * _MOST_INPUTS]
     x1, x2, *rest = slots
     rest = [each if each and 0 not in each.shape else None for each in rest]  # empty means absent
     if x1 is None or x2 is None or out is None:
@@ -116,7 +118,7 @@ def fields_of(
     fields |= {"a_format": a.format, "b_format": b.format, "c_format": c.format}
     if dtype is not float32:
         fields.pop("hf32", None)  # it changes only float32 products, on the chip too
-    bias = rest[bias_slot(operator) - 2]
+    bias = rest[_BIAS_SLOTS.get(kind, 2) - 2]
     if kind == "grouped":
         a, c = _as_equal_groups(a, b, c, 2 + len(list(filter(None, rest))), notes)
         if bias and bias.dtype.upper().removeprefix("DT_") == "INT64":  # the groups' sizes
@@ -140,7 +142,7 @@ def _exactly(extent: int) -> range:
     return range(extent, extent + 1)
 
 
-def _matrix(tensor: Tensor, c0: int) -> _Matrix:
+def _matrix(tensor: TensorRecord, c0: int) -> _Matrix:
     layout = tensor.format.strip().upper().removeprefix("FORMAT_")
     is_nz = layout in ("NZ", "FRACTAL_NZ")
     if not is_nz and layout not in _ROW_MAJOR:
@@ -202,7 +204,7 @@ def _batches(a: _Matrix, b: _Matrix, notes: list[str]) -> Fields:
     return {"op": "batch_matmul", "batch_a": counts[0], "batch_b": counts[1]}
 
 
-def _bias(bias: Tensor, fields: Fields, notes: list[str]) -> Fields:
+def _bias(bias: TensorRecord, fields: Fields, notes: list[str]) -> Fields:
     dtype, count = as_dtype(bias.dtype, "The bias"), math.prod(bias.shape)
     products = max(fields.get("batch_a", 1), fields.get("batch_b", 1))
     if bias.shape[-1] != fields["n"] or count not in (fields["n"], products * fields["n"]):
@@ -219,7 +221,9 @@ def _bias(bias: Tensor, fields: Fields, notes: list[str]) -> Fields:
     return {"bias_dtype": dtype.name} | shared
 
 
-def _quantisation(dtype: DType, out: DType, rest: list[Tensor | None], notes: list[str]) -> Fields:
+def _quantisation(
+    dtype: DType, out: DType, rest: list[TensorRecord | None], notes: list[str]
+) -> Fields:
     """The inputs after A and B are taken as scale, offset, bias and per-token scale."""
     scale, offset, _, per_token = rest[:4]
     if dtype.is_integer and (combination_fault(dtype, out, None) or per_token is not None):

@@ -12,12 +12,12 @@ from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers.tensors import (
-    Tensor,
+    TensorRecord,
     attribute_fields,
-    bias_slot,
     fields_of,
     is_matmul,
     shape_of,
+    slots_of,
 )
 
 HEADERS = [("op_name", "input_shapes", "input_dtypes")]
@@ -55,9 +55,8 @@ def _fields(row: Row, notes: list[str]) -> Fields:
         operator, _tensors(row, "input"), out, attribute_fields(active, notes), notes
     )
 
-    slots = {"a": 0, "b": 1} | ({"bias": bias_slot(operator)} if "bias_dtype" in fields else {})
     ranges, files = _pairs(row, "input_data_ranges"), _slots(row, "manual_input_binaries")
-    for name, slot in slots.items():
+    for name, slot in slots_of(operator, fields).items():
         fields[f"{name}_range"] = _range(_slot(ranges, slot), notes)
         fields[name] = files[slot] if slot < len(files) else None
     fields["golden"] = _slot(_slots(row, "manual_golden_binaries"), 0)
@@ -105,12 +104,12 @@ def _slot(slots: list[Any], index: int) -> Any:
     return slots[0] if len(slots) == 1 else slots[index] if index < len(slots) else None
 
 
-def _tensors(row: Row, side: str) -> list[Tensor | None]:
+def _tensors(row: Row, side: str) -> list[TensorRecord | None]:
     dtypes, formats = _slots(row, f"{side}_dtypes"), _slots(row, f"{side}_formats")
     shapes, originals = _pairs(row, f"{side}_shapes"), _pairs(row, f"{side}_ori_shapes")
     if side == "input" and len(shapes) == 1:
         shapes *= 2
-    tensors: list[Tensor | None] = []
+    tensors: list[TensorRecord | None] = []
     for index, shape in enumerate(shapes):
         if not shape:
             tensors.append(None)
@@ -119,7 +118,9 @@ def _tensors(row: Row, side: str) -> list[Tensor | None]:
             raise InputError("bad-cell", f"{side}_dtypes has no type for {side} {index + 1}.")
         layout = str(_slot(formats, index) or "ND")
         logical = shape_of(_slot(originals, index) or ()) if "NZ" in layout.upper() else None
-        tensors.append(Tensor(shape_of(shape), str(_slot(dtypes, index)), layout, logical or None))
+        tensors.append(
+            TensorRecord(shape_of(shape), str(_slot(dtypes, index)), layout, logical or None)
+        )
     return tensors
 
 
