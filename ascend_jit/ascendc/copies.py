@@ -45,8 +45,8 @@ def DataCopy(
     """
     call, core = "DataCopy", current_core()
     target, source = _ends(core, dst, src, call)
-    if type(count) in (list, tuple) and len(count) == 4:  # type: ignore[arg-type]
-        count = DataCopyParams(*count)  # type: ignore[misc]  # C++'s braces
+    if isinstance(count, list | tuple) and len(count) == 4:  # C++'s braces
+        count = DataCopyParams(*count)
     if core.is_cube and UB in (target.buffer.space, source.buffer.space):
         require_vector_cores(core, call)
     elif isinstance(count, DataCopyParams):

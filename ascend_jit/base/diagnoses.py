@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ascend_jit.base.errors import AscendWarning, InputError, KernelError, shorten
 from ascend_jit.base.integers import as_flag
-from ascend_jit.base.source_lines import calling_frame
+from ascend_jit.base.source_lines import Line, calling_frame
 
 # The codes after which a launch can go on safely. Any other error always stops it.
 SILENCEABLE = frozenset(
@@ -95,8 +95,8 @@ def fail(code: str, message: str) -> None:
         raise KernelError(code, message)
 
 
-def warn(code: str, message: str, place: str = "") -> None:
-    """Issue an `AscendWarning`, attributed to the nearest caller outside this package."""
+def warn(code: str, message: str, place: str = "", line: Line = None) -> None:
+    """Issue an `AscendWarning`, attributed to `line` or else to the nearest of the user's."""
     if is_silenced(code):
         return
     if current_policy().strict:
@@ -110,8 +110,7 @@ def warn(code: str, message: str, place: str = "") -> None:
     warnings.warn_explicit(
         warning,
         AscendWarning,
-        frame.f_code.co_filename,
-        frame.f_lineno,
+        *(line or (frame.f_code.co_filename, frame.f_lineno)),
         names.get("__name__", "<string>"),
         names.setdefault("__warningregistry__", {}),
     )

@@ -10,7 +10,6 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
-from ascend_jit.base.source_lines import placed
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, READS, WRITE, WRITES
 from ascend_jit.machine.launch import Launch
@@ -76,7 +75,8 @@ def _compare(launch: Launch, overwrites: list[tuple[Access, list[Access], Array]
                 f"{access.call} writes {access.shared_element(rivals[0].region)}, and so does "
                 f"{rivals[0].describe()}. The values are equal, so the work is only wasted. Let "
                 "one core write each part.",
-                placed(access.actor.name, access.line),
+                access.actor.name,
+                access.line,
             )
 
 

@@ -13,7 +13,12 @@ from ascend_jit.engine.memory import (
     write_int64,
 )
 
-_operands_at, _copy_at, _vector_at, _piece_at = map(viewer, (Operands, Copy, Vector, Piece))
+_operands_at, _copy_at, _vector_at, _piece_at = (
+    viewer(Operands),
+    viewer(Copy),
+    viewer(Vector),
+    viewer(Piece),
+)
 _VECTOR_BYTES, _PIECE_BYTES = size_of(Vector), size_of(Piece)
 
 

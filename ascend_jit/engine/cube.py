@@ -19,8 +19,8 @@ from ascend_jit.engine.mmad import mmad
 from ascend_jit.engine.pack import pack_block
 from ascend_jit.engine.quantise import quantise_tile
 
-_operands_at, _mmad_at, _fixpipe_at = map(viewer, (Operands, Mmad, Fixpipe))
-_source_at, _sink_at, _product_at = map(viewer, (Source, Sink, Product))
+_operands_at, _mmad_at, _fixpipe_at = viewer(Operands), viewer(Mmad), viewer(Fixpipe)
+_source_at, _sink_at, _product_at = viewer(Source), viewer(Sink), viewer(Product)
 _SINK, _SINK_BYTES = offset_of(Fixpipe, "sink"), size_of(Sink)
 _DTYPE, _QUANT_ADDRESS = offset_of(Product, "dtype"), offset_of(Product, "quant_address")
 _FRACTAL_BYTES = FRACTAL * BLOCK_BYTES

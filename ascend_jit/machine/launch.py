@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ascend_jit.base.diagnoses import current_policy, warn
 from ascend_jit.base.errors import AscendError
-from ascend_jit.base.source_lines import line_at, line_of, placed
+from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
 from ascend_jit.machine.cores import Block, Core, CoreReturned, current_core, running
@@ -103,11 +103,15 @@ class Launch:
             return f"Core {number}"
         return f"{'Vector' if self.cube_only else 'Cube'} core {number - self.core_count}"
 
-    def warn_once(self, code: str, message: str, place: str = "") -> None:
-        """Warn for the first core that meets a condition; the others would only repeat it."""
+    def warn_once(self, code: str, message: str, who: str = "", line: Line = None) -> None:
+        """Warn for the first core that meets a condition; the others would only repeat it.
+
+        It names the running core and its line, unless it is told `who`.
+        """
         if code not in self._warned:
             self._warned.add(code)
-            warn(code, message, place or placed(current_core().name, line_at(self.locate())))
+            who, line = (who, line) if who else (current_core().name, line_at(self.locate()))
+            warn(code, message, placed(who, line), line)
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
         numbers, per_block = (
@@ -165,7 +169,8 @@ def run_together(launches: Sequence[Launch]) -> None:
             with first.log.checks.watching():
                 first.scheduler.run()
         except Exception:
-            first.log.find_earlier_error()
+            if first.log.failure is None:  # an earlier operation may be the one at fault
+                first.log.drain()
             raise
         first.log.drain()
         for launch in launches:

@@ -69,7 +69,7 @@ class Ledger:
         self.actors: dict[int, Actor] = {}
         self.buffers: dict[Buffer, None] = {}
         self.book: Book = _BOOK(first_wave=1)
-        self._address = ctypes.addressof(self.book)  # type: ignore[arg-type]
+        self._address = ctypes.addressof(self.book)
         self._units = array("q")
         self._nodes: list[Any] = []
         self._node_count = _FIRST_NODES // 2

@@ -124,13 +124,6 @@ class Log:
             for buffer in [buffer for buffer in held if not buffer.is_global]:
                 del held[buffer]
 
-    def find_earlier_error(self) -> None:
-        """Before another error is reported. Products in GM alone would show nothing by running."""
-        if self.failure is None:
-            self.check()
-            if not all(buffer.is_global for buffer in self.ledger.buffers):
-                self._run()
-
     def release(self) -> None:
         for held in (self.ledger.actors, self.ledger.buffers, self.written):
             held.clear()

@@ -104,7 +104,7 @@ def _start_all_tiles(mm: Instance, walk: Walk) -> None:
     c = ub_results.as_plain(shares.result_matrix(spec, settings.shape, settings.org, GM), GM)
     walk.actor, walk.clocks = mm.core.start_background(), []
     regions, clocks = walk.write_slots(workspace, c, range(count), 0, call), iter(walk.clocks)
-    mm.cursor.tiles = tiles = deque(maxlen=count)
+    mm.cursor.tiles = tiles = deque[Parked](maxlen=count)
     for step, region in enumerate(regions):
         slot = workspace.advanced(step * base_m * base_n)
         tiles.append(

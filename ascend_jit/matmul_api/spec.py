@@ -12,7 +12,7 @@ from ascend_jit.base.layouts import Axis
 from ascend_jit.checking.outputs import Dealing
 from ascend_jit.chips import Chip
 from ascend_jit.host import ScheduleType, TCubeTiling
-from ascend_jit.host.cube_tiling import FIELDS, Declared
+from ascend_jit.host.cube_tiling import Declared, tiling_of
 from ascend_jit.host.rules import l1_bytes
 from ascend_jit.machine.launch import Mode
 from ascend_jit.matmul_api import agreement
@@ -89,7 +89,7 @@ class MatmulSpec:
         template.check(mode)
         types = a, b, c, bias = template.a, template.b, template.c, template.bias or template.c
         config, policy = template.config, template.policy
-        t = TCubeTiling(**dict(zip(FIELDS, fields, strict=True))) if fields else None
+        t = tiling_of(fields) if fields else None
         if template.constant_tiling:
             t = template.constant_tiling.resolved(t, chip)
         assert t is not None

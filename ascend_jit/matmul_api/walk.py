@@ -118,15 +118,24 @@ class Walk:
             bias = inputs[2].address if operation.adds_bias else 0
             for region in _writes(operation, target):
                 check_share_of_sum(core, target, region, operation.call, bias, operation.adds_bias)
+        in_place = False
         for pointer in self.inputs:
             if pointer.buffer.start < c.end and c.start < pointer.buffer.end:
-                in_order |= self._overwrites_inputs(operation, target, step)
+                in_place = self._overwrites_inputs(operation, target)
                 break
-        if in_order:
+        if in_order or in_place:
             core.log.drain()
         core.issue(operation, target, *inputs, step, origin, self.actor)
-        if in_order:
+        if in_order or in_place:
             core.log.drain(thread_count=1)
+        self.is_in_place |= in_place
+        if in_place and operation.job and max(self.plan.step_count, operation.job.end_step) > 1:
+            core.launch.warn_once(
+                "in-place",
+                f"{operation.call} writes to memory that this product also reads. Whether later "
+                "tiles see the old or the new values depends on a chip's L1. Give C a buffer of "
+                "its own.",
+            )
 
     def _with_sums(self) -> tuple[SharePlan, Inputs]:
         if self.sums is None:
@@ -151,21 +160,10 @@ class Walk:
         if self.clocks is not None:
             self.clocks += [self.actor.publish() for _ in steps]
 
-    def _overwrites_inputs(self, operation: Operation, target: Pointer, step: int) -> bool:
+    def _overwrites_inputs(self, operation: Operation, target: Pointer) -> bool:
         writes = _writes(operation, target)
         span = writes[0] if len(writes) == 1 else Region.spanning(writes[0], writes[-1])
-        if all(span.first_shared(read) is None for read in self.regions):
-            return False
-        self.is_in_place = True
-        assert operation.job is not None
-        if max(self.plan.step_count, step + operation.job.end_step) > 1:
-            self.core.launch.warn_once(
-                "in-place",
-                f"{operation.call} writes to memory that this product also reads. Whether later "
-                "tiles see the old or the new values depends on a chip's L1. Give C a buffer of "
-                "its own.",
-            )
-        return True
+        return any(span.first_shared(read) is not None for read in self.regions)
 
 
 def _writes(operation: Operation, target: Pointer) -> list[Region]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
-from ascend_jit.base.source_lines import placed
 from ascend_jit.checking.bounds import describe_overrun, require_writable
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
@@ -58,7 +57,8 @@ def report_overflow(launch: Launch, rank: str, collective: Collective, turn: int
         "cast-overflow",
         f"Some sums of {collective.call}'s turn {turn} are too large for {collective.dtype}, in "
         "which the ranks add, and became infinite. Scale the inputs, or reduce a wider type.",
-        placed(rank, collective.line),
+        rank,
+        collective.line,
     )
 
 

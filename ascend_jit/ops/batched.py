@@ -16,13 +16,13 @@ from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.matmul_api.batch_rules import l1_bytes, roomiest_mode
-from ascend_jit.ops.tiled import WORKSPACE, Operator, operator_for, tensor_at
+from ascend_jit.ops.tiled import WORKSPACE, TemplatedProblem, operator_for, tensor_at
 
 
 class BatchPlan(NamedTuple):
     """How a batch is dealt to the cores: each takes a run of products, in one IterateBatch."""
 
-    op: Operator
+    op: TemplatedProblem
     batches: tuple[int, int]  # matrices of A and of B
     per_core: int
     config: ac.MatmulConfig

@@ -24,7 +24,7 @@ WORKSPACE = np.empty(
 )  # shared, since GM operands leave it alone
 
 
-class Operator(NamedTuple):
+class TemplatedProblem(NamedTuple):
     """What a C++ kernel would have as template arguments."""
 
     problem: Problem
@@ -35,7 +35,7 @@ class Operator(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def operator_for(problem: Problem) -> Operator:
+def operator_for(problem: Problem) -> TemplatedProblem:
     a, b = stored_inputs(problem)[:2]
     c = stored_result(problem)
     if a.dtype is int4 and (
@@ -54,7 +54,7 @@ def operator_for(problem: Problem) -> Operator:
         ac.MatmulType(gm, formats[c.format], c.dtype),
         ac.MatmulType(gm, formats.ND, bias),
     )
-    return Operator(problem, a, b, c, types)
+    return TemplatedProblem(problem, a, b, c, types)
 
 
 def _matmul_kernel(
@@ -65,7 +65,7 @@ def _matmul_kernel(
     c: ac.GM_ADDR,
     workspace: ac.GM_ADDR,
     tiling: TCubeTiling,
-    op: Operator,
+    op: TemplatedProblem,
     hf32: int | None,
 ) -> None:
     index, problem = ac.GetBlockIdx(), op.problem

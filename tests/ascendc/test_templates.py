@@ -12,7 +12,7 @@ from ascend_jit.matmul_api.template_rules import (
     check_template,
     check_template_tiling,
 )
-from tests.support import FLOAT, HALF, gm_type, hand_tiling, raises
+from tests.support import FLOAT, HALF, gm_type, hand_tiling, raises, run_body
 
 INT8, INT32 = gm_type("int8"), gm_type("int32")
 FROM_UB, TO_UB = ac.MatmulType("VECOUT", "ND", "half"), ac.MatmulType("VECIN", "ND", "float")
@@ -281,7 +281,7 @@ def test_a_partial_constant_tiling_is_laid_over_the_run_time_one():
     with raises("bad-registration", "singleCoreM, singleCoreN, singleCoreK"):
         static.resolved(None)
     with raises("bad-registration", "TCubeTiling"):
-        static.resolved({})
+        run_body(lambda mm: None, {}, config=static)
 
 
 def test_without_a_base_block_nothing_is_constant():

@@ -16,7 +16,7 @@ from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import Piece, Vector
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.jitted.records import OWN_STATES, READ, SOME_JUNK, WRITE
-from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import Code, Kind, Operation, Span
 
@@ -89,7 +89,8 @@ def apply(
         if count:
             operation = _counted(function, dtypes, count)
     if operation:
-        core.issue(operation, *pointers, value=value)
+        target, first, second = (*pointers, NOWHERE, NOWHERE)[:3]
+        core.issue(operation, target, first, second, value=value)
 
 
 @functools.lru_cache(DECODED)

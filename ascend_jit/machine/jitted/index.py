@@ -8,7 +8,7 @@ from ascend_jit.engine.memory import read_int64, size_of, viewer, write_int64, z
 from ascend_jit.machine.jitted.records import Book, Cell, Entry, Level
 
 Range = tuple[int, int, int, int]
-book_at, entry_at, _level_at, _cell_at = map(viewer, (Book, Entry, Level, Cell))
+book_at, entry_at, _level_at, _cell_at = viewer(Book), viewer(Entry), viewer(Level), viewer(Cell)
 _NODE_BYTES = size_of(Entry)
 _MAX_LEVELS = 128  # after these, a range of a new pitch is filed as if it had no gaps
 _CELLS_TRIED, _ENTRIES_TRIED = 64, 8  # when filing; to miss one costs only memory

@@ -4,7 +4,7 @@ from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.memory import size_of, viewer
 from ascend_jit.machine.jitted.records import Header, Row, SpanRecord
 
-row_at, header_at, _span_at = map(viewer, (Row, Header, SpanRecord))
+row_at, header_at, _span_at = viewer(Row), viewer(Header), viewer(SpanRecord)
 ROW_BYTES, _HEADER_BYTES, _SPAN_BYTES = map(size_of, (Row, Header, SpanRecord))
 
 
