@@ -121,10 +121,11 @@ class Matmul:
         raise missing_name("Matmul", name)
 
     def _ready(self, call: str) -> Instance:
-        if self._instance is None or self._core is not current_core():
+        mm = self._instance
+        if mm is None or not mm.core.is_running:
             require_kernel()
             raise _unregistered(call)
-        return self._instance
+        return mm
 
     # The setters
 

@@ -122,7 +122,7 @@ class TQue(_Reservation):
 
     def AllocTensor(self, dtype: Template) -> LocalTensor:
         """The next free buffer, which holds whatever it held before."""
-        if not self._count or self._core is not current_core():
+        if not (self._count and self._core.is_running):
             raise self._unsized("AllocTensor")
         for turn in range(self._next, self._next + self._count):
             index = turn % self._count
@@ -156,7 +156,7 @@ class TQue(_Reservation):
 
     def DeQue(self, dtype: Template) -> LocalTensor:
         """Take the tensor that has waited longest."""
-        if not self._count or self._core is not current_core():
+        if not (self._count and self._core.is_running):
             raise self._unsized("DeQue")
         if not self._queued:
             raise KernelError(
@@ -192,7 +192,7 @@ class TQue(_Reservation):
         """Give back the queue's hardware events, which the emulator does not ration."""
 
     def _own(self, tensor: LocalTensor, call: str) -> Buffer:
-        if not self._count or self._core is not current_core():
+        if not (self._count and self._core.is_running):
             raise self._unsized(call)
         buffer = pointer_in(tensor, (self._space,), call).buffer
         if buffer not in self._held or buffer in self._queued:
@@ -235,7 +235,7 @@ class TBuf(_Reservation):
 
     def Get(self, dtype: Template, len: UInt32 | None = None) -> LocalTensor:
         """The buffer as a tensor, or its first `len` elements."""
-        if not self._count or self._core is not current_core():
+        if not (self._count and self._core.is_running):
             raise self._unsized("Get")
         if not self._buffers:
             self._place(0, "Get")

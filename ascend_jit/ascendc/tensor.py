@@ -42,7 +42,10 @@ class Tensor:
     def __getitem__(self, offset: int) -> Self:
         tensor, pointer = object.__new__(type(self)), self.pointer or _target(self, "Indexing")
         offset = offset if type(offset) is int else as_int(offset, "A tensor offset")
-        tensor.dtype, tensor.pointer = self.dtype, pointer.advanced(offset)
+        tensor.dtype, tensor.pointer = (
+            pointer.dtype,
+            pointer.advanced(offset) if offset else pointer,
+        )
         return tensor
 
     def GetSize(self) -> UInt64:

@@ -69,12 +69,11 @@ def declared(function: _Callable) -> _Callable:
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        if keywords:
-            keywords = dict(
-                zip(choose(len(arguments), *keywords)[1], keywords.values(), strict=True)
-            )
         try:
-            return function(*arguments, **keywords)
+            if not keywords:
+                return function(*arguments)
+            _, names = choose(len(arguments), *keywords)
+            return function(*arguments, **dict(zip(names, keywords.values(), strict=True)))
         except TypeError:
             choose(len(arguments), *keywords)  # says so, if the call's form is at fault
             raise

@@ -20,6 +20,7 @@ _operands_at, _copy_at, _vector_at, _piece_at = (
     viewer(Piece),
 )
 _VECTOR_BYTES, _PIECE_BYTES = size_of(Vector), size_of(Piece)
+_REPEAT_BYTES = 256
 
 
 @inner
@@ -77,21 +78,28 @@ def run_copy(instruction: int, operands: int, has_junk: int, scratch: int) -> in
 @routine
 def run_vector(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
     vector, at = _vector_at(instruction), _operands_at(operands)
-    size = vector.target_size
+    size, pieces = vector.target_size, instruction + _VECTOR_BYTES
     for repeat in range(vector.repeats):
+        start = at.target + repeat * vector.target_stride
         for index in range(vector.pieces):
-            piece = _piece_at(instruction + _VECTOR_BYTES + index * _PIECE_BYTES)
-            target = at.target + repeat * vector.target_stride + piece.target
+            piece = _piece_at(pieces + index * _PIECE_BYTES)
+            target = scratch + index * _REPEAT_BYTES if vector.is_chained else start + piece.target
             first = at.first + repeat * vector.first_stride + piece.first
             second = at.second + repeat * vector.second_stride + piece.second
             argument = second if vector.sources == 2 else at.value
             call_routine(vector.function, target, first, argument, piece.lanes)
             if not has_junk:
                 fill_bytes(target + SHADOW, WRITTEN, piece.lanes * size)
-                continue
-            for lane in range(piece.lanes):
+            for lane in range(piece.lanes if has_junk else 0):
                 state = read_byte(first + SHADOW + lane * vector.source_size)
                 if vector.sources == 2:
                     state = min(state, read_byte(second + SHADOW + lane * vector.source_size))
                 fill_bytes(target + SHADOW + lane * size, state, size)
+        for index in range(vector.pieces if vector.is_chained else 0):
+            piece, result = (
+                _piece_at(pieces + index * _PIECE_BYTES),
+                scratch + index * _REPEAT_BYTES,
+            )
+            for side in (0, SHADOW):
+                copy_bytes(start + piece.target + side, result + side, piece.lanes * size)
     return 0

@@ -55,6 +55,7 @@ class Vector(NamedTuple):
     target_stride: int  # between two repeats
     first_stride: int
     second_stride: int
+    is_chained: int  # each repeat reads all its lanes, and then writes where the next may read
     pieces: int
 
 

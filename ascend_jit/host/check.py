@@ -6,7 +6,7 @@ from typing import Any
 
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, ceil_div, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling, tiling_of
@@ -16,20 +16,25 @@ TEMPLATES = ("mdl", "norm")
 
 
 def check_tiling(
-    problem: Problem, tiling: TCubeTiling, *, template: str = "mdl"
+    problem: Problem, tiling: TCubeTiling, *, template: str = "mdl", deals_shares: bool = False
 ) -> list[Violation]:
     """The rules that `tiling` breaks for `problem`; empty when it is legal.
 
     These are the rules on the blocks that a kernel's Matmul applies, and those on how the cores
     share the problem. A tiling does not say which kernel template will read it, so the stricter
-    MDL is assumed. `template="norm"` drops R13 to R15, and lets the K steps stay 0.
+    MDL is assumed. `template="norm"` drops R13 to R15, and lets the K steps stay 0. Nor does it
+    say whether the kernel `deals_shares` to its cores in turn; then R4 allows more shares than
+    cores, and R5 a share of one base block that is larger than the matrix.
     """
     problem, tiling = as_problem(problem), as_tiling(tiling)
-    return list(_violations(problem, tiling.field_values(), _is_mdl(template)))
+    kernel = _is_mdl(template), as_flag(deals_shares, "deals_shares")
+    return list(_violations(problem, tiling.field_values(), *kernel))
 
 
 @functools.lru_cache(maxsize=256)
-def _violations(problem: Problem, values: tuple[int, ...], mdl: bool) -> tuple[Violation, ...]:
+def _violations(
+    problem: Problem, values: tuple[int, ...], mdl: bool, deals: bool
+) -> tuple[Violation, ...]:
     if not any(values):
         return (NEVER_FILLED,)
     tiling, dtype, chip = tiling_of(values), as_dtype(problem.dtype), find_chip(problem.soc)
@@ -37,7 +42,7 @@ def _violations(problem: Problem, values: tuple[int, ...], mdl: bool) -> tuple[V
     same_shape = all(violation.rule != "shape" for violation in violations)
     violations += _core_count(problem, tiling)
     if same_shape and min(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) > 0:
-        violations += _shares(problem, tiling)
+        violations += _shares(problem, tiling, deals)
     bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
     violations += core_violations(tiling, dtype=dtype, bias_dtype=bias, chip=chip, mdl=mdl)
     flags = tiling.dbL0A, tiling.dbL0B
@@ -97,15 +102,21 @@ def _core_count(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
         )
 
 
-def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+def _shares(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Violation]:
     share_m, share_n, share_k = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
     grid = ceil_div(problem.m, share_m), ceil_div(problem.n, share_n), ceil_div(problem.k, share_k)
     needed = grid[0] * grid[1] * grid[2]
-    if tiling.usedCoreNum > 0 and tiling.usedCoreNum != needed:
+    if (
+        tiling.usedCoreNum > 0
+        and tiling.usedCoreNum != needed
+        and not (deals and tiling.usedCoreNum < needed)
+    ):
         most = find_chip(problem.soc).vector_cores
         fix = f"Set it to {needed}, or change the shares."
         if needed > most:
             fix = f"Enlarge the shares, so that there are at most {most}."
+        if needed > tiling.usedCoreNum:
+            fix += " If the kernel deals them to its cores in turn, pass deals_shares=True."
         yield Violation(
             "R4",
             f"usedCoreNum is {tiling.usedCoreNum}, but shares of {share_m}x{share_n}x{share_k} cut "
@@ -117,7 +128,8 @@ def _shares(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
         ("N", share_n, problem.n, FRACTAL),
         ("K", share_k, problem.k, c0),
     ):
-        if share > round_up(extent, unit):
+        is_block = deals and share == vars(tiling)[f"base{axis}"]
+        if share > round_up(extent, unit) and not is_block:
             yield Violation(
                 "R5",
                 f"singleCore{axis} is {share}, but {axis} is only {extent}. Use "

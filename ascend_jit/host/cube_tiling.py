@@ -146,8 +146,8 @@ class TCubeTiling(Struct):
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin.declare(getattr(self, "declared", None))
+        object.__setattr__(twin, "__dict__", {**self.__dict__})
+        object.__setattr__(twin, "declared", getattr(self, "declared", None))
         return twin
 
     def __getstate__(self) -> dict[str, int]:
@@ -159,7 +159,7 @@ class TCubeTiling(Struct):
 
     def field_values(self) -> tuple[int, ...]:
         """Every field's value, in struct order."""
-        return tuple(vars(self).values())
+        return tuple(self.__dict__.values())
 
     def _assign(self, name: str, value: Any) -> None:
         if name not in _ZEROS:

@@ -47,6 +47,7 @@ class Block:
 class Core(Actor):
     """One run of the kernel's body, on a cube core or a vector core."""
 
+    is_running = False  # as opposed to waiting, paused, or ended
     sys_workspace: GmAddress | None = None
     objects: Sequence[CubeUser] = ()  # the registered Matmul objects
     cube_user: CubeUser | None = None  # the one whose data is in L1 and L0

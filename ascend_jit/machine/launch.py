@@ -128,6 +128,7 @@ class Launch:
 
     def _run_core(self, core: Core) -> None:
         running.set(core)  # each core has a context of its own
+        core.is_running = True
         core.block.vectors_have_started |= not core.is_cube
         try:
             self._body(core)
@@ -143,6 +144,7 @@ class Launch:
             raise
         finally:  # the ledger keeps the core, which must not keep memory. Only End frees the cube
             core.objects, core.cube_user, core.sys_workspace, core.arenas = (), None, None, {}
+            core.is_running = False
 
     def _report_ranges(self) -> None:
         if self.log.noticed & CAST_OVERFLOWED:

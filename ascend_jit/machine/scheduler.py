@@ -10,6 +10,7 @@ from greenlet import getcurrent, greenlet
 
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.source_lines import Line, line_at, placed
+from ascend_jit.machine.cores import current_core
 
 Body = Callable[[], None]
 _MAX_PAUSED = 256  # each keeps its on-chip memory, and a launch may have 65535 blocks
@@ -50,13 +51,13 @@ class Scheduler:
         while not is_met():
             coroutine = getcurrent()
             self._waiting.append(_Waiter(coroutine, is_met, name, line_at(self._locate()), reason))
-            coroutine.parent.switch()
+            _switch_from(coroutine)
 
     def pause(self) -> None:
         """Let the other cores run as far as they can first."""
         coroutine = getcurrent()
         self._paused.append(coroutine)
-        coroutine.parent.switch()
+        _switch_from(coroutine)
 
     def _next(self) -> greenlet | None:
         self._wake()
@@ -102,6 +103,15 @@ class Scheduler:
         if len(parts) > _MAX_GROUPS_NAMED:
             parts[_MAX_GROUPS_NAMED:] = [f"{len(parts) - _MAX_GROUPS_NAMED} more groups wait too."]
         return KernelError("deadlock", " ".join([*parts, "No core can go on, so a chip hangs."]))
+
+
+def _switch_from(coroutine: greenlet) -> None:
+    core = current_core()
+    core.is_running = False
+    try:
+        coroutine.parent.switch()
+    finally:
+        core.is_running = True
 
 
 def listed(names: list[str], limit: int = 4) -> str:

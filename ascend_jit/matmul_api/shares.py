@@ -212,7 +212,7 @@ def check_place(core: Core, pointer: Pointer, share: Share) -> None:
         core.launch.warn_once(code, message)
     if share.layout.c0:
         _require_fractal_start(pointer, share)
-    if pointer.buffer.is_global and share.layout.pitch:
+    if pointer.buffer.is_global and share.size:
         edges.check_share(core.launch, pointer, share)
     if share.layout.c0 and not share.matrix.name.startswith("C"):
         _check_k_padding(core, pointer, share)

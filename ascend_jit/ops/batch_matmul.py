@@ -5,9 +5,9 @@ from typing import Any
 from ascend_jit.base.arrays import as_array, dense, like
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.footprint import require_memory
-from ascend_jit.chips import DEFAULT_SOC
+from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.ops.batched import plan_batch, run_batched
-from ascend_jit.ops.matmul import cores_for, problem_of
+from ascend_jit.ops.matmul import problem_of
 
 
 def batch_matmul(
@@ -47,7 +47,7 @@ def batch_matmul(
             "bad-shape", f"bias has shape {rows.shape}; give ({n},) or ({products}, {n})."
         )
     shares_bias = rows is not None and rows.size == n
-    plan = plan_batch(problem, batches, shares_bias, cores_for(problem, products))
+    plan = plan_batch(problem, batches, shares_bias, find_chip(problem.soc).cube_cores)
     copies = sum(array.nbytes for array in (left, right) if not array.flags.c_contiguous)
     require_memory(products * plan.op.c.byte_count + copies, "This batch")
     rows = None if rows is None else dense(rows)

@@ -7,14 +7,12 @@ from ascend_jit.base.arrays import Array, as_array, dense, like
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.footprint import require_memory
-from ascend_jit.base.integers import FRACTAL, as_flag, as_int, ceil_div
-from ascend_jit.chips import DEFAULT_SOC, find_chip
+from ascend_jit.base.integers import FRACTAL, as_flag, as_int
+from ascend_jit.chips import DEFAULT_SOC
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.ops.numerics import numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal, run_tiled
-
-_WORK_PER_CORE = 2**28  # multiply-adds
 
 
 def matmul(
@@ -33,6 +31,7 @@ def matmul(
     scale: Any = None,
     offset: Any = None,
     hf32: bool | str = False,
+    deals_shares: bool = False,
 ) -> Any:
     """A x B + bias, as the chip's cores would compute it under `tiling`.
 
@@ -44,7 +43,8 @@ def matmul(
 
     `bias` has N values. `tiling` defaults to the tiler's, and is checked as by `check_tiling` under
     `template`: "mdl", or "norm", which is the default if it has no K steps. `c_format` is ND, NZ or
-    ND_ALIGN, and `soc` names the chip.
+    ND_ALIGN, and `soc` names the chip. With `deals_shares`, the tiling may have more shares than
+    cores, which take them in turn.
     """
     left, right = as_array(a, "a"), as_array(b, "b")
     row = None if bias is None else as_array(bias, "bias")
@@ -71,7 +71,7 @@ def matmul(
     needs_check = tiling is not None or template is not None  # our own tilings are legal
     tiling = _default_tiling(problem) if tiling is None else tiling
     if needs_check:
-        require_legal(problem, tiling, template)
+        require_legal(problem, tiling, template, deals_shares)
     row = None if row is None else dense(row)
     return like(a, run_tiled(problem, tiling, dense(left), dense(right), row, numerics))
 
@@ -107,17 +107,7 @@ def problem_of(
 
 
 _problem = functools.lru_cache(maxsize=256)(Problem)
-
-
-def cores_for(problem: Problem, products: int = 1) -> int:
-    """Each core runs the kernel in Python, so a small job gets few. The bits are the same."""
-    work = products * max(problem.m, FRACTAL) * max(problem.n, FRACTAL) * problem.k
-    return min(ceil_div(work, _WORK_PER_CORE), find_chip(problem.soc).cube_cores)
-
-
-@functools.lru_cache(maxsize=256)
-def _default_tiling(problem: Problem) -> TCubeTiling:
-    return make_tiling(problem, cores_for(problem))
+_default_tiling = functools.lru_cache(maxsize=256)(make_tiling)
 
 
 def _as_stored(array: Array, is_transposed: bool) -> tuple[Array, bool]:

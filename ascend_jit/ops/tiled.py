@@ -18,6 +18,7 @@ from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, check_tiling
 from ascend_jit.ops.numerics import PLAIN, Numerics
 
+_Shares = list[tuple[tuple[int, int, int], tuple[int, int, int]]]  # corners and extents: M, N, K
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
 WORKSPACE = np.empty(
     DEFAULT_CHIP.sys_workspace_bytes, np.uint8
@@ -66,35 +67,47 @@ def _matmul_kernel(
     workspace: ac.GM_ADDR,
     tiling: TCubeTiling,
     op: TemplatedProblem,
+    shares: _Shares,
     hf32: int | None,
 ) -> None:
-    index, problem = ac.GetBlockIdx(), op.problem
-    if index >= tiling.usedCoreNum:
+    core, problem = ac.GetBlockIdx(), op.problem
+    if core >= tiling.usedCoreNum:
         return
-    # Cores are numbered along M first, then N, then K.
-    index, m_core = divmod(index, ceil_div(problem.m, tiling.singleCoreM))
-    k_core, n_core = divmod(index, ceil_div(problem.n, tiling.singleCoreN))
-    m, n, k = m_core * tiling.singleCoreM, n_core * tiling.singleCoreN, k_core * tiling.singleCoreK
-
     matmul = ac.Matmul(*op.types, _CONFIG)
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, tiling)
     if hf32 is not None:
         matmul.SetHF32(True, hf32)
-    if isinstance(quant, int):
-        matmul.SetQuantScalar(quant)
-    elif quant is not None:
-        matmul.SetQuantVector(tensor_at(quant, ac.uint64, n))
-    matmul.SetTail(
-        min(tiling.singleCoreM, problem.m - m),
-        min(tiling.singleCoreN, problem.n - n),
-        min(tiling.singleCoreK, problem.k - k),
-    )
-    matmul.SetTensorA(_share(a, op.a, *((k, m) if problem.trans_a else (m, k))), problem.trans_a)
-    matmul.SetTensorB(_share(b, op.b, *((n, k) if problem.trans_b else (k, n))), problem.trans_b)
-    if bias is not None and k_core == 0:  # once, however many cores share K
-        matmul.SetBias(tensor_at(bias, op.types[3].dtype, n))
-    matmul.IterateAll(_share(c, op.c, m, n), enAtomic=int(tiling.singleCoreK < problem.k))
+    for (m, n, k), tail in shares[core :: tiling.usedCoreNum]:
+        if isinstance(quant, int):
+            matmul.SetQuantScalar(quant)
+        elif quant is not None:
+            matmul.SetQuantVector(tensor_at(quant, ac.uint64, n))
+        matmul.SetTail(*tail)
+        matmul.SetTensorA(
+            _share(a, op.a, *((k, m) if problem.trans_a else (m, k))), problem.trans_a
+        )
+        matmul.SetTensorB(
+            _share(b, op.b, *((n, k) if problem.trans_b else (k, n))), problem.trans_b
+        )
+        if bias is not None and k == 0:  # once, however many cores share K
+            matmul.SetBias(tensor_at(bias, op.types[3].dtype, n))
+        elif bias is not None:
+            matmul.DisableBias()
+        matmul.IterateAll(_share(c, op.c, m, n), tiling.singleCoreK < problem.k)
     matmul.End()
+
+
+def _shares_of(problem: Problem, tiling: TCubeTiling) -> _Shares:
+    """They are numbered along M first, then N, then K."""
+    ms, ns, ks = (
+        [(start, min(share, extent - start)) for start in range(0, extent, share)]
+        for extent, share in (
+            (problem.m, tiling.singleCoreM),
+            (problem.n, tiling.singleCoreN),
+            (problem.k, tiling.singleCoreK),
+        )
+    )
+    return [((m, n, k), (h, w, d)) for k, d in ks for n, w in ns for m, h in ms]
 
 
 def _share(address: ac.GM_ADDR, stored: Stored, row: int, column: int) -> ac.GlobalTensor:
@@ -103,7 +116,7 @@ def _share(address: ac.GM_ADDR, stored: Stored, row: int, column: int) -> ac.Glo
         block_rows = stored.rows if stored.name == "C" else round_up(stored.rows, FRACTAL)
         offset = column * block_rows + row * stored.c0
     else:
-        offset = row * stored.shape[1] + column
+        offset = row * (stored.columns if stored.format == "ND" else stored.shape[1]) + column
     return tensor_at(address, stored.dtype, offset)
 
 
@@ -117,12 +130,14 @@ _CUBE_ONLY = ac.kernel(cube_only=True)(_matmul_kernel)
 _MIX = ac.kernel(_matmul_kernel)
 
 
-def require_legal(problem: Problem, tiling: TCubeTiling, template: str | None) -> None:
+def require_legal(
+    problem: Problem, tiling: TCubeTiling, template: str | None, deals_shares: bool = False
+) -> None:
     if template is None:
         # Tilings written by hand for the Norm template leave out the steps that only MDL reads.
         is_norm = isinstance(tiling, TCubeTiling) and tiling.stepKa == tiling.stepKb == 0
         template = "norm" if is_norm else "mdl"
-    if violations := check_tiling(problem, tiling, template=template):
+    if violations := check_tiling(problem, tiling, template=template, deals_shares=deals_shares):
         raise KernelError("illegal-tiling", " ".join(map(str, violations)))
 
 
@@ -154,7 +169,18 @@ def run_tiled(
         )
     # The chip pads an NZ result to 16 columns, which is only half of an int8 fractal.
     c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(op.c.shape, op.c.dtype.dtype)
-    arguments = a, b, bias, quant, c, WORKSPACE, tiling, op, numerics.hf32
+    arguments = (
+        a,
+        b,
+        bias,
+        quant,
+        c,
+        WORKSPACE,
+        tiling,
+        op,
+        _shares_of(problem, tiling),
+        numerics.hf32,
+    )
     if is_mix(problem, tiling):
         _MIX.launcher(ceil_div(tiling.usedCoreNum, 2), find_chip(problem.soc))(*arguments)
     else:

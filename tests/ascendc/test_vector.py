@@ -92,6 +92,16 @@ def test_repeats_onto_one_row_sum_the_rows():
     np.testing.assert_array_equal(result[:64], x.sum(0))
 
 
+def test_a_repeat_reads_all_of_its_lanes_before_it_writes():
+    x, params = np.arange(64, dtype=np.float32), ac.UnaryRepeatParams(2, 0, 0, 0)
+
+    def twice(dst, src):
+        ac.DataCopy(dst, src, 64)
+        ac.Adds(dst, dst, 100, 16, 2, params)
+
+    assert computed(twice, x)[[0, 8, 16]].tolist() == [200, 8, 200]
+
+
 def rounded(value, below, above, is_below_even, mode):
     """Which of two neighbours a mode picks."""
     if value in (below, above):

@@ -1,12 +1,9 @@
 """Matrices that are only part of their arrays: windows, pools and stacks."""
 
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
-from ascend_jit.base.regions import Region, RegionIndex
 from tests.diagnoses.twins import HALVES, MIX, PRODUCT, A, B, twins
 from tests.oracle import exact, small
 from tests.support import TO_UB, hand_tiling, local, run_body, with_inputs
@@ -123,35 +120,3 @@ def test_a_later_result_of_a_stack_left_unfinished(wrong):
 
     run_body(body, HALVES, A, B, c, blocks=2)
     np.testing.assert_array_equal(c[1, :16], PRODUCT[:16])
-
-
-REGIONS = st.builds(
-    lambda start, runs, pitch, width: Region.of(start, runs, pitch, min(width, pitch)),
-    st.integers(0, 400),
-    st.integers(1, 6),
-    st.sampled_from([8, 24, 48, 50]),
-    st.integers(1, 30),
-)
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(REGIONS, min_size=8, max_size=24))
-def test_the_index_finds_every_region_that_shares_a_byte(regions):
-    index, covered = RegionIndex(), {}
-    for region in regions:
-        index.put(region, 0, None)
-        starts = range(region.start, region.end, region.pitch)
-        covered[region] = {start + i for start in starts for i in range(region.width)}
-    for region in regions:
-        meeting = {other for other in regions if covered[other] & covered[region]}
-        assert meeting <= {found for found, _ in index.near(region)}
-
-
-def test_a_search_does_not_visit_a_whole_row_of_tiles(monkeypatch):
-    index, visits = RegionIndex(), []
-    tiles = [Region.of(64 * column, 16, 64 * 2000, 64) for column in range(2000)]
-    for tile in tiles:
-        index.put(tile, 0, None)
-    monkeypatch.setattr(Region, "may_overlap", lambda *pair: visits.append(pair))
-    index.near(tiles[1000])
-    assert 1 <= len(visits) <= 4

@@ -118,7 +118,6 @@ def test_measured_tilings_are_legal(name, shared):
         bias = ("int32" if row["a_dtype"] == "int8" else "float32") if has_bias else None
         problem = aj.Problem(tiling.M, tiling.N, k, row["a_dtype"], None, bias, soc=row["soc"])
         template = "norm" if row["template"] == "norm" else "mdl"
-        broken = {each.rule for each in aj.check_tiling(problem, tiling, template=template)}
-        deals_shares = "round_robin" in row["extras"] or "l2_split" in row["extras"]
-        assert broken <= ({"R4", "R5"} if deals_shares else set()), row["case"]
+        deals = "round_robin" in row["extras"] or "l2_split" in row["extras"]
+        assert not aj.check_tiling(problem, tiling, template=template, deals_shares=deals), row
         assert kernels_verdict(problem, tiling, template) == [], row["case"]

@@ -147,7 +147,15 @@ def _operation(
         address = lane_function(name, *dtypes, sources < 2, mode)
         sizes = dtypes[0].size, dtypes[1].size
         vector = Vector(
-            address, sources, *sizes, repeats, steps[0], steps[1], steps[2], len(pieces)
+            address,
+            sources,
+            *sizes,
+            repeats,
+            steps[0],
+            steps[1],
+            steps[2],
+            not reads_first,
+            len(pieces),
         )
         return run_vector(), [*vector, *(word for piece in pieces for word in piece)]
 

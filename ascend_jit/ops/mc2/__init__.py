@@ -38,7 +38,7 @@ def all_gather_matmul(
     Each list has an entry for each rank, all float16 or all bfloat16: x1 is M x K, x2 is K x N and
     a bias has N values. K runs from 256 to 65,534. There are 2, 4 or 8 ranks, or on an Atlas A3
     also 16 or 32. `trans_b` means that each x2 is stored N x K. `cores` is the cube cores of each
-    rank, by default as many as its work repays. `comm_turn` must be 0.
+    rank, by default all of them. `comm_turn` must be 0.
     """
     _require_defaults("sum", comm_turn)
     operands = read_operands(Fused.ALL_GATHER, x1s, x2s, biases, trans_b)

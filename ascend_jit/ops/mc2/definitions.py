@@ -8,14 +8,12 @@ import numpy as np
 
 from ascend_jit import mc2
 from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling, TilingData, make_tiling
 from ascend_jit.ops.mc2.limits import Fused
 from ascend_jit.schedule.ranks import Cut, cut_rows
 
-_WORK_PER_CORE = 2**30  # multiply-adds in one turn
 _COMMANDS = {
     Fused.ALL_GATHER: mc2.HCCL_CMD_ALLGATHER,
     Fused.REDUCE_SCATTER: mc2.HCCL_CMD_REDUCE_SCATTER,
@@ -51,11 +49,7 @@ class FusedPlan(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def plan_fused(op: Fused, ranks: int, problem: Problem, cores: int | None = None) -> FusedPlan:
-    """`problem` is a rank's own x1 by x2. The pieces of a tile share the cores among them.
-
-    Each core runs the kernel in Python, so without `cores` a rank uses only as many as its work
-    repays. The bits are the same.
-    """
+    """`problem` is a rank's own x1 by x2. The pieces of a tile share the cores among them."""
     m, n, k = problem.m, problem.n, problem.k
     rows = m // ranks if op is Fused.REDUCE_SCATTER else m
     cut, is_gather = cut_rows(rows, n, k), op is Fused.ALL_GATHER
@@ -65,10 +59,9 @@ def plan_fused(op: Fused, ranks: int, problem: Problem, cores: int | None = None
         "tile": (cut.tile_rows, pieces),
         "tail": (cut.tail_rows, pieces),
     }
-    tilings, used, cubes = {}, 1, find_chip(problem.soc).cube_cores
+    tilings, used, offered = {}, 1, cores or find_chip(problem.soc).cube_cores
     for name, (height, count) in shapes.items():
         if height:
-            offered = cores or min(ceil_div(count * height * n * k, _WORK_PER_CORE), cubes)
             tilings[name] = make_tiling(replace(problem, m=height), max(offered // count, 1))
             used = max(used, min(count * tilings[name].usedCoreNum, offered))
     return FusedPlan(rows, cut, used, tilings)

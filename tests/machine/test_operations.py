@@ -1,0 +1,155 @@
+"""Arenas, sites, the chip of a launch, and the cube's own operations."""
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit import ascendc as ac
+from ascend_jit.base.enums import UB
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import pointer_to
+from ascend_jit.machine.operations import Kind
+from ascend_jit.regress import launch
+from bench import low_level
+from tests import oracle
+from tests.support import (
+    ignoring,
+    loaded,
+    local,
+    queue_of,
+    raises,
+    run_vector,
+    user_workspace,
+    warns,
+)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int8"])
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_mmad_gives_matmuls_bits(dtype, threads, monkeypatch):
+    monkeypatch.setenv("ASCEND_JIT_THREADS", threads)
+    a, b = oracle.draw((192, 512), dtype), oracle.draw((240, 512), dtype, 1)
+    c, _ = low_level.launch(a, b, (32, 48, 32), cores=3)
+    oracle.assert_same_bits(c, oracle.product(a, b.T))
+    oracle.assert_same_bits(c, aj.matmul(a, b, trans_b=True))
+
+
+def test_buffers_at_one_address_share_their_values_and_states():
+    def body(x):
+        first, second = local(8), local(8)
+        over_both = ac.LocalTensor.at(pointer_to(current_core().buffer("", UB, 0, 64), ac.float32))
+        ac.Duplicate(over_both[8], 5, 8)
+        ac.DataCopy(x, second, 8)
+        ac.DataCopy(x[8], first, 8)
+
+    x = np.zeros(16, np.float32)
+    with raises("unwritten-read"):
+        run_vector(body, x)
+    assert x.tolist() == [5] * 8 + [0] * 8
+
+
+@pytest.mark.parametrize("position", ["A2", "B2"])
+def test_l0a_and_l0b_have_their_capacities(position):
+    run_vector(lambda: queue_of(position, 2**15, 2).AllocTensor(ac.half))
+    with raises("on-chip-overflow", f"L0{position[0]}", "65536"):
+        run_vector(lambda: queue_of(position, 2**16 + 32))
+
+
+def test_each_call_is_an_operation_on_its_pipe():
+    seen = []
+
+    def body(x):
+        queue = queue_of("VECIN", 32)
+        ac.DataCopy(tile := queue.AllocTensor(ac.float32), x, 8)
+        queue.EnQue(tile)
+        ac.Abs(tile, queue.DeQue(ac.float32), 8)
+        ac.SetFlag(0, event="V_MTE3")
+        ac.WaitFlag(0, event="V_MTE3")
+        ac.DataCopy(x, tile, 8)
+        log = current_core().log
+        operations = [
+            log.ledger.operations[key] for key in log.rows[:: len(log.rows) // log.serial]
+        ]
+        seen.extend((each.kind, each.pipe.name.removeprefix("PIPE_")) for each in operations)
+
+    run_vector(body, np.zeros(8, np.float32))
+    copy, vector, set_, wait = Kind.COPY, Kind.VECTOR, Kind.SET, Kind.WAIT
+    assert seen == [
+        *[(copy, "MTE2"), (set_, "MTE2"), (wait, "V"), (vector, "V")],
+        *[(set_, "V"), (wait, "MTE3"), (copy, "MTE3")],
+    ]
+
+
+def test_a_fault_that_is_found_later_names_its_own_core_and_line_and_comes_first():
+    def body(x):
+        if ac.GetBlockIdx() == 0:
+            ac.DataCopy(x, local(8), 8)
+        else:
+            raise ValueError("a later mistake")
+
+    line = body.__code__.co_firstlineno + 2
+    with raises("unwritten-read", f"Core 0, {__file__}:{line}:"):
+        run_vector(body, np.zeros(8, np.float32), blocks=2)
+
+
+def test_a_masked_write_marks_only_its_lanes_and_minds_its_bounds():
+    def body(x, repeats=1):
+        ac.Duplicate(tile := local(16), 1, [0b0101_1111_1111, 0], repeats, 1, 1)
+        ac.DataCopy(x, tile, 16)
+
+    with raises("unwritten-read", "element 9 of", "nothing wrote 6 of the 16"):
+        run_vector(body, np.zeros(16, np.float32))
+    with raises("out-of-bounds", "Duplicate"):
+        run_vector(lambda x: body(x, 2), np.zeros(16, np.float32))
+
+
+def test_junk_in_a_workspace_travels_with_a_copy():
+    def body(x, count):
+        ac.DataCopy(user_workspace(), loaded(x, 8), 8)
+        ac.DataCopy(x[8], loaded(user_workspace(), 16), count)
+
+    x = np.arange(24, dtype=np.float32)
+    run_vector(lambda x: body(x, 8), x)
+    assert x[8:16].tolist() == list(range(8))
+    with raises("unwritten-read", "puts junk in element 16"):
+        run_vector(lambda x: body(x, 16), x)
+    with ignoring("unwritten-read"):
+        run_vector(lambda x: body(x, 16), x)
+
+
+def test_an_overlapping_source_is_read_before_it_is_written():
+    def body(x):
+        tile = loaded(x, 128)
+        ac.Adds(tile[8], tile, 1, 120)
+        ac.DataCopy(x, tile, 128)
+
+    x = np.arange(128, dtype=np.float32)
+    run_vector(body, x)
+    assert x.tolist() == [*range(8), *range(1, 121)]
+
+
+def test_the_chip_is_named_on_the_kernel_or_the_launch():
+    def barrier():
+        ac.SyncAll()
+
+    ac.kernel(barrier)[24]()
+    ac.kernel(barrier, soc="910B3")[20]()
+    ac.kernel(barrier, soc="910B3")[24](soc="Ascend910B2")
+    with raises("deadlock", "Ascend910B3", "at most 20"):
+        ac.kernel(soc="Ascend910B3")(barrier)[21]()
+    with raises("deadlock", "Ascend910B4", "at most 20"):
+        ac.kernel(barrier)[21](soc="910b4")
+    with raises("unsupported", "950"):
+        ac.kernel(barrier)[1](soc="Ascend950PR")
+
+
+def test_a_kernels_own_soc_parameter_stays_its_own():
+    seen = []
+    ac.kernel(lambda soc: seen.append(soc), cube_only=True)[1](soc="anything")
+    assert seen == ["anything"]
+
+
+def test_a_cases_smaller_chip_only_warns():
+    a = np.ones((16, 16), np.float16)
+    with warns("too-many-blocks"):
+        launch(ac.kernel(lambda a, b, c: ac.SyncAll()), a, a, soc="Ascend910B3", block_dim=24)

@@ -1,0 +1,31 @@
+"""Every kernel in kernels/ still gives the bits that it gave in the first release."""
+
+import hashlib
+import json
+import runpy
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from tests.support import ROOT
+
+RECORDED = ROOT / "tests" / "release_bits.json"
+KERNELS = sorted(ROOT.glob("kernels/*.py"))
+
+
+def digest_of(path):
+    """Of each result that the file's own program goes on to compare."""
+    results = []
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("assert_allclose", "assert_array_equal"):
+            patch.setattr(np.testing, name, lambda result, *_, **__: results.append(result))
+        patch.setattr(aj, "check_ranks", lambda _, ys, *__, **___: results.extend(ys) or True)
+        runpy.run_path(str(path), run_name="__main__")
+    assert results
+    return hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in results)).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
+def test_bits(path):
+    assert digest_of(path) == json.loads(RECORDED.read_text())[path.stem]
