@@ -205,6 +205,16 @@ def test_one_address_read_in_different_ways_gets_different_panels():
     assert_same_bits(together, case.c)
 
 
+@pytest.mark.parametrize("n", [3, 8, 13, 27])
+def test_blocks_of_eight_columns_are_padded_with_zeros(n):
+    case = Case((21, n, 40))
+    prepared, *addresses, _, _ = case.job(0, n)
+    c = oracle.to_nz(np.ones((21, oracle.up(n, 8)), np.float32), 8)
+    sink = Sink(0, 32, c.strides[0], TYPE_CODES["float32"], 8, 0, 8)
+    run_round([(prepare(prepared.job._replace(c=sink)), *addresses, c.ctypes.data, 0)], 1)
+    assert_same_bits(c, oracle.to_nz(case.expected(), 8))
+
+
 @given(st.integers(1, 6), st.integers(1, 6), st.integers(0, 1), st.integers(1, 7))
 def test_step_at_inverts_the_walk(m_tiles, n_tiles, order, group):
     for step, tile in enumerate(oracle.walk(m_tiles, n_tiles, order, group, group)):
