@@ -60,12 +60,12 @@ def run_round(jobs: Sequence[PlacedJob], max_threads: int) -> int:
     if work < _LONG_WORK * count:
         share_out([take_part] * count, count)
     else:
-        reported = _run_watched(board, take_part)
+        reported = _run_watched(board, take_part, count)
     current_observer().advanced(board[_WORK_DONE] - reported)
     return board[_NOTICED]
 
 
-def _run_watched(board: "array[int]", take_part: Callable[[], None]) -> int:
+def _run_watched(board: "array[int]", take_part: Callable[[], None], count: int) -> int:
     """Leave the work to pool threads, and report it as it goes. Returns how much was reported."""
     finished: SimpleQueue[int] = SimpleQueue()
 
@@ -89,5 +89,4 @@ def _run_watched(board: "array[int]", take_part: Callable[[], None]) -> int:
             board[_STOP] = 1
         return reported
 
-    count = board[_THREADS]
     return share_out([watch] + [work] * count, count + 1)[0]

@@ -22,7 +22,8 @@ from ascend_jit.engine.job import (
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
 _WORTH_WIDENING = 2**16  # elements of B in a thin job
-_DEEP_COLUMNS = 256  # for a tile whose rows of B run along K, and so are long already
+# A tile's columns, by whether B is transposed and is NZ: wide where memory runs along N.
+_WIDEST = {(False, False): 2048, (True, False): 256, (False, True): 64, (True, True): 2048}
 _pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
 _pack_place = struct.Struct(f"{len(Task._fields) - 1}q").pack
 _NO_BATCH = Batch()
@@ -120,11 +121,11 @@ def _joined(run: list[PlacedJob], threads: int) -> PlacedJob:
     first, last = run[0], run[-1]
     p, sink, *_ = first[0].job
     n = sum(job[0].job.product.n for job in run)
-    if len(run) == 1 and n <= p.base_n:
+    widest = _WIDEST[bool(p.b.k_is_inner), p.b.block_stride != BLOCK_BYTES]
+    if len(run) == 1 and n <= min(p.base_n, widest):
         return first
-    widest = _DEEP_COLUMNS if p.b.k_is_inner else L0C_BYTES // LINE
     tiles = round_up(ceil_div(n, widest), threads)
     b = p.b._replace(end=last[2] + last[0].job.product.b.end - first[2])
-    base_n = round_up(max(ceil_div(n, tiles), min(p.base_n, p.n)), THIN_COLUMNS)
+    base_n = round_up(max(ceil_div(n, tiles), min(p.base_n, p.n, widest)), THIN_COLUMNS)
     p = p._replace(n=n, base_n=base_n, b=b)
     return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-from ascend_jit.base.integers import FRACTAL
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
 from ascend_jit.engine import memory
 from ascend_jit.engine.accumulator import carry, may_overflow, start_from_bias
 from ascend_jit.engine.compiler import entry_point, inner
@@ -59,7 +59,7 @@ _NEXT_TILE, _WORK_DONE, _NOTICED, _STOP = (
 )
 # K steps in a pass. Shorter ones spend their time starting and stopping; longer ones leave L1.
 _STEPS = 128
-_THIN_STEPS = 4096  # a thin tile's time goes to reading B, which is quickest in long runs
+_THIN_STEPS = 4096  # a thin tile's time goes to reading B, in long runs unless NZ cuts them
 _THIN_ROWS = 8  # up to here, reading B in place beats packing it even once for many tiles
 
 
@@ -131,7 +131,8 @@ def _run_tile(task_address: int, tile: int, board: int, scratch: int) -> None:
         b_until = min(b_until, tile - step + step_at(m_tiles - 1, j, *grid))
     is_thin = p.conversion == AS_STORED and p.m <= (_THIN_ROWS if b_until > tile else FRACTAL)
 
-    wanted_k = (_THIN_STEPS if is_thin else _STEPS) * per_word
+    is_deep = is_thin and not (p.b.k_is_inner and p.b.block_stride != BLOCK_BYTES)
+    wanted_k = (_THIN_STEPS if is_deep else _STEPS) * per_word
     k_step = p.base_k if p.first_k else wanted_k // p.base_k * p.base_k  # K starts on a whole pass
     k_step = min(k_step if k_step else wanted_k, (p.k + FRACTAL - 1) & -FRACTAL)
     k_blocks = (p.k + k_step - 1) // k_step
