@@ -111,7 +111,7 @@ def Fixpipe(
     for matrix in range(field(params, "ndNum", 0, 2**16 - 1)):
         sums = source.moved(matrix * FRACTAL * LINE * field(params, "srcNdStride", 0, 512))
         corner = target.advanced(matrix * field(params, "dstNdStride", 0, 2**16 - 1))
-        shares.check_place(core, corner, c)
+        shares.check_places(core, (corner, c))
         core.issue(operation, corner, sums, value=scale or 0)
     if target.buffer.is_global and not target.buffer.is_workspace:
         core.launch.parts[Outputs].note_copy(target.buffer, target.dtype.size)

@@ -17,10 +17,12 @@ from ascend_jit.base.calls import (
     UInt64,
     binding_fault,
     declared,
+    forms_of,
     respelled,
     with_declared_calls,
     with_forms,
 )
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import uint8, uint64
 from ascend_jit.base.enums import GM, L0C, SPACES, UB, CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
@@ -37,9 +39,8 @@ from ascend_jit.matmul_api.constant_tiling import MatmulApiStaticTiling
 from ascend_jit.matmul_api.instance import Instance, compiled_out
 from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType
 from ascend_jit.matmul_api.settings import KEEP
-from ascend_jit.matmul_api.spec import template_arguments
+from ascend_jit.matmul_api.spec import TemplateArguments, template_arguments
 
-_NO_CALLBACKS = KernelCopies(MatmulCallBackFunc())
 _STRIDES = "matrixStrideA", "matrixStrideB"
 
 
@@ -53,6 +54,8 @@ class Matmul:
 
     _core: Core | None = None
     _instance: Instance | None = None
+    _latest: tuple[Any, ...] = ((),)
+    template: TemplateArguments
 
     def __init__(
         self,
@@ -65,27 +68,12 @@ class Matmul:
         policy: MatmulPolicy = MatmulPolicy.Default,
     ) -> None:
         """C++'s template arguments. Without a type of its own, the bias has C's element type."""
-        own_bias = c if bias is None else bias
-        if not (
-            MatmulType is type(a) is type(b) is type(c) is type(own_bias)
-            and type(config) in (MatmulConfig, MatmulApiStaticTiling)
-            and (not callbacks or isinstance(callbacks, MatmulCallBackFunc))
-        ):
-            given = ", ".join(
-                type(value).__name__ for value in (a, b, c, own_bias, config, callbacks)
-            )
-            raise InputError(
-                "bad-argument",
-                f"Matmul got {given}. It takes a MatmulType each for A, B, C and the bias, then a "
-                "MatmulConfig and a MatmulCallBackFunc.",
-            )
-        self._copies = copies = KernelCopies(callbacks) if callbacks else _NO_CALLBACKS
-        policy = policy if type(policy) is MatmulPolicy else as_enum(MatmulPolicy, policy, "policy")
-        self.template = template_arguments(
-            a, b, c, None if own_bias is c else bias, config, policy, copies.fetches
-        )
-        if callbacks:
-            copies.check(a, b, c)
+        arguments = a, b, c, bias, config, callbacks, policy
+        if arguments != (latest := Matmul._latest)[0]:  # as a rule, every core passes the same
+            latest = arguments, *_template_and_copies(*arguments)
+            if callbacks is None:  # whose closures must not outlive the launch
+                Matmul._latest = latest
+        _, self.template, self._copies = latest
 
     def attach(self, core: Core, slot: int, tilings: Sequence[Any]) -> CubeUser:
         """For `REGIST_MATMUL_OBJ`: bind the object to a core, with one tiling or with none yet."""
@@ -136,19 +124,30 @@ class Matmul:
 
         In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
         """
-        mm = self._ready("SetTensorA")
+        mm, call = self._ready("SetTensorA"), "SetTensorA"
         kind = mm.spec.a
         if kind.format is CubeFormat.SCALAR:
             setters.set_scalar_a(mm, gm, isTransposeA)
-        else:
-            pointer = pointer_in(gm, (SPACES[kind.position],), "SetTensorA", kind.dtype)
-            setters.set_a(mm, pointer, isTransposeA)
+            return
+        a = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeA
+        if isTransposeA is not kind.isTrans or not a[0].buffer.is_global:
+            a = setters.checked_input(mm, a, kind, call)
+        if mm.cursor.fetched_a and mm.spec.keeps_a_in_l0 and a != mm.settings.a:
+            fail(
+                "stale-input",
+                "SetTensorA changes A while the old one is in L0A, where these constant shapes "
+                "keep it, so a chip would go on using it. Call End first.",
+            )
+        mm.port.pending.a, mm.port.pending.restarts, mm.cursor.fetched_a = a, True, None
 
     def SetTensorB(self, gm: GlobalTensor | LocalTensor, isTransposeB: bool = False) -> None:
         """Set B and restart the walk. Transposed, it is stored N x K."""
-        mm = self._ready("SetTensorB")
-        pointer = pointer_in(gm, (SPACES[mm.spec.b.position],), "SetTensorB", mm.spec.b.dtype)
-        setters.set_b(mm, pointer, isTransposeB)
+        mm, call = self._ready("SetTensorB"), "SetTensorB"
+        kind = mm.spec.b
+        b = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeB
+        if isTransposeB is not kind.isTrans or not b[0].buffer.is_global:
+            b = setters.checked_input(mm, b, kind, call)
+        mm.port.pending.b, mm.port.pending.restarts, mm.cursor.fetched_b = b, True, None
 
     def SetSparseIndex(self, indexGlobal: GlobalTensor) -> None:
         """Where this share's part of a sparse B's index starts, as `pack_sparse` makes it."""
@@ -281,7 +280,6 @@ class Matmul:
             co1 = _co1(mm, localCmatrix)
         return iterating.iterate(mm, enPartialSum, co1)
 
-    @declared
     def _to_one(
         self,
         gm: GlobalTensor | LocalTensor | None = None,
@@ -304,7 +302,6 @@ class Matmul:
         asynchronous.copy_next_tile(mm, _destination(mm, gm, enAtomic, call), call)
         return None
 
-    @declared
     def _to_both(
         self,
         gm: GlobalTensor,
@@ -329,11 +326,11 @@ class Matmul:
         tensor, it returns the tile's slot in the workspace.
         """
         if arguments[1:] and isinstance(arguments[1], LocalTensor):
-            return self._to_both(*arguments, **keywords)
+            return _GET_INTO_BOTH(self, *arguments, **keywords)
         is_asynchronous = "sync" in keywords and not keywords["sync"]
         if is_asynchronous and arguments and not isinstance(arguments[0], Tensor | None):
             arguments = None, *arguments
-        return self._to_one(*arguments, **keywords)
+        return _GET_INTO_ONE(self, *arguments, **keywords)
 
     def IterateAll(
         self,
@@ -525,6 +522,33 @@ class Matmul:
             mode = "CUBE_ONLY" if cube_only else "MIX"
             raise batches.wrong_form(mm, f"{call} exists only in {mode}")
         return mm
+
+
+_GET_INTO_ONE, _GET_INTO_BOTH = (
+    declared(form, "Matmul.GetTensorC") for form in forms_of(Matmul.GetTensorC)
+)
+
+
+def _template_and_copies(
+    a: Any, b: Any, c: Any, bias: Any, config: Any, callbacks: Any, policy: Any
+) -> tuple[TemplateArguments, KernelCopies]:
+    bias, callbacks = c if bias is None else bias, callbacks or MatmulCallBackFunc()
+    if not (
+        MatmulType is type(a) is type(b) is type(c) is type(bias)
+        and isinstance(config, MatmulConfig | MatmulApiStaticTiling)
+        and isinstance(callbacks, MatmulCallBackFunc)
+    ):
+        given = ", ".join(type(value).__name__ for value in (a, b, c, bias, config, callbacks))
+        raise InputError(
+            "bad-argument",
+            f"Matmul got {given}. It takes a MatmulType each for A, B, C and the bias, then a "
+            "MatmulConfig and a MatmulCallBackFunc.",
+        )
+    copies, policy = KernelCopies(callbacks), as_enum(MatmulPolicy, policy, "policy")
+    own_bias = None if bias is c else bias
+    template = template_arguments(a, b, c, own_bias, config, policy, copies.fetches)
+    copies.check(a, b, c)
+    return template, copies
 
 
 def _call_batch_form(mm: Instance, form: Form, arguments: Any, keywords: dict[str, Any]) -> Any:

@@ -41,7 +41,8 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
             f"REGIST_MATMUL_OBJ got {count} objects, and takes at most {_MAX_OBJECTS}. "
             "Reuse an object for products of the same types.",
         )
-    _require_first_call(core)
+    if core.objects or core.on_chip_used or not core.launch.mode.cubes:
+        _require_first_call(core)
     require_sys_workspace(core, workspace)
     if not (core.is_cube and core.launch.cube_only):
         _part_ways(core, is_dual_master)

@@ -1,5 +1,6 @@
 """Typed pointers: `GlobalTensor` into global memory, and `LocalTensor` into a core's own."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -42,10 +43,7 @@ class Tensor:
     def __getitem__(self, offset: int) -> Self:
         tensor, pointer = object.__new__(type(self)), self.pointer or _target(self, "Indexing")
         offset = offset if type(offset) is int else as_int(offset, "A tensor offset")
-        tensor.dtype, tensor.pointer = (
-            pointer.dtype,
-            pointer.advanced(offset) if offset else pointer,
-        )
+        tensor.dtype, tensor.pointer = self.dtype, pointer.advanced(offset) if offset else pointer
         return tensor
 
     def GetSize(self) -> UInt64:
@@ -158,6 +156,12 @@ def _check_type(buffer: Buffer, dtype: DType) -> None:
 
 def bits_of(value: Any, dtype: DType, call: str) -> int:
     """A number's bits, once it is converted as C++ converts an argument."""
+    if type(value) in (int, float) and value:  # 0.0 and -0.0 are equal, so neither is cached
+        return _cached_bits(value, dtype, call)
+    return _bits(value, dtype, call)
+
+
+def _bits(value: Any, dtype: DType, call: str) -> int:
     element = np.zeros(8 // dtype.size, dtype.dtype)
     try:
         if value is None or isinstance(value, str):
@@ -168,6 +172,9 @@ def bits_of(value: Any, dtype: DType, call: str) -> int:
             "bad-argument", f"{call} got {shorten(value)}, which is no {dtype} value."
         ) from None
     return int(element.view(np.int64)[0])
+
+
+_cached_bits = functools.lru_cache(256, typed=True)(_bits)
 
 
 def _target(tensor: Tensor, call: str) -> Pointer:

@@ -63,9 +63,9 @@ _SPELLINGS = [
 ]
 
 
-def declared(function: _Callable) -> _Callable:
+def declared(function: _Callable, name: str = "") -> _Callable:
     """Declare a call of one form. It also takes the vendor's other names for its parameters."""
-    choose = _chooser(function.__qualname__.removesuffix(".__init__"), [function], "unsupported")
+    choose = _chooser(name or function.__qualname__, [function], "unsupported")
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
@@ -111,10 +111,13 @@ def forms_of(call: Form) -> Sequence[Form]:
 
 
 def with_declared_calls(owner: _Class) -> _Class:
-    """Declare a class's constructor, and each method in Ascend C's spelling."""
+    """Declare a class's constructor, and its Ascend C methods that have parameters."""
     for name, method in inspect.getmembers(owner, inspect.isfunction):
-        if (name[0].isupper() or name == "__init__") and not hasattr(method, "__wrapped__"):
-            setattr(owner, name, declared(method))
+        is_call = name == "__init__" or (name[0].isupper() and method.__code__.co_argcount > 1)
+        if is_call and not hasattr(method, "__wrapped__"):
+            setattr(
+                owner, name, declared(method, f"{owner.__name__}.{name}".removesuffix(".__init__"))
+            )
     return owner
 
 

@@ -11,6 +11,7 @@ from ascend_jit.base.layouts import Axis, Share
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import describe_overrun
 from ascend_jit.checking.outputs import Outputs
+from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.memory import Pointer
 
@@ -22,7 +23,7 @@ class _FirstSeen(dict[Hashable, int]):
         super().__init__()
 
 
-def check_share(launch: Launch, pointer: Pointer, share: Share) -> None:
+def check_share(core: Core, pointer: Pointer, share: Share) -> None:
     """Diagnose a share in GM that wraps into the next line, or runs on below the last one."""
     buffer, matrix, size, (_, _, bits, pitch, c0) = (
         pointer.buffer,
@@ -33,7 +34,9 @@ def check_share(launch: Launch, pointer: Pointer, share: Share) -> None:
     along, across = (matrix.rows, matrix.columns) if c0 else (matrix.columns, matrix.rows)
     per_line = c0 or 1
     is_buffer = buffer.end - buffer.start == size
-    corner, is_known = (buffer.start, True) if is_buffer else _corner(launch, pointer, pitch, size)
+    corner, is_known = (
+        (buffer.start, True) if is_buffer else _corner(core.launch, pointer, pitch, size)
+    )
     offset, step_bits = pointer.address - corner, bits * per_line
     line, place = offset // pitch, offset % pitch * 8 // step_bits
     first = line * per_line
@@ -47,7 +50,7 @@ def check_share(launch: Launch, pointer: Pointer, share: Share) -> None:
         # A matrix may start on any line of a larger array, so the first share seen must be on top.
         is_placed = (
             is_buffer
-            or launch.parts[_FirstSeen].setdefault((buffer, pitch, size), line) == 0
+            or core.launch.parts[_FirstSeen].setdefault((buffer, pitch, size), line) == 0
             or buffer.end - corner == size
         )
         if is_placed and first % across.extent == 0 < across.whole - first < across.extent:

@@ -61,7 +61,7 @@ class Core(Actor):
     _mmads = 0
 
     def __init__(self, launch: "Launch", number: int, is_cube: bool, index: int, block: Block):
-        super().__init__(launch.name_of(number))
+        super().__init__(launch.log.ledger.actors)
         self.launch, self.log = launch, launch.log
         self.number = number  # among the cores of both kinds
         self.is_cube = is_cube
@@ -69,7 +69,10 @@ class Core(Actor):
         self.block = block
         self.on_chip_used: dict[str, int] = {}  # bytes that InitBuffer has taken of each memory
         self.arenas: dict[str, Arena] = {}
-        self.log.ledger.actors[self.key] = self
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.launch.name_of(self.number)
 
     def issue(
         self,
@@ -99,13 +102,11 @@ class Core(Actor):
         if not operation.address:
             operation.encode()
         ledger.operations[operation.address] = operation
-        log.rows.fromlist(
-            [
-                *(operation.address, self.launch.locate(), self.key, actor.key, actor.time),
-                *(value, origin, target.address, first.address, second.address),
-                *(bias.address, quant.address),
-            ]
-        )
+        row = [
+            operation.address, self.launch.locate(), self.key, actor.key, actor.time, value, origin,
+            target.address, first.address, second.address, bias.address, quant.address,
+        ]  # fmt: skip
+        log.rows.fromlist(row)
         log.serial += 1
         for operand, _, is_written in operation.extents:
             buffer = pointers[operand].buffer
@@ -127,9 +128,8 @@ class Core(Actor):
     def start_background(self) -> Actor:
         """The actor for an asynchronous call, which comes after all that this core has done."""
         if self.background is None:
-            self.background = Actor(self.name)
-            self.background.starter = self
-            self.log.ledger.actors[self.background.key] = self.background
+            self.background = Actor(self.log.ledger.actors)
+            self.background.name, self.background.starter = self.name, self
         self.log.teach(self.background, self.publish())
         return self.background
 

@@ -13,11 +13,13 @@ class Actor:
     starter: "Actor | None" = None
     time = 0
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self._known: Clock = {}
+    name: str
+    _known: Clock = {}  # noqa: RUF012  # it is replaced, and never changed
+
+    def __init__(self, actors: dict[int, "Actor"]) -> None:
         self._progress = array("q", (0, 0, 0))
         self.key: int = self._progress.buffer_info()[0]
+        actors[self.key] = self
 
     def publish(self) -> Clock:
         """A clock whose reader comes after everything that this actor has done or seen."""

@@ -167,11 +167,11 @@ def _run(
             (pointer, stack.first),
             (pointer.moved(stack.last_offset), stack.last),
         ):
-            shares.check_place(core, start, matrix)
+            shares.check_places(core, (start, matrix))
             shares.check_inside(core, start, matrix)
         if stack.whole:
             outputs.expect_input(pointer.buffer, stack.whole)
-    shares.check_place(core, c, share.c)
+    shares.check_places(core, (c, share.c))
     products, group = max(call.batches), summed_group(spec)
     if open_profiles.get():
         from ascend_jit.matmul_api.profiling import record_products

@@ -109,8 +109,7 @@ def _start_walk(mm: Instance, call: str) -> Walk:
         a = mm.callbacks.fetch(mm, stored[0], a) if fetches_a else a
         b = mm.callbacks.fetch(mm, stored[1], b) if fetches_b else b
         b = _expanded(mm, stored[1], b) if spec.b.isSparse else b
-    shares.check_place(core, a, plan.a)
-    shares.check_place(core, b, plan.b)
+    shares.check_places(core, (a, plan.a), (b, plan.b))
     if spec.is_quantised:
         _check_scales(mm, call)
     walk = Walk(core, plan, (a, b, bias or NOWHERE, quant[0] if quant else NOWHERE))
@@ -133,7 +132,7 @@ def _expanded(mm: Instance, b: Matrix, pointer: Pointer) -> Pointer:
         )
     kept = b._replace(columns=Axis("K", k // 2, b.columns.whole // 2, b.columns.stride // 2))
     share = shares.input_share(kept, mm.spec.config.intrinsicsCheck)
-    shares.check_place(core, pointer, share)
+    shares.check_places(core, (pointer, share))
     shares.check_inside(core, pointer, share)
     values = read(core, pointer, share.region, "The sparse B").view(np.int8)
     if b.format is CubeFormat.NZ:

@@ -40,7 +40,7 @@ class Instance:
         tiling: TCubeTiling | None,
     ) -> None:
         fields = declared = None
-        if isinstance(tiling, TCubeTiling):
+        if type(tiling) is TCubeTiling or isinstance(tiling, TCubeTiling):  # the latter is slow
             fields, declared = tiling.field_values(), getattr(tiling, "declared", None)
         elif tiling is not None or template.constant_tiling is None:
             raise KernelError(
@@ -51,7 +51,8 @@ class Instance:
         launch = core.launch
         self.core, self.launch, self.user, self.callbacks = core, launch, user, callbacks
         self.spec = spec = spec_for(template, launch.mode, launch.chip, fields, declared)
-        self.settings, self.cursor = Settings(spec), Cursor()
+        self.settings, self.cursor = Settings(), Cursor()
+        self.settings.shape, self.settings.org = spec.share, spec.org
         self.is_direct = core.is_cube or spec.config.enableMixDualMaster
         self.port = (Direct if self.is_direct else Mailbox)(core, self.settings, self.cursor)
         user.l1_bytes, user.needs_end = spec.l1_bytes, spec.config.enableEnd

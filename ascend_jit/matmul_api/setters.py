@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import uint8
 from ascend_jit.base.enums import UB
 from ascend_jit.base.errors import KernelError, shorten
@@ -23,28 +22,8 @@ from ascend_jit.matmul_api.shares import PLANS
 from ascend_jit.matmul_api.spec import K, MatmulSpec, OrgShape, Shape
 
 
-def set_a(mm: Instance, pointer: Pointer, is_transposed: bool) -> None:
-    a = pointer, is_transposed
-    if is_transposed is not mm.spec.a.isTrans or not pointer.buffer.is_global:
-        a = _input(mm, pointer, mm.spec.a, is_transposed, "SetTensorA")
-    if mm.cursor.fetched_a and mm.spec.keeps_a_in_l0 and a != mm.settings.a:
-        fail(
-            "stale-input",
-            "SetTensorA changes A while the old one is in L0A, where these constant shapes "
-            "keep it, so a chip would go on using it. Call End first.",
-        )
-    mm.port.pending.a, mm.port.pending.restarts, mm.cursor.fetched_a = a, True, None
-
-
-def set_b(mm: Instance, pointer: Pointer, is_transposed: bool) -> None:
-    b = pointer, is_transposed
-    if is_transposed is not mm.spec.b.isTrans or not pointer.buffer.is_global:
-        b = _input(mm, pointer, mm.spec.b, is_transposed, "SetTensorB")
-    mm.port.pending.b, mm.port.pending.restarts, mm.cursor.fetched_b = b, True, None
-
-
-def _input(mm: Instance, pointer: Pointer, kind: MatmulType, given: Any, call: str) -> Input:
-    pointer, transpose = taken(mm, pointer, call), as_flag(given, "isTranspose")
+def checked_input(mm: Instance, given: Input, kind: MatmulType, call: str) -> Input:
+    pointer, transpose = taken(mm, given[0], call), as_flag(given[1], "isTranspose")
     if transpose != kind.isTrans and (transpose or kind.dtype.bits != 16):
         rule = "A transpose needs isTrans" if transpose else f"For {kind.dtype} they must agree"
         raise KernelError(

@@ -5,7 +5,7 @@ from typing import Any
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.matmul_api.cursor import Cursor
-from ascend_jit.matmul_api.spec import MatmulSpec, Shape
+from ascend_jit.matmul_api.spec import OrgShape, Shape
 
 KEEP = -1  # in a tail, in place of an extent
 Input = tuple[Pointer, bool]  # and whether it is transposed
@@ -29,13 +29,12 @@ class Message:
 class Settings(Message):
     """All those that the cube works with."""
 
+    shape: Shape
+    org: OrgShape
     sparse_index: Pointer | None = None
     workspace: Pointer | None = None
     batches: tuple[int, int] | None = None
     user_data: tuple[Any, Any] = (0, 0)  # for the callbacks
-
-    def __init__(self, spec: MatmulSpec) -> None:
-        self.shape, self.org = spec.share, spec.org
 
 
 class Direct:

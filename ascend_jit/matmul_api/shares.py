@@ -1,7 +1,7 @@
 """From pitches and a share's shape to the bytes that a product touches.
 
 Every stride that the engine gets is worked out and checked here, once for each shape. Only
-`check_place` looks at where a tensor points.
+`check_places` looks at where a tensor points.
 """
 
 import functools
@@ -206,16 +206,17 @@ def explain(matrix: Matrix, call: str) -> tuple[str, str]:
     return f"{matrix} at pitch {matrix.columns.whole}", _FIX
 
 
-def check_place(core: Core, pointer: Pointer, share: Share) -> None:
-    """What depends on where a share starts, other than its bounds."""
-    for code, message in share.warnings:
-        core.launch.warn_once(code, message)
-    if share.layout.c0:
-        _require_fractal_start(pointer, share)
-    if pointer.buffer.is_global and share.size:
-        edges.check_share(core.launch, pointer, share)
-    if share.layout.c0 and not share.matrix.name.startswith("C"):
-        _check_k_padding(core, pointer, share)
+def check_places(core: Core, *places: tuple[Pointer, Share]) -> None:
+    """What depends on where shares start, other than their bounds."""
+    for pointer, share in places:
+        for code, message in share.warnings:
+            core.launch.warn_once(code, message)
+        if share.layout.c0:
+            _require_fractal_start(pointer, share)
+        if pointer.buffer.is_global and share.size:
+            edges.check_share(core, pointer, share)
+        if share.layout.c0 and not share.matrix.name.startswith("C"):
+            _check_k_padding(core, pointer, share)
 
 
 def check_inside(core: Core, pointer: Pointer, share: Share) -> None:

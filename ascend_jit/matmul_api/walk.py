@@ -1,5 +1,7 @@
 """One pass of a Matmul over its share: a plan with addresses, which sends tiles to the cube."""
 
+import functools
+
 from ascend_jit.base.dtypes import accumulator_of
 from ascend_jit.base.enums import CubeFormat
 from ascend_jit.base.layouts import Axis, Matrix, Share
@@ -24,20 +26,18 @@ class Walk:
     is_in_place = False
     sums: Pointer | None = None  # what its one tile starts from, in place of the bias
     clocks: list[Clock] | None = None  # if set, it gets the moment that each tile is done
-    _regions: list[Region] | None = None
     _fetched_at: tuple[Actor, int] | None = None
 
     def __init__(self, core: Core, plan: SharePlan, inputs: Inputs) -> None:
         self.core, self.plan, self.inputs = core, plan, inputs
         self.actor: Actor = core
 
-    @property
+    @functools.cached_property
     def regions(self) -> list[Region]:
         """The bytes that it reads: A's, B's and then any others."""
-        if self._regions is None:
-            reads, inputs = self.plan.reads, self.inputs
-            self._regions = [span.region.moved(inputs[span.operand - 1].address) for span in reads]
-        return self._regions
+        return [
+            span.region.moved(self.inputs[span.operand - 1].address) for span in self.plan.reads
+        ]
 
     def fetch(self, call: str) -> None:
         """Read the inputs for a tile that is not yet written."""
@@ -49,7 +49,7 @@ class Walk:
 
     def write(self, target: Pointer, c: Share, steps: range, atomic: int, call: str) -> None:
         """Compute a run of tiles, each to its place in C."""
-        shares.check_place(self.core, target, c)
+        shares.check_places(self.core, (target, c))
         plan, inputs = self._with_sums() if self.sums else (self.plan, self.inputs)
         if plan.triangle is None and steps == range(plan.step_count):
             self.issue(plans.in_place(plan, call, c, atomic), target, inputs, 0, target.address)

@@ -69,8 +69,8 @@ class Server(SelfJudging):
     def __init__(
         self, communicator: Communicator, launch: Launch, rank: str, outputs: Collection[Buffer]
     ) -> None:
-        super().__init__(rank)
-        launch.log.ledger.actors[self.key] = self
+        super().__init__(launch.log.ledger.actors)
+        self.name = rank
         self.communicator, self.launch = communicator, launch
         self.rank_id = len(communicator.servers)
         communicator.servers.append(self)

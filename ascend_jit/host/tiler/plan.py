@@ -1,6 +1,8 @@
 """From a request to the fields of its tiling."""
 
+import functools
 import math
+from collections.abc import Mapping
 
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
@@ -13,7 +15,8 @@ from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, Unsp
 from ascend_jit.host.tiler.shares import choose_share, every_share
 
 
-def plan(request: Request) -> dict[str, int]:
+@functools.lru_cache(maxsize=64)
+def plan(request: Request) -> Mapping[str, int]:
     """The fields that the tiler chooses, by name. Raises `Refusal` when it finds no tiling."""
     refusals = []
     for share in _shares(request):
