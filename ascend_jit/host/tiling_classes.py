@@ -311,7 +311,7 @@ class MatmulApiTiling:
             m=m, n=n, k=k, bias=bias, is_batch=any(self._batch_fields.values())
         )
         try:
-            chosen = plan(request)
+            chosen = dict(plan(request))
         except Unsplittable as refusal:
             self.last_error = str(refusal)
             return 1
