@@ -16,7 +16,7 @@ lint: $(VENV)/.develops
 	$(BIN)/mypy
 
 bench: $(VENV)/.develops
-	$(BIN)/python bench/table.py
+	$(BIN)/python -m bench.table
 
 $(VENV)/.runs: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

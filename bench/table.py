@@ -1,4 +1,4 @@
-"""Run the benchmarks and rewrite the tables in docs/performance.md: `python bench/table.py`."""
+"""Run the benchmarks and rewrite the tables in docs/performance.md: `make bench`."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from typing import Any
 
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
+from tests.test_fixed_cost import calls_per_core, calls_per_tile
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
@@ -72,6 +73,9 @@ def render(measured: dict[str, Any]) -> str:
         )
     costs = [[*start, times(1 / ratios["baseline"])] for start, ratios in rows("costs")]
     parts.append(table(["Cost", "ms", "Time taken"], costs))
+    calls = [["One core of `multi_core.py`", f"{calls_per_core():.0f}"]]
+    calls.append(["One tile of `fused_leaky_relu.py`", f"{calls_per_tile():.0f}"])
+    parts.append(table(["Python calls, built-in ones included", "Count"], calls))
     return "\n\n".join(parts)
 
 

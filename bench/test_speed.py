@@ -12,10 +12,10 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
-from ascend_jit.ascendc import access, addressing, agreement, edges
-from ascend_jit.engine.dispatch import load_engine
-from ascend_jit.machine.outputs import Outputs
+from ascend_jit.checking import CHECKS, edges
+from ascend_jit.machine.ledger import Ledger
 from kernels import fused_leaky_relu, multi_core, one_core
+from tests.support import WORKSPACE, local, tensor
 
 try:
     import torch
@@ -23,30 +23,26 @@ except ImportError:
     torch = None
 
 PRODUCTS = [
-    # dtype, M, N, K, B transposed, cores offered (None: aj.matmul's own choice)
-    ("float16", 2048, 2048, 2048, False, None),
-    ("float16", 4096, 4096, 4096, False, None),
-    ("float16", 2048, 11008, 4096, True, None),
-    ("bfloat16", 4096, 4096, 4096, False, None),
+    # dtype, M, N, K, B transposed, cores offered
+    ("float16", 2048, 2048, 2048, False, 24),
+    ("float16", 4096, 4096, 4096, False, 24),
+    ("float16", 2048, 11008, 4096, True, 24),
+    ("bfloat16", 4096, 4096, 4096, False, 24),
     ("float16", 2048, 2048, 2048, False, 1),
-    ("float32", 2048, 2048, 2048, False, None),
-    ("int8", 2048, 2048, 2048, False, None),
-    ("float16", 1000, 700, 500, False, None),
+    ("float32", 2048, 2048, 2048, False, 24),
+    ("int8", 2048, 2048, 2048, False, 24),
     ("float16", 1000, 700, 500, False, 24),
-    ("float16", 16, 4096, 4096, False, None),
+    ("float16", 256, 256, 256, False, 24),
     ("float16", 16, 4096, 4096, False, 24),
-    ("float16", 1, 11008, 4096, False, None),
+    ("float16", 16, 4096, 4096, True, 24),
     ("float16", 1, 11008, 4096, False, 24),
-    ("float16", 1, 11008, 4096, True, None),
-    ("float16", 64, 64, 64, False, None),
+    ("float16", 1, 11008, 4096, True, 24),
+    ("float16", 64, 64, 64, False, 24),
 ]
-CHECKS = {
-    access: ("note_cube_read", "note_write"),
-    addressing: ("check_write", "read_bias"),
-    agreement: ("check_types",),
+CHECKING = {
+    Ledger: ("enter", "find", "first_gap"),
     edges: ("check_share",),
-    ac.Matmul: ("_require_fresh_inputs", "_expect_inputs", "_output"),
-    Outputs: ("expect", "check"),
+    CHECKS: ("check_at_end",),
 }
 
 
@@ -75,7 +71,7 @@ def rivals_for(a, b):
 
 @pytest.fixture(autouse=True, scope="module")
 def compiled():
-    load_engine()
+    aj.matmul(*np.zeros((2, 256, 256), np.float16))
     aj.nd_to_nz(np.zeros((1, 1)))
 
 
@@ -85,9 +81,9 @@ def test_matmul(race, dtype, m, n, k, trans_b, cores):
     a, stored_b = draw((m, k), dtype), draw((n, k) if trans_b else (k, n), dtype)
     b = stored_b.T if trans_b else stored_b
     rivals = rivals_for(a, b)
-    tiling = cores and aj.make_tiling(aj.Problem(m, n, k, dtype, trans_b=trans_b), cores)
+    tiling = aj.make_tiling(aj.Problem(m, n, k, dtype, trans_b=trans_b), cores)
     label = f"{dtype} {m}x{n}x{k}" + ", B transposed" * trans_b
-    label += f", {tiling.usedCoreNum}-core tiling given" if cores else ""
+    label += f", {tiling.usedCoreNum} core" + "s" * (tiling.usedCoreNum > 1)
     rounds = 5 if m * n * k > 2**34 else 15
     c = race(
         label, lambda: aj.matmul(a, stored_b, trans_b=trans_b, tiling=tiling), rounds, **rivals
@@ -123,14 +119,45 @@ def operands():
 
 
 @pytest.mark.benchmark(group="costs")
-def test_fused_leaky_relu(race, operands):
+@pytest.mark.parametrize("base", [(-1, -1), (64, 64)])
+def test_fused_leaky_relu(race, operands, base):
+    tiles = "" if base[0] < 0 else " with {}x{} tiles".format(*base)
     c = race(
-        "`fused_leaky_relu.py` against `multi_core.py`, float16 2048 cubed",
-        lambda: fused_leaky_relu.launch(*operands, 0.25),
+        f"`fused_leaky_relu.py`{tiles} against `multi_core.py`, float16 2048 cubed",
+        lambda: fused_leaky_relu.launch(*operands, 0.25, base),
         baseline=lambda: multi_core.launch(*operands),
     )
     plain = multi_core.launch(*operands)
     np.testing.assert_array_equal(c, np.maximum(plain, plain / 4))
+
+
+def rows_then_tiles(workspace, tile, count):
+    width = 256 * count // 64
+    for start in range(0, 64 * width, 256):
+        ac.DataCopy(workspace[start], tile, 256)
+    for column in range(0, width, 256):
+        ac.DataCopy(tile, workspace[column], ac.DataCopyParams(64, 32, (width - 256) // 8, 0))
+
+
+def varying_lengths(workspace, tile, count):
+    """Ever shorter, so that no copy's range contains an earlier one."""
+    for blocks in range(count // 2, 0, -1):
+        ac.DataCopy(workspace, tile, 8 * (1 + blocks % 3000))
+        ac.DataCopy(tile, workspace, 8 * (1 + blocks % 3000))
+
+
+@pytest.mark.benchmark(group="costs")
+@pytest.mark.parametrize("pattern", [rows_then_tiles, varying_lengths])
+def test_ten_times_the_copies(race, pattern):
+    @ac.kernel(kernel_type="KERNEL_TYPE_AIV_ONLY")
+    def copies(workspace, count):
+        ac.Duplicate(tile := local(24576), 1, 24576)
+        pattern(tensor(ac.GetUserWorkspace(workspace), ac.float32), tile, count)
+
+    workspace = np.zeros(2 * WORKSPACE.size, np.uint8)
+    label = f"5,120 copies through a workspace against 512, {pattern.__name__.replace('_', ' ')}"
+    race(label, lambda: copies[1](workspace, 5120), baseline=lambda: copies[1](workspace, 512))
+    assert workspace[2**24 :].view(np.float32)[0] == 1
 
 
 @pytest.mark.benchmark(group="costs")
@@ -147,7 +174,7 @@ def test_checks(benchmark, monkeypatch, operands):
 
         return call
 
-    for owner, names in CHECKS.items():
+    for owner, names in CHECKING.items():
         for name in names:
             monkeypatch.setattr(owner, name, timed(getattr(owner, name)))
     benchmark.pedantic(multi_core.launch, operands, rounds=15)

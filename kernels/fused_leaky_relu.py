@@ -75,8 +75,13 @@ def walk(m: int, n: int, tiling: ac.TCubeTiling) -> list[tuple[int, int]]:
 
 
 def launch(
-    a: NDArray[np.float16], b: NDArray[np.float16], bias: NDArray[np.float32], slope: float = 0.01
+    a: NDArray[np.float16],
+    b: NDArray[np.float16],
+    bias: NDArray[np.float32],
+    slope: float = 0.01,
+    base: tuple[int, int] = (-1, -1),
 ) -> NDArray[np.float32]:
+    """`base` pins the tiles' height and width; -1 leaves one to the tiler."""
     (m, k), n = a.shape, b.shape[1]
     if n % 8:
         raise ValueError(f"N is {n}; DataCopy moves 32 bytes at a time, so use a multiple of 8.")
@@ -90,6 +95,7 @@ def launch(
     tiler.SetBiasType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT)
     tiler.SetBias(True)
     tiler.SetShape(m, n, k)
+    tiler.SetFixSplit(*base, -1)
     tiler.SetTraverse(host.MatrixTraverse.FIRSTM)
     tiling = host.TCubeTiling()
     if tiler.GetTiling(tiling) == -1:

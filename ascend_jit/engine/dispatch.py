@@ -6,15 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from ascend_jit.engine.job import PANELS, Board, Product
+from ascend_jit.engine.job import PANELS, Board
 from ascend_jit.engine.observer import current_observer
-from ascend_jit.engine.plan import PlacedJob, PreparedJob, lay_out, prepare, tile_count, work_of
+from ascend_jit.engine.plan import PlacedJob, lay_out
 from ascend_jit.engine.threads import Scratch, share_out
-
-__all__ = [
-    "PlacedJob", "PreparedJob", "is_worth_threads", "load_engine", "prepare", "run_round",
-    "tile_count", "work_of",
-]  # fmt: skip
 
 WORK_PER_THREAD = 2**22  # multiply-adds that repay waking a thread
 _LONG_WORK = 2**31  # per thread; from here on the caller only watches, and so can be interrupted
@@ -22,11 +17,6 @@ _POLL_SECONDS = 0.1
 _WORK_DONE, _NOTICED, _STOP, _THREADS, _ROOM = map(
     Board._fields.index, ("work_done", "noticed", "stop", "threads", "room")
 )
-
-
-def is_worth_threads(product: Product, copies: int) -> bool:
-    """Whether so many products like this one would keep more than one thread busy."""
-    return work_of(product) * copies >= 2 * WORK_PER_THREAD
 
 
 @functools.cache

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import GM, HOST, Pipe
 from ascend_jit.base.regions import Region
-from ascend_jit.engine.dispatch import PreparedJob, prepare
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.job import Job
+from ascend_jit.engine.plan import PreparedJob, prepare
 from ascend_jit.machine.jitted.records import AS_TILES, IN_ORDER, NO_JUNK, READ, UNSCHEDULED
 
 TARGET, FIRST, SECOND, BIAS, QUANT = range(5)  # an issue's operands

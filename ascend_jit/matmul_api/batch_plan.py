@@ -9,8 +9,8 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, round_up
 from ascend_jit.base.layouts import Axis, Layout, Matrix, Share
 from ascend_jit.base.regions import Region
-from ascend_jit.engine.dispatch import tile_count
 from ascend_jit.engine.job import ATOMIC_ADD, Batch
+from ascend_jit.engine.plan import tile_count
 from ascend_jit.machine.operations import BIAS, FIRST, SECOND, Operation
 from ascend_jit.matmul_api import shares
 from ascend_jit.matmul_api.batch_layout import Axes, Picks, broadcast, pair_inputs, pitch_and_step

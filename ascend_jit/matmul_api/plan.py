@@ -10,7 +10,6 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, ceil_div, round_up
 from ascend_jit.base.layouts import Axis, Matrix, Share
 from ascend_jit.base.regions import Region
-from ascend_jit.engine.dispatch import tile_count
 from ascend_jit.engine.job import (
     AS_STORED,
     ATOMIC_ADD,
@@ -23,6 +22,7 @@ from ascend_jit.engine.job import (
     Sink,
     Source,
 )
+from ascend_jit.engine.plan import tile_count
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.operations import BIAS, FIRST, QUANT, SECOND, TARGET, Kind, Operation, Span
 from ascend_jit.matmul_api import shares
