@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from ascend_jit.base.packing import pack_quant
 from ascend_jit.engine import plan
-from ascend_jit.engine.dispatch import prepare, run_round, tile_count
+from ascend_jit.engine.dispatch import run_round
+from ascend_jit.engine.plan import prepare, tile_count
 from ascend_jit.engine.job import (
     ATOMIC_ADD,
     TYPE_CODES,
