@@ -24,6 +24,12 @@ def test_examples_run(page, tmp_path):
     finish(start_python("-W", "error::UserWarning", "-c", "\n".join(EXAMPLES[page]), cwd=tmp_path))
 
 
+def test_the_reference_matches_the_declarations():
+    generated = finish(start_python("docs/make_reference.py"))[0]
+    assert "DataCopy(dst: GlobalTensor | LocalTensor, src: " in generated
+    assert generated == (ROOT / "docs/reference.md").read_text(), "Run `make reference`."
+
+
 def codes_in(pattern, *folders):
     sources = (source for folder in folders for source in (ROOT / folder).rglob("*.py"))
     return {

@@ -98,6 +98,8 @@ def Fixpipe(
         raise InputError("bad-argument", f"{call} needs FixpipeParamsV220, not {shorten(params)}.")
     require_aligned(source, call)
     m, n = field(params, "mSize", 1, 8192), field(params, "nSize", 1, 4095)
+    if not (count := field(params, "ndNum", 0, 2**16 - 1)):
+        return
     c = shares.result_share(
         _destination(target, m, n, params, as_enum(FixpipeConfig, config, "config"))
     )
@@ -108,7 +110,7 @@ def Fixpipe(
     operation = fixpipe_operation(
         source.dtype, pitch, c, sink, has_relu, scale is not None, explain
     )
-    for matrix in range(field(params, "ndNum", 0, 2**16 - 1)):
+    for matrix in range(count):
         sums = source.moved(matrix * FRACTAL * LINE * field(params, "srcNdStride", 0, 512))
         corner = target.advanced(matrix * field(params, "dstNdStride", 0, 2**16 - 1))
         shares.check_places(core, (corner, c))

@@ -69,7 +69,12 @@ class Matmul:
     ) -> None:
         """C++'s template arguments. Without a type of its own, the bias has C's element type."""
         arguments = a, b, c, bias, config, callbacks, policy
-        if arguments != (latest := Matmul._latest)[0]:  # as a rule, every core passes the same
+        latest = Matmul._latest
+        try:
+            is_new = arguments != latest[0]  # as a rule, every core passes the same
+        except ValueError:  # arrays, which the check below refuses
+            is_new = True
+        if is_new:
             latest = arguments, *_template_and_copies(*arguments)
             if callbacks is None:  # whose closures must not outlive the launch
                 Matmul._latest = latest

@@ -52,11 +52,13 @@ class _Reservation:
         self._start = self._count = self._size = 0
 
     def _reserve(self, core: Core, count: int, size: int) -> None:
+        require_kernel()
         if self._core is core:
             raise KernelError(
                 "call-order", f"InitBuffer has sized this {self.name} already. Call it once."
             )
-        self._core, self._buffers, self._count, self._size = core, {}, count, size
+        self._core, self._count, self._size = core, count, size
+        self._buffers, self._wholes = {}, {}
         self._start = core.on_chip_used.get(self._space, 0)
         core.on_chip_used[self._space] = self._start + count * size
         if fault := self._overflow(0):

@@ -111,13 +111,11 @@ def forms_of(call: Form) -> Sequence[Form]:
 
 
 def with_declared_calls(owner: _Class) -> _Class:
-    """Declare a class's constructor, and its Ascend C methods that have parameters."""
+    """Declare a class's constructor and its Ascend C methods."""
     for name, method in inspect.getmembers(owner, inspect.isfunction):
-        is_call = name == "__init__" or (name[0].isupper() and method.__code__.co_argcount > 1)
-        if is_call and not hasattr(method, "__wrapped__"):
-            setattr(
-                owner, name, declared(method, f"{owner.__name__}.{name}".removesuffix(".__init__"))
-            )
+        if (name == "__init__" or name[0].isupper()) and not hasattr(method, "__wrapped__"):
+            call = f"{owner.__name__}.{name}".removesuffix(".__init__")
+            setattr(owner, name, declared(method, call))
     return owner
 
 

@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -39,6 +39,8 @@ class Policy(NamedTuple):
 
 
 _chosen: ContextVar[Policy | None] = ContextVar("checks", default=None)
+# A running launch checks its operations late, so it must hear of a `checks` block in its kernel.
+before_change: ContextVar[Callable[[], None]] = ContextVar("before_change", default=lambda: None)
 
 
 def current_policy() -> Policy:
@@ -62,6 +64,7 @@ def checks(*, strict: bool | None = None, ignore: str | Iterable[str] = ()) -> I
 
     Blocks nest, and add to `ASCEND_JIT_STRICT` and `ASCEND_JIT_IGNORE`.
     """
+    before_change.get()()
     outer = current_policy()
     is_strict = outer.strict if strict is None else as_flag(strict, "strict")
     token = _chosen.set(Policy(is_strict, outer.ignored | _as_codes(ignore)))

@@ -72,7 +72,7 @@ CHIPS = (
     Chip("Ascend910_9392", "Atlas A3", 24, 1850, 192 * MIB, 64 * GIB),
 )
 DEFAULT_CHIP = CHIPS[0]
-_OTHER_FAMILIES = ("310", "910a", "950", "91095")
+_OTHER_FAMILIES = ("310", "910a", "950", "91095", "dav3510")
 
 
 def _key(name: str) -> str:

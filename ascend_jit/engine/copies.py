@@ -32,7 +32,7 @@ def _repeat_element(target: int, element: int, size: int, byte_count: int) -> No
 
 
 @inner
-def _copy_to_blocks(copy: Copy, target: int, source: int, has_junk: int) -> None:
+def _copy_to_blocks(copy: Copy, target: int, source: int, to_states: int) -> None:
     """One row of a matrix, into NZ. Zeros fill its last block."""
     for done in range(0, copy.width, BLOCK_BYTES):
         count = min(copy.width - done, BLOCK_BYTES)
@@ -42,20 +42,20 @@ def _copy_to_blocks(copy: Copy, target: int, source: int, has_junk: int) -> None
         else:
             fill_bytes(target, 0, BLOCK_BYTES)
             copy_bytes(target, source + done, count)
-        if has_junk:
-            copy_bytes(target + SHADOW, source + done + has_junk, count)
+        if to_states:
+            copy_bytes(target + SHADOW, source + done + to_states, count)
         target += copy.block_stride
 
 
 @routine
-def run_copy(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
-    """`has_junk` is 0, or the distance from the source to its bytes' states."""
+def run_copy(instruction: int, operands: int, to_states: int, scratch: int) -> int:
+    """`to_states` leads from the source to its bytes' states. It is 0 if all are written."""
     copy, at = _copy_at(instruction), _operands_at(operands)
     write_int64(scratch, at.value)
     for run in range(copy.runs):
         target, source = at.target + run * copy.target_pitch, at.first + run * copy.source_pitch
         if copy.block_stride:
-            _copy_to_blocks(copy, target, source, has_junk)
+            _copy_to_blocks(copy, target, source, to_states)
             continue
         if copy.merge:
             call_routine(copy.merge, target, target, source, copy.width // copy.size)
@@ -68,15 +68,15 @@ def run_copy(instruction: int, operands: int, has_junk: int, scratch: int) -> in
                 fill_bytes(target + SHADOW, copy.pad_state, copy.padded)
             target += copy.left
         copy_bytes(target, source, copy.width)
-        if copy.is_on_chip and has_junk:
-            copy_bytes(target + SHADOW, source + has_junk, copy.width)
+        if copy.is_on_chip and to_states:
+            copy_bytes(target + SHADOW, source + to_states, copy.width)
         elif copy.is_on_chip:
             fill_bytes(target + SHADOW, WRITTEN, copy.width)
     return 0
 
 
 @routine
-def run_vector(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
+def run_vector(instruction: int, operands: int, to_states: int, scratch: int) -> int:
     vector, at = _vector_at(instruction), _operands_at(operands)
     size, pieces = vector.target_size, instruction + _VECTOR_BYTES
     for repeat in range(vector.repeats):
@@ -88,9 +88,9 @@ def run_vector(instruction: int, operands: int, has_junk: int, scratch: int) -> 
             second = at.second + repeat * vector.second_stride + piece.second
             argument = second if vector.sources == 2 else at.value
             call_routine(vector.function, target, first, argument, piece.lanes)
-            if not has_junk:
+            if not to_states:
                 fill_bytes(target + SHADOW, WRITTEN, piece.lanes * size)
-            for lane in range(piece.lanes if has_junk else 0):
+            for lane in range(piece.lanes if to_states else 0):
                 state = read_byte(first + SHADOW + lane * vector.source_size)
                 if vector.sources == 2:
                     state = min(state, read_byte(second + SHADOW + lane * vector.source_size))

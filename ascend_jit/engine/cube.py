@@ -38,7 +38,7 @@ def _fractals(address: int, block_stride: int, scratch: int) -> Source:
 
 
 @routine
-def run_mmad(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
+def run_mmad(instruction: int, operands: int, to_states: int, scratch: int) -> int:
     shape, at, edge = _mmad_at(instruction), _operands_at(operands), scratch + _EDGE
     dtype, m, n, k = shape.dtype, shape.m, shape.n, shape.k
     a_strips, b_strips = (m + FRACTAL - 1) // FRACTAL, (n + FRACTAL - 1) // FRACTAL
@@ -60,7 +60,7 @@ def run_mmad(instruction: int, operands: int, has_junk: int, scratch: int) -> in
 
 
 @routine
-def run_fixpipe(instruction: int, operands: int, has_junk: int, scratch: int) -> int:
+def run_fixpipe(instruction: int, operands: int, to_states: int, scratch: int) -> int:
     fixpipe, at, edge = _fixpipe_at(instruction), _operands_at(operands), scratch + _EDGE
     m, n, sums, lines = fixpipe.m, fixpipe.n, at.first, fixpipe.source_stride // LINE
     if fixpipe.relu or fixpipe.is_scaled:  # L0C itself stays as it is

@@ -127,5 +127,5 @@ def _joined(run: list[PlacedJob], threads: int) -> PlacedJob:
     tiles = round_up(ceil_div(n, widest), threads)
     b = p.b._replace(end=last[2] + last[0].job.product.b.end - first[2])
     base_n = round_up(max(ceil_div(n, tiles), min(p.base_n, p.n, widest)), THIN_COLUMNS)
-    p = p._replace(n=n, base_n=base_n, b=b)
+    p = p._replace(n=n, base_m=FRACTAL, base_n=base_n, b=b)
     return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]

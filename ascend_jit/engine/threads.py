@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from ascend_jit.base.errors import InputError
 _Result = TypeVar("_Result")
 _MAX_THREADS = 256
 _PAGE = 4096
+_LINGER_TURNS = 10_000
 
 
 def thread_count() -> int:
@@ -59,6 +61,7 @@ def share_out(steps: Sequence[Callable[[], _Result]], thread_count: int) -> list
         for index, helper in enumerate(helpers):
             helper.keep_to(free[index :: len(helpers)] or allowed)
             helper.inbox.put((work, allowed))
+            helper.bell[0] = 1
         results[0] = steps[0]()
         work()
     finally:
@@ -86,7 +89,7 @@ class _Worker:
 
     def __init__(self) -> None:
         self.inbox: SimpleQueue[tuple[Callable[[], None], set[int]]] = SimpleQueue()
-        self.busy = Lock()
+        self.bell, self.busy = array("q", [0]), Lock()
         self._thread = Thread(target=self._serve, name="ascend-jit", daemon=True)
         self._thread.start()
 
@@ -102,6 +105,20 @@ class _Worker:
             with self.busy:
                 work()
                 del work  # it holds the caller's arrays
+            self.bell[0] = 0
+            if _linger and self.inbox.empty():
+                _linger(self.bell.buffer_info()[0], _SCHED_YIELD, _LINGER_TURNS)
+
+
+def stay_awake_with(linger: Callable[[int, int, int], int]) -> None:
+    """From now on, a thread that has finished polls for a few milliseconds before it sleeps.
+
+    A virtual machine's idle CPU can take longer to wake than a small product takes to run.
+    """
+    global _linger
+    if _SCHED_YIELD:
+        linger(0, 0, 0)  # compile it here, rather than on a pool thread
+        _linger = linger
 
 
 def _wait_for(helpers: list[_Worker]) -> None:
@@ -115,7 +132,10 @@ def _wait_for(helpers: list[_Worker]) -> None:
 
 
 _idle: deque[_Worker] = deque()
-_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else int
+_linger: Callable[[int, int, int], int] | None = None
+_LIBC = ctypes.PyDLL(None) if sys.platform == "linux" else None
+_current_cpu = _LIBC.sched_getcpu if _LIBC else int
+_SCHED_YIELD = ctypes.cast(_LIBC.sched_yield if _LIBC else 0, ctypes.c_void_p).value or 0
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 

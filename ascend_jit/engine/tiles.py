@@ -220,3 +220,13 @@ def run_tiles(board: int, scratch: int) -> int:
             while tile >= _task_at(task_address).end_tile:
                 task_address += _TASK_BYTES
             _run_tile(task_address, tile, board, scratch)
+
+
+@entry_point
+def linger(bell: int, sched_yield: int, turns: int) -> int:
+    """Wait for a while until the word at `bell` is set, giving way to any other thread."""
+    for _ in range(turns):
+        if atomic_read(bell):
+            break
+        memory.call_routine(sched_yield, bell, bell, bell, bell)  # it takes no arguments
+    return 0

@@ -1,5 +1,6 @@
 """A launch's cores, the blocks that group them, and `issue`, their only door to memory."""
 
+import struct
 from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
 _MMADS_PER_TURN = 128
 _MMAD = Kind.MMAD
+_pack_row = struct.Struct("12q").pack
 
 
 class CoreReturned(BaseException):
@@ -85,8 +87,12 @@ class Core(Actor):
         value: int = 0,
         origin: int = 0,
         actor: Actor | None = None,
+        in_order: bool = False,
     ) -> None:
-        """Add an operation to the log, as this core's own or as an `actor` that it has started."""
+        """Add an operation to the log, as this core's own or as an `actor` that it has started.
+
+        A product `in_order` runs at once, and tile after tile.
+        """
         log, pointers, states = self.log, (target, first, second, bias, quant), None
         for operand, extent, is_written in operation.extents:
             pointer = pointers[operand]
@@ -95,18 +101,18 @@ class Core(Actor):
             if not is_inside or buffer.is_watched or (is_written and self.tile_inputs):
                 found = log.checks.inspect(self, operation, operand, pointer)
                 states = states if found is None else found
-        if states is not None:
+        if in_order or states is not None:
             log.drain()
         # Other cores may have run during the checks, so the log is touched only now.
         ledger, actor = log.ledger, actor or self
         if not operation.address:
             operation.encode()
         ledger.operations[operation.address] = operation
-        row = [
+        row = _pack_row(
             operation.address, self.launch.locate(), self.key, actor.key, actor.time, value, origin,
             target.address, first.address, second.address, bias.address, quant.address,
-        ]  # fmt: skip
-        log.rows.fromlist(row)
+        )  # fmt: skip
+        log.rows.frombytes(row)
         log.serial += 1
         for operand, _, is_written in operation.extents:
             buffer = pointers[operand].buffer
@@ -115,8 +121,10 @@ class Core(Actor):
                 log.written[buffer] = log.serial
         if states is not None:
             log.drain(shadow=states.ctypes.data - first.address)
-        elif log.serial >= log.full_at:
-            log.drain()
+        elif in_order:
+            log.drain(thread_count=1)
+        elif log.serial >= log.look_at:
+            log.keep_up()
         if operation.kind is _MMAD:
             self._mmads += 1
             if self._mmads % _MMADS_PER_TURN == 0:  # so that a full log has work for every thread

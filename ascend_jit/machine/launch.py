@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ascend_jit.base.diagnoses import current_policy, warn
+from ascend_jit.base.diagnoses import before_change, current_policy, warn
 from ascend_jit.base.errors import AscendError
 from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
@@ -114,11 +114,8 @@ class Launch:
             warn(code, message, placed(who, line), line)
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
-        numbers, per_block = (
-            self.numbers(of_cubes),
-            self.mode.cubes if of_cubes else self.mode.vectors,
-        )
-        for index, number in enumerate(numbers):
+        per_block = self.mode.cubes if of_cubes else self.mode.vectors
+        for index, number in enumerate(self.numbers(of_cubes)):
             place = index // per_block
             if place not in self._blocks:
                 self._blocks[place] = Block()
@@ -164,6 +161,7 @@ class Launch:
 def run_together(launches: Sequence[Launch]) -> None:
     """Run launches that share a scheduler and a log. An error in one stops them all."""
     first = launches[0]
+    token = before_change.set(first.log.turn_eager)
     try:
         for launch in launches:
             first.scheduler.add(launch._bodies(launch.cube_only))
@@ -179,5 +177,6 @@ def run_together(launches: Sequence[Launch]) -> None:
             launch.check_at_end()
         first._report_ranges()
     finally:
+        before_change.reset(token)
         for launch in launches:
             launch.release()

@@ -11,7 +11,7 @@ import numpy as np
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
-from ascend_jit.machine.jitted.records import NEEDS_ROOM, Book, Entry, Unit
+from ascend_jit.machine.jitted.records import AS_TILES, NEEDS_ROOM, UNSCHEDULED, Book, Entry, Unit
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.operations import Operation
 from ascend_jit.machine.ordering import Actor
@@ -70,7 +70,7 @@ class Ledger:
         self.buffers: dict[Buffer, None] = {}
         self.book: Book = _BOOK(first_wave=1)
         self._address = ctypes.addressof(self.book)
-        self._units = array("q")
+        self._units, self._units_seen = array("q"), 0
         self._nodes: list[Any] = []
         self._node_count = _FIRST_NODES // 2
 
@@ -92,8 +92,20 @@ class Ledger:
         """What has been entered and has yet to run: each unit's fields, wave by wave."""
         book = self.book
         words = iter(self._units[: book.unit_count * _UNIT_WORDS])
-        book.unit_count, book.open_core, book.first_wave = 0, 0, book.last_wave + 1
+        book.unit_count = book.open_core = self._units_seen = 0
+        book.first_wave = book.last_wave + 1
         return sorted(zip(*[words] * _UNIT_WORDS, strict=True))
+
+    def take_free_products(self) -> list[int]:
+        """The rows of the newly entered products that need wait for nothing."""
+        rows, units, end = [], self._units, self.book.unit_count * _UNIT_WORDS
+        for start in range(self._units_seen, end, _UNIT_WORDS):
+            wave, row, _, schedule = units[start : start + _UNIT_WORDS]
+            if wave == self.book.first_wave and schedule == AS_TILES:
+                rows.append(row)
+                units[start + _UNIT_WORDS - 1] = UNSCHEDULED
+        self._units_seen = end
+        return rows
 
     def find(self, region: Region, modes: int, since: int = 0) -> list[Access]:
         """The accesses that share a byte with `region` and came after serial `since`, in order."""

@@ -18,8 +18,9 @@ from ascend_jit.base.errors import AscendError
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at
 from ascend_jit.engine import threads
-from ascend_jit.engine.dispatch import run_round
-from ascend_jit.machine.jitted.records import AS_TILES, WRITES
+from ascend_jit.engine.dispatch import Round
+from ascend_jit.engine.plan import PlacedJob
+from ascend_jit.machine.jitted.records import AS_TILES, IN_ORDER, WRITES
 from ascend_jit.machine.ledger import Access, Ledger
 from ascend_jit.machine.memory import Buffer, Pointer
 from ascend_jit.machine.operations import Operation, Span
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _ROW_WORDS = 12
 MAX_ROWS = 2**18
 _MAX_HELD_BYTES = 2**28  # of the cores' own memory, which lives until their rows have run
+_ROWS_PER_LOOK = 256
 _ROWS_PER_THREAD = 256  # that repay waking one
 
 
@@ -79,13 +81,15 @@ class Log:
         self.checks, self.ledger = checks, Ledger()
         self.rows = array("q")
         self.serial = 0  # of the latest row
-        self.full_at = MAX_ROWS
+        self.look_at = min(_ROWS_PER_LOOK, MAX_ROWS)  # the serial at which `keep_up` is next due
         self.written: dict[Buffer, int] = {}  # the serial of each buffer's latest write
         self.noticed = 0  # the engine's bits
         self.failure: AscendError | None = None  # an error that names its own core and line
         self._threads = threads.thread_count()
         self._dropped = self._entered = self._ran = 0  # serials
-        self._held_bytes = 0
+        self._held_bytes, self._max_rows = 0, MAX_ROWS
+        self._waiting_jobs: list[PlacedJob] = []  # that depend on no row which has yet to run
+        self._early_round: Round | None = None
 
     def hold(self, byte_count: int) -> None:
         """Count new memory of a core's own, and free what earlier rows hold if that is much."""
@@ -119,12 +123,34 @@ class Log:
         self.check()
         self._run(thread_count, shadow)
         del self.rows[:]
-        self._dropped, self._held_bytes, self.full_at = self.serial, 0, self.serial + MAX_ROWS
+        self._dropped, self._held_bytes = self.serial, 0
+        self.look_at = self.serial + min(_ROWS_PER_LOOK, self._max_rows)
         for held in (self.ledger.buffers, self.written):
             for buffer in [buffer for buffer in held if not buffer.is_global]:
                 del held[buffer]
 
+    def keep_up(self) -> None:
+        """Empty a full log. Short of that, give the idle threads the products that can start."""
+        if self.serial - self._dropped >= self._max_rows:
+            self.drain()
+            return
+        self.look_at = self.serial + _ROWS_PER_LOOK
+        self.check()
+        self._waiting_jobs += map(self._job_in, self.ledger.take_free_products())
+        is_idle = self._early_round is None or self._early_round.is_all_claimed
+        if self._waiting_jobs and is_idle and self._threads > 1:
+            self._finish_early_round()
+            self._early_round, self._waiting_jobs = Round(self._waiting_jobs, self._threads), []
+            self._early_round.start()
+
+    def turn_eager(self) -> None:
+        """From now on, check and run each row as it is issued, under its own core's policy."""
+        self._max_rows = 1
+        self.drain()
+
     def release(self) -> None:
+        if self._early_round:
+            self._early_round.stop()
         for held in (self.ledger.actors, self.ledger.buffers, self.written):
             held.clear()
         self.failure = None
@@ -154,26 +180,31 @@ class Log:
 
     def _run(self, thread_count: int = 0, shadow: int = 0) -> None:
         """Run the rows that have been entered, a wave at a time."""
-        rows, operations, thread_count = (
-            self.rows,
-            self.ledger.operations,
-            thread_count or self._threads,
-        )
-        self._ran = self._entered
+        thread_count, self._ran = thread_count or self._threads, self._entered
+        self._finish_early_round()
+        jobs, self._waiting_jobs = self._waiting_jobs, []
         for _, units in itertools.groupby(self.ledger.take_units(), operator.itemgetter(0)):
-            in_order, jobs = [], []
+            in_order = []
             for _, first, end, schedule in units:
-                if schedule == AS_TILES:
-                    row = rows[first * _ROW_WORDS : end * _ROW_WORDS]
-                    key, _, _, _, _, step, c, _, a, b, bias, quant = row
-                    jobs += [(operations[key].prepared, a, b, bias, quant, c, step)]
-                    if not operations[key].on_chip_spans:
-                        continue
-                in_order.append((first, end))
+                if schedule & AS_TILES:
+                    jobs.append(self._job_in(first))
+                if schedule & IN_ORDER:
+                    in_order.append((first, end))
             if in_order:
                 self._run_in_order(in_order, thread_count, shadow)
             if jobs:
-                self.noticed |= run_round(jobs, thread_count)
+                self.noticed |= Round(jobs, thread_count).finish()
+                jobs = []
+
+    def _job_in(self, row: int) -> PlacedJob:
+        words = self.rows[row * _ROW_WORDS : (row + 1) * _ROW_WORDS]
+        key, _, _, _, _, step, c, _, a, b, bias, quant = words
+        return self.ledger.operations[key].prepared, a, b, bias, quant, c, step
+
+    def _finish_early_round(self) -> None:
+        if self._early_round:
+            self.noticed |= self._early_round.finish()
+            self._early_round = None
 
     def _run_in_order(self, units: list[tuple[int, int]], thread_count: int, shadow: int) -> None:
         from ascend_jit.machine.jitted.running import NOTICED_BITS, SCRATCH_BYTES, run_rows

@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from threading import Lock
 from typing import NamedTuple
 
 from ascend_jit.base.dtypes import DType
@@ -17,6 +18,7 @@ from ascend_jit.machine.jitted.records import AS_TILES, IN_ORDER, NO_JUNK, READ,
 
 TARGET, FIRST, SECOND, BIAS, QUANT = range(5)  # an issue's operands
 Code = tuple[int, Sequence[int]]  # a routine's address, and the integers of its instruction
+_encoding = Lock()
 
 
 class Kind(IntEnum):
@@ -86,8 +88,8 @@ class Operation:
         instruction, schedule = array("q", integers), UNSCHEDULED
         if self.job:
             schedule, self.prepared = AS_TILES, prepare(self.job)
-        elif routine or on_chip:
-            schedule = IN_ORDER
+        if routine or on_chip:
+            schedule |= IN_ORDER
         writes_own = bool(own) and own[-1].mode != READ
         words = [schedule, len(in_gm), len(on_chip), bool(own), writes_own]
         words += routine, instruction.buffer_info()[0], self.junk, self.leaves
@@ -95,9 +97,10 @@ class Operation:
         for span in in_gm + on_chip:
             words += span.operand, span.mode, span.tick, *span.region.simplified()
         record = array("q", words)
-        if not self.address:  # another thread's launch may have come first
-            self.global_spans, self.on_chip_spans = in_gm, on_chip
-            self._records, self.address = [record, instruction], record.buffer_info()[0]
+        with _encoding:
+            if not self.address:  # another thread's launch may have come first, and be using it
+                self.global_spans, self.on_chip_spans = in_gm, on_chip
+                self._records, self.address = [record, instruction], record.buffer_info()[0]
 
 
 @functools.cache

@@ -35,9 +35,7 @@ class Cursor:
     iterates_left = 0
     steps: deque[Parked] | None = None
     awaited: deque[Clock] | None = None  # calls made with waitIterateAll or waitIterateBatch
-    arriving: tuple[
-        tuple[Pointer, int], ...
-    ] = ()  # the tensors and sizes that AsyncGetTensorC is filling
+    arriving: tuple[tuple[Pointer, int], ...] = ()  # what AsyncGetTensorC fills, and its size
 
     def note_change(self, call: str) -> None:
         """Note a change that the walk under way, if any, cannot follow."""

@@ -91,14 +91,17 @@ class Mailbox(Direct):
         core, settings = self._core, self._settings
         if sync and core.block.cube_client is not core:
             _wait_for_cube(core, call)
-        message, self.pending = self.pending, Message()
+        message = self.pending
+        if not message:
+            return
+        self.pending = Message()
         if message.a or message.b:
             self._cursor.walk = None
             settings.a, settings.b = message.a or settings.a, message.b or settings.b
             settings.bias, settings.quant = message.bias, message.quant or settings.quant
             if message.tail:
                 super().set_tail(message.tail, call)
-        elif message.bias or message.quant or message.tail:
+        else:
             core.launch.warn_once(
                 "settings-lost",
                 f"In MIX, {call} ignores SetBias, SetTail and SetQuant unless a SetTensor "

@@ -123,11 +123,7 @@ class Walk:
             if pointer.buffer.start < c.end and c.start < pointer.buffer.end:
                 in_place = self._overwrites_inputs(operation, target)
                 break
-        if in_order or in_place:
-            core.log.drain()
-        core.issue(operation, target, *inputs, step, origin, self.actor)
-        if in_order or in_place:
-            core.log.drain(thread_count=1)
+        core.issue(operation, target, *inputs, step, origin, self.actor, in_order or in_place)
         self.is_in_place |= in_place
         if in_place and operation.job and max(self.plan.step_count, operation.job.end_step) > 1:
             core.launch.warn_once(

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,16 @@ from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, check_tiling
 from ascend_jit.ops.numerics import PLAIN, Numerics
 
-_Shares = list[tuple[tuple[int, int, int], tuple[int, int, int]]]  # corners and extents: M, N, K
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
-WORKSPACE = np.empty(
-    DEFAULT_CHIP.sys_workspace_bytes, np.uint8
-)  # shared, since GM operands leave it alone
+# Launches share it, since operands in GM leave it alone.
+WORKSPACE = np.empty(DEFAULT_CHIP.sys_workspace_bytes, np.uint8)
+
+
+class _Share(NamedTuple):
+    offsets: tuple[int, int, int]  # in elements, into A, B and C
+    column: int
+    is_first_of_k: bool
+    extents: tuple[int, int, int]
 
 
 class TemplatedProblem(NamedTuple):
@@ -67,7 +73,7 @@ def _matmul_kernel(
     workspace: ac.GM_ADDR,
     tiling: TCubeTiling,
     op: TemplatedProblem,
-    shares: _Shares,
+    shares: list[_Share],
     hf32: int | None,
 ) -> None:
     core, problem = ac.GetBlockIdx(), op.problem
@@ -77,47 +83,42 @@ def _matmul_kernel(
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, tiling)
     if hf32 is not None:
         matmul.SetHF32(True, hf32)
-    for (m, n, k), tail in shares[core :: tiling.usedCoreNum]:
+    for (in_a, in_b, in_c), column, is_first_of_k, extents in shares[core :: tiling.usedCoreNum]:
         if isinstance(quant, int):
             matmul.SetQuantScalar(quant)
         elif quant is not None:
-            matmul.SetQuantVector(tensor_at(quant, ac.uint64, n))
-        matmul.SetTail(*tail)
-        matmul.SetTensorA(
-            _share(a, op.a, *((k, m) if problem.trans_a else (m, k))), problem.trans_a
-        )
-        matmul.SetTensorB(
-            _share(b, op.b, *((n, k) if problem.trans_b else (k, n))), problem.trans_b
-        )
-        if bias is not None and k == 0:  # once, however many cores share K
-            matmul.SetBias(tensor_at(bias, op.types[3].dtype, n))
+            matmul.SetQuantVector(tensor_at(quant, ac.uint64, column))
+        matmul.SetTail(*extents)
+        matmul.SetTensorA(tensor_at(a, op.a.dtype, in_a), problem.trans_a)
+        matmul.SetTensorB(tensor_at(b, op.b.dtype, in_b), problem.trans_b)
+        if bias is not None and is_first_of_k:  # once, however many cores share K
+            matmul.SetBias(tensor_at(bias, op.types[3].dtype, column))
         elif bias is not None:
             matmul.DisableBias()
-        matmul.IterateAll(_share(c, op.c, m, n), tiling.singleCoreK < problem.k)
+        matmul.IterateAll(tensor_at(c, op.c.dtype, in_c), tiling.singleCoreK < problem.k)
     matmul.End()
 
 
-def _shares_of(problem: Problem, tiling: TCubeTiling) -> _Shares:
+@functools.lru_cache(maxsize=16)
+def _shares_of(problem: Problem, *share: int) -> list[_Share]:
     """They are numbered along M first, then N, then K."""
+    op, shares = operator_for(problem), []
     ms, ns, ks = (
-        [(start, min(share, extent - start)) for start in range(0, extent, share)]
-        for extent, share in (
-            (problem.m, tiling.singleCoreM),
-            (problem.n, tiling.singleCoreN),
-            (problem.k, tiling.singleCoreK),
-        )
+        [(start, min(step, extent - start)) for start in range(0, extent, step)]
+        for extent, step in zip((problem.m, problem.n, problem.k), share, strict=True)
     )
-    return [((m, n, k), (h, w, d)) for k, d in ks for n, w in ns for m, h in ms]
+    for (k, depth), (n, width), (m, height) in itertools.product(ks, ns, ms):
+        in_a = _offset(op.a, k, m) if problem.trans_a else _offset(op.a, m, k)
+        in_b = _offset(op.b, n, k) if problem.trans_b else _offset(op.b, k, n)
+        shares.append(_Share((in_a, in_b, _offset(op.c, m, n)), n, k == 0, (height, width, depth)))
+    return shares
 
 
-def _share(address: ac.GM_ADDR, stored: Stored, row: int, column: int) -> ac.GlobalTensor:
-    """The tensor that starts at (row, column) of a stored matrix."""
+def _offset(stored: Stored, row: int, column: int) -> int:
     if stored.format == "NZ":
         block_rows = stored.rows if stored.name == "C" else round_up(stored.rows, FRACTAL)
-        offset = column * block_rows + row * stored.c0
-    else:
-        offset = row * (stored.columns if stored.format == "ND" else stored.shape[1]) + column
-    return tensor_at(address, stored.dtype, offset)
+        return column * block_rows + row * stored.c0
+    return row * (stored.columns if stored.format == "ND" else stored.shape[1]) + column
 
 
 def tensor_at(address: ac.GM_ADDR, dtype: DType, offset: int) -> ac.GlobalTensor:
@@ -169,18 +170,8 @@ def run_tiled(
         )
     # The chip pads an NZ result to 16 columns, which is only half of an int8 fractal.
     c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(op.c.shape, op.c.dtype.dtype)
-    arguments = (
-        a,
-        b,
-        bias,
-        quant,
-        c,
-        WORKSPACE,
-        tiling,
-        op,
-        _shares_of(problem, tiling),
-        numerics.hf32,
-    )
+    shares = _shares_of(problem, tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK)
+    arguments = a, b, bias, quant, c, WORKSPACE, tiling, op, shares, numerics.hf32
     if is_mix(problem, tiling):
         _MIX.launcher(ceil_div(tiling.usedCoreNum, 2), find_chip(problem.soc))(*arguments)
     else:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ascend_jit import ascendc as ac
+from ascend_jit.regress import launch
 from tests.diagnoses.twins import BOTH, HALVES, MIX, PRODUCT, TILING, A, B, check, twins
 from tests.support import (
     FLOAT,
@@ -244,3 +245,9 @@ def test_an_iterate_loop_that_never_ends_its_hold(wrong):
             mm.End()
 
     check(body, HALVES, **BOTH)
+
+
+@twins("too-many-blocks", "24 blocks", "Ascend910B3", "at most 20", is_warning=True)
+def test_a_barrier_for_more_blocks_than_a_cases_chip_runs(wrong):
+    barrier = ac.kernel(lambda a, b, c: ac.SyncAll())
+    launch(barrier, A, B, soc="Ascend910B3", block_dim=24 if wrong else 20)

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from ascend_jit.base.packing import pack_quant
 from ascend_jit.engine import plan
-from ascend_jit.engine.dispatch import run_round
-from ascend_jit.engine.plan import prepare, tile_count
+from ascend_jit.engine.dispatch import Round
 from ascend_jit.engine.job import (
     ATOMIC_ADD,
     TYPE_CODES,
@@ -22,6 +21,7 @@ from ascend_jit.engine.job import (
     Task,
     layout_of,
 )
+from ascend_jit.engine.plan import prepare, tile_count
 from ascend_jit.schedule.slots import step_at
 from tests import oracle
 from tests.oracle import assert_same_bits, draw
@@ -102,7 +102,7 @@ def test_thin_shares_side_by_side_run_as_one(m, transposed, dtype):
         case = Case((m, 151, 301), dtype, transposed, layouts)
         jobs = case.shares(width)
         assert task_count(jobs) == 1
-        assert run_round(jobs, 2) == 0
+        assert Round(jobs, 2).finish() == 0
         assert_same_bits(case.c, case.expected())
 
 
@@ -111,14 +111,14 @@ def test_thin_shares_side_by_side_run_as_one(m, transposed, dtype):
 @pytest.mark.parametrize("shape", [(3, 4500, 41), (3, 70, 8300), (9, 64, 7)])
 def test_thin_products_of_several_tiles_or_passes(shape, transposed, dtype):
     case = Case(shape, dtype, transposed)
-    run_round(case.shares(500), 2)
+    Round(case.shares(500), 2).finish()
     assert_same_bits(case.c, case.expected())
 
 
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_thin_product_may_start_in_the_middle_of_k(transposed):
     case = Case((5, 100, 107), transposed=transposed)
-    run_round(case.shares(50, first_k=64), 1)
+    Round(case.shares(50, first_k=64), 1).finish()
     a, b = np.roll(case.a, -64, 1), np.roll(case.b, -64, 0)
     assert_same_bits(case.c, oracle.product(a, b, case.bias))
 
@@ -126,7 +126,7 @@ def test_a_thin_product_may_start_in_the_middle_of_k(transposed):
 def test_joined_shares_add_atomically():
     case = Case((5, 151, 70))
     case.c[:] = before = draw(case.c.shape, "float32", 9)
-    run_round(case.shares(43, atomic=ATOMIC_ADD), 1)
+    Round(case.shares(43, atomic=ATOMIC_ADD), 1).finish()
     assert_same_bits(case.c, before + case.expected())
 
 
@@ -139,7 +139,7 @@ def test_joined_shares_keep_their_scales(step):
     if not step:
         jobs = [(*job[:4], case.quant.ctypes.data, *job[5:]) for job in jobs]
     assert task_count(jobs) == 1
-    run_round(jobs, 1)
+    Round(jobs, 1).finish()
     sums = oracle.product(case.a, case.b, case.bias)
     assert_same_bits(case.c, (sums.astype(np.float32) * scales).astype(np.float16))
 
@@ -156,7 +156,7 @@ def test_shares_that_only_nearly_adjoin_stay_apart(differs):
         right[3] = 0
     jobs = [case.job(0, 48), tuple(right)]
     assert task_count(jobs) == 2
-    run_round(jobs, 1)
+    Round(jobs, 1).finish()
 
     a, b, bias, c = (getattr(other if n == differs else case, n) for n in ("a", "b", "bias", "c"))
     m, k = options.get("m", 5), options.get("k", 70)
@@ -184,7 +184,7 @@ def test_ranks_of_single_tiles_share_a_round(monkeypatch, threads, room):
         prepared, *addresses, _ = case.job(left, 75, top, 50, base=(32, 32, 32))
         tile = prepare(prepared.job._replace(end_step=1))
         jobs += [(tile, *addresses, step) for step in range(prepared.job.end_step)]
-    run_round(jobs, threads)
+    Round(jobs, threads).finish()
     for case in ranks:
         assert_same_bits(case.c, case.expected())
 
@@ -199,10 +199,10 @@ def test_one_address_read_in_different_ways_gets_different_panels():
         case.job(80, 20, base=(32, 16, 32), a=Source(0, 160, 32, 0, 40 * 256)),
         case.job(100, 20, base=(32, 16, 32), first_k=32),
     ]
-    run_round(jobs, 1)
+    Round(jobs, 1).finish()
     together = case.c.copy()
     for job in jobs:
-        run_round([job], 1)
+        Round([job], 1).finish()
     assert_same_bits(together, case.c)
 
 
@@ -212,7 +212,7 @@ def test_blocks_of_eight_columns_are_padded_with_zeros(n):
     prepared, *addresses, _, _ = case.job(0, n)
     c = oracle.to_nz(np.ones((21, oracle.up(n, 8)), np.float32), 8)
     sink = Sink(0, 32, c.strides[0], TYPE_CODES["float32"], 8, 0, 8)
-    run_round([(prepare(prepared.job._replace(c=sink)), *addresses, c.ctypes.data, 0)], 1)
+    Round([(prepare(prepared.job._replace(c=sink)), *addresses, c.ctypes.data, 0)], 1).finish()
     assert_same_bits(c, oracle.to_nz(case.expected(), 8))
 
 
@@ -220,3 +220,9 @@ def test_blocks_of_eight_columns_are_padded_with_zeros(n):
 def test_step_at_inverts_the_walk(m_tiles, n_tiles, order, group):
     for step, tile in enumerate(oracle.walk(m_tiles, n_tiles, order, group, group)):
         assert step_at(*tile, m_tiles, n_tiles, order, group) == step
+
+
+def test_a_thin_tail_of_a_tall_base_block_widens_too():
+    case = Case((8, 2048, 64))
+    Round(case.shares(1024, base=(128, 256, 64)), 1).finish()
+    assert_same_bits(case.c, case.expected())

@@ -50,7 +50,7 @@ def test_a_watched_round_reports_all_its_work(monkeypatch, threads):
     case, observer, reports = Case((200, 300, 200)), Observer(), []
     observer.advanced = reports.append
     with observed_by(observer):
-        dispatch.run_round(case.shares(100), threads)
+        dispatch.Round(case.shares(100), threads).finish()
     assert sum(reports) == 200 * 300 * 200
     assert_same_bits(case.c, case.expected())
 
@@ -66,5 +66,5 @@ def test_an_interrupt_stops_a_watched_round(monkeypatch):
     jobs = case.shares(512) * 20_000  # a minute's work
     start = time.monotonic()
     with observed_by(observer), pytest.raises(KeyboardInterrupt):
-        dispatch.run_round(jobs, 1)
+        dispatch.Round(jobs, 1).finish()
     assert time.monotonic() - start < 20

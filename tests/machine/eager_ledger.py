@@ -1,4 +1,4 @@
-"""The first release's ledger, which judged each access as it came, by plain sets of bytes."""
+"""A ledger that judges each access as it comes, against all earlier ones, as plain sets."""
 
 from typing import NamedTuple
 
@@ -11,20 +11,25 @@ class Access(NamedTuple):
     places: frozenset
     mode: str  # read, write, or an atomic mode
     core: int
-    barriers: int  # that the core had passed
+    phase: int
 
 
 class EagerLedger:
-    def __init__(self):
-        self.accesses = []
+    def __init__(self, endings):
+        """Each phase ends with a barrier among "all" cores, or flags within each "pair"."""
+        self.accesses, self.endings = [], endings
+
+    def is_ordered(self, earlier, later):
+        between = self.endings[earlier.phase : later.phase]
+        is_pair = earlier.core // 2 == later.core // 2
+        return earlier.core == later.core or "all" in between or (is_pair and "pair" in between)
 
     def enter(self, access):
         """Returns the plain writes that it overwrites, for which the values decide."""
         rivals = [
             other
             for other in self.accesses
-            if other.core != access.core
-            and other.barriers == access.barriers
+            if not self.is_ordered(other, access)
             and other.places & access.places
             and (other.mode != access.mode or access.mode == "write")
         ]

@@ -14,7 +14,7 @@ from ascend_jit.machine.jitted.records import WRITES
 from tests.machine.eager_ledger import Access, EagerLedger, Race
 from tests.support import local, run_vector, user_workspace
 
-SIZE, CORES = 4096, 3
+SIZE, CORES = 4096, 4
 
 
 def random_copy(rng, size=SIZE):
@@ -39,25 +39,23 @@ def copy(gm, tile, mode, start, runs, pitch, width):
     ac.SetAtomicNone()
 
 
-def by_the_oracle(phases, memory):
-    ledger, verdict = EagerLedger(), None
+def by_the_oracle(copies, endings, memory):
+    ledger, verdict = EagerLedger(endings), None
     tiles = [np.full(1024, 1 + core % 2, np.int32) for core in range(CORES)]
-    for barriers, (order, phase) in enumerate(phases):
-        for core in order:
-            for mode, (start, runs, pitch, width) in phase[core]:
-                places, padded = places_of(start, runs, pitch, width), -(-width // 8) * 8
-                in_tile, before = places_of(0, runs, padded, width), memory.copy()
-                rivals = ledger.enter(Access(frozenset(places), mode, core, barriers))
-                if mode == "read":
-                    tiles[core][: runs * padded] = np.repeat(memory[places[::width]], padded)
-                    tiles[core][in_tile] = memory[places]
-                    continue
-                merge = {"write": lambda _, new: new, "Add": np.add, "Max": np.maximum}[mode]
-                memory[places] = merge(memory[places], tiles[core][in_tile])
-                changed = set(np.flatnonzero(memory != before).tolist())
-                if any(rival.places & changed for rival in rivals):
-                    raise Race
-                verdict = "equal-writes" if rivals else verdict
+    for core, phase, mode, (start, runs, pitch, width) in copies:
+        places, padded = places_of(start, runs, pitch, width), -(-width // 8) * 8
+        in_tile, before = places_of(0, runs, padded, width), memory.copy()
+        rivals = ledger.enter(Access(frozenset(places), mode, core, phase))
+        if mode == "read":
+            tiles[core][: runs * padded] = np.repeat(memory[places[::width]], padded)
+            tiles[core][in_tile] = memory[places]
+            continue
+        merge = {"write": lambda _, new: new, "Add": np.add, "Max": np.maximum}[mode]
+        memory[places] = merge(memory[places], tiles[core][in_tile])
+        changed = set(np.flatnonzero(memory != before).tolist())
+        if any(rival.places & changed for rival in rivals):
+            raise Race
+        verdict = "equal-writes" if rivals else verdict
     return verdict
 
 
@@ -66,7 +64,8 @@ def test_random_copies_get_the_eager_ledgers_verdict_and_values(seed, monkeypatc
     monkeypatch.setenv("ASCEND_JIT_THREADS", "3")
     monkeypatch.setattr("ascend_jit.machine.log._ROWS_PER_THREAD", 1)
     monkeypatch.setattr("ascend_jit.machine.log.MAX_ROWS", [7, 2**18][seed % 2])
-    rng, orders = random.Random(seed), [[] for _ in range(6)]
+    rng, issued = random.Random(seed), []
+    endings = rng.choices(["all", "pair"], k=6)
     modes = rng.choice([["read", "write"], ["write"], ["read", "write", "Add", "Max"], ["Add"]])
     most = rng.choice([1, 2, 8])
     phases = [
@@ -74,28 +73,32 @@ def test_random_copies_get_the_eager_ledgers_verdict_and_values(seed, monkeypatc
             [(rng.choice(modes), random_copy(rng)) for _ in range(rng.randint(0, most))]
             for _ in range(CORES)
         ]
-        for _ in orders
+        for _ in endings
     ]
 
     def body(gm):
         core = ac.GetBlockIdx()
         ac.Duplicate(tile := local(1024, ac.int32), 1 + core % 2, 1024)
-        for order, phase in zip(orders, phases, strict=True):
-            order.append(core)
-            for mode, shape in phase[core]:
+        for phase, ending in enumerate(endings):
+            for mode, shape in phases[phase][core]:
+                issued.append((core, phase, mode, shape))
                 copy(gm, tile, mode, *shape)
-            ac.SyncAll()
+            if ending == "all":
+                ac.SyncAll()
+            else:
+                ac.CrossCoreSetFlag(8, modeId=1, pipe=ac.PIPE_MTE3)
+                ac.CrossCoreWaitFlag(8)
 
     memory, expected = np.arange(SIZE, dtype=np.int32), np.arange(SIZE, dtype=np.int32)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            run_vector(body, memory, blocks=CORES)
+            run_vector(body, memory, blocks=CORES // 2, kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
             verdict = caught[0].message.code if caught else None
         except aj.KernelError as error:
             verdict = error.code
     try:
-        assert verdict == by_the_oracle(zip(orders, phases, strict=True), expected)
+        assert verdict == by_the_oracle(issued, endings, expected)
         np.testing.assert_array_equal(memory, expected)
     except Race:
         assert verdict == "race"

@@ -1,13 +1,16 @@
-"""Cube work waits in a queue, yet memory must look as if each job had run when it was issued."""
+"""Work waits in the log, yet memory must look as if each operation had run when it was issued."""
 
+import time
 import weakref
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ascend_jit import ascendc as ac
 from ascend_jit.base.regions import Region
+from ascend_jit.engine.dispatch import Round
 from tests.oracle import exact, small
 from tests.support import FLOAT, hand_tiling, ignoring, run_body, tensor, warns, whole_product
 
@@ -107,3 +110,50 @@ def test_a_result_over_its_own_input_warns():
     a, b = matrices(2)
     with warns("in-place"):
         run_body(lambda mm, a, b: whole_product(mm, a, b, a), TILING, a, b, types=TYPES)
+
+
+@pytest.fixture
+def early_rounds(monkeypatch):
+    """The rounds that started while a kernel was still issuing."""
+    rounds, start = [], Round.start
+    monkeypatch.setenv("ASCEND_JIT_THREADS", "3")
+    monkeypatch.setattr(Round, "start", lambda self: (rounds.append(self), start(self)))
+    return rounds
+
+
+def dawdle():
+    for _ in range(300):
+        ac.PipeBarrier(pipe=ac.PIPE_ALL)
+
+
+def test_products_that_start_early_keep_their_order(early_rounds):
+    a, b, middle, c, d = matrices(5)
+    first, old_a = exact(a, b), a.copy()
+
+    def body(mm, a, b, middle, c, d):
+        for step in ((a, b, middle), (middle, b, c), (b, a, d), (b, b, a)):
+            whole_product(mm, *step)
+            dawdle()
+        assert middle.GetValue(N * N - 1) == first[-1, -1]
+
+    run_body(body, TILING, a, b, middle, c, d, types=TYPES)
+    assert early_rounds
+    for result, expected in ((c, exact(first, b)), (d, exact(b, old_a)), (a, exact(b, b))):
+        np.testing.assert_array_equal(result, expected)
+
+
+def test_an_interrupt_leaves_no_early_round_running(early_rounds):
+    size = 2048
+    a, c = np.ones((size, size), np.float32), np.zeros((size, size), np.float32)
+
+    def body(mm, a, c):
+        whole_product(mm, a, a, c)
+        dawdle()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_body(body, hand_tiling(size, size, size, base=(64, 64, 32)), a, c, types=TYPES)
+    left = c.copy()
+    time.sleep(0.05)
+    assert early_rounds
+    np.testing.assert_array_equal(c, left)

@@ -1,5 +1,10 @@
 """Arenas, sites, the chip of a launch, and the cube's own operations."""
 
+import sys
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -9,10 +14,10 @@ from ascend_jit.base.enums import UB
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import pointer_to
 from ascend_jit.machine.operations import Kind
-from ascend_jit.regress import launch
 from bench import low_level
 from tests import oracle
 from tests.support import (
+    HALF,
     ignoring,
     loaded,
     local,
@@ -20,7 +25,6 @@ from tests.support import (
     raises,
     run_vector,
     user_workspace,
-    warns,
 )
 
 
@@ -149,7 +153,84 @@ def test_a_kernels_own_soc_parameter_stays_its_own():
     assert seen == ["anything"]
 
 
-def test_a_cases_smaller_chip_only_warns():
-    a = np.ones((16, 16), np.float16)
-    with warns("too-many-blocks"):
-        launch(ac.kernel(lambda a, b, c: ac.SyncAll()), a, a, soc="Ascend910B3", block_dim=24)
+def test_launches_on_several_threads_share_decoded_operations():
+    meeting, counts = threading.Barrier(4, timeout=60), range(1, 1500)
+
+    def body(x):
+        tile = loaded(x, 2048)
+        meeting.wait()
+        for count in counts:
+            ac.Adds(tile, tile, 1, count)
+        ac.DataCopy(x, tile, 2048)
+
+    arrays, interval = np.zeros((4, 2048), np.int32), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda x: run_vector(body, x), arrays))
+    finally:
+        sys.setswitchinterval(interval)
+    assert (arrays == np.maximum(len(counts) - np.arange(2048), 0)).all()
+
+
+@pytest.mark.parametrize("code", ["unwritten-read", "race"])
+def test_a_checks_block_in_a_kernel_covers_its_own_calls(code):
+    def body(x):
+        with aj.checks(ignore=[code, "equal-writes"]):
+            if code == "race":
+                x.SetValue(0, ac.GetBlockIdx())
+            else:
+                ac.DataCopy(x, local(8), 8)
+
+    x = np.full(8, -1, np.float32)
+    run_vector(body, x, blocks=2)
+    assert x[0] == (code == "race")
+
+
+@pytest.mark.parametrize("guilty", [0, 1])
+def test_a_checks_block_hides_no_other_cores_fault(guilty):
+    def body(x):
+        if ac.GetBlockIdx() == guilty:
+            ac.DataCopy(x, local(8), 8)
+            ac.SyncAll()
+        else:
+            with aj.checks(ignore="unwritten-read"):
+                ac.SyncAll()
+                local(8).GetValue(0)
+
+    with raises("unwritten-read", f"Core {guilty}", "DataCopy"):
+        run_vector(body, np.zeros(8, np.float32), blocks=2)
+
+
+def test_a_buffer_that_outlives_its_launch_keeps_no_earlier_arenas():
+    buffer, arenas = ac.TBuf(), []
+
+    def body():
+        ac.TPipe().InitBuffer(buffer, 64)
+        arenas.append(weakref.ref(buffer.Get(ac.float32).pointer.buffer.array.base))
+
+    run_vector(body, blocks=4)
+    assert [arena() is None for arena in arenas[:3]] == [True] * 3
+
+
+def test_gelu_takes_a_buffer_in_its_masked_form():
+    def body(x):
+        tile = loaded(x, 64)
+        ac.Gelu(tile, tile, local(64, ac.uint8), 32, 1, ac.UnaryRepeatParams())
+        ac.DataCopy(x, tile, 64)
+
+    x = np.ones(64, np.float32)
+    run_vector(body, x)
+    np.testing.assert_allclose(x, [0.841192] * 32 + [1] * 32, atol=1e-6)
+
+
+def test_misused_calls_get_their_own_errors():
+    ac.Matmul(HALF, HALF, HALF)
+    with raises("bad-argument"):
+        ac.Matmul(*np.zeros((3, 4)))
+    with raises("unsupported", "GetSize", "takes nothing"):
+        run_vector(lambda x: x.GetSize(1), np.zeros(8, np.float32))
+    with raises("outside-kernel"):
+        ac.TPipe().InitBuffer(ac.TBuf(), 32)
+    with raises("unsupported", "dav-3510"):
+        ac.kernel(lambda: None, soc="dav-3510")

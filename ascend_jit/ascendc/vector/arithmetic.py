@@ -34,13 +34,6 @@ class _Row:
         def counted(dst: LocalTensor, src: LocalTensor, count: Int32) -> None:
             self._issue((dst, src), (count,))
 
-        def with_buffer(
-            dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32
-        ) -> None:
-            if not isinstance(sharedTmpBuffer, LocalTensor):
-                pointer_in(sharedTmpBuffer, (UB,), self._call)
-            self._issue((dst, src), (count,))
-
         def masked(
             dst: LocalTensor,
             src: LocalTensor,
@@ -50,9 +43,25 @@ class _Row:
         ) -> None:
             self._issue((dst, src), (mask, repeatTime, repeatParams))
 
-        return self._declare(
-            1, [counted, with_buffer, masked] if takes_buffer else [counted, masked]
-        )
+        def counted_with_buffer(
+            dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32
+        ) -> None:
+            self._require_local(sharedTmpBuffer)
+            counted(dst, src, count)
+
+        def masked_with_buffer(
+            dst: LocalTensor,
+            src: LocalTensor,
+            sharedTmpBuffer: LocalTensor,
+            mask: Mask,
+            repeatTime: UInt8,
+            repeatParams: UnaryRepeatParams,
+        ) -> None:
+            self._require_local(sharedTmpBuffer)
+            masked(dst, src, mask, repeatTime, repeatParams)
+
+        with_buffer: list[Form] = [counted_with_buffer, masked_with_buffer]
+        return self._declare(1, [counted, masked, *with_buffer * takes_buffer])
 
     def binary(self) -> Form:
         def counted(dst: LocalTensor, src0: LocalTensor, src1: LocalTensor, count: Int32) -> None:
@@ -98,13 +107,8 @@ class _Row:
             dstBlockStride: UInt16,
             dstRepeatStride: UInt8,
         ) -> None:
-            masked(
-                dst,
-                scalarValue,
-                mask,
-                repeatTime,
-                UnaryRepeatParams(dstBlockStride, 0, dstRepeatStride, 0),
-            )
+            strides = UnaryRepeatParams(dstBlockStride, 0, dstRepeatStride, 0)
+            masked(dst, scalarValue, mask, repeatTime, strides)
 
         def masked(
             dst: LocalTensor,
@@ -121,6 +125,10 @@ class _Row:
         self._lanes = Function(self._call, self._function, sources)
         types = ", ".join(dtype.name for dtype in self._types)
         return overloaded(self._call, f"dst = {self._formula}, in {types}.\n\n{EXTENT}", forms)
+
+    def _require_local(self, buffer: Any) -> None:
+        if not isinstance(buffer, LocalTensor):  # one that points nowhere will do, as it is unused
+            pointer_in(buffer, (UB,), self._call)
 
     def _issue(
         self, tensors: tuple[Any, ...], extent: tuple[Any, ...], scalar: Any = _NO_SCALAR

@@ -1,5 +1,7 @@
 """Entering the log's rows in the ledger, which finds both races and what must run before what."""
 
+from numba import int64
+
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.memory import read_int64, size_of, viewer
 from ascend_jit.machine.jitted.index import book_at, entry_at, file_access, refile, search
@@ -67,7 +69,7 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
 
     It stops before a row that may race, unless that is the one that has been `judged`.
     """
-    book, none = book_at(ledger), end - end
+    book, none = book_at(ledger), int64(0)  # a literal would compile `search` a second time
     if book.filed_count != book.bucket_count:
         refile(book)
     for index in range(first, end):

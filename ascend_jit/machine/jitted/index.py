@@ -3,6 +3,8 @@
 A search costs little more than the ranges that lie nearby. A range is (start, end, pitch, width).
 """
 
+from numba import int64
+
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.memory import read_int64, size_of, viewer, write_int64, zero_bytes
 from ascend_jit.machine.jitted.records import Book, Cell, Entry, Level
@@ -117,7 +119,8 @@ def _search_level(book: Book, at: int, wanted: Range, since: int, every: int, fo
 def search(book: Book, wanted: Range, modes: int, since: int, every: int) -> int:
     """The first of a list of entries that meet a range: `every` one, or each cell's newest."""
     book.search += 1
-    address, found = book.levels, since - since  # an int64, where a literal would compile twice
+    address = book.levels
+    found: int = int64(0)  # a literal would compile the callees twice
     while address:
         level = _level_at(address)
         if modes >> level.mode & 1 and level.low < wanted[1] and wanted[0] < level.high:
@@ -235,7 +238,7 @@ def refile(book: Book) -> None:
 
 @entry_point
 def find(book: int, start: int, end: int, pitch: int, width: int, modes: int, since: int) -> int:
-    return search(book_at(book), (start, end, pitch, width), modes, since, modes)
+    return search(book_at(book), (start, end, pitch, width), modes, since, every=int64(1))
 
 
 @entry_point
@@ -244,7 +247,7 @@ def first_gap(book: int, start: int, end: int, pitch: int, width: int, modes: in
 
     It follows one run from access to access, and skips the runs that those cover as well.
     """
-    none = modes - modes
+    none = int64(0)
     while start + width <= end:
         at, stop, runs = start, start + width, end - start
         while at < stop:

@@ -10,7 +10,7 @@ READS, WRITES = 1 << READ, 0b1111 << WRITE  # as sets of modes
 NO_JUNK, SOME_JUNK, ANY_JUNK = range(3)
 
 # Where an operation runs: nowhere, in order with its core's others, or as tiles on any thread.
-UNSCHEDULED, IN_ORDER, AS_TILES = range(3)
+UNSCHEDULED, IN_ORDER, AS_TILES = range(3)  # bits: a product with on-chip operands has both
 
 OWN_STATES = -1  # in place of the state that an operation leaves: its routine sets them
 DONE, NEEDS_ROOM, CONFLICT = range(3)

@@ -74,7 +74,7 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
         header = header_at(row.operation)
         spans = range(header.global_spans, header.global_spans + header.on_chip_spans)
         copy_bytes(operands, rows + index * ROW_BYTES + _OPERANDS, _OPERAND_BYTES)
-        has_junk = shadow
+        to_states = shadow
         for number in spans:
             span, (start, stop, pitch, width) = (
                 span_at(row.operation, number),
@@ -86,7 +86,7 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
             for run in range(start + SHADOW, stop + SHADOW, pitch):
                 states |= _states_in(run, width)
             if states != 1 << WRITTEN:
-                has_junk, faults = SHADOW, states & 1 << AWAITED
+                to_states, faults = SHADOW, states & 1 << AWAITED
                 if not faults and (header.junk == NO_JUNK or states == 1 << UNWRITTEN):
                     faults = 1 << UNWRITTEN
                 if faults & ~tolerated and header.junk != ANY_JUNK:
@@ -99,7 +99,9 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                     copy_bytes(stage + SHADOW, start + SHADOW, stop - start)
                     write_int64(operands + _TARGET + 8 * span.operand, stage - span.start)
         if header.routine:
-            noticed |= call_routine(header.routine, header.instruction, operands, has_junk, scratch)
+            noticed |= call_routine(
+                header.routine, header.instruction, operands, to_states, scratch
+            )
         for number in spans:
             if header.leaves != OWN_STATES and span_at(row.operation, number).mode != READ:
                 _leave(row, number)
