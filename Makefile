@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench reference
 
 demo: $(VENV)/.runs
 	$(BIN)/ascend-jit run --shape 4096x4096x4096 --bias-dtype float32
@@ -17,6 +17,9 @@ lint: $(VENV)/.develops
 
 bench: $(VENV)/.develops
 	$(BIN)/python -m bench.table
+
+reference: $(VENV)/.runs
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 $(VENV)/.runs: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
