@@ -11,11 +11,7 @@ from ascend_jit.base.calls import with_declared_calls
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.host import ScheduleType
-from ascend_jit.matmul_api.config import BatchMode as BatchMode
-from ascend_jit.matmul_api.config import IterateMode as IterateMode
-from ascend_jit.matmul_api.config import IterateOrder as IterateOrder
-from ascend_jit.matmul_api.config import MatmulConfig as MatmulConfig
-from ascend_jit.matmul_api.config import MatmulPolicy as MatmulPolicy
+from ascend_jit.matmul_api.config import BatchMode, IterateOrder, MatmulConfig
 
 # The parameters that are not named after the field they set.
 _FIELD_OF = {
