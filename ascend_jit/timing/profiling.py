@@ -69,7 +69,7 @@ class Profile:
             raise InputError(
                 "bad-argument",
                 f"The profile saw {len(self.launches)} launches that finished a Matmul's product. "
-                "TimedLaunch one kernel inside the `with` block, or pick from `.launches`.",
+                "Launch one kernel inside the `with` block, or pick from `.launches`.",
             )
         return self.launches[0]
 
@@ -107,7 +107,7 @@ def _time_launch(
         raise InputError(
             "bad-core-count",
             f"The launch used {len(cubes)} cube cores, and the profile's {opened.soc} has {most}. "
-            "TimedLaunch fewer blocks, or give profile another soc.",
+            "Launch fewer blocks, or give profile another soc.",
         )
     by_use = defaultdict[Use, list[ProfiledProduct]](list)
     for product in products:
