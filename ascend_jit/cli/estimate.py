@@ -11,13 +11,7 @@ from ascend_jit import timing
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import (
-    FILE,
-    description_options,
-    finish,
-    json_option,
-    parse_shape,
-)
+from ascend_jit.cli.common import FILE, description_options, finish, json_option, parse_shape
 from ascend_jit.cli.estimate_report import estimate_rows, report_table
 from ascend_jit.cli.progress import reporting_compiles
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias

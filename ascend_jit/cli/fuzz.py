@@ -12,11 +12,7 @@ from typing import Any
 import click
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.cli.common import (
-    check_options,
-    finish,
-    json_option,
-)
+from ascend_jit.cli.common import check_options, finish, json_option
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress.case import VERSION, Result

@@ -9,15 +9,8 @@ from pathlib import Path
 import click
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.cli import regress_report
-from ascend_jit.cli.common import (
-    EXIT_UNUSABLE,
-    EXIT_WRONG,
-    FILE,
-    check_options,
-    json_option,
-    print_json,
-)
+from ascend_jit.cli import common, regress_report
+from ascend_jit.cli.common import FILE
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress import runner, store
@@ -53,8 +46,8 @@ from ascend_jit.workers import Pool
     help="Percent by which a predicted time must grow for --compare to list it.",
 )
 @pool_options
-@check_options
-@json_option
+@common.check_options
+@common.json_option
 def regress(
     files: tuple[str, ...],
     out: Path | None,
@@ -114,14 +107,14 @@ def regress(
 
     summary.seconds = time.perf_counter() - started
     if as_json:
-        print_json(regress_report.build(summary, out))
+        common.print_json(regress_report.build(summary, out))
     else:
         regress_report.print_summary(summary, out)
     if summary.failures:
-        raise click.exceptions.Exit(EXIT_WRONG if summary.is_wrong else EXIT_UNUSABLE)
+        raise click.exceptions.Exit(common.EXIT_WRONG if summary.is_wrong else common.EXIT_UNUSABLE)
     if not any(case.problem or case.expect for case in cases):
         click.echo("error: [no-cases] No case in these files can be run.", err=True)
-        raise click.exceptions.Exit(EXIT_UNUSABLE)
+        raise click.exceptions.Exit(common.EXIT_UNUSABLE)
 
 
 def _shard(text: str | None) -> tuple[int, int]:

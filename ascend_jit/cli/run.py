@@ -17,15 +17,8 @@ from ascend_jit.base.footprint import require_memory
 from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.base.layouts import Stored
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli import run_report
-from ascend_jit.cli.common import (
-    FILE,
-    check_options,
-    description_options,
-    finish,
-    json_option,
-    parse_shape,
-)
+from ascend_jit.cli import common, run_report
+from ascend_jit.cli.common import FILE
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
@@ -48,7 +41,7 @@ _RANKS = 8
 
 @click.command()
 @click.option("--shape", metavar="MxNxK", help="The product's extents.  [default: the tiling's]")
-@description_options
+@common.description_options
 @click.option(
     "--op",
     help="all_gather_matmul, matmul_reduce_scatter or matmul_all_reduce. --shape is then one "
@@ -93,8 +86,8 @@ _RANKS = 8
 @click.option(
     "--vendor-rule", is_flag=True, help="Start those three at 0.001, as verify_result.py."
 )
-@check_options
-@json_option
+@common.check_options
+@common.json_option
 def run(
     shape: str | None,
     description: dict[str, Any],
@@ -173,7 +166,7 @@ def run(
     if scale_source:
         sources["scale"] = scale_source
     report = run_report.build(work, sources, golden, rule, outcome, seconds, out, warned)
-    finish(report, run_report.rows(report, work), as_json)
+    common.finish(report, run_report.rows(report, work), as_json)
 
 
 def _run_fused(
@@ -192,14 +185,16 @@ def _run_fused(
 
     if shape is None:
         raise InputError("bad-shape", "Give one rank's product, such as --shape 512x640x5120.")
-    files, extents = run_ranks.Files(*paths), parse_shape(shape)
+    files, extents = run_ranks.Files(*paths), common.parse_shape(shape)
     op, problem = run_ranks.fused_problem(name, ranks, extents, description, bool(files.bias))
     if shared_bias and (not problem.bias_dtype or run_ranks.EACH_RANK in str(files.bias)):
         raise click.UsageError("--shared-bias needs --bias-dtype, or one --bias file for all.")
     _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
     with _recorded_warnings() as warned:
         report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)
-    finish(report | {"warnings": run_report.warnings_of(warned)}, run_ranks.rows(report), as_json)
+    common.finish(
+        report | {"warnings": run_report.warnings_of(warned)}, run_ranks.rows(report), as_json
+    )
 
 
 def _require_all_or_none(inputs: list[Path | None], golden: Path | None) -> None:
@@ -224,7 +219,7 @@ def _problem(
     has_bias: bool,
     bias: Path | None,
 ) -> Problem:
-    extents = parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
+    extents = common.parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
     if not extents:
         raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
     if bias and not description["bias_dtype"] and (header := read_header(bias)):

@@ -11,17 +11,7 @@ from click.core import ParameterSource
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import (
-    EXIT_UNUSABLE,
-    EXIT_WRONG,
-    description_options,
-    finish,
-    json_option,
-    labelled,
-    parse_shape,
-    print_json,
-    print_rows,
-)
+from ascend_jit.cli import common
 from ascend_jit.cli.tilings import extents_of, summary_rows, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
@@ -49,7 +39,7 @@ class _Verdict:
 @click.option("--tiling", "file_option", metavar="FILE", help="The same as FILE.")
 @click.option("--index", type=int, help="Which of the file's tilings to take, from 0.")
 @click.option("--shape", metavar="MxNxK", help="The product.  [default: the file's own]")
-@description_options
+@common.description_options
 @click.option(
     "--cores", type=int, help="Cores on offer; above the cube count means MIX.  [default: all cube]"
 )
@@ -70,7 +60,7 @@ class _Verdict:
     help="The kernel template whose rules apply.",
 )
 @click.option("--out", metavar="FILE", help="Save the tiling: 200 bytes if .bin, or else JSON.")
-@json_option
+@common.json_option
 def tiling(
     file: str | None,
     file_option: str | None,
@@ -93,7 +83,7 @@ def tiling(
     if file is not None and file_option is not None:
         raise click.UsageError("Give the file once: as FILE or with --tiling.")
     path = file if file is not None else file_option
-    extents = None if shape is None else parse_shape(shape)
+    extents = None if shape is None else common.parse_shape(shape)
     if out is not None:
         require_writable(Path(out), inputs=[None if path is None else Path(path)])
     if path is None:
@@ -113,7 +103,7 @@ def tiling(
         save_tiling(verdict.tiling, out)
     saved = [] if out is None else [out]
     report = _as_json(verdict) | ({"out": out} if saved else {})
-    finish(report, _as_rows(verdict) + labelled("Saved", saved), as_json)
+    common.finish(report, _as_rows(verdict) + common.labelled("Saved", saved), as_json)
 
 
 def _given(option: str) -> bool:
@@ -192,13 +182,13 @@ def _report_several(
     statuses = {report["status"] for report in tilings}
     status = "error" if "error" in statuses or not tilings else min(statuses)  # "fail" < "pass"
     if as_json:
-        print_json({"status": status, "tilings": tilings, "failures": failures})
+        common.print_json({"status": status, "tilings": tilings, "failures": failures})
     else:
         for position, section in enumerate(sections):
             click.echo("\n" if position else "", nl=False)
-            print_rows(section)
+            common.print_rows(section)
     click.get_current_context().exit(
-        {"pass": 0, "fail": EXIT_WRONG, "error": EXIT_UNUSABLE}[status]
+        {"pass": 0, "fail": common.EXIT_WRONG, "error": common.EXIT_UNUSABLE}[status]
     )
 
 
@@ -224,11 +214,11 @@ def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
     ]
     return [
         ("Problem", describe(problem)),
-        *labelled("Assumed", verdict.assumed),
+        *common.labelled("Assumed", verdict.assumed),
         *summary_rows(tiling),
-        *labelled("Launch", _launch(problem, tiling)),
-        *labelled("Tails", _tails(tiling)),
-        *labelled("Buffers", buffers),
+        *common.labelled("Launch", _launch(problem, tiling)),
+        *common.labelled("Tails", _tails(tiling)),
+        *common.labelled("Buffers", buffers),
         ("Check", "illegal" if verdict.violations else "legal"),
         *(("", str(violation)) for violation in verdict.violations),
     ]

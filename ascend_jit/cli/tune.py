@@ -8,16 +8,8 @@ import click
 from ascend_jit import tuning
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import (
-    EXIT_WRONG,
-    FILE,
-    check_options,
-    description_options,
-    json_option,
-    parse_shape,
-    print_json,
-    print_rows,
-)
+from ascend_jit.cli import common
+from ascend_jit.cli.common import FILE
 from ascend_jit.cli.progress import reporting_compiles, stage
 from ascend_jit.cli.tilings import extents_of, with_bias
 from ascend_jit.files.text import require_writable
@@ -31,7 +23,7 @@ from ascend_jit.tuning import tuner
 @click.command()
 @click.option("--shape", "shapes", multiple=True, metavar="MxNxK", help="Repeat it for a sweep.")
 @click.option("--table", "--shapes", type=FILE, help="Sweep a CSV with the columns m, n and k.")
-@description_options
+@common.description_options
 @click.option(
     "--cores",
     type=int,
@@ -70,7 +62,7 @@ from ascend_jit.tuning import tuner
     help="Your tilings, to compare: JSON, 200 bytes or a log. Repeatable.",
 )
 @click.option("--verify", is_flag=True, help="Emulate the winner and check its result.")
-@check_options
+@common.check_options
 @click.option(
     "--out",
     "outs",
@@ -81,7 +73,7 @@ from ascend_jit.tuning import tuner
 @click.option("--report", type=FILE, help="Write an HTML report.")
 @click.option("-j", "--jobs", type=int, help="Local processes for a sweep.  [default: as it needs]")
 @click.option("--scheduler", metavar="ADDRESS", help="Sweep on this Dask scheduler's workers.")
-@json_option
+@common.json_option
 def tune(
     shapes: tuple[str, ...],
     table: Path | None,
@@ -140,18 +132,18 @@ def tune(
     if as_json:
         files = {"out": list(map(str, saved)), "report": report and str(report)}
         status = {"status": "fail" if is_wrong else "pass", "verified": verdict}
-        print_json(status | ranking.to_dict() | files)
+        common.print_json(status | ranking.to_dict() | files)
     else:
         searched = f"{ranking.searched:,} legal candidates"
-        print_rows([("Problem", describe(problem)), ("Searched", searched)])
+        common.print_rows([("Problem", describe(problem)), ("Searched", searched)])
         click.echo(f"\n{ranking}")
         rows = [("Verified", _in_words(verdict))] if verdict else []
         rows += [("Saved", str(path)) for path in (*saved, report) if path]
         if rows:
             click.echo()
-            print_rows(rows)
+            common.print_rows(rows)
     if is_wrong:
-        raise click.exceptions.Exit(EXIT_WRONG)
+        raise click.exceptions.Exit(common.EXIT_WRONG)
 
 
 def _subject(
@@ -161,7 +153,7 @@ def _subject(
     files = {path: load_tilings(path) for path in paths}
     every = [tiling for tilings in files.values() for tiling in tilings]
     if shapes:
-        extents = parse_shape(shapes[0])
+        extents = common.parse_shape(shapes[0])
     elif not every:
         raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
     elif len({extents_of(tiling) for tiling in every}) > 1:

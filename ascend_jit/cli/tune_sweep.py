@@ -10,13 +10,7 @@ import click
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import (
-    EXIT_UNUSABLE,
-    EXIT_WRONG,
-    parse_shape,
-    print_json,
-    print_rows,
-)
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, parse_shape, print_json, print_rows
 from ascend_jit.cli.pools import warn_of_idle_jobs
 from ascend_jit.cli.progress import reporting_compiles, tally
 from ascend_jit.engine.threads import thread_count

@@ -6,21 +6,9 @@ from typing import Any, NamedTuple
 from ascend_jit.base.dtypes import DType, as_dtype, float32, int8
 from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, unsupported
-from ascend_jit.base.integers import (
-    BLOCK_BYTES,
-    FRACTAL,
-    as_flag,
-    as_int,
-    ceil_div,
-    round_up,
-)
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div, round_up
 from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
-from ascend_jit.host.enums import (
-    DequantType,
-    MatrixMadType,
-    MatrixTraverse,
-    ScheduleType,
-)
+from ascend_jit.host.enums import DequantType, MatrixMadType, MatrixTraverse, ScheduleType
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo, chip_of
 from ascend_jit.host.structs import as_int32
 from ascend_jit.host.tiler.advice import working_setting

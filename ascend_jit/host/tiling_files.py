@@ -12,14 +12,8 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import as_int
 from ascend_jit.files.text import replacing
 from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
+from ascend_jit.host.reading import json_form
 from ascend_jit.host.reading.entry import TilingRecord
-from ascend_jit.host.reading.json_form import (
-    FORMAT_NAME,
-    FORMAT_VERSION,
-    MAX_JSON_CHARACTERS,
-    looks_like_json,
-    read_json,
-)
 from ascend_jit.host.reading.log_form import read_log
 from ascend_jit.host.reading.text import decode, is_binary
 
@@ -37,7 +31,11 @@ def save_tiling(tiling: TCubeTiling, path: FilePath) -> None:
         data = bytes(as_tiling(tiling))
     else:
         fields = as_tiling(tiling).to_dict()
-        document = {"format": FORMAT_NAME, "version": FORMAT_VERSION, "tiling": fields}
+        document = {
+            "format": json_form.FORMAT_NAME,
+            "version": json_form.FORMAT_VERSION,
+            "tiling": fields,
+        }
         data = (json.dumps(document, indent=2) + "\n").encode()
     with replacing(path) as stream:
         stream.write(data)
@@ -104,12 +102,12 @@ def _read(stream: BinaryIO) -> list[TilingRecord]:
     if is_binary(head):
         return [_read_binary(head)]
     pieces = decode(head, _chunks(stream))
-    start = _read_past(MAX_JSON_CHARACTERS, pieces)
+    start = _read_past(json_form.MAX_JSON_CHARACTERS, pieces)
     # A log is tried first, because its other lines may look like anything, JSON included.
     if entries := read_log(chain([start], pieces)):
         return entries
-    if looks_like_json(start):
-        return read_json(start)
+    if json_form.looks_like_json(start):
+        return json_form.read_json(start)
     if len(head) in _BINARY_SIZES and not head.isascii():  # garbage in every field
         return [_read_binary(head)]
     raise InputError(

@@ -7,26 +7,10 @@ from typing import Any
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.mc2 import collectives
 from ascend_jit.mc2.client import Client
-from ascend_jit.mc2.collectives import (
-    ALL_GATHER,
-    ALL_REDUCE,
-    ALL_TO_ALL,
-    ALL_TO_ALL_V,
-    CALLS,
-    REDUCE_SCATTER,
-    Collective,
-    address_of,
-    reduction,
-    require_apart,
-    side_at,
-)
-from ascend_jit.mc2.enums import (
-    INVALID_HANDLE_ID,
-    HcclCMDType,
-    HcclReduceOp,
-    element_type,
-)
+from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, CALLS, REDUCE_SCATTER
+from ascend_jit.mc2.enums import INVALID_HANDLE_ID, HcclCMDType, HcclReduceOp, element_type
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
 
@@ -51,7 +35,7 @@ def prepare_for_each_peer(
     )
     if chip.family == "Atlas A2":
         raise _bad(f"{chip.name} is an Atlas A2, which has no {call}. Use AlltoAll, or an A3.")
-    if not _turns(client, ALL_TO_ALL_V, repeat):
+    if not _turns(client, collectives.ALL_TO_ALL_V, repeat):
         return INVALID_HANDLE_ID
     dtype, other = element_type(sendType), element_type(recvType)
     if dtype is not other:
@@ -65,7 +49,9 @@ def prepare_for_each_peer(
             f"{call} receives {repeat} turns of {got[1]} elements at {got[0]}, and they "
             "overlap. Leave each peer room for repeat times its count.",
         )
-    return _post(client, ALL_TO_ALL_V, dtype, None, 0, repeat, (send, sent), (recv, got), commit)
+    return _post(
+        client, collectives.ALL_TO_ALL_V, dtype, None, 0, repeat, (send, sent), (recv, got), commit
+    )
 
 
 def _turns(client: Client, kind: HcclCMDType, repeat: int) -> int:
@@ -110,9 +96,9 @@ def prepare(
             f"{call} got the count {count} and the stride {stride}. The count must be at least "
             "1, and the stride at least 0. For an absent tile, pass repeat 0."
         )
-    op = reduction(op, dtype, call) if kind in (REDUCE_SCATTER, ALL_REDUCE) else None
+    op = collectives.reduction(op, dtype, call) if kind in (REDUCE_SCATTER, ALL_REDUCE) else None
     if kind is not ALL_REDUCE and ranks > 1:
-        require_apart(call, count, stride, repeat)
+        collectives.require_apart(call, count, stride, repeat)
     step, counts = stride or count, [count] * ranks
     one, spread = ([0] * ranks, counts), (range(0, ranks * step, step), counts)
     sent = spread if kind in (REDUCE_SCATTER, ALL_TO_ALL) else one
@@ -133,12 +119,20 @@ def _post(
 ) -> int:
     """`send` and `recv` are each a buffer, and its peers' offsets and counts."""
     server, handle, call = client.server, len(client.repeats), CALLS[kind]
-    source, target = address_of(send[0], "send", call), address_of(recv[0], "receive", call)
+    source, target = (
+        collectives.address_of(send[0], "send", call),
+        collectives.address_of(recv[0], "receive", call),
+    )
     if client.core is server.poster:
         skips = client.skips_local_copy[kind] and kind in (ALL_GATHER, ALL_TO_ALL)
-        sides = side_at(source, dtype, *send[1]), side_at(target, dtype, *recv[1])
+        sides = (
+            collectives.side_at(source, dtype, *send[1]),
+            collectives.side_at(target, dtype, *recv[1]),
+        )
         skipped = server.rank_id if skips else None
-        server.post(Collective(kind, dtype, op, count, repeat, *sides, skipped, client.line()))
+        server.post(
+            collectives.Collective(kind, dtype, op, count, repeat, *sides, skipped, client.line())
+        )
     client.repeats.append(repeat)
     for _ in range(repeat if as_flag(commit, "commit") else 0):
         client.commit(handle)

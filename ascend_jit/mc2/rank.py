@@ -31,12 +31,7 @@ class OperatorLaunch(Launch):
     """`rank` names it in messages, and is "" for an ordinary operator."""
 
     def __init__(
-        self,
-        tiled: Tiled,
-        program: Program,
-        beside: Launch | None,
-        chip: Chip,
-        rank: str,
+        self, tiled: Tiled, program: Program, beside: Launch | None, chip: Chip, rank: str
     ) -> None:
         super().__init__(program, tiled.block_dim, chip, beside)
         self.tiled, self.rank = tiled, rank

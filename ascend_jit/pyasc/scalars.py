@@ -9,15 +9,8 @@ import numpy as np
 
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import shorten
-from ascend_jit.pyasc.dtypes import (
-    BOOL,
-    FLOAT32,
-    INT32,
-    DataType,
-    of_numpy,
-    require_traits,
-    traits_of,
-)
+from ascend_jit.pyasc import dtypes
+from ascend_jit.pyasc.dtypes import BOOL, FLOAT32, INT32, DataType, traits_of
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.source import current_expression
 
@@ -136,7 +129,7 @@ class Scalar(Partial):
     def cast(self, dtype: DataType) -> "Scalar":
         """Convert as C does: between integers, the low bits are kept."""
         if (
-            require_traits(dtype, "cast").is_float
+            dtypes.require_traits(dtype, "cast").is_float
             or traits_of(self.dtype).is_float
             or dtype is BOOL
         ):
@@ -192,7 +185,7 @@ def runtime(value: Any, what: str = "") -> Any:
     if dtype := _LITERAL_TYPES.get(type(value)):
         return Scalar(fitted(value, dtype, what), dtype)
     if isinstance(value, np.number):
-        return Scalar(value.item(), of_numpy(value.dtype, what or "A NumPy scalar"))
+        return Scalar(value.item(), dtypes.of_numpy(value.dtype, what or "A NumPy scalar"))
     if type(value) in (tuple, list):
         items = [runtime(item, what) for item in value]
         return value if all(map(operator.is_, items, value)) else type(value)(items)

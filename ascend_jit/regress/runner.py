@@ -50,11 +50,7 @@ def resume(store: Store, cases: Iterable[Case], pool: Pool) -> None:
 
 
 def run(
-    cases: CaseList,
-    store: Store,
-    pool: Pool,
-    fail_fast: bool,
-    on_result: Callable[[Result], None],
+    cases: CaseList, store: Store, pool: Pool, fail_fast: bool, on_result: Callable[[Result], None]
 ) -> None:
     """Run the cases in order. With `fail_fast`, stop at the first that fails or has an error."""
 

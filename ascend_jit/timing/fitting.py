@@ -9,15 +9,8 @@ import numpy as np
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.timing.calibration import (
-    APART,
-    LEAST,
-    MOST,
-    Accuracy,
-    Calibration,
-    CalibrationLike,
-    as_calibration,
-)
+from ascend_jit.timing import calibration
+from ascend_jit.timing.calibration import APART, LEAST, MOST, Accuracy, Calibration, CalibrationLike
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import features_of
 from ascend_jit.timing.measurements import MeasuredRow, Measurement, read_entries
@@ -50,7 +43,7 @@ def calibrate(
     The constants move from `start` only as far as the measurements demand. `Calibration()` starts
     from the published rates. `soc` is the chip of the rows that name none.
     """
-    base = as_calibration(start)
+    base = calibration.as_calibration(start)
     found, notes = gather(measurements, soc)
     fit = Fit(found, base)
     constants = fit.solve(fit.counts)
@@ -73,10 +66,10 @@ def calibrate(
     for name in _RATED:
         if getattr(constants, name) > 1 + APART:
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
-    calibration = Calibration(constants, coverage, accuracy, tuple(notes))
+    fitted = Calibration(constants, coverage, accuracy, tuple(notes))
     if out is not None:
-        calibration.save(out)
-    return calibration
+        fitted.save(out)
+    return fitted
 
 
 def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], list[str]]:

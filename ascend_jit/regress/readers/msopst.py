@@ -16,15 +16,8 @@ from ascend_jit.regress.attachments import inline
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.fields import Fields, parsed
-from ascend_jit.regress.readers.tensors import (
-    TensorRecord,
-    attribute_fields,
-    fields_of,
-    is_matmul,
-    kind_of,
-    shape_of,
-    slots_of,
-)
+from ascend_jit.regress.readers import tensors
+from ascend_jit.regress.readers.tensors import TensorRecord, is_matmul, kind_of, shape_of
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
 _DEFAULT_THRESHOLD = (0.01, 0.05)
@@ -99,18 +92,17 @@ def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> I
         notes.append("calc_expect_func_file was not run; the reference is A x B + bias.")
     inputs, outputs = _objects(entry, "input_desc"), _objects(entry, "output_desc")
     variants = _variants([*inputs, *outputs], notes)
-    for number, tensors in enumerate(variants, 1):
+    for number, variant in enumerate(variants, 1):
         fields = own | {"id": f"{own['id']}/{number}"} if len(variants) > 1 else own
         assumed = list(notes)
         try:
             attributes = {str(a.get("name")): a.get("value") for a in _objects(entry, "attr")}
-            *ins, out = map(_tensor, [*tensors[: len(inputs)], [*tensors, {}][len(inputs)]])
-            fields = fields | fields_of(
-                operator, ins, out, attribute_fields(attributes, assumed), assumed
-            )
+            *ins, out = map(_tensor, [*variant[: len(inputs)], [*variant, {}][len(inputs)]])
+            stated = tensors.attribute_fields(attributes, assumed)
+            fields = fields | tensors.fields_of(operator, ins, out, stated, assumed)
             fields |= _limits(entry.get("error_threshold"))
-            for name, slot in slots_of(operator, fields).items():
-                fields |= _data(name, tensors[slot], fields, assumed)
+            for name, slot in tensors.slots_of(operator, fields).items():
+                fields |= _data(name, variant[slot], fields, assumed)
         except AscendError as error:
             yield builder.refused(fields, line, error)
         else:
@@ -126,9 +118,9 @@ def _choices(key: str, value: Any) -> list[Any]:
     return value if key not in _LIST_VALUED or isinstance(value[0], list) else [value]
 
 
-def _variants(tensors: list[_Object], notes: list[str]) -> list[list[_Object]]:
+def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]:
     """Lists of one length pair by position, and lists of different lengths are crossed."""
-    choices = [{key: _choices(key, t[key]) for key in _VARYING if key in t} for t in tensors]
+    choices = [{key: _choices(key, t[key]) for key in _VARYING if key in t} for t in described]
     lengths = set()
     for key in _VARYING:
         own = {len(tensor[key]) for tensor in choices if key in tensor} - {1}

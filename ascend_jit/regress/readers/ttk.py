@@ -11,14 +11,8 @@ from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
 from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.readers.tensors import (
-    TensorRecord,
-    attribute_fields,
-    fields_of,
-    is_matmul,
-    shape_of,
-    slots_of,
-)
+from ascend_jit.regress.readers import tensors
+from ascend_jit.regress.readers.tensors import TensorRecord, is_matmul, shape_of
 
 HEADERS = [("op_name", "input_shapes", "input_dtypes")]
 _DEFAULT_RANGE = (-2, 2)
@@ -51,12 +45,11 @@ def _fields(row: Row, notes: list[str]) -> Fields:
         raise InputError("bad-cell", f"attributes is {shorten(attributes)}; give a dict.")
     active = {str(key): value for key, value in attributes.items() if not str(key).startswith("#")}
     out = [*_tensors(row, "output"), None][0]
-    fields = fields_of(
-        operator, _tensors(row, "input"), out, attribute_fields(active, notes), notes
-    )
+    inputs, stated = _tensors(row, "input"), tensors.attribute_fields(active, notes)
+    fields = tensors.fields_of(operator, inputs, out, stated, notes)
 
     ranges, files = _pairs(row, "input_data_ranges"), _slots(row, "manual_input_binaries")
-    for name, slot in slots_of(operator, fields).items():
+    for name, slot in tensors.slots_of(operator, fields).items():
         fields[f"{name}_range"] = _range(_slot(ranges, slot), notes)
         fields[name] = files[slot] if slot < len(files) else None
     fields["golden"] = _slot(_slots(row, "manual_golden_binaries"), 0)
@@ -109,19 +102,17 @@ def _tensors(row: Row, side: str) -> list[TensorRecord | None]:
     shapes, originals = _pairs(row, f"{side}_shapes"), _pairs(row, f"{side}_ori_shapes")
     if side == "input" and len(shapes) == 1:
         shapes *= 2
-    tensors: list[TensorRecord | None] = []
+    records: list[TensorRecord | None] = []
     for index, shape in enumerate(shapes):
         if not shape:
-            tensors.append(None)
+            records.append(None)
             continue
-        if _slot(dtypes, index) is None:
+        if (dtype := _slot(dtypes, index)) is None:
             raise InputError("bad-cell", f"{side}_dtypes has no type for {side} {index + 1}.")
         layout = str(_slot(formats, index) or "ND")
         logical = shape_of(_slot(originals, index) or ()) if "NZ" in layout.upper() else None
-        tensors.append(
-            TensorRecord(shape_of(shape), str(_slot(dtypes, index)), layout, logical or None)
-        )
-    return tensors
+        records.append(TensorRecord(shape_of(shape), str(dtype), layout, logical or None))
+    return records
 
 
 def _range(given: Any, notes: list[str]) -> Any:
@@ -129,6 +120,5 @@ def _range(given: Any, notes: list[str]) -> Any:
         return given or _DEFAULT_RANGE
     if given[2:] and (note := "Used only the first two values of a data range.") not in notes:
         notes.append(note)
-    return [
-        usual if end is None else end for end, usual in zip(given, _DEFAULT_RANGE, strict=False)
-    ]
+    ends = zip(given, _DEFAULT_RANGE, strict=False)
+    return [usual if end is None else end for end, usual in ends]
