@@ -61,6 +61,12 @@ def check_options(command: Callable[..., None]) -> Callable[..., None]:
     return checked
 
 
+def is_given(option: str) -> bool:
+    """Whether the user typed the option that has this parameter name."""
+    source = click.get_current_context().get_parameter_source(option)
+    return source is click.core.ParameterSource.COMMANDLINE
+
+
 def parse_extents(text: str, option: str, form: str) -> list[int]:
     """The integers of a shape such as "128x256x64"; `form` names them, as in "MxNxK"."""
     parts = re.split(r"\s*[xX*,\u00d7\uff0c]\s*|\s+", text.strip().strip("()[]").strip())
@@ -95,7 +101,7 @@ def finish(report: dict[str, Any], rows: list[tuple[str, str]], as_json: bool) -
         raise click.exceptions.Exit(EXIT_WRONG)
 
 
-def print_json(report: dict[str, Any]) -> None:
+def print_json(report: dict[str, Any] | list[dict[str, Any]]) -> None:
     click.echo(json.dumps(report, indent=2, allow_nan=False))
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ascend_jit import timing
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips.problem import Problem
+from ascend_jit.cli import common
 from ascend_jit.cli.common import FILE, description_options, finish, json_option, parse_shape
 from ascend_jit.cli.estimate_report import estimate_rows, report_table
 from ascend_jit.cli.progress import reporting_compiles
@@ -71,7 +71,9 @@ def estimate(
     """
     context = click.get_current_context()
     if table is not None:
-        _refuse_all_but(context, _WITH_TABLE)
+        others = (option for option in context.command.params if option.name not in _WITH_TABLE)
+        if unused := ", ".join(o.opts[0] for o in others if common.is_given(o.name or "")):
+            raise click.UsageError(f"The table's rows describe the launches; drop {unused}.")
         with reporting_compiles():
             context.exit(report_table(table, description["soc"], calibration, as_json))
     for path in filter(None, (trace, report)):
@@ -94,17 +96,6 @@ def estimate(
     saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
     saved += [("Report", str(report))] if report else []
     finish({"status": status} | result.to_dict(), estimate_rows(result) + saved, as_json)
-
-
-def _refuse_all_but(context: click.Context, allowed: tuple[str, ...]) -> None:
-    unused = [
-        option.opts[0]
-        for option in context.command.params
-        if option.name not in allowed
-        and context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-    ]
-    if unused:
-        raise click.UsageError(f"The table's rows describe the launches; drop {', '.join(unused)}.")
 
 
 def _options(

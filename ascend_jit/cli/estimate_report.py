@@ -1,6 +1,5 @@
 """What `ascend-jit estimate` prints."""
 
-import json
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -9,7 +8,7 @@ import click
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
-from ascend_jit.cli.common import EXIT_UNUSABLE, labelled
+from ascend_jit.cli.common import EXIT_UNUSABLE, labelled, print_json
 from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.timing import Calibration, Estimate, estimate
@@ -90,7 +89,7 @@ def report_table(path: Path, soc: str, calibration: Path | None, as_json: bool) 
         raise InputError("bad-file", f"{path} has a header but no rows.")
     reports = [_row_report(entry, fitted) for entry in entries]
     if as_json:
-        click.echo(json.dumps(reports, indent=2, allow_nan=False))
+        print_json(reports)
     else:
         _print_table(reports)
     for entry in entries:
@@ -133,9 +132,8 @@ def _print_table(reports: list[dict[str, Any]]) -> None:
     for name, r in zip(names, reports, strict=True):
         start = f"{r['line']:>5}  {name:<{width}}  "
         if r["total_us"] is None:
-            click.echo(
-                start + ("unusable" if r["status"] == "error" else r["notes"][0].split(" Use")[0])
-            )
+            why = "unusable" if r["status"] == "error" else r["notes"][0].split(" Use")[0]
+            click.echo(start + why)
             continue
         compared = " " * 22
         if measured := r["measured_us"]:
@@ -143,9 +141,8 @@ def _print_table(reports: list[dict[str, Any]]) -> None:
             compared = f"{measured:>14,.1f}{error:>+8.0%}"
             errors += [] if r["suspect"] else [abs(error)]
         marks = ["suspect"] * r["suspect"] + ["outside calibration"] * r["outside_calibration"]
-        click.echo(
-            f"{start}{r['total_us']:>12,.1f}{compared}  {', '.join([r['bottleneck'], *marks])}"
-        )
+        limit = ", ".join([r["bottleneck"], *marks])
+        click.echo(f"{start}{r['total_us']:>12,.1f}{compared}  {limit}")
     if errors:
         click.echo(
             f"\nError on {len(errors)} measured rows that are not suspect: median "

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.cli.common import check_options, finish, json_option
+from ascend_jit.cli.common import check_options, finish, json_option, labelled
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.regress.case import VERSION, Result
@@ -121,14 +121,8 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     rows = [("Cases", f"{report['cases']} from seed {report['seed']}: {kinds}")]
     for failure in report["failures"]:
         fields = ", ".join(f"{name}={value}" for name, value in failure["shrunk"].items())
-        rows += [
-            (
-                "Failure",
-                f"{failure['cases']} with {failure['code']}, first case {failure['first']}",
-            ),
-            ("", f"shrunk to {fields}"),
-            ("", failure["message"]),
-            ("", failure["command"]),
-        ]
+        count = f"{failure['cases']} with {failure['code']}, first case {failure['first']}"
+        lines = count, f"shrunk to {fields}", failure["message"], failure["command"]
+        rows += labelled("Failure", lines)
     verdict = f"FAIL: {report['failed']} failed" if report["failed"] else "PASS: none failed"
     return [*rows, ("Result", f"{verdict}, in {report['seconds']:.1f} s")]

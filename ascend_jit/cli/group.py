@@ -11,15 +11,8 @@ from ascend_jit.base.errors import AscendError, AscendWarning, InputError, Kerne
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json
 
 _COMMANDS = (
-    "run",
-    "tiling",
-    "convert",
-    "pyasc",
-    "estimate",
-    "tune",
-    "calibrate",
-    "regress",
-    "fuzz",
+    *("run", "tiling", "convert", "pyasc"),
+    *("estimate", "tune", "calibrate", "regress", "fuzz"),
 )
 _EXIT_INTERRUPTED = 130
 

@@ -56,9 +56,8 @@ def print_summary(summary: Summary, out: Path | None) -> None:
     for result in summary.failures:
         click.echo()
         _line(result["status"], f"{result['id']} ({result['source']}) {described(result)}")
-        _line(
-            "", f"[{result.get('code')}] {result['message'].removeprefix(result['source'] + ': ')}"
-        )
+        message = result["message"].removeprefix(f"{result['source']}: ")
+        _line("", f"[{result.get('code')}] {message}")
         if result.get("op"):
             _line("", summary.command_for(result))
     _more(summary.counts["fail"] + summary.counts["error"] - len(summary.failures), "failures")
@@ -86,11 +85,9 @@ def print_cases(cases: Iterable[Case], origins: list[Origin], as_json: bool) -> 
 
 
 def _print_origins(origins: list[Origin]) -> None:
-    for origin in origins:
-        _line(
-            "read", f"{origin.path} ({origin.kind}): {origin.cases} case{'s' * (origin.cases != 1)}"
-        )
-        for note in origin.notes:
+    for path, kind, cases, notes in origins:
+        _line("read", f"{path} ({kind}): {cases} case{'s' * (cases != 1)}")
+        for note in notes:
             _line("", note)
 
 

@@ -134,24 +134,24 @@ def run(
         raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
     with _recorded_warnings() as warned:
         given = given_tiling(tiling_file, index, cores, split_k)
-        # With nothing but a tiling to go on, its isBias says whether there is a bias.
-        has_bias = bool(bias or (given and given.isBias and not any((shape, a, b, golden))))
-        problem = _problem(shape, description, given, has_bias, bias)
+        if bias and not description["bias_dtype"] and (header := read_header(bias)):
+            description = description | {"bias_dtype": header.dtype}
+        elif bias or (given and given.isBias and not any((shape, a, b, golden))):
+            # With nothing but a tiling to go on, its isBias says whether there is a bias.
+            description = with_bias(description)
+        problem = _problem(shape, description, given)
         files = [a, b, bias] if problem.bias_dtype else [a, b]
         _require_all_or_none(files, golden)
         if out:
-            require_writable(
-                out, inputs=[*files, golden, tiling_file, Path(scale) if scale else None]
-            )
+            require_writable(out, [*files, golden, tiling_file, Path(scale) if scale else None])
         scales, scale_source = read_scale(scale, problem, is_seeded=not any(files))
         numerics = numerics_for(problem, scales, offset, hf32)
         if batch:
             work = batch_of(problem, batch, shared_bias, cores)
         else:
-            work = one_product(
-                problem, given or make_tiling(problem, cores, split_k=split_k), numerics
-            )
-            require_legal(problem, work.tiling, template)
+            tiling = given or make_tiling(problem, cores, split_k=split_k)
+            work = one_product(problem, tiling, numerics)
+            require_legal(problem, tiling, template)
         require_memory(_bytes_needed(work, golden is not None), "This run")
         expected = read_golden(golden, work.result) if golden else None
         inputs = _inputs(files, work.inputs, seed)
@@ -165,8 +165,8 @@ def run(
     }
     if scale_source:
         sources["scale"] = scale_source
-    report = run_report.build(work, sources, golden, rule, outcome, seconds, out, warned)
-    common.finish(report, run_report.rows(report, work), as_json)
+    report = run_report.build(work, sources, golden, rule, outcome, seconds, out)
+    common.finish(report | {"warnings": warned}, run_report.rows(report, work), as_json)
 
 
 def _run_fused(
@@ -192,9 +192,7 @@ def _run_fused(
     _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
     with _recorded_warnings() as warned:
         report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)
-    common.finish(
-        report | {"warnings": run_report.warnings_of(warned)}, run_ranks.rows(report), as_json
-    )
+    common.finish(report | {"warnings": warned}, run_ranks.rows(report), as_json)
 
 
 def _require_all_or_none(inputs: list[Path | None], golden: Path | None) -> None:
@@ -212,20 +210,10 @@ def _rule(is_vendors: bool, **limits: float | None) -> Rule:
     return replace(VENDOR_RULE if is_vendors else Rule(), **given)
 
 
-def _problem(
-    shape: str | None,
-    description: dict[str, Any],
-    tiling: TCubeTiling | None,
-    has_bias: bool,
-    bias: Path | None,
-) -> Problem:
+def _problem(shape: str | None, description: dict[str, Any], tiling: TCubeTiling | None) -> Problem:
     extents = common.parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
     if not extents:
         raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
-    if bias and not description["bias_dtype"] and (header := read_header(bias)):
-        description = description | {"bias_dtype": header.dtype}
-    elif has_bias:
-        description = with_bias(description)
     problem = Problem(*extents, **description)
     operator_for(problem)  # refuses what a chip cannot do, before any file is read
     return problem
@@ -268,14 +256,14 @@ def _bytes_needed(work: Workload, has_golden: bool) -> int:
 
 
 @contextmanager
-def _recorded_warnings() -> Iterator[list[AscendWarning]]:
+def _recorded_warnings() -> Iterator[list[dict[str, str]]]:
     """Keep our warnings for the report, while still showing them as they come."""
-    recorded: list[AscendWarning] = []
+    recorded: list[dict[str, str]] = []
     show = warnings.showwarning
 
     def record(message: Any, *details: Any) -> None:
         if isinstance(message, AscendWarning):
-            recorded.append(message)
+            recorded.append({"code": message.code, "message": message.message})
         show(message, *details)
 
     with warnings.catch_warnings():

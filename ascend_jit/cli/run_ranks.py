@@ -16,7 +16,7 @@ from ascend_jit.base.layouts import Stored
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.cli.progress import stage
-from ascend_jit.cli.run_report import check_counts, speed_of, speed_row, worst_of
+from ascend_jit.cli.run_report import check_counts, speed_of, speed_row, verdict_rows, worst_of
 from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
@@ -207,11 +207,6 @@ def rows(report: dict[str, Any]) -> list[tuple[str, str]]:
     lines += summary_rows(TCubeTiling(**report["tilings"]["tile"]))
     failed = sum(verdict["status"] == "fail" for verdict in check["ranks"])
     verdict = f"{failed} of {ranks} ranks differ from" if failed else f"all {ranks} ranks match"
-    return [
-        *lines,
-        speed_row(report["speed"], "GFLOP/s"),
-        ("Check", f"{report['status'].upper()}: {verdict} {check['against']}"),
-        ("", f"largest error {check['max_abs_error']:.3g}"),
-        ("", f"tolerance up to {check['max_tolerance']:.3g}: {check['tolerance']}"),
-        *(("", verdict["message"]) for verdict in check["ranks"]),
-    ]
+    lines.append(speed_row(report["speed"], "GFLOP/s"))
+    lines += verdict_rows(report["status"], verdict, check)
+    return lines + [("", verdict["message"]) for verdict in check["ranks"]]

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.base.errors import AscendWarning
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.cli.tilings import summary_rows
 from ascend_jit.cli.workload import Workload
@@ -29,14 +28,12 @@ def build(
     outcome: Comparison,
     seconds: tuple[float, float],
     out: Path | None,
-    warned: list[AscendWarning],
 ) -> dict[str, Any]:
     problem, tiling, batch = work.problem, work.tiling, work.batch
+    is_quantised = work.numerics.quant is not None
     check: dict[str, Any] = {
         "against": str(golden) if golden else "a float64 reference",
-        "tolerance": rule.describe(
-            as_dtype(problem.out_dtype), problem.k, work.numerics.quant is not None
-        ),
+        "tolerance": rule.describe(as_dtype(problem.out_dtype), problem.k, is_quantised),
         **check_counts(outcome, outcome.wrong.size * (work.result.batch or 1)),
     }
     if outcome.worst is not None:
@@ -70,7 +67,6 @@ def build(
         "check": check,
         "speed": speed_of(work.multiply_adds, seconds),
         "out": str(out) if out else None,
-        "warnings": warnings_of(warned),
     }
 
 
@@ -100,10 +96,6 @@ def speed_of(multiply_adds: int, seconds: tuple[float, float]) -> dict[str, Any]
     }
 
 
-def warnings_of(warned: list[AscendWarning]) -> list[dict[str, str]]:
-    return [{"code": warning.code, "message": warning.message} for warning in warned]
-
-
 def speed_row(speed: dict[str, Any], unit: str) -> tuple[str, str]:
     return (
         "Speed",
@@ -129,35 +121,32 @@ def rows(report: dict[str, Any], work: Workload) -> list[tuple[str, str]]:
         lines.append(("", f"inputs rounded to HF32, ties {report['hf32']}"))
     if batch := report["batch"]:
         shares = f"{batch['cores']} cores with up to {batch['per_core']} products each"
-        lines.append(
-            ("Batch", f"{shares}, {batch['mode']}" + ", bias reused" * batch["reuses_bias"])
-        )
+        reuse = ", bias reused" if batch["reuses_bias"] else ""
+        lines.append(("Batch", f"{shares}, {batch['mode']}{reuse}"))
     unit = "GOP/s" if as_dtype(problem.dtype).is_integer else "GFLOP/s"
+    lines += [*summary_rows(tiling), speed_row(report["speed"], unit)]
+    return lines + _check_rows(report["status"], report["check"])
+
+
+def verdict_rows(status: str, verdict: str, check: dict[str, Any]) -> list[tuple[str, str]]:
     return [
-        *lines,
-        *summary_rows(tiling),
-        speed_row(report["speed"], unit),
-        *_check_rows(report["status"], report["check"]),
+        ("Check", f"{status.upper()}: {verdict} {check['against']}"),
+        ("", f"largest error {check['max_abs_error']:.3g}"),
+        ("", f"tolerance up to {check['max_tolerance']:.3g}: {check['tolerance']}"),
     ]
 
 
 def _check_rows(status: str, check: dict[str, Any]) -> list[tuple[str, str]]:
     wrong, elements = check["mismatches"], check["elements"]
     verdict = f"{wrong} of {elements} elements differ from" if wrong else f"all {elements} match"
-    lines = [
-        ("Check", f"{status.upper()}: {verdict} {check['against']}"),
-        ("", f"largest error {check['max_abs_error']:.3g}"),
-        ("", f"tolerance up to {check['max_tolerance']:.3g}: {check['tolerance']}"),
-    ]
+    lines = verdict_rows(status, verdict, check)
     if not wrong:
         return lines
     if check["stray_nans"]:
         lines.append(("", f"{check['stray_nans']} of them NaN on one side only"))
     if "products" in check:
-        products = _spans(check["products"], check["product_count"])
-        lines.append(
-            ("", f"products {products}; the rest is about product {check['worst_product']}")
-        )
+        products, first = _spans(check["products"], check["product_count"]), check["worst_product"]
+        lines.append(("", f"products {products}; the rest is about product {first}"))
     worst = check["worst"]
     actual, expected = (f"{float(worst[side]):.10g}" for side in ("actual", "expected"))
     lines += [
@@ -168,9 +157,8 @@ def _check_rows(status: str, check: dict[str, Any]) -> list[tuple[str, str]]:
     ]
     for tile in check["tiles"][:_SHOWN_TILES]:
         area = f"rows {_span(tile['rows'])}, columns {_span(tile['columns'])}"
-        lines.append(
-            ("", f"core {tile['core']}, tile {tile['tile']} ({area}): {tile['wrong']} wrong")
-        )
+        place = f"core {tile['core']}, tile {tile['tile']}"
+        lines.append(("", f"{place} ({area}): {tile['wrong']} wrong"))
     if check["tile_count"] > _SHOWN_TILES:
         lines.append(("", f"and {check['tile_count'] - _SHOWN_TILES} more tiles"))
     return lines

@@ -1,17 +1,19 @@
 """`ascend-jit tiling`: make or read a tiling, check it and explain it."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import common
+from ascend_jit.cli.common import is_given, labelled
 from ascend_jit.cli.tilings import extents_of, summary_rows, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
@@ -89,25 +91,21 @@ def tiling(
     if path is None:
         verdict = _make(extents, description, template, tiler_options)
     else:
-        if unused := [f"--{name.replace('_', '-')}" for name in _TILER_OPTIONS if _given(name)]:
+        if unused := [f"--{name.replace('_', '-')}" for name in _TILER_OPTIONS if is_given(name)]:
             raise click.UsageError(f"Drop {', '.join(unused)}, or drop the file to make a tiling.")
-        entries = read_entries(path)
+        entries, judge = read_entries(path), partial(_judge, extents, description, template)
         if len(entries) > 1 and index is None and out is None:
-            _report_several(entries, extents, description, template, as_json)
+            _report_several(entries, judge, as_json)
             return
         entry = pick_entry(entries, index, path)
         if entry.tiling is None:
             raise InputError("incomplete-tiling", f"{path}: {entry.fault}")
-        verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+        verdict = judge(entry)
     if out is not None:
         save_tiling(verdict.tiling, out)
     saved = [] if out is None else [out]
     report = _as_json(verdict) | ({"out": out} if saved else {})
-    common.finish(report, _as_rows(verdict) + common.labelled("Saved", saved), as_json)
-
-
-def _given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+    common.finish(report, _as_rows(verdict) + labelled("Saved", saved), as_json)
 
 
 def _make(
@@ -115,7 +113,7 @@ def _make(
 ) -> _Verdict:
     if extents is None:
         raise click.UsageError("Give --shape MxNxK to make a tiling, or a FILE to read one.")
-    if _given("index"):
+    if is_given("index"):
         raise click.UsageError("--index picks a tiling in a file; give a FILE, or drop it.")
     problem = Problem(*extents, **description)
     made = make_tiling(problem, **options)
@@ -123,15 +121,12 @@ def _make(
 
 
 def _judge(
-    tiling: TCubeTiling,
-    assumed_fields: str,
-    extents: _Shape | None,
-    description: dict[str, Any],
-    template: str,
+    extents: _Shape | None, description: dict[str, Any], template: str, entry: TilingRecord
 ) -> _Verdict:
     """Check a file's tiling, taking from it whatever the options leave open."""
-    assumed = [assumed_fields] if assumed_fields else []
-    if not _given("dtype"):
+    assert entry.tiling is not None
+    tiling, assumed = entry.tiling, [entry.assumed] if entry.assumed else []
+    if not is_given("dtype"):
         assumed.append(f"The inputs are {description['dtype']}; a tiling does not say (--dtype).")
     if tiling.isBias == 1 and description["bias_dtype"] is None:
         description = with_bias(description)
@@ -145,7 +140,7 @@ def _judge(
             assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")
     problem = Problem(*extents, **description)
     violations = check_tiling(problem, checked, template=template)
-    if violations and not _given("dtype"):
+    if violations and not is_given("dtype"):
         for dtype in ("float32", "int8", "int4"):
             other = Problem(*extents, dtype, soc=problem.soc)
             if not check_tiling(other, checked, template=template):
@@ -155,11 +150,7 @@ def _judge(
 
 
 def _report_several(
-    entries: list[TilingRecord],
-    extents: _Shape | None,
-    description: dict[str, Any],
-    template: str,
-    as_json: bool,
+    entries: list[TilingRecord], judge: Callable[[TilingRecord], _Verdict], as_json: bool
 ) -> None:
     """Report each entry of a file, and exit with the worst status among them."""
     tilings: list[dict[str, Any]] = []
@@ -176,7 +167,7 @@ def _report_several(
             tilings.append(report | {"status": "error", "message": entry.fault})
             sections.append([*rows, ("Unusable", entry.fault)])
         else:
-            verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+            verdict = judge(entry)
             tilings.append(report | _as_json(verdict))
             sections.append(rows + _as_rows(verdict))
     statuses = {report["status"] for report in tilings}
@@ -187,9 +178,8 @@ def _report_several(
         for position, section in enumerate(sections):
             click.echo("\n" if position else "", nl=False)
             common.print_rows(section)
-    click.get_current_context().exit(
-        {"pass": 0, "fail": common.EXIT_WRONG, "error": common.EXIT_UNUSABLE}[status]
-    )
+    if status != "pass":
+        raise click.exceptions.Exit(common.EXIT_WRONG if status == "fail" else common.EXIT_UNUSABLE)
 
 
 def _as_json(verdict: _Verdict) -> dict[str, Any]:
@@ -214,11 +204,11 @@ def _as_rows(verdict: _Verdict) -> list[tuple[str, str]]:
     ]
     return [
         ("Problem", describe(problem)),
-        *common.labelled("Assumed", verdict.assumed),
+        *labelled("Assumed", verdict.assumed),
         *summary_rows(tiling),
-        *common.labelled("Launch", _launch(problem, tiling)),
-        *common.labelled("Tails", _tails(tiling)),
-        *common.labelled("Buffers", buffers),
+        *labelled("Launch", _launch(problem, tiling)),
+        *labelled("Tails", _tails(tiling)),
+        *labelled("Buffers", buffers),
         ("Check", "illegal" if verdict.violations else "legal"),
         *(("", str(violation)) for violation in verdict.violations),
     ]

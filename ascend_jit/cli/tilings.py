@@ -41,12 +41,9 @@ def summary_rows(tiling: TCubeTiling) -> list[tuple[str, str]]:
         axes = 3 if grid[2] > 1 else 2
         cores += f" as {' x '.join(map(str, grid[:axes]))} ({' x '.join('MNK'[:axes])})"
     order = {0: "M first", 1: "N first"}.get(t.iterateOrder, f"iterateOrder {t.iterateOrder}")
+    steps = f"stepM {t.stepM}, stepN {t.stepN}, stepKa {t.stepKa}, stepKb {t.stepKb}"
     return [
         ("Tiling", f"{cores}, each with {t.singleCoreM}x{t.singleCoreN}x{t.singleCoreK}"),
         ("", f"base block {t.baseM}x{t.baseN}x{t.baseK}, {order}"),
-        (
-            "",
-            f"depthA1 {t.depthA1}, depthB1 {t.depthB1}; stepM {t.stepM}, stepN {t.stepN}, "
-            f"stepKa {t.stepKa}, stepKb {t.stepKb}",
-        ),
+        ("", f"depthA1 {t.depthA1}, depthB1 {t.depthB1}; {steps}"),
     ]

@@ -57,9 +57,8 @@ def batch_of(problem: Problem, products: int, shares_bias: bool, cores: int | No
         for stored in stored_inputs(problem)
     ]
     result = stored_result(problem)._replace(batch=products)
-    return Workload(
-        problem, plan.tiling, inputs, result, "CUBE_ONLY", partial(run_batched, plan), plan
-    )
+    emulate = partial(run_batched, plan)
+    return Workload(problem, plan.tiling, inputs, result, "CUBE_ONLY", emulate, plan)
 
 
 def read_scale(option: str | None, problem: Problem, is_seeded: bool) -> tuple[Any, str]:
@@ -79,10 +78,8 @@ def _read_scale_file(path: Path, n: int) -> tuple[Array, str]:
     """N values or one, as float32 or as packed uint64. A raw file's size tells which."""
     header = read_header(path)
     if header is not None:
-        count, kind = (
-            (1 if math.prod(header.shape) == 1 else n),
-            uint64 if header.dtype.kind == "u" else float32,
-        )
+        count = 1 if math.prod(header.shape) == 1 else n
+        kind = uint64 if header.dtype.kind == "u" else float32
     else:
         forms = {4: (1, float32), 8: (1, uint64), 4 * n: (n, float32), 8 * n: (n, uint64)}
         count, kind = forms.get(path.stat().st_size if path.is_file() else 0, (n, float32))

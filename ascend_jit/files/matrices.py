@@ -4,8 +4,6 @@ import io
 import math
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +15,7 @@ from ascend_jit.base.dtypes import DType, bfloat16, int4
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.layouts import Stored
 from ascend_jit.base.packing import pack_int4, unpack_int4
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import reading, replacing
 
 
 class NpyHeader(NamedTuple):
@@ -30,13 +28,13 @@ def read_header(path: Path) -> NpyHeader | None:
     """What a `.npy` file says about itself; None for a raw file."""
     if not path.is_file():  # a pipe can be read only once
         return None
-    with _reading(path) as stream:
+    with reading(path) as stream:
         return _header(stream, path)
 
 
 def read_matrix(path: Path, stored: Stored) -> Array:
     """The array in a file, which must have exactly the size, shape and type of `stored`."""
-    with _reading(path) as stream:
+    with reading(path) as stream:
         header = _header(stream, path)
         if header is not None:
             _check_header(header, stored, path)
@@ -84,17 +82,6 @@ def holds_type(header: NpyHeader, dtype: DType) -> bool:
     if dtype is bfloat16:
         return header.dtype.itemsize == 2 and header.dtype.kind in "Vui" and not header.dtype.names
     return header.dtype.newbyteorder("=") == dtype.dtype
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[io.BufferedReader]:
-    try:
-        with path.open("rb") as stream:
-            yield stream
-    except OSError as error:
-        raise InputError(
-            "unreadable-file", f"Cannot read {path}: {error.strerror or error}. Check the path."
-        ) from None
 
 
 def _header(stream: io.BufferedReader, path: Path) -> NpyHeader | None:

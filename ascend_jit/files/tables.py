@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, TextIO, TypeVar
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.cells import decimal_mark, is_nothing, to_flag, to_float, to_int
-from ascend_jit.files.text import open_text, replacing
+from ascend_jit.files.text import open_text, write_bytes
 
 MAX_BYTES = 2**30
 MAX_LINE = 2**20  # characters
@@ -220,8 +220,8 @@ def write_table(
     path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
     text = format_table(header, rows)
-    with replacing(path) as stream:  # Excel takes UTF-8 for the local encoding unless it is marked
-        stream.write(text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace"))
+    # Excel takes UTF-8 for the local encoding unless it is marked.
+    write_bytes(path, text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace"))
 
 
 def _guarded(cell: Any) -> Any:

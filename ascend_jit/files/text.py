@@ -58,19 +58,28 @@ def open_text(path: str | os.PathLike[str], limit: int) -> TextIO:
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
 
 
-def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+@contextmanager
+def reading(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
+    """Open a file, and report any failure to read it as an `InputError`."""
     try:
         with open(path, "rb") as stream:
-            size, held = os.fstat(stream.fileno()).st_size, io.BytesIO()
-            # A pipe does not know its size.
-            while size <= limit and (chunk := stream.read(_CHUNK)):
-                held.write(chunk)
-                size = max(size, held.tell())
+            yield stream
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(
             "unreadable-file", f"Cannot read {path}: {cause}. Check the path."
         ) from None
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int) -> bytes:
+    with reading(path) as stream:
+        size, held = os.fstat(stream.fileno()).st_size, io.BytesIO()
+        # A pipe does not know its size.
+        while size <= limit and (chunk := stream.read(_CHUNK)):
+            held.write(chunk)
+            size = max(size, held.tell())
     if size > limit:
         raise InputError("bad-file", f"{path} is over the limit of {limit >> 20} MiB. Split it.")
     return held.getvalue()
@@ -113,6 +122,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error.strerror or str(error)) from None
+
+
+def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
 
 
 def require_writable(path: Path, inputs: Iterable[Path | None]) -> None:

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import as_int
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import write_bytes
 from ascend_jit.host.cube_tiling import PYASC_TILING_BYTES, TILING_BYTES, TCubeTiling, as_tiling
 from ascend_jit.host.reading import json_form
 from ascend_jit.host.reading.entry import TilingRecord
@@ -30,15 +30,10 @@ def save_tiling(tiling: TCubeTiling, path: FilePath) -> None:
     if as_path(path).suffix.lower() == ".bin":
         data = bytes(as_tiling(tiling))
     else:
-        fields = as_tiling(tiling).to_dict()
-        document = {
-            "format": json_form.FORMAT_NAME,
-            "version": json_form.FORMAT_VERSION,
-            "tiling": fields,
-        }
+        header = {"format": json_form.FORMAT_NAME, "version": json_form.FORMAT_VERSION}
+        document = header | {"tiling": as_tiling(tiling).to_dict()}
         data = (json.dumps(document, indent=2) + "\n").encode()
-    with replacing(path) as stream:
-        stream.write(data)
+    write_bytes(path, data)
 
 
 def load_tiling(path: FilePath, index: int | None = None) -> TCubeTiling:

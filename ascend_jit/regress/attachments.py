@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.files.text import read_bytes
+from ascend_jit.files.text import read_bytes, reading
 
 _MAX_SENT_BYTES = 2**32
 
@@ -56,10 +56,7 @@ def find_file(name: str, folder: Path) -> Path:
 def attach(name: str, folder: Path) -> Attachment:
     path = find_file(name, folder)
     status = path.stat()
-    try:
-        return Attachment(str(path), _digest(path, status.st_size, status.st_mtime_ns))
-    except OSError as error:
-        raise InputError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from None
+    return Attachment(str(path), _digest(path, status.st_size, status.st_mtime_ns))
 
 
 def inline(label: str, data: bytes) -> Attachment:
@@ -68,5 +65,5 @@ def inline(label: str, data: bytes) -> Attachment:
 
 @functools.lru_cache(maxsize=1024)
 def _digest(path: Path, size: int, changed: int) -> str:
-    with path.open("rb") as stream:
+    with reading(path) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

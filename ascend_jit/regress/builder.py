@@ -37,17 +37,11 @@ _EXPECTATIONS = dict.fromkeys(("pass", "passed", "success", "ok", "成功", "通
     ("fail", "failed", "failure", "xfail", "error", "失败"), ANY_FAILURE
 )
 # What each kind of case has no use for. Giving one is a mistake, so it is refused.
-_UNUSED = {
-    "matmul": ("ranks", "batch_a", "batch_b", "shared_bias"),
-    "batch_matmul": ("ranks",),
-    **dict.fromkeys(
-        MC2_OPERATORS,
-        (
-            *("batch", "batch_a", "batch_b", "shared_bias", "kernel", "reference", "scale"),
-            *("offset", "hf32", "trans_a", "tiling", "split_k", "template", *TILING_FIELDS),
-        ),
-    ),
-}
+_UNUSED_BY_MC2 = (
+    *("batch", "batch_a", "batch_b", "shared_bias", "kernel", "reference", "scale"),
+    *("offset", "hf32", "trans_a", "tiling", "split_k", "template", *TILING_FIELDS),
+)
+_UNUSED = {"matmul": ("ranks", "batch_a", "batch_b", "shared_bias"), "batch_matmul": ("ranks",)}
 _USUAL = Case("", "")  # cases that share its defaults pickle in half the time
 _NOT_EMULATED = ("bad-dtype", "bad-format", "unsupported")
 
@@ -120,7 +114,7 @@ def _overridden(fields: Fields, settings: Fields) -> Fields:
     if not settings:
         return fields
     op = _OPERATORS.get(column_key(str(fields.get("op"))), "")
-    unused = _UNUSED[op] if op in MC2_OPERATORS else ("ranks",) * ("op" not in settings)
+    unused = _UNUSED_BY_MC2 if op in MC2_OPERATORS else ("ranks",) * ("op" not in settings)
     return fields | {name: value for name, value in settings.items() if name not in unused}
 
 
@@ -143,7 +137,6 @@ def _built(given: Fields, folder: Path, place: str, notes: list[str]) -> Case:
     scale = _scale(given.get("scale"))
     if isinstance(scale, str) and scale != PER_CHANNEL:
         files["scale"], scale = attach(scale, folder), None
-    spreads = _spreads(given)
     return Case(
         "",
         place,
@@ -161,7 +154,7 @@ def _built(given: Fields, folder: Path, place: str, notes: list[str]) -> Case:
         block_dim=given.get("block_dim"),
         files=files,
         seed=given.get("seed", 0),
-        spreads=spreads,
+        spreads=_spreads(given),
         scale=scale,
         offset=given.get("offset"),
         hf32=_hf32(given.get("hf32")),
@@ -189,9 +182,8 @@ def _operator(given: Fields) -> str:
     if op == "matmul" and {"batch", "batch_a", "batch_b"} & set(given):
         op = "batch_matmul"
     # A column that serves other rows may hold a 1 or a false here.
-    neutral = {"batch": 1, "ranks": 1}
-    unused = [name for name in _UNUSED[op] if given.get(name) and given[name] != neutral.get(name)]
-    if unused:
+    neutral, useless = {"batch": 1, "ranks": 1}, _UNUSED.get(op, _UNUSED_BY_MC2)
+    if unused := [name for name in useless if given.get(name) and given[name] != neutral.get(name)]:
         raise _bad(f"{op} takes no {', '.join(unused)}; leave that out, or change op.")
     return op
 
@@ -210,9 +202,8 @@ def _problem(given: Fields, op: str, tiling: dict[str, int] | None) -> Problem:
             if not to_flag(str(given["bias"]), "bias"):
                 description.setdefault("bias_dtype", None)
             del given["bias"]
-        description.setdefault(
-            "bias_dtype", dtype if op in MC2_OPERATORS else accumulator_of(dtype)
-        )
+        usual = dtype if op in MC2_OPERATORS else accumulator_of(dtype)
+        description.setdefault("bias_dtype", usual)
     if op in MC2_OPERATORS:
         description.setdefault("out_dtype", dtype)
         bias = description.get("bias_dtype")

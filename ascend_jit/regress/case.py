@@ -22,12 +22,8 @@ STATUSES = ("pass", "fail", "error", "skip")
 ANY_FAILURE = "fail"
 # What a chip's own operator would refuse too, unlike a missing file or a misspelt field.
 _REFUSALS = (
-    "bad-shape",
-    "bad-dtype",
-    "bad-format",
-    "bad-core-count",
-    "bad-rank-count",
-    "no-tiling",
+    *("bad-shape", "bad-dtype", "bad-format"),
+    *("bad-core-count", "bad-rank-count", "no-tiling"),
 )
 _SMALL = 2**25  # multiply-adds
 _BLOCK_ELEMENTS = 2048**2  # that a check works on at a time

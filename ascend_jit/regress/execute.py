@@ -63,9 +63,8 @@ def _run(case: Case, outcome: Result) -> None:
         out, is_quantised = as_dtype(plan.problem.out_dtype), plan.numerics.quant is not None
         tolerance = case.rule.describe(out, plan.problem.k, is_quantised)
         elements = (stored.batch or 1) * plan.problem.m * plan.problem.n
-        outcome |= judged(
-            case, mismatch, elements, tolerance, tiling, "product" * bool(case.batches)
-        )
+        stack = "product" if case.batches else ""
+        outcome |= judged(case, mismatch, elements, tolerance, tiling, stack)
 
 
 def _takes_tiling(case: Case) -> bool:

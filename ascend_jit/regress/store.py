@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import reading, replacing
 from ascend_jit.regress.case import STATUSES, VERSION, Result
 
 RESULTS, SUPERSEDED = "results.jsonl", "superseded.jsonl"
@@ -26,14 +26,11 @@ class Line(NamedTuple):
 def read_lines(path: Path) -> Iterator[Line]:
     if not os.path.isfile(path):
         raise InputError("unreadable-file", f"There is no file {path}. Check the path.")
-    try:
-        with path.open("rb") as stream:
-            start = 0
-            while text := stream.readline(_MAX_LINE):
-                yield Line(start, text, _decoded(text, path))
-                start += len(text)
-    except OSError as error:
-        raise InputError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from None
+    with reading(path) as stream:
+        start = 0
+        while text := stream.readline(_MAX_LINE):
+            yield Line(start, text, _decoded(text, path))
+            start += len(text)
 
 
 def read_results(path: Path) -> Iterator[Result]:

@@ -37,9 +37,8 @@ class Summary:
             status = result["status"]
             self.counts[status] += 1
             self.case_seconds += result.get("seconds", 0)
-            self.is_wrong |= status == "fail" or (
-                status == "error" and result.get("code") in _BROKEN_RUNS
-            )
+            is_broken = status == "error" and result.get("code") in _BROKEN_RUNS
+            self.is_wrong |= status == "fail" or is_broken
             examples = self.skips if status == "skip" else self.failures
             if status != "pass" and len(examples) < EXAMPLES:
                 examples.append(result)

@@ -53,10 +53,8 @@ def launch(
     if unknown := [name for name in arguments if launching.role_of(name) not in roles]:
         raise InputError("bad-argument", f"The kernel has no parameter named {unknown[0]}.")
     tiling = make_tiling(problem, cores) if tiling is None else tiling
-    values, splits_k = (
-        launching.named_values(problem, inputs, **arguments),
-        tiling.singleCoreK < problem.k,
-    )
+    values = launching.named_values(problem, inputs, **arguments)
+    splits_k = tiling.singleCoreK < problem.k
     c = launching.launched(kernel, values, stored_result(problem), tiling, block_dim, splits_k)
     return like(a, c), tiling
 

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.files.text import open_text, replacing
+from ascend_jit.files.text import open_text, write_bytes
 from ascend_jit.timing.coverage import Coverage
 from ascend_jit.timing.model.records import CONSTANTS, Constants, Records
 
 FORMAT_NAME, FORMAT_VERSION = "ascend-jit-calibration", 1
 BUILT_IN = Path(__file__).with_name("calibration.json")
 _MAX_BYTES = 2**20
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 APART = 0.05  # the least gap at which the order of two times is checked
 _RANGE = 4.0  # a constant stays within this factor of its default
 
@@ -45,9 +46,8 @@ class Calibration:
     notes: tuple[str, ...] = ()  # on the measurements that the fit left out
 
     def __post_init__(self) -> None:
-        for name, value, least, most in zip(
-            Constants._fields, self.constants, LEAST, MOST, strict=True
-        ):
+        bounded = zip(Constants._fields, self.constants, LEAST, MOST, strict=True)
+        for name, value, least, most in bounded:
             if not isinstance(value, int | float) or not least <= value <= most:
                 raise InputError(
                     "bad-calibration", f"{name} is {shorten(value)}; use {least:g} to {most:g}."
@@ -85,8 +85,7 @@ class Calibration:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON, for `load` or for any `calibration` parameter."""
-        with replacing(path) as stream:
-            stream.write(json.dumps(self.to_dict(), indent=2).encode() + b"\n")
+        write_bytes(path, json.dumps(self.to_dict(), indent=2).encode() + b"\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -97,14 +96,7 @@ class Calibration:
         except InputError as error:
             error.locate(str(path))
             raise
-        except (
-            ValueError,
-            TypeError,
-            LookupError,
-            AttributeError,
-            ArithmeticError,
-            RecursionError,
-        ) as error:
+        except _MALFORMED as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
             raise InputError(
                 "bad-calibration",

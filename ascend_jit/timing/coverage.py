@@ -35,13 +35,11 @@ class Coverage:
         lacking = [feature for feature in features if feature not in self.features]
         if self.least and self.most:
             extents = problem.m, problem.n, problem.k
-            for axis, extent, least, most in zip(
-                "MNK", extents, self.least, self.most, strict=True
-            ):
-                if not least <= extent <= most:
-                    lacking.append(
-                        f"{axis} under {least}" if extent < least else f"{axis} over {most}"
-                    )
+            for axis, extent, low, high in zip("MNK", extents, self.least, self.most, strict=True):
+                if extent < low:
+                    lacking.append(f"{axis} under {low}")
+                elif extent > high:
+                    lacking.append(f"{axis} over {high}")
         if not lacking:
             return []
         return [f"{OUTSIDE}, which has no measurement of: {', '.join(lacking)}."]

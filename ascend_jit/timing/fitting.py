@@ -157,23 +157,23 @@ class Fit:
         timed = timed[:: max(len(timed) // _MOST_MTE2_TIMES, 1)]
         loading, sheet = np.array([self.measurements[i].pipes[_MTE2] for i in timed]), r.new_sheet()
 
-        def constants_at(moves: Floats) -> Constants:
+        def values_at(moves: Floats) -> Floats:
             values = self._start.copy()
             values[free] *= np.exp(moves)
-            return Constants(*np.clip(values.round(4), LEAST, self._most).tolist())
+            return values
+
+        def constants_at(moves: Floats) -> Constants:
+            return Constants(*np.clip(values_at(moves).round(4), LEAST, self._most).tolist())
 
         def residuals(moves: Floats) -> Floats:
-            values = self._start.copy()
-            values[free] *= np.exp(moves)
-            record, loads = values.view(r.CONSTANTS), np.empty(len(timed))
+            record, loads = values_at(moves).view(r.CONSTANTS), np.empty(len(timed))
             totals = run_model(self._cases[used], self.rows[used], record)
             for place, i in enumerate(timed):
                 run_model(self._cases[i], self.rows[i : i + 1], record, sheet)
                 loads[place] = sheet.times[sheet.counts.any(axis=1), r.MTE2_US].mean()
             errors = weights * _robust(totals / self.measured[used])
-            return np.concatenate(
-                [errors, _MTE2_WEIGHT * _robust(loads / loading), self._pulls[free] * moves]
-            )
+            load_errors = _MTE2_WEIGHT * _robust(loads / loading)
+            return np.concatenate([errors, load_errors, self._pulls[free] * moves])
 
         moves = np.clip(0.0, low + 0.02, high - 0.02)
         # The operator's choice of tiling depends on the constants, so the two take turns.

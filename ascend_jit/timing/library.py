@@ -36,14 +36,10 @@ def _variants(options: Options, may_convert: bool) -> list[Options]:
 def short_rows_padded(problem: Problem) -> Problem:
     """The problem once those rows of A and B that are under a line end on a 32-byte boundary."""
     p, dtype = problem, as_dtype(problem.dtype)
-    rows = {
-        axis: getattr(p, axis) for axis in ("m" if p.trans_a else "k", "k" if p.trans_b else "n")
-    }
-    padded: dict[str, Any] = {
-        axis: round_up(length, dtype.c0)
-        for axis, length in rows.items()
-        if dtype.bytes_in(length) < LINE
-    }
+    padded: dict[str, Any] = {}
+    for axis in ("m" if p.trans_a else "k", "k" if p.trans_b else "n"):
+        if dtype.bytes_in(length := getattr(p, axis)) < LINE:
+            padded[axis] = round_up(length, dtype.c0)
     return replace(p, **padded)
 
 

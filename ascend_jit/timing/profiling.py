@@ -89,9 +89,8 @@ def profile(
     `cache` is as in `Options`, and `calibration` as in `estimate`. The `Profile` that this yields
     gains an `Estimate` as each launch ends.
     """
-    opened = Profile(
-        find_chip(soc).name, as_calibration(calibration), choice(cache, "cache", CACHES)
-    )
+    chip, fitted = find_chip(soc), as_calibration(calibration)
+    opened = Profile(chip.name, fitted, choice(cache, "cache", CACHES))
     token = open_profiles.set((*open_profiles.get(), opened))
     try:
         yield opened

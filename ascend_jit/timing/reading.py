@@ -50,11 +50,8 @@ def read_estimate(
     means, slowest = (times.sum(axis=0) / len(cores)).tolist(), times[:, r.END].argmax()
     moved = sheet.core_work[: len(cores)].sum(axis=0)[_TRAFFIC]
     bounds = [rooflines(kind.problem, kind.options) for kind in kinds]
-    outside = [
-        note
-        for kind in kinds
-        for note in calibration.coverage.notes_on(kind[0], features_of(*kind))
-    ]
+    coverage = calibration.coverage
+    outside = [note for k in kinds for note in coverage.notes_on(k.problem, features_of(*k))]
     return Estimate(
         total_us=float(total_us),
         aicore_us=means[r.END],

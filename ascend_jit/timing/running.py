@@ -7,15 +7,8 @@ import numpy as np
 from ascend_jit.chips.problem import Problem
 from ascend_jit.timing.cases import case_of
 from ascend_jit.timing.library import library_candidates, library_options, short_rows_padded
-from ascend_jit.timing.model.records import (
-    CASE,
-    TILING,
-    Floats,
-    ModelInput,
-    Records,
-    Sheet,
-    new_sheet,
-)
+from ascend_jit.timing.model import records as r
+from ascend_jit.timing.model.records import Floats, ModelInput, Records, Sheet, new_sheet
 from ascend_jit.timing.options import Options
 
 
@@ -41,8 +34,8 @@ def run_model(
     from ascend_jit.timing.model.launch import time_launches
 
     totals = np.empty(1 if is_dealt else len(rows))
-    records = np.asarray(cases, np.int64).view(CASE).reshape(-1)
-    tilings = rows.view(TILING).reshape(-1)
+    records = np.asarray(cases, np.int64).view(r.CASE).reshape(-1)
+    tilings = rows.view(r.TILING).reshape(-1)
     time_launches(records, tilings, constants, totals, is_dealt, *(sheet or new_sheet()))
     return totals
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import write_bytes
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing.result import CoreTime, Estimate, Shares, Turn
 
@@ -47,8 +47,7 @@ def save_trace(estimate: Estimate, path: str | os.PathLike[str]) -> None:
         },
         "traceEvents": list(_events(estimate)),
     }
-    with replacing(path) as stream:
-        stream.write(json.dumps(trace, separators=(",", ":")).encode())
+    write_bytes(path, json.dumps(trace, separators=(",", ":")).encode())
 
 
 def _events(estimate: Estimate) -> Iterator[Event]:

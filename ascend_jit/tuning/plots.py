@@ -115,15 +115,8 @@ def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
         layer = 3 - len(rates) / 10  # the first stays on top
         axes.plot(own, [rate] * len(own), color=colour, linewidth=0.8, alpha=0.5)
         axes.plot(own[0], rate, "o", color=colour, markerfacecolor="white", zorder=layer)
-        axes.plot(
-            own[1:],
-            [rate] * len(own[1:]),
-            "o",
-            color=colour,
-            markersize=6,
-            label=letter,
-            zorder=layer,
-        )
+        at_hbm = own[1:], [rate] * len(own[1:])
+        axes.plot(*at_hbm, "o", color=colour, markersize=6, label=letter, zorder=layer)
         intensities += own
         rates.append(rate)
     ridges = [peak / bandwidth for peak, *bandwidths in roofs for bandwidth in bandwidths]

@@ -55,10 +55,8 @@ class Proposer:
             proposals = np.where(mask, donors, proposals)
         nudged = np.flatnonzero(self._chance(0.3, count))
         columns = self._below(s.COPIES_A, len(nudged))
-        steps = self._steps(proposals)[nudged, columns] * self._pick(
-            (-2, -1, -1, 1, 1, 2), nudged.size
-        )
-        proposals[nudged, columns] += steps
+        steps = self._steps(proposals)[nudged, columns]
+        proposals[nudged, columns] += steps * self._pick((-2, -1, -1, 1, 1, 2), nudged.size)
         return proposals
 
     def neighbours(self, proposals: Integers) -> Integers:
@@ -86,9 +84,8 @@ class Proposer:
         return np.hstack([units, proposals[:, [s.BASE_M, s.BASE_N, s.BASE_K, s.BASE_K]]])
 
     def _shares(self, count: int) -> Integers:
-        even = parts(
-            np.array(self._space.extents), self._grids[self._below(len(self._grids), count)]
-        )
+        grids = self._grids[self._below(len(self._grids), count)]
+        even = parts(np.array(self._space.extents), grids)
         aligned = rounded_up(even, self._pick(_ALIGNMENTS, 3 * count).reshape(count, 3))
         fallback = np.where(even < 16, even, rounded_up(even, 16))  # if that idles half the cores
         return np.where(aligned < 2 * even, aligned, fallback)
@@ -100,10 +97,8 @@ class Proposer:
         m = self._side(share_m, 0, np.full(count, space.longest_side))
         n = self._side(share_n, 1, np.full(count, space.widest))
         # The side that is drawn second gets what L0C has left, for one tile or for two.
-        room, is_m_first = (
-            space.tile_elements // self._pick((1, 1, 2), count),
-            self._chance(0.5, count),
-        )
+        room = space.tile_elements // self._pick((1, 1, 2), count)
+        is_m_first = self._chance(0.5, count)
         m = np.where(is_m_first, m, self._side(share_m, 0, np.maximum(room // n, 16)))
         n = np.where(is_m_first, self._side(share_n, 1, np.clip(room // m, 16, space.widest)), n)
         l0_copies = 2 - self._chance(0.12, count)
@@ -126,9 +121,8 @@ class Proposer:
         usual = (
             power >> self._pick((0, 0, 0, 1, 2), count) if axis == 2 else self._pick(_POWERS, count)
         )
-        limit = np.where(
-            self._chance(0.5, count), most, np.minimum(self._pick(_POWERS, count), most)
-        )
+        takes_most = self._chance(0.5, count)
+        limit = np.where(takes_most, most, np.minimum(self._pick(_POWERS, count), most))
         even = rounded_up(parts(share, parts(share, limit) + self._pick((0, 0, 1), count)), unit)
         anything = (self._below(most // unit, count) + 1) * unit
         kind = self._pick((0, 0, 0, 1, 1, 2, 3), count)
@@ -161,12 +155,10 @@ def _grids(space: SearchSpace) -> Integers:
     """Every number of shares along M, N and K that the cores and the extents allow."""
     most_m, most_n, most_k = parts(np.array(space.extents), np.array(space.share_units))
     cores = space.cores
-    return np.array(
-        [
-            (m, n, k)
-            for m in range(1, min(most_m, cores) + 1)
-            for n in range(1, min(most_n, cores // m) + 1)
-            for k in range(1, min(most_k if space.split_k else 1, cores // (m * n)) + 1)
-        ],
-        np.int64,
-    )
+    grids = [
+        (m, n, k)
+        for m in range(1, min(most_m, cores) + 1)
+        for n in range(1, min(most_n, cores // m) + 1)
+        for k in range(1, min(most_k if space.split_k else 1, cores // (m * n)) + 1)
+    ]
+    return np.array(grids, np.int64)

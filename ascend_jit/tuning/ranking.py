@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from textwrap import fill
 from typing import Any
 
 from ascend_jit.chips.problem import Problem
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import write_bytes
 from ascend_jit.host import TCubeTiling, Violation, save_tiling
 from ascend_jit.host.tiling_files import as_path
 from ascend_jit.timing import Estimate, Options
@@ -66,11 +65,10 @@ class Candidate:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tiling: 200 bytes to a .bin file, C++ to a .cpp or .h one, or else JSON."""
-        if as_path(path).suffix.lower() not in CPP_SUFFIXES:
+        if as_path(path).suffix.lower() in CPP_SUFFIXES:
+            write_bytes(path, self.to_cpp().encode())
+        else:
             save_tiling(self.tiling, path)
-            return
-        with replacing(Path(path)) as stream:
-            stream.write(self.to_cpp().encode())
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in what `ascend-jit tune --json` prints."""
@@ -154,9 +152,8 @@ class Ranking(list[Candidate]):
         for candidate, cells in rows:
             lines.append(line(cells.values()))
             lines += [f"{'':{widths[0]}}  {text}" for text in remarks(candidate)]
-        return "\n".join(
-            [*lines, "", *(fill(note, _WIDTH) for note in (words.LEGEND, *notes(self)))]
-        )
+        footnotes = [fill(note, _WIDTH) for note in (words.LEGEND, *notes(self))]
+        return "\n".join([*lines, "", *footnotes])
 
 
 def compared(name: str, own: Estimate, baseline: Estimate, best: Estimate) -> Candidate:

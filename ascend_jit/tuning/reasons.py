@@ -35,9 +35,8 @@ def reason(own: Estimate, baseline: Estimate) -> str:
     cores, usual = own.tiling.usedCoreNum, baseline.tiling.usedCoreNum
     if own.tiling.singleCoreK < own.problem.k <= baseline.tiling.singleCoreK:
         ways = ceil_div(own.problem.k, own.tiling.singleCoreK)
-        causes.insert(
-            0, f"K split {ways} ways" + f" on {cores} cores, not {usual}" * (cores != usual)
-        )
+        on_cores = f" on {cores} cores, not {usual}" if cores != usual else ""
+        causes.insert(0, f"K split {ways} ways{on_cores}")
     elif cores != usual:
         causes.insert(0, f"{cores} core{'s' * (cores > 1)}, not {usual}")
     return "; ".join(causes)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit import __version__
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import write_bytes
 from ascend_jit.host.explain import describe
 from ascend_jit.host.tiling_files import as_path
 from ascend_jit.timing import Estimate
@@ -46,8 +46,7 @@ def save_report(subject: Subject, path: str | os.PathLike[str]) -> None:
         notes = [ranking.about_ties(best.estimate, "the first row")] * (len(listed) > 1)
     drawn = list({id(one): None for one in wanted if one})[:_MOST_DRAWN]
     page = _page(listed, drawn, best=best, notes=notes, baseline=baseline, searched=searched)
-    with replacing(target) as stream:
-        stream.write(page.encode(errors="replace"))
+    write_bytes(target, page.encode(errors="replace"))
 
 
 def _side_by_side(subject: Any) -> list[Candidate]:
@@ -57,9 +56,8 @@ def _side_by_side(subject: Any) -> list[Candidate]:
         several = subject if isinstance(subject, Iterable) else [subject]
         named = [(getattr(one, "name", str(place)), one) for place, one in enumerate(several, 1)]
     estimates = [one.estimate if isinstance(one, Candidate) else one for _, one in named]
-    if not 1 <= len(named) <= MOST_STRATEGIES or not all(
-        isinstance(e, Estimate) for e in estimates
-    ):
+    are_estimates = all(isinstance(one, Estimate) for one in estimates)
+    if not (are_estimates and 1 <= len(named) <= MOST_STRATEGIES):
         raise InputError(
             "bad-argument",
             f"A report takes what tune returns, or 1 to {MOST_STRATEGIES} results of estimate, "
@@ -80,19 +78,11 @@ def _page(listed: list[Candidate], drawn: list[int], **values: Any) -> str:
         for one in listed:
             key = (*next(keys), plots.details(one.estimate)) if id(one) in drawn else ("", "", "")
             rows.append(_Row(one, *key))
-        overview = plots.overview(
-            {row.letter: row.candidate.estimate for row in rows if row.letter}
-        )
+        by_letter = {row.letter: row.candidate.estimate for row in rows if row.letter}
+        overview = plots.overview(by_letter)
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(
-        source,
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
+    engine = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
-    helpers = {"words": words, "describe": describe, "gain": ranking.gain}
-    page: str = template.render(
-        rows=rows, overview=overview, version=__version__, **helpers, **values
-    )
-    return page
+    values |= {"words": words, "describe": describe, "gain": ranking.gain, "version": __version__}
+    return engine.from_string(source).render(rows=rows, overview=overview, **values)

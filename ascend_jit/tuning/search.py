@@ -82,10 +82,8 @@ def search(
         families = round(np.interp(archive.size / budget, (_SAMPLED, 1), _FAMILIES))
         elite = _breeders(space, elite, families)
         parents = space.proposals_for(elite.rows)
-        proposals = np.vstack(
-            [proposer.neighbours(parents[:_LEADERS]), proposer.varied(parents, batch)]
-        )
-        children = archive.add(space.repaired(proposals))
+        polished, bred = proposer.neighbours(parents[:_LEADERS]), proposer.varied(parents, batch)
+        children = archive.add(space.repaired(np.vstack([polished, bred])))
         stale = stale + 1 if len(children.rows) < batch / 10 else 0
         elite = _merged(elite, children)
     return archive.everything()

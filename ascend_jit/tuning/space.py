@@ -20,24 +20,10 @@ from ascend_jit.host.tiler.request import Extents, Request, request_for
 Integers = NDArray[np.int64]
 
 # The columns of a proposal. Loads are in elements, so that they survive a change of base block.
-(
-    SHARE_M,
-    SHARE_N,
-    SHARE_K,
-    BASE_M,
-    BASE_N,
-    BASE_K,
-    LOAD_M,
-    LOAD_N,
-    LOAD_KA,
-    LOAD_KB,
-    COPIES_A,  # in L1
-    COPIES_B,
-    COPIES_L0,  # in both L0A and L0B: one double buffer alone overlaps nothing
-    COPIES_C,
-    ORDER,
-    COLUMNS,
-) = range(16)
+SHARE_M, SHARE_N, SHARE_K, BASE_M, BASE_N, BASE_K, LOAD_M, LOAD_N, LOAD_KA, LOAD_KB = range(10)
+COPIES_A, COPIES_B = 10, 11  # in L1
+COPIES_L0 = 12  # in both L0A and L0B: one double buffer alone overlaps nothing
+COPIES_C, ORDER, COLUMNS = 13, 14, 15
 WHOLE = 2**32  # as much as there is
 
 
@@ -94,9 +80,8 @@ class SearchSpace:
 
     @cached_property
     def longest_side(self) -> int:
-        return min(
-            self.tile_elements // max(self.base_units[:2]), self.l0_elements // self.base_units.k
-        )
+        m, n, k = self.base_units
+        return min(self.tile_elements // max(m, n), self.l0_elements // k)
 
     @property
     def tile_elements(self) -> int:
@@ -174,9 +159,8 @@ class SearchSpace:
         room = self.chip.l1_bytes - n * self.request.l1_bytes_per_column
         copies, blocks_k = proposal[COPIES_A : COPIES_B + 1], parts(shares[2], k)
         slot = block * copies
-        k_steps = np.clip(
-            proposal[LOAD_KA : LOAD_KB + 1] // k, 1, np.minimum(blocks_k, room // slot)
-        )
+        most_steps = np.minimum(blocks_k, room // slot)
+        k_steps = np.clip(proposal[LOAD_KA : LOAD_KB + 1] // k, 1, most_steps)
 
         # If both do not fit, one that spans K is kept, and otherwise they shrink alike.
         taken = k_steps * slot

@@ -150,9 +150,8 @@ def _lies_in(space: SearchSpace, tiling: TCubeTiling) -> bool:
         return False
     shares = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
     bases = tiling.baseM, tiling.baseN, tiling.baseK
-    axes = zip(
-        space.extents, shares, bases, space.request.fractal_steps(), space.share_units, strict=True
-    )
+    steps = space.request.fractal_steps()
+    axes = zip(space.extents, shares, bases, steps, space.share_units, strict=True)
     return (space.split_k or tiling.singleCoreK >= space.problem.k) and all(
         (share >= extent or share % unit == 0) and (base >= share or base % step == 0)
         for extent, share, base, step, unit in axes

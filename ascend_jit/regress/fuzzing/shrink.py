@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ascend_jit.base.errors import AscendError
 from ascend_jit.base.integers import FRACTAL
-from ascend_jit.files.text import replacing
+from ascend_jit.files.text import write_bytes
 from ascend_jit.regress.case import VERSION, Case, Result
 from ascend_jit.regress.fields import PATHS, TILING_FIELDS, Fields
 from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case, share_units
@@ -74,11 +74,8 @@ def _simpler(space: FuzzSpace, fields: Fields) -> Iterator[Fields]:
         snapped = {allowed[max(bisect.bisect_right(allowed, value) - 1, 0)] for value in wanted}
         for smaller in sorted(value for value in snapped if value < extent):
             share = _SHARES[axis]
-            yield (
-                fields
-                | {axis: smaller}
-                | ({share: min(fields[share], smaller)} if share in fields else {})
-            )
+            narrowed = {share: min(fields[share], smaller)} if share in fields else {}
+            yield fields | {axis: smaller} | narrowed
     problem = legal_case(fields).problem
     assert problem is not None
     for (axis, share), unit in zip(_SHARES.items(), share_units(problem), strict=True):
@@ -107,5 +104,4 @@ def save(fields: Fields, failure: Result, path: Path) -> None:
         if name in PATHS and isinstance(value, str) and os.path.isabs(value):
             value = os.path.relpath(value, path.parent.resolve())
         lines.append(f"{name} = {json.dumps(value, ensure_ascii=False)}")
-    with replacing(path) as stream:
-        stream.write(("\n".join(lines) + "\n").encode(errors="replace"))
+    write_bytes(path, ("\n".join(lines) + "\n").encode(errors="replace"))

@@ -80,9 +80,8 @@ class FuzzSpace:
             return
         if op == "batch_matmul" and not {"batch", "batch_a", "batch_b"} & set(fields):
             few, many = rng.randint(1, 3), rng.randint(1, 4)
-            fields["batch_a"], fields["batch_b"] = rng.choice(
-                [(few * many,) * 2, (few * many, few), (few, few * many)]
-            )
+            pairs = (few * many, few * many), (few * many, few), (few, few * many)
+            fields["batch_a"], fields["batch_b"] = rng.choice(pairs)
             _default(fields, rng, shared_bias=(False, True))
         if self.varies_types:
             _fill_types(fields, rng, may_have_bias=is_ours or self.has_bias, is_ours=is_ours)
@@ -100,9 +99,8 @@ class FuzzSpace:
 
 def _choices(name: str, text: str) -> Sequence[Any]:
     """The values that --set allows: a,b,c, or for an extent also first:last:step."""
-    if name in ("m", "n", "k") and (
-        span := re.fullmatch(r"(\d{1,9}):(\d{1,9})(?::(\d{1,9}))?", text)
-    ):
+    span = re.fullmatch(r"(\d{1,9}):(\d{1,9})(?::(\d{1,9}))?", text)
+    if span and name in ("m", "n", "k"):
         values: Sequence[Any] = range(int(span[1]), int(span[2]) + 1, max(int(span[3] or 1), 1))
     elif name in ("kernel", "reference", *RANGES):
         values = [text]
@@ -189,9 +187,8 @@ def _tiling(problem: Problem, fields: Fields, rng: random.Random, is_ours: bool)
         min(round_up(ceil_div(extent, count), unit), extent)
         for extent, count, unit in zip(extents, parts, units, strict=True)
     ]
-    if math.prod(map(ceil_div, extents, shares)) > (
-        chip.vector_cores if is_ours else chip.cube_cores
-    ):
+    most = chip.vector_cores if is_ours else chip.cube_cores
+    if math.prod(map(ceil_div, extents, shares)) > most:
         raise InputError("bad-core-count", "Too many cores.")
     tiling = dict(zip(("singleCoreM", "singleCoreN", "singleCoreK"), shares, strict=True))
     for name, unit in (("baseM", FRACTAL), ("baseN", FRACTAL), ("baseK", c0)):

@@ -65,13 +65,8 @@ def _fields(row: Row) -> Fields:
         raise unsupported(f"A product of {dtypes[0]} and {dtypes[1]}")
     del fields["trans_c"]
     time = row.number("task_duration(us)")
-    measured = time if time and time > 0 else None
-    return fields | {
-        "dtype": dtypes[0],
-        "out_dtype": dtypes[2],
-        "measured_us": measured,
-        "cores": "all",
-    }
+    fields["measured_us"] = time if time and time > 0 else None
+    return fields | {"dtype": dtypes[0], "out_dtype": dtypes[2], "cores": "all"}
 
 
 def _tiled(case: Case, tiles: list[int], swizzle: str | None) -> Case:

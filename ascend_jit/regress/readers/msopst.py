@@ -136,9 +136,8 @@ def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]
     variants = []
     for indices in itertools.product(*map(range, sorted(lengths))):
         index = {1: 0} | dict(zip(sorted(lengths), indices, strict=True))
-        variants.append(
-            [{key: each[index[len(each)]] for key, each in tensor.items()} for tensor in choices]
-        )
+        chosen = [{key: each[index[len(each)]] for key, each in t.items()} for t in choices]
+        variants.append(chosen)
     return variants
 
 

@@ -60,9 +60,8 @@ def _columns(table: Table, builder: Builder) -> dict[str, str]:
                 f"{place}: there is no field {shorten(column)}. Write {likely}, or give a column "
                 "of your own a name less like it.",
             )
-        if name is None or (
-            name in columns and name in _LOOSELY_NAMED and _is_other_spelling(column)
-        ):
+        is_taken = name in columns and name in _LOOSELY_NAMED and _is_other_spelling(column)
+        if name is None or is_taken:
             ignored.append(column)
         elif name in columns:
             raise InputError(

@@ -166,9 +166,8 @@ def _common(first: range, second: range) -> range:
 
 def _extents(a: _Matrix, b: _Matrix, c: _Matrix, stated: Fields, notes: list[str]) -> Fields:
     """M, N, K and the transposes that fit all three shapes."""
-    options = [
-        [stated[name]] if name in stated else [False, True] for name in ("trans_a", "trans_b")
-    ]
+    transposes = ("trans_a", "trans_b")
+    options = [[stated[name]] if name in stated else [False, True] for name in transposes]
     fits = {}
     for flags in itertools.product(*options):
         (a_m, a_k), (b_k, b_n) = a.axes(flags[0]), b.axes(flags[1])

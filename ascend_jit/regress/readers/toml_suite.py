@@ -21,9 +21,8 @@ _Axis = list[tuple[str, Fields]]  # each choice's part of the id, and the fields
 def read(text: str, builder: Builder) -> Iterator[Case]:
     defaults, tables = _document(text, builder.path)
     lines = [at for at, line in enumerate(text.split("\n"), 1) if _CASE_HEADER.match(line)]
-    for table, line in zip(
-        tables, lines if len(lines) == len(tables) else itertools.repeat(None), strict=False
-    ):
+    places = lines if len(lines) == len(tables) else [None] * len(tables)
+    for table, line in zip(tables, places, strict=True):
         try:
             fixed, axes = _grid(defaults, table)
         except InputError as error:
@@ -43,9 +42,8 @@ def read(text: str, builder: Builder) -> Iterator[Case]:
                 fields["id"] = "/".join([str(fields["id"]), *(label for label, _ in choices)])
             case = builder.case(fields, line)
             if not fields.get("id") and case.problem:  # the made-up id covers only the problem
-                others = [
-                    label for label, chosen in choices if set(chosen) - set(vars(case.problem))
-                ]
+                covered = set(vars(case.problem))
+                others = [label for label, chosen in choices if set(chosen) - covered]
                 case = case._replace(id="/".join([case.id, *others]))
             yield case
 

@@ -72,9 +72,8 @@ def add_misses(
 def _evicted(case: Record, constants: Record, between: float) -> float:
     """The part of some data that L2 has lost after `between` bytes have passed through."""
     start = constants.l2_usable
-    return float(
-        min(max((between / case.l2_bytes - start) / (rates.L2_ALL_EVICTED - start), 0.0), 1.0)
-    )
+    lost = (between / case.l2_bytes - start) / (rates.L2_ALL_EVICTED - start)
+    return float(min(max(lost, 0.0), 1.0))
 
 
 @inner

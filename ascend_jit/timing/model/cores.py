@@ -130,9 +130,8 @@ def _time_core(
     a_alone, b_alone = work[r.A + r.LOAD], work[r.B + r.LOAD]
     loading = _contended(a_alone + b_alone, demands[READING], cubes, core)
     storing = _contended(work[r.STORE], demands[WRITING], cubes, core)
-    storing *= 1.0 + rates.STORE_BEHIND_LOADS * min(
-        demands[READING, core] * cubes / max(loading, compute + storing), 1.0
-    )
+    busy_loading = min(demands[READING, core] * cubes / max(loading, compute + storing), 1.0)
+    storing *= 1.0 + rates.STORE_BEHIND_LOADS * busy_loading
     slowdown = loading / max(a_alone + b_alone, 1e-9)
     a_load, b_load = a_alone * slowdown, b_alone * slowdown
     a_loads, b_loads = max(work[r.A + r.TRANSFERS], 1.0), max(work[r.B + r.TRANSFERS], 1.0)

@@ -7,24 +7,14 @@ from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.cache import add_misses
 from ascend_jit.timing.model.cores import time_cores
 from ascend_jit.timing.model.dealing import deal, grid_of
-from ascend_jit.timing.model.records import Floats, Records, new_sheet
+from ascend_jit.timing.model.records import Floats, Records, Sheet, new_sheet
 from ascend_jit.timing.model.share import price_share
 
 
 @inner
-def _time_pieces(
-    cases: Records,
-    tilings: Records,
-    constants: Records,
-    pieces: Records,
-    counts: Floats,
-    numbers: Floats,
-    piece_work: Floats,
-    core_work: Floats,
-    demands: Floats,
-    times: Floats,
-) -> float:
+def _time_pieces(cases: Records, tilings: Records, constants: Records, sheet: Sheet) -> float:
     """The task's microseconds. The first case and tiling give the chip and the buffering."""
+    pieces, counts, numbers, piece_work, core_work, demands, times = sheet
     cubes = len(counts) - r.MAX_CORES  # 0, but a literal would have its callees compiled twice
     for i in range(len(pieces)):
         piece, numbers[i] = pieces[i], 0.0
@@ -71,13 +61,11 @@ def time_launches(
 
     If the pieces are dealt already, the cases and tilings are those of a single launch.
     """
+    sheet = Sheet(pieces, counts, numbers, piece_work, core_work, demands, times)
     for i in range(len(totals)):
         own_cases, own_tilings = cases, tilings
         if not is_dealt:
             first = min(i, len(cases) - 1)
             own_cases, own_tilings = cases[first : first + 1], tilings[i : i + 1]
             deal(own_cases[0], grid_of(own_cases[0], own_tilings[0]), pieces, counts)
-        totals[i] = _time_pieces(
-            own_cases, own_tilings, constants,
-            pieces, counts, numbers, piece_work, core_work, demands, times,
-        )  # fmt: skip
+        totals[i] = _time_pieces(own_cases, own_tilings, constants, sheet)

@@ -127,10 +127,9 @@ def _store(
 ) -> None:
     """C's way from L0C to GM."""
     columns = n if case.c_pitch else parts(n, 16) * 16
-    size = float(m) * columns * case.c_bytes
-    cycles = max(
-        size / rates.FIXPIPE_BYTES_PER_CYCLE, float(m) * columns / rates.FIXPIPE_ELEMENTS_PER_CYCLE
-    )
+    elements = float(m) * columns
+    size = elements * case.c_bytes
+    cycles = max(size / rates.FIXPIPE_BYTES_PER_CYCLE, elements / rates.FIXPIPE_ELEMENTS_PER_CYCLE)
     if case.c_pitch:
         row, grain = _rows(n, t.baseN, t.singleCoreN, case.n, case.c_pitch, 8 * case.c_bytes)
         requests = size / row * _lines_touched(row, grain)
