@@ -48,13 +48,11 @@ def _violations(
     flags = tiling.dbL0A, tiling.dbL0B
     block = block_bytes(max(tiling.baseM, tiling.baseN), tiling.baseK, dtype)
     if mdl and flags in ((0, 0), (0, 2), (2, 0)) and 2 * block > chip.l0a_bytes:
-        violations.append(
-            Violation(
-                "R2",
-                f"dbL0A and dbL0B are {flags}. A chip reads 0 as a double buffer, and a base "
-                f"block of {block:,} bytes does not fit twice. Use 1 for both.",
-            )
+        message = (
+            f"dbL0A and dbL0B are {flags}. A chip reads 0 as a double buffer, and a base block of "
+            f"{block:,} bytes does not fit twice. Use 1 for both."
         )
+        violations.append(Violation("R2", message))
     return tuple(violations)
 
 
@@ -106,11 +104,8 @@ def _shares(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Viol
     share_m, share_n, share_k = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
     grid = ceil_div(problem.m, share_m), ceil_div(problem.n, share_n), ceil_div(problem.k, share_k)
     needed = grid[0] * grid[1] * grid[2]
-    if (
-        tiling.usedCoreNum > 0
-        and tiling.usedCoreNum != needed
-        and not (deals and tiling.usedCoreNum < needed)
-    ):
+    is_dealt = deals and tiling.usedCoreNum < needed
+    if tiling.usedCoreNum > 0 and tiling.usedCoreNum != needed and not is_dealt:
         most = find_chip(problem.soc).vector_cores
         fix = f"Set it to {needed}, or change the shares."
         if needed > most:

@@ -152,9 +152,8 @@ def _too_small(tiling: TCubeTiling, mdl: bool, variant: Variant) -> Iterator[Vio
     if bad := [f"{name} is {fields[name]}" for name in _POSITIVE if fields[name] < 1]:
         yield Violation("R1", f"{', '.join(bad)}; set {_it(bad)} to 1 or more.")
     least = 1 if mdl else 0  # the Norm template does not read the K steps
-    if bad := [
-        f"{name} is {fields[name]}" for name in ("stepKa", "stepKb") if fields[name] < least
-    ]:
+    k_steps = ("stepKa", "stepKb")
+    if bad := [f"{name} is {fields[name]}" for name in k_steps if fields[name] < least]:
         fix = f"set {_it(bad)} to 1 or more. Only the Norm template does without K steps."
         yield Violation("R1", f"{', '.join(bad)}; {fix}")
 

@@ -61,10 +61,8 @@ def unknown_field(owner: str, name: str, fields: Iterable[str]) -> InputError:
 
     by_key = {field_key(field): field for field in fields}
     nearest = get_close_matches(field_key(name[:100]), by_key, n=1)
-    if nearest:
-        hint = f"Did you mean {by_key[nearest[0]]}?"
-    else:
-        hint = f"Its fields are {', '.join(by_key.values())}."
+    listing = f"Its fields are {', '.join(by_key.values())}."
+    hint = f"Did you mean {by_key[nearest[0]]}?" if nearest else listing
     return UnknownField("unknown-field", f"{owner} has no field {shorten(name)}. {hint}")
 
 

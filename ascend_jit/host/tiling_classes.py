@@ -13,15 +13,9 @@ from ascend_jit.host.platform import PlatformAscendC, PlatformInfo, chip_of
 from ascend_jit.host.structs import as_int32
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
-from ascend_jit.host.tiler.request import UNSET, Operand, Refusal, Request, Unsplittable
+from ascend_jit.host.tiler.request import IN_UB, UNSET, Operand, Refusal, Request, Unsplittable
 
-_INPUT_POSITIONS = (
-    TPosition.GM,
-    TPosition.VECOUT,
-    TPosition.VECCALC,
-    TPosition.VECIN,
-    TPosition.TSCM,
-)
+_INPUT_POSITIONS = (TPosition.GM, TPosition.TSCM, *IN_UB)
 _RESULT_POSITIONS = (*_INPUT_POSITIONS, TPosition.CO1, TPosition.CO2)
 _FORMATS = {
     "A": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.VECTOR),
@@ -130,12 +124,8 @@ class MatmulApiTiling:
 
     def SetOrgShape(self, orgM: int, orgN: int, orgKa: int, orgKb: int | None = None) -> int:
         """The whole matrices, which set the strides: A is orgM x orgKa, B is orgKb x orgN."""
-        self._whole = _WholeShape(
-            as_int32(orgM, "orgM"),
-            as_int32(orgN, "orgN"),
-            as_int32(orgKa, "orgKa"),
-            as_int32(orgKa if orgKb is None else orgKb, "orgKb"),
-        )
+        extents = orgM, orgN, orgKa, orgKa if orgKb is None else orgKb
+        self._whole = _WholeShape(*map(as_int32, extents, ("orgM", "orgN", "orgKa", "orgKb")))
         return 0
 
     # Limits on the choice
@@ -295,9 +285,8 @@ class MatmulApiTiling:
                 f"{given.b.transposed}. Change SetBType, or drop SetSparse."
             )
         bias = self._bias_dtype if self._has_bias else None
-        request = given._replace(
-            m=m, n=n, k=k, bias=bias, is_batch=any(self._batch_fields.values())
-        )
+        is_batch = any(self._batch_fields.values())
+        request = given._replace(m=m, n=n, k=k, bias=bias, is_batch=is_batch)
         try:
             chosen = dict(plan(request))
         except Unsplittable as refusal:

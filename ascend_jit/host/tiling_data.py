@@ -73,9 +73,8 @@ class TilingData(Struct):
         record = np.ndarray((), self._layout, data)
         for name in self._fields:
             value = getattr(self, name)
-            record[name] = (
-                np.frombuffer(bytes(value), _WORD) if isinstance(value, Struct) else value
-            )
+            is_nested = isinstance(value, Struct)
+            record[name] = np.frombuffer(bytes(value), _WORD) if is_nested else value
         return bytes(data)
 
     def __repr__(self) -> str:
@@ -139,10 +138,8 @@ class _Number:
             fits = not high < magnitude < np.inf
         else:
             value = as_int(value.item() if isinstance(value, np.bool_) else value, name)
-            is_bool = self.layout.kind == "b"
-            low, high = (
-                (0, 1) if is_bool else (np.iinfo(self.layout).min, np.iinfo(self.layout).max)
-            )
+            limits = None if self.layout.kind == "b" else np.iinfo(self.layout)
+            low, high = (limits.min, limits.max) if limits else (0, 1)
             fits = low <= value <= high
         if not fits:
             raise InputError(
@@ -216,9 +213,8 @@ def _resolve(owner: type, annotation: Any) -> Any:
 
 
 def _field(owner: type, name: str, annotation: Any) -> _Number | _Array | _Nested:
-    kind, *length = (
-        get_args(annotation)[1:] if get_origin(annotation) is Annotated else [annotation]
-    )
+    is_annotated = get_origin(annotation) is Annotated
+    kind, *length = get_args(annotation)[1:] if is_annotated else [annotation]
     if hasattr(TilingData, name):
         raise InputError("bad-field-type", f"{owner.__name__}.{name} hides a method; rename it.")
     if isinstance(kind, type) and issubclass(kind, TCubeTiling | TilingData) and not length:

@@ -71,9 +71,8 @@ def pair_inputs(
     if layout is LayoutMode.NORMAL:  # neighbours share, as with np.repeat
         return [Picks(1, products // batch) for batch in batches]
     a, b = axes
-    unequal = [
-        (name, x, y) for name, x, y in (("B", a.b, b.b), ("N", a.n, b.n), ("G", a.g, b.g)) if x != y
-    ]
+    pairs = ("B", a.b, b.b), ("N", a.n, b.n), ("G", a.g, b.g)
+    unequal = [(name, x, y) for name, x, y in pairs if x != y]
     if len(unequal) > 1 or any(min(x, y) != 1 for _, x, y in unequal):
         sizes = ", ".join(f"{name} is {x} against {y}" for name, x, y in unequal)
         raise KernelError(

@@ -58,11 +58,9 @@ def roomiest_mode(batch_bytes: int, product_bytes: int, chip: Chip = DEFAULT_CHI
     """The mode that keeps the most in L1, given what a call and one of its products need."""
     if batch_bytes <= chip.l1_buffer_bytes:
         return BatchMode.BATCH_LESS_THAN_L1
-    return (
-        BatchMode.BATCH_LARGE_THAN_L1
-        if product_bytes <= chip.l1_buffer_bytes
-        else BatchMode.SINGLE_LARGE_THAN_L1
-    )
+    if product_bytes <= chip.l1_buffer_bytes:
+        return BatchMode.BATCH_LARGE_THAN_L1
+    return BatchMode.SINGLE_LARGE_THAN_L1
 
 
 def require_room(
@@ -71,9 +69,8 @@ def require_room(
     fitting = roomiest_mode(batch_bytes, product_bytes, chip)
     if mode < fitting:
         is_less = mode is BatchMode.BATCH_LESS_THAN_L1
-        what, needed = (
-            ("this call's matrices", batch_bytes) if is_less else ("one A and one B", product_bytes)
-        )
+        what = "this call's matrices" if is_less else "one A and one B"
+        needed = batch_bytes if is_less else product_bytes
         raise KernelError(
             "batch-exceeds-l1",
             f"{mode.name} keeps {what} in L1, which needs {needed} bytes with the bias, and "

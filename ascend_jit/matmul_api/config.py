@@ -50,7 +50,6 @@ class BatchMode(IntEnum):
 
 
 PRELOAD_M, PRELOAD_N = 1, 2
-_EVERY_MODE = IterateMode.ITERATE_MODE_DEFAULT
 
 _TEMPLATES = (
     *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
@@ -202,9 +201,8 @@ class MatmulConfig:
         values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
         values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
         values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
-        values["iterateMode"] = IterateMode(
-            as_bounded(self.iterateMode, "iterateMode", 0, _EVERY_MODE)
-        )
+        modes = as_bounded(self.iterateMode, "iterateMode", 0, IterateMode.ITERATE_MODE_DEFAULT)
+        values["iterateMode"] = IterateMode(modes)
 
     def _refuse_other_chips(self) -> None:
         for name in _ONLY_ON_950:

@@ -125,9 +125,8 @@ def _position_faults(
                 f"{name} is in VECOUT, but a CUBE_ONLY kernel runs on cube cores, which have no "
                 "UB. Use GM, or a MIX kernel."
             )
-    if config.isEnableChannelSplit and not (
-        c.dtype is float32 and c.format is CubeFormat.NZ and c.position is TPosition.GM
-    ):
+    can_split = c.dtype is float32 and c.format is CubeFormat.NZ and c.position is TPosition.GM
+    if config.isEnableChannelSplit and not can_split:
         yield (
             f"isEnableChannelSplit needs a float32 NZ C in GM, not {c.dtype} {c.format.name} in "
             f"{c.position.name}."
@@ -226,10 +225,8 @@ def _constants(config: MatmulConfig, tiling: TCubeTiling) -> Iterator[Violation]
 
 
 def _no_tails(tiling: TCubeTiling) -> Iterator[Violation]:
-    for axis, share, base in (
-        ("M", tiling.singleCoreM, tiling.baseM),
-        ("N", tiling.singleCoreN, tiling.baseN),
-    ):
+    shares, bases = (tiling.singleCoreM, tiling.singleCoreN), (tiling.baseM, tiling.baseN)
+    for axis, share, base in zip("MN", shares, bases, strict=True):
         if share % base:
             yield Violation(
                 "BasicBlock",
@@ -266,11 +263,10 @@ def _shared_operand(
     a: MatmulType, b: MatmulType, config: MatmulConfig, tiling: TCubeTiling, chip: Chip
 ) -> Iterator[Violation]:
     """The whole of the shared operand stays in L1, and the other passes through beside it."""
-    name, axis, side, other_side = (
-        ("A", "M", tiling.singleCoreM, tiling.baseN)
-        if a.ibShare
-        else ("B", "N", tiling.singleCoreN, tiling.baseM)
-    )
+    if a.ibShare:
+        name, axis, side, other_side = "A", "M", tiling.singleCoreM, tiling.baseN
+    else:
+        name, axis, side, other_side = "B", "N", tiling.singleCoreN, tiling.baseM
     whole = l1_bytes(side, tiling.singleCoreK, a.dtype, rows_are_k=False)
     whole = whole * a.dtype.bits // (8 * a.dtype.size)  # int4 is packed
     copies = 2 if config.enableDoubleCache else 1

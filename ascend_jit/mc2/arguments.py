@@ -151,16 +151,14 @@ def _column_of(tensors: dict[Parameter, list[Given]]) -> int:
 
 def keep_ranks_apart(ranks: Sequence[Arguments]) -> None:
     """Each rank has its own memory. They may share an input, which then becomes read-only."""
-    spans = sorted(
-        (
-            (given.stored.ctypes.data, rank, declared, entries, index)
-            for rank, arguments in enumerate(ranks)
-            for declared, entries in arguments.tensors.items()
-            for index, given in enumerate(entries)
-            if given.stored.size
-        ),
-        key=lambda span: span[:2],
-    )
+    spans = [
+        (given.stored.ctypes.data, rank, declared, entries, index)
+        for rank, arguments in enumerate(ranks)
+        for declared, entries in arguments.tensors.items()
+        for index, given in enumerate(entries)
+        if given.stored.size
+    ]
+    spans.sort(key=lambda span: span[:2])
     for place, (start, rank, declared, entries, index) in enumerate(spans):
         end = start + entries[index].stored.nbytes
         for other_start, other_rank, other, other_entries, other_index in spans[place + 1 :]:

@@ -101,8 +101,5 @@ def side_at(
 ) -> Side:
     """Offsets and counts are in elements."""
     start = address.buffer.start + address.offset
-    return Side(
-        address.buffer,
-        [start + offset * dtype.size for offset in offsets],
-        [count * dtype.size for count in counts],
-    )
+    starts = [start + offset * dtype.size for offset in offsets]
+    return Side(address.buffer, starts, [count * dtype.size for count in counts])

@@ -84,9 +84,8 @@ class Hccl:
 
     def SetCcTiling(self, ccTiling: Mc2CcTiling | GmAddress) -> Int32:
         """The deprecated form of SetCcTilingV2, which goes with Init."""
-        return self._after("Init", "SetCcTiling").read_cc_tiling(
-            bytes_at(ccTiling), "in its argument"
-        )
+        client = self._after("Init", "SetCcTiling")
+        return client.read_cc_tiling(bytes_at(ccTiling), "in its argument")
 
     def GetRankId(self) -> UInt32:
         """This rank's index in the communicator."""
@@ -139,9 +138,8 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """Every rank's `recv`, which may be its `send`, gets the reduction of all the `send`s."""
-        return prepare(
-            self._ready("AllReduce"), ALL_REDUCE, send, recv, count, dtype, op, 0, repeat, commit
-        )
+        arguments = send, recv, count, dtype, op, 0
+        return prepare(self._ready("AllReduce"), ALL_REDUCE, *arguments, repeat, commit)
 
     def AlltoAll(
         self,
@@ -173,11 +171,9 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """AlltoAll with a count and a place for each peer. Only an A3 has it."""
-        sent, received = (
-            (send, sendCounts, sdispls, sendType),
-            (recv, recvCounts, rdispls, recvType),
-        )
-        return prepare_for_each_peer(self._ready("AlltoAllV"), *sent, *received, repeat, commit)
+        sent = send, sendCounts, sdispls, sendType
+        received = recv, recvCounts, rdispls, recvType
+        return prepare_for_each_peer(self._ready("AlltoAllV"), sent, received, repeat, commit)
 
     def Commit(self, handleId: Handle) -> None:
         """Release the handle's next turn. It is no barrier: every core's writes must be done."""

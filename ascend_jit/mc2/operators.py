@@ -80,7 +80,7 @@ class Operator:
         communicators = {name: Communicator(name, polls) for name in sizes}
         launches: list[OperatorLaunch] = []
         for arguments, tiled in zip(ranks, tilings, strict=True):
-            launch = self._launch_for(kernel, chip, arguments, tiled, launches)
+            launch = self._launch_for(chip, arguments, tiled, launches)
             for name in self._group_names(arguments):
                 server = Server(communicators[name], launch, launch.rank, launch.results)
                 launch.servers.append(server)
@@ -180,13 +180,9 @@ class Operator:
         return Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes)
 
     def _launch_for(
-        self,
-        kernel: Kernel,
-        chip: Chip,
-        arguments: Arguments,
-        tiled: Tiled,
-        earlier: list[OperatorLaunch],
+        self, chip: Chip, arguments: Arguments, tiled: Tiled, earlier: list[OperatorLaunch]
     ) -> OperatorLaunch:
+        assert self._kernel is not None
         buffers = {
             declared: [Buffer(declared.name, given.stored) for given in entries]
             for declared, entries in arguments.tensors.items()
@@ -196,15 +192,11 @@ class Operator:
         tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
         values = [*map(_kernel_argument, buffers, buffers.values()), workspace, tiling]
         rank = f"Rank {len(earlier)}" if self._groups else ""
-        program, first = kernel.program(values, workspace), earlier[0] if earlier else None
+        program, first = self._kernel.program(values, workspace), earlier[0] if earlier else None
         launch = OperatorLaunch(tiled, program, first, chip, rank)
         inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
-        launch.results += [
-            buffer
-            for declared, own in buffers.items()
-            for buffer in own
-            if declared.is_output and not any(map(buffer.region.may_overlap, inputs))
-        ]
+        outputs = [b for d, own in buffers.items() if d.is_output for b in own]
+        launch.results += [b for b in outputs if not any(map(b.region.may_overlap, inputs))]
         return launch
 
     @contextmanager

@@ -13,26 +13,15 @@ from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, CALLS
 from ascend_jit.mc2.enums import INVALID_HANDLE_ID, HcclCMDType, HcclReduceOp, element_type
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
+_Buffer = tuple[Any, Sequence[int], Sequence[int], Any]  # an address, counts, places and a type
 
 
 def prepare_for_each_peer(
-    client: Client,
-    send: Any,
-    sendCounts: Sequence[int],
-    sdispls: Sequence[int],
-    sendType: Any,
-    recv: Any,
-    recvCounts: Sequence[int],
-    rdispls: Sequence[int],
-    recvType: Any,
-    repeat: int,
-    commit: bool,
+    client: Client, sending: _Buffer, receiving: _Buffer, repeat: int, commit: bool
 ) -> int:
-    call, ranks, chip = (
-        "AlltoAllV",
-        len(client.server.communicator.servers),
-        client.core.launch.chip,
-    )
+    send, sendCounts, sdispls, sendType = sending
+    recv, recvCounts, rdispls, recvType = receiving
+    call, chip = "AlltoAllV", client.core.launch.chip
     if chip.family == "Atlas A2":
         raise _bad(f"{chip.name} is an Atlas A2, which has no {call}. Use AlltoAll, or an A3.")
     if not _turns(client, collectives.ALL_TO_ALL_V, repeat):
@@ -40,6 +29,7 @@ def prepare_for_each_peer(
     dtype, other = element_type(sendType), element_type(recvType)
     if dtype is not other:
         raise _bad(f"{call} sends {dtype} and receives {other}. Use one type.")
+    ranks = len(client.server.communicator.servers)
     sent = _per_peer(sdispls, "sdispls", ranks), _per_peer(sendCounts, "sendCounts", ranks)
     got = _per_peer(rdispls, "rdispls", ranks), _per_peer(recvCounts, "recvCounts", ranks)
     spans = sorted((at, at + repeat * count) for at, count in zip(*got, strict=True) if count)

@@ -385,10 +385,8 @@ def prototype_of(definition: OpDef) -> Prototype:
         inputs, outputs = definition._inputs | config._inputs, definition._outputs | config._outputs
         tensors[family] = [builder._declared for builder in (*inputs.values(), *outputs.values())]
         _check_columns(tensors[family], name)
-    named_groups = [attributes[key] for key in groups or ()]
-    return Prototype(
-        name, tensor_names, tensors, [*attributes.values()], named_groups, core._tiling
-    )
+    declared, named_groups = [*attributes.values()], [attributes[key] for key in groups or ()]
+    return Prototype(name, tensor_names, tensors, declared, named_groups, core._tiling)
 
 
 def _check_columns(tensors: list[Parameter], name: str) -> None:

@@ -136,11 +136,9 @@ class Server(SelfJudging):
     def check_at_end(self) -> None:
         if self.finalized:
             return
-        who = (
-            f"{self.poster.name}, which posts,"
-            if self.poster
-            else f"{self.name} has no core that posts, and"
-        )
+        who = f"{self.name} has no core that posts, and"
+        if self.poster:
+            who = f"{self.poster.name}, which posts,"
         fail(
             "no-finalize",
             f"{who} ended without Finalize on the communicator {self.communicator.name!r}, so its "

@@ -39,7 +39,9 @@ def run_turn(posted: Sequence[Collective], turn: int) -> list[int]:
             targets = results if first.kind is ALL_REDUCE else [results[rank]]
             parts = [s[rank] for s in sent]
             steps += [(rank, step) for step in _reductions(parts, targets, first.dtype, first.op)]
-    return _run_steps(steps, min(threads.thread_count(), len(steps), moved // _BYTES_PER_THREAD))
+    thread_count = min(threads.thread_count(), len(steps), moved // _BYTES_PER_THREAD)
+    overflows = threads.share_out([step for _, step in steps], thread_count)
+    return sorted({rank for (rank, _), lost in zip(steps, overflows, strict=True) if lost})
 
 
 def overwrites_its_input(collective: Collective, rank: int, turn: int) -> bool:
@@ -80,9 +82,8 @@ def _reductions(
         _load_reduction()
     for first in range(0, parts[0].size, _STEP_BYTES):
         span = slice(first, first + _STEP_BYTES)
-        yield functools.partial(
-            reduce, [part[span] for part in parts], [t[span] for t in targets], dtype, op
-        )
+        sources, results = [part[span] for part in parts], [target[span] for target in targets]
+        yield functools.partial(reduce, sources, results, dtype, op)
 
 
 def _reduce_with_numpy(
@@ -117,8 +118,3 @@ def _reduce_halves(
     counts = len(parts), len(targets), parts[0].size
     codes = TYPE_CODES[dtype.name], _MERGES[op][0]
     return bool(reduce_halves(table.ctypes.data, *counts, *codes, scratch.address))
-
-
-def _run_steps(steps: list[tuple[int, _Step]], thread_count: int) -> list[int]:
-    overflows = threads.share_out([step for _, step in steps], thread_count)
-    return sorted({rank for (rank, _), lost in zip(steps, overflows, strict=True) if lost})

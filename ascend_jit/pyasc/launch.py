@@ -89,9 +89,8 @@ class JitKernel(JitFunction):
             _add_spellings(error)
             raise
         for name, copy in copies.items():
-            if (
-                copy.tobytes() != before[name]
-            ):  # an input may overlap an output, and must not undo it
+            # An input may overlap an output, and must not undo it.
+            if copy.tobytes() != before[name]:
                 arrays[name][...] = copy
 
 

@@ -70,9 +70,8 @@ class _Block:
 
     def settle(self) -> list[ast.stmt]:
         targets = ast.Tuple([ast.Name(name, ast.Store()) for name in self.names], ast.Store())
-        steps: list[ast.stmt] = [
-            ast.Assign([targets], ast.Call(_member(self.variable, "values"), [], []))
-        ]
+        values = ast.Call(_member(self.variable, "values"), [], [])
+        steps: list[ast.stmt] = [ast.Assign([targets], values)]
         for name in self.names:
             is_gone = ast.Compare(_load(name), [ast.Is()], [_member(_CONTROL, "UNBOUND")])
             steps.append(ast.If(is_gone, [ast.Delete([ast.Name(name, ast.Del())])], []))

@@ -128,11 +128,8 @@ class Scalar(Partial):
 
     def cast(self, dtype: DataType) -> "Scalar":
         """Convert as C does: between integers, the low bits are kept."""
-        if (
-            dtypes.require_traits(dtype, "cast").is_float
-            or traits_of(self.dtype).is_float
-            or dtype is BOOL
-        ):
+        is_float = dtypes.require_traits(dtype, "cast").is_float or traits_of(self.dtype).is_float
+        if is_float or dtype is BOOL:
             return Scalar(fitted(self._value, dtype), dtype)
         return Scalar(_wrapped(self._value, dtype), dtype)
 

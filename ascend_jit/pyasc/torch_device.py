@@ -40,10 +40,8 @@ def fill_torch_npu(module: ModuleType) -> None:
 def _call_on_cpu(
     mode: Any, function: Any, types: Any, arguments: Any = (), keywords: Any = None
 ) -> Any:
-    return function(
-        *map(_on_cpu, arguments),
-        **{name: _on_cpu(value) for name, value in (keywords or {}).items()},
-    )
+    named = {name: _on_cpu(value) for name, value in (keywords or {}).items()}
+    return function(*map(_on_cpu, arguments), **named)
 
 
 def _on_cpu(value: Any) -> Any:

@@ -77,9 +77,8 @@ def compare(
             actual = c[rows, columns].astype(np.float64)
             error = np.abs(actual - expected)
             if scales is not None and not rule.is_fixed:
-                limit = quantised_limit(
-                    sums, expected, spread * np.abs(scale_of(scales[columns])), golden is not None
-                )
+                scaled = spread * np.abs(scale_of(scales[columns]))
+                limit = quantised_limit(sums, expected, scaled, golden is not None)
             elif rule.is_fixed or out.is_integer:
                 limit = (rule.atol or 0) + (rule.rtol or 0) * np.abs(expected)
             else:

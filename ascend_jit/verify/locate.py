@@ -43,9 +43,8 @@ def locate(wrong: Array, tiling: TCubeTiling, k_parts: int) -> Location:
     rows = _bands(wrong.shape[0], tiling.singleCoreM, tiling.baseM)
     columns = _bands(wrong.shape[1], tiling.singleCoreN, tiling.baseN)
     starts = [band.first for band in columns]
-    counts = np.array(
-        [np.add.reduceat(wrong[band.first : band.last + 1].sum(axis=0), starts) for band in rows]
-    )
+    by_band = (wrong[band.first : band.last + 1].sum(axis=0) for band in rows)
+    counts = np.array([np.add.reduceat(sums, starts) for sums in by_band])
     m_cores, n_cores = rows[-1].core + 1, columns[-1].core + 1
     owners = np.add.outer([band.core for band in rows], [band.core * m_cores for band in columns])
     tiles = []
@@ -53,10 +52,8 @@ def locate(wrong: Array, tiling: TCubeTiling, k_parts: int) -> Location:
         i, j = divmod(int(place), len(columns))
         if counts[i, j]:
             down, across = rows[i], columns[j]
-            tile = down.tile, across.tile
-            tiles.append(
-                TileErrors(int(owners[i, j]), tile, down[2:], across[2:], int(counts[i, j]))
-            )
+            core, tile = int(owners[i, j]), (down.tile, across.tile)
+            tiles.append(TileErrors(core, tile, down[2:], across[2:], int(counts[i, j])))
     first_cores = np.unique(owners[counts > 0]).tolist()
     cores = [core + part * m_cores * n_cores for part in range(k_parts) for core in first_cores]
     wrong_rows, wrong_columns = np.flatnonzero(wrong.any(axis=1)), np.flatnonzero(wrong.any(axis=0))

@@ -123,11 +123,10 @@ def compare_ranks(
             continue
         a = whole_a[rank * rows : (rank + 1) * rows] if op is Fused.REDUCE_SCATTER else whole_a
         b, bias = _plain_x2(operands, rank), operands.biases[rank]
-        whole = (
-            _UnshardedProduct(a, b, bias, 1)
-            if whole_b is None
-            else _UnshardedProduct(a, whole_b, None, ranks)
-        )
+        if whole_b is None:
+            whole = _UnshardedProduct(a, b, bias, 1)
+        else:
+            whole = _UnshardedProduct(a, whole_b, None, ranks)
         outcome = whole.compare(y, golden, rule, advanced)
         wrong_gathered = multiple = 0
         if is_gather and gathered is not None and gathered[rank].shape != (0,):

@@ -36,10 +36,8 @@ def is_clearly_right(
     c, out = plain(result, stored_result(problem)), as_dtype(problem.out_dtype)
     with np.errstate(all="ignore"):
         for rows, columns in itertools.product(cuts(problem.m, _BLOCK), cuts(problem.n, _BLOCK)):
-            sums, actual = (
-                Sums(a[rows], b[:, columns], bias[columns], out, k_share),
-                c[rows, columns],
-            )
+            sums = Sums(a[rows], b[:, columns], bias[columns], out, k_share)
+            actual = c[rows, columns]
             if not (_equal(sums, actual) if out.is_integer else _close(sums, actual, is_uniform)):
                 return False
     return True

@@ -61,10 +61,8 @@ class Child:
     def enforce(self, time_limit: float) -> None:
         """End the process if its item has run too long. Start-up does not count."""
         with suppress(IndexError):
-            sent_at = self._unanswered[0]
-            if self._answered_at and time.monotonic() > (
-                max(sent_at, self._answered_at) + time_limit
-            ):
+            sent_at, answered_at = self._unanswered[0], self._answered_at
+            if answered_at and time.monotonic() > max(sent_at, answered_at) + time_limit:
                 self._overran = time_limit
                 self._process.kill()
 

@@ -54,9 +54,8 @@ def choose_l1_plan(request: Request, share: Extents, base: Extents) -> L1Plan:
     b = _Blocks(block_bytes(base.n, base.k, request.dtype), ceil_div(share.n, base.n), along_k)
     room = request.budget.l1_bytes - base.n * request.l1_bytes_per_column
     # An operand in TSCM is outside the budget, but the other must still fit L1 beside it.
-    resident = block_bytes(
-        share.m * request.a.in_tscm + share.n * request.b.in_tscm, share.k, request.dtype
-    )
+    resident_rows = share.m * request.a.in_tscm + share.n * request.b.in_tscm
+    resident = block_bytes(resident_rows, share.k, request.dtype)
     a = a._replace(size=0) if request.a.in_tscm else a
     b = b._replace(size=0) if request.b.in_tscm else b
     if resident:
@@ -70,9 +69,8 @@ def choose_l1_plan(request: Request, share: Extents, base: Extents) -> L1Plan:
     elif resident:
         plans = _beside_tscm(a, b, room)
     else:
-        plans = [
-            _keep_both(a, b, room) or _keep_one(a, b, room) or _stream_both(request, a, b, room)
-        ]
+        kept = _keep_both(a, b, room) or _keep_one(a, b, room)
+        plans = [kept or _stream_both(request, a, b, room)]
     if request.preloaded and request.schedule is ScheduleType.INNER_PRODUCT:
         plans = [*_with_preload(request.preloaded, a, b), *plans]
     for plan in plans:
@@ -89,11 +87,8 @@ def _in_pairs(request: Request, a: _Blocks, b: _Blocks) -> Iterator[L1Plan]:
     order = _PINNED_ORDERS.get(request.traverse, _M_FIRST)
     for step_m, step_n in ((2, 2), (1, 2) if order == _M_FIRST else (2, 1)):
         for k_step, copies in ((a.along_k, 2), (a.along_k, 1), (1, 2), (1, 1)):
-            yield L1Plan(
-                Loads(step_m, k_step, step_m * k_step * copies),
-                Loads(step_n, k_step, step_n * k_step * copies),
-                order,
-            )
+            of_a, of_b = (Loads(step, k_step, step * k_step * copies) for step in (step_m, step_n))
+            yield L1Plan(of_a, of_b, order)
 
 
 def _with_preload(name: str, a: _Blocks, b: _Blocks) -> Iterator[L1Plan]:

@@ -12,7 +12,7 @@ from ascend_jit.host.enums import MatrixTraverse, ScheduleType
 UNSET = -1
 _SCALE_BYTES = 8
 _SPARSE_K = 64  # so much of K leaves a sparse B one fractal of values, and one of index
-_IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
+IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
 class Refusal(Exception):
@@ -41,7 +41,7 @@ class Operand(NamedTuple):
 
     @property
     def in_ub(self) -> bool:
-        return self.position in _IN_UB
+        return self.position in IN_UB
 
     @property
     def is_nz(self) -> bool:

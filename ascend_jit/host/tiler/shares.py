@@ -37,9 +37,8 @@ def every_share(request: Request, cores: int) -> Iterator[Extents]:
     for k_parts in _divisors(cores) if request.split_k else (1,):
         for along_m in _divisors(cores // k_parts):
             along_n = cores // k_parts // along_m
-            yield _share_of(
-                request, (_parts(request.m, along_m), _parts(request.n, along_n)), k_parts
-            )
+            grid = _parts(request.m, along_m), _parts(request.n, along_n)
+            yield _share_of(request, grid, k_parts)
 
 
 def _share_of(request: Request, grid: Grid, k_parts: int) -> Extents:

@@ -112,7 +112,7 @@ def run_fused(
     gathers = gather_output and op is Fused.ALL_GATHER
     require_memory(result_bytes(op, ranks, m, n, k), f"{op} on {ranks} ranks")
     shape = op.result_rows(m, ranks), n
-    ys = [np.empty(shape, dtype.dtype) if x3 is None else _dense_copy(x3) for x3 in x3s]
+    ys = [np.empty(shape, dtype.dtype) if x3 is None else x3.astype(dtype.dtype, "C") for x3 in x3s]
     gathered = [np.empty((ranks * m, k) if gathers else 0, dtype.dtype) for _ in x1s]
     OPERATORS[op](
         x1s,
@@ -127,10 +127,6 @@ def run_fused(
         soc=soc,
     )
     return ys, gathered
-
-
-def _dense_copy(array: Array) -> Array:
-    return np.array(array, array.dtype.newbyteorder("="), order="C")
 
 
 def result_bytes(op: Fused, ranks: int, m: int, n: int, k: int) -> int:

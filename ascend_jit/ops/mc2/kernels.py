@@ -59,9 +59,8 @@ class _Core:
                 self._adopted = t
             matmul.SetTail(min(t.singleCoreM, t.M - row), min(t.singleCoreN, t.N - column))
             matmul.SetTensorA(tensor_at(a, dtype, (a_row + row) * t.Ka))
-            matmul.SetTensorB(
-                tensor_at(self._x2, dtype, column * (t.Kb if trans_b else 1)), trans_b
-            )
+            b_start = column * (t.Kb if trans_b else 1)
+            matmul.SetTensorB(tensor_at(self._x2, dtype, b_start), trans_b)
             if self._bias is not None:
                 matmul.SetBias(tensor_at(self._bias, ac.float32, column))
             result = tensor_at(c, dtype, (c_row + row) * t.N + column)
