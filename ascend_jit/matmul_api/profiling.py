@@ -16,6 +16,8 @@ from ascend_jit.matmul_api.walk import Walk
 from ascend_jit.timing.options import Options
 from ascend_jit.timing.profiling import ProfiledProduct, Use, add_launch
 
+_Setting = tuple[tuple[int, int, int], bool, bool, bool]  # the pitches, the transposes and the bias
+
 
 class _Recorder:
     """Collects one launch's products, and hands them over once it has ended well."""
@@ -58,7 +60,7 @@ def record_products(
     setting = (a_pitch, b_pitch, settings.org.c_width), a[1], b[1], has_bias
     key = mm.spec, setting, walk is None, is_split
     if key not in recorder.uses:
-        recorder.uses[key] = _use_of(mm, *setting, walk is None, is_split)
+        recorder.uses[key] = _use_of(mm, setting, walk is None, is_split)
         recorder.unmodelled.update(_unmodelled(mm))
     place = recorder.uses[key], core.index, core.block.index, settings.shape
     recorder.products += (
@@ -66,15 +68,8 @@ def record_products(
     )
 
 
-def _use_of(
-    mm: Instance,
-    pitches: tuple[int, int, int],
-    trans_a: bool,
-    trans_b: bool,
-    has_bias: bool,
-    is_batch: bool,
-    is_split: bool,
-) -> Use:
+def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool) -> Use:
+    pitches, trans_a, trans_b, has_bias = setting
     spec = mm.spec
     a, b, c, config, tiling = spec.a, spec.b, spec.c, spec.config, copy.copy(spec.tiling)
     if config.iterateOrder is not IterateOrder.UNDEF:

@@ -107,8 +107,8 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """Block j of every rank's `recv` gets rank j's `send`."""
-        arguments = send, recv, sendCount, dtype, None, strideCount
-        return prepare(self._ready("AllGather"), ALL_GATHER, *arguments, repeat, commit)
+        blocks = send, recv, sendCount, dtype, None, strideCount
+        return prepare(self._ready("AllGather"), ALL_GATHER, blocks, repeat, commit)
 
     def ReduceScatter(
         self,
@@ -123,8 +123,8 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """Rank r's `recv` gets the reduction of block r of every rank's `send`."""
-        arguments = send, recv, recvCount, dtype, op, strideCount
-        return prepare(self._ready("ReduceScatter"), REDUCE_SCATTER, *arguments, repeat, commit)
+        blocks = send, recv, recvCount, dtype, op, strideCount
+        return prepare(self._ready("ReduceScatter"), REDUCE_SCATTER, blocks, repeat, commit)
 
     def AllReduce(
         self,
@@ -138,8 +138,8 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """Every rank's `recv`, which may be its `send`, gets the reduction of all the `send`s."""
-        arguments = send, recv, count, dtype, op, 0
-        return prepare(self._ready("AllReduce"), ALL_REDUCE, *arguments, repeat, commit)
+        blocks = send, recv, count, dtype, op, 0
+        return prepare(self._ready("AllReduce"), ALL_REDUCE, blocks, repeat, commit)
 
     def AlltoAll(
         self,
@@ -153,8 +153,8 @@ class Hccl:
         commit: bool = False,
     ) -> Handle:
         """Block j of rank r's `recv` gets block r of rank j's `send`."""
-        arguments = send, recv, dataCount, dtype, None, strideCount
-        return prepare(self._ready("AlltoAll"), ALL_TO_ALL, *arguments, repeat, commit)
+        blocks = send, recv, dataCount, dtype, None, strideCount
+        return prepare(self._ready("AlltoAll"), ALL_TO_ALL, blocks, repeat, commit)
 
     def AlltoAllV(
         self,

@@ -13,6 +13,7 @@ from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, CALLS
 from ascend_jit.mc2.enums import INVALID_HANDLE_ID, HcclCMDType, HcclReduceOp, element_type
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
+_Blocks = tuple[Any, Any, int, Any, Any, int]  # two addresses, a count, a type, an op and a stride
 _Buffer = tuple[Any, Sequence[int], Sequence[int], Any]  # an address, counts, places and a type
 
 
@@ -65,18 +66,8 @@ def _turns(client: Client, kind: HcclCMDType, repeat: int) -> int:
     return turns
 
 
-def prepare(
-    client: Client,
-    kind: HcclCMDType,
-    send: Any,
-    recv: Any,
-    count: int,
-    dtype: Any,
-    op: Any,
-    stride: int,
-    repeat: int,
-    commit: bool,
-) -> int:
+def prepare(client: Client, kind: HcclCMDType, blocks: _Blocks, repeat: int, commit: bool) -> int:
+    send, recv, count, dtype, op, stride = blocks
     if not (repeat := _turns(client, kind, repeat)):
         return INVALID_HANDLE_ID
     call, dtype, ranks = CALLS[kind], element_type(dtype), len(client.server.communicator.servers)

@@ -8,7 +8,7 @@ import logging
 import pickle
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -80,12 +80,12 @@ def _client(address: str) -> Iterator[Any]:
         raise InputError(
             "missing-extra", "A scheduler needs Dask. In a clone, run pip install '.[dask]'."
         ) from None
-    # Dask logs a traceback for each fault that it also raises.
     names = [name for name in logging.root.manager.loggerDict if name.startswith("distributed")]
-    levels = {log: log.level for log in map(logging.getLogger, names)}
-    for log in levels:
-        log.setLevel(logging.CRITICAL)
-    try:
+    with ExitStack() as restored:
+        # Dask logs a traceback for each fault that it also raises.
+        for log in map(logging.getLogger, names):
+            restored.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         try:
             if not address.strip():
                 raise ValueError("the address is empty")
@@ -101,9 +101,6 @@ def _client(address: str) -> Iterator[Any]:
         finally:
             with suppress(OSError):
                 client.close()
-    finally:
-        for log, level in levels.items():
-            log.setLevel(level)
 
 
 class _ThreadCounter:

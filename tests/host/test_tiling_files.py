@@ -69,7 +69,7 @@ def test_what_a_log_lacks_is_derived_and_said(write):
 @pytest.mark.filterwarnings("ignore::ascend_jit.AscendWarning")
 def test_interleaved_processes_and_other_lines_are_kept_apart(write, monkeypatch):
     monkeypatch.setattr(tiling_files, "_CHUNK_BYTES", 777)  # so that lines straddle chunks
-    monkeypatch.setattr(tiling_files, "MAX_JSON_CHARACTERS", 0)
+    monkeypatch.setattr(tiling_files.json_form, "MAX_JSON_CHARACTERS", 0)
     noise = "[INFO] SoftmaxTiling: M = 8; mytiling.baseM = 3; tiling.colour = red"
     both = zip(logged(TILING, 11).splitlines(), logged(OTHER, 12).splitlines(), strict=True)
     text = "".join(f"{first}\r\n{noise}\r\n{second}\r\n" for first, second in both)
