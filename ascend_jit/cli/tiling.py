@@ -1,27 +1,19 @@
 """`ascend-jit tiling`: make or read a tiling, check it and explain it."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.cli.common import (
-    EXIT_UNUSABLE,
-    EXIT_WRONG,
-    description_options,
-    finish,
-    json_option,
-    labelled,
-    parse_shape,
-    print_json,
-    print_rows,
-)
+from ascend_jit.cli import common
+from ascend_jit.cli.common import is_given, labelled
 from ascend_jit.cli.tilings import extents_of, summary_rows, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, Violation, check_tiling, make_tiling, save_tiling
@@ -49,7 +41,7 @@ class _Verdict:
 @click.option("--tiling", "file_option", metavar="FILE", help="The same as FILE.")
 @click.option("--index", type=int, help="Which of the file's tilings to take, from 0.")
 @click.option("--shape", metavar="MxNxK", help="The product.  [default: the file's own]")
-@description_options
+@common.description_options
 @click.option(
     "--cores", type=int, help="Cores on offer; above the cube count means MIX.  [default: all cube]"
 )
@@ -70,7 +62,7 @@ class _Verdict:
     help="The kernel template whose rules apply.",
 )
 @click.option("--out", metavar="FILE", help="Save the tiling: 200 bytes if .bin, or else JSON.")
-@json_option
+@common.json_option
 def tiling(
     file: str | None,
     file_option: str | None,
@@ -93,31 +85,27 @@ def tiling(
     if file is not None and file_option is not None:
         raise click.UsageError("Give the file once: as FILE or with --tiling.")
     path = file if file is not None else file_option
-    extents = None if shape is None else parse_shape(shape)
+    extents = None if shape is None else common.parse_shape(shape)
     if out is not None:
         require_writable(Path(out), inputs=[None if path is None else Path(path)])
     if path is None:
         verdict = _make(extents, description, template, tiler_options)
     else:
-        if unused := [f"--{name.replace('_', '-')}" for name in _TILER_OPTIONS if _given(name)]:
+        if unused := [f"--{name.replace('_', '-')}" for name in _TILER_OPTIONS if is_given(name)]:
             raise click.UsageError(f"Drop {', '.join(unused)}, or drop the file to make a tiling.")
-        entries = read_entries(path)
+        entries, judge = read_entries(path), partial(_judge, extents, description, template)
         if len(entries) > 1 and index is None and out is None:
-            _report_several(entries, extents, description, template, as_json)
+            _report_several(entries, judge, as_json)
             return
         entry = pick_entry(entries, index, path)
         if entry.tiling is None:
             raise InputError("incomplete-tiling", f"{path}: {entry.fault}")
-        verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+        verdict = judge(entry)
     if out is not None:
         save_tiling(verdict.tiling, out)
     saved = [] if out is None else [out]
     report = _as_json(verdict) | ({"out": out} if saved else {})
-    finish(report, _as_rows(verdict) + labelled("Saved", saved), as_json)
-
-
-def _given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
+    common.finish(report, _as_rows(verdict) + labelled("Saved", saved), as_json)
 
 
 def _make(
@@ -125,7 +113,7 @@ def _make(
 ) -> _Verdict:
     if extents is None:
         raise click.UsageError("Give --shape MxNxK to make a tiling, or a FILE to read one.")
-    if _given("index"):
+    if is_given("index"):
         raise click.UsageError("--index picks a tiling in a file; give a FILE, or drop it.")
     problem = Problem(*extents, **description)
     made = make_tiling(problem, **options)
@@ -133,15 +121,12 @@ def _make(
 
 
 def _judge(
-    tiling: TCubeTiling,
-    assumed_fields: str,
-    extents: _Shape | None,
-    description: dict[str, Any],
-    template: str,
+    extents: _Shape | None, description: dict[str, Any], template: str, entry: TilingRecord
 ) -> _Verdict:
     """Check a file's tiling, taking from it whatever the options leave open."""
-    assumed = [assumed_fields] if assumed_fields else []
-    if not _given("dtype"):
+    assert entry.tiling is not None
+    tiling, assumed = entry.tiling, [entry.assumed] if entry.assumed else []
+    if not is_given("dtype"):
         assumed.append(f"The inputs are {description['dtype']}; a tiling does not say (--dtype).")
     if tiling.isBias == 1 and description["bias_dtype"] is None:
         description = with_bias(description)
@@ -155,7 +140,7 @@ def _judge(
             assumed.append(f"K is {k}, the smaller of Ka and Kb; the larger is only a stride.")
     problem = Problem(*extents, **description)
     violations = check_tiling(problem, checked, template=template)
-    if violations and not _given("dtype"):
+    if violations and not is_given("dtype"):
         for dtype in ("float32", "int8", "int4"):
             other = Problem(*extents, dtype, soc=problem.soc)
             if not check_tiling(other, checked, template=template):
@@ -165,11 +150,7 @@ def _judge(
 
 
 def _report_several(
-    entries: list[TilingRecord],
-    extents: _Shape | None,
-    description: dict[str, Any],
-    template: str,
-    as_json: bool,
+    entries: list[TilingRecord], judge: Callable[[TilingRecord], _Verdict], as_json: bool
 ) -> None:
     """Report each entry of a file, and exit with the worst status among them."""
     tilings: list[dict[str, Any]] = []
@@ -186,20 +167,19 @@ def _report_several(
             tilings.append(report | {"status": "error", "message": entry.fault})
             sections.append([*rows, ("Unusable", entry.fault)])
         else:
-            verdict = _judge(entry.tiling, entry.assumed, extents, description, template)
+            verdict = judge(entry)
             tilings.append(report | _as_json(verdict))
             sections.append(rows + _as_rows(verdict))
     statuses = {report["status"] for report in tilings}
     status = "error" if "error" in statuses or not tilings else min(statuses)  # "fail" < "pass"
     if as_json:
-        print_json({"status": status, "tilings": tilings, "failures": failures})
+        common.print_json({"status": status, "tilings": tilings, "failures": failures})
     else:
         for position, section in enumerate(sections):
             click.echo("\n" if position else "", nl=False)
-            print_rows(section)
-    click.get_current_context().exit(
-        {"pass": 0, "fail": EXIT_WRONG, "error": EXIT_UNUSABLE}[status]
-    )
+            common.print_rows(section)
+    if status != "pass":
+        raise click.exceptions.Exit(common.EXIT_WRONG if status == "fail" else common.EXIT_UNUSABLE)
 
 
 def _as_json(verdict: _Verdict) -> dict[str, Any]:

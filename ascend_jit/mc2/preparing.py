@@ -7,55 +7,30 @@ from typing import Any
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.mc2 import collectives
 from ascend_jit.mc2.client import Client
-from ascend_jit.mc2.collectives import (
-    ALL_GATHER,
-    ALL_REDUCE,
-    ALL_TO_ALL,
-    ALL_TO_ALL_V,
-    CALLS,
-    REDUCE_SCATTER,
-    Collective,
-    address_of,
-    reduction,
-    require_apart,
-    side_at,
-)
-from ascend_jit.mc2.enums import (
-    INVALID_HANDLE_ID,
-    HcclCMDType,
-    HcclReduceOp,
-    element_type,
-)
+from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, CALLS, REDUCE_SCATTER
+from ascend_jit.mc2.enums import INVALID_HANDLE_ID, HcclCMDType, HcclReduceOp, element_type
 
 _MAX_HANDLES, _MAX_REPEAT = 63, 255
+_Blocks = tuple[Any, Any, int, Any, Any, int]  # two addresses, a count, a type, an op and a stride
+_Buffer = tuple[Any, Sequence[int], Sequence[int], Any]  # an address, counts, places and a type
 
 
 def prepare_for_each_peer(
-    client: Client,
-    send: Any,
-    sendCounts: Sequence[int],
-    sdispls: Sequence[int],
-    sendType: Any,
-    recv: Any,
-    recvCounts: Sequence[int],
-    rdispls: Sequence[int],
-    recvType: Any,
-    repeat: int,
-    commit: bool,
+    client: Client, sending: _Buffer, receiving: _Buffer, repeat: int, commit: bool
 ) -> int:
-    call, ranks, chip = (
-        "AlltoAllV",
-        len(client.server.communicator.servers),
-        client.core.launch.chip,
-    )
+    send, sendCounts, sdispls, sendType = sending
+    recv, recvCounts, rdispls, recvType = receiving
+    call, chip = "AlltoAllV", client.core.launch.chip
     if chip.family == "Atlas A2":
         raise _bad(f"{chip.name} is an Atlas A2, which has no {call}. Use AlltoAll, or an A3.")
-    if not _turns(client, ALL_TO_ALL_V, repeat):
+    if not _turns(client, collectives.ALL_TO_ALL_V, repeat):
         return INVALID_HANDLE_ID
     dtype, other = element_type(sendType), element_type(recvType)
     if dtype is not other:
         raise _bad(f"{call} sends {dtype} and receives {other}. Use one type.")
+    ranks = len(client.server.communicator.servers)
     sent = _per_peer(sdispls, "sdispls", ranks), _per_peer(sendCounts, "sendCounts", ranks)
     got = _per_peer(rdispls, "rdispls", ranks), _per_peer(recvCounts, "recvCounts", ranks)
     spans = sorted((at, at + repeat * count) for at, count in zip(*got, strict=True) if count)
@@ -65,7 +40,9 @@ def prepare_for_each_peer(
             f"{call} receives {repeat} turns of {got[1]} elements at {got[0]}, and they "
             "overlap. Leave each peer room for repeat times its count.",
         )
-    return _post(client, ALL_TO_ALL_V, dtype, None, 0, repeat, (send, sent), (recv, got), commit)
+    return _post(
+        client, collectives.ALL_TO_ALL_V, dtype, None, 0, repeat, (send, sent), (recv, got), commit
+    )
 
 
 def _turns(client: Client, kind: HcclCMDType, repeat: int) -> int:
@@ -89,18 +66,8 @@ def _turns(client: Client, kind: HcclCMDType, repeat: int) -> int:
     return turns
 
 
-def prepare(
-    client: Client,
-    kind: HcclCMDType,
-    send: Any,
-    recv: Any,
-    count: int,
-    dtype: Any,
-    op: Any,
-    stride: int,
-    repeat: int,
-    commit: bool,
-) -> int:
+def prepare(client: Client, kind: HcclCMDType, blocks: _Blocks, repeat: int, commit: bool) -> int:
+    send, recv, count, dtype, op, stride = blocks
     if not (repeat := _turns(client, kind, repeat)):
         return INVALID_HANDLE_ID
     call, dtype, ranks = CALLS[kind], element_type(dtype), len(client.server.communicator.servers)
@@ -110,9 +77,9 @@ def prepare(
             f"{call} got the count {count} and the stride {stride}. The count must be at least "
             "1, and the stride at least 0. For an absent tile, pass repeat 0."
         )
-    op = reduction(op, dtype, call) if kind in (REDUCE_SCATTER, ALL_REDUCE) else None
+    op = collectives.reduction(op, dtype, call) if kind in (REDUCE_SCATTER, ALL_REDUCE) else None
     if kind is not ALL_REDUCE and ranks > 1:
-        require_apart(call, count, stride, repeat)
+        collectives.require_apart(call, count, stride, repeat)
     step, counts = stride or count, [count] * ranks
     one, spread = ([0] * ranks, counts), (range(0, ranks * step, step), counts)
     sent = spread if kind in (REDUCE_SCATTER, ALL_TO_ALL) else one
@@ -133,12 +100,20 @@ def _post(
 ) -> int:
     """`send` and `recv` are each a buffer, and its peers' offsets and counts."""
     server, handle, call = client.server, len(client.repeats), CALLS[kind]
-    source, target = address_of(send[0], "send", call), address_of(recv[0], "receive", call)
+    source, target = (
+        collectives.address_of(send[0], "send", call),
+        collectives.address_of(recv[0], "receive", call),
+    )
     if client.core is server.poster:
         skips = client.skips_local_copy[kind] and kind in (ALL_GATHER, ALL_TO_ALL)
-        sides = side_at(source, dtype, *send[1]), side_at(target, dtype, *recv[1])
+        sides = (
+            collectives.side_at(source, dtype, *send[1]),
+            collectives.side_at(target, dtype, *recv[1]),
+        )
         skipped = server.rank_id if skips else None
-        server.post(Collective(kind, dtype, op, count, repeat, *sides, skipped, client.line()))
+        server.post(
+            collectives.Collective(kind, dtype, op, count, repeat, *sides, skipped, client.line())
+        )
     client.repeats.append(repeat)
     for _ in range(repeat if as_flag(commit, "commit") else 0):
         client.commit(handle)

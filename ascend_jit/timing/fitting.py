@@ -9,15 +9,8 @@ import numpy as np
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
-from ascend_jit.timing.calibration import (
-    APART,
-    LEAST,
-    MOST,
-    Accuracy,
-    Calibration,
-    CalibrationLike,
-    as_calibration,
-)
+from ascend_jit.timing import calibration
+from ascend_jit.timing.calibration import APART, LEAST, MOST, Accuracy, Calibration, CalibrationLike
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import features_of
 from ascend_jit.timing.measurements import MeasuredRow, Measurement, read_entries
@@ -50,7 +43,7 @@ def calibrate(
     The constants move from `start` only as far as the measurements demand. `Calibration()` starts
     from the published rates. `soc` is the chip of the rows that name none.
     """
-    base = as_calibration(start)
+    base = calibration.as_calibration(start)
     found, notes = gather(measurements, soc)
     fit = Fit(found, base)
     constants = fit.solve(fit.counts)
@@ -73,10 +66,10 @@ def calibrate(
     for name in _RATED:
         if getattr(constants, name) > 1 + APART:
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
-    calibration = Calibration(constants, coverage, accuracy, tuple(notes))
+    fitted = Calibration(constants, coverage, accuracy, tuple(notes))
     if out is not None:
-        calibration.save(out)
-    return calibration
+        fitted.save(out)
+    return fitted
 
 
 def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], list[str]]:
@@ -164,23 +157,23 @@ class Fit:
         timed = timed[:: max(len(timed) // _MOST_MTE2_TIMES, 1)]
         loading, sheet = np.array([self.measurements[i].pipes[_MTE2] for i in timed]), r.new_sheet()
 
-        def constants_at(moves: Floats) -> Constants:
+        def values_at(moves: Floats) -> Floats:
             values = self._start.copy()
             values[free] *= np.exp(moves)
-            return Constants(*np.clip(values.round(4), LEAST, self._most).tolist())
+            return values
+
+        def constants_at(moves: Floats) -> Constants:
+            return Constants(*np.clip(values_at(moves).round(4), LEAST, self._most).tolist())
 
         def residuals(moves: Floats) -> Floats:
-            values = self._start.copy()
-            values[free] *= np.exp(moves)
-            record, loads = values.view(r.CONSTANTS), np.empty(len(timed))
+            record, loads = values_at(moves).view(r.CONSTANTS), np.empty(len(timed))
             totals = run_model(self._cases[used], self.rows[used], record)
             for place, i in enumerate(timed):
                 run_model(self._cases[i], self.rows[i : i + 1], record, sheet)
                 loads[place] = sheet.times[sheet.counts.any(axis=1), r.MTE2_US].mean()
             errors = weights * _robust(totals / self.measured[used])
-            return np.concatenate(
-                [errors, _MTE2_WEIGHT * _robust(loads / loading), self._pulls[free] * moves]
-            )
+            load_errors = _MTE2_WEIGHT * _robust(loads / loading)
+            return np.concatenate([errors, load_errors, self._pulls[free] * moves])
 
         moves = np.clip(0.0, low + 0.02, high - 0.02)
         # The operator's choice of tiling depends on the constants, so the two take turns.

@@ -69,7 +69,7 @@ class Profile:
             raise InputError(
                 "bad-argument",
                 f"The profile saw {len(self.launches)} launches that finished a Matmul's product. "
-                "TimedLaunch one kernel inside the `with` block, or pick from `.launches`.",
+                "Launch one kernel inside the `with` block, or pick from `.launches`.",
             )
         return self.launches[0]
 
@@ -89,9 +89,8 @@ def profile(
     `cache` is as in `Options`, and `calibration` as in `estimate`. The `Profile` that this yields
     gains an `Estimate` as each launch ends.
     """
-    opened = Profile(
-        find_chip(soc).name, as_calibration(calibration), choice(cache, "cache", CACHES)
-    )
+    chip, fitted = find_chip(soc), as_calibration(calibration)
+    opened = Profile(chip.name, fitted, choice(cache, "cache", CACHES))
     token = open_profiles.set((*open_profiles.get(), opened))
     try:
         yield opened
@@ -107,7 +106,7 @@ def _time_launch(
         raise InputError(
             "bad-core-count",
             f"The launch used {len(cubes)} cube cores, and the profile's {opened.soc} has {most}. "
-            "TimedLaunch fewer blocks, or give profile another soc.",
+            "Launch fewer blocks, or give profile another soc.",
         )
     by_use = defaultdict[Use, list[ProfiledProduct]](list)
     for product in products:
