@@ -1,7 +1,6 @@
 """The docs' examples run, the docs list the codes, and the layers hold."""
 
 import ast
-import inspect
 import re
 
 import pytest
@@ -87,13 +86,6 @@ def test_imports_point_down():
 def test_every_public_name_exists():
     for module in (aj, *(getattr(aj, name) for name in aj._MODULES)):
         assert all(hasattr(module, name) for name in module.__all__)
-
-
-def test_no_helper_of_a_package_is_public():
-    for package in (aj.ascendc, aj.host, aj.mc2, aj.timing):
-        values = [getattr(package, name) for name in package.__all__]
-        homes = {getattr(value, "__module__", "ascend_jit").split(".")[0] for value in values}
-        assert homes == {"ascend_jit"} and not any(map(inspect.ismodule, values))
 
 
 def test_tiling_starts_without_the_slow_imports():

@@ -25,12 +25,8 @@ class _FirstSeen(dict[Hashable, int]):
 
 def check_share(core: Core, pointer: Pointer, share: Share) -> None:
     """Diagnose a share in GM that wraps into the next line, or runs on below the last one."""
-    buffer, matrix, size, (_, _, bits, pitch, c0) = (
-        pointer.buffer,
-        share.matrix,
-        share.size,
-        share.layout,
-    )
+    buffer, matrix, size = pointer.buffer, share.matrix, share.size
+    _, _, bits, pitch, c0 = share.layout
     along, across = (matrix.rows, matrix.columns) if c0 else (matrix.columns, matrix.rows)
     per_line = c0 or 1
     is_buffer = buffer.end - buffer.start == size
@@ -60,7 +56,7 @@ def check_share(core: Core, pointer: Pointer, share: Share) -> None:
 def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str) -> None:
     """Diagnose a strided copy in GM whose runs cross the ends of an array's own rows, or of C's."""
     buffer, pitch = pointer.buffer, rows.pitch
-    corner, is_known = buffer.start, _row_bytes(pointer) == pitch
+    corner, is_known = buffer.start, buffer.row_bytes == pitch
     if not is_known and (result := launch.parts[Outputs].result_at(pitch, pointer.dtype.size)):
         corner, is_known = _corner(launch, pointer, pitch, result.layout.rows * pitch)
     first = (pointer.address - corner) % pitch
@@ -74,15 +70,10 @@ def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str) -> Non
         )
 
 
-def _row_bytes(pointer: Pointer) -> int:
-    array = pointer.buffer.array
-    return int(array.shape[-1] * array.itemsize) if array.ndim > 1 else 0
-
-
 def _corner(launch: Launch, pointer: Pointer, pitch: int, size: int) -> tuple[int, bool]:
     """Where the matrix starts, and whether that is more than a guess."""
     buffer = pointer.buffer
-    if buffer.end - buffer.start == size or _row_bytes(pointer) == pitch:
+    if buffer.end - buffer.start == size or buffer.row_bytes == pitch:
         return buffer.start, True
     first = launch.parts[_FirstSeen].setdefault((buffer, pitch), pointer.address)
     for corner in (pointer.origin, buffer.start):

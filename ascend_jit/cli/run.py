@@ -22,13 +22,13 @@ from ascend_jit.cli.common import FILE
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
-from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.host.check import TEMPLATES
+from ascend_jit.machine.loading import load_machine
 from ascend_jit.ops.numerics import HF32_MODES, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
 from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compare_batch
@@ -231,7 +231,7 @@ def _emulate_and_check(
 ) -> tuple[Array, Comparison, tuple[float, float]]:
     """C, the verdict, and the seconds that each took."""
     with stage("Loading", work.multiply_adds):
-        load_engine()
+        load_machine()
     with stage("Emulating", work.multiply_adds):
         started = time.perf_counter()
         result = work.emulate(*inputs)

@@ -18,12 +18,12 @@ from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.cli.progress import stage
 from ascend_jit.cli.run_report import check_counts, speed_of, speed_row, verdict_rows, worst_of
 from ascend_jit.cli.tilings import summary_rows
-from ascend_jit.engine.dispatch import load_engine
 from ascend_jit.engine.plan import SCRATCH_LIMIT
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling
+from ascend_jit.machine.loading import load_machine
 from ascend_jit.ops.mc2 import require_cores, result_bytes, run_fused
 from ascend_jit.ops.mc2.definitions import plan_fused
 from ascend_jit.ops.mc2.limits import Fused, as_fused, require_supported
@@ -103,7 +103,7 @@ def run_on_ranks(
 
     work = ranks * m * n * k * (ranks if op is Fused.ALL_GATHER else 1)
     with stage("Loading", work):
-        load_engine()
+        load_machine()
     with stage("Emulating", work):
         started = time.perf_counter()
         ys, gathered = run_fused(operands, problem.soc, cores)

@@ -17,17 +17,6 @@ from ascend_jit.engine.instructions import SHADOW
 class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
-    __slots__ = (
-        "array",
-        "end",
-        "is_global",
-        "is_watched",
-        "is_workspace",
-        "name",
-        "space",
-        "start",
-    )
-
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
         dtype, flags = array.dtype, array.flags
         if not flags.c_contiguous or not dtype.isnative or dtype.hasobject:
@@ -43,6 +32,7 @@ class Buffer:
         self.is_watched = not flags.writeable  # each access needs a closer look than its bounds
         self.start: int = array.ctypes.data
         self.end: int = self.start + array.nbytes
+        self.row_bytes: int = array.shape[-1] * array.itemsize if array.ndim > 1 else 0
 
     @property
     def region(self) -> Region:

@@ -92,7 +92,7 @@ class Mailbox(Direct):
         if sync and core.block.cube_client is not core:
             _wait_for_cube(core, call)
         message = self.pending
-        if not message:
+        if not (message.a or message.b or message.bias or message.quant or message.tail):
             return
         self.pending = Message()
         if message.a or message.b:

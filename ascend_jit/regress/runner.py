@@ -22,6 +22,9 @@ def warm_up(is_thorough: bool) -> None:
     """Load or compile the jitted code: thoroughly, if it could otherwise use up a time limit."""
     execute(Case("", "", Problem(96, 96, 96)))  # on several cores, as most cases are
     if is_thorough:
+        from ascend_jit.machine.loading import load_machine
+
+        load_machine(with_copies=True)
         problem = Problem(16, 16, 16, "bfloat16", "bfloat16")
         execute(Case("", "", problem, "matmul_all_reduce", ranks=2))
 

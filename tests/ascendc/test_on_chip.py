@@ -194,6 +194,7 @@ def test_fixpipe_writes_sums_that_stayed_in_l0c(dtype, out_dtype, params, finish
         for is_later in (False, True):
             assert with_inputs(mm, a, b).Iterate(is_later, co1)
         ac.Fixpipe(c, co1, ac.FixpipeParamsV220(32, 32, 32, 32, **params))
+        ac.Fixpipe(c, co1, ac.FixpipeParamsV220(32, 32, 32, 1, ndNum=0))  # does nothing
 
     c, types = (
         np.zeros((32, 32), out_dtype),

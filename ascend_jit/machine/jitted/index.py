@@ -247,12 +247,12 @@ def first_gap(book: int, start: int, end: int, pitch: int, width: int, modes: in
 
     It follows one run from access to access, and skips the runs that those cover as well.
     """
-    none = int64(0)
+    none, one = int64(0), int64(1)
     while start + width <= end:
         at, stop, runs = start, start + width, end - start
         while at < stop:
             furthest, its_runs = at, 1
-            address = search(book_at(book), (at, at + 1, 1, 1), modes, none, none)
+            address = search(book_at(book), (at, at + 1, one, one), modes, none, none)
             while address:
                 entry = entry_at(address)
                 reach = min(at - (at - entry.start) % entry.pitch + entry.width, stop)
