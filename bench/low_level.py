@@ -5,6 +5,7 @@
 
 import statistics
 import time
+from unittest import mock
 
 import numpy as np
 
@@ -111,18 +112,19 @@ def launch(a, b, base, cores=24):
 
 def measure(a, b, base):
     """Seconds for the whole launch and for checking and running its log, and the operations."""
-    drain, spent = Log.drain, []
+    spent = []
 
-    def timed(log, **options):
-        started = time.perf_counter()
-        drain(log, **options)
-        spent.append(time.perf_counter() - started)
+    def timed(method):
+        def call(*arguments):
+            started = time.perf_counter()
+            method(*arguments)
+            spent.append(time.perf_counter() - started)
 
-    Log.drain, started = timed, time.perf_counter()
-    try:
+        return call
+
+    started = time.perf_counter()
+    with mock.patch.multiple(Log, check=timed(Log.check), _run=timed(Log._run)):
         c, count = launch(a, b, base)
-    finally:
-        Log.drain = drain
     seconds = time.perf_counter() - started
     np.testing.assert_allclose(c[::97], a[::97].astype("f4") @ b.astype("f4").T, atol=0.01)
     return seconds, sum(spent), count

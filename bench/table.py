@@ -41,7 +41,9 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def times(ratio: float | None) -> str:
-    return "not installed" if ratio is None else f"{ratio:.{1 if ratio >= 5 else 2}f}x"
+    if ratio is None:
+        return "not installed"
+    return f"{ratio:.{1 if ratio >= 5 else 2 if ratio >= 0.02 else 3}f}x"
 
 
 def milliseconds(seconds: float) -> str:

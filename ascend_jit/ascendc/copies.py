@@ -110,10 +110,8 @@ def DataCopyPad(
         padded, value = round_up(left + width + right, BLOCK_BYTES), 0
         copy = Copy(runs, width, width + source_gap, padded + BLOCK_BYTES * target_gap)
         if left or right:
-            state, value = (
-                WRITTEN if pads.isPad else UNWRITTEN,
-                bits_of(pads.paddingValue, dtype, call),
-            )
+            state = WRITTEN if pads.isPad else UNWRITTEN
+            value = bits_of(pads.paddingValue, dtype, call)
             copy = copy._replace(padded=padded, left=left, pad_state=state)
         elif padded > width:  # the chip then repeats each run's first element
             copy = copy._replace(padded=padded, pads_with_first=1)
@@ -238,10 +236,8 @@ def _issue(
         return
     buffer, dtype = target.buffer, target.dtype
     is_result = buffer.is_global and not buffer.is_workspace
-    atomic, junk = (
-        core.atomic and atomic_for(core, target, call),
-        NO_JUNK if is_result else SOME_JUNK,
-    )
+    atomic = core.atomic and atomic_for(core, target, call)
+    junk = NO_JUNK if is_result else SOME_JUNK
     operation = copy_operation(call, dtype, source.buffer.space, buffer.space, copy, atomic, junk)
     in_gm, span = (target, operation.spans[1]) if buffer.is_global else (source, operation.spans[0])
     has_gaps = in_gm.buffer.is_global and span.region.has_gaps

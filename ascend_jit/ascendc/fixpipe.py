@@ -122,11 +122,9 @@ def Fixpipe(
 def _destination(
     target: Pointer, m: int, n: int, params: FixpipeParamsV220, config: FixpipeConfig
 ) -> Matrix:
-    stride, dtype, space = (
-        field(params, "dstStride", 1, 2**32 - 1),
-        target.dtype,
-        target.buffer.space,
-    )
+    stride = field(params, "dstStride", 1, 2**32 - 1)
+    dtype = target.dtype
+    space = target.buffer.space
     if params.isChannelSplit and (dtype is not float32 or config is not CFG_NZ):
         raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")
     if config is CFG_ROW_MAJOR:

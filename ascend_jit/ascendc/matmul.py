@@ -466,10 +466,8 @@ class Matmul:
                 f"{name} needs isNBatch=True and a five-axis layout; it has "
                 f"{is_allowed} and {layout.name}. For NORMAL, use IterateBatch.",
             )
-        sizes, strides = (
-            batches.batch_sizes(batchA, batchB),
-            as_ints((matrixStrideA, matrixStrideB), _STRIDES),
-        )
+        sizes = batches.batch_sizes(batchA, batchB)
+        strides = as_ints((matrixStrideA, matrixStrideB), _STRIDES)
         call = BatchCall(name, sizes, strides, _atomic_mode(enAtomic), bool(enSequentialWrite))
         batches.iterate_steps(
             mm, call, as_int(batchLoop, "batchLoop"), enPartialSum, sync, waitIterateBatch
@@ -478,10 +476,8 @@ class Matmul:
     def _step_in_workspace(
         self, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
     ) -> GlobalTensor:
-        mm, (m, n, _) = (
-            self._ready("GetBatchTensorC"),
-            self._ready("GetBatchTensorC").settings.shape,
-        )
+        mm = self._ready("GetBatchTensorC")
+        m, n, _ = mm.settings.shape
         step, window = batches.next_step(mm, sync), max(batches.batch_sizes(batchA, batchB)) * m * n
         assert mm.settings.workspace is not None
         return GlobalTensor.at(mm.settings.workspace.advanced(step.number * window))

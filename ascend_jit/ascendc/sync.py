@@ -116,11 +116,9 @@ def PipeBarrier(pipe: Pipe | None = None) -> None:
 @declared
 def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
-    core, kind, number = (
-        current_core(),
-        as_enum(HardEvent, event, "event"),
-        as_int(eventID, "eventID"),
-    )
+    core = current_core()
+    kind = as_enum(HardEvent, event, "event")
+    number = as_int(eventID, "eventID")
     core.events = core.events or Counter()
     core.events[kind, number] += 1
     core.issue(_event(Kind.SET, kind), value=number % 2**32)
@@ -129,11 +127,9 @@ def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
 @declared
 def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`WaitFlag<event>(eventID)`: hold the event's second pipe until the matching `SetFlag`."""
-    core, kind, number = (
-        current_core(),
-        as_enum(HardEvent, event, "event"),
-        as_int(eventID, "eventID"),
-    )
+    core = current_core()
+    kind = as_enum(HardEvent, event, "event")
+    number = as_int(eventID, "eventID")
     if not (core.events and core.events[kind, number]):
         raise KernelError(
             "deadlock",

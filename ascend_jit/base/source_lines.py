@@ -54,10 +54,6 @@ def line_at(site: int) -> Line:
     return (_files[site >> _LINE_BITS], site % 2**_LINE_BITS) if site else None
 
 
-def current_line() -> Line:
-    return line_at(current_site())
-
-
 def calling_frame() -> FrameType | None:
     """The nearest frame outside this package: in the kernel, or else in what launched it."""
     frame, coroutine = _users_frame(sys._getframe(1)), getcurrent().parent

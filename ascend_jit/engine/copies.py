@@ -13,12 +13,10 @@ from ascend_jit.engine.memory import (
     write_int64,
 )
 
-_operands_at, _copy_at, _vector_at, _piece_at = (
-    viewer(Operands),
-    viewer(Copy),
-    viewer(Vector),
-    viewer(Piece),
-)
+_operands_at = viewer(Operands)
+_copy_at = viewer(Copy)
+_vector_at = viewer(Vector)
+_piece_at = viewer(Piece)
 _VECTOR_BYTES, _PIECE_BYTES = size_of(Vector), size_of(Piece)
 _REPEAT_BYTES = 256
 
@@ -96,10 +94,8 @@ def run_vector(instruction: int, operands: int, to_states: int, scratch: int) ->
                     state = min(state, read_byte(second + SHADOW + lane * vector.source_size))
                 fill_bytes(target + SHADOW + lane * size, state, size)
         for index in range(vector.pieces if vector.is_chained else 0):
-            piece, result = (
-                _piece_at(pieces + index * _PIECE_BYTES),
-                scratch + index * _REPEAT_BYTES,
-            )
+            piece = _piece_at(pieces + index * _PIECE_BYTES)
+            result = scratch + index * _REPEAT_BYTES
             for side in (0, SHADOW):
                 copy_bytes(start + piece.target + side, result + side, piece.lanes * size)
     return 0

@@ -79,10 +79,8 @@ def _store_floats(
         if is_cast:
             values = widen(emit, dtype, narrow(emit, dtype, values))
         before = load_floats(emit, dtype, target, FRACTAL)
-        total, has_nan = (
-            emit.fadd(before, values),
-            emit.builder.fcmp_unordered("uno", before, values),
-        )
+        total = emit.fadd(before, values)
+        has_nan = emit.builder.fcmp_unordered("uno", before, values)
         is_larger = emit.compare(_in_order(emit, values), ">", _in_order(emit, before))
         merged = _merged(emit, atomic, total, is_larger, values, before)
         values = with_one_nan(emit, emit.select(has_nan, total, merged))

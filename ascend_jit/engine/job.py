@@ -61,11 +61,6 @@ class Product(NamedTuple):
     quant_step: int = 0  # between two columns' parameters
     earlier_sums: int = 0  # if not 0, a copy of L0C to start from instead of the bias
 
-    @property
-    def geometry(self) -> tuple[Any, ...]:
-        """The fields before the addresses."""
-        return self[: self._fields.index("a")]
-
 
 class Sink(NamedTuple):
     """C. Element (r, c) is at r * row_stride + c // c0 * block_stride + c % c0 * its size."""

@@ -16,11 +16,13 @@ from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.operations import Operation
 from ascend_jit.machine.ordering import Actor
 
-_BOOK, _ENTRY = (
-    type(record.__name__, (ctypes.Structure,), {"_fields_": fields})
-    for record in (Book, Entry)
-    for fields in [[(name, ctypes.c_int64) for name in record.__annotations__]]
-)
+
+def _struct_for(record: type) -> Any:
+    fields = [(name, ctypes.c_int64) for name in record.__annotations__]
+    return type(record.__name__, (ctypes.Structure,), {"_fields_": fields})
+
+
+_BOOK, _ENTRY = _struct_for(Book), _struct_for(Entry)
 _NODE_BYTES, _UNIT_WORDS = ctypes.sizeof(_ENTRY), len(Unit.__annotations__)
 _FIRST_NODES = 256
 
@@ -113,7 +115,7 @@ class Ledger:
             return []
         address, found = _jitted()[1](self._address, *region.simplified(), modes, since), []
         while address:
-            found.append(entry := _ENTRY.from_address(address))  # type: ignore[attr-defined]
+            found.append(entry := _ENTRY.from_address(address))
             address = entry.next_found
         return [self._access_of(entry) for entry in sorted(found, key=lambda e: (e.serial, e.span))]
 
@@ -122,7 +124,7 @@ class Ledger:
         return _jitted()[2](self._address, *region, modes) if self._nodes else region.start
 
     def latest(self) -> Access:
-        return self._access_of(_ENTRY.from_address(self.book.latest))  # type: ignore[attr-defined]
+        return self._access_of(_ENTRY.from_address(self.book.latest))
 
     def buffer_at(self, region: Region) -> Buffer:
         """Where arrays overlap, the smallest one that holds the region."""

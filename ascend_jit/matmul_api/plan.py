@@ -236,10 +236,8 @@ def in_slots(
     plan: SharePlan, call: str, c: Matrix, atomic: int, steps: range, ticks: bool
 ) -> Operation:
     """A run of tiles, each packed in a slot of a base block's size."""
-    tiles, size = (
-        packed_tiles(plan, c, steps),
-        plan.product.base_m * plan.product.base_n * c.dtype.size,
-    )
+    tiles = packed_tiles(plan, c, steps)
+    size = plan.product.base_m * plan.product.base_n * c.dtype.size
     regions = [tile.region.moved(index * size) for index, tile in enumerate(tiles)]
     if c.space == HOST:
         regions = [Region.spanning(regions[0], regions[-1])]

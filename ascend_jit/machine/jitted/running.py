@@ -76,10 +76,8 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
         copy_bytes(operands, rows + index * ROW_BYTES + _OPERANDS, _OPERAND_BYTES)
         to_states = shadow
         for number in spans:
-            span, (start, stop, pitch, width) = (
-                span_at(row.operation, number),
-                place_of(row, number),
-            )
+            span = span_at(row.operation, number)
+            start, stop, pitch, width = place_of(row, number)
             if span.mode != READ:
                 continue
             states = 0
