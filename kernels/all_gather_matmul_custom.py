@@ -16,7 +16,6 @@ ELEMENT_BYTES, FLOAT_BYTES = 2, 4
 TILE_ROWS, MAX_TILES = 448, 16  # when commTurn leaves the choice to us
 MAX_TURNS = 255  # `repeat` is a uint8
 BIAS_CHUNK = 8192  # elements that a vector core widens at a time
-SHARE_ELEMENTS = 2**16  # of y for each core; smaller shares emulate slowly, though a chip may gain
 BARRIER_FLAG = 8
 
 
@@ -144,7 +143,7 @@ def matmul_tiler(
         tiler.SetBias(True)
     m, n = (t.m, t.n) if t.rowsAreK else (t.m, rows) if t.gathersX2 else (rows, t.n)
     tiler.SetShape(m, n, t.k)
-    tiler.SetDim(min(cores, ac.Ceil(m * n, SHARE_ELEMENTS)))
+    tiler.SetDim(cores)
     return tiler
 
 

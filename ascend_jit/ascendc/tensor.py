@@ -101,7 +101,7 @@ class GlobalTensor(Tensor):
         key = self.dtype, None if bufferSize is None else as_int(bufferSize, "bufferSize")
         if key not in address.pointers:
             _check_type(address.buffer, self.dtype)
-            address.pointers[key] = pointer_to(address.buffer, self.dtype, address.offset, key[1])
+            address.pointer_for(*key)
         self.pointer = address.pointers[key]
 
     def GetPhyAddr(self, offset: UInt64 = 0) -> GmAddress:

@@ -126,6 +126,10 @@ class GmAddress:
         self.buffer, self.offset = buffer, offset
         self.pointers: dict[tuple[DType, int | None], Pointer] = {}  # that every core would make
 
+    def pointer_for(self, dtype: DType, count: int | None) -> Pointer:
+        pointer = self.pointers[dtype, count] = pointer_to(self.buffer, dtype, self.offset, count)
+        return pointer
+
     def __add__(self, byte_count: int) -> "GmAddress":
         return GmAddress(self.buffer, self.offset + as_int(byte_count, "An address offset"))
 

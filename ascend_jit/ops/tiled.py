@@ -54,14 +54,18 @@ def operator_for(problem: Problem) -> TemplatedProblem:
             "transposed.",
         )
     bias = as_dtype(problem.bias_dtype or accumulator_of(a.dtype))
-    gm, formats = ac.TPosition.GM, ac.CubeFormat
     types = (
-        ac.MatmulType(gm, formats[a.format], a.dtype, problem.trans_a),
-        ac.MatmulType(gm, formats[b.format], b.dtype, problem.trans_b),
-        ac.MatmulType(gm, formats[c.format], c.dtype),
-        ac.MatmulType(gm, formats.ND, bias),
+        _type_in_gm(a.format, a.dtype, problem.trans_a),
+        _type_in_gm(b.format, b.dtype, problem.trans_b),
+        _type_in_gm(c.format, c.dtype),
+        _type_in_gm("ND", bias),
     )
     return TemplatedProblem(problem, a, b, c, types)
+
+
+@functools.cache  # the same objects compare faster than equal ones
+def _type_in_gm(format: str, dtype: DType, is_transposed: bool = False) -> ac.MatmulType:
+    return ac.MatmulType(ac.TPosition.GM, ac.CubeFormat[format], dtype, is_transposed)
 
 
 def _matmul_kernel(
@@ -76,26 +80,30 @@ def _matmul_kernel(
     shares: list[_Share],
     hf32: int | None,
 ) -> None:
-    core, problem = ac.GetBlockIdx(), op.problem
-    if core >= tiling.usedCoreNum:
+    core, cores, problem = ac.GetBlockIdx(), tiling.usedCoreNum, op.problem
+    if core >= cores:
         return
     matmul = ac.Matmul(*op.types, _CONFIG)
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), matmul, tiling)
     if hf32 is not None:
         matmul.SetHF32(True, hf32)
-    for (in_a, in_b, in_c), column, is_first_of_k, extents in shares[core :: tiling.usedCoreNum]:
+    shape = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
+    splits_k = shape[2] < problem.k
+    for (in_a, in_b, in_c), column, is_first_of_k, extents in shares[core::cores]:
         if isinstance(quant, int):
             matmul.SetQuantScalar(quant)
         elif quant is not None:
             matmul.SetQuantVector(tensor_at(quant, ac.uint64, column))
-        matmul.SetTail(*extents)
+        if extents != shape:
+            matmul.SetTail(*extents)
+            shape = extents
         matmul.SetTensorA(tensor_at(a, op.a.dtype, in_a), problem.trans_a)
         matmul.SetTensorB(tensor_at(b, op.b.dtype, in_b), problem.trans_b)
         if bias is not None and is_first_of_k:  # once, however many cores share K
             matmul.SetBias(tensor_at(bias, op.types[3].dtype, column))
         elif bias is not None:
             matmul.DisableBias()
-        matmul.IterateAll(tensor_at(c, op.c.dtype, in_c), tiling.singleCoreK < problem.k)
+        matmul.IterateAll(tensor_at(c, op.c.dtype, in_c), splits_k)
     matmul.End()
 
 
@@ -122,9 +130,9 @@ def _offset(stored: Stored, row: int, column: int) -> int:
 
 
 def tensor_at(address: ac.GM_ADDR, dtype: DType, offset: int) -> ac.GlobalTensor:
-    tensor = ac.GlobalTensor(dtype)
-    tensor.SetGlobalBuffer(address)
-    return tensor[offset] if offset else tensor
+    """What SetGlobalBuffer and indexing give, for arrays whose types have been checked."""
+    pointer = address.pointers.get((dtype, None)) or address.pointer_for(dtype, None)
+    return ac.GlobalTensor.at(pointer.advanced(offset) if offset else pointer)
 
 
 _CUBE_ONLY = ac.kernel(cube_only=True)(_matmul_kernel)

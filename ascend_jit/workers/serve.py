@@ -59,6 +59,7 @@ def serve(is_first: bool) -> None:
         reply((None, as_coded(error)))
         os._exit(1)
     gc.freeze()  # or each full collection would walk all of Numba
+    gc.set_threshold(20_000)  # a launch frees its own objects, and makes more than the usual 700
     reply((None, None))
     with checks(strict=policy.strict, ignore=policy.ignored):
         while True:

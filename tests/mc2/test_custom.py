@@ -40,8 +40,7 @@ def check(ranks, m, n, k, dtype="float16", has_bias=True, make=small, is_view=Fa
 @pytest.mark.parametrize(
     ("trans_a", "trans_b", "index"), list(itertools.product([False, True], [False, True], [0, 1]))
 )
-def test_transposes_and_either_operand(trans_a, trans_b, index, monkeypatch):
-    monkeypatch.setattr("kernels.all_gather_matmul_custom.SHARE_ELEMENTS", 1)  # use every core
+def test_transposes_and_either_operand(trans_a, trans_b, index):
     flags = {"isTransA": trans_a, "isTransB": trans_b, "gatherIndex": index}
     check(2, 70, 50, 19, "float16", make=draw, commTurn=3, **flags)
     check(3, 5, 37, 7, "bfloat16", make=draw, is_gather_out=False, rank_size=3, **flags)
