@@ -17,7 +17,7 @@ from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.regress import execute, inputs, judge, plan
-from ascend_jit.regress.case import Case
+from ascend_jit.trial.case import Case
 
 ROUNDS = 3
 # The command, followed by its own peak memory and that of its largest worker, in KiB on Linux.

@@ -15,9 +15,9 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.cli.common import check_options, finish, json_option, labelled
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
-from ascend_jit.regress.case import VERSION, Result
 from ascend_jit.regress.fuzzing.shrink import save, shrunk
 from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case
+from ascend_jit.regress.results import VERSION, Result
 from ascend_jit.regress.runner import results_of
 from ascend_jit.workers import Pool
 

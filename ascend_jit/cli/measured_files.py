@@ -11,7 +11,7 @@ from ascend_jit.timing.measurements import OTHER_TOOL, MeasuredRow, read_entries
 from ascend_jit.timing.options import batched
 
 if TYPE_CHECKING:
-    from ascend_jit.regress.case import Case
+    from ascend_jit.trial.case import Case
 
 
 def entries_in(path: Path, soc: str) -> list[MeasuredRow]:

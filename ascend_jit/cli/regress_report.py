@@ -8,11 +8,12 @@ from typing import Any
 import click
 
 from ascend_jit.cli.common import print_json
-from ascend_jit.regress.case import VERSION, Case, Result, result_of
 from ascend_jit.regress.changes import KINDS
+from ascend_jit.regress.results import VERSION, Result, result_of
 from ascend_jit.regress.store import JUNIT, PAGE, RESULTS
 from ascend_jit.regress.suite import Origin
 from ascend_jit.regress.summary import EXAMPLES, Summary, described
+from ascend_jit.trial.case import Case
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "red", "skip": "yellow"}
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -19,10 +19,11 @@ from ascend_jit.files.tables import column_key
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.host.reading.entry import field_named as tiling_field_named
 from ascend_jit.host.tiling_files import load_tiling
-from ascend_jit.regress.attachments import Attachment, attach, find_file
-from ascend_jit.regress.case import ANY_FAILURE, MC2_OPERATORS, OPERATORS, VERSION, Case, verdict_of
 from ascend_jit.regress.fields import FILES, RANGES, TILING_FIELDS, Fields, parsed
-from ascend_jit.regress.user_code import collect
+from ascend_jit.regress.results import ANY_FAILURE, VERSION, verdict_of
+from ascend_jit.trial.attachments import Attachment, attach, find_file
+from ascend_jit.trial.case import MC2_OPERATORS, OPERATORS, Case
+from ascend_jit.trial.user_code import collect
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 

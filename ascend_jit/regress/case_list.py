@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from itertools import chain, compress
 
-from ascend_jit.regress.case import Case
+from ascend_jit.trial.case import Case
 
 _BLOCK = 256  # cases
 

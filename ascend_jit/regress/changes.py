@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.regress.case import Result
+from ascend_jit.regress.results import Result
 from ascend_jit.regress.store import RESULTS, read_results
 
 KINDS = {

@@ -15,12 +15,13 @@ from ascend_jit.base.layouts import Stored
 from ascend_jit.ops.batched import run_batched
 from ascend_jit.ops.tiled import run_tiled
 from ascend_jit.regress import launching
-from ascend_jit.regress.case import MC2_OPERATORS, Case, Result, verdict_of
 from ascend_jit.regress.inputs import golden_of, inputs_of, layouts_of, products_of
 from ascend_jit.regress.judge import check, hash_of, judged
 from ascend_jit.regress.plan import CasePlan, plan_of
 from ascend_jit.regress.prediction import predicted
-from ascend_jit.regress.user_code import loaded
+from ascend_jit.regress.results import Result, verdict_of
+from ascend_jit.trial.case import MC2_OPERATORS, Case
+from ascend_jit.trial.user_code import loaded
 from ascend_jit.workers.task import attempt
 
 _KEPT_WARNINGS = 10

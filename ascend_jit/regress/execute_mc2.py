@@ -6,10 +6,11 @@ from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.ops.mc2 import run_fused
 from ascend_jit.ops.mc2.limits import Fused, require_supported
 from ascend_jit.ops.mc2.operands import read_operands
-from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import golden_of, inputs_of
 from ascend_jit.regress.judge import hash_of, judged, merged
 from ascend_jit.regress.prediction import predicted
+from ascend_jit.regress.results import Result
+from ascend_jit.trial.case import Case
 from ascend_jit.verify.ranks import compare_ranks
 
 

@@ -11,7 +11,7 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.cells import is_nothing, to_flag, to_float, to_int
 from ascend_jit.files.tables import column_key
 from ascend_jit.host.cube_tiling import FIELDS
-from ascend_jit.regress.attachments import Attachment
+from ascend_jit.trial.attachments import Attachment
 
 Fields = dict[str, Any]
 

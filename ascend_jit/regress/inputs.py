@@ -14,7 +14,7 @@ from ascend_jit.base.layouts import Stored
 from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.files.matrices import read_golden, read_header, read_matrix
 from ascend_jit.regress.builder import PER_CHANNEL
-from ascend_jit.regress.case import Case
+from ascend_jit.trial.case import Case
 from ascend_jit.verify.draw import Spread, drawn
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.host import TCubeTiling
-from ascend_jit.regress.case import Case, Result
 from ascend_jit.regress.inputs import products_of
 from ascend_jit.regress.mismatch import explain, map_of
 from ascend_jit.regress.plan import CasePlan
+from ascend_jit.regress.results import Result
+from ascend_jit.trial.case import Case
 from ascend_jit.verify.compare import Comparison, compare
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.screen import is_clearly_right

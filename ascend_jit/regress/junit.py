@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 from ascend_jit.files.text import replacing
-from ascend_jit.regress.case import Result
+from ascend_jit.regress.results import Result
 from ascend_jit.regress.summary import Summary, described, file_of, remarks_of
 
 _ELEMENTS = {"fail": "failure", "error": "error"}

@@ -5,7 +5,7 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.host import TCubeTiling
-from ascend_jit.regress.case import Result
+from ascend_jit.regress.results import Result
 from ascend_jit.verify.compare import Comparison
 from ascend_jit.verify.locate import locate, runs
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ascend_jit import __version__
 from ascend_jit.files.text import replacing
-from ascend_jit.regress.case import Result
 from ascend_jit.regress.changes import KINDS
+from ascend_jit.regress.results import Result
 from ascend_jit.regress.summary import Summary, described, remarks_of
 
 _RIGHT = (226, 232, 240)

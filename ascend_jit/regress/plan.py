@@ -8,9 +8,9 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.batched import BatchPlan, plan_batch
 from ascend_jit.ops.numerics import Numerics, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
-from ascend_jit.regress.case import Case
 from ascend_jit.regress.inputs import scale_of
 from ascend_jit.regress.tilings import tiling_for
+from ascend_jit.trial.case import Case
 
 
 class CasePlan(NamedTuple):

@@ -7,9 +7,10 @@ from ascend_jit.base.errors import AscendError
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
 from ascend_jit.host import TCubeTiling
-from ascend_jit.regress.case import Case, Result
+from ascend_jit.regress.results import Result
 from ascend_jit.timing import Options, Overlap, estimate, score
 from ascend_jit.timing.options import PLAIN, batched
+from ascend_jit.trial.case import Case
 
 
 def predicted(case: Case, tiling: TCubeTiling | None) -> Result:

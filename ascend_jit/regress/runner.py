@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from ascend_jit.chips.problem import Problem
-from ascend_jit.regress.case import Case, Result, result_of, verdict_of
 from ascend_jit.regress.case_list import CaseList
+from ascend_jit.regress.results import Result, packed, result_of, verdict_of
 from ascend_jit.regress.store import Store
+from ascend_jit.trial.case import Case
 from ascend_jit.workers import Pool, map_items
 
 
@@ -31,7 +32,7 @@ def warm_up(is_thorough: bool) -> None:
 
 def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Result], None, None]:
     """Each case with its result, in the order of finishing."""
-    items = map(Case.packed, cases) if pool.scheduler is not None else cases
+    items = map(packed, cases) if pool.scheduler is not None else cases
     prepare = partial(warm_up, pool.time_limit is not None)
     finished = map_items(execute, items, pool, prepare=prepare, bytes_of=Case.bytes_needed)
     with closing(finished):

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.files.text import reading, replacing
-from ascend_jit.regress.case import STATUSES, VERSION, Result
+from ascend_jit.regress.results import STATUSES, VERSION, Result
 
 RESULTS, SUPERSEDED = "results.jsonl", "superseded.jsonl"
 JUNIT, PAGE = "junit.xml", "report.html"

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers import read_cases
+from ascend_jit.regress.results import MAX_CASES
+from ascend_jit.trial.case import Case
 
 
 class Origin(NamedTuple):

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ascend_jit.regress.case import STATUSES, Result
 from ascend_jit.regress.changes import Changes
+from ascend_jit.regress.results import STATUSES, Result
 from ascend_jit.regress.suite import Origin
 
 EXAMPLES = 20  # of each kind

@@ -5,9 +5,10 @@ import gc
 import ascend_jit as aj
 from ascend_jit import Problem
 from ascend_jit.regress import runner
-from ascend_jit.regress.case import Case, skipped
+from ascend_jit.regress.results import skipped
 from ascend_jit.regress.suite import load
 from ascend_jit.regress.tilings import tiling_for
+from ascend_jit.trial.case import Case
 
 
 def test_each_case_keeps_its_own_outcome():

@@ -9,10 +9,11 @@ from pathlib import Path
 from ascend_jit.base.errors import AscendError
 from ascend_jit.base.integers import FRACTAL
 from ascend_jit.files.text import write_bytes
-from ascend_jit.regress.case import VERSION, Case, Result
 from ascend_jit.regress.fields import PATHS, TILING_FIELDS, Fields
 from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case, share_units
+from ascend_jit.regress.results import VERSION, Result
 from ascend_jit.regress.runner import execute, results_of
+from ascend_jit.trial.case import Case
 from ascend_jit.workers import Pool, map_items
 
 _ROUNDS = 300

@@ -7,8 +7,8 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.files.tables import MAX_BYTES, Table, read_table
 from ascend_jit.files.text import open_text
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import Case
 from ascend_jit.regress.readers import catlass, msopst, own_table, profile, toml_suite, ttk
+from ascend_jit.trial.case import Case
 
 _HEAD_CHARACTERS = 2**16
 _MAX_DOCUMENT_CHARACTERS = 2**26  # JSON and TOML are parsed whole

@@ -12,12 +12,13 @@ import numpy as np
 from ascend_jit.base.dtypes import as_dtype, int4
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
 from ascend_jit.files.tables import column_key
-from ascend_jit.regress.attachments import inline
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import MAX_CASES, Case
 from ascend_jit.regress.fields import Fields, parsed
 from ascend_jit.regress.readers import tensors
 from ascend_jit.regress.readers.tensors import TensorRecord, is_matmul, kind_of, shape_of
+from ascend_jit.regress.results import MAX_CASES
+from ascend_jit.trial.attachments import inline
+from ascend_jit.trial.case import Case
 from ascend_jit.verify.draw import DISTRIBUTIONS
 
 _DEFAULT_THRESHOLD = (0.01, 0.05)

@@ -6,8 +6,8 @@ from typing import Any
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.tables import Row, Table, column_key
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import INTEGERS, NUMBERS, Fields, field_named, likely_field
+from ascend_jit.trial.case import Case
 
 HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
 _LOOSELY_NAMED = ("id", "dtype", "op", "expect")  # whose other spellings may mean something else

@@ -10,9 +10,10 @@ from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.files.cells import is_nothing
 from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import Case, Measured, skipped
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers.tensors import TensorRecord, fields_of, is_matmul
+from ascend_jit.regress.results import skipped
+from ascend_jit.trial.case import Case, Measured
 
 HEADERS = [
     ("OP Type", "Input Shapes"),

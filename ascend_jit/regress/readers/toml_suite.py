@@ -9,8 +9,9 @@ from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import MAX_CASES, VERSION, Case
 from ascend_jit.regress.fields import RANGES, Fields, require_field
+from ascend_jit.regress.results import MAX_CASES, VERSION
+from ascend_jit.trial.case import Case
 
 _CASE_HEADER = re.compile(r"\s*\[\[\s*cases?\s*\]\]", re.IGNORECASE)
 _ABOUT = ("name", "title", "description")

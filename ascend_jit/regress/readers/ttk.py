@@ -9,10 +9,10 @@ from typing import Any
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
 from ascend_jit.files.tables import Row, Table
 from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.case import Case
 from ascend_jit.regress.fields import Fields
 from ascend_jit.regress.readers import tensors
 from ascend_jit.regress.readers.tensors import TensorRecord, is_matmul, shape_of
+from ascend_jit.trial.case import Case
 
 HEADERS = [("op_name", "input_shapes", "input_dtypes")]
 _DEFAULT_RANGE = (-2, 2)

@@ -1,4 +1,4 @@
-"""One case, as every reader delivers it, and the line that it leaves in results.jsonl."""
+"""One case, as every command, reader and helper describes it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -7,29 +7,17 @@ from typing import Any, NamedTuple
 from ascend_jit import __version__
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.chips.problem import Problem
-from ascend_jit.regress.attachments import Attachment
-from ascend_jit.regress.user_code import Code
+from ascend_jit.trial.attachments import Attachment
+from ascend_jit.trial.user_code import Code
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.tolerance import Rule
 
-VERSION = 1  # of case files, and of results.jsonl
-MAX_CASES = 500_000
 MC2_OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
 OPERATORS = ("matmul", "batch_matmul", *MC2_OPERATORS)
-STATUSES = ("pass", "fail", "error", "skip")
-ANY_FAILURE = "fail"
-# What a chip's own operator would refuse too, unlike a missing file or a misspelt field.
-_REFUSALS = (
-    *("bad-shape", "bad-dtype", "bad-format"),
-    *("bad-core-count", "bad-rank-count", "no-tiling"),
-)
 _SMALL = 2**25  # multiply-adds
 _BLOCK_ELEMENTS = 2048**2  # that a check works on at a time
 _CHECK_BYTES = 14 * 8  # for each of them
-
-Result = dict[str, Any]
 
 
 class Measured(NamedTuple):
@@ -70,7 +58,7 @@ class Case(NamedTuple):
     measured_on: Measured | None = None
     tags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was assumed
-    verdict: Result | None = None
+    verdict: dict[str, Any] | None = None
 
     @property
     def constrains_tiling(self) -> bool:
@@ -89,12 +77,6 @@ class Case(NamedTuple):
         text = ascii((__version__, policy.strict, sorted(policy.ignored), self[2:]))
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
-    def packed(self) -> "Case":
-        try:
-            return self._replace(files={name: file.packed() for name, file in self.files.items()})
-        except AscendError as error:
-            return self._replace(files={}, verdict=verdict_of(error))
-
     def bytes_needed(self) -> int:
         """A generous guess in bytes: the arrays with a copy of each, and the check's own memory."""
         if self.problem is None:
@@ -105,49 +87,3 @@ class Case(NamedTuple):
         outputs = rows * p.n * (as_dtype(p.out_dtype).size + 1)
         widest = max(rows * p.n, rows * p.k, p.k * p.n)
         return 2 * copies * (inputs + outputs) + _CHECK_BYTES * min(widest, _BLOCK_ELEMENTS)
-
-
-def skipped(case_id: str, place: str, reason: str, problem: Problem | None = None) -> Case:
-    return Case(case_id, place, problem, verdict={"status": "skip", "message": reason})
-
-
-def verdict_of(error: AscendError) -> Result:
-    status = "fail" if isinstance(error, KernelError) else "error"
-    return {"status": status, "code": error.code, "message": error.message}
-
-
-def as_expected(outcome: Result, expect: str | None) -> Result:
-    """Turn an expected failure into a pass, and an unexpected pass into a failure."""
-    status, code = outcome["status"], outcome.get("code")
-    if expect is None or status == "skip":
-        return outcome
-    if status == "pass":
-        wanted = "fail" if expect == ANY_FAILURE else f"fail with {expect}"
-        message = f"The case was expected to {wanted}, but it passed."
-        return outcome | {"status": "fail", "code": "unexpected-pass", "message": message}
-    if code == expect or (expect == ANY_FAILURE and (status == "fail" or code in _REFUSALS)):
-        return outcome | {"status": "pass", "message": f"Failed as expected: {outcome['message']}"}
-    return outcome | {"message": f"{outcome['message']} (The case expected {expect}.)"}
-
-
-def result_of(case: Case, outcome: Result) -> Result:
-    """The case's line in results.jsonl."""
-    described = dict.fromkeys(("m", "n", "k", "dtype", "trans_a", "trans_b"))
-    extras = {
-        "batch": case.batches and max(case.batches),
-        "ranks": case.ranks,
-        "kernel": case.kernel and str(case.kernel),
-        "measured_us": case.measured_us,
-        "calls": case.calls,
-        "notes": [*case.notes, *outcome.get("notes", ())],
-    }
-    return {
-        "version": VERSION,
-        "id": case.id,
-        "status": None,
-        "op": case.op if case.problem else None,
-        **(vars(case.problem) if case.problem else described),
-        **as_expected(outcome, case.expect),
-        **{name: value for name, value in extras.items() if value},
-        "source": case.place,
-    }

@@ -1,0 +1,1 @@
+"""One description of a case, and one function that draws, emulates and judges it."""
