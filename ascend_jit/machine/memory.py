@@ -127,6 +127,7 @@ class GmAddress:
         self.pointers: dict[tuple[DType, int | None], Pointer] = {}  # that every core would make
 
     def pointer_for(self, dtype: DType, count: int | None) -> Pointer:
+        """This address as a pointer to `count` elements, which is kept for the next core."""
         pointer = self.pointers[dtype, count] = pointer_to(self.buffer, dtype, self.offset, count)
         return pointer
 
