@@ -1,42 +1,39 @@
 """`ascend-jit run`: tile, emulate and check one product."""
 
 import math
-import time
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
-from ascend_jit.base.arrays import Array
-from ascend_jit.base.errors import AscendWarning, InputError
-from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import INT32_MAX
-from ascend_jit.base.layouts import Stored
+from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import common, run_report
 from ascend_jit.cli.common import FILE
-from ascend_jit.cli.progress import stage
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
-from ascend_jit.cli.workload import Workload, batch_of, one_product, read_scale
-from ascend_jit.engine.plan import SCRATCH_LIMIT
-from ascend_jit.engine.threads import thread_count
-from ascend_jit.files.matrices import read_golden, read_header, read_matrix, write_matrix
+from ascend_jit.cli.trials import recorded_warnings, shown_trial
+from ascend_jit.files.matrices import read_header, write_matrix
 from ascend_jit.files.text import require_writable
-from ascend_jit.host import TCubeTiling, make_tiling
+from ascend_jit.host import TCubeTiling
 from ascend_jit.host.check import TEMPLATES
-from ascend_jit.machine.loading import load_machine
+from ascend_jit.ops.batched import plan_batch
 from ascend_jit.ops.numerics import HF32_MODES, numerics_for
-from ascend_jit.ops.tiled import operator_for, require_legal
-from ascend_jit.verify.compare import WORKING_BYTES, Comparison, compare, compare_batch
-from ascend_jit.verify.data import seeded
+from ascend_jit.trial.attachments import Attachment
+from ascend_jit.trial.case import Case
+from ascend_jit.trial.plan import plan_of
+from ascend_jit.trial.rank_files import EACH_RANK, paths_of
+from ascend_jit.trial.running import Trial
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
 _TOLERANCE = click.FloatRange(min=0)
 _RANKS = 8
+_MATRICES = ("a", "b", "golden")
 
 
 @click.command()
@@ -117,90 +114,105 @@ def run(
 ) -> None:
     """Tile a product, emulate it and check the result."""
     rule = _rule(vendor_rule, rtol=rtol, atol=atol, allowed_share=max_mismatch)
-    if op is not None and op.lower() != "matmul":
+    fused = None if op is None or op.lower() == "matmul" else op
+    if fused is not None:
         unused: dict[str, Any] = {"batch": batch, "split-k": split_k or None, "tiling": tiling_file}
         unused |= {"index": index, "template": template, "scale": scale, "offset": offset}
         unused["hf32"] = hf32
         if given_too := [f"--{name}" for name, value in unused.items() if value is not None]:
             raise click.UsageError(f"--op takes no {' or '.join(given_too)}.")
-        paths, count = (a, b, bias, golden, out), _RANKS if ranks is None else ranks
-        _run_fused(op, count, shape, description, cores, paths, shared_bias, seed, rule, as_json)
-        return
-    if ranks is not None:
+    elif ranks is not None:
         raise click.UsageError("--ranks needs a fused operator, such as --op all_gather_matmul.")
-    if batch and (tiling_file or split_k or template or hf32):
+    elif batch and (tiling_file or split_k or template or hf32):
         raise click.UsageError("--batch takes no --tiling, --template, --split-k or --hf32.")
-    if shared_bias and not (batch and (bias or description["bias_dtype"])):
+    elif shared_bias and not (batch and (bias or description["bias_dtype"])):
         raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
-    with _recorded_warnings() as warned:
-        given = given_tiling(tiling_file, index, cores, split_k)
-        if bias and not description["bias_dtype"] and (header := read_header(bias)):
-            description = description | {"bias_dtype": header.dtype}
-        elif bias or (given and given.isBias and not any((shape, a, b, golden))):
-            # With nothing but a tiling to go on, its isBias says whether there is a bias.
-            description = with_bias(description)
-        problem = _problem(shape, description, given)
-        files = [a, b, bias] if problem.bias_dtype else [a, b]
-        _require_all_or_none(files, golden)
-        if out:
-            require_writable(out, [*files, golden, tiling_file, Path(scale) if scale else None])
-        scales, scale_source = read_scale(scale, problem, is_seeded=not any(files))
-        numerics = numerics_for(problem, scales, offset, hf32)
-        if batch:
-            work = batch_of(problem, batch, shared_bias, cores)
+
+    scale_value, scale_file = _scale(scale)
+    paths = {"a": a, "b": b, "bias": bias, "golden": golden, "scale": scale_file}
+    files = {name: Attachment(str(path), "") for name, path in paths.items() if path}
+    case = Case("", "", cores=cores, split_k=split_k, template=template, files=files, seed=seed)
+    case = case._replace(shared_bias=shared_bias, scale=scale_value, offset=offset, hf32=hf32)
+    with recorded_warnings() as warned:
+        if fused is not None:
+            case = _fused(case, fused, _RANKS if ranks is None else ranks, shape, description)
         else:
-            tiling = given or make_tiling(problem, cores, split_k=split_k)
-            work = one_product(problem, tiling, numerics)
-            require_legal(problem, tiling, template)
-        require_memory(_bytes_needed(work, golden is not None), "This run")
-        expected = read_golden(golden, work.result) if golden else None
-        inputs = _inputs(files, work.inputs, seed)
-        result, outcome, seconds = _emulate_and_check(work, inputs, expected, rule)
+            tiling = given_tiling(tiling_file, index, cores, split_k)
+            problem = _problem(shape, description, tiling, paths)
+            case = _plain(case._replace(tiling=tiling), problem, batch)
+        _require_all_or_none(case)
+        sources = [path for given in paths.values() for path in paths_of(given, case.ranks)]
+        for path in paths_of(out, case.ranks):
+            require_writable(path, [*sources, tiling_file])
+        trial = shown_trial(plan_of(case._replace(rule=rule)))
     if out:
-        write_matrix(out, result)
-
-    sources = {
-        stored.name: str(path) if path else f"seed {seed}"
-        for path, stored in zip(files, work.inputs, strict=True)
-    }
-    if scale_source:
-        sources["scale"] = scale_source
-    report = run_report.build(work, sources, golden, rule, outcome, seconds, out)
-    common.finish(report | {"warnings": warned}, run_report.rows(report, work), as_json)
+        _save(trial, out)
+    report = run_report.build(trial, scale, out) | {"warnings": warned}
+    common.finish(report, run_report.rows(report, trial.plan), as_json)
 
 
-def _run_fused(
-    name: str,
-    ranks: int,
-    shape: str | None,
-    description: dict[str, Any],
-    cores: int | None,
-    paths: tuple[Path | None, ...],
-    shared_bias: bool,
-    seed: int,
-    rule: Rule,
-    as_json: bool,
-) -> None:
-    from ascend_jit.cli import run_ranks  # a plain product need not import the MC2 layers
+def _plain(case: Case, problem: Problem, batch: int | None) -> Case:
+    if case.files.keys() & {"a", "b", "bias"} and "scale" not in case.files:
+        # Only for drawn data is a scale chosen.
+        numerics_for(problem, case.scale, case.offset, case.hf32)
+    if not batch:
+        return case._replace(problem=problem)
+    cubes = find_chip(problem.soc).cube_cores
+    if case.cores is not None and not 1 <= case.cores <= cubes:
+        raise InputError("bad-core-count", f"cores is {case.cores}; a batch runs on 1 to {cubes}.")
+    # This refuses what IterateBatch cannot do, which a case would run as a loop.
+    plan_batch(problem, (batch, batch), case.shared_bias, case.cores or cubes)
+    return case._replace(problem=problem, op="batch_matmul", batches=(batch, batch))
+
+
+def _fused(case: Case, name: str, ranks: int, shape: str | None, described: dict[str, Any]) -> Case:
+    from ascend_jit.ops.mc2.limits import as_fused, require_supported  # with all the MC2 layers
 
     if shape is None:
         raise InputError("bad-shape", "Give one rank's product, such as --shape 512x640x5120.")
-    files, extents = run_ranks.Files(*paths), common.parse_shape(shape)
-    op, problem = run_ranks.fused_problem(name, ranks, extents, description, bool(files.bias))
-    if shared_bias and (not problem.bias_dtype or run_ranks.EACH_RANK in str(files.bias)):
+    (m, n, k), op, dtype = common.parse_shape(shape), as_fused(name), as_dtype(described["dtype"])
+    require_supported(op, ranks, m, n, k, dtype.name, described["soc"])
+    for option in ("out_dtype", "bias_dtype"):
+        if described[option] and as_dtype(described[option], option) is not dtype:
+            raise InputError(
+                "bad-dtype",
+                f"--{option.replace('_', '-')} is {described[option]}, and every tensor of {op} "
+                f"has the inputs' type. Use {dtype}.",
+            )
+    bias = case.files.get("bias")
+    if case.shared_bias and (EACH_RANK in bias.path if bias else not described["bias_dtype"]):
         raise click.UsageError("--shared-bias needs --bias-dtype, or one --bias file for all.")
-    _require_all_or_none([*files[: 3 if problem.bias_dtype else 2]], files.golden)
-    with _recorded_warnings() as warned:
-        report = run_ranks.run_on_ranks(op, ranks, problem, cores, files, shared_bias, seed, rule)
-    common.finish(report | {"warnings": warned}, run_ranks.rows(report), as_json)
+    widened = "float32" if bias or described["bias_dtype"] else None  # as the cube gets it
+    described = described | {"out_dtype": dtype, "bias_dtype": widened}
+    return case._replace(problem=Problem(m, n, k, **described), op=str(op), ranks=ranks)
 
 
-def _require_all_or_none(inputs: list[Path | None], golden: Path | None) -> None:
-    if golden and any(inputs) and not all(inputs):
+def _require_all_or_none(case: Case) -> None:
+    needed = {"a", "b", "bias"} if case.problem and case.problem.bias_dtype else {"a", "b"}
+    if "golden" in case.files and set() < case.files.keys() & needed < needed:
         raise click.UsageError(
             "A golden file cannot match seeded data: give --a and --b, and with --bias-dtype "
             "give --bias too."
         )
+
+
+def _save(trial: Trial, out: Path) -> None:
+    paths = paths_of(out, trial.plan.case.ranks)
+    results = [np.stack(trial.results)] if trial.ranks and paths == [out] else trial.results
+    for path, result in zip(paths, results, strict=True):
+        write_matrix(path, result)
+
+
+def _scale(option: str | None) -> tuple[Any, Path | None]:
+    """--scale is a number, a packed parameter in hexadecimal, or else a file."""
+    if option is None:
+        return None, None
+    if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", option):
+        return np.uint64(int(option, 16)), None
+    try:
+        return (int(option) if option.isdecimal() else float(option)), None
+    except ValueError:
+        return None, Path(option)
 
 
 def _rule(is_vendors: bool, **limits: float | None) -> Rule:
@@ -210,62 +222,19 @@ def _rule(is_vendors: bool, **limits: float | None) -> Rule:
     return replace(VENDOR_RULE if is_vendors else Rule(), **given)
 
 
-def _problem(shape: str | None, description: dict[str, Any], tiling: TCubeTiling | None) -> Problem:
+def _problem(
+    shape: str | None,
+    description: dict[str, Any],
+    tiling: TCubeTiling | None,
+    paths: dict[str, Path | None],
+) -> Problem:
+    bias = paths["bias"]
+    if bias and not description["bias_dtype"] and (header := read_header(bias)):
+        description = description | {"bias_dtype": header.dtype}
+    elif bias or (tiling and tiling.isBias and not any([shape, *map(paths.get, _MATRICES)])):
+        # With nothing but a tiling to go on, its isBias says whether there is a bias.
+        description = with_bias(description)
     extents = common.parse_shape(shape) if shape is not None else tiling and extents_of(tiling)
     if not extents:
         raise InputError("bad-shape", "Give --shape MxNxK, such as --shape 128x256x64.")
-    problem = Problem(*extents, **description)
-    operator_for(problem)  # refuses what a chip cannot do, before any file is read
-    return problem
-
-
-def _inputs(files: list[Path | None], layouts: list[Stored], seed: int) -> list[Array]:
-    """Files are read first, so that a wrong one is reported before any data is drawn."""
-    pairs = list(zip(files, layouts, strict=True))
-    read = {stored: read_matrix(path, stored) for path, stored in pairs if path}
-    return [read[stored] if path else seeded(stored, seed) for path, stored in pairs]
-
-
-def _emulate_and_check(
-    work: Workload, inputs: list[Array], golden: Array | None, rule: Rule
-) -> tuple[Array, Comparison, tuple[float, float]]:
-    """C, the verdict, and the seconds that each took."""
-    with stage("Loading", work.multiply_adds):
-        load_machine()
-    with stage("Emulating", work.multiply_adds):
-        started = time.perf_counter()
-        result = work.emulate(*inputs)
-        emulated = time.perf_counter()
-    with stage("Checking", work.multiply_adds) as checking:
-        subject = work.problem, inputs, result, golden, rule
-        if work.batch:
-            outcome = compare_batch(*subject, checking.advanced)
-        else:
-            outcome = compare(*subject, work.tiling.singleCoreK, checking.advanced, work.numerics)
-    return result, outcome, (emulated - started, time.perf_counter() - emulated)
-
-
-def _bytes_needed(work: Workload, has_golden: bool) -> int:
-    """The arrays, a plain copy of each NZ one for the check, its flags, and working memory."""
-    arrays = [*work.inputs, *[work.result] * (2 if has_golden else 1)]
-    held = sum(stored.byte_count * (2 if stored.format == "NZ" else 1) for stored in arrays)
-    working = min(WORKING_BYTES + thread_count() * SCRATCH_LIMIT, 16 * held)
-    if work.numerics.hf32 is not None or work.problem.dtype == "int4":
-        held += 12 * sum(stored.byte_count for stored in work.inputs)  # rounded or unpacked copies
-    return held + work.problem.m * work.problem.n + working
-
-
-@contextmanager
-def _recorded_warnings() -> Iterator[list[dict[str, str]]]:
-    """Keep our warnings for the report, while still showing them as they come."""
-    recorded: list[dict[str, str]] = []
-    show = warnings.showwarning
-
-    def record(message: Any, *details: Any) -> None:
-        if isinstance(message, AscendWarning):
-            recorded.append({"code": message.code, "message": message.message})
-        show(message, *details)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = record  # type: ignore[assignment]
-        yield recorded
+    return Problem(*extents, **description)

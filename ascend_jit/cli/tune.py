@@ -10,7 +10,7 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import common
 from ascend_jit.cli.common import FILE
-from ascend_jit.cli.progress import reporting_compiles, stage
+from ascend_jit.cli.progress import reporting_compiles
 from ascend_jit.cli.tilings import extents_of, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, load_tilings
@@ -185,14 +185,14 @@ def _listed(tilings: list[TCubeTiling]) -> str:
 
 
 def _verify(winner: tuning.Candidate) -> dict[str, Any]:
-    from ascend_jit.tuning.verifying import emulate_and_compare  # brings in the whole emulator
+    from ascend_jit.cli.trials import shown_trial  # these bring in the whole emulator
+    from ascend_jit.trial.plan import plan_of
+    from ascend_jit.tuning.verifying import case_of
 
-    p = winner.estimate.problem
-    with stage("Emulating and checking", 2 * p.m * p.n * p.k) as shown:
-        outcome = emulate_and_compare(winner.estimate, advanced=shown.advanced)
+    outcome = shown_trial(plan_of(case_of(winner.estimate))).comparison
     return {
         "passed": bool(outcome.passed),
-        "elements": p.m * p.n,
+        "elements": outcome.elements,
         "wrong": outcome.wrong_count,
         "largest_error": outcome.largest_error,
     }

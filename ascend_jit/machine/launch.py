@@ -13,6 +13,7 @@ from ascend_jit.machine.cores import Block, Core, CoreReturned, current_core, ru
 from ascend_jit.machine.log import Checks, Log
 from ascend_jit.machine.ordering import Signal
 from ascend_jit.machine.scheduler import Scheduler
+from ascend_jit.machine.writers import remember
 
 _Part = TypeVar("_Part")
 
@@ -176,6 +177,7 @@ def run_together(launches: Sequence[Launch]) -> None:
         for launch in launches:
             launch.check_at_end()
         first._report_ranges()
+        remember(first.log.ledger, first.log.written)
     finally:
         before_change.reset(token)
         for launch in launches:

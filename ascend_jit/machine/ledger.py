@@ -111,13 +111,17 @@ class Ledger:
 
     def find(self, region: Region, modes: int, since: int = 0) -> list[Access]:
         """The accesses that share a byte with `region` and came after serial `since`, in order."""
+        return [self._access_of(entry) for entry in self.entries(region, modes, since)]
+
+    def entries(self, region: Region, modes: int, since: int = 0) -> list[Entry]:
+        """The same as integers, which outlast the launch."""
         if not self._nodes or region.end <= region.start:
             return []
         address, found = _jitted()[1](self._address, *region.simplified(), modes, since), []
         while address:
             found.append(entry := _ENTRY.from_address(address))
             address = entry.next_found
-        return [self._access_of(entry) for entry in sorted(found, key=lambda e: (e.serial, e.span))]
+        return sorted(found, key=lambda entry: (entry.serial, entry.span))
 
     def first_gap(self, region: Region, modes: int) -> int:
         """The first address of `region` that no access covers, or 0."""

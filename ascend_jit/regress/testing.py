@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.base.arrays import Array, as_array, dense, like
-from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import DEFAULT_SOC
 from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
-from ascend_jit.host import TCubeTiling, make_tiling
+from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.matmul import problem_of
 from ascend_jit.ops.numerics import numerics_for
-from ascend_jit.regress import launching
-from ascend_jit.regress.mismatch import explain
-from ascend_jit.verify.compare import compare
+from ascend_jit.trial import launching
+from ascend_jit.trial.case import Case
+from ascend_jit.trial.mismatch import explain
+from ascend_jit.trial.plan import Plan, plan_of
+from ascend_jit.trial.running import run_trial
 from ascend_jit.verify.tolerance import Rule
 
 
@@ -52,11 +53,11 @@ def launch(
     roles = launching.roles_of(kernel)
     if unknown := [name for name in arguments if launching.role_of(name) not in roles]:
         raise InputError("bad-argument", f"The kernel has no parameter named {unknown[0]}.")
-    tiling = make_tiling(problem, cores) if tiling is None else tiling
-    values = launching.named_values(problem, inputs, **arguments)
-    splits_k = tiling.singleCoreK < problem.k
-    c = launching.launched(kernel, values, stored_result(problem), tiling, block_dim, splits_k)
-    return like(a, c), tiling
+    case = Case("", "", problem, tiling=tiling, cores=cores, kernel=kernel, block_dim=block_dim)
+    plan = plan_of(case)
+    [c] = run_trial(plan, {"inputs": inputs, "arguments": arguments}, judges=False).results
+    assert plan.tiling is not None
+    return like(a, c), plan.tiling
 
 
 def assert_matmul(
@@ -79,7 +80,8 @@ def assert_matmul(
 ) -> None:
     """Assert that `c` is A x B + bias, or `expected`, to within what rounding can explain.
 
-    The failure names the wrong rows and columns, and with a `tiling`, the cores and tiles.
+    The failure names the wrong rows and columns, the cores that wrote them, and with a `tiling`
+    the tiles.
 
     With `rtol` or `atol`, an element passes if |error| <= atol + rtol * |expected|. The other
     keywords are those of `matmul`.
@@ -90,15 +92,16 @@ def assert_matmul(
         a, b, bias, result.dtype, trans_a, trans_b, DEFAULT_SOC, c_format, shape
     )
     stored, numerics = stored_result(problem), numerics_for(problem, scale, offset, hf32)
-    golden = None if expected is None else as_array(expected, "expected")
+    golden = None if expected is None else dense(as_array(expected, "expected"))
     for name, array in (("c", result), ("expected", golden)):
         if array is not None and array.shape != stored.shape:
             raise AssertionError(f"{name} has shape {array.shape}, but the product is {stored}.")
-    rule, k_share = Rule(rtol, atol), tiling.singleCoreK if tiling else problem.k
-    outcome = compare(problem, inputs, result, golden, rule, k_share, numerics=numerics)
-    if not outcome.passed:
-        tolerance = rule.describe(as_dtype(problem.out_dtype), problem.k, scale is not None)
-        raise AssertionError(explain(outcome, problem.m * problem.n, tolerance, tiling))
+    # The kernel has run, so there is nothing to tile, and its tiling is not ours to judge.
+    case = Case("", "", problem, tiling=tiling, rule=Rule(rtol, atol))
+    plan = Plan(case, problem, stored_inputs(problem), stored, tiling, scale, numerics)
+    trial = run_trial(plan, {"inputs": inputs, "result": result, "golden": golden})
+    if not trial.passed:
+        raise AssertionError(explain(trial))
 
 
 def _problem_and_inputs(

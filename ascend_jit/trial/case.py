@@ -1,8 +1,8 @@
 """One case, as every command, reader and helper describes it."""
 
 import hashlib
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ascend_jit import __version__
 from ascend_jit.base.diagnoses import current_policy
@@ -13,11 +13,13 @@ from ascend_jit.trial.user_code import Code
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.tolerance import Rule
 
+if TYPE_CHECKING:
+    from ascend_jit.host import TCubeTiling
+
 MC2_OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
 OPERATORS = ("matmul", "batch_matmul", *MC2_OPERATORS)
 _SMALL = 2**25  # multiply-adds
-_BLOCK_ELEMENTS = 2048**2  # that a check works on at a time
-_CHECK_BYTES = 14 * 8  # for each of them
+_WORKING_BYTES = 2**29  # the engine's scratch and the check's blocks, for the largest cases
 
 
 class Measured(NamedTuple):
@@ -38,17 +40,17 @@ class Case(NamedTuple):
     batches: tuple[int, int] | None = None  # matrices of A and of B
     shared_bias: bool = False
     ranks: int | None = None
-    tiling: Mapping[str, int] | None = None  # every field, or only some
+    tiling: "TCubeTiling | Mapping[str, int] | None" = None  # every field, or only some
     cores: int | None = None
     split_k: bool = False
     template: str | None = None
-    kernel: Code | None = None
+    kernel: Code | Callable[..., Any] | None = None
     reference: Code | None = None
     block_dim: int | None = None
     files: Mapping[str, Attachment] = {}  # a, b, bias, scale, golden
     seed: int = 0
     spreads: tuple[Spread, ...] = (Spread(),) * 3  # of A, B and the bias
-    scale: float | str | None = None
+    scale: Any = None  # a number, or a word that asks for one drawn for each column
     offset: int | None = None
     hf32: str | None = None
     rule: Rule = Rule()
@@ -78,12 +80,15 @@ class Case(NamedTuple):
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     def bytes_needed(self) -> int:
-        """A generous guess in bytes: the arrays with a copy of each, and the check's own memory."""
+        """The arrays, any copies of them, a flag for each result, and working memory."""
         if self.problem is None:
             return 0
-        p, copies = self.problem, max(self.batches or (self.ranks or 1,))
-        rows = p.m * copies if self.op == "all_gather_matmul" else p.m
-        inputs = (rows * p.k + p.k * p.n) * as_dtype(p.dtype).size * (4 if self.hf32 else 1)
-        outputs = rows * p.n * (as_dtype(p.out_dtype).size + 1)
-        widest = max(rows * p.n, rows * p.k, p.k * p.n)
-        return 2 * copies * (inputs + outputs) + _CHECK_BYTES * min(widest, _BLOCK_ELEMENTS)
+        p, products = self.problem, max(self.batches or (self.ranks or 1,))
+        rows = p.m * products if self.op == "all_gather_matmul" else p.m
+        a_count, b_count = self.batches or (products, products)
+        inputs = (a_count * rows * p.k + b_count * p.k * p.n) * as_dtype(p.dtype).size
+        results = products * rows * p.n
+        held = inputs + results * as_dtype(p.out_dtype).size * (1 + ("golden" in self.files))
+        is_copied = "NZ" in (p.a_format, p.b_format, p.c_format) or p.dtype == "int4"
+        held *= 2 if is_copied or self.ranks or self.kernel else 1
+        return held + results + min(_WORKING_BYTES, 16 * held)

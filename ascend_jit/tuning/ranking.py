@@ -15,6 +15,7 @@ from ascend_jit.timing.coverage import OUTSIDE
 from ascend_jit.tuning import words
 from ascend_jit.tuning.cpp import CPP_SUFFIXES, setter_calls
 from ascend_jit.tuning.reasons import reason
+from ascend_jit.tuning.verifying import case_of
 
 JSON_VERSION = 1
 _LONGEST_NAME = 16  # in the table; a longer one gets a line of its own
@@ -55,9 +56,10 @@ class Candidate:
 
     def verify(self, seed: int = 0) -> bool:
         """Emulate the whole product on seeded data, and compare it with a float64 reference."""
-        from ascend_jit.tuning.verifying import emulate_and_compare
+        from ascend_jit.trial.plan import plan_of  # these bring in the whole emulator
+        from ascend_jit.trial.running import run_trial
 
-        return emulate_and_compare(self.estimate, seed).passed
+        return run_trial(plan_of(case_of(self.estimate, seed)), measures=False).passed
 
     def to_cpp(self) -> str:
         """A C++ function whose setter calls reproduce the tiling."""

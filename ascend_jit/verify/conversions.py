@@ -5,17 +5,19 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
 
-_HF32_DIGITS = 12  # significant bits
+_HF32_UNIT = 2**12  # its last place, among a float32's bits
 _LARGEST_HALF = 65504
 
 
 def hf32(values: Array, ties_away: bool) -> Array:
-    with np.errstate(all="ignore"):
-        wide = values.astype(np.float64)
-        unit = np.ldexp(1.0, np.maximum(np.frexp(wide)[1], -125) - _HF32_DIGITS)
-        steps = wide / unit
-        rounded = np.trunc(steps + np.copysign(0.5, steps)) if ties_away else np.rint(steps)
-        result: Array = (rounded * unit).astype(np.float32)
+    bits = values.view(np.uint32)
+    rounded = bits + _HF32_UNIT // 2
+    if not ties_away:  # a tie above an even value must fall short
+        rounded -= ~bits // _HF32_UNIT & 1
+    rounded &= 2**32 - _HF32_UNIT
+    result: Array = rounded.view(np.float32)
+    if np.isnan(values.max()):
+        result[np.isnan(values)] = np.nan
     return result
 
 
@@ -24,16 +26,22 @@ def scale_of(parameters: Array) -> Array:
 
 
 def quantised(sums: Array, parameters: Array, out: DType, is_integer: bool) -> Array:
-    """What exact `sums` become under each column's parameter, as float64."""
+    """What exact `sums` become in C, under each column's parameter."""
     words = parameters.astype(np.int64)
-    if is_integer:
+    if is_integer and (words >> 36 & 1).any():
         narrowed = np.clip(np.floor(sums / 2.0 ** ((words >> 32 & 15) + 1)), -(2**15), 2**15 - 1)
         sums = np.where(words >> 36 & 1, narrowed, sums)
     scaled = sums.astype(np.float32) * scale_of(parameters)
     if not out.is_integer:
-        halves: Array = np.clip(scaled, -_LARGEST_HALF, _LARGEST_HALF).astype(out.dtype)
-        return halves.astype(np.float64)
-    offset, lowest = (words >> 37 & 511) - (words >> 45 & 1) * 512, (words >> 46 & 1) * -128
-    levels = np.clip(np.rint(np.nan_to_num(scaled)), -256, 255) + offset
-    stored: Array = np.clip(levels, lowest, lowest + 255).astype(np.int64).astype(out.dtype)
-    return stored.astype(np.float64)
+        return np.asarray(np.clip(scaled, -_LARGEST_HALF, _LARGEST_HALF).astype(out.dtype))
+    scaled[np.isnan(scaled)] = 0
+    return np.asarray(levels(np.rint(scaled), parameters).astype(np.int16).astype(out.dtype))
+
+
+def levels(scaled: Array, parameters: Array) -> Array:
+    """Scaled sums with their offsets, within the range of an 8-bit result."""
+    words = parameters.astype(np.int64)
+    offset = ((words >> 37 & 511) - (words >> 45 & 1) * 512).astype(np.float32)
+    lowest = ((words >> 46 & 1) * -128).astype(np.float32)
+    shifted = np.clip(scaled, -256, 255) + offset
+    return np.asarray(np.minimum(np.maximum(shifted, lowest), lowest + 255))

@@ -41,11 +41,22 @@ def drawn(stored: Stored, bits: np.random.PCG64, spread: Spread) -> Array:
     return as_stored(flat, stored).view(stored.dtype.dtype)
 
 
+def fractions(count: int) -> Array:
+    """Values in [0, 1) that look random, and are the same in every run."""
+    return _noise(1)[0, np.arange(count) % _LEVELS]
+
+
+@functools.cache
+def _noise(terms: int) -> Array:
+    bits: Array = np.random.PCG64(0).random_raw((terms, _LEVELS))
+    return (bits >> np.uint64(40)) / 2**24
+
+
 @functools.lru_cache(maxsize=64)
 def _table(dtype: DType, spread: Spread) -> Array:
     """The values, as unsigned integers of their width."""
     terms = _NORMAL_TERMS if spread.distribution == "normal" else 1
-    noise = (np.random.PCG64(0).random_raw((terms, _LEVELS)) >> np.uint64(40)) / 2**24
+    noise = _noise(terms)
     if spread.distribution == "normal":
         shares = np.clip((noise.sum(axis=0) - terms / 2) / 6 + 0.5, 0, 1 - 2**-24)
     else:

@@ -1,71 +1,101 @@
-"""Where mismatches lie: rows, columns, cores and tiles."""
+"""Where mismatches lie: rows, columns, and the cores and tiles that they came from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.layouts import Stored
 from ascend_jit.host import TCubeTiling
+from ascend_jit.machine.writers import Write
+from ascend_jit.verify.data import as_stored, plain
 
 LISTED = 16  # entries kept of each kind
+_NOBODY = -1
+
+
+class Blame(NamedTuple):
+    """Who wrote the wrong elements."""
+
+    cores: list[int]  # with atomic adds, each one that added to a wrong element
+    writers: Array  # M x N: for each wrong element, the first of those
+    unwritten: int = 0
 
 
 class TileErrors(NamedTuple):
-    core: int
+    core: int | None
     tile: tuple[int, int]  # row and column among the core's tiles
     rows: tuple[int, int]  # first and last
     columns: tuple[int, int]
     wrong: int
 
 
-class Location(NamedTuple):
-    rows: list[tuple[int, int]]  # runs, first and last
-    row_count: int
-    columns: list[tuple[int, int]]
-    column_count: int
-    cores: list[int]  # all of them; with split-K, each one that adds to a wrong element
-    tiles: list[TileErrors]  # worst first
-    tile_count: int
-
-
 class _Band(NamedTuple):
     """One row or column of tiles."""
 
-    core: int
     tile: int
     first: int
     last: int
 
 
-def locate(wrong: Array, tiling: TCubeTiling, k_parts: int) -> Location:
-    """Sort the flags in `wrong` by tile, for cores numbered along M first, then N, then K."""
+def blame_by_writes(wrong: Array, stored: Stored, writes: Sequence[Write], start: int) -> Blame:
+    """From what the cores did. The matrix begins `start` bytes into the array that they wrote."""
+    size, cores = stored.dtype.size, set()
+    is_open = as_stored(wrong.copy(), stored).reshape(-1)  # wrong, and not yet traced to its source
+    writers = np.full(is_open.size, _NOBODY, np.int32)
+    for core, region, is_atomic in reversed(writes):
+        first, end = (region.start - start) // size, ceil_div(region.end - start, size)
+        if not region.has_gaps:
+            opened, named = (array[max(first, 0) : max(end, 0)] for array in (is_open, writers))
+        elif first >= 0 and end <= is_open.size:
+            shape, step = (region.runs, region.width // size), region.pitch // size
+            opened, named = (_runs_of(array[first:], shape, step) for array in (is_open, writers))
+        else:
+            continue
+        if opened.any():
+            cores.add(core)
+            named[opened] = core
+            opened &= is_atomic
+    writers = plain(writers, stored)
+    return Blame(sorted(cores), writers, int(np.count_nonzero(wrong & (writers == _NOBODY))))
+
+
+def _runs_of(flat: Array, shape: tuple[int, int], step: int) -> Array:
+    return np.ndarray(shape, flat.dtype, flat, strides=(step * flat.itemsize, flat.itemsize))
+
+
+def blame_by_tiling(wrong: Array, tiling: TCubeTiling, k: int) -> Blame:
+    """For cores that take their shares along M first, then N, then K."""
+    rows, columns = (np.arange(extent, dtype=np.int32) for extent in wrong.shape)
+    down, across = rows // tiling.singleCoreM, columns // tiling.singleCoreN
+    writers = np.add.outer(down, across * (down[-1] + 1))
+    firsts, in_layer = np.unique(writers[wrong]).tolist(), int(writers[-1, -1]) + 1
+    layers = range(ceil_div(k, tiling.singleCoreK))
+    return Blame([core + layer * in_layer for layer in layers for core in firsts], writers)
+
+
+def wrong_tiles(
+    wrong: Array, tiling: TCubeTiling, blame: Blame | None
+) -> tuple[list[TileErrors], int]:
+    """The worst of the tiling's tiles, and how many are wrong."""
     rows = _bands(wrong.shape[0], tiling.singleCoreM, tiling.baseM)
     columns = _bands(wrong.shape[1], tiling.singleCoreN, tiling.baseN)
     starts = [band.first for band in columns]
     by_band = (wrong[band.first : band.last + 1].sum(axis=0) for band in rows)
     counts = np.array([np.add.reduceat(sums, starts) for sums in by_band])
-    m_cores, n_cores = rows[-1].core + 1, columns[-1].core + 1
-    owners = np.add.outer([band.core for band in rows], [band.core * m_cores for band in columns])
     tiles = []
     for place in np.argsort(-counts, axis=None, kind="stable")[:LISTED]:
         i, j = divmod(int(place), len(columns))
         if counts[i, j]:
-            down, across = rows[i], columns[j]
-            core, tile = int(owners[i, j]), (down.tile, across.tile)
-            tiles.append(TileErrors(core, tile, down[2:], across[2:], int(counts[i, j])))
-    first_cores = np.unique(owners[counts > 0]).tolist()
-    cores = [core + part * m_cores * n_cores for part in range(k_parts) for core in first_cores]
-    wrong_rows, wrong_columns = np.flatnonzero(wrong.any(axis=1)), np.flatnonzero(wrong.any(axis=0))
-    return Location(
-        runs(wrong_rows)[:LISTED],
-        wrong_rows.size,
-        runs(wrong_columns)[:LISTED],
-        wrong_columns.size,
-        cores,
-        tiles,
-        int(np.count_nonzero(counts)),
-    )
+            down, across, core = rows[i], columns[j], _NOBODY
+            if blame:
+                area = np.s_[down.first : down.last + 1, across.first : across.last + 1]
+                core += int(np.bincount(blame.writers[area][wrong[area]] - _NOBODY).argmax())
+            where = (down.tile, across.tile), down[1:], across[1:]
+            tiles.append(TileErrors(None if core == _NOBODY else core, *where, int(counts[i, j])))
+    return tiles, int(np.count_nonzero(counts))
 
 
 def runs(indices: Array | list[int]) -> list[tuple[int, int]]:
@@ -76,8 +106,8 @@ def runs(indices: Array | list[int]) -> list[tuple[int, int]]:
 
 def _bands(extent: int, share: int, base: int) -> list[_Band]:
     bands = []
-    for core in range(ceil_div(extent, share)):
-        end = min((core + 1) * share, extent)
-        for tile, first in enumerate(range(core * share, end, base)):
-            bands.append(_Band(core, tile, first, min(first + base, end) - 1))
+    for start in range(0, extent, share):
+        end = min(start + share, extent)
+        for tile, first in enumerate(range(start, end, base)):
+            bands.append(_Band(tile, first, min(first + base, end) - 1))
     return bands

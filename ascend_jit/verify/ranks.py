@@ -1,20 +1,21 @@
 """Each rank's result of a fused operator, checked against the unsharded product."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array, as_array, is_torch
-from ascend_jit.base.dtypes import accumulator_of, as_dtype, is_quantised
+from ascend_jit.base.dtypes import as_dtype, is_quantised
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import ceil_div
-from ascend_jit.chips.problem import Problem
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
 from ascend_jit.ops.mc2.operands import RankOperands, read_operands
-from ascend_jit.verify.compare import Comparison, compare
+from ascend_jit.verify.compare import Comparer, Product, warn_if_unchecked
+from ascend_jit.verify.data import chunks
+from ascend_jit.verify.outcome import Comparison
 from ascend_jit.verify.tolerance import Rule
 
 _SAMPLED_ROWS = 16
@@ -40,6 +41,8 @@ class RankCheck:
     def __str__(self) -> str:
         outcome = self.comparison
         text = f"all {outcome.wrong.size} elements of y match"
+        if outcome.wrong.size and not (outcome.has_finite or outcome.wrong_count):
+            text = "no element of y is finite, so nothing was checked"
         if worst := outcome.worst:
             text = (
                 f"{outcome.wrong_count} of {outcome.wrong.size} elements of y differ; the worst is "
@@ -113,60 +116,49 @@ def compare_ranks(
     if op is Fused.REDUCE_SCATTER and m % ranks:
         raise InputError("bad-shape", f"M is {m}, which {ranks} ranks do not divide. Pad it.")
     rows, is_gather = op.result_rows(m, ranks), op is Fused.ALL_GATHER
-    whole_a, whole_b = (np.concatenate(operands.x1s), None) if is_gather else _joined(operands)
-    checks: list[RankCheck] = []
-    for rank, given in enumerate(ys):
-        y = _as_matrix(given, (rows, operands.n), f"Rank {rank}'s y")
-        golden = None if goldens is None else goldens[rank]
-        if rank and op is Fused.ALL_REDUCE and golden is None and _same_bits(given, ys[0]).all():
-            checks.append(replace(checks[0], rank=rank))
-            continue
-        a = whole_a[rank * rows : (rank + 1) * rows] if op is Fused.REDUCE_SCATTER else whole_a
-        b, bias = _plain_x2(operands, rank), operands.biases[rank]
-        if whole_b is None:
-            whole = _UnshardedProduct(a, b, bias, 1)
-        else:
-            whole = _UnshardedProduct(a, whole_b, None, ranks)
-        outcome = whole.compare(y, golden, rule, advanced)
-        wrong_gathered = multiple = 0
+    ys = [_as_matrix(y, (rows, operands.n), f"Rank {rank}'s y") for rank, y in enumerate(ys)]
+    products = _unsharded(operands, ys, goldens)
+    # After an AllReduce, the ranks usually hold the same bits.
+    is_copy = [
+        op is Fused.ALL_REDUCE and goldens is None and rank > 0 and not _differing(y, ys[0])
+        for rank, y in enumerate(ys)
+    ]
+    dtype, outs = as_dtype(operands.x1s[0].dtype), [as_dtype(y.dtype, "y's dtype") for y in ys]
+    outcomes: dict[int, Comparison] = {}
+    for out in dict.fromkeys(outs):
+        if is_quantised(dtype, out):
+            raise unsupported(f"Checking a quantised {out} result of {dtype} ranks")
+        own = [rank for rank in range(ranks) if outs[rank] is out and not is_copy[rank]]
+        k_share = len(products[0].b) // (1 if is_gather else ranks)
+        comparer = Comparer(dtype, out, k_share, rule, advanced=advanced)
+        outcomes |= zip(own, comparer.compare([products[rank] for rank in own]), strict=True)
+    warn_if_unchecked(list(outcomes.values()), sum(y.size for y in ys))
+
+    checks = []
+    for rank, product in enumerate(products):
+        outcome, wrong_gathered = outcomes[0 if is_copy[rank] else rank], 0
         if is_gather and gathered is not None and gathered[rank].shape != (0,):
-            copy = _as_matrix(gathered[rank], a.shape, f"Rank {rank}'s gather_out")
-            wrong_gathered = int(np.count_nonzero(~_same_bits(copy, a)))
-        if not outcome.passed:
-            sample = np.flatnonzero(outcome.wrong.any(axis=1))
-            sample = sample[:: ceil_div(sample.size, _SAMPLED_ROWS)]
-            expected = whole.rows(sample) if golden is None else golden[sample]
-            suspects = [bias] if is_gather else operands.biases
-            multiple = _bias_multiple(y[sample], expected, suspects, outcome.largest_limit)
+            copy = _as_matrix(gathered[rank], product.a.shape, f"Rank {rank}'s gather_out")
+            wrong_gathered = _differing(copy, product.a)
+        biases = [product.bias] if is_gather else operands.biases
+        multiple = 0 if outcome.passed else _bias_multiple(product, outcome, biases)
         checks.append(RankCheck(rank, outcome, wrong_gathered, multiple))
     return RanksCheck(checks)
 
 
-class _UnshardedProduct(NamedTuple):
-    """What one rank's y should be, as one unsharded product."""
-
-    a: Array
-    b: Array
-    bias: Array | None
-    shares: int  # of K, each of which is rounded to y's type
-
-    def compare(
-        self, y: Array, golden: Array | None, rule: Rule, advanced: Callable[[int], None]
-    ) -> Comparison:
-        if not y.size:
-            return Comparison(np.zeros(y.shape, bool), passed=True)
-        (m, n), k, dtype = y.shape, len(self.b), as_dtype(self.a.dtype)
-        if is_quantised(dtype, as_dtype(y.dtype, "y's dtype")):
-            raise unsupported(f"Checking a quantised {y.dtype} result of {dtype} ranks")
-        inputs = [array for array in (self.a, self.b, self.bias) if array is not None]
-        bias_dtype = None if self.bias is None else accumulator_of(dtype)
-        problem = Problem(m, n, k, dtype, y.dtype, bias_dtype)
-        return compare(problem, inputs, y, golden, rule, k // self.shares, advanced)
-
-    def rows(self, indices: Array) -> Array:
-        with np.errstate(all="ignore"):
-            product = self.a[indices].astype(np.float64) @ self.b.astype(np.float64)
-            return product if self.bias is None else product + self.bias.astype(np.float64)
+def _unsharded(
+    operands: RankOperands, ys: Sequence[Array], goldens: Sequence[Array] | None
+) -> list[Product]:
+    """What each rank's y should be, as one product."""
+    ranks = range(len(ys))
+    if operands.op is Fused.ALL_GATHER:
+        a = np.concatenate(operands.x1s)
+        factors = [(a, _plain_x2(operands, rank), operands.biases[rank]) for rank in ranks]
+    else:
+        a, b = _joined(operands)
+        blocks = np.split(a, len(ys)) if operands.op is Fused.REDUCE_SCATTER else [a] * len(ys)
+        factors = [(block, b, None) for block in blocks]
+    return [Product(*factors[r], ys[r], None if goldens is None else goldens[r]) for r in ranks]
 
 
 def _plain_x2(operands: RankOperands, rank: int) -> Array:
@@ -184,7 +176,7 @@ def _joined(operands: RankOperands) -> tuple[Array, Array]:
             lefts.append(np.ones((len(x1), 1), dtype))
             rights.append(np.zeros((1, operands.n), dtype) if bias is None else bias[None])
     if len({right.dtype for right in rights}) > 1:  # a wider bias
-        rights = [right.astype(np.float64) for right in rights]
+        rights = [right.astype(np.float32) for right in rights]
     return np.concatenate(lefts, axis=1), np.concatenate(rights)
 
 
@@ -194,24 +186,32 @@ def _as_matrix(array: Array, shape: tuple[int, ...], name: str) -> Array:
     return array.reshape(shape)
 
 
-def _same_bits(one: Array, other: Array) -> Array:
-    if (one.dtype, one.shape) != (other.dtype, other.shape):
-        return np.zeros(one.shape, bool)
-    bits = f"u{one.itemsize}"
-    return np.asarray(one.view(bits) == other.view(bits))
+def _differing(one: Array, other: Array) -> int:
+    """How many elements differ in their bits."""
+    if one.dtype != other.dtype:
+        return one.size
+    left, right = (array.view(f"u{one.itemsize}") for array in (one, other))
+    return sum(int(np.count_nonzero(left[rows] != right[rows])) for rows in chunks(one))
 
 
-def _bias_multiple(
-    actual: Array, expected: Array, biases: Sequence[Array | None], limit: float
-) -> int:
-    """The whole number f for which actual = expected + f * a bias, or their sum; otherwise 0."""
+def _bias_multiple(product: Product, outcome: Comparison, biases: Sequence[Array | None]) -> int:
+    """The whole number f for which y is off by f times a bias, or by their sum; otherwise 0."""
+    sample = np.flatnonzero(outcome.wrong.any(axis=1))
+    sample = sample[:: ceil_div(sample.size, _SAMPLED_ROWS)]
     rows = [bias.astype(np.float64) for bias in biases if bias is not None and bias.any()]
+    if not rows:
+        return 0
     with np.errstate(all="ignore"):
-        difference = actual.astype(np.float64) - expected.astype(np.float64)
-        for bias in [*rows, np.sum(rows, axis=0)] if rows else []:
+        difference = product.actual[sample].astype(np.float64)
+        if product.golden is not None:
+            difference -= product.golden[sample].astype(np.float64)
+        else:
+            difference -= product.a[sample].astype(np.float64) @ product.b.astype(np.float64)
+            difference -= 0 if product.bias is None else product.bias.astype(np.float64)
+        for bias in [*rows, np.sum(rows, axis=0)]:
             factor = np.rint(difference.mean(axis=0) @ bias / (bias @ bias))
             # A larger result has rounded more coarsely than the limit allows for.
-            slack = limit + np.abs(factor * bias) / 16
+            slack = outcome.largest_limit + np.abs(factor * bias) / 16
             if np.isfinite(factor) and factor and (abs(difference - factor * bias) <= slack).all():
                 return int(factor)
     return 0

@@ -1,127 +1,188 @@
-"""A quick way to pass a correct result, at about the cost of one float32 product.
+"""Clearing most elements of a block for a fraction of what the float64 reference costs.
 
-An element passes if it is within half of `compare`'s limit of a float32 reference, which leaves the
-other half for the reference's own rounding. The few that are not get summed again in float64.
-Integers, being exact, need no product at all.
-
-The screen never fails a result: one that it cannot pass goes on to `compare`.
+The screen never fails an element. It names the rows and columns that it could not clear, and
+`reference.py` judges those. Each method yields an error and a limit for a few rows at a time.
 """
 
-import functools
-import itertools
-import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.dtypes import as_dtype
-from ascend_jit.chips.problem import Problem, stored_result
-from ascend_jit.verify.data import cuts, factors_of, plain
-from ascend_jit.verify.tolerance import Sums, rounding_limit
+from ascend_jit.base.dtypes import float32, int32
+from ascend_jit.verify.conversions import levels, scale_of
+from ascend_jit.verify.data import chunks
+from ascend_jit.verify.draw import fractions
+from ascend_jit.verify.integers import equals_product, quantised_misses
+from ascend_jit.verify.spread import squared_spreads
+from ascend_jit.verify.sums import Sums, widened
+from ascend_jit.verify.tolerance import Rule, quantised_limit, usual_limit
 
-_BLOCK = 2048
-_CHUNK = 2**16  # elements that stay in the cache
-_RESUMMED_TERMS = 2**23
-# Products of values in [-1, 1] have a mean square of 1/9. From this K on, the chance that a sum's
-# terms average under half of that is below 1e-17, so their squares need not be added up.
-_SETTLED_K = 1024
-_PROBES = np.array([[0.0, 1, 0], [0, 0, 1], [0, 0, 0]])  # expected values, spreads and errors
-
-
-def is_clearly_right(
-    problem: Problem, inputs: list[Array], result: Array, k_share: int, is_uniform: bool
-) -> bool:
-    """For a product without quantisation or HF32. `is_uniform`: A and B are drawn from [-1, 1]."""
-    a, b, bias = factors_of(problem, inputs)
-    c, out = plain(result, stored_result(problem)), as_dtype(problem.out_dtype)
-    with np.errstate(all="ignore"):
-        for rows, columns in itertools.product(cuts(problem.m, _BLOCK), cuts(problem.n, _BLOCK)):
-            sums = Sums(a[rows], b[:, columns], bias[columns], out, k_share)
-            actual = c[rows, columns]
-            if not (_equal(sums, actual) if out.is_integer else _close(sums, actual, is_uniform)):
-                return False
-    return True
+# The part of an element's limit within which it is cleared. The rest allows for the screen's own
+# rounding and sampling. An error of twice the limit would need the others to hide 1.25 limits.
+_CLEAR, _CLEAR_IN_GROUP = 0.625, 0.75
+_CLEAR_LEVELS = 1.25  # an 8-bit result may be a level away from the rounded reference
+_GROUPED_K, _GROUPED_WORK = 512, 2**28  # below these, checksums save nothing
+_RECHECKED_SHARE = 1 / 8  # of a block; with more suspects, smaller groups are cheaper
 
 
-def _equal(sums: Sums, actual: Array) -> bool:
-    """Freivalds' test: C r = A (B r) + bias r, modulo 2^64, for a random r.
-
-    With r odd, one wrong element in a row always shows. Several cancel with a chance below 2^-31.
-    """
-    r = np.random.PCG64(0).random_raw(actual.shape[1]).view(np.int64) | 1
-    bias = sums.bias.astype(np.int64)[None]
-    return bool((_times(actual, r) == _times(sums.a, _times(sums.b, r)) + bias @ r).all())
+class _Rows(NamedTuple):
+    first: int
+    error: Array
+    limit: Array
+    group: int = 1  # rows of the block in each row of those
 
 
-def _times(matrix: Array, vector: Array) -> Array:
-    parts = cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1))
-    return np.concatenate([matrix[rows].astype(np.int64) @ vector for rows in parts])
+class Suspects(NamedTuple):
+    rows: Array
+    columns: Array
 
 
-def _close(sums: Sums, actual: Array, is_uniform: bool) -> bool:
-    k = sums.a.shape[1]
-    factors = (_widened(sums.a), _widened(sums.b)) if k <= _BLOCK else (sums.a, sums.b)
-    expected = _product(*factors)
-    # BLAS often adds a short K in the cube's order. No error at all is within any limit.
-    if actual.dtype == np.float32 and not sums.bias.any() and _is_same(expected, actual):
-        return True
-    squares = None if is_uniform and k >= _SETTLED_K else _product(*factors, is_squared=True)
-    if squares is not None and not np.isfinite(squares.max()):
-        return False
-    # The limit is linear in the expected value and in the spread.
-    least, with_value, with_spread = rounding_limit(sums, *_PROBES).tolist()
-    per_value, per_spread = with_value - least, with_spread - least
-    bias = sums.bias.astype(np.float32)
-    floor = (least + per_spread * np.abs(bias)) / 2
-    places = []
-    for rows in cuts(len(actual), _CHUNK // actual.shape[1]):
-        wanted = expected[rows] + bias
-        spread = math.sqrt(k / 18) if squares is None else np.sqrt(squares[rows])
-        limit = np.abs(wanted) * (per_value / 2)
-        limit += spread * (per_spread / 2) + floor
-        wanted -= _widened(actual[rows])
-        is_close = np.abs(wanted, out=wanted) < limit  # never true of a NaN or an infinity
-        if not is_close.all():
-            places.append(np.flatnonzero(~is_close) + rows.start * actual.shape[1])
-    if not places:
-        return True
-    i, j = np.divmod(np.concatenate(places), actual.shape[1])
-    if i.size * k > _RESUMMED_TERMS:
-        return False
-    terms = _widened(sums.a[i]).astype(np.float64) * _widened(sums.b[:, j]).T
-    exact = terms.sum(axis=1) + sums.bias[j]
-    spread = np.sqrt((terms * terms).sum(axis=1)) + np.abs(sums.bias[j])
-    error = np.abs(actual[i, j].astype(np.float64) - exact)
-    return bool((error < least + per_value * np.abs(exact) + per_spread * spread).all())
+class Screen:
+    """With `measures`, the suspects include the largest error and limit, for a report."""
+
+    def __init__(self, rule: Rule, measures: bool) -> None:
+        self._rule, self._measures = rule, measures
+        self._group = 4  # rows under one checksum. It shrinks if the data is too noisy
+
+    def suspects(self, sums: Sums, actual: Array, golden: Array | None) -> Suspects | None:
+        """None if the block cannot be screened."""
+        if golden is not None:
+            return self._against_golden(sums, actual, golden)
+        if sums.scales is not None:
+            return self._quantised(sums, actual)
+        if sums.out is int32 or (sums.out is float32 and sums.roundings == 0):
+            return self._collected([], actual) if equals_product(sums, actual) else None
+        if (squares := _finite_squares(sums)) is None:
+            return None
+        is_large = sums.k >= _GROUPED_K and actual.size * sums.k >= _GROUPED_WORK
+        # A 16-bit result's own rounding would hide a fault in a smaller neighbour.
+        while self._group > 1 and is_large and sums.out is float32:
+            found = self._collected(self._checksums(sums, actual, squares), actual)
+            if found.rows.size * found.columns.size <= _RECHECKED_SHARE * actual.size:
+                return found
+            self._group //= 2
+        return self._collected(self._products(sums, actual, squares), actual)
+
+    def _products(self, sums: Sums, actual: Array, squares: Array) -> Iterator[_Rows]:
+        """Each element against a product in float32."""
+        product, bias = sums.a.wide @ sums.b.wide.T, sums.bias.astype(np.float32)
+        for rows, values, limit in self._limits(sums, actual, squares, _CLEAR):
+            error = product[rows]
+            error += bias
+            error -= values
+            yield _Rows(rows.start, np.abs(error, out=error), limit)
+
+    def _checksums(self, sums: Sums, actual: Array, squares: Array) -> Iterator[_Rows]:
+        """Weighted sums of a few rows of C, against the product of the same sums of A's rows.
+
+        The weights bring the rows to one scale. They differ in sign and size, so that two wrong
+        elements do not cancel. A group is held to the tightest limit among its elements.
+        """
+        group, bias = self._group, sums.bias.astype(np.float32)
+        sizes = np.sqrt(squares[:, :: squares.shape[1] // 64 + 1].mean(axis=1)) + abs(bias).mean()
+        chance = fractions(len(actual))
+        signed = np.where(chance < 0.5, chance / 4 - 1.125, chance / 4 + 0.875)
+        weights = (signed / np.where(sizes > 0, sizes, 1)).astype(np.float32)[:, None]
+        a = sums.a.wide
+        parts = (_folded(a[rows] * weights[rows], group) for rows in chunks(a, group))
+        product = np.concatenate(list(parts)) @ sums.b.wide.T
+        for rows, values, limit in self._limits(sums, actual, squares, _CLEAR_IN_GROUP, group):
+            error = _folded((values - bias) * weights[rows], group)
+            error -= product[rows.start // group : rows.stop // group]
+            limit *= np.abs(weights[rows])
+            yield _Rows(rows.start, np.abs(error), _folded(limit, group, np.minimum), group)
+
+    def _limits(
+        self, sums: Sums, actual: Array, squares: Array, share: float, group: int = 1
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """A few rows at a time: their values in float32, and the errors that would clear them."""
+        least, per_value, per_spread = (share * part for part in usual_limit(sums))
+        floor = (least + per_spread * np.abs(sums.bias)).astype(np.float32)
+        for rows in chunks(actual, group):
+            values = widened(actual[rows])
+            limit = np.sqrt(squares[rows])
+            limit *= per_spread
+            limit += floor
+            limit += per_value * np.abs(values)
+            if self._rule.is_fixed:  # it must hold with room for the screen's own rounding
+                limit = np.minimum(limit, self._rule.limit(values) - 0.8 * limit)
+            yield rows, values, limit
+
+    def _against_golden(self, sums: Sums, actual: Array, golden: Array) -> Suspects | None:
+        if self._rule.is_fixed or sums.scales is not None or sums.out is int32:
+            return self._collected(self._known_limits(sums, actual, golden), actual)
+        if (squares := _finite_squares(sums)) is None:
+            return None
+        found = (
+            _Rows(rows.start, np.abs(values - _for_subtracting(golden[rows])), limit)
+            for rows, values, limit in self._limits(sums, actual, squares, _CLEAR)
+        )
+        return self._collected(found, actual)
+
+    def _known_limits(self, sums: Sums, actual: Array, golden: Array) -> Iterator[_Rows]:
+        """For the limits that hardly depend on A and B."""
+        for rows in chunks(actual):
+            wanted = _for_subtracting(golden[rows])
+            if self._rule.is_fixed or sums.out is int32:
+                limit = 0.999 * self._rule.limit(wanted)
+            else:
+                limit = quantised_limit(sums, wanted, np.zeros(1, wanted.dtype), is_golden=True)
+            error = np.abs(_for_subtracting(actual[rows]) - wanted)
+            yield _Rows(rows.start, error, limit)
+
+    def _quantised(self, sums: Sums, actual: Array) -> Suspects | None:
+        if sums.k_share < sums.k:
+            return None
+        if sums.dtype.is_integer:
+            misses = quantised_misses(sums, actual)
+            return Suspects(np.flatnonzero(misses.any(axis=1)), np.flatnonzero(misses.any(axis=0)))
+        return None if self._rule.is_fixed else self._collected(_levels(sums, actual), actual)
+
+    def _collected(self, found: Iterable[_Rows], actual: Array) -> Suspects:
+        rows, columns = np.zeros(actual.shape[0], bool), np.zeros(actual.shape[1], bool)
+        peaks = [(-1.0, 0, 0, 0)] * 2
+        for first, error, limit, group in found:
+            is_clear = limit - error >= 0  # never true of a NaN or an infinity
+            if not is_clear.all():
+                own = rows[first : first + group * len(error)]
+                own |= np.repeat(~is_clear.all(axis=1), group)[: own.size]
+                columns |= ~is_clear.all(axis=0)
+            for index, values in enumerate((error, limit) if self._measures else ()):
+                i, j = divmod(int(values.argmax()), values.shape[1])
+                peaks[index] = max(peaks[index], (values[i, j], first + i * group, group, j))
+        for _, row, group, column in peaks if self._measures else ():
+            rows[row : row + max(group, 1)] = columns[column] = True
+        return Suspects(np.flatnonzero(rows), np.flatnonzero(columns))
 
 
-def _is_same(expected: Array, actual: Array) -> bool:
-    return bool((expected == actual).all() and np.isfinite(expected).all())
+def _levels(sums: Sums, actual: Array) -> Iterator[_Rows]:
+    """An 8-bit result against a product in float32, scaled but not rounded."""
+    assert sums.scales is not None
+    product, scales = sums.a.wide @ sums.b.wide.T, scale_of(sums.scales)
+    bias, limit = sums.bias.astype(np.float32), np.full((1, 1), _CLEAR_LEVELS, np.float32)
+    for rows in chunks(actual):
+        scaled = (product[rows] + bias) * scales
+        difference = levels(scaled, sums.scales) - actual[rows]
+        yield _Rows(rows.start, np.abs(difference), limit)
 
 
-def _product(a: Array, b: Array, is_squared: bool = False) -> Array:
-    """A x B in float32, or the sums of its terms' squares."""
-    total = None
-    for part in cuts(a.shape[1], _BLOCK):
-        left, right = _widened(a[:, part]), _widened(b[part])
-        product = np.square(left) @ np.square(right) if is_squared else left @ right
-        total = product if total is None else np.add(total, product, out=total)
-    assert total is not None
+def _finite_squares(sums: Sums) -> Array | None:
+    squares = squared_spreads(sums.a, sums.b)
+    return squares if np.isfinite(squares.max() + np.abs(sums.bias).max()) else None
+
+
+def _for_subtracting(values: Array) -> Array:
+    """In a float type that holds them exactly."""
+    is_narrow = values.itemsize <= 2 or values.dtype == np.float32
+    return widened(values) if is_narrow else values.astype(np.float64)
+
+
+def _folded(matrix: Array, group: int, join: np.ufunc = np.add) -> Array:
+    """Each `group` rows joined into one. The last group may be short."""
+    total = matrix[::group].copy()
+    for first in range(1, group):
+        rows = matrix[first::group]
+        join(total[: len(rows)], rows, out=total[: len(rows)])
     return total
-
-
-def _widened(matrix: Array) -> Array:
-    """As float32. A table widens float16 several times faster than NumPy's cast."""
-    if matrix.dtype != np.float16:
-        return matrix.astype(np.float32, copy=False)
-    if matrix.strides[0] < matrix.strides[1]:
-        return _widened(matrix.T).T
-    wide, bits = np.empty(matrix.shape, np.float32), matrix.view(np.uint16)
-    for rows in cuts(len(matrix), max(_CHUNK // matrix.shape[1], 1)):
-        _halves().take(bits[rows], out=wide[rows], mode="wrap")
-    return wide
-
-
-@functools.cache
-def _halves() -> Array:
-    return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)

@@ -4,16 +4,20 @@ import functools
 import math
 import operator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
+from ascend_jit.verify.sums import Sums
 
 _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
 _SMALLEST_FLOAT32 = 2.0**-149
 _FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127)}
 _MARGIN = 4  # over an error that is predicted or replayed
+_UNUSUAL = 1.5  # times sqrt(K) roundings: six standard deviations of a sum of random terms
+_BLOCKED_SUM = 256 * _ROUNDING  # BLAS adds K in blocks, within which every error may lean one way
 _REPLAYED_TERMS = 2**22  # bounds the time that replaying takes
 
 
@@ -29,6 +33,10 @@ class Rule:
     def is_fixed(self) -> bool:
         return self.rtol is not None or self.atol is not None
 
+    def limit(self, expected: Array) -> Array:
+        """Of a fixed rule."""
+        return np.asarray((self.atol or 0) + (self.rtol or 0) * np.abs(expected))
+
     def describe(self, out: DType, k: int, is_quantised: bool) -> str:
         if self.is_fixed:
             text = f"rtol {self.rtol or 0:g}, atol {self.atol or 0:g}"
@@ -42,62 +50,82 @@ class Rule:
 VENDOR_RULE = Rule(rtol=1e-3, atol=1e-3, allowed_share=1e-3)
 
 
-@dataclass(frozen=True)
-class Sums:
-    """The sums of a block of C: A's rows, B's columns, the bias, and how they were added."""
+class Limit(NamedTuple):
+    """How far rounding alone moves a sum. Its spread is the root sum square of its terms."""
 
-    a: Array
-    b: Array
-    bias: Array
-    out: DType
-    k_share: int
+    least: float
+    per_value: float
+    per_spread: float
+
+    def of(self, expected: Array, spread: Array) -> Array:
+        limit: Array = self.least + self.per_value * np.abs(expected) + self.per_spread * spread
+        return limit
+
+
+def cast_limit(sums: Sums) -> Limit:
+    """The part that comes from rounding to C's type, once for each share of K."""
+    last_place, smallest, _ = _limits(sums.out)
+    k_parts = math.ceil(sums.k / sums.k_share)
+    splitting = last_place * math.sqrt(k_parts - 1)
+    return Limit(smallest * k_parts + _SMALLEST_FLOAT32 * sums.k, last_place + splitting, splitting)
+
+
+def usual_limit(sums: Sums) -> Limit:
+    """The whole of it, if the errors have mixed signs and so grow as sqrt(K)."""
+    cast, growth = cast_limit(sums), _ROUNDING * math.sqrt(sums.roundings)
+    # A long sum that drifts one way is small for most of its additions, and needs half the margin.
+    drift = min(_MARGIN * growth, max(_MARGIN / 2 * growth, _BLOCKED_SUM))
+    return Limit(cast.least, cast.per_value + drift, cast.per_spread + _MARGIN * growth)
 
 
 def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> Array:
-    """How far rounding alone can move each sum. `spread` is the root sum square of its terms.
+    """The usual limit, or more for data that rounds worse.
 
-    Errors of mixed sign grow as sqrt(K). Constant or cancelling inputs can do far worse, but a
-    bound that allowed for them would hide real faults in other data. So the sums that are furthest
-    off are replayed in float32, and the limit grows only by the error that this shows.
+    Constant or cancelling inputs can do far worse, but a bound that allowed for them would hide
+    real faults in other data. So the sums that are furthest off are replayed in float32, and the
+    limit grows only if that shows an unusual error.
     """
-    k = sums.a.shape[1]
-    last_place, smallest, _ = _limits(sums.out)
-    k_parts = math.ceil(k / sums.k_share)
-    size = np.abs(expected)
-    cast = last_place * size + smallest * k_parts + _SMALLEST_FLOAT32 * k
-    size += spread
-    growth = _MARGIN * _ROUNDING * math.sqrt(k + 1) + last_place * math.sqrt(k_parts - 1)
-    limit: Array = cast + growth * size
+    limit = usual_limit(sums).of(expected, spread)
     suspects = np.flatnonzero(error > limit)
-    if suspects.size:
-        excess = (error.flat[suspects] - cast.flat[suspects]) / size.flat[suspects]
-        count = min(suspects.size, max(_REPLAYED_TERMS // k, 1), 64)
-        for place in suspects[np.argpartition(-excess, count - 1)[:count]]:
-            shown = _replayed_error(sums, *divmod(int(place), error.shape[1])) - cast.flat[place]
-            if math.isfinite(needed := _MARGIN * shown / size.flat[place]):
-                growth = max(growth, needed)
-        limit = cast + growth * size
-    return limit
+    if not suspects.size:
+        return limit
+    size = np.abs(expected) + spread
+    cast = cast_limit(sums).least + _limits(sums.out)[0] * np.abs(expected)
+    excess = (error.flat[suspects] - cast.flat[suspects]) / size.flat[suspects]
+    count = min(suspects.size, replay_count(sums))
+    growth = 0.0
+    for place in suspects[np.argpartition(-excess, count - 1)[:count]]:
+        replayed = max(map(abs, replayed_errors(sums, *divmod(int(place), error.shape[1]))))
+        if math.isfinite(shown := (replayed - cast.flat[place]) / size.flat[place]):
+            growth = max(growth, shown)
+    if growth <= _UNUSUAL * _ROUNDING * math.sqrt(sums.roundings):
+        return limit
+    return np.asarray(np.maximum(limit, cast + _MARGIN * growth * size))
 
 
 def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool) -> Array:
     """Integer sums quantise exactly; float ones may change level. `spread` is already scaled."""
-    k, size = sums.a.shape[1], np.abs(expected) + spread
+    size = np.abs(expected) + spread
     if sums.out.is_integer:
-        is_float_sum = sums.a.itemsize > 1
-        return np.asarray(is_float_sum * (1 + _MARGIN * _ROUNDING * math.sqrt(k + 1) * size))
+        growth = _MARGIN * _ROUNDING * math.sqrt(sums.k + 1)
+        return np.asarray((not sums.dtype.is_integer) * (1 + growth * size))
     # Goldens are often made with K whole and the scale whole, which the chip cuts to 10 bits.
     last_place, smallest, _ = _limits(sums.out)
-    splitting = 2 * math.sqrt(math.ceil(k / sums.k_share) - 1) * size
+    splitting = 2 * math.sqrt(math.ceil(sums.k / sums.k_share) - 1) * size
     return np.asarray(is_golden * (last_place * (2 * np.abs(expected) + splitting) + smallest))
 
 
-def _replayed_error(sums: Sums, row: int, column: int) -> float:
+def replay_count(sums: Sums) -> int:
+    """How many sums there is time to replay."""
+    return min(max(_REPLAYED_TERMS // sums.k, 1), 64)
+
+
+def replayed_errors(sums: Sums, row: int, column: int) -> list[float]:
     """The error of one sum, when each share of K adds in float32 and the shares in C's type.
 
-    Cores add their shares in turn, and ranks add the upper half onto the lower: the worse counts.
+    Cores add their shares in turn, and ranks add the upper half onto the lower: an error for each.
     """
-    terms = sums.a[row].astype(np.float64) * sums.b[:, column].astype(np.float64)
+    terms = sums.a.wide[row].astype(np.float64) * sums.b.wide[column]
     start, shares = sums.bias[column], []
     for first in range(0, terms.size, sums.k_share):
         share = np.append(0 if first else start, terms[first : first + sums.k_share])
@@ -106,7 +134,7 @@ def _replayed_error(sums: Sums, row: int, column: int) -> float:
     while halved.size % 2 == 0:
         halved = halved[: halved.size // 2] + halved[halved.size // 2 :]
     totals = (functools.reduce(operator.add, parts) for parts in (shares, halved))
-    return max(abs(float(total) - float(start + terms.sum())) for total in totals)
+    return [float(total) - float(start + terms.sum()) for total in totals]
 
 
 def mismatched(actual: Array, expected: Array, error: Array, limit: Array, out: DType) -> Array:

@@ -8,9 +8,9 @@ from ml_dtypes import bfloat16
 
 import ascend_jit as aj
 from ascend_jit.chips.problem import stored_inputs
-from ascend_jit.regress.inputs import inputs_of
-from ascend_jit.regress.mismatch import map_of
 from ascend_jit.trial.case import Case
+from ascend_jit.trial.inputs import inputs_of
+from ascend_jit.trial.mismatch import map_of
 from ascend_jit.verify.compare import compare
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.ranks import check_ranks

@@ -7,8 +7,8 @@ from ascend_jit import Problem
 from ascend_jit.regress import runner
 from ascend_jit.regress.results import skipped
 from ascend_jit.regress.suite import load
-from ascend_jit.regress.tilings import tiling_for
 from ascend_jit.trial.case import Case
+from ascend_jit.trial.tilings import tiling_for
 
 
 def test_each_case_keeps_its_own_outcome():

@@ -19,9 +19,9 @@ from ascend_jit.ops.mc2.limits import Fused
 from ascend_jit.regress.builder import PER_CHANNEL, Builder, operator_named
 from ascend_jit.regress.execute_mc2 import require_fusable
 from ascend_jit.regress.fields import RANGES, Fields, parsed
-from ascend_jit.regress.launching import role_of
-from ascend_jit.regress.plan import plan_of
 from ascend_jit.trial.case import MC2_OPERATORS, Case
+from ascend_jit.trial.launching import role_of
+from ascend_jit.trial.plan import plan_of
 from ascend_jit.trial.user_code import collect
 
 _TRIES = 300

@@ -8,8 +8,8 @@ from ascend_jit.files.tables import Row, Table, column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.regress.builder import Builder, label_of
 from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.tilings import tiling_for
 from ascend_jit.trial.case import Case, Measured
+from ascend_jit.trial.tilings import tiling_for
 
 HEADERS = [(name, *"mnkABC") for name in ("description", "task_duration(us)")]
 _TILES = re.compile(

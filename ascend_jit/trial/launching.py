@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.files.tables import column_key
 from ascend_jit.host import TCubeTiling
+from ascend_jit.trial.user_code import Code, loaded
 
 _SPELLINGS = {
     "a": "a x1",
@@ -34,6 +36,11 @@ def role_of(parameter: str) -> str:
     key = column_key(parameter)
     key = _DECORATION.sub("", key) or key
     return _ROLES.get(key, key)
+
+
+def resolved(code: Any) -> AbstractContextManager[Any]:
+    """A kernel or a function, whether it is named in a file or given itself."""
+    return loaded(code) if isinstance(code, Code) else nullcontext(code)
 
 
 def roles_of(target: Any) -> set[str]:

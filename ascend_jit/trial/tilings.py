@@ -16,9 +16,14 @@ _STEPS = ("stepM", "stepN", "stepKa", "stepKb")
 
 
 def tiling_for(
-    problem: Problem, given: Mapping[str, int] | None, cores: int, split_k: bool = False
+    problem: Problem,
+    given: TCubeTiling | Mapping[str, int] | None,
+    cores: int,
+    split_k: bool = False,
 ) -> TCubeTiling:
     """`given` is taken as it is if it has M. Otherwise its fields are kept, legal or not."""
+    if isinstance(given, TCubeTiling):
+        return given
     if not given:
         return make_tiling(problem, cores, split_k=split_k)
     if "M" in given:
