@@ -12,7 +12,8 @@ import ascend_jit as aj
 from ascend_jit.chips.problem import stored_inputs
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.verify.data import seeded
+from ascend_jit.trial.case import Case
+from ascend_jit.trial.inputs import inputs_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from kernels import all_gather_matmul_custom
@@ -24,7 +25,8 @@ GATHER, REDUCE = aj.Problem(512, 640, 5120), aj.Problem(4096, 5120, 640)
 
 def seeded_ranks(problem: aj.Problem, ranks: int) -> list[list[np.ndarray]]:
     """Each rank's own x1 and x2."""
-    return [list(seeded(stored._replace(batch=ranks), 0)) for stored in stored_inputs(problem)]
+    stacks = [stored._replace(batch=ranks) for stored in stored_inputs(problem)]
+    return [list(stack) for stack in inputs_of(Case("", "", problem), stacks)]
 
 
 def numpy_products(gathered, x2s):

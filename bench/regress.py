@@ -16,8 +16,11 @@ import numpy as np
 from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.regress import execute, inputs, judge, plan
+from ascend_jit.regress.execute import hash_of
 from ascend_jit.trial.case import Case
+from ascend_jit.trial.inputs import inputs_of
+from ascend_jit.trial.plan import plan_of
+from ascend_jit.trial.running import run_trial
 
 ROUNDS = 3
 # The command, followed by its own peak memory and that of its largest worker, in KiB on Linux.
@@ -86,15 +89,13 @@ def small() -> None:
 def large() -> None:
     for dtype in ("float16", "bfloat16", "float32", "int8"):
         case = Case("", "", Problem(2048, 2048, 2048, dtype))
-        planned, rounds = plan.plan_of(case), []
-        layouts, stored = inputs.layouts_of(case, planned.problem)
+        plan, rounds = plan_of(case), []
         for _ in range(2 * ROUNDS + 1):
-            drawing, arrays = timed(inputs.inputs_of, case, layouts)
+            drawing, arrays = timed(inputs_of, case, plan.inputs)
             time.sleep(0.2)  # BLAS's threads spin after a product, which would slow the emulation
-            emulating, result = timed(execute.emulate, case, planned, arrays, stored)
-            checking, mismatch = timed(judge.check, case, planned, arrays, result, None)
-            hashing, _ = timed(judge.hash_of, [result])
-            assert mismatch is None
+            trial = run_trial(plan, {"inputs": arrays}, measures=False)
+            (emulating, checking), (hashing, _) = trial.seconds, timed(hash_of, trial.results)
+            assert trial.passed
             rounds.append((drawing, emulating, checking + hashing))
         drawing, emulating, checking = map(statistics.median, zip(*rounds, strict=True))
         print(

@@ -3,12 +3,13 @@
 import weakref
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.regions import Region
+from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import WRITE, WRITES
 from ascend_jit.machine.ledger import Ledger
 from ascend_jit.machine.memory import Buffer
@@ -31,8 +32,8 @@ _recent: deque[_Record] = deque(maxlen=4)
 
 def remember(ledger: Ledger, written: Iterable[Buffer]) -> None:
     """Keep a launch's ledger. It is read only if a result turns out to be wrong."""
-    actors: dict[int, Any] = ledger.actors
-    cores = {key: (actor.starter or actor).index for key, actor in actors.items()}
+    starters = ((key, actor.starter or actor) for key, actor in ledger.actors.items())
+    cores = {key: core.index for key, core in starters if isinstance(core, Core)}
     _recent.append(_Record(ledger, cores, [weakref.ref(_owner(b.array)) for b in written]))
 
 
@@ -45,7 +46,7 @@ def writes_to(array: Array) -> list[Write]:
         for ledger, cores, arrays in list(_recent)
         if array.flags.c_contiguous and any(known() is owner for known in arrays)
         for entry in ledger.entries(whole, WRITES)
-        if start <= entry.start and entry.end <= whole.end
+        if entry.actor in cores and start <= entry.start and entry.end <= whole.end
         for region in [Region(entry.start, entry.end, entry.pitch, entry.width)]
     ]
 

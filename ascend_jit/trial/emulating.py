@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def emulate(
-    plan: Plan, inputs: list[Array], arguments: Mapping[str, Any]
+    plan: Plan, inputs: list[Array], arguments: Mapping[str, Any] | None
 ) -> tuple[list[Array], list[Array] | None]:
     """C as stored. For a fused operator, each rank's y and what it gathered."""
     case, problem, tiling = plan.case, plan.problem, plan.tiling
@@ -28,7 +28,8 @@ def emulate(
 
         return run_fused(rank_operands(plan, inputs), problem.soc, case.cores)
     if case.kernel is not None:
-        values = launching.named_values(problem, inputs, **_extras(plan) | dict(arguments))
+        others = _extras(plan) if arguments is None else arguments
+        values = launching.named_values(problem, inputs, **others)
         adds_to_c = case.split_k or tiling.singleCoreK < problem.k
         with launching.resolved(case.kernel) as target:
             c = launching.launched(target, values, plan.result, tiling, case.block_dim, adds_to_c)

@@ -62,7 +62,7 @@ def run_trial(
         if "result" in given:
             results, gathered = [given["result"]], None
         else:
-            results, gathered = emulate(plan, inputs, given.get("arguments", {}))
+            results, gathered = emulate(plan, inputs, given.get("arguments"))
         emulated = time.perf_counter()
     if not judges:
         return Trial(plan, results)

@@ -22,7 +22,7 @@ def tiling_for(
     split_k: bool = False,
 ) -> TCubeTiling:
     """`given` is taken as it is if it has M. Otherwise its fields are kept, legal or not."""
-    if isinstance(given, TCubeTiling):
+    if not (given is None or isinstance(given, Mapping)):
         return given
     if not given:
         return make_tiling(problem, cores, split_k=split_k)

@@ -9,6 +9,7 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.verify.data import chunks
 from ascend_jit.verify.outcome import Comparison, Element
 from ascend_jit.verify.sums import Sums
 from ascend_jit.verify.tolerance import cast_limit, replay_count, replayed_errors, usual_limit
@@ -46,8 +47,12 @@ def wrong_bias(sums: Sums, actual: Array, golden: Array | None) -> Comparison | 
 def _in_bands(matrix: Array, weights: Array | None = None) -> Array:
     """The sums of each 16 rows, in float64."""
     weights = np.ones(len(matrix)) if weights is None else weights
+    if matrix.strides[0] < matrix.strides[1]:  # read it in the order in which it is stored
+        starts = np.arange(0, len(matrix), FRACTAL)
+        parts = (np.add.reduceat(matrix.T[rows] * weights, starts, 1) for rows in chunks(matrix.T))
+        return np.concatenate(list(parts)).T
     bands = (slice(first, first + FRACTAL) for first in range(0, len(matrix), FRACTAL))
-    return np.array([np.einsum("i,ij->j", weights[band], matrix[band]) for band in bands])
+    return np.array([weights[band] @ matrix[band].astype(np.float64) for band in bands])
 
 
 def _in_cells(matrix: Array, column_weights: Array | None = None) -> Array:

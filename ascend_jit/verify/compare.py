@@ -18,8 +18,10 @@ from ascend_jit.verify.screen import Screen
 from ascend_jit.verify.sums import Factor, Sums
 from ascend_jit.verify.tolerance import Rule
 
-# Elements of A or B that are held in float32 at a time, and elements of C that are screened.
-_PANEL, _BLOCK = 2**24, 2**22
+# One factor is held in float32 in large panels, while small ones of the other pass by it.
+_HELD, _STREAMED = 2**24, 2**22  # elements
+_FEWEST_LINES = 256  # in a panel, for BLAS to reach its speed
+_BLOCK = 2**22  # elements of C that are screened at a time
 _SMALL = 2**27  # multiply-adds that the float64 reference gets through in no time
 
 
@@ -56,15 +58,15 @@ class Comparer:
     def compare(self, products: Sequence[Product]) -> list[Comparison]:
         """Where the products share an A or a B, each panel of it is widened only once."""
         outcomes = [Comparison(np.zeros(product.actual.shape, bool)) for product in products]
+        shares_a = len(products) > 1 and products[0].a is products[-1].a
+        sizes = (_HELD, _STREAMED) if shares_a else (_STREAMED, _HELD)
         areas = [
             (index, rows, columns)
             for index, (a, b, *_) in enumerate(products)
-            for rows in _panels(*a.shape)
-            for columns in _panels(*b.T.shape)
+            for rows in _panels(*a.shape, sizes[0])
+            for columns in _panels(*b.T.shape, sizes[1])
         ]
-        if len(products) > 1:
-            shares_b = products[0].b is products[-1].b
-            areas.sort(key=lambda area: (area[2] if shares_b else area[1]).start)
+        areas.sort(key=lambda area: (area[1] if shares_a else area[2]).start)
         left, right = _LatestPanel(self._numerics.hf32), _LatestPanel(self._numerics.hf32)
         with np.errstate(all="ignore"):  # infinities and NaNs are data here
             for index, rows, columns in areas:
@@ -133,8 +135,8 @@ def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:
         )
 
 
-def _panels(lines: int, k: int) -> Iterator[slice]:
-    return _even_cuts(lines, min(_PANEL // (k or 1), _BLOCK // FRACTAL))
+def _panels(lines: int, k: int, elements: int) -> Iterator[slice]:
+    return _even_cuts(lines, min(max(elements // (k or 1), _FEWEST_LINES), _BLOCK // FRACTAL))
 
 
 def _even_cuts(extent: int, most: int) -> Iterator[slice]:

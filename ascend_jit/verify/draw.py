@@ -49,7 +49,7 @@ def fractions(count: int) -> Array:
 @functools.cache
 def _noise(terms: int) -> Array:
     bits: Array = np.random.PCG64(0).random_raw((terms, _LEVELS))
-    return (bits >> np.uint64(40)) / 2**24
+    return np.asarray((bits >> np.uint64(40)) / 2**24)
 
 
 @functools.lru_cache(maxsize=64)

@@ -9,6 +9,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
 from ascend_jit.verify.conversions import hf32
 from ascend_jit.verify.data import chunks
+from ascend_jit.verify.vnni import laid_out
 
 _EXACT = 2**24  # float32 holds every whole number up to this
 
@@ -33,6 +34,10 @@ class Factor:
         if self._wide is None:
             return Factor(self.given[lines], self._hf32_mode)
         return Factor(self._wide[lines])
+
+    @functools.cached_property
+    def as_bytes(self) -> Array:
+        return laid_out(self.given)
 
     @functools.cached_property
     def line_squares(self) -> Array:

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from ascend_jit import host
-from ascend_jit.cli import progress, workload
+from ascend_jit.cli import progress
+from ascend_jit.trial import emulating
 from tests import oracle
 from tests.support import hand_tiling
 
@@ -94,12 +95,12 @@ def test_one_stray_special_value_fails(cli, golden, value):
 
 @pytest.mark.parametrize("out_dtype", ["float32", "float16", "bfloat16"])
 def test_the_reference_catches_one_lost_product(cli, monkeypatch, out_dtype):
-    def run_badly(problem, tiling, a, b, numerics, run_tiled=workload.run_tiled):
+    def run_badly(problem, tiling, a, b, numerics, run_tiled=emulating.run_tiled):
         b = b.copy()
         b[-1, 3] = 0
         return run_tiled(problem, tiling, a, b)
 
-    monkeypatch.setattr(workload, "run_tiled", run_badly)
+    monkeypatch.setattr(emulating, "run_tiled", run_badly)
     report = json.loads(cli(f"run --shape 64x64x4096 --out-dtype {out_dtype} --json", 1).stdout)
     assert report["check"]["columns"] == [[3, 3]]
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from ascend_jit.cli import run_ranks
+from ascend_jit.ops import mc2
 from tests.oracle import exact, small
 
 SCATTER = "run --op matmul_reduce_scatter --ranks 2 --shape 4x16x256"
@@ -27,12 +27,12 @@ def test_each_rank_is_checked(cli, options, ranks, shape):
 
 
 def test_a_wrong_rank_is_named(cli, monkeypatch):
-    def spoiled(*arguments, right=run_ranks.run_fused):
+    def spoiled(*arguments, right=mc2.run_fused):
         ys, gathered = right(*arguments)
         ys[1][1, 3] = np.nan
         return ys, gathered
 
-    monkeypatch.setattr(run_ranks, "run_fused", spoiled)
+    monkeypatch.setattr(mc2, "run_fused", spoiled)
     text = cli(SCATTER, status=1).stdout
     assert "1 of 2 ranks differ" in text and "Rank 1: 1 of 32" in text and "nan at [1, 3]" in text
     assert json.loads(cli(f"{SCATTER} --json", status=1).stdout)["status"] == "fail"

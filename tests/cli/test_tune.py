@@ -38,7 +38,9 @@ def test_the_winner_is_verified_saved_and_runs(cli):
 
 
 def test_a_winner_that_fails_is_not_saved(cli, monkeypatch):
-    monkeypatch.setattr("ascend_jit.tuning.verifying.run_tiled", lambda *_: np.ones((9, 9), "f4"))
+    monkeypatch.setattr(
+        "ascend_jit.trial.emulating.run_tiled", lambda *_, **__: np.ones((9, 9), "f4")
+    )
     assert "FAIL" in cli(f"{TUNE} --shape 9x9x9 --verify --out t.json", 1).stdout
     assert not Path("t.json").exists()
     assert rows_of(cli(f"{TUNE} --shape 9x9x9 --jobs 1 --verify", 1).stdout)[0]["status"] == "fail"
@@ -46,11 +48,11 @@ def test_a_winner_that_fails_is_not_saved(cli, monkeypatch):
 
 @pytest.mark.parametrize("sweep", ["", "--jobs 1"])
 def test_verifying_follows_strict_and_ignore(cli, monkeypatch, sweep):
-    def warning_first(*arguments):
+    def warning_first(*arguments, **keywords):
         warn("stale-input", "A is stale.")
-        return run_tiled(*arguments)
+        return run_tiled(*arguments, **keywords)
 
-    monkeypatch.setattr("ascend_jit.tuning.verifying.run_tiled", warning_first)
+    monkeypatch.setattr("ascend_jit.trial.emulating.run_tiled", warning_first)
     line = f"{TUNE} --shape 9x9x9 --verify --strict {sweep}"
     assert "stale-input" in cli(line, 1).stderr
     cli(f"{line} --ignore stale-input")

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import ascend_jit as aj
+from ascend_jit.regress import results
 from ascend_jit.regress.runner import execute
 from tests.support import ROOT, start_python
 from tests.workers.chores import cluster, reserved_port
@@ -259,7 +260,7 @@ def test_an_unreachable_scheduler_leaves_the_folder_alone(command, folder, monke
 def test_a_packed_case_needs_none_of_its_files(cases_in, folder):
     np.ones((4, 4), np.float16).tofile("a.bin")
     (case,) = cases_in("id,m,n,k,kernel,a\nx,4,4,4,user.py:product,a.bin")
-    packed = case.packed()
+    packed = results.packed(case)
     for name in ("a.bin", "user.py", "helper.py"):
         (folder / name).unlink()
     assert (execute(packed)["status"], execute(case)["code"]) == ("pass", "unreadable-file")

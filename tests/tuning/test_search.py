@@ -72,7 +72,9 @@ def test_a_quantised_result_may_have_wide_tiles():
 
 def test_verify_notices_a_wrong_result(monkeypatch):
     best = aj.tune(aj.Problem(32, 32, 32), 1, **QUICK)[0]
-    monkeypatch.setattr("ascend_jit.tuning.verifying.run_tiled", lambda *_: np.ones((32, 32), "f4"))
+    monkeypatch.setattr(
+        "ascend_jit.trial.emulating.run_tiled", lambda *_, **__: np.ones((32, 32), "f4")
+    )
     assert best.verify() is False
 
 

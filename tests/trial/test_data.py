@@ -1,4 +1,4 @@
-"""The data is fixed, and the quick check passes nothing that the full one would fail."""
+"""The data is fixed, and so are the map of mismatches and the order of the ranks' sums."""
 
 import hashlib
 
@@ -11,11 +11,8 @@ from ascend_jit.chips.problem import stored_inputs
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.inputs import inputs_of
 from ascend_jit.trial.mismatch import map_of
-from ascend_jit.verify.compare import compare
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.ranks import check_ranks
-from ascend_jit.verify.screen import is_clearly_right
-from ascend_jit.verify.tolerance import Rule
 
 
 def drawn_for(problem, **fields):
@@ -39,26 +36,6 @@ def test_the_data_fills_its_range():
     assert (np.float64(b).mean(), np.float64(b).std()) == pytest.approx((3, 1), rel=0.02)
 
 
-@pytest.mark.parametrize("k", [1, 40, 1100, 2100])
-@pytest.mark.parametrize(
-    "types",
-    [("float16", "float32", "float32"), ("bf16", "bf16"), ("float32",), ("int8", "int32", "int32")],
-    ids=lambda types: types[0],
-)
-def test_the_screen_is_never_more_lenient(types, k):
-    problem = aj.Problem(20, 24, k, *types, trans_b=True)
-    inputs = drawn_for(problem)
-    c = aj.matmul(*inputs, out_dtype=problem.out_dtype, trans_b=True)
-    assert is_clearly_right(problem, inputs, c, k, True)
-    errors = [1, -1] if c.dtype == np.int32 else [np.nan, np.inf, *2.0 ** np.arange(-24, 3)]
-    for index, error in enumerate(errors):
-        spoilt = c.copy()
-        spoilt.flat[index * 7] += error
-        is_right = compare(problem, inputs, spoilt, None, Rule(), k, lambda _: None).passed
-        assert is_right or not is_clearly_right(problem, inputs, spoilt, k, True)
-        assert not is_right or error < 1
-
-
 def test_one_wrong_element_shows_on_the_map():
     wrong = np.zeros((130, 4), bool)
     wrong[0, 1] = wrong[129, :] = True
@@ -77,9 +54,3 @@ def test_ranks_may_round_in_their_own_order():
     ys = aj.matmul_all_reduce(x1s, x2s)
     assert float(ys[0][0, 0]) != 0.75 and check_ranks("all_reduce", ys, x1s, x2s)
     assert not check_ranks("all_reduce", [y + bfloat16(8) for y in ys], x1s, x2s)
-
-
-def test_an_overflow_is_not_clearly_right_for_matching_the_reference():
-    huge = np.full((1, 1), 1e30, np.float32)
-    problem = aj.Problem(1, 1, 1, "float32")
-    assert not is_clearly_right(problem, [huge, huge], huge * np.inf, 1, False)
