@@ -12,9 +12,10 @@ from ascend_jit.base.integers import FRACTAL
 from ascend_jit.verify.data import chunks
 from ascend_jit.verify.outcome import Comparison, Element
 from ascend_jit.verify.sums import Sums
-from ascend_jit.verify.tolerance import cast_limit, replay_count, replayed_errors, usual_limit
+from ascend_jit.verify.tolerance import cast_limit, replayed_errors, usual_limit
 
-_MARGIN = 4  # over the mean error that a replay shows
+_REPLAYED_TERMS = 2**24
+_FEWEST_SUMS = 12  # from which to tell how the errors scatter
 
 
 def wrong_bias(sums: Sums, actual: Array, golden: Array | None) -> Comparison | None:
@@ -39,7 +40,7 @@ def wrong_bias(sums: Sums, actual: Array, golden: Array | None) -> Comparison | 
     whole = fractals.sum(axis=(1, 2), keepdims=True)
     for cell, cells in ((max(actual.shape), whole), (FRACTAL, fractals)):
         multiples = _multiples(cells, limit, cast)
-        if multiples.any() and (found := _confirmed(sums, actual, golden, multiples, cell)):
+        if multiples.any() and (found := _confirmed(sums, actual, golden, multiples, cell, limit)):
             return found
     return None
 
@@ -70,24 +71,22 @@ def _multiples(cells: Array, limit: Array, cast: Array) -> Array:
 
 
 def _confirmed(
-    sums: Sums, actual: Array, golden: Array | None, multiples: Array, cell: int
+    sums: Sums, actual: Array, golden: Array | None, multiples: Array, cell: int, limit: Array
 ) -> Comparison | None:
-    """Errors cancel only among sums that differ, and whose own replay does not lean."""
+    """Errors cancel only among sums that differ, and whose replay is usual and does not lean."""
     i, j = divmod(int(np.abs(multiples).argmax()), multiples.shape[1])
     block = np.s_[i * cell : (i + 1) * cell, j * cell : (j + 1) * cell]
     height, width = actual[block].shape
-    order = np.random.PCG64(0).random_raw(min(height * width, 4 * FRACTAL**2))
-    places = np.unique(order % (height * width)).astype(np.intp)
+    count = min(height * width, FRACTAL**2, _REPLAYED_TERMS // sums.k)
+    places = np.random.default_rng(0).choice(height * width, count, replace=False)
     rows, columns = places // width + i * cell, places % width + j * cell
-    if np.unique(actual[rows, columns]).size < places.size / 2:
+    if np.unique(actual[rows, columns]).size < max(count / 2, _FEWEST_SUMS):
         return None
-    some = slice(None, None, places.size // replay_count(sums) + 1)
-    rows, columns = rows[some], columns[some]
     replays = (replayed_errors(sums, *place) for place in zip(rows, columns, strict=True))
-    errors = np.array([in_turn for in_turn, _ in replays])
-    bias = sums.bias[columns]
-    lean = abs(errors @ bias) - 3 * np.linalg.norm(errors * bias)  # beyond what chance gives
-    if not _MARGIN * lean < abs(multiples[i, j]) * (bias @ bias):
+    errors, bias = np.array([in_turn for in_turn, _ in replays]), sums.bias[columns]
+    explained = 2 * abs(errors @ bias) + 3 * np.linalg.norm(errors * bias)
+    is_usual = np.sqrt(np.mean(errors**2)) < limit / 5
+    if not (is_usual and explained < abs(multiples[i, j]) * (bias @ bias)):
         return None
 
     is_off = multiples != 0

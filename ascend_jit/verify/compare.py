@@ -63,8 +63,8 @@ class Comparer:
         areas = [
             (index, rows, columns)
             for index, (a, b, *_) in enumerate(products)
-            for rows in _panels(*a.shape, sizes[0])
-            for columns in _panels(*b.T.shape, sizes[1])
+            for rows in _panels(a, sizes[0])
+            for columns in _panels(b.T, sizes[1])
         ]
         areas.sort(key=lambda area: (area[1] if shares_a else area[2]).start)
         left, right = _LatestPanel(self._numerics.hf32), _LatestPanel(self._numerics.hf32)
@@ -98,7 +98,8 @@ class Comparer:
             found = judged_exactly(sums, actual, golden, self._rule)
         is_usual = not (found.wrong_count or self._rule.is_fixed)
         if is_usual and (leaning := wrong_bias(sums, actual, golden)):
-            found.add(leaning, 0, 0)
+            leaning.add_figures(found)
+            return leaning
         return found
 
     def _screened(self, sums: Sums, actual: Array, golden: Array | None) -> Comparison | None:
@@ -135,7 +136,8 @@ def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:
         )
 
 
-def _panels(lines: int, k: int, elements: int) -> Iterator[slice]:
+def _panels(matrix: Array, elements: int) -> Iterator[slice]:
+    lines, k = matrix.shape
     return _even_cuts(lines, min(max(elements // (k or 1), _FEWEST_LINES), _BLOCK // FRACTAL))
 
 

@@ -43,7 +43,7 @@ def drawn(stored: Stored, bits: np.random.PCG64, spread: Spread) -> Array:
 
 def fractions(count: int) -> Array:
     """Values in [0, 1) that look random, and are the same in every run."""
-    return _noise(1)[0, np.arange(count) % _LEVELS]
+    return np.resize(_noise(1)[0, :count], count)
 
 
 @functools.cache

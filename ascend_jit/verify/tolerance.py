@@ -16,7 +16,7 @@ _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
 _SMALLEST_FLOAT32 = 2.0**-149
 _FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127)}
 _MARGIN = 4  # over an error that is predicted or replayed
-_UNUSUAL = 1.5  # times sqrt(K) roundings: six standard deviations of a sum of random terms
+_PER_PARTIAL = 3.3  # eight standard deviations of one rounding, relative to its largest
 _BLOCKED_SUM = 256 * _ROUNDING  # BLAS adds K in blocks, within which every error may lean one way
 _REPLAYED_TERMS = 2**22  # bounds the time that replaying takes
 
@@ -92,15 +92,19 @@ def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> 
     size = np.abs(expected) + spread
     cast = cast_limit(sums).least + _limits(sums.out)[0] * np.abs(expected)
     excess = (error.flat[suspects] - cast.flat[suspects]) / size.flat[suspects]
-    count = min(suspects.size, replay_count(sums))
-    growth = 0.0
+    count = min(suspects.size, max(_REPLAYED_TERMS // sums.k, 1), 64)
+    growth, step = 0.0, _ROUNDING * math.sqrt(sums.roundings)
     for place in suspects[np.argpartition(-excess, count - 1)[:count]]:
-        replayed = max(map(abs, replayed_errors(sums, *divmod(int(place), error.shape[1]))))
-        if math.isfinite(shown := (replayed - cast.flat[place]) / size.flat[place]):
-            growth = max(growth, shown)
-    if growth <= _UNUSUAL * _ROUNDING * math.sqrt(sums.roundings):
-        return limit
-    return np.asarray(np.maximum(limit, cast + _MARGIN * growth * size))
+        row, column = divmod(int(place), error.shape[1])
+        shown = max(map(abs, replayed_errors(sums, row, column))) - cast.flat[place]
+        # Usual is four standard deviations for terms of mixed sign, and six for positive ones.
+        is_unusual = shown > step * (size.flat[place] + abs(expected.flat[place]) / 2)
+        # Terms that cancel leave partial sums far larger than the result, in any order.
+        partial = np.sqrt(np.mean(np.cumsum(_terms(sums, row, column)) ** 2))
+        needed = max(_MARGIN * shown * is_unusual, _PER_PARTIAL * step * partial)
+        if math.isfinite(needed := needed / size.flat[place]):
+            growth = max(growth, needed)
+    return np.asarray(np.maximum(limit, cast + growth * size))
 
 
 def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool) -> Array:
@@ -115,17 +119,12 @@ def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool)
     return np.asarray(is_golden * (last_place * (2 * np.abs(expected) + splitting) + smallest))
 
 
-def replay_count(sums: Sums) -> int:
-    """How many sums there is time to replay."""
-    return min(max(_REPLAYED_TERMS // sums.k, 1), 64)
-
-
 def replayed_errors(sums: Sums, row: int, column: int) -> list[float]:
     """The error of one sum, when each share of K adds in float32 and the shares in C's type.
 
     Cores add their shares in turn, and ranks add the upper half onto the lower: an error for each.
     """
-    terms = sums.a.wide[row].astype(np.float64) * sums.b.wide[column]
+    terms = _terms(sums, row, column)
     start, shares = sums.bias[column], []
     for first in range(0, terms.size, sums.k_share):
         share = np.append(0 if first else start, terms[first : first + sums.k_share])
@@ -135,6 +134,10 @@ def replayed_errors(sums: Sums, row: int, column: int) -> list[float]:
         halved = halved[: halved.size // 2] + halved[halved.size // 2 :]
     totals = (functools.reduce(operator.add, parts) for parts in (shares, halved))
     return [float(total) - float(start + terms.sum()) for total in totals]
+
+
+def _terms(sums: Sums, row: int, column: int) -> Array:
+    return np.asarray(sums.a.wide[row].astype(np.float64) * sums.b.wide[column])
 
 
 def mismatched(actual: Array, expected: Array, error: Array, limit: Array, out: DType) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-# The options of `run`, the same case's columns, and its hash and definition in the first release.
+# The options of `run`, and the same case's columns.
 CASES = [
     (
         "--seed 3 --bias-dtype float32",
@@ -30,17 +30,24 @@ CASES = [
         "6cdb9f4eb7b4b300 4ce5de832717ab81dae5a9a1",
     ),
 ]
+RELEASED = [  # their hashes and definitions in the first release
+    "de14159c54f237fe 17ce90f488d9dbdbbfcb5b98",
+    "fdbb56500102a765 7fff371e9cf37456c92793a5",
+    "dcb9f1d5c5fb5f65 a934bc56577159fac4eb2eee",
+    "6cdb9f4eb7b4b300 4ce5de832717ab81dae5a9a1",
+]
 
 
 def regressed(cli, columns):
     names, values = zip(*(column.split("=") for column in columns.split()), strict=True)
     Path("t.csv").write_text(f"m,n,k,{','.join(names)}\n20,30,40,{','.join(values)}\n")
-    cli("regress t.csv --out out")
+    cli("regress t.csv --out out --overwrite")
     return json.loads(Path("out/results.jsonl").read_text())
 
 
-@pytest.mark.parametrize(("options", "columns", "released"), CASES)
-def test_one_seed_means_one_set_of_data(cli, options, columns, released):
+@pytest.mark.parametrize(("case", "released"), list(zip(CASES, RELEASED, strict=True)))
+def test_one_seed_means_one_set_of_data(cli, case, released):
+    options, columns = case
     result = regressed(cli, columns)
     assert f"{result['hash']} {result['definition']}" == released
     cli(f"run --shape 20x30x40 {options} --out c.bin")

@@ -29,7 +29,8 @@ def summed(a, b, bias, step):
     total = np.zeros((len(a), b.shape[1]), np.float32) + bias
     a, b = a.astype(np.float64), b.astype(np.float64)
     for first in range(0, len(b), step):
-        total = (total + a[:, first : first + step] @ b[first : first + step]).astype(np.float32)
+        terms = np.einsum("ik,kj->ij", a[:, first : first + step], b[first : first + step])
+        total = (total + terms).astype(np.float32)
     return total
 
 
@@ -47,6 +48,17 @@ def test_sums_in_a_chips_order_or_blas_pass(kind, k, dtype):
     for c in (ours, blas, summed(a, b, bias, 16), in_blocks(a, b, bias, 384)):
         assert_matmul(c, a, b, bias)
         assert_matmul(ours, a, b, bias, expected=c)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_errors_that_lean_are_not_taken_for_a_wrong_bias(seed):
+    rng = np.random.default_rng(seed)
+    (m, n), k = rng.choice([1, 7, 32], 2), rng.choice([4096, 9000])
+    a = np.sort(rng.integers(-30 * (seed % 2), 30, (m, k))).astype(np.float32)
+    b = KINDS[rng.choice(["two values", "constant", "skewed"])](rng, (k, n)).astype(np.float32)
+    bias = (rng.standard_normal(n) * 10.0 ** rng.integers(-3, 1)).astype(np.float32)
+    assert_matmul(aj.matmul(a, b, bias), a, b, bias)
+    assert_matmul(aj.matmul(a, b, bias), a, b, bias, expected=summed(a, b, bias, 16))
 
 
 @pytest.mark.parametrize("kind", ["whole", "positive", "unit"])
