@@ -12,21 +12,20 @@ import click
 import numpy as np
 
 import ascend_jit as aj
-from ascend_jit.files.tables import read_table
 from ascend_jit.timing import Calibration
 from ascend_jit.timing.fitting import Fit, gather
-from ascend_jit.timing.measurements import read_entries
+from ascend_jit.timing.launches import CALIBRATING, read_launches
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d9730d", "#8a8a8a"
 
 
 def sources_of(paths: tuple[Path, ...]) -> list[str]:
     """Who published each measurement that has a time. One source may hold many studies."""
+    rows = read_launches(list(map(str, paths)), CALIBRATING, {}, lambda notes: None)
     return [
-        row.text("source") or ""
-        for path in paths
-        for row, entry in zip(read_table(path, [("m",)]), read_entries(path), strict=True)
-        if entry.measurement and entry.measurement.total_us
+        row.entry.fields.get("source", "")
+        for row in rows
+        if row.measurement and row.measurement.total_us
     ]
 
 

@@ -13,8 +13,8 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES}
 LAYERS = [
     "cli", "pytest_plugin.py", "regress", "tuning", "trial", "pyasc", "workers", "verify", "ops",
-    "mc2", "ascendc", "matmul_api", "timing", "checking", "machine", "host", "engine", "schedule",
-    "files", "chips", "base",
+    "mc2", "ascendc", "matmul_api", "timing", "checking", "machine", "casefiles", "host", "engine",
+    "schedule", "files", "chips", "base",
 ]  # fmt: skip
 KERNEL_SIDE = ("pyasc", "mc2", "ascendc", "matmul_api", "checking", "machine")
 

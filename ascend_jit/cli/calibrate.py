@@ -1,16 +1,17 @@
 """`ascend-jit calibrate`: fit the timing model to measured times."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ascend_jit import timing
-from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.cli.common import FILE, finish, json_option, labelled
-from ascend_jit.cli.measured_files import entries_in
 from ascend_jit.cli.progress import reporting_compiles
+from ascend_jit.cli.table_options import defaults_of, row_options, warn_of
 from ascend_jit.files.text import require_writable
 from ascend_jit.timing.calibration import as_calibration
+from ascend_jit.timing.launches import CALIBRATING, read_launches
 
 _STAGES = {"before": "before the fit", "fitted": "after it", "held_out": "held out of it"}
 
@@ -21,7 +22,7 @@ _STAGES = {"before": "before the fit", "fitted": "after it", "held_out": "held o
 @click.option("--out", type=FILE, help="Save the calibration as this JSON file.")
 @click.option("--start", type=FILE, help="The calibration to refine.  [default: the built-in]")
 @click.option("--from-scratch", is_flag=True, help="Start from the published rates instead.")
-@click.option("--soc", default=DEFAULT_SOC, show_default=True, help="For rows that name no chip.")
+@row_options
 @json_option
 def calibrate(
     files: tuple[Path, ...],
@@ -29,13 +30,15 @@ def calibrate(
     out: Path | None,
     start: Path | None,
     from_scratch: bool,
-    soc: str,
+    description: dict[str, Any],
     as_json: bool,
+    **counts: int | None,
 ) -> None:
     """Fit the timing model to times measured on a chip.
 
     FILES are tables as for `estimate --table`, with microseconds in a column task_us, or
-    msprof's op_summary_*.csv, or the results of CATLASS's tuner.
+    msprof's op_summary_*.csv, or the results of CATLASS's tuner. --dtype, --soc and
+    the like fill in what a row leaves out.
 
     \b
       ascend-jit calibrate measurements.csv --out mine.json
@@ -49,7 +52,8 @@ def calibrate(
     if out is not None:
         require_writable(out, inputs=paths)
     base = timing.Calibration() if from_scratch else as_calibration(start)
-    entries = [entry for path in paths for entry in entries_in(path, find_chip(soc).name)]
+    defaults = defaults_of(**description, **counts)
+    entries = read_launches(list(map(str, paths)), CALIBRATING, defaults, warn_of)
     with reporting_compiles():
         fitted = timing.calibrate(entries, start=base, out=out)
     rows = []

@@ -9,17 +9,19 @@ import click
 from ascend_jit import timing
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.casefiles.fields import Fields
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import common
 from ascend_jit.cli.common import FILE, description_options, finish, json_option, parse_shape
 from ascend_jit.cli.estimate_report import estimate_rows, report_table
 from ascend_jit.cli.progress import reporting_compiles
+from ascend_jit.cli.table_options import defaults_of
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, make_tiling
 from ascend_jit.timing.options import OPERATORS, TEMPLATES
 
-_WITH_TABLE = ("table", "soc", "calibration", "as_json")
+_FOR_ONE_LAUNCH = ("shape", "tiling_file", "index", "cut", "trace", "report")
 
 
 @click.command()
@@ -45,7 +47,7 @@ _WITH_TABLE = ("table", "soc", "calibration", "as_json")
 )
 @click.option("--ranks", type=int, help="Chips in the MC2 operator.  [default: 8]")
 @click.option("--cut", help="Its number of turns, or the rows of each, as in 512,1792,1792.")
-@click.option("--table", type=FILE, help="Predict every row of this CSV instead.")
+@click.option("--table", type=FILE, help="Predict every row of this case file instead.")
 @click.option("--calibration", type=FILE, help="A file from `calibrate`.")
 @click.option("--trace", type=FILE, help="Write a timeline for Perfetto to this JSON file.")
 @click.option("--report", type=FILE, help="Write an HTML report.")
@@ -62,7 +64,8 @@ def estimate(
     """Predict a chip's time, and say what bounds it.
 
     With only a shape, this times the vendor's tuned operator. --template, --cores or --split-k
-    time the tiler's tiling instead, and --tiling your own.
+    time the tiler's tiling instead, and --tiling your own. With --table, the options fill in what
+    a row leaves out.
 
     \b
       ascend-jit estimate --shape 8192x8192x8192 --trans-b
@@ -71,11 +74,12 @@ def estimate(
     """
     context = click.get_current_context()
     if table is not None:
-        others = (option for option in context.command.params if option.name not in _WITH_TABLE)
+        others = (option for option in context.command.params if option.name in _FOR_ONE_LAUNCH)
         if unused := ", ".join(o.opts[0] for o in others if common.is_given(o.name or "")):
             raise click.UsageError(f"The table's rows describe the launches; drop {unused}.")
+        defaults = _row_defaults(description, given)
         with reporting_compiles():
-            context.exit(report_table(table, description["soc"], calibration, as_json))
+            context.exit(report_table(table, defaults, calibration, as_json))
     for path in filter(None, (trace, report)):
         require_writable(path, inputs=[given["tiling_file"], calibration])
     if trace and report and trace.resolve() == report.resolve():
@@ -96,6 +100,15 @@ def estimate(
     saved = [("Trace", f"{trace}; open it in Perfetto")] if trace else []
     saved += [("Report", str(report))] if report else []
     finish({"status": status} | result.to_dict(), estimate_rows(result) + saved, as_json)
+
+
+def _row_defaults(description: dict[str, Any], given: dict[str, Any]) -> Fields:
+    overlap = _options(**given).overlap  # which also refuses a bad option, once for all rows
+    plain = {name: given[name] for name in ("batch", "cores", "split_k", "template")}
+    defaults = defaults_of(**description, **plain, extras=";".join(given["extras"]))
+    if overlap and (given["template"] or given["split_k"] or description["trans_a"]):
+        raise click.UsageError("A table's MC2 rows take no --template, --split-k or --trans-a.")
+    return defaults | ({"op": overlap.operator, "ranks": overlap.ranks} if overlap else {})
 
 
 def _options(

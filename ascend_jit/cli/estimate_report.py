@@ -1,19 +1,21 @@
 """What `ascend-jit estimate` prints."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 import click
 
-from ascend_jit.base.errors import InputError
+from ascend_jit.base.errors import AscendError, InputError
+from ascend_jit.casefiles.fields import LIBRARY, Fields
 from ascend_jit.chips import find_chip
 from ascend_jit.cli.common import EXIT_UNUSABLE, labelled, print_json
-from ascend_jit.cli.measured_files import entries_in
+from ascend_jit.cli.table_options import warn_of
 from ascend_jit.cli.tilings import summary_rows
-from ascend_jit.timing import Calibration, Estimate, estimate
+from ascend_jit.timing import TILING_FIELDS, Calibration, Estimate, estimate
 from ascend_jit.timing.calibration import as_calibration
-from ascend_jit.timing.measurements import MeasuredRow
+from ascend_jit.timing.launches import ESTIMATING, MeasuredRow, read_launches
 
 _BOTTLENECKS = {
     "scalar": "the scalar unit, which issues the steps. Use larger blocks or a constant tiling",
@@ -81,43 +83,66 @@ def _size(count: float) -> str:
     return f"{count:,.2f} GiB"
 
 
-def report_table(path: Path, soc: str, calibration: Path | None, as_json: bool) -> int:
+def report_table(path: Path, defaults: Fields, calibration: Path | None, as_json: bool) -> int:
     """Print a prediction for every row, and return the exit status."""
     fitted = as_calibration(calibration)
-    entries = entries_in(path, find_chip(soc).name)
-    if not entries:
+    rows = list(read_launches([str(path)], ESTIMATING, defaults, warn_of))
+    if not rows:
         raise InputError("bad-file", f"{path} has a header but no rows.")
-    reports = [_row_report(entry, fitted) for entry in entries]
+    reports = [_row_report(row, fitted) for row in rows]
     if as_json:
         print_json(reports)
     else:
         _print_table(reports)
-    for entry in entries:
-        if entry.error:
-            click.echo(f"error: {entry.error}", err=True)
-    return EXIT_UNUSABLE if any(entry.error for entry in entries) else 0
+    faulty = [report for report in reports if report["status"] == "error"]
+    for report in faulty:
+        click.echo(f"error: [{report['code']}] {report['notes'][0]}", err=True)
+    return EXIT_UNUSABLE if faulty else 0
 
 
-def _row_report(entry: MeasuredRow, calibration: Calibration) -> dict[str, Any]:
-    report: dict[str, Any] = {"total_us": None, "line": entry.line, "case": entry.name}
-    if entry.error:
-        fault = {"code": entry.error.code, "notes": [entry.error.message]}
-        return report | {"status": "error"} | fault
-    if (m := entry.measurement) is None:
-        return report | {"status": "skip", "notes": list(entry.notes)}
-    e = estimate(m.problem, m.tiling, m.template, m.options, calibration=calibration)
+def _row_report(row: MeasuredRow, calibration: Calibration) -> dict[str, Any]:
+    entry, m, fault = row.entry, row.measurement, row.error
+    name = entry.name if entry.is_foreign or entry.suffix else entry.id or None
+    report: dict[str, Any] = {"total_us": None, "line": entry.line or 0, "case": name}
+    if row.skip:
+        return report | {"status": "skip", "notes": [f"Skipped. {row.skip}"]}
+    if m is not None:
+        try:
+            options = replace(m.options, overlap=row.overlap)
+            e = estimate(m.problem, m.tiling, m.template, options, calibration=calibration)
+        except AscendError as error:
+            fault = entry.refused(error).error
+    if fault:
+        return report | {"status": "error", "code": fault.code, "notes": [fault.message]}
+    assert m is not None and entry.problem is not None
     return report | {
         "total_us": e.total_us,
         "status": "pass",
-        "shape": [m.problem.m, m.problem.n, m.problem.k],
+        "shape": [entry.problem.m, entry.problem.n, entry.problem.k],
         "measured_us": m.total_us,
         "suspect": m.is_suspect,
         "aicore_us": e.aicore_us,
         "bottleneck": e.bottleneck,
         "pipes": e.pipes.as_msprof(),
         "outside_calibration": e.outside_calibration,
-        "notes": [*entry.notes, *e.notes],
+        "notes": [*row.notes, *e.notes],
+        **_as_fields(row),
     }
+
+
+def _as_fields(row: MeasuredRow) -> Fields:
+    """What was timed, so that every command can read the report as a table."""
+    entry, m = row.entry, row.measurement
+    assert m is not None
+    fields = vars(entry.problem) | {"extras": str(m.options), "hf32": entry.hf32}
+    if entry.ranks:
+        return fields | {"op": entry.op, "ranks": entry.ranks, "cores": entry.cores}
+    if entry.batches:
+        fields |= {"batch_a": entry.batches[0], "batch_b": entry.batches[1]}
+    if m.tiling is None:
+        return fields | {"template": LIBRARY}
+    tiling = {name: getattr(m.tiling, name) for name in TILING_FIELDS}
+    return fields | {"template": m.template} | tiling
 
 
 def _print_table(reports: list[dict[str, Any]]) -> None:

@@ -10,8 +10,8 @@ import click
 
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.errors import shorten
+from ascend_jit.casefiles.fields import PATHS, Fields, require_field
 from ascend_jit.engine.threads import thread_count
-from ascend_jit.regress.fields import PATHS, Fields, require_field
 from ascend_jit.workers import Pool
 
 _POOL_OPTIONS = (

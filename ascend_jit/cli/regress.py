@@ -5,18 +5,20 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.casefiles.fields import parsed
 from ascend_jit.cli import common, regress_report
 from ascend_jit.cli.common import FILE
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
+from ascend_jit.cli.table_options import defaults_of, row_options, warn_of
 from ascend_jit.regress import runner, store
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes
-from ascend_jit.regress.fields import parsed
 from ascend_jit.regress.junit import write_junit
 from ascend_jit.regress.page import write_page
 from ascend_jit.regress.suite import Origin, Selection, load
@@ -36,7 +38,7 @@ from ascend_jit.workers import Pool
 @click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure or error.")
 @click.option("--list", "lists", is_flag=True, help="Show the cases as read, and run none.")
 @set_option("Give every case this field, such as cores=all or kernel=my.py:launch.")
-@click.option("--soc", help="The same as --set soc=SOC.")
+@row_options
 @click.option("--compare", type=FILE, metavar="DIR", help="List changes from an earlier run.")
 @click.option(
     "--slower-by",
@@ -60,26 +62,38 @@ def regress(
     fail_fast: bool,
     lists: bool,
     assignments: tuple[str, ...],
-    soc: str | None,
+    description: dict[str, Any],
+    batch: int | None,
+    cores: int | None,
     compare: Path | None,
     slower_by: float,
     pool: Pool,
     as_json: bool,
 ) -> None:
-    """Run the cases in CSV files, TOML suites, profiles and other tools' case files."""
+    """Run the cases in CSV files, TOML suites, profiles and other tools' case files.
+
+    --dtype, --trans-b, --batch and the like fill in what a case leaves out. --set replaces what it
+    says, and so does --soc.
+    """
     started = time.perf_counter()
     if resume and (overwrite or out is None):
         raise click.UsageError("--resume continues the run in --out; it takes no --overwrite.")
     selection = Selection(only, exclude, tags, _shard(shard))
-    assignments += (f"soc={soc}",) if soc else ()
+    soc = description.pop("soc")
+    assignments += (f"soc={soc}",) if soc and common.is_given("soc") else ()
+    defaults = defaults_of(**description, batch=batch, cores=cores)
     settings = settings_of(assignments)
     parsed(settings)  # a bad value is the command's fault, not each case's
-    cases, origins = load(files, settings)
+    cases, origins = load(files, settings, defaults)
+    if as_json:  # the text report shows them itself
+        warn_of(f"{origin.path}: {note}" for origin in origins for note in origin.notes)
     chosen = _chosen(cases, origins, selection)
     if lists:
         regress_report.print_cases(chosen, origins, as_json)
         return
     options = [word for assignment in assignments for word in ("--set", assignment)]
+    for name, value in defaults.items():
+        options.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
     options += check_words()
     summary = Summary(origins, options, Changes(compare, slower_by / 100) if compare else None)
 

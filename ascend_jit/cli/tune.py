@@ -22,7 +22,7 @@ from ascend_jit.tuning import tuner
 
 @click.command()
 @click.option("--shape", "shapes", multiple=True, metavar="MxNxK", help="Repeat it for a sweep.")
-@click.option("--table", "--shapes", type=FILE, help="Sweep a CSV with the columns m, n and k.")
+@click.option("--table", "--shapes", type=FILE, help="Sweep the rows of this case file.")
 @common.description_options
 @click.option(
     "--cores",

@@ -33,7 +33,7 @@ _RULE = re.compile(r"[-+=:| ]*|```\w*")  # as in and around a Markdown table
 _TOTALS = ("total", "totals", "grandtotal", "subtotal", "合计", "总计", "小计", "汇总")
 _NUMERIC = re.compile(r"[-+.,\d\seE%]*")
 _DEBRIS = re.compile(r"\x1b\[[0-9;]*m|[\x00\ufeff\u200b]")  # colour codes and invisible marks
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_GUARDED_STARTS = ("=", "+", "-", "@", "\t", "\r", "#")  # of a formula, or of a comment
 
 _Value = TypeVar("_Value")
 
@@ -107,6 +107,7 @@ class Table:
         self.keys = _keys(self.header, aliases)
         self._indices = {key: index for index, key in enumerate(self.keys)}
         self._repeated = {key for index, key in enumerate(self.keys) if self._indices[key] != index}
+        self._asked: set[str] = set()
         self._marks: dict[str, str | None] = {}
         self.total_lines: list[int] = []  # of the rows of totals, which are left out
         self.commented_lines: list[int] = []  # of the comments that look like rows
@@ -121,18 +122,32 @@ class Table:
 
     def index(self, column: str) -> int | None:
         key = column_key(column)
+        self._asked.add(key)
         if key in self._repeated:
             raise InputError(
                 "bad-file", f"{self.path}:{self.line}: two columns mean {column}. Keep one."
             )
         return self._indices.get(key)
 
+    def sample(self, column: str) -> set[str]:
+        """The column's cells in the first rows, without the empty ones."""
+        cells = {row.raw(column) for row in self._sample if not row.fault}
+        return {cell for cell in cells if not is_nothing(cell)}
+
+    def unread(self) -> list[str]:
+        """The columns that nobody has asked for, by name, or by number if they have only cells."""
+        return [
+            name or f"number {index + 1}"
+            for index, (name, key) in enumerate(zip(self.header, self.keys, strict=True))
+            if not key or key not in self._asked
+            if name or any("".join(row.cells[index : index + 1]).strip() for row in self._sample)
+        ]
+
     def mark(self, column: str) -> str | None:
         """The column's decimal mark, if its numbers or the separator give that away."""
         if column not in self._marks:
-            cells = {row.raw(column) for row in self._sample if not row.fault}
             usual = "." if self.separator == "," else None
-            self._marks[column] = decimal_mark(sorted(cells)) or usual
+            self._marks[column] = decimal_mark(sorted(self.sample(column))) or usual
         return self._marks[column]
 
     def _rows(self, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
@@ -209,23 +224,23 @@ def read_table(
     raise InputError("bad-file", f"{path} has no header with the columns {wanted}.{closest[1]}")
 
 
-def format_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def format_rows(rows: Iterable[Sequence[Any]]) -> str:
     """CSV in which no text can run as a spreadsheet's formula. `read_table` undoes the guard."""
     out = io.StringIO()
-    csv.writer(out).writerows([_guarded(cell) for cell in row] for row in chain([header], rows))
+    csv.writer(out).writerows([_guarded(cell) for cell in row] for row in rows)
     return out.getvalue()
 
 
 def write_table(
     path: str | os.PathLike[str], header: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    text = format_table(header, rows)
+    text = format_rows(chain([header], rows))
     # Excel takes UTF-8 for the local encoding unless it is marked.
     write_bytes(path, text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace"))
 
 
 def _guarded(cell: Any) -> Any:
-    return "'" + cell if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return "'" + cell if isinstance(cell, str) and cell.startswith(_GUARDED_STARTS) else cell
 
 
 def _unwrapped(cell: str) -> str:

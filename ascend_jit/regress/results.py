@@ -3,11 +3,9 @@
 from typing import Any
 
 from ascend_jit.base.errors import AscendError, KernelError
-from ascend_jit.chips.problem import Problem
 from ascend_jit.trial.case import Case
 
-VERSION = 1  # of case files, and of results.jsonl
-MAX_CASES = 500_000
+VERSION = 1  # of results.jsonl
 STATUSES = ("pass", "fail", "error", "skip")
 ANY_FAILURE = "fail"
 # What a chip's own operator would refuse too, unlike a missing file or a misspelt field.
@@ -17,10 +15,6 @@ _REFUSALS = (
 )
 
 Result = dict[str, Any]
-
-
-def skipped(case_id: str, place: str, reason: str, problem: Problem | None = None) -> Case:
-    return Case(case_id, place, problem, verdict={"status": "skip", "message": reason})
 
 
 def verdict_of(error: AscendError) -> Result:

@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ascend_jit.base.errors import InputError
-from ascend_jit.regress.builder import Builder
+from ascend_jit.casefiles.fields import Fields
+from ascend_jit.casefiles.opening import CaseFile, open_cases
+from ascend_jit.casefiles.reader import Reader
+from ascend_jit.regress.builder import RUNNING, case_of
 from ascend_jit.regress.case_list import CaseList
-from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.readers import read_cases
-from ascend_jit.regress.results import MAX_CASES
 from ascend_jit.trial.case import Case
 
 
@@ -48,14 +48,22 @@ def _is_among(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns)
 
 
-def load(paths: Sequence[str], settings: Fields) -> tuple[CaseList, list[Origin]]:
+def load(
+    paths: Sequence[str], settings: Fields, defaults: Fields | None = None
+) -> tuple[CaseList, list[Origin]]:
+    """`settings` replace a case's own fields, and `defaults` fill in those that it leaves out."""
+    files: list[tuple[Reader, CaseFile]] = []
+    expected = 0
+    for path in dict.fromkeys(paths):  # all are counted before any is read, which takes longer
+        reader = Reader(path, RUNNING, defaults or {}, settings)
+        files.append((reader, file := open_cases(reader)))
+        _require_room(expected := expected + file.size)
     cases = CaseList()
     origins = []
     uses: Counter[str] = Counter()
-    for path in dict.fromkeys(paths):
-        builder, first = Builder(path, settings), len(cases)
-        kind, read = read_cases(builder)
-        for case in read:
+    for reader, file in files:
+        first = len(cases.ids)
+        for case in map(case_of, file.entries):
             name = _printable(case.id)
             uses[name] += 1
             if uses[name] > 1:
@@ -65,10 +73,16 @@ def load(paths: Sequence[str], settings: Fields) -> tuple[CaseList, list[Origin]
                 uses[name] += 1
                 case = case._replace(notes=(*case.notes, note))
             cases.append(case if name == case.id else case._replace(id=name))
-            if len(uses) > MAX_CASES:
-                raise InputError("bad-file", f"A run takes up to {MAX_CASES:,} cases. Split it.")
-        origins.append(Origin(path, kind, len(cases) - first, builder.notes))
+            _require_room(len(cases.ids))
+        origins.append(Origin(reader.path, file.kind, len(cases.ids) - first, reader.notes))
     return cases, origins
+
+
+def _require_room(count: int) -> None:
+    if count > RUNNING.limit:
+        raise InputError(
+            "bad-file", f"The files are over the limit of {RUNNING.limit:,} cases. Split the run."
+        )
 
 
 def _printable(name: str) -> str:

@@ -23,10 +23,13 @@ _LOADS = (("stepM", "stepKa", "depthA1"), ("stepN", "stepKb", "depthB1"))
 _DOUBLE_BUFFERED = Loads(1, 1, 2)
 
 
-def complete_tiling(problem: Problem, known: dict[str, int], options: Options) -> TCubeTiling:
+def complete_tiling(
+    problem: Problem, known: dict[str, int], options: Options, cores: int | None = None
+) -> TCubeTiling:
     """A tiling with the `known` fields, which need not be legal but must be positive."""
     chip = find_chip(problem.soc)
-    cores = known.get("usedCoreNum", chip.vector_cores if options.mix else chip.cube_cores)
+    every = chip.vector_cores if options.mix else chip.cube_cores
+    cores = known.get("usedCoreNum", cores or every)
     request = request_for(
         problem,
         base_m=known.get("baseM", UNSET),

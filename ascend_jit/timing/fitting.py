@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from ascend_jit.timing import calibration
 from ascend_jit.timing.calibration import APART, LEAST, MOST, Accuracy, Calibration, CalibrationLike
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import features_of
-from ascend_jit.timing.measurements import MeasuredRow, Measurement, read_entries
+from ascend_jit.timing.launches import CALIBRATING, MeasuredRow, read_launches
+from ascend_jit.timing.measurements import Measurement
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Constants, Floats
 from ascend_jit.timing.running import library_choice, run_model
@@ -28,6 +29,7 @@ _MTE2_WEIGHT = 0.4  # of that pipe's time, against the total
 _MOST_MTE2_TIMES = 32
 _MOST_FOLDS = 16
 _RATED = ("clock", "hbm_efficiency")  # parts of the figures that the chip is rated at
+_OTHER_UNIT = 100  # times that are off by this factor were hardly taken in microseconds
 _MTE2 = r.MTE2_US - r.SCALAR_US
 
 
@@ -60,9 +62,7 @@ def calibrate(
         if counts:
             features = features_of(m.problem, tiling_from(m.problem, row), m.template, m.options)
             coverage = coverage.including(m.problem, features)
-    for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True):
-        if value < 1.01 * least or (value > 0.99 * most and most != 1):
-            notes.append(f"{name} stopped at its bound. Are the times in microseconds?")
+    notes += _notes_on_bounds(constants, fit.measured[fit.counts], stages["before"][fit.counts])
     for name in _RATED:
         if getattr(constants, name) > 1 + APART:
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
@@ -72,42 +72,74 @@ def calibrate(
     return fitted
 
 
+def _notes_on_bounds(constants: Constants, measured: Floats, predicted: Floats) -> list[str]:
+    """Which constants could move no further, and what in the times drove them there."""
+    stopped = [
+        f"{name} stopped at its bound, {value:g}"
+        for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True)
+        if value < 1.01 * least or (value > 0.99 * most and most != 1)
+    ]
+    if not stopped:
+        return []
+    ratios = measured / predicted
+    if not 1 / _OTHER_UNIT < (usual := float(np.median(ratios))) < _OTHER_UNIT:
+        cause = f"The times are about {usual:.3g} times the predictions. Are they in microseconds?"
+    elif predicted.max() < 4 * (Constants().launch_us + Constants().setup_us):
+        cause = (
+            f"Every product is small, at {measured.min():g} to {measured.max():g} us, and start-up "
+            "is most of its time, so the fit has only fixed costs to move. Add larger products."
+        )
+    else:
+        cause = (
+            f"The times are {ratios.min():.2g} to {ratios.max():.2g} times the predictions before "
+            "the fit, which the model cannot explain. Check soc, and mark odd rows as suspect."
+        )
+    return [f"{'; '.join(stopped)}. {cause}"]
+
+
 def gather(sources: Any, soc: str = DEFAULT_SOC) -> tuple[list[Measurement], list[str]]:
-    """The measurements that have a time, and notes on the rows that give none."""
-    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
-        sources = [sources]
-    found, left_out = [], Counter[str]()
-    for source in sources:
-        if isinstance(source, Measurement):
-            found.append(source)
-            continue
-        if not isinstance(source, str | os.PathLike | MeasuredRow):
+    """The measurements that have a time, and notes on the rows and columns that were left out."""
+    timed, notes, left_out = list[Measurement](), list[str](), Counter[str]()
+    for one in _rows_in(sources, soc, notes):
+        if isinstance(one, MeasuredRow) and one.error:
+            raise one.error
+        measurement = one.measurement if isinstance(one, MeasuredRow) else one
+        if isinstance(one, MeasuredRow) and (one.skip or one.overlap):
+            why = one.skip or "An MC2 operator's time includes communication."
+            left_out[f"as skipped ({why.removesuffix('.')})"] += 1
+        elif measurement is None or not measurement.total_us:
+            left_out["without a time"] += 1
+        else:
+            timed.append(measurement)
+        if len(timed) > MAX_MEASUREMENTS:
             raise InputError(
-                "bad-argument",
-                f"Cannot calibrate to {shorten(source)}; give files or Measurements.",
+                "too-many-measurements",
+                f"There are over {MAX_MEASUREMENTS:,} measurements; give a smaller sample.",
             )
-        for entry in [source] if isinstance(source, MeasuredRow) else read_entries(source, soc):
-            if entry.error:
-                raise entry.error
-            if entry.measurement:
-                found.append(entry.measurement)
-            else:
-                left_out["for chips or kernels that are not modelled"] += 1
-    timed = [m for m in found if m.total_us]
-    left_out["without a time"] = len(found) - len(timed)
     left_out["marked suspect"] = sum(m.is_suspect for m in timed)
+    notes += [f"Rows left out of the fit, {why}: {n}." for why, n in left_out.items() if n]
     if all(m.is_suspect for m in timed):
         raise InputError(
             "no-measurements",
             "No row has a usable time. Give microseconds in a column task_us, aicore_max_us or "
             "aicore_us, for an Atlas A2 or A3 chip.",
         )
-    if len(timed) > MAX_MEASUREMENTS:
-        raise InputError(
-            "too-many-measurements",
-            f"There are {len(timed):,} measurements; give a sample of up to {MAX_MEASUREMENTS:,}.",
-        )
-    return timed, [f"Rows left out of the fit, {why}: {n}." for why, n in left_out.items() if n]
+    return timed, notes
+
+
+def _rows_in(sources: Any, soc: str, notes: list[str]) -> Iterator[Measurement | MeasuredRow]:
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Iterable):
+        sources = [sources]
+    for source in sources:
+        if isinstance(source, Measurement | MeasuredRow):
+            yield source
+        elif isinstance(source, str | os.PathLike):
+            yield from read_launches([os.fspath(source)], CALIBRATING, {"soc": soc}, notes.extend)
+        else:
+            raise InputError(
+                "bad-argument",
+                f"Cannot calibrate to {shorten(source)}; give files or Measurements.",
+            )
 
 
 class Fit:

@@ -1,6 +1,6 @@
 """Tuning many problems, and the table that comes of it."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, fields
 from functools import partial
@@ -22,23 +22,33 @@ COLUMNS = (
     *("extras", "outside_calibration", "verified", "message", "version"),
 )
 
+_FLOATS = ("predicted_us", "default_us", "speedup")
+_FLAGS = ("ties_default", "outside_calibration", "verified")
+_TEXTS = ("status", "bottleneck", "reason", "template", "extras")
+
 
 class SweepItem(NamedTuple):
-    """A problem to tune, or the fault of the row that should have described one."""
+    """A problem to tune, or why a row gives none."""
 
     id: str
-    problem: Problem | AscendError
-    cores: int | None = None  # in place of the sweep's
+    problem: Problem | None
+    request: Mapping[str, Any] = {}  # arguments of `tune`, in place of the sweep's
+    error: AscendError | None = None
+    skip: str | None = None
 
 
 def sweep(
-    entries: Sequence[SweepItem], pool: Pool, verify: bool, **request: Any
+    entries: Mapping[int, SweepItem], pool: Pool, verify: bool, **request: Any
 ) -> Generator[tuple[int, list[Record]], None, None]:
-    """Each entry's position and records, as it finishes. One that fails does not stop the rest."""
-    usable = [at for at, entry in enumerate(entries) if isinstance(entry.problem, Problem)]
-    for position, entry in enumerate(entries):
-        if isinstance(entry.problem, AscendError):
-            yield position, [_failure(entry, entry.problem)]
+    """Each entry's key and records, as it finishes. One that fails does not stop the rest."""
+    usable = []
+    for position, entry in entries.items():
+        if entry.error:
+            yield position, [_failure(entry, entry.error)]
+        elif entry.skip:
+            yield position, [_blank(entry) | {"status": "skip", "message": entry.skip}]
+        else:
+            usable.append(position)
     finished = map_items(
         partial(_records, verify=verify, request=request),
         [entries[position] for position in usable],
@@ -50,6 +60,19 @@ def sweep(
         for done in finished:
             records = [_failure(done.item, done.error)] if done.error else done.value
             yield usable[done.position], records
+
+
+def cells_of(record: Record) -> list[Any]:
+    return [int(cell) if isinstance(cell, bool) else cell for cell in record.values()]
+
+
+def record_from(entry: SweepItem, cells: Sequence[str]) -> Record:
+    """The record of a tuned entry, from the cells that were written for it."""
+    row = dict(zip(COLUMNS, cells, strict=True))
+    record = _blank(entry) | {name: row[name].removeprefix("'") for name in _TEXTS}
+    record |= {name: int(row[name]) for name in ("rank", *TILING_FIELDS)}
+    record |= {name: float(row[name]) for name in _FLOATS}
+    return record | {name: row[name] == "1" for name in _FLAGS if row[name]}
 
 
 def load_model() -> None:
@@ -65,9 +88,7 @@ def _bytes_to_verify(entry: SweepItem) -> int:
 
 def _records(entry: SweepItem, verify: bool, request: dict[str, Any]) -> list[Record]:
     assert isinstance(entry.problem, Problem)
-    if entry.cores is not None:
-        request = request | {"cores": entry.cores}
-    ranking = tune(entry.problem, **request)
+    ranking = tune(entry.problem, **{**request, **entry.request})
     records = [
         _blank(entry)
         | {name: getattr(one.tiling, name) for name in TILING_FIELDS}

@@ -31,7 +31,7 @@ LEAST_CANDIDATES, USUAL_CANDIDATES, MOST_CANDIDATES = 100, 20_000, 2_000_000
 MOST_TOP = MOST_COMPARED = 1000
 _SECOND_TEMPLATE = 0.15  # of the candidates go to the template that is only shown for comparison
 # These need tilings with rules of their own, or more shares than cores, which R4 forbids.
-_UNSEARCHED_OPTIONS = (
+UNSEARCHED_OPTIONS = (
     *("round_robin", "swizzle", "l2_tiles_diagonal", "mte2_preload_m", "mte2_preload_n"),
     *("a_resident", "ibshare_a", "ibshare_b", "nbuffer33", "batch", "broadcast", "overlap"),
 )
@@ -108,7 +108,7 @@ def tune(
 
 
 def searchable(options: Options) -> Options:
-    if refused := [n for n in _UNSEARCHED_OPTIONS if getattr(options, n) != getattr(PLAIN, n)]:
+    if refused := [n for n in UNSEARCHED_OPTIONS if getattr(options, n) != getattr(PLAIN, n)]:
         raise InputError(
             "bad-argument",
             f"The tuner gives each core one share of one product, under the plain rules of Norm "

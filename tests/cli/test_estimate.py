@@ -6,7 +6,6 @@ import pytest
 import ascend_jit as aj
 from ascend_jit.host import save_tiling
 from ascend_jit.timing import tiling_from
-from tests.support import raises
 
 PROBLEM = aj.Problem(1024, 2048, 512)
 TABLE = """\
@@ -104,7 +103,8 @@ def test_the_published_tables_read_the_same_without_their_times(cli, shared):
     ("line", "fragment"),
     [
         ("", "Give --shape"),
-        ("--table t.csv --dtype int8", "drop --dtype"),
+        ("--table t.csv --shape 8x8x8", "drop --shape"),
+        ("--table t.csv --dtype int7", "int7"),
         ("--table missing.csv", "Cannot read"),
         ("--shape 8x8x8 --ranks 2", "--mc2"),
         ("--shape 8x8x8 --mc2 matmul_all_reduce --cut x", "--cut"),
@@ -135,5 +135,4 @@ def test_other_tools_files_are_read_as_theirs(cli):
     assert row["pipes"]["aic_mte2_time(us)"] == pytest.approx(
         aj.estimate(PROBLEM, tiling, "basic_api", swizzle=(3, 1)).pipes.mte2
     )
-    with raises("other-tools-table"):
-        aj.calibrate("tuned.csv")
+    assert aj.calibrate("tuned.csv").accuracy["tiled"]["fitted"].rows == 1

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ascend_jit.base.errors import AscendError
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.casefiles.fields import PATHS, TILING_FIELDS, Fields
 from ascend_jit.files.text import write_bytes
-from ascend_jit.regress.fields import PATHS, TILING_FIELDS, Fields
 from ascend_jit.regress.fuzzing.space import FuzzSpace, legal_case, share_units
 from ascend_jit.regress.results import VERSION, Result
 from ascend_jit.regress.runner import execute, results_of

@@ -12,13 +12,15 @@ from typing import Any
 from ascend_jit.base.dtypes import as_dtype, is_quantised
 from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.base.integers import FRACTAL, INT32_MAX, ceil_div, round_up
+from ascend_jit.casefiles.entry import operator_named
+from ascend_jit.casefiles.fields import PER_CHANNEL, RANGES, Fields, parsed
+from ascend_jit.casefiles.reader import Reader
 from ascend_jit.chips import CHIPS, find_chip
 from ascend_jit.chips.combinations import combination_fault
 from ascend_jit.chips.problem import Problem
 from ascend_jit.ops.mc2.limits import Fused
-from ascend_jit.regress.builder import PER_CHANNEL, Builder, operator_named
+from ascend_jit.regress.builder import RUNNING, case_of
 from ascend_jit.regress.execute_mc2 import require_fusable
-from ascend_jit.regress.fields import RANGES, Fields, parsed
 from ascend_jit.regress.launching import role_of
 from ascend_jit.regress.plan import plan_of
 from ascend_jit.trial.case import MC2_OPERATORS, Case
@@ -205,7 +207,7 @@ def _tiling(problem: Problem, fields: Fields, rng: random.Random, is_ours: bool)
 
 
 def _built(fields: Fields) -> Case:
-    case = Builder("fuzz").case(fields, None)
+    case = case_of(Reader("fuzz", RUNNING).entry(fields, None))
     if case.verdict:
         raise InputError(case.verdict.get("code", "bad-case"), case.verdict["message"])
     return case

@@ -1,26 +1,25 @@
 """msopst's case JSON. The Python that a case names is never run."""
 
 import itertools
-import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ascend_jit.base.dtypes import as_dtype, int4
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.casefiles import tensors
+from ascend_jit.casefiles.entry import Entry
+from ascend_jit.casefiles.fields import Fields, parsed
+from ascend_jit.casefiles.reader import Reader
+from ascend_jit.casefiles.tensors import TensorRecord, is_matmul, kind_of, shape_of
 from ascend_jit.files.tables import column_key
-from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.fields import Fields, parsed
-from ascend_jit.regress.readers import tensors
-from ascend_jit.regress.readers.tensors import TensorRecord, is_matmul, kind_of, shape_of
-from ascend_jit.regress.results import MAX_CASES
-from ascend_jit.trial.attachments import inline
-from ascend_jit.trial.case import Case
-from ascend_jit.verify.draw import DISTRIBUTIONS
 
+_DISTRIBUTIONS = ("uniform", "normal")  # those of msopst's that we can draw
+CASE_NAME = re.compile(r'"case_name"\s*:')
 _DEFAULT_THRESHOLD = (0.01, 0.05)
 _LIST_VALUED = ("shape", "ori_shape", "typical_shape", "value_range")
 _VARYING = ("format", "type", "data_distribute", "value", *_LIST_VALUED)
@@ -28,9 +27,23 @@ _VARYING = ("format", "type", "data_distribute", "value", *_LIST_VALUED)
 _Object = dict[str, Any]
 
 
-def read(text: str, builder: Builder) -> Iterator[Case]:
-    entries = _entries(text, builder.path)
-    starts = [match.start() for match in re.finditer(r'"case_name"\s*:', text)]
+def read(entries: list[Any], text: str, reader: Reader) -> tuple[int, Iterator[Entry]]:
+    """How many cases the `entries` of the JSON `text` make, and the cases."""
+    _require_cases(entries, reader.path)
+    count = 0
+    for entry in entries:
+        size = 1
+        with suppress(InputError):  # it becomes one case, with that error
+            entry = _object(entry, "A case")
+            described = [*_objects(entry, "input_desc"), *_objects(entry, "output_desc")]
+            size = math.prod(_lengths(_lists(described)))
+        count += size
+        reader.require_room(count)
+    return count, _entries(entries, text, reader)
+
+
+def _entries(entries: list[Any], text: str, reader: Reader) -> Iterator[Entry]:
+    starts = [match.start() for match in CASE_NAME.finditer(text)]
     line, counted = 1, 0
     for index, entry in enumerate(entries):
         if len(starts) == len(entries):
@@ -40,22 +53,12 @@ def read(text: str, builder: Builder) -> Iterator[Case]:
         try:
             entry = _object(entry, "A case")
             fields = {"id": entry.get("case_name") or fields["id"], "expect": entry.get("expect")}
-            yield from _cases(entry, fields, at, builder)
+            yield from _cases(entry, fields, at, reader)
         except AscendError as error:
-            yield builder.refused(fields, at, error)
+            yield reader.refused(fields, at, error)
 
 
-def _entries(text: str, path: str) -> list[Any]:
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InputError(
-            "bad-file",
-            f"{path} is not valid JSON: {cause}. "
-            "JSON has no comments, and no comma before a bracket.",
-        ) from None
-    entries = document if isinstance(document, list) else [document]
+def _require_cases(entries: list[Any], path: str) -> None:
     keys = {key.lower() for entry in entries if isinstance(entry, dict) for key in entry}
     if entries and "case_name" not in keys:
         what = "JSON without msopst cases"
@@ -64,7 +67,6 @@ def _entries(text: str, path: str) -> list[Any]:
         raise InputError(
             "bad-file", f"{path} is {what}. Give the file that `msopst create` writes."
         )
-    return entries
 
 
 def _object(value: Any, name: str) -> _Object:
@@ -78,7 +80,7 @@ def _objects(entry: _Object, key: str) -> list[_Object]:
     return [_object(each, key) for each in (value if isinstance(value, list) else [value])]
 
 
-def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> Iterator[Case]:
+def _cases(entry: _Object, own: Fields, line: int | None, reader: Reader) -> Iterator[Entry]:
     operator = str(entry.get("op", ""))
     if not is_matmul(operator):
         own["expect"] = None
@@ -105,9 +107,9 @@ def _cases(entry: _Object, own: Fields, line: int | None, builder: Builder) -> I
             for name, slot in tensors.slots_of(operator, fields).items():
                 fields |= _data(name, variant[slot], fields, assumed)
         except AscendError as error:
-            yield builder.refused(fields, line, error)
+            yield reader.refused(fields, line, error)
         else:
-            yield builder.case(fields, line, dict.fromkeys(assumed))
+            yield reader.entry(fields, line, dict.fromkeys(assumed))
 
 
 def _choices(key: str, value: Any) -> list[Any]:
@@ -119,9 +121,11 @@ def _choices(key: str, value: Any) -> list[Any]:
     return value if key not in _LIST_VALUED or isinstance(value[0], list) else [value]
 
 
-def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]:
-    """Lists of one length pair by position, and lists of different lengths are crossed."""
-    choices = [{key: _choices(key, t[key]) for key in _VARYING if key in t} for t in described]
+def _lists(described: list[_Object]) -> list[dict[str, list[Any]]]:
+    return [{key: _choices(key, t[key]) for key in _VARYING if key in t} for t in described]
+
+
+def _lengths(choices: list[dict[str, list[Any]]]) -> set[int]:
     lengths = set()
     for key in _VARYING:
         own = {len(tensor[key]) for tensor in choices if key in tensor} - {1}
@@ -130,8 +134,13 @@ def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]
                 "bad-case", f"The tensors' {key} lists have lengths {sorted(own)}; make them equal."
             )
         lengths |= own
-    if math.prod(lengths) > MAX_CASES:
-        raise InputError("bad-case", f"The lists make over {MAX_CASES:,} cases. Shorten them.")
+    return lengths
+
+
+def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]:
+    """Lists of one length pair by position, and lists of different lengths are crossed."""
+    choices = _lists(described)
+    lengths = _lengths(choices)
     if len(lengths) > 1:
         notes.append("Lists of different lengths were crossed.")
     variants = []
@@ -179,9 +188,9 @@ def _data(name: str, described: _Object, fields: Fields, notes: list[str]) -> Fi
             data = np.array(value, np.float64).astype(dtype.dtype).tobytes()
         except (ValueError, TypeError, OverflowError):
             raise InputError("bad-case", f"value is {shorten(value)}; give numbers.") from None
-        return {name: inline(f"the value of {name}", data)}
+        return {name: data}
     asked = column_key(str(described.get("data_distribute") or "uniform"))
-    used = fields.get("distribution", asked if asked in DISTRIBUTIONS else "uniform")
+    used = fields.get("distribution", asked if asked in _DISTRIBUTIONS else "uniform")
     if used != asked:
         notes.append(f"Drew {used} values in place of {asked} ones.")
     return {"distribution": used, f"{name}_range": described.get("value_range") or None}

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
+from ascend_jit.casefiles.entry import Entry
+from ascend_jit.casefiles.fields import Fields
+from ascend_jit.casefiles.reader import Reader
 from ascend_jit.files.tables import Row, Table, column_key
-from ascend_jit.host import check_tiling
-from ascend_jit.regress.builder import Builder, label_of
-from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.tilings import tiling_for
-from ascend_jit.trial.case import Case, Measured
 
 HEADERS = [(name, *"mnkABC") for name in ("description", "task_duration(us)")]
 _TILES = re.compile(
@@ -23,28 +21,30 @@ _LAYOUTS = {  # the format, and whether the matrix is stored transposed
 }
 
 
-def read(table: Table, builder: Builder) -> Iterator[Case]:
-    builder.notes.append(
-        "The L0 tile became the base block and the L1 tile the steps. The emulation uses our "
-        "tiler's shares; the prediction deals out L1 tiles in the swizzle's order, as CATLASS does."
-    )
+def read(table: Table, reader: Reader) -> Iterator[Entry]:
+    if reader.purpose.runs:
+        reader.notes.append(
+            "The L0 tile became the base block and the L1 tile the steps. The emulation uses our "
+            "tiler's shares; the prediction deals out L1 tiles in the swizzle's order, as CATLASS "
+            "does."
+        )
     for row in table:
-        fields: Fields = {}
+        fields: Fields = {"cores": "all"} if reader.purpose.runs else {}
         try:
             fields["id"] = row.text("case_id") and f"case{row.text('case_id')}"
             tiles = _TILES.search(row.raw("description").lower())
             fields |= _fields(row)
+            if "measured_us" in reader.purpose.fields:
+                fields["measured_us"] = max(row.number("task_duration(us)") or 0, 0) or None
         except AscendError as error:
-            yield builder.refused(fields, row.line, error)
+            yield reader.refused(fields, row.line, error)
             continue
-        case = builder.case(fields, row.line)
-        if case.problem and tiles:
-            # The tuner numbers its rows afresh in each run, so the tiles name a case better.
-            case = _tiled(case, [int(extent) for extent in tiles.groups()[:6]], tiles[7])
-            case = case._replace(id=f"{label_of(case)}-{tiles[0]}")
-        elif case.problem:
-            case = case._replace(notes=("The description names no tiles; used our tiler's.",))
-        yield case
+        entry = reader.entry(fields, row.line)
+        if entry.problem and tiles:
+            entry = _tiled(entry, tiles)
+        elif entry.problem:
+            entry = entry._replace(notes=("The description names no tiles; used our tiler's.",))
+        yield entry
 
 
 def _fields(row: Row) -> Fields:
@@ -64,23 +64,16 @@ def _fields(row: Row) -> Fields:
     if dtypes[0].lower() != dtypes[1].lower():
         raise unsupported(f"A product of {dtypes[0]} and {dtypes[1]}")
     del fields["trans_c"]
-    time = row.number("task_duration(us)")
-    fields["measured_us"] = time if time and time > 0 else None
-    return fields | {"dtype": dtypes[0], "out_dtype": dtypes[2], "cores": "all"}
+    return fields | {"dtype": dtypes[0], "out_dtype": dtypes[2]}
 
 
-def _tiled(case: Case, tiles: list[int], swizzle: str | None) -> Case:
-    assert case.problem is not None
-    l1, l0 = tiles[:3], tiles[3:]
+def _tiled(entry: Entry, tiles: re.Match[str]) -> Entry:
+    extents = [int(extent) for extent in tiles.groups()[:6]]
+    l1, l0 = extents[:3], extents[3:]
     steps = [max(outer // max(inner, 1), 1) for outer, inner in zip(l1, l0, strict=True)]
     given = dict(zip(("baseM", "baseN", "baseK"), l0, strict=True))
     given |= dict(zip(("stepM", "stepN", "stepKa", "stepKb"), [*steps, steps[2]], strict=True))
-    try:
-        faults = check_tiling(case.problem, tiling_for(case.problem, given, case.cores or 1))
-    except AscendError as error:
-        faults = [error]  # type: ignore[list-item]
-    if faults:
-        note = f"Matmul cannot use these tiles, so our tiler's were used. {faults[0]}"
-        return case._replace(notes=(note,))
-    options = f"round_robin;swizzle={swizzle}" if swizzle else "round_robin"
-    return case._replace(tiling=given, measured_on=Measured("basic_api", options, (l1[0], l1[1])))
+    options = f"round_robin;swizzle={tiles[7]}" if tiles[7] else "round_robin"
+    kernel = "basic_api", options, (l1[0], l1[1])
+    # The tuner numbers its rows afresh in each run, so the tiles name a case better.
+    return entry._replace(id="", suffix=f"-{tiles[0]}", tiling=given, measured_on=kernel)

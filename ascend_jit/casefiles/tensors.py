@@ -4,16 +4,16 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ascend_jit.base.dtypes import DType, as_dtype, bfloat16, float32, is_quantised
 from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.casefiles.fields import PER_CHANNEL, Fields
 from ascend_jit.chips.combinations import combination_fault
 from ascend_jit.files.cells import to_flag, to_int
 from ascend_jit.files.tables import column_key
-from ascend_jit.regress.builder import PER_CHANNEL
-from ascend_jit.regress.fields import Fields
 
 _KINDS = {
     "": ("matmul", "batchmatmul"),
@@ -36,6 +36,9 @@ _ATTRIBUTES = {
     "ranks": ("ranksize", "worldsize"),
 }
 _ATTRIBUTE_BY_KEY = {key: name for name, keys in _ATTRIBUTES.items() for key in keys}
+_HF32_MODE = 0x40  # the bit of opImplMode
+# aclnn's cubeMathType. The first keeps the inputs' type.
+_KEEP_DTYPE, _ALLOW_DOWN_PRECISION, _USE_FP16, _USE_HF32 = range(4)
 _WITHOUT_EFFECT = ("group", "dtype", "commturn", "isgatherout")
 
 
@@ -82,16 +85,26 @@ def slots_of(operator: str, fields: Fields) -> dict[str, int]:
 def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
     fields: Fields = {}
     for key, value in attributes.items():
-        name = _ATTRIBUTE_BY_KEY.get(column_key(key))
+        name, text = _ATTRIBUTE_BY_KEY.get(column_key(key)), shorten(value).strip("'")
         if name == "ranks":
             fields |= {name: value} if value else {}
         elif name:
-            fields[name] = to_flag(shorten(value).strip("'"), key)
+            fields[name] = to_flag(text, key) or fields.get(name, False)
+        elif column_key(key) in ("opimplmode", "opimplmodeenum") and _is_hf32_mode(text):
+            fields["hf32"] = True
+        elif column_key(key) == "cubemathtype" and text in ("0", "1", "2", "3"):
+            fields["cube_math"] = int(text)
         elif column_key(key) == "offsetx" and value:
             raise unsupported(f"An offset_x of {shorten(value)}")
         elif value and value != "sum" and column_key(key) not in _WITHOUT_EFFECT:
             notes.append(f"Ignored the attribute {key} = {shorten(value)}.")
     return fields
+
+
+def _is_hf32_mode(text: str) -> bool:
+    with suppress(ValueError):
+        return bool(int(text, 0) & _HF32_MODE)
+    return text == "enable_hi_float_32_execution"
 
 
 def fields_of(
@@ -100,8 +113,12 @@ def fields_of(
     out: TensorRecord | None,
     stated: Fields,
     notes: list[str],
+    preferred: Fields | None = None,
 ) -> Fields:
-    """`stated` holds what the attributes say. Whatever else is assumed is added to `notes`."""
+    """`stated` holds what the attributes say. Whatever else is assumed is added to `notes`.
+
+    `preferred` may settle a transpose that the shapes leave open.
+    """
     kind = kind_of(operator)
     if kind is None:
         raise unsupported(f"The operator {shorten(operator)}")
@@ -114,8 +131,9 @@ def fields_of(
     if as_dtype(x2.dtype, "The second input") is not dtype:
         raise unsupported(f"A product of {dtype} and {x2.dtype}")
     a, b, c = _matrix(x1, dtype.c0), _matrix(x2, dtype.c0), _matrix(out, out_dtype.result_c0)
-    fields = {"dtype": dtype.name, "out_dtype": out_dtype.name} | stated
+    fields: Fields = {"dtype": dtype.name, "out_dtype": out_dtype.name} | stated
     fields |= {"a_format": a.format, "b_format": b.format, "c_format": c.format}
+    fields |= _cube_math(fields.pop("cube_math", _KEEP_DTYPE), dtype, notes)
     if dtype is not float32:
         fields.pop("hf32", None)  # it changes only float32 products, on the chip too
     bias = rest[_BIAS_SLOTS.get(kind, 2) - 2]
@@ -132,10 +150,18 @@ def fields_of(
         c = c._replace(rows=a.rows)
     if kind != "quantised" and is_quantised(dtype, out_dtype):
         notes.append("No scale is recorded, so one was chosen.")
-    fields |= _extents(a, b, c, fields, notes) | _batches(a, b, notes)
+    fields |= _extents(a, b, c, fields, preferred or {}, notes) | _batches(a, b, notes)
     if bias is not None:
         fields |= _bias(bias, fields, notes)
     return fields
+
+
+def _cube_math(mode: int, dtype: DType, notes: list[str]) -> Fields:
+    if mode == _USE_FP16 and dtype in (float32, bfloat16):
+        raise unsupported(f"A cubeMathType of 2, which first casts {dtype} inputs to float16,")
+    if mode == _ALLOW_DOWN_PRECISION and dtype is float32:
+        notes.append("A cubeMathType of 1 allows HF32; assumed that it is used.")
+    return {"hf32": True} if mode in (_ALLOW_DOWN_PRECISION, _USE_HF32) else {}
 
 
 def _exactly(extent: int) -> range:
@@ -164,10 +190,14 @@ def _common(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
-def _extents(a: _Matrix, b: _Matrix, c: _Matrix, stated: Fields, notes: list[str]) -> Fields:
+def _extents(
+    a: _Matrix, b: _Matrix, c: _Matrix, stated: Fields, preferred: Fields, notes: list[str]
+) -> Fields:
     """M, N, K and the transposes that fit all three shapes."""
-    transposes = ("trans_a", "trans_b")
-    options = [[stated[name]] if name in stated else [False, True] for name in transposes]
+    options = []
+    for name in ("trans_a", "trans_b"):
+        first = preferred.get(name, False)
+        options.append([stated[name]] if name in stated else [first, not first])
     fits = {}
     for flags in itertools.product(*options):
         (a_m, a_k), (b_k, b_n) = a.axes(flags[0]), b.axes(flags[1])

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -11,28 +12,39 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.cells import is_nothing, to_flag, to_float, to_int
 from ascend_jit.files.tables import column_key
 from ascend_jit.host.cube_tiling import FIELDS
-from ascend_jit.trial.attachments import Attachment
 
 Fields = dict[str, Any]
 
+VERSION = 1  # of case files
+PER_CHANNEL = "per-channel"  # a scale that is drawn for each column
+LIBRARY = "library"  # the template that stands for the vendor's own operator
+DESCRIPTION = (
+    *("dtype", "out_dtype", "bias_dtype", "trans_a", "trans_b"),
+    *("a_format", "b_format", "c_format", "soc"),
+)
 FILES = ("a", "b", "bias", "golden")
 PATHS = (*FILES, "tiling", "kernel", "reference", "scale")  # all that may name a file
 TILING_FIELDS = tuple(name for name in FIELDS if name not in ("M", "N", "Ka", "Kb"))
 INTEGERS = (
     *("version", "m", "n", "k", "batch", "batch_a", "batch_b", "ranks", "tiling_index"),
-    *("block_dim", "seed", "offset", "calls", *TILING_FIELDS),
+    *("block_dim", "seed", "offset", "calls"),
+    *(name for name in TILING_FIELDS if name != "isBias"),
 )
-NUMBERS = ("rtol", "atol", "max_mismatch", "measured_us")
-_FLAGS = ("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail")
+TIMES = ("measured_us", "aicore_max_us", "aicore_us")
+NUMBERS = ("rtol", "atol", "max_mismatch", *TIMES, "mte2_us")
+_FLAGS = (
+    *("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail"),
+    "suspect",
+)
 RANGES = ("range", "a_range", "b_range", "bias_range")
 _WORDS = (
     *("op", "dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format", "soc"),
-    *("template", "distribution", "expect", "cores", "hf32"),
+    *("distribution", "expect", "cores", "hf32", "b_dtype", "extras", "timing"),
 )
 _SPELLINGS = {
     "id": "name, case, case_id, case_name, test, test_name, 用例, 用例名, 用例名称, 用例编号, 名称",
     "op": "operator, operation, op_type, 算子",
-    "dtype": "type, data_type, in_dtype, input_dtype, 数据类型",
+    "dtype": "type, data_type, in_dtype, input_dtype, a_dtype, 数据类型",
     "out_dtype": "output_dtype, c_dtype, 输出类型",
     "trans_a": "transpose_a, transpose_x1, is_trans_a, a_trans",
     "trans_b": "transpose_b, transpose_x2, is_trans_b, b_trans",
@@ -42,13 +54,20 @@ _SPELLINGS = {
     "soc": "chip, soc_version",
     "batch": "batch_size",
     "ranks": "rank_size, world_size",
+    "block_dim": "block_num",
+    "hf32": "enable_hf32",
+    "extras": "options",
+    "measured_us": "task_us, time_us, Task Duration(us), Duration(us)",
+    "aicore_us": "aicore_time(us), aic_time(us)",
+    "mte2_us": "aic_mte2_time(us)",
+    "study": "group",
     "expect": "expected",
     "expect_fail": "xfail, expect_failure, expected_failure",
     "enabled": "is_enabled",
     "tags": "tag",
     "note": "notes, comment, comments, remark, remarks, description, 备注, 说明",
 }
-ALIASES = {other: name for name, others in _SPELLINGS.items() for other in others.split(", ")}
+_ALIASES = {other: name for name, others in _SPELLINGS.items() for other in others.split(", ")}
 
 
 def _integer(value: Any, name: str) -> int:
@@ -63,6 +82,12 @@ def _flag(value: Any, name: str) -> bool:
     return value if isinstance(value, bool) else to_flag(_text(value, name), name)
 
 
+def _integer_or_flag(value: Any, name: str) -> int:
+    with suppress(InputError):
+        return int(_flag(value, name))
+    return _integer(value, name)
+
+
 def _text(value: Any, name: str) -> str:
     if isinstance(value, list | tuple | dict) or (type(value) is int and abs(value) >= 2**64):
         raise InputError("bad-case", f"{name} is {shorten(value)}; give one plain value.")
@@ -71,6 +96,11 @@ def _text(value: Any, name: str) -> str:
 
 def _word(value: Any, name: str) -> str:
     return unicodedata.normalize("NFKC", _text(value, name))  # a Chinese keyboard's wide letters
+
+
+def _template(value: Any, name: str) -> str:
+    key = column_key(_text(value, name))
+    return "basic_api" if key == "basicapi" else key
 
 
 def _parts(value: Any, name: str, separators: str) -> list[Any]:
@@ -100,8 +130,9 @@ def _tags(value: Any, name: str) -> tuple[str, ...]:
     return tuple(_text(part, name) for part in _parts(value, name, r"\|"))
 
 
-def _file(value: Any, name: str) -> str | Attachment:
-    return value if isinstance(value, Attachment) else _text(value, name)
+def _file(value: Any, name: str) -> str | bytes:
+    """A path, or the values themselves."""
+    return value if isinstance(value, bytes) else _text(value, name)
 
 
 def _tiling(value: Any, name: str) -> str | dict[str, Any]:
@@ -113,15 +144,29 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(NUMBERS, _number),
     **dict.fromkeys(_FLAGS, _flag),
     **dict.fromkeys(_WORDS, _word),
-    **dict.fromkeys(("id", "kernel", "reference", "scale", "skip", "note"), _text),
+    **dict.fromkeys(
+        ("id", "kernel", "reference", "scale", "skip", "note", "study", "source"), _text
+    ),
     **dict.fromkeys(RANGES, _range),
     **dict.fromkeys(FILES, _file),
+    "isBias": _integer_or_flag,
+    "template": _template,
     "shape": _shape,
     "tags": _tags,
     "tiling": _tiling,
 }
+ALL_FIELDS = frozenset(_PARSERS)
+# What every command needs to know of a row.
+PRODUCT_FIELDS = frozenset(
+    (
+        *("id", "m", "n", "k", "shape", *DESCRIPTION, "b_dtype", "bias", "isBias", "op", "ranks"),
+        *("batch", "batch_a", "batch_b", "cores", "split_k", "template", "hf32", "skip", "enabled"),
+    )
+)
+# What only the timing model has a use for.
+MODEL_FIELDS = frozenset(("extras", "timing", "mte2_us", "study", "source", "suspect"))
 _BY_KEY = {column_key(name): name for name in _PARSERS}
-_BY_KEY |= {column_key(other): name for other, name in ALIASES.items()}
+_BY_KEY |= {column_key(other): name for other, name in _ALIASES.items()}
 
 
 def field_named(spelling: str) -> str | None:

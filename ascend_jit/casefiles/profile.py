@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from ascend_jit.base.errors import AscendError, InputError, shorten
+from ascend_jit.casefiles.entry import Entry
+from ascend_jit.casefiles.fields import Fields
+from ascend_jit.casefiles.reader import Reader
+from ascend_jit.casefiles.tensors import TensorRecord, fields_of, is_matmul
 from ascend_jit.files.cells import is_nothing
 from ascend_jit.files.tables import Row, Table
-from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.fields import Fields
-from ascend_jit.regress.readers.tensors import TensorRecord, fields_of, is_matmul
-from ascend_jit.regress.results import skipped
-from ascend_jit.trial.case import Case, Measured
 
 HEADERS = [
     ("OP Type", "Input Shapes"),
@@ -46,7 +45,25 @@ class _Calls:
     total_us: float = 0.0
 
 
-def read(table: Table, builder: Builder) -> Iterator[Case]:
+def distinct_calls(table: Table, most: int) -> int:
+    """How many matmuls with different tensors there are, counting to just over `most`."""
+    places = [table.index(name) for name in (_type_column(table), *_COLUMNS)]
+    known = [place for place in places if place is not None]
+    seen = set()
+    for row in table:
+        cells = tuple(row.cells[place] for place in known if place < len(row.cells))
+        if cells and is_matmul(cells[0]):
+            seen.add(hash(cells))
+        if len(seen) > most:
+            break
+    return len(seen)
+
+
+def _type_column(table: Table) -> str:
+    return "OP Type" if "OP Type" in table else "Type"
+
+
+def read(table: Table, reader: Reader) -> Iterator[Entry]:
     if missing := [name for name in _COLUMNS if name not in table and "Formats" not in name]:
         raise InputError(
             "bad-file",
@@ -54,8 +71,10 @@ def read(table: Table, builder: Builder) -> Iterator[Case]:
             "op_statistic.csv never has them. Give op_summary_*.csv or kernel_details.csv, "
             "recorded at level 1 or above, with shapes.",
         )
-    type_column = "OP Type" if "OP Type" in table else "Type"
+    type_column = _type_column(table)
     time_column = next((name for name in _MICROSECONDS if name in table), None)
+    if "measured_us" not in reader.purpose.fields:
+        time_column = None
     by_cells: dict[tuple[str, ...], _Calls] = {}
     by_fields: dict[str, _Calls] = {}
     others: Counter[str] = Counter()
@@ -69,39 +88,38 @@ def read(table: Table, builder: Builder) -> Iterator[Case]:
                 continue
             cells = (operator, *map(row.raw, (*_COLUMNS, "HF32 Eligible")))
             if cells not in by_cells:
-                calls = _read_call(row, operator)
+                calls = _read_call(row, operator, reader.defaults)
                 key = repr(cells if calls.fault or not calls.fields else calls.fields)
                 by_cells[cells] = by_fields.setdefault(key, calls)
             duration = row.number(time_column) if time_column else None
         except InputError as error:
-            yield builder.refused({}, row.line, error)
+            yield reader.refused({}, row.line, error)
             continue
         calls = by_cells[cells]
         calls.count += 1
         if time_column and duration is not None and duration > 0:
             calls.timed += 1
             calls.total_us += duration * _MICROSECONDS[time_column]
-    builder.notes.append(
-        "A profile records no data and no tilings: the data is drawn, the tilings are our tiler's, "
-        "and the predicted times are for the vendor's operator."
-    )
-    yield from (_case(calls, builder) for calls in by_fields.values() if calls.count)
+    if reader.purpose.runs:
+        reader.notes.append(
+            "A profile records no data and no tilings: the data is drawn, the tilings are our "
+            "tiler's, and the predicted times are for the vendor's operator."
+        )
+    yield from (_entry(calls, reader) for calls in by_fields.values() if calls.count)
     if others:
         listed = ", ".join(f"{name} ({count})" for name, count in others.most_common(_LISTED_TYPES))
         more = " and others" * (len(others) > _LISTED_TYPES)
-        builder.notes.append(
-            f"Skipped {others.total()} tasks that are not matmuls: {listed}{more}."
-        )
+        reader.notes.append(f"Skipped {others.total()} tasks that are not matmuls: {listed}{more}.")
 
 
-def _read_call(row: Row, operator: str) -> _Calls:
+def _read_call(row: Row, operator: str, defaults: Fields) -> _Calls:
     calls = _Calls(row.line, operator)
     try:
         inputs, outputs = _tensors(row, "Input"), _tensors(row, "Output")
         if any(inputs):
             is_hf32 = row.raw("HF32 Eligible").lower() in ("yes", "true", "1")
             stated = {"hf32": True} if is_hf32 else {}
-            calls.fields = fields_of(operator, inputs, outputs[0], stated, calls.notes)
+            calls.fields = fields_of(operator, inputs, outputs[0], stated, calls.notes, defaults)
             if calls.fields.get("hf32"):
                 calls.notes.append("The task was eligible for HF32; assumed that it used it.")
     except AscendError as error:
@@ -130,14 +148,14 @@ def _tensors(row: Row, side: str) -> list[TensorRecord | None]:
     return tensors
 
 
-def _case(calls: _Calls, builder: Builder) -> Case:
+def _entry(calls: _Calls, reader: Reader) -> Entry:
     name = f"{calls.operator}-line{calls.line}"
     if calls.fault:
-        return builder.refused({"id": name}, calls.line, calls.fault)
+        return reader.refused({"id": name}, calls.line, calls.fault)
     if not calls.fields:
         count = "This call has" if calls.count == 1 else f"{calls.count} calls have"
         reason = f"{count} no recorded shapes. Profile at level 1 or above, with shapes."
-        return skipped(name, builder.place(calls.line), reason)
+        return reader.refused({"id": name}, calls.line, InputError("unsupported", reason))
     mean = round(calls.total_us / calls.timed, 6) if calls.timed else None
     fields = calls.fields | {"measured_us": mean, "calls": calls.count}
-    return builder.case(fields, calls.line, calls.notes)._replace(measured_on=Measured())
+    return reader.entry(fields, calls.line, calls.notes)._replace(measured_on=("mdl", "", None))

@@ -3,15 +3,15 @@
 import itertools
 import math
 import re
-import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.regress.builder import Builder
-from ascend_jit.regress.fields import RANGES, Fields, require_field
-from ascend_jit.regress.results import MAX_CASES, VERSION
-from ascend_jit.trial.case import Case
+from ascend_jit.casefiles.documents import load_toml
+from ascend_jit.casefiles.entry import Entry, bias_flag
+from ascend_jit.casefiles.fields import RANGES, VERSION, Fields, require_field
+from ascend_jit.casefiles.reader import Reader
 
 _CASE_HEADER = re.compile(r"\s*\[\[\s*cases?\s*\]\]", re.IGNORECASE)
 _ABOUT = ("name", "title", "description")
@@ -19,42 +19,53 @@ _ABOUT = ("name", "title", "description")
 _Axis = list[tuple[str, Fields]]  # each choice's part of the id, and the fields that it sets
 
 
-def read(text: str, builder: Builder) -> Iterator[Case]:
-    defaults, tables = _document(text, builder.path)
+def read(text: str, reader: Reader) -> tuple[int, Iterator[Entry]]:
+    """How many cases the suite has, and the cases."""
     lines = [at for at, line in enumerate(text.split("\n"), 1) if _CASE_HEADER.match(line)]
+    reader.require_room(len(lines))  # before the slow parser sees them
+    defaults, tables = _suite(load_toml(text, reader), reader.path)
     places = lines if len(lines) == len(tables) else [None] * len(tables)
-    for table, line in zip(tables, places, strict=True):
-        try:
-            fixed, axes = _grid(defaults, table)
-        except InputError as error:
-            yield builder.refused({"id": table.get("id")}, line, error)
-            continue
-        if (size := math.prod(map(len, axes))) > MAX_CASES:
-            raise InputError(
-                "bad-file",
-                f"{builder.place(line)}: the grid has {size:,} cases, over the limit of "
-                f"{MAX_CASES:,}. Shorten its lists.",
-            )
-        for choices in itertools.product(*axes):
-            fields = dict(fixed)
-            for _, chosen in choices:
-                fields |= chosen
-            if axes and fields.get("id"):
-                fields["id"] = "/".join([str(fields["id"]), *(label for label, _ in choices)])
-            case = builder.case(fields, line)
-            if not fields.get("id") and case.problem:  # the made-up id covers only the problem
-                covered = set(vars(case.problem))
-                others = [label for label, chosen in choices if set(chosen) - covered]
-                case = case._replace(id="/".join([case.id, *others]))
-            yield case
+    count = 0
+    for table in tables:
+        size = 1
+        with suppress(InputError):  # it becomes one case, with that error
+            size = math.prod(map(len, _grid(defaults, table)[1]))
+        count += size
+        reader.require_room(count)
+    grids = zip(tables, places, strict=True)
+    return count, (one for table, line in grids for one in _entries(defaults, table, line, reader))
 
 
-def _document(text: str, path: str) -> tuple[Fields, list[Fields]]:
+def _entries(defaults: Fields, table: Fields, line: int | None, reader: Reader) -> Iterator[Entry]:
     try:
-        document = {key.lower(): value for key, value in tomllib.loads(text).items()}
-    except (ValueError, RecursionError) as error:
-        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise InputError("bad-file", f"{path} is not valid TOML: {cause}.") from None
+        fixed, axes = _grid(defaults, table)
+    except InputError as error:
+        yield reader.refused({"id": table.get("id")}, line, error)
+        return
+    for choices in itertools.product(*axes):
+        varied: Fields = {}
+        for _, chosen in choices:
+            varied |= chosen
+        fields = _merged(fixed, varied)
+        if axes and fields.get("id"):
+            labels = [str(fields["id"]), *(label for label, _ in choices)]
+            fields["id"] = "/".join(labels)
+        entry = reader.entry(fields, line)
+        covered = set(vars(entry.problem)) if entry.problem else set()  # by a made-up id
+        others = (f"/{label}" for label, chosen in choices if set(chosen) - covered)
+        yield entry._replace(suffix="".join(others))
+
+
+def _merged(general: Fields, own: Fields) -> Fields:
+    """A case that names its bias's type has a bias, though the defaults say that none has."""
+    merged = general | own
+    if "bias_dtype" in own and "bias" not in own and bias_flag(general.get("bias")) is False:
+        del merged["bias"]
+    return merged
+
+
+def _suite(document: Fields, path: str) -> tuple[Fields, list[Fields]]:
+    document = {key.lower(): value for key, value in document.items()}
     if (version := document.pop("version", VERSION)) not in (VERSION, str(VERSION)):
         raise InputError(
             "bad-file",
@@ -75,7 +86,7 @@ def _document(text: str, path: str) -> tuple[Fields, list[Fields]]:
 
 
 def _grid(defaults: Fields, table: Fields) -> tuple[Fields, list[_Axis]]:
-    merged = _named(defaults) | _named(table)
+    merged = _merged(_named(defaults), _named(table))
     fixed, axes = {}, []
     for name, value in merged.items():
         if name == "variants":

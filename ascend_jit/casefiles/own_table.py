@@ -1,0 +1,145 @@
+"""Our own CSV: a column for each field, and a row for each case."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.casefiles.entry import Entry, find_operator
+from ascend_jit.casefiles.fields import (
+    DESCRIPTION,
+    INTEGERS,
+    MODEL_FIELDS,
+    NUMBERS,
+    TILING_FIELDS,
+    TIMES,
+    Fields,
+    field_named,
+    likely_field,
+)
+from ascend_jit.casefiles.reader import Reader
+from ascend_jit.files.tables import Row, Table, column_key
+
+HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
+# Fields whose other spellings may mean something else, beside the field's own.
+_LOOSELY_NAMED = ("id", "dtype", "op", "expect", "note", *TIMES)
+_HARMLESS = ("id", "note", *TIMES, *MODEL_FIELDS)  # if misspelt, since the product stays the same
+_SURELY_MISSPELT = 0.82
+_SHOW_A_TILING = {*TILING_FIELDS, "template"} - {"usedCoreNum", "isBias"}
+# Tables of times often hold labels under these names. Such a column is a field if a cell fits it.
+_FITS: dict[str, Callable[[str], object]] = {
+    "op": find_operator,
+    "dtype": re.compile(r"\d|half|float|double", re.IGNORECASE).search,
+    "shape": re.compile(r"\d\D+\d+\D+\d").search,
+    "tiling": re.compile(r"\.[a-z]+$", re.IGNORECASE).search,
+}
+
+
+def read(table: Table, reader: Reader) -> Iterator[Entry]:
+    # A command's own output also holds its results, which describe no case.
+    is_output = "status" in table and ("outside_calibration" in table or not table.line)
+    columns = _columns(table, reader, is_output)
+    has_tiling_columns = not _SHOW_A_TILING.isdisjoint(columns)
+    for row in table:
+        fields: Fields = {}
+        faults = []
+        for name, column in columns.items():
+            try:
+                fields[name] = _cell(row, name, column)
+            except InputError as error:
+                faults.append(error)
+        if row.fault and row.cells and field_named(table.header[0]) == "id":
+            fields["id"] = row.cells[0]
+        if faults:
+            yield reader.refused(fields, row.line, faults[0])
+            continue
+        if fields.get("isBias") and not (fields.get("bias") or fields.get("bias_dtype")):
+            fields["bias"] = fields["isBias"]
+        if is_output and row.raw("status") == "skip":
+            fields["skip"] = row.text("message") or row.text("notes") or "true"
+        yield reader.entry(fields, row.line)._replace(has_tiling_columns=has_tiling_columns)
+
+
+def ignoring(columns: Iterable[str]) -> str:
+    return f"Ignored the columns {_listed(columns)}."
+
+
+def _listed(columns: Iterable[str]) -> str:
+    return ", ".join(map(shorten, columns))
+
+
+def _cell(row: Row, name: str, column: str) -> Any:
+    if name in INTEGERS:
+        return row.integer(column)
+    if name in NUMBERS:
+        return row.number(column)
+    return row.raw(column) if name == "id" else row.text(column)
+
+
+def _is_other_spelling(column: str) -> bool:
+    return column_key(field_named(column) or "") != column_key(column)
+
+
+def _columns(table: Table, reader: Reader, is_output: bool) -> dict[str, str]:
+    """The column of each field that the command uses. Every other is reported or refused."""
+    place = f"{table.path}:{table.line}"
+    used = reader.purpose.fields - {"note"} if reader.purpose.runs else reader.purpose.fields
+    if is_output:
+        used = used - {"aicore_us"} | {"version"}  # that time is a prediction there
+    ignored = [name for name in table.unread() if name not in table.header]  # those without names
+    unused = []
+    columns: dict[str, str] = {}
+    # A field's own name comes first, so that `id` wins over `name`.
+    for column in sorted(filter(None, table.header), key=_is_other_spelling):
+        name = _meaning(column, table, reader)
+        if name is None or (
+            name in columns and name in _LOOSELY_NAMED and _is_other_spelling(column)
+        ):
+            ignored.append(column)
+        elif name not in used:
+            unused.append(column)
+        elif name in columns:
+            raise InputError(
+                "bad-file", f"{place}: {columns[name]} and {column} both mean {name}. Keep one."
+            )
+        else:
+            columns[name] = column
+    if ignored:
+        reader.notes.append(ignoring(ignored))
+    if unused:
+        reader.notes.append(
+            f"{reader.purpose.command} has no use for the columns {_listed(unused)}."
+        )
+    if not is_output:
+        _check_spelling(ignored, table, reader)
+    return columns
+
+
+def _meaning(column: str, table: Table, reader: Reader) -> str | None:
+    name = field_named(column)
+    if name == "b" and "batch" not in map(field_named, table.header):  # as in B, M, N, K
+        cells = table.sample(column)
+        if cells and all(re.fullmatch(r"\d[\d.,]*", cell) for cell in cells):
+            return "batch"
+    may_be_label = name in _FITS and (name != "dtype" or column_key(column) == "type")
+    if name and may_be_label and not reader.purpose.runs and "m" in table:
+        cells = table.sample(column)
+        if cells and not any(map(_FITS[name], cells)):
+            return None
+    return name
+
+
+def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:
+    """Refuse a column that looks like a field which decides the result, and query the others."""
+    present = set(map(field_named, table.header))
+    for column in ignored:
+        likely = None if field_named(column) else likely_field(column, _SURELY_MISSPELT)
+        if likely is None or likely in present or likely not in reader.purpose.fields:
+            continue
+        if likely in (*DESCRIPTION, "cores") or (reader.purpose.runs and likely not in _HARMLESS):
+            raise InputError(
+                "bad-file",
+                f"{table.path}:{table.line}: there is no field {shorten(column)}. Write {likely}, "
+                "or give a column of your own a name less like it.",
+            )
+        reader.notes.append(f"If {shorten(column)} means the field {likely}, write that.")

@@ -1,0 +1,125 @@
+"""From a row's fields, whichever file gave them, to an `Entry`."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_jit.base.errors import AscendError, InputError
+from ascend_jit.casefiles.entry import (
+    MC2_OPERATORS,
+    UNUSED_BY_MC2,
+    Entry,
+    described,
+    find_operator,
+)
+from ascend_jit.casefiles.fields import DESCRIPTION, Fields, parsed
+
+# Other tools record the whole product, so nothing of it is left for an option to fill in.
+_RECORDED = {*DESCRIPTION, "batch", "op", "ranks"} - {"soc"}
+_MOST_REMARKS = 20
+_KEPT_WHEN_REFUSED = ("m", "n", "k", "skip", "enabled", "expect", "expect_fail", "tags")
+
+
+class Purpose(NamedTuple):
+    """What a command wants of a file."""
+
+    command: str
+    fields: frozenset[str]  # those that it uses. The rest are reported, and not parsed
+    limit: int  # of cases
+    runs: bool = False  # whether it emulates the cases, or only predicts their times
+    adjust: Callable[[Fields, list[str]], None] | None = None  # may change fields, with a note
+
+
+@dataclass
+class Reader:
+    """Makes one file's entries. A fault in a row becomes that entry's error."""
+
+    path: str
+    purpose: Purpose
+    defaults: Fields = field(default_factory=dict)  # parsed, for what a row leaves out
+    settings: Fields = field(default_factory=dict)  # over every row's own
+    is_foreign: bool = False  # another tool's file
+    notes: list[str] = field(default_factory=list)  # about the file as a whole
+    unused: dict[str, None] = field(default_factory=dict)  # fields and options, in order
+    _first_with: dict[str, str] = field(default_factory=dict)  # each row note, and its first place
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(self.path).parent
+
+    def entry(self, fields: Fields, line: int | None, notes: Iterable[str] = ()) -> Entry:
+        assumed = list(notes)
+        try:
+            given = parsed(self._used(fields | _fitting(self.settings, fields.get("op"))))
+            if "b_dtype" in given:
+                given.setdefault("dtype", given["b_dtype"])
+            given = self._defaults_for(given) | given
+            if self.purpose.adjust and not self.is_foreign:
+                self.purpose.adjust(given, assumed)
+            return described(self._entry(fields, line, given, tuple(assumed)), self._folder)
+        except AscendError as error:
+            return self.refused(fields, line, error)
+
+    def refused(self, fields: Fields, line: int | None, error: AscendError) -> Entry:
+        """The entry that `error` kept from being read. Only a few of its fields still matter."""
+        kept: Fields = {}
+        for name in _KEPT_WHEN_REFUSED:
+            with suppress(AscendError):
+                kept |= parsed({name: fields.get(name)})
+        return self._entry(fields, line, kept, ()).refused(error)
+
+    def remember(self, entry: Entry, notes: Iterable[str]) -> None:
+        """Keep a row's notes for `remarks`."""
+        for note in notes:
+            self._first_with.setdefault(note, entry.place)
+
+    def remarks(self) -> list[str]:
+        """The notes on the file, and each note on its rows once, with their places."""
+        on_rows = [f"{place}: {note}" for note, place in self._first_with.items()]
+        if (more := len(on_rows) - _MOST_REMARKS) > 0:
+            on_rows[_MOST_REMARKS:] = [f"{self.path}: Its rows have {more} more notes."]
+        return [f"{self.path}: {note}" for note in self.notes] + on_rows
+
+    def require_room(self, count: int) -> None:
+        """Refuse the file if it has `count` cases and those are too many."""
+        if count > self.purpose.limit:
+            raise InputError(
+                "bad-file",
+                f"{self.path} is over the limit of {self.purpose.limit:,} rows or cases that "
+                f"{self.purpose.command} takes at once. Split it.",
+            )
+
+    def _entry(self, raw: Fields, line: int | None, given: Fields, notes: tuple[str, ...]) -> Entry:
+        name = str(raw.get("id") or "").strip()
+        return Entry(self.path, line, name, given, notes, is_foreign=self.is_foreign)
+
+    def _used(self, fields: Fields) -> Fields:
+        used = {name: value for name, value in fields.items() if name in self.purpose.fields}
+        if len(used) < len(fields):
+            others = (name for name in fields if name not in used and fields[name] is not None)
+            self.unused |= dict.fromkeys(others)
+        return used
+
+    def _defaults_for(self, given: Fields) -> Fields:
+        defaults = _fitting(self.defaults, (self.defaults | given).get("op"))
+        if "op" in given and "op" in defaults and find_operator(given["op"]) not in MC2_OPERATORS:
+            del defaults["ranks"]  # they came with the operator that the row overrules
+        if "batch_a" in given or "batch_b" in given:
+            defaults.pop("batch", None)
+        if self.is_foreign:
+            idle = [name for name in defaults if name in _RECORDED and name not in given]
+            self.unused |= dict.fromkeys(f"the option for {name}" for name in idle)
+            return {name: value for name, value in defaults.items() if name not in _RECORDED}
+        return defaults
+
+
+def _fitting(options: Fields, op: object) -> Fields:
+    """An option passes over the rows whose operator has no use for it."""
+    if not options:
+        return {}
+    is_mc2 = find_operator(str(op)) in MC2_OPERATORS
+    idle = UNUSED_BY_MC2 if is_mc2 else () if "op" in options else ("ranks",)
+    return {name: value for name, value in options.items() if name not in idle}
