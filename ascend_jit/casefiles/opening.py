@@ -117,8 +117,11 @@ def _has_table(reader: Reader, text: TextIO) -> bool:
 def _with_omissions_noted(
     entries: Iterator[Entry], table: Table, reader: Reader
 ) -> Iterator[Entry]:
-    yield from entries
-    if reader.is_foreign and (unread := table.unread()):
+    has_cases = False
+    for entry in entries:
+        has_cases = True
+        yield entry
+    if has_cases and reader.is_foreign and (unread := table.unread()):
         reader.notes.insert(0, own_table.ignoring(unread))
     reader.notes += [f"Took line {line} as a row of totals." for line in table.total_lines[:10]]
     if lines := table.commented_lines:

@@ -126,6 +126,10 @@ def _meaning(column: str, table: Table, reader: Reader) -> str | None:
         cells = table.sample(column)
         if cells and not any(map(_FITS[name], cells)):
             return None
+    if name == "split_k" and not reader.purpose.runs:
+        numbers = set(filter(str.isdecimal, table.sample(column)))
+        if numbers - {"0", "1"}:
+            return None  # a number of shares, where ours is a yes or a no
     return name
 
 

@@ -109,6 +109,8 @@ class Reader:
             del defaults["ranks"]  # they came with the operator that the row overrules
         if "batch_a" in given or "batch_b" in given:
             defaults.pop("batch", None)
+        if "block_dim" in given and "kernel" not in given:
+            defaults.pop("cores", None)
         if self.is_foreign:
             idle = [name for name in defaults if name in _RECORDED and name not in given]
             self.unused |= dict.fromkeys(f"the option for {name}" for name in idle)

@@ -13,7 +13,7 @@ from ascend_jit.casefiles.entry import Entry, bias_flag
 from ascend_jit.casefiles.fields import RANGES, VERSION, Fields, require_field
 from ascend_jit.casefiles.reader import Reader
 
-_CASE_HEADER = re.compile(r"\s*\[\[\s*cases?\s*\]\]", re.IGNORECASE)
+_CASE_HEADER = re.compile(r"^[^\S\n]*\[\[\s*cases?\s*\]\]", re.IGNORECASE | re.MULTILINE)
 _ABOUT = ("name", "title", "description")
 
 _Axis = list[tuple[str, Fields]]  # each choice's part of the id, and the fields that it sets
@@ -21,9 +21,9 @@ _Axis = list[tuple[str, Fields]]  # each choice's part of the id, and the fields
 
 def read(text: str, reader: Reader) -> tuple[int, Iterator[Entry]]:
     """How many cases the suite has, and the cases."""
-    lines = [at for at, line in enumerate(text.split("\n"), 1) if _CASE_HEADER.match(line)]
-    reader.require_room(len(lines))  # before the slow parser sees them
+    reader.require_room(sum(1 for _ in _CASE_HEADER.finditer(text)))  # before the slow parser
     defaults, tables = _suite(load_toml(text, reader), reader.path)
+    lines = [at for at, line in enumerate(text.split("\n"), 1) if _CASE_HEADER.match(line)]
     places = lines if len(lines) == len(tables) else [None] * len(tables)
     count = 0
     for table in tables:

@@ -10,7 +10,7 @@ import click
 
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.errors import shorten
-from ascend_jit.casefiles.fields import PATHS, Fields, require_field
+from ascend_jit.casefiles.fields import MODEL_FIELDS, PATHS, Fields, require_field
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.workers import Pool
 
@@ -75,6 +75,8 @@ def settings_of(assignments: Sequence[str]) -> Fields:
         name = require_field(spelling)
         if not equals or name == "id":
             raise click.UsageError(f"--set is {shorten(assignment)}; give FIELD=VALUE, but no id.")
+        if name in MODEL_FIELDS:
+            raise click.UsageError(f"{name} is for estimate and calibrate; drop --set {spelling}.")
         # A path typed here starts from the current folder, and not from a suite's.
         is_path = name in PATHS and any(map(os.path.isfile, (value, value.rpartition(":")[0])))
         settings[name] = os.path.abspath(value) if is_path else value

@@ -1,6 +1,5 @@
 """`ascend-jit tune` on many shapes: showing progress, and writing the rows as they finish."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -66,7 +65,8 @@ def run_sweep(
         with reporting_compiles():
             load_model()  # once, and not in every process at the same time
 
-    printed, stdout = 0, sys.stdout  # taken now, since a progress bar diverts it to the terminal
+    printed = 0
+    stdout = click.open_file("-", "w")  # now, since a progress bar diverts it to the terminal
     try:
         results = sweep(due, Pool(jobs, scheduler), verify, **request)
         with tally("Tuning", len(due)) as count, closing(results):

@@ -70,7 +70,9 @@ def _built(entry: Entry) -> Case:
         raise _bad(f"A golden file needs {', '.join(sorted(needed))} as files, and no reference.")
     cores, block_dim = entry.cores, given.get("block_dim")
     if block_dim is not None and "kernel" not in given:  # as a profiler calls the cores
-        cores, block_dim = block_dim if cores is None else cores, None
+        if cores not in (None, block_dim):
+            raise _bad(f"Without a kernel, block_dim is the cores, but cores is {cores}; give one.")
+        cores, block_dim = block_dim, None
     template = _choice(given, "template", (*TEMPLATES, "basic_api", LIBRARY))
     scale = _scale(given.get("scale"))
     if isinstance(scale, str) and scale != PER_CHANNEL:

@@ -75,7 +75,7 @@ def calibrate(
 def _notes_on_bounds(constants: Constants, measured: Floats, predicted: Floats) -> list[str]:
     """Which constants could move no further, and what in the times drove them there."""
     stopped = [
-        f"{name} stopped at its bound, {value:g}"
+        f"{name} stopped at its bound, {value:.3g}"
         for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True)
         if value < 1.01 * least or (value > 0.99 * most and most != 1)
     ]
