@@ -94,6 +94,11 @@ class Entry(NamedTuple):
         return self.is_foreign and self.error is not None and self.error.code in _NOT_EMULATED
 
     @property
+    def reason(self) -> str:
+        """Its error's message, without the place."""
+        return self.error.message.removeprefix(f"{self.place}: ") if self.error else ""
+
+    @property
     def measured_us(self) -> float | None:
         """The time on the chip: the task's, or else the nearest to it that is given."""
         times = map(self.fields.get, ("measured_us", "aicore_max_us", "aicore_us"))

@@ -37,17 +37,21 @@ _FITS: dict[str, Callable[[str], object]] = {
 
 def read(table: Table, reader: Reader) -> Iterator[Entry]:
     # A command's own output also holds its results, which describe no case.
-    is_output = "status" in table and ("outside_calibration" in table or not table.line)
+    is_json = not table.line  # it has no line with a header
+    is_output = "status" in table and (is_json or "outside_calibration" in table)
     columns = _columns(table, reader, is_output)
     has_tiling_columns = not _SHOW_A_TILING.isdisjoint(columns)
     for row in table:
         fields: Fields = {}
-        faults = []
+        faults, notes = [], []
         for name, column in columns.items():
             try:
                 fields[name] = _cell(row, name, column)
             except InputError as error:
-                faults.append(error)
+                if name in TIMES and reader.purpose.runs:  # the case can run without its time
+                    notes.append(f"Left out a time. {error.message}")
+                else:
+                    faults.append(error)
         if row.fault and row.cells and field_named(table.header[0]) == "id":
             fields["id"] = row.cells[0]
         if faults:
@@ -57,7 +61,7 @@ def read(table: Table, reader: Reader) -> Iterator[Entry]:
             fields["bias"] = fields["isBias"]
         if is_output and row.raw("status") == "skip":
             fields["skip"] = row.text("message") or row.text("notes") or "true"
-        yield reader.entry(fields, row.line)._replace(has_tiling_columns=has_tiling_columns)
+        yield reader.entry(fields, row.line, notes)._replace(has_tiling_columns=has_tiling_columns)
 
 
 def ignoring(columns: Iterable[str]) -> str:

@@ -98,6 +98,8 @@ def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
             raise unsupported(f"An offset_x of {shorten(value)}")
         elif value and value != "sum" and column_key(key) not in _WITHOUT_EFFECT:
             notes.append(f"Ignored the attribute {key} = {shorten(value)}.")
+    if fields.get("hf32") or fields.get("cube_math") == _USE_HF32:
+        notes.append("The attributes ask for HF32, which rounds float32 inputs.")
     return fields
 
 

@@ -66,7 +66,8 @@ def run_sweep(
             load_model()  # once, and not in every process at the same time
 
     printed = 0
-    stdout = click.open_file("-", "w")  # now, since a progress bar diverts it to the terminal
+    # Taken now, since a progress bar diverts standard output to the terminal.
+    stdout = click.open_file("-", "w", errors=None)
     try:
         results = sweep(due, Pool(jobs, scheduler), verify, **request)
         with tally("Tuning", len(due)) as count, closing(results):

@@ -22,7 +22,7 @@ from ascend_jit.files.cells import to_float
 from ascend_jit.files.tables import column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.host.check import TEMPLATES
-from ascend_jit.regress.results import ANY_FAILURE, verdict_of
+from ascend_jit.regress.results import ANY_FAILURE, skipped, verdict_of
 from ascend_jit.regress.tilings import tiling_for
 from ascend_jit.trial.attachments import Attachment, attach, inline
 from ascend_jit.trial.case import Case, Measured
@@ -50,12 +50,12 @@ def case_of(entry: Entry) -> Case:
     expect = None
     with suppress(AscendError):
         expect = _expectation(entry.fields)
-    verdict = verdict_of(entry.error)
+    case = Case(entry.name, entry.place, verdict=verdict_of(entry.error))
     if entry.skip or (entry.is_not_emulated and not expect):
-        verdict = _skipped(entry.skip or entry.error.message.removeprefix(f"{entry.place}: "))
-    verdict = {axis: entry.fields[axis] for axis in "mnk" if axis in entry.fields} | verdict
+        case = skipped(entry.name, entry.place, entry.skip or entry.reason)
+    extents = {axis: entry.fields[axis] for axis in "mnk" if axis in entry.fields}
     tags = entry.fields.get("tags", ())
-    return Case(entry.name, entry.place, expect=expect, tags=tags, verdict=verdict)
+    return case._replace(expect=expect, tags=tags, verdict=extents | (case.verdict or {}))
 
 
 def _built(entry: Entry) -> Case:
@@ -105,7 +105,7 @@ def _built(entry: Entry) -> Case:
         measured_on=Measured(*entry.measured_on) if entry.measured_on else None,
         tags=given.get("tags", ()),
         notes=entry.notes,
-        verdict=_skipped(entry.skip) if entry.skip else None,
+        verdict={"status": "skip", "message": entry.skip} if entry.skip else None,
     )
     is_basic_api = template == "basic_api" or (case.measured_on and case.measured_on.share)
     return _within_matmuls_rules(case) if is_basic_api else case
@@ -129,10 +129,6 @@ def _attached(name: str, value: str | bytes, folder: Path) -> Attachment:
     if isinstance(value, bytes):
         return inline(f"the value of {name}", value)
     return attach(value, folder)
-
-
-def _skipped(reason: str) -> dict[str, Any]:
-    return {"status": "skip", "message": reason}
 
 
 def _bad(message: str) -> InputError:

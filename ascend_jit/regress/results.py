@@ -3,6 +3,7 @@
 from typing import Any
 
 from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.trial.case import Case
 
 VERSION = 1  # of results.jsonl
@@ -15,6 +16,10 @@ _REFUSALS = (
 )
 
 Result = dict[str, Any]
+
+
+def skipped(case_id: str, place: str, reason: str, problem: Problem | None = None) -> Case:
+    return Case(case_id, place, problem, verdict={"status": "skip", "message": reason})
 
 
 def verdict_of(error: AscendError) -> Result:

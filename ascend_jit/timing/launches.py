@@ -107,7 +107,7 @@ def _row(entry: Entry) -> MeasuredRow:
             entry = entry.refused(error)
     assert entry.error is not None
     if entry.is_not_emulated or entry.error.code == "unsupported":
-        return MeasuredRow(entry, skip=entry.error.message.removeprefix(f"{entry.place}: "))
+        return MeasuredRow(entry, skip=entry.reason)
     return MeasuredRow(entry, error=entry.error)
 
 

@@ -40,7 +40,7 @@ def _item(entry: Entry, notes: list[str]) -> SweepItem:
             entry = entry.refused(error)
     assert entry.error is not None
     if entry.is_foreign and (entry.is_not_emulated or entry.error.code == "bad-argument"):
-        return SweepItem(name, None, skip=entry.error.message.removeprefix(f"{entry.place}: "))
+        return SweepItem(name, None, skip=entry.reason)
     return SweepItem(name, None, error=entry.error)
 
 

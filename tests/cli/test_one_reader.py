@@ -116,6 +116,13 @@ def test_a_profilers_block_dim_is_the_cores(cli):
     assert "drop --set extras" in cli("regress t.csv --set extras=mix", 2).stderr
 
 
+def test_a_case_runs_without_its_time(cli):
+    write("m,n,k,time_us\n8,8,8,#DIV/0!\n")
+    (case,) = rows(cli, "regress")
+    assert case["status"] is None and "#DIV/0!" in case["notes"][0]
+    assert "#DIV/0!" in cli("calibrate t.csv", 2).stderr
+
+
 def test_bias_false_means_no_bias(cli):
     write(
         '[defaults]\nshape = "8x8x8"\nbias = false\n[[case]]\n[[case]]\nbias_dtype = "fp16"\n'

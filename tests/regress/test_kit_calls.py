@@ -107,3 +107,4 @@ def test_hf32(call, cases_in, attributes, dtype, hf32):
     (operator,) = cases_in(format_rows([header.split(), map(str, row)]))
     for case in (operator, call("aclnnMatmul", PLAIN, dtype, attributes=attributes)):
         assert case.hf32 == hf32 and "Ignored" not in str(case.notes)
+        assert hf32 is None or "HF32" in case.notes[0]
