@@ -9,6 +9,7 @@ import click
 from ascend_jit import timing
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.casefiles.entry import MC2_OPERATORS
 from ascend_jit.casefiles.fields import Fields
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli import common
@@ -19,7 +20,7 @@ from ascend_jit.cli.table_options import defaults_of
 from ascend_jit.cli.tilings import extents_of, given_tiling, with_bias
 from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling, make_tiling
-from ascend_jit.timing.options import OPERATORS, TEMPLATES
+from ascend_jit.timing.options import TEMPLATES
 
 _FOR_ONE_LAUNCH = ("shape", "tiling_file", "index", "cut", "trace", "report")
 
@@ -42,7 +43,7 @@ _FOR_ONE_LAUNCH = ("shape", "tiling_file", "index", "cut", "trace", "report")
 @click.option("--batch", type=int, help="Products of this shape, dealt to all the cores.")
 @click.option(
     "--mc2",
-    type=click.Choice(OPERATORS, case_sensitive=False),
+    type=click.Choice(MC2_OPERATORS, case_sensitive=False),
     help="Overlap the product with this operator's communication.",
 )
 @click.option("--ranks", type=int, help="Chips in the MC2 operator.  [default: 8]")

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
+from ascend_jit.casefiles.entry import MC2_OPERATORS
 
 TEMPLATES = ("norm", "mdl", "basic_api")
 CACHES = ("cold", "warm", "event_loop")
-OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
 _MOST_TURNS = 1024
 
 
@@ -29,7 +29,7 @@ class Overlap:
 
     def __post_init__(self) -> None:
         values = vars(self)
-        values["operator"] = choice(self.operator, "operator", OPERATORS)
+        values["operator"] = choice(self.operator, "operator", MC2_OPERATORS)
         values["ranks"] = as_bounded(self.ranks, "ranks", 2, 64)
         if isinstance(self.cut, list | tuple):
             as_bounded(len(self.cut), "The number of turns in cut", 1, _MOST_TURNS)
