@@ -1,45 +1,26 @@
-"""Compiling the engine with Numba, and keeping the result on disk.
-
-Numba's own cache notices edits only to an entry point's file, and its index is not safe against
-two writers with different keys. So each combination of sources, versions and CPU gets a folder of
-its own, in which every entry point has one signature: rival writers then write the same thing.
-"""
+"""Compiling the engine with Numba, each entry point on its first use."""
 
 import functools
-import hashlib
 import inspect
-import os
 import signal
-import stat
-import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
+from numba.core.registry import CPUDispatcher, cpu_target
 
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError
-from ascend_jit.engine.isa import host_isa, target
+from ascend_jit.engine.cache import CodeFile, cache_folder, chosen_root, folder_for
 from ascend_jit.engine.observer import current_observer
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parents[1]
-_JITTED_SOURCES = (
-    "engine/*.py",
-    "schedule/*.py",
-    "machine/jitted/*.py",
-    "base/integers.py",
-    "base/packing.py",
-)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}  # no checks for division by zero
 _loading = threading.Lock()
 _libraries: list[Any] = []  # their code must outlive every operation that points to it
@@ -94,7 +75,7 @@ def array_entry_point(*examples: Any) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         def load() -> Any:
             signature = tuple(numba.typeof(example) for example in examples)
-            return _load(function, signature, _folder_for(Path(inspect.getfile(function)).parent))
+            return _load(function, signature, folder_for(Path(inspect.getfile(function)).parent))
 
         return _on_first_use(function, load)
 
@@ -115,35 +96,33 @@ def _on_first_use(function: _Function, load: Callable[[], Any]) -> _Function:
     return cast(_Function, call)
 
 
-def _folder_for(sources: Path) -> Path | None:
-    """A cache of its own, so that editing these sources does not recompile the engine."""
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources.glob("*.py"))))
-    engine = cache_folder()
-    return engine and engine / f"{sources.name}-{digest.hexdigest()[:20]}"
-
-
 def _load(
     function: Callable[..., Any], signature: tuple[Any, ...], folder: Path | None, **options: bool
 ) -> Any:
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS | options)
-    if folder is not None:
-        setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = setting
-    announcer = _Announcer()
-    with _interrupts_between_passes(), event.install_listener("numba:compile", announcer):
-        try:
-            dispatcher.compile(signature)
-        except Exception:
-            if not announcer.has_started:  # the cached files are damaged: start them afresh
-                dispatcher.recompile()
-                dispatcher.compile(signature)
-            elif not dispatcher.signatures:  # otherwise only saving failed, as on a full disk
-                raise
+    file = None if folder is None else CodeFile(function, folder)
+    dispatcher = _Dispatcher(function, _OPTIONS | options, file)
+    with _interrupts_between_passes(), event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(signature)
     dispatcher.disable_compile()
+    if file and file.has_failed_to_save and chosen_root():
+        warn(
+            "cache-unwritable",
+            f"Cannot write to ASCEND_JIT_CACHE_DIR ({chosen_root()}), so every start compiles "
+            "afresh. Point it at a writable folder with room.",
+        )
     return dispatcher
+
+
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    """What `numba.njit(nogil=True)` gives, with our file as its cache."""
+
+    def __init__(
+        self, function: Callable[..., Any], options: dict[str, Any], file: CodeFile | None
+    ) -> None:
+        options = {"nopython": True, "nogil": True, **options}
+        super().__init__(function, locals={}, targetoptions=options)
+        if file is not None:
+            self._cache = file
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -194,48 +173,3 @@ def _interrupts_between_passes() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGINT, handler)
     relay.on_start()
-
-
-def _fingerprint() -> str:
-    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    versions = (sys.version, numba.__version__, llvmlite.__version__)
-    digest = hashlib.sha256(repr((versions, target(), settings)).encode())
-    for pattern in _JITTED_SOURCES:
-        for source in sorted(_PACKAGE.glob(pattern)):
-            digest.update(source.read_bytes())
-    return f"{host_isa().name}-{digest.hexdigest()[:20]}"
-
-
-def _cache_roots() -> Iterator[Path]:
-    """Places for compiled code, best first."""
-    if chosen := os.environ.get("ASCEND_JIT_CACHE_DIR"):
-        yield Path(os.path.expanduser(chosen)).absolute()
-        warn(
-            "cache-unwritable",
-            f"Cannot write to ASCEND_JIT_CACHE_DIR ({chosen}), so every start compiles afresh. "
-            "Point it at a writable folder.",
-        )
-        return
-    with suppress(RuntimeError):  # no home folder
-        base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-        yield Path(base or Path.home() / ".cache") / "ascend-jit"
-    if hasattr(os, "getuid"):
-        with suppress(OSError):
-            # Cached code gets run, so a folder that another user could have filled will not do.
-            private = Path(tempfile.gettempdir()) / f"ascend-jit-{os.getuid()}"
-            private.mkdir(mode=0o700, exist_ok=True)
-            status = private.lstat()
-            if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
-                yield private
-
-
-@functools.cache
-def cache_folder() -> Path | None:
-    """The folder for this engine's compiled code, or None if nowhere is writable."""
-    name = _fingerprint()
-    for root in _cache_roots():
-        with suppress(OSError):
-            (root / name).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root / name).close()
-            return root / name
-    return None
