@@ -68,8 +68,7 @@ class Store:
                 stale.append(line.start)
         with _writing(self.folder):
             if stale:
-                with (self.folder / SUPERSEDED).open("ab") as archive, self.path.open("rb") as old:
-                    archive.writelines(_line_at(old, start) for start in stale)
+                self._archive(stale)
             if is_tidy:
                 self._stream.truncate(end)  # which needs no room on the disk
             else:
@@ -78,30 +77,45 @@ class Store:
     def add(self, result: Result) -> None:
         line = json.dumps(result, ensure_ascii=False).encode(errors="replace") + b"\n"
         with _writing(self.folder):
-            start = self._stream.seek(0, os.SEEK_END)
-            try:
-                while line:
-                    line = line[self._stream.write(line) :]
-            except BaseException:
-                with suppress(OSError):
-                    self._stream.truncate(start)
-                raise
-        self.starts[result["id"]] = start
+            self.starts[result["id"]] = _append(self._stream, [line])
 
     def sort(self, ids: Iterable[str]) -> None:
         """Rewrite the file in the suite's order, in place of the order of finishing."""
-        with replacing(self.path) as stream, self.path.open("rb") as old:
-            for name in filter(self.starts.__contains__, ids):
-                text = _line_at(old, self.starts[name])
-                self.starts[name] = stream.tell()
-                stream.write(text)
-            stream.flush()
-            os.fsync(stream.fileno())
-        self.close()
-        self._stream = self.path.open("ab", buffering=0)
+        moved = {}
+        self.close()  # Windows cannot replace a file that is open
+        try:
+            with replacing(self.path) as stream, self.path.open("rb") as old:
+                for name in filter(self.starts.__contains__, ids):
+                    moved[name] = stream.tell()
+                    stream.write(_line_at(old, self.starts[name]))
+                stream.flush()
+                os.fsync(stream.fileno())
+            self.starts.update(moved)
+        finally:
+            with _writing(self.folder):
+                self._stream = self.path.open("ab", buffering=0)
+
+    def _archive(self, starts: list[int]) -> None:
+        superseded = self.folder / SUPERSEDED
+        with superseded.open("ab", buffering=0) as archive, self.path.open("rb") as old:
+            _append(archive, (_line_at(old, start) for start in starts))
 
     def close(self) -> None:
         self._stream.close()
+
+
+def _append(stream: BinaryIO, lines: Iterable[bytes]) -> int:
+    """Add all of the lines to an unbuffered file, or none. Gives where they start."""
+    start = stream.seek(0, os.SEEK_END)
+    try:
+        for line in lines:
+            while line:
+                line = line[stream.write(line) :]
+    except BaseException:
+        with suppress(OSError):
+            stream.truncate(start)
+        raise
+    return start
 
 
 def _line_at(stream: BinaryIO, start: int) -> bytes:
