@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ascend_jit.files.text import evident_encoding
+from ascend_jit.files.encoding import UNICODE, encoding_of, wrong_encoding
 
 _SAMPLE_BYTES = 4096
 _LONGEST_LINE = 2**16  # of a longer line, only the tail waits for the next chunk
@@ -27,7 +27,10 @@ def decode(head: bytes, rest: Iterator[bytes]) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder(_encoding(head))(errors="replace")
     held, chunk = "", head
     for following in chain(rest, [b""]):
-        text = held + decoder.decode(chunk, final=not following)
+        try:
+            text = held + decoder.decode(chunk, final=not following)
+        except UnicodeError as error:  # "utf-16" was named, and there is no byte-order mark
+            raise wrong_encoding("The file", error) from None
         cut = _end_of_lines(text) if following else len(text)
         text, held, chunk = text[:cut], text[cut:], following
         if "\r" in text:
@@ -44,4 +47,5 @@ def _end_of_lines(text: str) -> int:
 
 def _encoding(head: bytes) -> str:
     # All that is read is ASCII, so GBK and other 8-bit encodings need no decoder of their own.
-    return evident_encoding(head) or "utf-8"
+    # A log may hold binary debris between its lines.
+    return encoding_of(head, UNICODE) or "utf-8"
