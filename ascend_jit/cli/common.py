@@ -1,5 +1,6 @@
 """What the commands share: the options that describe a problem, and how results are printed."""
 
+import copy
 import functools
 import json
 import re
@@ -12,6 +13,7 @@ import click
 from ascend_jit.base.diagnoses import checks
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
+from ascend_jit.files.encoding import text_encoding
 
 EXIT_WRONG = 1  # a result or a kernel is wrong
 EXIT_UNUSABLE = 2  # the input cannot be used
@@ -59,6 +61,25 @@ def check_options(command: Callable[..., None]) -> Callable[..., None]:
             command(*arguments, **options)
 
     return checked
+
+
+def with_encoding_option(command: click.Command) -> click.Command:
+    """The command with `--encoding`, which holds for every text file that it reads."""
+
+    def hold(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
+        # The root's context is closed even if a later option is refused.
+        ctx.find_root().with_resource(text_encoding(name))
+
+    option = click.Option(
+        ["--encoding"],
+        metavar="NAME",
+        help="Of the text files read, such as gbk or windows-1252.  [default: detected]",
+        callback=hold,
+        expose_value=False,
+    )
+    extended = copy.copy(command)
+    extended.params = [*command.params, option]
+    return extended
 
 
 def is_given(option: str) -> bool:

@@ -8,16 +8,22 @@ import click
 
 from ascend_jit import __version__
 from ascend_jit.base.errors import AscendError, AscendWarning, InputError, KernelError
-from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json
+from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json, with_encoding_option
+from ascend_jit.cli.streams import guarded_streams
 
 _COMMANDS = (
     *("run", "tiling", "convert", "pyasc"),
     *("estimate", "tune", "calibrate", "regress", "fuzz"),
 )
+_READERS_OF_TEXT = ("run", "tiling", "estimate", "tune", "calibrate", "regress", "fuzz")
 _EXIT_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        with guarded_streams():  # around the parsing too, which prints --help and --version
+            return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -26,7 +32,7 @@ class _Commands(click.Group):
             return None
         # Imported on demand, so that each command starts with only what it needs.
         command: click.Command = getattr(import_module(f"ascend_jit.cli.{cmd_name}"), cmd_name)
-        return command
+        return with_encoding_option(command) if cmd_name in _READERS_OF_TEXT else command
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
@@ -44,6 +50,9 @@ class _Commands(click.Group):
         except MemoryError:
             fix = "The host ran out of memory. Use a smaller shape, or free some memory."
             _fail(ctx, InputError("out-of-memory", fix), as_json)
+        except OSError as error:  # such as a full disk under the temporary folder
+            fix = f"The system refused: {error}. Check the disk's room, permissions and `ulimit`."
+            _fail(ctx, InputError("system-error", fix), as_json)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(_EXIT_INTERRUPTED)

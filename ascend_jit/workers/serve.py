@@ -5,6 +5,7 @@ import gc
 import os
 import pickle
 import sys
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
@@ -30,7 +31,8 @@ def receive(stream: IO[bytes]) -> bytes | None:
 
 class _CompileNotice(Observer):
     def compiling(self) -> None:
-        print("Compiling for this CPU; later runs reuse the code.", file=sys.stderr)
+        with suppress(OSError):  # a full standard error must not stop the work
+            print("Compiling for this CPU; later runs reuse the code.", file=sys.stderr)
 
 
 def serve(is_first: bool) -> None:
