@@ -1,6 +1,7 @@
 """`check_tiling`: whether a tiling suits a problem, on every core of its chip."""
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,8 @@ from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, ceil_div, ro
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host.cube_tiling import TCubeTiling, as_tiling, tiling_of
-from ascend_jit.host.rules import NEVER_FILLED, Violation, block_bytes, core_violations
+from ascend_jit.host.repairs import Fault, Setting, choices, listed
+from ascend_jit.host.rules import PLAIN, Violation, block_bytes, core_faults, violations_of
 
 TEMPLATES = ("mdl", "norm")
 
@@ -35,25 +37,30 @@ def check_tiling(
 def _violations(
     problem: Problem, values: tuple[int, ...], mdl: bool, deals: bool
 ) -> tuple[Violation, ...]:
-    if not any(values):
-        return (NEVER_FILLED,)
-    tiling, dtype, chip = tiling_of(values), as_dtype(problem.dtype), find_chip(problem.soc)
-    violations = list(_disagreements(problem, tiling))
-    same_shape = all(violation.rule != "shape" for violation in violations)
-    violations += _core_count(problem, tiling)
-    if same_shape and min(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) > 0:
-        violations += _shares(problem, tiling, deals)
+    return tuple(violations_of(tiling_of(values), functools.partial(_faults, problem, mdl, deals)))
+
+
+def _faults(problem: Problem, mdl: bool, deals: bool, tiling: TCubeTiling) -> Iterator[Fault]:
+    dtype, chip = as_dtype(problem.dtype), find_chip(problem.soc)
+    disagreements = list(_disagreements(problem, tiling))
+    yield from disagreements
+    same_shape = all(fault.rule != "shape" for fault in disagreements)
+    has_shares = same_shape and min(tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK) > 0
+    yield from _core_count(problem, tiling, has_shares)
+    if has_shares:
+        yield from _share_count(problem, tiling, deals)
+        yield from _share_sizes(problem, tiling, deals)
     bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
-    violations += core_violations(tiling, dtype=dtype, bias_dtype=bias, chip=chip, mdl=mdl)
+    yield from core_faults(dtype, bias, chip, mdl, PLAIN, tiling)
     flags = tiling.dbL0A, tiling.dbL0B
     block = block_bytes(max(tiling.baseM, tiling.baseN), tiling.baseK, dtype)
     if mdl and flags in ((0, 0), (0, 2), (2, 0)) and 2 * block > chip.l0a_bytes:
-        message = (
+        yield Fault(
+            "R2",
             f"dbL0A and dbL0B are {flags}. A chip reads 0 as a double buffer, and a base block of "
-            f"{block:,} bytes does not fit twice. Use 1 for both."
+            f"{block:,} bytes does not fit twice. Use {{}}.",
+            {"1 for both": {"dbL0A": 1, "dbL0B": 1}},
         )
-        violations.append(Violation("R2", message))
-    return tuple(violations)
 
 
 def as_problem(value: Any) -> Problem:
@@ -71,52 +78,87 @@ def _is_mdl(template: Any) -> bool:
     return name == "mdl"
 
 
-def _disagreements(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+def _disagreements(problem: Problem, tiling: TCubeTiling) -> Iterator[Fault]:
     extents = {"M": problem.m, "N": problem.n, "Ka": problem.k, "Kb": problem.k}
     fields = vars(tiling)
     if wrong := [f"{name} {fields[name]}" for name in extents if fields[name] != extents[name]]:
-        yield Violation(
+        yield Fault(
             "shape",
             f"The tiling has {', '.join(wrong)}, but the problem is {problem.m}x{problem.n}x"
             f"{problem.k} (MxNxK). Make a tiling for this shape, or correct the shape.",
+            {},
         )
     if problem.bias_dtype and tiling.isBias == 0:
-        yield Violation(
+        yield Fault(
             "bias",
             f"isBias is 0, but the problem has a {problem.bias_dtype} bias. Call SetBias(True) on "
-            "the tiler, or drop the bias.",
+            "the tiler, or drop the bias, or use {}.",
+            {"isBias 1": {"isBias": 1}},
         )
 
 
-def _core_count(problem: Problem, tiling: TCubeTiling) -> Iterator[Violation]:
+def _core_count(problem: Problem, tiling: TCubeTiling, has_shares: bool) -> Iterator[Fault]:
     chip = find_chip(problem.soc)
+    if 1 <= tiling.usedCoreNum <= chip.vector_cores:
+        return
+    fix = _fitting_shares(problem, tiling) if has_shares else {"usedCoreNum": 1}
     if tiling.usedCoreNum < 1:
-        yield Violation("R1", f"usedCoreNum is {tiling.usedCoreNum}; set it to 1 or more.")
-    if tiling.usedCoreNum > chip.vector_cores:
-        yield Violation(
+        text = f"usedCoreNum is {tiling.usedCoreNum}; it must be 1 or more. Use {{}}."
+        yield Fault("R1", text, {listed(fix): fix})
+    else:
+        yield Fault(
             "R3",
             f"usedCoreNum is {tiling.usedCoreNum}, but {chip.name} has {chip.cube_cores} cube "
-            f"cores, and {chip.vector_cores} vector cores for a MIX kernel. Tile for fewer cores.",
+            f"cores, and {chip.vector_cores} vector cores for a MIX kernel. Tile for fewer cores, "
+            "as in {}.",
+            {listed(fix): fix},
         )
 
 
-def _shares(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Violation]:
-    share_m, share_n, share_k = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
-    grid = ceil_div(problem.m, share_m), ceil_div(problem.n, share_n), ceil_div(problem.k, share_k)
-    needed = grid[0] * grid[1] * grid[2]
+def _grid(problem: Problem, fields: Setting) -> dict[str, int]:
+    """How many shares each of the three fields cuts its axis into."""
+    extents = {"singleCoreM": problem.m, "singleCoreN": problem.n, "singleCoreK": problem.k}
+    return {name: ceil_div(extent, fields[name]) for name, extent in extents.items()}
+
+
+def _fitting_shares(problem: Problem, tiling: TCubeTiling) -> Setting:
+    """usedCoreNum for the shares, and those that must grow for the chip to have that many cores."""
+    extents = {"singleCoreM": problem.m, "singleCoreN": problem.n, "singleCoreK": problem.k}
+    grown: Setting = {}
+    while True:
+        fields = vars(tiling) | grown
+        grid = _grid(problem, fields)
+        if (count := math.prod(grid.values())) <= find_chip(problem.soc).vector_cores:
+            return grown | {"usedCoreNum": count}
+        name = max(grid, key=grid.__getitem__)
+        unit = as_dtype(problem.dtype).c0 if name == "singleCoreK" else FRACTAL
+        grown[name] = min(round_up(2 * fields[name], unit), extents[name])
+
+
+def _share_count(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Fault]:
+    grid = _grid(problem, vars(tiling)).values()
+    needed = math.prod(grid)
     is_dealt = deals and tiling.usedCoreNum < needed
-    if tiling.usedCoreNum > 0 and tiling.usedCoreNum != needed and not is_dealt:
-        most = find_chip(problem.soc).vector_cores
-        fix = f"Set it to {needed}, or change the shares."
-        if needed > most:
-            fix = f"Enlarge the shares, so that there are at most {most}."
-        if needed > tiling.usedCoreNum:
-            fix += " If the kernel deals them to its cores in turn, pass deals_shares=True."
-        yield Violation(
-            "R4",
-            f"usedCoreNum is {tiling.usedCoreNum}, but shares of {share_m}x{share_n}x{share_k} cut "
-            f"the problem into {grid[0]} x {grid[1]} x {grid[2]}. {fix}",
-        )
+    if tiling.usedCoreNum < 1 or tiling.usedCoreNum == needed or is_dealt:
+        return
+    advice, fixes = "Set it to {}, or change the shares.", choices("usedCoreNum", needed)
+    if needed > (most := find_chip(problem.soc).vector_cores):
+        fix = _fitting_shares(problem, tiling)
+        advice = f"Enlarge the shares, so that there are at most {most}, as in {{}}."
+        fixes = {listed(fix): fix}
+    dealing = " If the kernel deals them to its cores in turn, pass deals_shares=True."
+    yield Fault(
+        "R4",
+        f"usedCoreNum is {tiling.usedCoreNum}, but shares of {tiling.singleCoreM}x"
+        f"{tiling.singleCoreN}x{tiling.singleCoreK} cut the problem into "
+        f"{' x '.join(map(str, grid))}. {advice}",
+        fixes,
+        remark=dealing if needed > tiling.usedCoreNum else "",
+    )
+
+
+def _share_sizes(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Fault]:
+    share_m, share_n, share_k = tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
     c0 = as_dtype(problem.dtype).c0
     for axis, share, extent, unit in (
         ("M", share_m, problem.m, FRACTAL),
@@ -125,22 +167,23 @@ def _shares(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator[Viol
     ):
         is_block = deals and share == vars(tiling)[f"base{axis}"]
         if share > round_up(extent, unit) and not is_block:
-            yield Violation(
+            yield Fault(
                 "R5",
-                f"singleCore{axis} is {share}, but {axis} is only {extent}. Use "
-                f"{round_up(extent, unit)}.",
+                f"singleCore{axis} is {share}, but {axis} is only {extent}. Use {{}}.",
+                choices(f"singleCore{axis}", round_up(extent, unit)),
             )
     is_in_blocks = problem.out_dtype == "int8" and problem.c_format != "ND"
     if is_in_blocks and tiling.baseN % BLOCK_BYTES and tiling.baseN < min(share_n, problem.n):
-        yield Violation(
+        yield Fault(
             "R6",
             f"baseN is {tiling.baseN}, but an int8 result in {problem.c_format} is written "
-            f"{BLOCK_BYTES} columns at a time: use a multiple, such as "
-            f"{max(tiling.baseN // BLOCK_BYTES, 1) * BLOCK_BYTES}.",
+            f"{BLOCK_BYTES} columns at a time. Use a multiple, such as {{}}.",
+            choices("baseN", max(tiling.baseN // BLOCK_BYTES, 1) * BLOCK_BYTES),
         )
     if share_k != problem.k and share_k % c0:
-        yield Violation(
+        yield Fault(
             "R5",
-            f"singleCoreK is {share_k}; use all of K, {problem.k}, or split it in multiples of "
-            f"{c0}, such as {round_up(share_k, c0)}.",
+            f"singleCoreK is {share_k}, but it must be all of K or a multiple of {c0}. Use {{}}.",
+            choices("singleCoreK", problem.k, round_up(share_k, c0)),
+            " or ",
         )

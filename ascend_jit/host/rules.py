@@ -1,7 +1,6 @@
 """The rules that one Matmul object depends on: alignment, buffer capacities and L1 stepping."""
 
-import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -9,7 +8,8 @@ from typing import NamedTuple
 from ascend_jit.base.dtypes import DType, float32
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip
-from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling
+from ascend_jit.host.cube_tiling import TCubeTiling
+from ascend_jit.host.repairs import Fault, Rules, advised, choices, listed
 
 ACCUMULATOR_BYTES = 4  # L0C and the bias table hold float32 or int32, whatever C's type is
 NBUFFER_BLOCKS = 3  # NBuffer33 keeps at most this many blocks of A along M, and along K
@@ -21,7 +21,6 @@ _POSITIVE = (
 _SHARE_FIELDS = ("shareMode", "shareL1Size", "shareL0CSize", "shareUbSize")
 _BUFFER_FLAGS = ("dbL0A", "dbL0B", "dbL0C")
 _LOADS = (("depthA1", "stepM", "stepKa"), ("depthB1", "stepN", "stepKb"))  # of A, and of B
-_MOST_REPAIRS = 32  # more than there are rules to break in turn
 
 
 @dataclass(frozen=True)
@@ -56,18 +55,6 @@ NEVER_FILLED = Violation(
 )
 
 
-_Setting = dict[str, int]  # new values for some fields
-
-
-class _Fault(NamedTuple):
-    """A broken rule on the blocks, and the settings that mend it, each with its wording."""
-
-    rule: str
-    text: str  # with {} for the advice
-    fixes: dict[str, _Setting]
-    joint: str = ", or "
-
-
 def core_violations(
     tiling: TCubeTiling,
     *,
@@ -81,40 +68,29 @@ def core_violations(
 
     `check_tiling`, `matmul` and a kernel all judge a tiling's blocks here.
     """
+    return violations_of(tiling, partial(core_faults, dtype, bias_dtype, chip, mdl, variant))
+
+
+def violations_of(tiling: TCubeTiling, rules: Rules) -> list[Violation]:
     if not any(tiling.field_values()):
         return [NEVER_FILLED]
-    too_small = list(_too_small(tiling, mdl, variant))
-    violations = [*too_small, *_flags(tiling, chip)]
-    if not too_small:  # the other rules divide by these fields
-        faults_of = partial(_faults, dtype, bias_dtype, chip, mdl, variant)
-        violations += (_advised(fault, tiling, faults_of) for fault in faults_of(tiling))
-    return violations
+    return [Violation(fault.rule, advised(fault, tiling, rules)) for fault in rules(tiling)]
 
 
-def _advised(
-    fault: _Fault, tiling: TCubeTiling, faults_of: Callable[[TCubeTiling], Iterator[_Fault]]
-) -> Violation:
-    """Each fix is tried before it is offered, and names what else must change with it."""
-    offers, fallback = [], ""
-    for wording, fix in fault.fixes.items():
-        trial = copy.copy(tiling)
-        vars(trial).update(fix)
-        for _ in range(_MOST_REPAIRS):
-            if (broken := next(faults_of(trial), None)) is None:
-                break
-            vars(trial).update(next(iter(broken.fixes.values())))
-        changed = dict(vars(trial).items() - vars(tiling).items())
-        fallback = _listed(changed)
-        if fix.items() <= vars(trial).items():
-            others = _listed({name: changed[name] for name in changed.keys() - fix.keys()})
-            offers.append(f"{wording} (with {others})" if others else wording)
-    if offers:
-        return Violation(fault.rule, fault.text.format(fault.joint.join(offers)))
-    return Violation(fault.rule, f"{fault.text.rpartition('. ')[0]}. Use {fallback}.")
-
-
-def _listed(setting: _Setting) -> str:
-    return ", ".join(f"{name} {setting[name]}" for name in FIELDS if name in setting)
+def core_faults(
+    dtype: DType, bias: DType | None, chip: Chip, mdl: bool, variant: Variant, tiling: TCubeTiling
+) -> Iterator[Fault]:
+    too_small = list(_too_small(tiling, dtype, mdl, variant))
+    yield from too_small
+    yield from _flags(tiling, chip)
+    if too_small:  # the other rules divide by these fields
+        return
+    yield from _alignment(tiling, dtype)
+    yield from _l0_capacity(tiling, dtype, chip, variant)
+    if (needed := l1_bytes(tiling, dtype, bias, variant)) > chip.l1_capacity:
+        yield _l1_overflow(tiling, _l1_blocks(tiling, dtype, variant), needed, chip, mdl)
+    if mdl:
+        yield from _mdl_steps(tiling, dtype, variant)
 
 
 def block_bytes(rows: int, columns: int, dtype: DType) -> int:
@@ -147,56 +123,64 @@ def _l1_blocks(tiling: TCubeTiling, dtype: DType, variant: Variant) -> tuple[int
     return 0 if variant.a_in_tscm else a, 0 if variant.b_in_tscm else b
 
 
-def _too_small(tiling: TCubeTiling, mdl: bool, variant: Variant) -> Iterator[Violation]:
+def _too_small(tiling: TCubeTiling, dtype: DType, mdl: bool, variant: Variant) -> Iterator[Fault]:
     fields = vars(tiling) | dict.fromkeys(variant.unread_fields, 1)
-    if bad := [f"{name} is {fields[name]}" for name in _POSITIVE if fields[name] < 1]:
-        yield Violation("R1", f"{', '.join(bad)}; set {_it(bad)} to 1 or more.")
-    least = 1 if mdl else 0  # the Norm template does not read the K steps
-    k_steps = ("stepKa", "stepKb")
-    if bad := [f"{name} is {fields[name]}" for name in k_steps if fields[name] < least]:
-        fix = f"set {_it(bad)} to 1 or more. Only the Norm template does without K steps."
-        yield Violation("R1", f"{', '.join(bad)}; {fix}")
+    extents = {"singleCoreM": tiling.M, "singleCoreN": tiling.N, "singleCoreK": tiling.Ka}
+    usual = extents | {"baseM": FRACTAL, "baseN": FRACTAL, "baseK": dtype.c0}
+    least_k_step = 1 if mdl else 0  # the Norm template does not read the K steps
+    for names, least, remark in (
+        (_POSITIVE, 1, ""),
+        (("stepKa", "stepKb"), least_k_step, " Only the Norm template does without K steps."),
+    ):
+        bad = [name for name in names if fields[name] < least]
+        if not bad:
+            continue
+        values = ", ".join(f"{name} is {fields[name]}" for name in bad)
+        text = f"{values}; {'it' if len(bad) == 1 else 'they'} must be 1 or more."
+        if min(tiling.M, tiling.N, tiling.Ka, tiling.Kb) < 1:  # only the user knows the shape
+            yield Fault("R1", text + remark, {})
+        else:
+            fix = {name: usual.get(name, 1) for name in bad}
+            yield Fault("R1", f"{text} Use {{}}.", {listed(fix): fix}, remark=remark)
 
 
-def _it(things: list[str]) -> str:
-    return "it" if len(things) == 1 else "them"
-
-
-def _flags(tiling: TCubeTiling, chip: Chip) -> Iterator[Violation]:
+def _flags(tiling: TCubeTiling, chip: Chip) -> Iterator[Fault]:
     fields = vars(tiling)
     for name in ("isBias", "iterateOrder"):
         if fields[name] not in (0, 1):
-            yield Violation("R2", f"{name} is {fields[name]}; use 0 or 1.")
+            text = f"{name} is {fields[name]}, but it is a flag. Use {{}}."
+            yield Fault("R2", text, choices(name, 0, 1), " or ")
     for name in _BUFFER_FLAGS:
         if fields[name] not in (0, 1, 2):
-            yield Violation(
-                "R2", f"{name} is {fields[name]}; use 1 for a single buffer or 2 for a double one."
-            )
+            text = f"{name} is {fields[name]}, but a buffer is single or double. Use {{}}."
+            yield Fault("R2", text, choices(name, 1, 2), " or ")
     for name in _SHARE_FIELDS:
         if fields[name] < 0:
-            yield Violation("R2", f"{name} is {fields[name]}; use 0 or more.")
+            text = f"{name} is {fields[name]}; it must be 0 or more. Use {{}}."
+            yield Fault("R2", text, choices(name, 0))
     if tiling.shareUbSize > chip.ub_bytes:
-        yield Violation(
+        yield Fault(
             "R12",
             f"shareUbSize is {tiling.shareUbSize:,}, but UB has {chip.ub_bytes:,} bytes. Set it "
-            "to 0: Matmul needs no UB on this chip.",
+            "to {}: Matmul needs no UB on this chip.",
+            choices("shareUbSize", 0),
         )
 
 
-def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[_Fault]:
+def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[Fault]:
     for name, unit in (("baseM", FRACTAL), ("baseN", FRACTAL), ("baseK", dtype.c0)):
         if (size := vars(tiling)[name]) % unit:
-            yield _Fault(
+            yield Fault(
                 "R6",
                 f"{name} is {size}, but {dtype} blocks are whole fractals. Use a multiple of "
                 f"{unit}, such as {{}}.",
-                {str(round_up(size, unit)): {name: round_up(size, unit)}},
+                choices(name, round_up(size, unit)),
             )
 
 
 def _l0_capacity(
     tiling: TCubeTiling, dtype: DType, chip: Chip, variant: Variant
-) -> Iterator[_Fault]:
+) -> Iterator[Fault]:
     base_m, base_n, base_k, copies = tiling.baseM, tiling.baseN, tiling.baseK, l0_copies(tiling)
     for rule, operand, name, size, capacity in (
         ("R7", "A", "baseM", base_m, chip.l0a_bytes),
@@ -224,11 +208,11 @@ def _l0_capacity(
             ("baseN", base_n, FRACTAL),
         )
     if tiling.isBias and base_n > (widest := chip.bias_table_bytes // ACCUMULATOR_BYTES):
-        yield _Fault(
+        yield Fault(
             "R10",
             f"A bias of baseN {base_n} needs {base_n * ACCUMULATOR_BYTES:,} bytes; the bias table "
             f"has {chip.bias_table_bytes:,}. The largest baseN that fits is {{}}.",
-            {str(widest): {"baseN": widest}},
+            choices("baseN", widest),
         )
 
 
@@ -238,7 +222,7 @@ def _room(capacity: int, copies: int) -> str:
 
 def _oversized(
     rule: str, text: str, elements: int, first: tuple[str, int, int], second: tuple[str, int, int]
-) -> _Fault:
+) -> Fault:
     """How far either side of a block, given as (name, size, unit), must shrink to fit."""
     fixes = {
         f"largest {name} that fits is {fit}": {name: fit}
@@ -246,26 +230,15 @@ def _oversized(
         if (fit := elements // other // unit * unit)
     }
     if fixes:
-        return _Fault(rule, f"{text} The {{}}.", fixes, "; or the ")
+        return Fault(rule, f"{text} The {{}}.", fixes, "; or the ")
     both = {first[0]: 128, second[0]: elements // 128}
     advice = f"Shrink both, so that their product is at most {elements:,}, as in {{}}."
-    return _Fault(rule, f"{text} {advice}", {_listed(both): both})
-
-
-def _faults(
-    dtype: DType, bias: DType | None, chip: Chip, mdl: bool, variant: Variant, tiling: TCubeTiling
-) -> Iterator[_Fault]:
-    yield from _alignment(tiling, dtype)
-    yield from _l0_capacity(tiling, dtype, chip, variant)
-    if (needed := l1_bytes(tiling, dtype, bias, variant)) > chip.l1_capacity:
-        yield _l1_overflow(tiling, _l1_blocks(tiling, dtype, variant), needed, chip, mdl)
-    if mdl:
-        yield from _mdl_steps(tiling, dtype, variant)
+    return Fault(rule, f"{text} {advice}", {listed(both): both})
 
 
 def _l1_overflow(
     tiling: TCubeTiling, blocks: tuple[int, int], needed: int, chip: Chip, mdl: bool
-) -> _Fault:
+) -> Fault:
     fields, fixes = vars(tiling), {}
     for (depth, step, k_step), block in zip(_LOADS, blocks, strict=True):
         if not block or (fit := fields[depth] - ceil_div(needed - chip.l1_capacity, block)) < 1:
@@ -278,25 +251,25 @@ def _l1_overflow(
             fixes[f"{depth} to {fit}"] = {depth: fit}
         else:
             shorter = {depth: fit, k_step: fit} | ({step: 1} if fields[step] > 1 else {})
-            fixes[f"the loads, as in {_listed(shorter)}"] = shorter
+            fixes[f"the loads, as in {listed(shorter)}"] = shorter
     least = dict.fromkeys(_LOADS[0] + _LOADS[1], 1)
-    return _Fault(
+    return Fault(
         "R11",
         f"depthA1 {tiling.depthA1} blocks of {blocks[0]:,} bytes and depthB1 {tiling.depthB1} "
         f"of {blocks[1]:,}{', with the bias,' if tiling.isBias else ''} need {needed:,} bytes; "
         f"L1 has {chip.l1_capacity:,}. Lower {{}}.",
-        fixes or {f"both depths, as in {_listed(least)}": least},
+        fixes or {f"both depths, as in {listed(least)}": least},
     )
 
 
-def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[_Fault]:
+def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[Fault]:
     fields = vars(tiling)
     k_blocks = ceil_div(tiling.singleCoreK, tiling.baseK)
     for depth, step, k_step in _LOADS:
         if depth in variant.unread_fields:
             continue
         if fields[step] > 1 and k_blocks > fields[k_step] and not variant.special_mdl:
-            yield _Fault(
+            yield Fault(
                 "R14",
                 f"{step} is {fields[step]}, but {k_step} {fields[k_step]} covers only part of the "
                 f"{k_blocks} blocks along K. The MDL template needs {{}}.",
@@ -307,16 +280,16 @@ def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[
         may_be_trimmed = depth == "depthB1" and dtype is float32 and tiling.baseK % FRACTAL == 8
         trimmed = may_be_trimmed and load < fields[depth] < 2 * load
         if fields[depth] not in (load, 2 * load) and not trimmed:
-            yield _Fault(
+            yield Fault(
                 "R13",
                 f"{depth} is {fields[depth]}, but the MDL template holds one or two loads of "
                 f"{step} {fields[step]} x {k_step} {fields[k_step]} blocks. Use {{}}.",
-                {str(blocks): {depth: blocks} for blocks in (load, 2 * load)},
+                choices(depth, load, 2 * load),
                 " or ",
             )
     is_b_streamed = not variant.b_in_tscm and tiling.singleCoreK // tiling.baseK > tiling.stepKb
     if variant.special_mdl and is_b_streamed and tiling.stepN > 2:
-        yield _Fault(
+        yield Fault(
             "R23",
             f"stepN is {tiling.stepN}, but stepKb {tiling.stepKb} covers only part of the "
             f"{k_blocks} blocks along K, which allows at most 2. SpecialMDL needs {{}}.",
@@ -324,9 +297,9 @@ def _mdl_steps(tiling: TCubeTiling, dtype: DType, variant: Variant) -> Iterator[
         )
     (short, _), (long, name) = sorted((fields[name], name) for name in ("stepKa", "stepKb"))
     if not variant.unread_fields and long % short:
-        yield _Fault(
+        yield Fault(
             "R15",
             f"stepKa is {tiling.stepKa} and stepKb is {tiling.stepKb}, but the MDL template needs "
             f"one to divide the other. Change {long} to {{}}.",
-            {str(long // short * short): {name: long // short * short}},
+            choices(name, long // short * short),
         )

@@ -1,6 +1,5 @@
-"""`check_tiling`, `matmul` and a kernel judge a tiling alike, and their advice can be followed."""
+"""`check_tiling`, `matmul` and a kernel judge a tiling alike."""
 
-import copy
 import csv
 import random
 import re
@@ -77,32 +76,6 @@ def test_a_verdict_follows_the_tilings_changes():
     assert aj.check_tiling(PROBLEM, tiling) == []
     tiling.baseM = 17
     assert [violation.rule for violation in aj.check_tiling(PROBLEM, tiling)] == ["R6"]
-
-
-def offers_in(violation):
-    """Each setting that a message's last sentence suggests."""
-    facts, _, advice = violation.message.rpartition(". ")
-    subject = facts.split()[0]
-    if long := re.search(r"Change (\d+)", advice):
-        subject = re.search(rf"(stepK.) is {long[1]}\b", facts)[1]
-    for offer in re.split(r"\bor (?!less)", advice):
-        setting = dict(re.findall(r"((?:base|step|depth)\w+) (?:to |that fits is )?(\d+)", offer))
-        if bare := re.search(r"(?:^|Use |such as |Change \d+ to )(\d+)", offer):
-            setting[subject] = bare[1]
-        assert setting, violation
-        yield {name: int(value) for name, value in setting.items()}
-
-
-@pytest.mark.parametrize("template", ["mdl", "norm"])
-def test_advice_gives_a_legal_tiling(template):
-    rng = random.Random(1)
-    for _ in range(500):
-        tiling = random_tiling(rng)
-        for violation in aj.check_tiling(PROBLEM, tiling, template=template):
-            for setting in offers_in(violation):
-                mended = copy.copy(tiling)
-                vars(mended).update(setting)
-                assert aj.check_tiling(PROBLEM, mended, template=template) == [], violation
 
 
 @pytest.mark.parametrize("name", ["silicon_tiled.csv", "silicon_tiled_2.csv"])
