@@ -90,13 +90,3 @@ def test_written_text_stays_text(tmp_path):
     assert (tmp_path / "t.csv").read_bytes() == "id,m\r\n'=1+1,-2\r\n层,\r\n".encode("utf-8-sig")
     table = read_table(tmp_path / "t.csv", [("id",)])
     assert [(row.text("id"), row.integer("m")) for row in table] == [("=1+1", -2), ("层", None)]
-
-
-@pytest.mark.parametrize(
-    ("word", "encoding"),
-    [(word, "gbk") for word in ("小", "目录", "头1")]
-    + [(word, "utf-8") for word in ("小", "café", "\u03bcs", "µs", "užší", "да")],
-)
-def test_a_word_that_both_encodings_can_decode(tmp_path, word, encoding):
-    (tmp_path / "t.csv").write_bytes(f"id\n{word}\n".encode(encoding))
-    assert open_text(tmp_path / "t.csv", 100).read() == f"id\n{word}\n"

@@ -1,9 +1,16 @@
+import errno
+import os
 import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
+from ascend_jit import AscendWarning
+from ascend_jit.engine import cache
+from ascend_jit.engine.compiler import entry_point
+from ascend_jit.engine.observer import Observer, observed_by
 from tests.support import ROOT, finish, start_python
 
 # The format helpers share the engine's cache and compile much faster.
@@ -13,11 +20,19 @@ from ascend_jit.cli.progress import stage
 with stage("", 1):
     print(aj.nd_to_nd_align(np.ones((1, 3), np.uint8)).sum())
 """
+DAMAGE = {
+    "zeroed page": lambda data: data[:4096] + bytes(4096) + data[8192:],
+    "zeroed start": lambda data: bytes(4096) + data[4096:],
+    "flipped bit": lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:],
+    "cut off": lambda data: data[:-1],
+    "grown": lambda data: data + bytes(1),
+    "empty": lambda data: b"",
+}
 
 
-def run(cache, **options):
+def run(folder, **options):
     """What the program printed, and whether it compiled."""
-    out, err = finish(start_python("-c", PROGRAM, ASCEND_JIT_CACHE_DIR=cache, **options))
+    out, err = finish(start_python("-c", PROGRAM, ASCEND_JIT_CACHE_DIR=folder, **options))
     return out.strip(), "Compiling" in err
 
 
@@ -29,13 +44,83 @@ def test_rival_first_starts_leave_a_cache_that_later_ones_use(tmp_path):
     assert run(tmp_path) == ("3", False)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_rebuilt(tmp_path, suffix):
+def test_rivals_rebuild_a_cache_with_a_zeroed_page(tmp_path):
     run(tmp_path)
-    (damaged,) = tmp_path.rglob(f"*.{suffix}")
-    damaged.write_bytes(damaged.read_bytes()[:100])
-    assert run(tmp_path) == ("3", True)
+    (damaged,) = tmp_path.rglob("*.code")
+    damaged.write_bytes(DAMAGE["zeroed page"](damaged.read_bytes()))
+    rivals = [start_python("-c", PROGRAM, ASCEND_JIT_CACHE_DIR=tmp_path) for _ in range(2)]
+    assert [finish(rival)[0] for rival in rivals] == ["3\n"] * 2
     assert run(tmp_path) == ("3", False)
+
+
+def doubled(number):
+    return 2 * number
+
+
+def tripled(number):
+    return 3 * number
+
+
+class Compiles(Observer):
+    count = 0
+
+    def compiling(self):
+        self.count += 1
+
+
+def start(function):
+    """The function's value at 7 after a fresh load, and whether that compiled it."""
+    compiles = Compiles()
+    with observed_by(compiles):
+        return entry_point(function)(7), compiles.count > 0
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASCEND_JIT_CACHE_DIR", str(tmp_path))
+    cache.cache_folder.cache_clear()
+    yield tmp_path
+    cache.cache_folder.cache_clear()
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_a_damaged_file_is_rebuilt_and_never_unpickled(root, monkeypatch, kind):
+    assert start(doubled) == (14, True)
+    (file,) = root.rglob("*.code")
+    file.write_bytes(DAMAGE[kind](file.read_bytes()))
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "pickle", None)
+        assert start(doubled) == (14, True)
+    assert start(doubled) == (14, False)
+
+
+def test_swapped_files_are_rebuilt(root):
+    start(doubled), start(tripled)
+    one, other = root.rglob("*.code")
+    first, second = one.read_bytes(), other.read_bytes()
+    one.write_bytes(second)
+    other.write_bytes(first)
+    assert [start(doubled), start(tripled)] == [(14, True), (21, True)]
+
+
+def test_a_file_from_other_sources_is_rebuilt(root, monkeypatch):
+    start(doubled)
+    cache.cache_folder().rename(root / "edited")
+    monkeypatch.setattr("ascend_jit.engine.compiler.cache_folder", lambda: root / "edited")
+    assert start(doubled) == (14, True)
+
+
+@pytest.mark.parametrize("cause", [errno.EROFS, errno.ENOSPC])
+def test_a_read_only_or_full_cache_serves_what_it_holds(root, monkeypatch, cause):
+    def refuse(*_):
+        raise OSError(cause, os.strerror(cause))
+
+    start(doubled)
+    monkeypatch.setattr(Path, "replace", refuse)
+    assert start(doubled) == (14, False)
+    with pytest.warns(AscendWarning, match="cache-unwritable"):
+        assert start(tripled) == (21, True)
+    assert len(list(cache.cache_folder().iterdir())) == 1
 
 
 def test_editing_a_callee_in_another_file_recompiles(tmp_path):
