@@ -68,6 +68,18 @@ def test_debris_at_the_end_does_not_garble_the_rest(read, encoding):
         assert read((text + debris).encode(encoding)) == text + debris
 
 
+@pytest.mark.parametrize(("text", "encoding"), [(CHINESE[0], "gbk"), (WESTERN[0], "cp1252")])
+def test_a_stray_zero_byte(read, text, encoding):
+    text = text.replace(",16", "\0,16")
+    assert read(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_a_long_chinese_title_under_a_mark(read, encoding):
+    text = "回归用例的说明和矩阵形状" * 400 + "\n" + CHINESE[0]
+    assert read(f"\ufeff{text}".encode(encoding)) == text
+
+
 def test_empty_and_binary_files(read):
     assert read(b"") == ""
     with pytest.raises(InputError, match=r"is not text.*--encoding"):
