@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ascend_jit.host.cube_tiling import FIELDS, TCubeTiling
 
-_MOST_REPAIRS = 64  # more than there are rules to break in turn
+_MOST_TRIALS = 100  # far more than there are rules to break in turn
 
 Setting = dict[str, int]  # new values for some fields
 
@@ -53,18 +53,17 @@ def choices(name: str, *values: int) -> dict[str, Setting]:
 
 def _repaired(tiling: TCubeTiling, rules: Rules) -> TCubeTiling | None:
     """The tiling after mending one rule at a time, or None if that leads nowhere."""
-    seen = set()
-    for _ in range(_MOST_REPAIRS):
-        broken = next((fault for fault in rules(tiling) if fault.fixes), None)
+    waiting = [tiling]
+    seen: set[tuple[int, ...]] = set()
+    while waiting and len(seen) < _MOST_TRIALS:
+        trial = waiting.pop()
+        if trial.field_values() in seen:  # two rules can undo each other's fixes
+            continue
+        seen.add(trial.field_values())
+        broken = next((fault for fault in rules(trial) if fault.fixes), None)
         if broken is None:
-            return tiling
-        # Two rules can undo each other's first fix, so a tiling is never visited twice.
-        seen.add(tiling.field_values())
-        trials = (_with(tiling, fix) for fix in broken.fixes.values())
-        fresh = next((trial for trial in trials if trial.field_values() not in seen), None)
-        if fresh is None:
-            return None
-        tiling = fresh
+            return trial
+        waiting += (_with(trial, fix) for fix in reversed(broken.fixes.values()))  # first on top
     return None
 
 

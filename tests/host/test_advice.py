@@ -85,6 +85,16 @@ def test_a_kernels_advice_suits_its_variant(field):
     assert ("R23" in seen) == variant.special_mdl
 
 
+def test_advice_gets_past_two_rules_that_undo_each_other():
+    """R8 would halve baseN, which an int8 result in NZ needs to be 32."""
+    problem = Problem(176, 32, 28, out_dtype="int8", c_format="NZ")
+    tiling = changed(make_tiling(problem, 1), {"baseN": 32, "baseK": 1000, "dbL0A": 2, "dbL0B": 2})
+    for violation in check_tiling(problem, tiling):
+        for setting in offers_in(violation):
+            mended = changed(tiling, setting)
+            assert (check_tiling(problem, mended), mended.baseN) == ([], 32)
+
+
 def test_advice_names_what_must_change_with_it():
     problem = Problem(64, 64, 1000)
     (violation,) = check_tiling(problem, changed(make_tiling(problem, 1), {"usedCoreNum": 0}))
