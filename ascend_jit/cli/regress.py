@@ -16,6 +16,7 @@ from ascend_jit.cli.common import FILE
 from ascend_jit.cli.pools import check_words, pool_options, set_option, settings_of
 from ascend_jit.cli.progress import tally
 from ascend_jit.cli.table_options import defaults_of, row_options, warn_of
+from ascend_jit.files.encoding import named_encoding
 from ascend_jit.regress import runner, store
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes
@@ -94,7 +95,7 @@ def regress(
     options = [word for assignment in assignments for word in ("--set", assignment)]
     for name, value in defaults.items():
         options.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
-    options += check_words()
+    options += check_words() + [f"--encoding={named_encoding()}"] * bool(named_encoding())
     summary = Summary(origins, options, Changes(compare, slower_by / 100) if compare else None)
 
     if pool.scheduler is not None:  # before --out is touched

@@ -23,14 +23,12 @@ from ascend_jit.files.tables import column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.regress.results import ANY_FAILURE, skipped, verdict_of
-from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.trial.attachments import Attachment, attach, inline
 from ascend_jit.trial.case import Case, Measured
+from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.trial.user_code import collect
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
-
-__all__ = ["PER_CHANNEL", "RUNNING", "case_of"]
 
 RUNNING = Purpose("regress", ALL_FIELDS - MODEL_FIELDS, 500_000, runs=True)
 _EXPECTATIONS = dict.fromkeys(("pass", "passed", "success", "ok", "成功", "通过")) | dict.fromkeys(

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_jit.base.errors import InputError
+from ascend_jit.files.paths import find_file
 from ascend_jit.files.text import read_bytes, reading
 
 _MAX_SENT_BYTES = 2**32
@@ -40,17 +40,6 @@ class Attachment(NamedTuple):
                 yield copy
             except InputError as error:
                 raise InputError(error.code, error.message.replace(str(copy), self.path)) from None
-
-
-def find_file(name: str, folder: Path) -> Path:
-    """The file that a suite in `folder` means by `name`, even if Windows wrote the suite."""
-    for spelling in (name, name.replace("\\", "/")):
-        if os.path.isfile(path := folder / os.path.expanduser(spelling)):
-            return path.absolute()
-    raise InputError(
-        "unreadable-file",
-        f"There is no file {str(folder / name)[:300]}. A suite's paths start from its own folder.",
-    )
 
 
 def attach(name: str, folder: Path) -> Attachment:

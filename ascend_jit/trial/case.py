@@ -16,8 +16,6 @@ from ascend_jit.verify.tolerance import Rule
 if TYPE_CHECKING:
     from ascend_jit.host import TCubeTiling
 
-MC2_OPERATORS = ("all_gather_matmul", "matmul_reduce_scatter", "matmul_all_reduce")
-OPERATORS = ("matmul", "batch_matmul", *MC2_OPERATORS)
 _SMALL = 2**25  # multiply-adds
 _WORKING_BYTES = 2**29  # the engine's scratch and the check's blocks, for the largest cases
 

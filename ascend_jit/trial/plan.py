@@ -12,7 +12,7 @@ from ascend_jit.ops.batched import BatchPlan, plan_batch
 from ascend_jit.ops.numerics import PLAIN, Numerics, numerics_for
 from ascend_jit.ops.tiled import operator_for, require_legal
 from ascend_jit.trial import launching
-from ascend_jit.trial.case import MC2_OPERATORS, Case
+from ascend_jit.trial.case import Case
 from ascend_jit.trial.inputs import scale_of
 from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.trial.user_code import Code
@@ -49,7 +49,7 @@ def plan_of(case: Case) -> Plan:
     """Refuses what a chip cannot do, before any matrix is read or drawn."""
     problem = case.problem
     assert problem is not None
-    if case.op in MC2_OPERATORS:
+    if case.ranks:
         return _fused_plan(case, problem)
     operator_for(problem)
     scale, cubes = scale_of(case, problem), find_chip(problem.soc).cube_cores

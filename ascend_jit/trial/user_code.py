@@ -18,8 +18,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.files.paths import find_file
 from ascend_jit.files.text import read_bytes
-from ascend_jit.trial.attachments import find_file
 
 _MAX_SOURCE_BYTES = 2**22
 _MAX_MODULES = 500

@@ -12,15 +12,14 @@ from typing import Any
 from ascend_jit.base.dtypes import as_dtype, is_quantised
 from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.base.integers import FRACTAL, INT32_MAX, ceil_div, round_up
-from ascend_jit.casefiles.entry import operator_named
+from ascend_jit.casefiles.entry import MC2_OPERATORS, operator_named
 from ascend_jit.casefiles.fields import PER_CHANNEL, RANGES, Fields, parsed
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.chips import CHIPS, find_chip
 from ascend_jit.chips.combinations import combination_fault
 from ascend_jit.chips.problem import Problem
-from ascend_jit.ops.mc2.limits import Fused
 from ascend_jit.regress.builder import RUNNING, case_of
-from ascend_jit.trial.case import MC2_OPERATORS, Case
+from ascend_jit.trial.case import Case
 from ascend_jit.trial.launching import role_of
 from ascend_jit.trial.plan import plan_of
 from ascend_jit.trial.user_code import collect
@@ -215,9 +214,5 @@ def _built(fields: Fields) -> Case:
 def legal_case(fields: Fields) -> Case:
     """The case, unless a chip would refuse it. A fault in our own tiler is left to be found."""
     case = _built(fields)
-    assert case.problem is not None
-    if case.ranks:
-        require_fusable(Fused(case.op), case.problem, case.ranks)
-    else:
-        plan_of(case if case.tiling else case._replace(cores=1, split_k=False))
+    plan_of(case if case.tiling else case._replace(cores=1, split_k=False))
     return case
