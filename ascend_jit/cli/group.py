@@ -1,6 +1,10 @@
 """The command group: finds the subcommand, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -21,6 +25,7 @@ _EXIT_INTERRUPTED = 130
 
 class _Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
+        atexit.register(gc.freeze)  # or Python would spend 0.3 s on collecting Numba as it ends
         with guarded_streams():  # around the parsing too, which prints --help and --version
             return super().main(*arguments, **options)
 
@@ -31,7 +36,8 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         # Imported on demand, so that each command starts with only what it needs.
-        command: click.Command = getattr(import_module(f"ascend_jit.cli.{cmd_name}"), cmd_name)
+        with _without_collections():
+            command: click.Command = getattr(import_module(f"ascend_jit.cli.{cmd_name}"), cmd_name)
         return with_encoding_option(command) if cmd_name in _READERS_OF_TEXT else command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -56,6 +62,18 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(_EXIT_INTERRUPTED)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Imports make many objects and no garbage, so looking for some only slows them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ascend_jit.base.errors import AscendWarning
 from ascend_jit.cli.progress import stage
+from ascend_jit.engine.threads import release_scratch
 from ascend_jit.machine.loading import load_machine
 from ascend_jit.trial.plan import Plan
 from ascend_jit.trial.running import Trial, run_trial
@@ -18,6 +19,7 @@ def shown_trial(plan: Plan) -> Trial:
         with stage(label, plan.multiply_adds) as shown:
             load_machine()  # before the clock starts
             yield shown.advanced
+            release_scratch()  # the check can use its pages
 
     return run_trial(plan, stages=stages)
 

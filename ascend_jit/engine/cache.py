@@ -21,6 +21,7 @@ import llvmlite
 import numba
 from numba.core import serialize
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.runtime import rtsys
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.engine.isa import host_isa, target
@@ -53,7 +54,8 @@ class CodeFile(NullCache):  # type: ignore[misc]
         digest, code = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
         if digest != self._digest(code):
             return None
-        target_context.refresh()
+        # Numba would also import all that it can compile, which takes longer than importing it.
+        rtsys.initialize(target_context)
         return _Packer().rebuild(target_context, pickle.loads(code))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

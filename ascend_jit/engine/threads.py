@@ -164,3 +164,8 @@ class Scratch:
 
 
 _spare: list[Scratch] = []
+
+
+def release_scratch() -> None:
+    """For a process that has no more to emulate."""
+    _spare.clear()

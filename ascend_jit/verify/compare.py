@@ -13,6 +13,7 @@ from ascend_jit.ops.numerics import PLAIN, Numerics
 from ascend_jit.verify.bias import wrong_bias
 from ascend_jit.verify.data import cuts
 from ascend_jit.verify.outcome import Comparison
+from ascend_jit.verify.parallel import in_parallel
 from ascend_jit.verify.reference import judged_exactly
 from ascend_jit.verify.screen import Screen
 from ascend_jit.verify.sums import Factor, Sums
@@ -33,6 +34,17 @@ class Product(NamedTuple):
     bias: Array | None
     actual: Array
     golden: Array | None
+
+
+class _Part(NamedTuple):
+    """One thread's work: a panel of the held factor, by some lines of the other."""
+
+    number: int
+    product: Product
+    held: Factor
+    panel: slice
+    lines: slice
+    holds_a: bool
 
 
 class Comparer:
@@ -56,41 +68,42 @@ class Comparer:
         self._screen = Screen(rule, measures)
 
     def compare(self, products: Sequence[Product]) -> list[Comparison]:
-        """Where the products share an A or a B, each panel of it is widened only once."""
+        """The products must all have the same A or the same B, which is widened only once."""
         outcomes = [Comparison(np.zeros(product.actual.shape, bool)) for product in products]
-        shares_a = len(products) > 1 and products[0].a is products[-1].a
-        sizes = (_HELD, _STREAMED) if shares_a else (_STREAMED, _HELD)
-        areas = [
-            (index, rows, columns)
-            for index, (a, b, *_) in enumerate(products)
-            for rows in _panels(a, sizes[0])
-            for columns in _panels(b.T, sizes[1])
-        ]
-        areas.sort(key=lambda area: (area[1] if shares_a else area[2]).start)
-        left, right = _LatestPanel(self._numerics.hf32), _LatestPanel(self._numerics.hf32)
-        with np.errstate(all="ignore"):  # infinities and NaNs are data here
-            for index, rows, columns in areas:
-                product = products[index]
-                a, b = left.of(product.a, rows, False), right.of(product.b, columns, True)
-                self._compare_area(a, b, (rows, columns), product, outcomes[index])
+        holds_a = len(products) > 1 and products[0].a is products[-1].a
+        shared = products[0].a if holds_a else products[0].b.T
+        for panel in _panels(shared, _HELD):
+            held = Factor(shared[panel], self._numerics.hf32)
+            parts = [
+                _Part(number, product, held, panel, lines, holds_a)
+                for number, product in enumerate(products)
+                for lines in _panels(product.b.T if holds_a else product.a, _STREAMED)
+            ]
+            for part, blocks in zip(parts, in_parallel(self._compare_part, parts), strict=True):
+                for found, top, left, size in blocks:
+                    outcomes[part.number].add(found, top, left)
+                    self._advanced(size * shared.shape[1])
         for outcome in outcomes:
             outcome.passed = outcome.wrong_count <= self._rule.allowed_share * outcome.wrong.size
         return outcomes
 
-    def _compare_area(
-        self, a: Factor, b: Factor, area: tuple[slice, slice], product: Product, total: Comparison
-    ) -> None:
+    def _compare_part(self, part: _Part) -> list[tuple[Comparison, int, int, int]]:
+        """For each block: what was found, its first row and column, and its size."""
+        _, product, held, panel, lines, holds_a = part
+        other = Factor((product.b.T if holds_a else product.a)[lines], self._numerics.hf32)
+        a, b, area = (held, other, (panel, lines)) if holds_a else (other, held, (lines, panel))
         (k, n), columns, scales = product.b.shape, area[1], self._numerics.quant
         bias = np.zeros(n) if product.bias is None else product.bias.astype(np.float64)
         scales = None if scales is None else np.broadcast_to(scales, n)[columns]
-        is_small = self._measures and total.wrong.size * k <= _SMALL
+        is_small = self._measures and product.actual.size * k <= _SMALL
+        blocks = []
         for rows in _even_cuts(len(a.given), _BLOCK // len(b.given)):
             sums = Sums(a.part(rows), b, bias[columns], *self._kind, scales)
             golden = None if product.golden is None else product.golden[area][rows]
             actual = product.actual[area][rows]
             found = self._judged(sums, actual, golden, screens=not is_small)
-            total.add(found, area[0].start + rows.start, columns.start)
-            self._advanced(actual.size * k)
+            blocks.append((found, area[0].start + rows.start, columns.start, actual.size))
+        return blocks
 
     def _judged(self, sums: Sums, actual: Array, golden: Array | None, screens: bool) -> Comparison:
         found = self._screened(sums, actual, golden) if screens else None
@@ -113,17 +126,6 @@ class Comparer:
             found = judged_exactly(sums.part(*suspects), actual[places], wanted, self._rule)
         found.has_finite = found.is_screened = True
         return found
-
-
-class _LatestPanel:
-    def __init__(self, hf32: int | None) -> None:
-        self._hf32, self._key = hf32, (0, slice(0))
-
-    def of(self, matrix: Array, lines: slice, are_columns: bool) -> Factor:
-        if self._key != (id(matrix), lines):
-            self._key = id(matrix), lines
-            self._factor = Factor((matrix.T if are_columns else matrix)[lines], self._hf32)
-        return self._factor
 
 
 def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:

@@ -1,12 +1,9 @@
 """Quick and exact checks of sums that no order of addition can round."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.integers import INT32_MAX
-from ascend_jit.engine.threads import thread_count
 from ascend_jit.verify import vnni
 from ascend_jit.verify.conversions import quantised
 from ascend_jit.verify.data import chunks, cuts
@@ -14,7 +11,6 @@ from ascend_jit.verify.sums import Sums
 
 _LARGEST_TERM = 128 * 128
 _WORTH_COMPILING = 2**30  # multiply-adds
-_BAND = 127  # rows for a thread at a time
 _EXACT_STEPS = 1024  # so many products of int8 values add up exactly in float32
 
 
@@ -42,32 +38,24 @@ def _times(matrix: Array, vector: Array) -> Array:
 
 def quantised_misses(sums: Sums, actual: Array) -> Array:
     """Where a result differs from the exact sums, quantised."""
+    assert sums.scales is not None
     misses, bias = np.empty(actual.shape, bool), sums.bias.astype(np.int64)
-    if sums.k * _LARGEST_TERM + np.abs(bias).max() <= INT32_MAX:  # nothing can saturate
-        bias = bias.astype(np.int32)
-
-    def compare(exact: Array, rows: slice) -> None:
-        assert sums.scales is not None
-        for part in chunks(exact):
-            total = exact[part] + bias
-            if total.dtype != np.int32:
-                total = np.clip(total, -INT32_MAX - 1, INT32_MAX)
-            with np.errstate(all="ignore"):
-                expected = quantised(total, sums.scales, sums.out, is_integer=True)
-            bits = f"u{expected.itemsize}"
-            misses[rows][part] = expected.view(bits) != actual[rows][part].view(bits)
-
-    if actual.size * sums.k >= _WORTH_COMPILING and vnni.can_sum(sums.k):
-        b = sums.b.as_bytes
-
-        def compare_band(rows: slice) -> None:
-            compare(vnni.dot_products(sums.a.given[rows], b)[:, : bias.size], rows)
-
-        with ThreadPoolExecutor(thread_count()) as pool:
-            list(pool.map(compare_band, cuts(len(actual), _BAND)))
-    else:
-        total = np.zeros(actual.shape, np.int64)
-        for steps in cuts(sums.k, _EXACT_STEPS):
-            total += (sums.a.wide[:, steps] @ sums.b.wide[:, steps].T).astype(np.int32)
-        compare(total, slice(None))
+    may_saturate = sums.k * _LARGEST_TERM + np.abs(bias).max() > INT32_MAX
+    bias = bias if may_saturate else bias.astype(np.int32)
+    bits, exact = f"u{actual.itemsize}", _exact_sums(sums)
+    for rows in chunks(actual):
+        total = exact[rows] + bias
+        total = np.clip(total, -INT32_MAX - 1, INT32_MAX) if may_saturate else total
+        expected = quantised(total, sums.scales, sums.out, is_integer=True)
+        misses[rows] = expected.view(bits) != actual[rows].view(bits)
     return misses
+
+
+def _exact_sums(sums: Sums) -> Array:
+    shape = len(sums.a.given), len(sums.b.given)
+    if shape[0] * shape[1] * sums.k >= _WORTH_COMPILING and vnni.can_sum(sums.k):
+        return vnni.dot_products(sums.a.given, sums.b.as_bytes)[:, : shape[1]]
+    total = np.zeros(shape, np.int64)
+    for steps in cuts(sums.k, _EXACT_STEPS):
+        total += (sums.a.wide[:, steps] @ sums.b.wide[:, steps].T).astype(np.int32)
+    return total

@@ -24,7 +24,10 @@ from ascend_jit.verify.tolerance import Rule, quantised_limit, usual_limit
 _CLEAR, _CLEAR_IN_GROUP = 0.625, 0.75
 _CLEAR_LEVELS = 1.25  # an 8-bit result may be a level away from the rounded reference
 _GROUPED_K, _GROUPED_WORK = 512, 2**28  # below these, checksums save nothing
-_RECHECKED_SHARE = 1 / 8  # of a block; with more suspects, smaller groups are cheaper
+# The rows under one checksum. Noisy data leaves too many suspects, which a corner shows early.
+_GROUPS = (4, 2)
+_CORNER, _SUSPECTS_IN_CORNER = np.s_[:128, :512], 8
+_RECHECKED_SHARE = 1 / 8  # of a block
 
 
 class _Rows(NamedTuple):
@@ -44,7 +47,6 @@ class Screen:
 
     def __init__(self, rule: Rule, measures: bool) -> None:
         self._rule, self._measures = rule, measures
-        self._group = 4  # rows under one checksum. It shrinks if the data is too noisy
 
     def suspects(self, sums: Sums, actual: Array, golden: Array | None) -> Suspects | None:
         """None if the block cannot be screened."""
@@ -58,11 +60,13 @@ class Screen:
             return None
         is_large = sums.k >= _GROUPED_K and actual.size * sums.k >= _GROUPED_WORK
         # A 16-bit result's own rounding would hide a fault in a smaller neighbour.
-        while self._group > 1 and is_large and sums.out is float32:
-            found = self._collected(self._checksums(sums, actual, squares), actual)
-            if found.rows.size * found.columns.size <= _RECHECKED_SHARE * actual.size:
-                return found
-            self._group //= 2
+        for group in _GROUPS if is_large and sums.out is float32 else ():
+            corner = sums.part(*_CORNER), actual[_CORNER], squares[_CORNER]
+            trial = self._collected(self._checksums(*corner, group), corner[1])
+            if trial.columns.size <= _SUSPECTS_IN_CORNER:
+                found = self._collected(self._checksums(sums, actual, squares, group), actual)
+                if found.rows.size * found.columns.size <= _RECHECKED_SHARE * actual.size:
+                    return found
         return self._collected(self._products(sums, actual, squares), actual)
 
     def _products(self, sums: Sums, actual: Array, squares: Array) -> Iterator[_Rows]:
@@ -74,13 +78,13 @@ class Screen:
             error -= values
             yield _Rows(rows.start, np.abs(error, out=error), limit)
 
-    def _checksums(self, sums: Sums, actual: Array, squares: Array) -> Iterator[_Rows]:
+    def _checksums(self, sums: Sums, actual: Array, squares: Array, group: int) -> Iterator[_Rows]:
         """Weighted sums of a few rows of C, against the product of the same sums of A's rows.
 
         The weights bring the rows to one scale. They differ in sign and size, so that two wrong
         elements do not cancel. A group is held to the tightest limit among its elements.
         """
-        group, bias = self._group, sums.bias.astype(np.float32)
+        bias = sums.bias.astype(np.float32)
         sizes = np.sqrt(squares[:, :: squares.shape[1] // 64 + 1].mean(axis=1)) + abs(bias).mean()
         chance = fractions(len(actual))
         signed = np.where(chance < 0.5, chance / 4 - 1.125, chance / 4 + 0.875)

@@ -1,6 +1,7 @@
 """The sums of a block of C, as the check sees them: rows of A, columns of B and a bias."""
 
 import functools
+import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
 from ascend_jit.verify.conversions import hf32
-from ascend_jit.verify.data import chunks
+from ascend_jit.verify.data import chunks, cuts
+from ascend_jit.verify.parallel import in_parallel
 from ascend_jit.verify.vnni import laid_out
 
+_FOR_ONE_THREAD = 2**22  # elements to widen
 _EXACT = 2**24  # float32 holds every whole number up to this
 
 
@@ -20,12 +23,14 @@ class Factor:
     def __init__(self, given: Array, hf32_mode: int | None = None) -> None:
         self.given, self._hf32_mode = given, hf32_mode
         self._wide = given if given.dtype == np.float32 and hf32_mode is None else None
+        self._widening = threading.Lock()
 
     @property
     def wide(self) -> Array:
         """As the cube multiplies them. float32 holds every input type exactly."""
-        if self._wide is None:
-            self._wide = widened(self.given, self._hf32_mode)
+        with self._widening:
+            if self._wide is None:
+                self._wide = widened(self.given, self._hf32_mode)
         return self._wide
 
     def part(self, lines: slice | Array) -> "Factor":
@@ -96,11 +101,19 @@ def widened(matrix: Array, hf32_mode: int | None = None) -> Array:
     if matrix.strides[0] < matrix.strides[1]:
         return widened(matrix.T, hf32_mode).T
     wide = np.empty(matrix.shape, np.float32)
-    for rows in chunks(matrix):
-        if hf32_mode is None:
-            _halves().take(matrix[rows].view(np.uint16), out=wide[rows], mode="wrap")
-        else:
-            wide[rows] = hf32(matrix[rows], ties_away=bool(hf32_mode))
+
+    def widen(band: slice) -> None:
+        source, target = matrix[band], wide[band]
+        for rows in chunks(source):
+            if hf32_mode is None:
+                _halves().take(source[rows].view(np.uint16), out=target[rows], mode="wrap")
+            else:
+                target[rows] = hf32(source[rows], ties_away=bool(hf32_mode))
+
+    if matrix.size <= _FOR_ONE_THREAD:
+        widen(slice(None))
+    else:
+        list(in_parallel(widen, list(cuts(len(matrix), len(matrix) // 16 + 1))))
     return wide
 
 
