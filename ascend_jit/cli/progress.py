@@ -22,10 +22,13 @@ class Stage(Observer):
         self._is_terminal = sys.stderr.isatty()
         self._due = time.monotonic() + (_QUIET_SECONDS if self._is_terminal else _LINE_SECONDS)
         self._bar: Any = None
+        self._has_compiled = False
         self.remark = ""  # follows the label
 
     def compiling(self) -> None:
-        click.echo(f"Compiling {self._code} for this CPU; later runs reuse it.", err=True)
+        if not self._has_compiled:  # it comes in several pieces
+            click.echo(f"Compiling {self._code} for this CPU; later runs reuse it.", err=True)
+        self._has_compiled = True
 
     def advanced(self, multiply_adds: int) -> None:
         self._done += multiply_adds
