@@ -69,9 +69,16 @@ def test_debris_at_the_end_does_not_garble_the_rest(read, encoding):
 
 
 @pytest.mark.parametrize(("text", "encoding"), [(CHINESE[0], "gbk"), (WESTERN[0], "cp1252")])
-def test_a_stray_zero_byte(read, text, encoding):
-    text = text.replace(",16", "\0,16")
-    assert read(text.encode(encoding)) == text
+def test_stray_zero_bytes(read, text, encoding):
+    for spoilt in (
+        text.replace(",16", "\0,16"),
+        text.replace("\n", "\0\n") * 3 + "\0" * 512 + text,
+    ):
+        assert read(spoilt.encode(encoding)) == spoilt
+
+
+def test_a_mark_holds_though_a_later_label_is_in_another_encoding(read):
+    assert read("dtype,id\nint8,".encode("utf-8-sig") + "注意力".encode("gbk")).startswith("dtype,")
 
 
 @pytest.mark.parametrize("encoding", UNICODE)
@@ -83,7 +90,7 @@ def test_a_long_chinese_title_under_a_mark(read, encoding):
 def test_empty_and_binary_files(read):
     assert read(b"") == ""
     with pytest.raises(InputError, match=r"is not text.*--encoding"):
-        read(bytes(range(256)) * 4)
+        read(b"\x01\x00\x00\x02\x03\x00\x9c" * 100)
 
 
 def test_a_name_settles_a_doubt(read):

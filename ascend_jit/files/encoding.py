@@ -18,7 +18,6 @@ UNICODE = (
 _USUAL = (*UNICODE, "gb18030", "cp1252")  # GB18030 includes GBK
 
 _HEAD_BYTES = 4096
-_STRAY_ZEROS = 2
 _MOST_WORDS = 100_000
 # Bytes beyond ASCII, with the ASCII ones that may complete their last character in GB18030.
 _WORD = re.compile(rb"[\x80-\xff][\x80-\xff]*(?:[0-9][\x80-\xff][0-9]|[@-~])?")
@@ -70,9 +69,12 @@ def encoding_of(data: bytes, candidates: Sequence[str] = _USUAL) -> str | None:
 
 def _excerpt(data: bytes) -> bytes:
     """Each word beyond ASCII, once. chardet expects prose, and a table's repeats mislead it."""
+    if data.startswith(codecs.BOM_UTF8):  # which holds even if a later word breaks it
+        return codecs.BOM_UTF8
     # UTF-16 and UTF-32, which are full of zeros, cannot be cut into words byte by byte.
-    if data.rstrip(b"\0").count(0) > _STRAY_ZEROS:
-        return data[:_HEAD_BYTES]
+    head = data[:_HEAD_BYTES].replace(bytes(8), b"")
+    if 5 * head.count(0) > len(head) or head.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        return head
     words = (match[0] for match in islice(_WORD.finditer(data), _MOST_WORDS))
     return b" ".join(dict.fromkeys(words))
 

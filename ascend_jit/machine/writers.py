@@ -38,17 +38,19 @@ def remember(ledger: Ledger, written: Iterable[Buffer]) -> None:
 
 
 def writes_to(array: Array) -> list[Write]:
-    """In the order of their issue. There are none if no recent launch wrote this very memory."""
-    owner, start = _owner(array), array.ctypes.data
-    whole = Region.contiguous(start, array.nbytes)
-    return [
-        Write(cores[entry.actor], region.moved(-start), entry.mode != WRITE)
-        for ledger, cores, arrays in list(_recent)
-        if array.flags.c_contiguous and any(known() is owner for known in arrays)
-        for entry in ledger.entries(whole, WRITES)
-        if entry.actor in cores and start <= entry.start and entry.end <= whole.end
-        for region in [Region(entry.start, entry.end, entry.pitch, entry.width)]
-    ]
+    """Those of the latest launch to write this very memory, in order, if it was a recent one."""
+    owner, whole = _owner(array), Region.contiguous(array.ctypes.data, array.nbytes)
+    for ledger, cores, arrays in reversed(list(_recent)) if array.flags.c_contiguous else ():
+        is_same = any(known() is owner for known in arrays)
+        writes = []
+        for entry in ledger.entries(whole, WRITES) if is_same else ():
+            if entry.actor in cores and whole.start <= entry.start and entry.end <= whole.end:
+                region = Region(entry.start, entry.end, entry.pitch, entry.width)
+                is_atomic = entry.mode != WRITE
+                writes.append(Write(cores[entry.actor], region.moved(-whole.start), is_atomic))
+        if writes:
+            return writes
+    return []
 
 
 def _owner(array: Array) -> Array:

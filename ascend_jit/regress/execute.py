@@ -52,6 +52,8 @@ def _run(case: Case, outcome: Result) -> None:
         else:
             outcome |= {"status": "fail", "code": "mismatch", "message": explain(trial)}
             outcome["map"] = map_of(trial.comparison.wrong)
+    elif not trial.comparison.has_finite:
+        outcome["notes"] = ["No element of the result is finite, so nothing was checked."]
 
 
 def hash_of(arrays: list[Array]) -> str:

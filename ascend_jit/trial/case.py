@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ascend_jit.host import TCubeTiling
 
 _SMALL = 2**25  # multiply-adds
+_LONG_K = 2**16  # from which the check's panels grow with the inputs
 _WORKING_BYTES = 2**29  # the engine's scratch and the check's blocks, for the largest cases
 
 
@@ -89,4 +90,5 @@ class Case(NamedTuple):
         held = inputs + results * as_dtype(p.out_dtype).size * (1 + ("golden" in self.files))
         is_copied = "NZ" in (p.a_format, p.b_format, p.c_format) or p.dtype == "int4"
         held *= 2 if is_copied or self.ranks or self.kernel else 1
+        held += inputs if p.k > _LONG_K else 0
         return held + results + min(_WORKING_BYTES, 16 * held)

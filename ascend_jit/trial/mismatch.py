@@ -77,7 +77,7 @@ def explain(trial: Trial) -> str:
     if where.are_cores_assumed:
         parts.append("(That assumes shares dealt along M first, then N, then K.)")
     if where.unwritten:
-        parts.append(f"No core wrote {where.unwritten} of them.")
+        parts.append(f"No core of the launch wrote {where.unwritten} of them.")
     if where.tiles:
         core, tile = where.tiles[0][:2]
         whose = f"unwritten {tile}" if core is None else f"core {core}'s {tile}"
@@ -91,8 +91,8 @@ def explain(trial: Trial) -> str:
 
 def bias_remark(multiple: int) -> str:
     return (
-        f"Each is within the tolerance, but on average they are off by {multiple} times the bias, "
-        "which rounding cannot explain."
+        f"Each is within the tolerance, but a replay of their rounding shows them off by "
+        f"{multiple} times the bias."
     )
 
 

@@ -1,4 +1,4 @@
 """Checking a result: test data, the NumPy reference, tolerances, and where mismatches lie.
 
-Nothing here shares code with the engine that it checks.
+None of its arithmetic is the engine's. It borrows only the compiler and the count of threads.
 """

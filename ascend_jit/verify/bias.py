@@ -1,48 +1,108 @@
 """Finding a bias that is missing or repeated, though it is smaller than the tolerance.
 
-Long sums of positive values can each be further off than their bias by rounding alone. But those
-errors have mixed signs, and cancel in a mean over many elements, which a wrong bias does not.
+Long sums of positive values can each be further off than their bias by rounding alone. But that
+rounding can be replayed. A result is wrong if it is far closer to a replay with the wrong bias
+than to any with the right one.
 """
 
 import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import float32
-from ascend_jit.base.integers import FRACTAL
-from ascend_jit.verify.data import chunks
+from ascend_jit.base.integers import FRACTAL, ceil_div
+from ascend_jit.verify.data import chunks, cuts
+from ascend_jit.verify.draw import fractions
 from ascend_jit.verify.outcome import Comparison, Element
+from ascend_jit.verify.replay import REPLAYED_TERMS, replayed, terms_of
 from ascend_jit.verify.sums import Sums
-from ascend_jit.verify.tolerance import cast_limit, replayed_errors, usual_limit
+from ascend_jit.verify.tolerance import usual_limit
 
-_REPLAYED_TERMS = 2**24
-_FEWEST_SUMS = 12  # from which to tell how the errors scatter
+_SAMPLE, _FEWEST = 48, 8  # sums that are replayed, and different ones that must show the fault
+_CLOSER = 4  # times
 
 
 def wrong_bias(sums: Sums, actual: Array, golden: Array | None) -> Comparison | None:
-    """For a block whose elements all passed. It is looked at fractal by fractal, and as a whole."""
-    if sums.out is not float32 or not sums.bias.any():
+    """For a block whose elements all passed: as a whole, and its two most doubtful fractals."""
+    if sums.out.is_integer or sums.scales is not None or not sums.bias.any():
         return None
-    largest = np.maximum(actual.max(), -actual.min())
+    some = actual[:: ceil_div(len(actual), 16), :: ceil_div(actual.shape[1], 16)]
+    largest = np.abs(some.astype(np.float64)).max()
     if not np.abs(sums.bias).mean() < 2 * usual_limit(sums).of(largest, largest) < np.inf:
         return None  # single elements would have shown it
-    spread = np.sqrt(sums.a.line_squares.max() / sums.k) * np.sqrt(sums.b.line_squares.max())
-    limit, cast = usual_limit(sums).of(largest, spread), cast_limit(sums).of(largest, spread)
-    heights = _in_bands(np.ones((len(actual), 1)))
-    counts = heights * _in_cells(np.ones((1, actual.shape[1])))
-    squares = heights * _in_cells(sums.bias[None] ** 2)
-    # For each fractal, the sum of its errors times their biases. It takes no product of A and B.
-    leans = _in_cells(actual, sums.bias)
-    if golden is None:
-        leans -= _in_bands(sums.a.wide) @ _in_bands(sums.b.wide, sums.bias).T + squares
-    else:
-        leans -= _in_cells(golden, sums.bias)
-    fractals = np.stack([leans, squares, counts])
-    whole = fractals.sum(axis=(1, 2), keepdims=True)
-    for cell, cells in ((max(actual.shape), whole), (FRACTAL, fractals)):
-        multiples = _multiples(cells, limit, cast)
-        if multiples.any() and (found := _confirmed(sums, actual, golden, multiples, cell, limit)):
+    if found := _sampled(sums, actual, golden, np.s_[0 : len(actual), 0 : actual.shape[1]]):
+        return found
+    if sums.out is not float32 or max(actual.shape) <= FRACTAL:
+        return None
+    leans, squares = _leans(sums, actual, golden)
+    doubts = np.nan_to_num(leans / np.sqrt(squares))
+    for place in (doubts.argmin(), doubts.argmax()):
+        i, j = divmod(int(place), doubts.shape[1])
+        area = np.s_[i * FRACTAL : (i + 1) * FRACTAL, j * FRACTAL : (j + 1) * FRACTAL]
+        if found := _sampled(sums, actual, golden, area):
+            is_alike = np.abs(leans / squares - leans[i, j] / squares[i, j]) < 0.5
+            cells = np.ix_(*(np.arange(extent) // FRACTAL for extent in actual.shape))
+            found.wrong = is_alike[cells] & (sums.bias != 0)
+            found.wrong_count = int(np.count_nonzero(found.wrong))
             return found
     return None
+
+
+def _sampled(
+    sums: Sums, actual: Array, golden: Array | None, area: tuple[slice, slice]
+) -> Comparison | None:
+    """Every element of the block counts as wrong if a sample from this area of it is."""
+    (height, width), count = actual[area].shape, min(_SAMPLE, REPLAYED_TERMS // sums.k)
+    count = min(count, height * width)  # one is drawn from each of so many equal stretches
+    places = ((np.arange(count) + fractions(count)) * (height * width / (count or 1))).astype(int)
+    if places.size < _FEWEST:
+        return None
+    rows, columns = places // width + area[0].start, places % width + area[1].start
+    terms, bias = terms_of(sums, rows, columns), sums.bias[columns]
+    replays = _replays(sums, terms, bias)
+    values, expected = actual[rows, columns].astype(np.float64), terms.sum(axis=1) + bias
+    multiple = _biases_in(values, replays) - 1
+    if golden is not None:
+        expected = golden[rows, columns].astype(np.float64)
+        multiple -= _biases_in(expected, replays) - 1
+    if not multiple:
+        return None
+    at = np.abs(values - expected).argmax()
+    worst = Element(int(rows[at]), int(columns[at]), float(values[at]), float(expected[at]))
+    wrong = np.broadcast_to(sums.bias != 0, actual.shape)
+    return Comparison(wrong, int(np.count_nonzero(wrong)), worst=worst, bias_multiple=multiple)
+
+
+def _replays(sums: Sums, terms: Array, bias: Array) -> dict[int, Array]:
+    """By how often the bias is added: a line of sums for each order, from a chain to exact."""
+    replays = {}
+    for count in {0, 1, 2, ceil_div(sums.k, sums.k_share)}:
+        orders = [replayed(sums, terms, count * bias, step) for step in (1, FRACTAL, sums.k)]
+        replays[count] = np.concatenate(orders)
+    added_last = (replays[0] + bias).astype(np.float32).astype(sums.out.dtype)
+    replays[1] = np.concatenate([replays[1], added_last.astype(np.float64)])
+    return replays
+
+
+def _biases_in(values: Array, replays: dict[int, Array]) -> int:
+    """How often these values have had their bias added. In any doubt, it is once."""
+    misses = {}
+    for count, orders in replays.items():
+        differences = np.abs(values - orders)
+        misses[count] = differences[np.linalg.norm(differences, axis=1).argmin()]
+    best = min(misses, key=lambda count: float(np.linalg.norm(misses[count])))
+    telling = np.unique(values[_CLOSER * misses[best] < misses[1]])
+    is_closer = _CLOSER * np.linalg.norm(misses[best]) < np.linalg.norm(misses[1])
+    return best if is_closer and telling.size >= _FEWEST else 1
+
+
+def _leans(sums: Sums, actual: Array, golden: Array | None) -> tuple[Array, Array]:
+    """For each fractal, the sum of its errors times their biases, and of its biases' squares."""
+    squares = _in_bands(np.ones((len(actual), 1))) * _in_cells(sums.bias[None] ** 2)
+    if golden is None:  # this takes no whole product of A and B
+        expected = _in_bands(sums.a.wide) @ _in_bands(sums.b.wide, sums.bias).T + squares
+    else:
+        expected = _in_cells(golden, sums.bias)
+    return _in_cells(actual, sums.bias) - expected, squares
 
 
 def _in_bands(matrix: Array, weights: Array | None = None) -> Array:
@@ -52,49 +112,9 @@ def _in_bands(matrix: Array, weights: Array | None = None) -> Array:
         starts = np.arange(0, len(matrix), FRACTAL)
         parts = (np.add.reduceat(matrix.T[rows] * weights, starts, 1) for rows in chunks(matrix.T))
         return np.concatenate(list(parts)).T
-    bands = (slice(first, first + FRACTAL) for first in range(0, len(matrix), FRACTAL))
+    bands = cuts(len(matrix), FRACTAL)
     return np.array([weights[band] @ matrix[band].astype(np.float64) for band in bands])
 
 
 def _in_cells(matrix: Array, column_weights: Array | None = None) -> Array:
     return _in_bands(_in_bands(matrix).T, column_weights).T
-
-
-def _multiples(cells: Array, limit: Array, cast: Array) -> Array:
-    """How many times the bias each cell is off by, or 0 if rounding could explain it."""
-    leans, squares, counts = cells
-    fitted = leans / squares
-    noise = limit / np.sqrt(squares) + cast / np.sqrt(squares / counts)
-    multiples = np.rint(fitted)
-    is_shown = (np.abs(fitted) > noise) & (np.abs(fitted - multiples) < 0.25 + noise / 2)
-    return np.where(is_shown, multiples, 0)
-
-
-def _confirmed(
-    sums: Sums, actual: Array, golden: Array | None, multiples: Array, cell: int, limit: Array
-) -> Comparison | None:
-    """Errors cancel only among sums that differ, and whose replay is usual and does not lean."""
-    i, j = divmod(int(np.abs(multiples).argmax()), multiples.shape[1])
-    block = np.s_[i * cell : (i + 1) * cell, j * cell : (j + 1) * cell]
-    height, width = actual[block].shape
-    count = min(height * width, FRACTAL**2, _REPLAYED_TERMS // sums.k)
-    places = np.random.default_rng(0).choice(height * width, count, replace=False)
-    rows, columns = places // width + i * cell, places % width + j * cell
-    if np.unique(actual[rows, columns]).size < max(count / 2, _FEWEST_SUMS):
-        return None
-    replays = (replayed_errors(sums, *place) for place in zip(rows, columns, strict=True))
-    errors, bias = np.array([in_turn for in_turn, _ in replays]), sums.bias[columns]
-    explained = 2 * abs(errors @ bias) + 3 * np.linalg.norm(errors * bias)
-    is_usual = np.sqrt(np.mean(errors**2)) < limit / 5
-    if not (is_usual and explained < abs(multiples[i, j]) * (bias @ bias)):
-        return None
-
-    is_off = multiples != 0
-    wrong = is_off[np.ix_(*(np.arange(extent) // cell for extent in actual.shape))]
-    wrong &= sums.bias != 0
-    row, column = i * cell, j * cell + int(np.abs(sums.bias[block[1]]).argmax())
-    exact = sums.a.wide[row].astype(np.float64) @ sums.b.wide[column] + sums.bias[column]
-    expected = exact if golden is None else golden[row, column]
-    worst = Element(row, column, float(actual[row, column]), float(expected))
-    count = int(np.count_nonzero(wrong))
-    return Comparison(wrong, count, worst=worst, bias_multiple=int(multiples[i, j]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.diagnoses import is_silenced, warn
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.ops.numerics import PLAIN, Numerics
@@ -21,7 +21,7 @@ from ascend_jit.verify.tolerance import Rule
 
 # One factor is held in float32 in large panels, while small ones of the other pass by it.
 _HELD, _STREAMED = 2**24, 2**22  # elements
-_FEWEST_LINES = 256  # in a panel, for BLAS to reach its speed
+_FEWEST_LINES = 256  # in a panel, for BLAS to reach its speed, unless that is much of the factor
 _BLOCK = 2**22  # elements of C that are screened at a time
 _SMALL = 2**27  # multiply-adds that the float64 reference gets through in no time
 
@@ -130,7 +130,9 @@ class Comparer:
 
 def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:
     """Infinities and NaNs match their like, but that says nothing of the sums."""
-    if elements and not any(outcome.has_finite or outcome.wrong_count for outcome in outcomes):
+    is_checked = any(outcome.has_finite or outcome.wrong_count for outcome in outcomes)
+    # Whoever silenced overflows expects infinities, and the report still says so.
+    if elements and not is_checked and not is_silenced("cast-overflow"):
         warn(
             "nothing-checked",
             f"None of the result's {elements} elements is finite, so nothing was checked. Use a "
@@ -140,7 +142,8 @@ def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:
 
 def _panels(matrix: Array, elements: int) -> Iterator[slice]:
     lines, k = matrix.shape
-    return _even_cuts(lines, min(max(elements // (k or 1), _FEWEST_LINES), _BLOCK // FRACTAL))
+    most = max(elements // (k or 1), min(_FEWEST_LINES, lines * elements // (2 * _HELD)))
+    return _even_cuts(lines, min(most, _BLOCK // FRACTAL))
 
 
 def _even_cuts(extent: int, most: int) -> Iterator[slice]:

@@ -1,7 +1,9 @@
 """Spreading the check over threads. BLAS would use them only for its products."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +12,7 @@ from ascend_jit.engine.threads import thread_count
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_limiting = threading.Lock()
 
 
 def in_parallel(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
@@ -23,7 +26,20 @@ def in_parallel(function: Callable[[_Item], _Result], items: Sequence[_Item]) ->
     if threads == 1 or 4 * threads < thread_count():  # BLAS would keep more of them busy
         yield from map(quietly, items)
         return
+    with _one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(quietly, items)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so only the first of overlapping checks sets it."""
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(quietly, items)
+    if not _limiting.acquire(blocking=False):
+        yield
+        return
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _limiting.release()

@@ -10,6 +10,7 @@ from ascend_jit.base.arrays import Array, as_array, is_torch
 from ascend_jit.base.dtypes import as_dtype, is_quantised
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips.problem import Problem
 from ascend_jit.mc2.arguments import count_ranks
 from ascend_jit.ops.mc2.limits import Fused, as_fused
 from ascend_jit.ops.mc2.operands import RankOperands, read_operands
@@ -130,6 +131,8 @@ def compare_ranks(
             raise unsupported(f"Checking a quantised {out} result of {dtype} ranks")
         own = [rank for rank in range(ranks) if outs[rank] is out and not is_copy[rank]]
         k_share = len(products[0].b) // (1 if is_gather else ranks)
+        if ys[0].size:
+            Problem(rows, operands.n, k_share, dtype, out)  # refuses a K of 0, or such types
         comparer = Comparer(dtype, out, k_share, rule, advanced=advanced)
         outcomes |= zip(own, comparer.compare([products[rank] for rank in own]), strict=True)
     warn_if_unchecked(list(outcomes.values()), sum(y.size for y in ys))

@@ -22,6 +22,7 @@ from ascend_jit.verify.tolerance import Rule, quantised_limit, usual_limit
 # The part of an element's limit within which it is cleared. The rest allows for the screen's own
 # rounding and sampling. An error of twice the limit would need the others to hide 1.25 limits.
 _CLEAR, _CLEAR_IN_GROUP = 0.625, 0.75
+_RESOLUTION = 2.0**-24  # of a checksum, for each row in it
 _CLEAR_LEVELS = 1.25  # an 8-bit result may be a level away from the rounded reference
 _GROUPED_K, _GROUPED_WORK = 512, 2**28  # below these, checksums save nothing
 # The rows under one checksum. Noisy data leaves too many suspects, which a corner shows early.
@@ -89,14 +90,18 @@ class Screen:
         chance = fractions(len(actual))
         signed = np.where(chance < 0.5, chance / 4 - 1.125, chance / 4 + 0.875)
         weights = (signed / np.where(sizes > 0, sizes, 1)).astype(np.float32)[:, None]
+        # Beside the other rows of its group, a fault in a row of zeros would round away.
+        resolution = _folded(np.float32(_RESOLUTION) * (sizes > 0), group)[:, None]
         a = sums.a.wide
         parts = (_folded(a[rows] * weights[rows], group) for rows in chunks(a, group))
         product = np.concatenate(list(parts)) @ sums.b.wide.T
         for rows, values, limit in self._limits(sums, actual, squares, _CLEAR_IN_GROUP, group):
             error = _folded((values - bias) * weights[rows], group)
-            error -= product[rows.start // group : rows.stop // group]
+            groups = slice(rows.start // group, rows.stop // group)
+            error -= product[groups]
             limit *= np.abs(weights[rows])
-            yield _Rows(rows.start, np.abs(error), _folded(limit, group, np.minimum), group)
+            error = np.abs(error) + resolution[groups]
+            yield _Rows(rows.start, error, _folded(limit, group, np.minimum), group)
 
     def _limits(
         self, sums: Sums, actual: Array, squares: Array, share: float, group: int = 1

@@ -7,17 +7,21 @@ from ascend_jit.verify.draw import fractions
 from ascend_jit.verify.sums import Factor
 
 _SAMPLE = 128  # steps of K
+_LIGHT_TAILS = 0.6  # of A's squares times B's, without their outliers; normal data keeps 0.8
+_OUTLIER = 4  # times the square that is usual for its line and its step
 
 
 def squared_spreads(a: Factor, b: Factor) -> Array:
     """Each sum of its terms' squares, roughly. Where a sample may mislead, every term is added."""
     if a.given.shape[1] > 2 * _SAMPLE:
         steps, weights = _sampled_steps(a.step_squares.astype(np.float64) * b.step_squares)
-        estimate: Array = _squares(a, steps, weights) @ _squares(b, steps, weights).T
-        # In sparse or triangular data, the sample misses every term of some sums.
-        sums = np.count_nonzero(a.line_squares) * np.count_nonzero(b.line_squares)
-        if estimate.min() > 0 or np.count_nonzero(estimate) == sums:
-            return estimate
+        (left, left_kept), (right, right_kept) = (_squares(f, steps, weights) for f in (a, b))
+        if left_kept * right_kept > _LIGHT_TAILS:
+            estimate: Array = left @ right.T
+            # In triangular or banded data, the sample misses every term of some sums.
+            sums = np.count_nonzero(a.line_squares) * np.count_nonzero(b.line_squares)
+            if estimate.min() > 0 or np.count_nonzero(estimate) == sums:
+                return estimate
     return np.asarray(np.square(a.wide) @ np.square(b.wide).T)
 
 
@@ -30,8 +34,14 @@ def _sampled_steps(sizes: Array) -> tuple[Array, Array]:
     return steps, (1 / (_SAMPLE * chances[steps])).astype(np.float32)
 
 
-def _squares(factor: Factor, steps: Array, weights: Array) -> Array:
-    """A line whose sample came out larger than the line itself is scaled back."""
-    squares = np.square(factor.wide[:, steps])
-    squares *= np.fmin(factor.line_squares / (squares @ weights), 1)[:, None]
-    return np.asarray(squares * np.sqrt(weights))
+def _squares(factor: Factor, steps: Array, weights: Array) -> tuple[Array, float]:
+    """The weighted squares at these steps, and the share of the whole that they stand for.
+
+    An outlier must not stand for the steps that were left out, nor a sample outgrow its line.
+    """
+    lines, squares = factor.line_squares, np.square(factor.wide[:, steps])
+    usual = np.outer(lines / lines.sum(), factor.step_squares[steps])
+    np.fmin(squares, _OUTLIER * usual, out=squares)
+    shares = squares @ weights / lines
+    squares *= np.fmin(1 / shares, 1)[:, None]
+    return squares * np.sqrt(weights), float(np.fmin(shares, 1).mean())

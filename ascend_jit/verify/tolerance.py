@@ -1,8 +1,6 @@
 """When a computed value counts as equal to the expected one."""
 
-import functools
 import math
-import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +8,7 @@ import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType
+from ascend_jit.verify.replay import REPLAYED_TERMS, replayed, terms_of
 from ascend_jit.verify.sums import Sums
 
 _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
@@ -18,7 +17,6 @@ _FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127)}
 _MARGIN = 4  # over an error that is predicted or replayed
 _PER_PARTIAL = 3.3  # eight standard deviations of one rounding, relative to its largest
 _BLOCKED_SUM = 256 * _ROUNDING  # BLAS adds K in blocks, within which every error may lean one way
-_REPLAYED_TERMS = 2**22  # bounds the time that replaying takes
 
 
 @dataclass(frozen=True)
@@ -92,18 +90,20 @@ def rounding_limit(sums: Sums, expected: Array, spread: Array, error: Array) -> 
     size = np.abs(expected) + spread
     cast = cast_limit(sums).least + _limits(sums.out)[0] * np.abs(expected)
     excess = (error.flat[suspects] - cast.flat[suspects]) / size.flat[suspects]
-    count = min(suspects.size, max(_REPLAYED_TERMS // sums.k, 1), 64)
-    growth, step = 0.0, _ROUNDING * math.sqrt(sums.roundings)
-    for place in suspects[np.argpartition(-excess, count - 1)[:count]]:
-        row, column = divmod(int(place), error.shape[1])
-        shown = max(map(abs, replayed_errors(sums, row, column))) - cast.flat[place]
-        # Usual is four standard deviations for terms of mixed sign, and six for positive ones.
-        is_unusual = shown > step * (size.flat[place] + abs(expected.flat[place]) / 2)
-        # Terms that cancel leave partial sums far larger than the result, in any order.
-        partial = np.sqrt(np.mean(np.cumsum(_terms(sums, row, column)) ** 2))
-        needed = max(_MARGIN * shown * is_unusual, _PER_PARTIAL * step * partial)
-        if math.isfinite(needed := needed / size.flat[place]):
-            growth = max(growth, needed)
+    count = min(suspects.size, max(REPLAYED_TERMS // sums.k, 1), 64)
+    places = suspects[np.argpartition(-excess, count - 1)[:count]]
+    rows, columns = np.divmod(places, error.shape[1])
+    terms, bias = terms_of(sums, rows, columns), sums.bias[columns]
+    shown = np.abs(replayed(sums, terms, bias) - (terms.sum(axis=1) + bias)).max(axis=0)
+    shown -= cast.flat[places]
+    # Usual is four standard deviations for terms of mixed sign, and six for positive ones.
+    step = _ROUNDING * math.sqrt(sums.roundings)
+    is_unusual = shown > step * (size.flat[places] + np.abs(expected.flat[places]) / 2)
+    # Terms that cancel leave partial sums far larger than the result, in any order.
+    partials = np.linalg.norm(np.cumsum(terms, axis=1, out=terms), axis=1) / math.sqrt(sums.k)
+    needed = np.maximum(_MARGIN * shown * is_unusual, _PER_PARTIAL * step * partials)
+    growth = needed / size.flat[places]
+    growth = np.max(growth, where=np.isfinite(growth), initial=0)
     return np.asarray(np.maximum(limit, cast + growth * size))
 
 
@@ -117,27 +117,6 @@ def quantised_limit(sums: Sums, expected: Array, spread: Array, is_golden: bool)
     last_place, smallest, _ = _limits(sums.out)
     splitting = 2 * math.sqrt(math.ceil(sums.k / sums.k_share) - 1) * size
     return np.asarray(is_golden * (last_place * (2 * np.abs(expected) + splitting) + smallest))
-
-
-def replayed_errors(sums: Sums, row: int, column: int) -> list[float]:
-    """The error of one sum, when each share of K adds in float32 and the shares in C's type.
-
-    Cores add their shares in turn, and ranks add the upper half onto the lower: an error for each.
-    """
-    terms = _terms(sums, row, column)
-    start, shares = sums.bias[column], []
-    for first in range(0, terms.size, sums.k_share):
-        share = np.append(0 if first else start, terms[first : first + sums.k_share])
-        shares.append(np.add.accumulate(share.astype(np.float32))[-1].astype(sums.out.dtype))
-    halved = np.array(shares)
-    while halved.size % 2 == 0:
-        halved = halved[: halved.size // 2] + halved[halved.size // 2 :]
-    totals = (functools.reduce(operator.add, parts) for parts in (shares, halved))
-    return [float(total) - float(start + terms.sum()) for total in totals]
-
-
-def _terms(sums: Sums, row: int, column: int) -> Array:
-    return np.asarray(sums.a.wide[row].astype(np.float64) * sums.b.wide[column])
 
 
 def mismatched(actual: Array, expected: Array, error: Array, limit: Array, out: DType) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-# The options of `run`, and the same case's columns.
+# The options of `run`, the same case's columns, and its hash and definition in the first release.
 CASES = [
     (
         "--seed 3 --bias-dtype float32",
@@ -30,12 +30,6 @@ CASES = [
         "6cdb9f4eb7b4b300 4ce5de832717ab81dae5a9a1",
     ),
 ]
-RELEASED = [  # their hashes and definitions in the first release
-    "de14159c54f237fe 17ce90f488d9dbdbbfcb5b98",
-    "fdbb56500102a765 7fff371e9cf37456c92793a5",
-    "dcb9f1d5c5fb5f65 a934bc56577159fac4eb2eee",
-    "6cdb9f4eb7b4b300 4ce5de832717ab81dae5a9a1",
-]
 
 
 def regressed(cli, columns):
@@ -45,9 +39,8 @@ def regressed(cli, columns):
     return json.loads(Path("out/results.jsonl").read_text())
 
 
-@pytest.mark.parametrize(("case", "released"), list(zip(CASES, RELEASED, strict=True)))
-def test_one_seed_means_one_set_of_data(cli, case, released):
-    options, columns = case
+@pytest.mark.parametrize(("options", "columns", "released"), CASES)
+def test_one_seed_means_one_set_of_data(cli, options, columns, released):
     result = regressed(cli, columns)
     assert f"{result['hash']} {result['definition']}" == released
     cli(f"run --shape 20x30x40 {options} --out c.bin")
@@ -65,8 +58,10 @@ def test_a_scale_file_may_hold_one_value(cli):
 
 def test_run_says_when_nothing_was_checked(cli):
     np.full((16, 16), 300, np.float16).tofile("a.bin")
-    line = "run --shape 16x16x16 --a a.bin --b a.bin --out-dtype half --ignore cast-overflow"
+    line = "run --shape 16x16x16 --a a.bin --b a.bin --out-dtype half"
     text = cli(line).stdout
     assert "nothing was checked" in text and "PASS" not in text
     assert json.loads(cli(f"{line} --json").stdout)["check"]["has_finite"] is False
-    assert "nothing-checked" in cli(f"{line} --strict", 1).stderr
+    assert "nothing was checked" in cli(f"{line} --strict --ignore cast-overflow").stdout
+    [note] = regressed(cli, "out_dtype=half range=100..200")["notes"]
+    assert "nothing was checked" in note

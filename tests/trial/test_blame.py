@@ -71,8 +71,10 @@ def test_the_later_of_two_launches_is_blamed():
 
 
 def test_no_core_is_blamed_for_what_none_wrote():
+    c, _ = launch(dealing(along_n), A, B, tiling=TILING)
+    c[:] = 1000
     with ignoring("unwritten-output"):
-        c, _ = launch(dealing(lambda core: core < 5 and along_n(core)), A, B, tiling=TILING)
-    with pytest.raises(AssertionError, match="No core wrote 512 of them") as caught:
+        dealing(lambda core: core < 5 and along_n(core))[6](A, B, c, WORKSPACE, TILING)
+    with pytest.raises(AssertionError, match="No core of the launch wrote 512 of them") as caught:
         assert_matmul(c, A, B, tiling=TILING)
     assert "Cores" not in str(caught.value)

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 import ascend_jit as aj
 from ascend_jit.regress import assert_matmul
-from ascend_jit.verify import compare, conversions, screen, vnni
+from ascend_jit.verify import compare, conversions, parallel, screen, spread, sums, vnni
 from tests import oracle
 
 M, N, K = 515, 520, 1100  # enough for checksums, and with a short last group
@@ -38,7 +39,14 @@ def with_one_hot_rows(rng):
     return a, b
 
 
+def nearly_sparse(rng):
+    shapes = (M, K), (K, N)
+    return (rng.standard_normal(s) * np.where(rng.random(s) < 0.02, 1, 0.01) for s in shapes)
+
+
 DATA = {
+    "nearly sparse": nearly_sparse,
+    "heavy tails": lambda rng: (rng.standard_t(2.5, s).clip(-200, 200) for s in ((M, K), (K, N))),
     "uniform": uniform,
     "positive": lambda rng: uniform(rng, 0),
     "many scales": of_many_scales,
@@ -59,7 +67,9 @@ def tolerances(a, b, bias, last_place):
 @pytest.mark.parametrize(
     ("out", "has_golden"), [("float32", False), ("float32", True), ("bfloat16", False)]
 )
-def test_one_element_off_by_twice_its_tolerance_fails(kind, out, has_golden):
+def test_one_element_off_by_twice_its_tolerance_fails(kind, out, has_golden, monkeypatch):
+    # As in `regress`, where the largest error is not looked at a second time for a report.
+    monkeypatch.setattr(compare, "Screen", lambda rule, _: screen.Screen(rule, measures=False))
     rng = np.random.default_rng(1)
     a, b = (array.astype(np.float16) for array in DATA[kind](rng))
     bias = rng.uniform(-1e-3, 1e-3, N).astype(np.float32)
@@ -73,6 +83,33 @@ def test_one_element_off_by_twice_its_tolerance_fails(kind, out, has_golden):
         spoilt[row, column] = exact[row, column] + rng.choice([-2, 2]) * limit[row, column]
         with pytest.raises(AssertionError, match=f"^1 of .* row {row}, column {column}:"):
             assert_matmul(spoilt, a, b, bias, expected=golden)
+
+
+@pytest.mark.parametrize("kind", DATA)
+def test_no_spread_is_overstated_by_half(kind):
+    a, b = (array.astype(np.float32) for array in DATA[kind](np.random.default_rng(3)))
+    with np.errstate(all="ignore"):
+        estimate = spread.squared_spreads(sums.Factor(a), sums.Factor(b.T))
+    assert (estimate <= 1.5**2 * (a**2 @ b**2)).all()
+
+
+def test_a_fault_in_a_row_of_zeros_does_not_round_away():
+    a, b = (array.astype(np.float32) for array in uniform(np.random.default_rng(4)))
+    a[300] = 0
+    c = aj.matmul(a, b)
+    for column in range(0, N, 13):
+        spoilt = c.copy()
+        spoilt[300, column] = 1e-8
+        with pytest.raises(AssertionError, match=r"^1 of"):
+            assert_matmul(spoilt, a, b)
+
+
+def test_overlapping_checks_give_blas_its_threads_back():
+    before = threadpool_info()
+    first, second = (parallel.in_parallel(abs, range(8)) for _ in range(2))
+    assert next(first) == next(second) == 0
+    assert list(first) == list(second)
+    assert threadpool_info() == before
 
 
 @pytest.fixture(scope="module")

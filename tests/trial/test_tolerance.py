@@ -62,15 +62,25 @@ def test_errors_that_lean_are_not_taken_for_a_wrong_bias(seed):
 
 
 @pytest.mark.parametrize("kind", ["whole", "positive", "unit"])
-@pytest.mark.parametrize(("m", "k"), [(32, 4096), (32, 16384), (32, 65536), (1, 16384)])
+@pytest.mark.parametrize(("m", "k"), [(32, 4096), (32, 16384), (32, 131072), (1, 32768)])
 def test_a_missing_or_repeated_bias_fails_on_positive_data(kind, m, k):
-    a, b, bias = case(kind, m, 48, k)
+    a, b, bias = case(kind, m, 16 if m == 1 else 48, k)
     right = aj.matmul(a, b, bias)
-    for wrong in (aj.matmul(a, b), aj.matmul(a, b, 2 * bias)):
+    blas = a.astype(np.float32) @ b.astype(np.float32)
+    for wrong in (aj.matmul(a, b), aj.matmul(a, b, 2 * bias), blas):
         with pytest.raises(AssertionError, match="elements differ"):
             assert_matmul(wrong, a, b, bias)
         with pytest.raises(AssertionError, match="elements differ"):
             assert_matmul(right, a, b, bias, expected=wrong)
+
+
+def test_a_float16_result_may_add_its_bias_last_but_not_lose_it():
+    a, b, _ = case("whole", 64, 64, 256)  # sums of about 6,400, which are 4 apart
+    bias = np.linspace(2.1, 3, 64, dtype=np.float32)
+    bare = aj.matmul(a, b, out_dtype="float16")
+    assert_matmul(bare + bias.astype(np.float16), a, b, bias)
+    with pytest.raises(AssertionError, match="-1 times the bias"):
+        assert_matmul(bare, a, b, bias)
 
 
 def test_a_bias_missing_from_one_fractal_is_found_and_named():
@@ -114,3 +124,11 @@ def test_nothing_finite_means_that_nothing_was_checked():
         assert "nothing was checked" in str(aj.check_ranks("all_reduce", [c], [a], [a]))
     a[0], c[0] = 0, 0
     assert_matmul(c, a, np.full_like(a, 300))
+
+
+def test_ranks_with_no_k_or_the_wrong_type_are_refused():
+    x, y = np.ones((16, 16), np.float16), np.ones((16, 16), np.int32)
+    with raises("bad-shape"):
+        aj.check_ranks("all_reduce", [x], [x[:, :0]], [x[:0]])
+    with raises("bad-dtype"):
+        aj.check_ranks("all_reduce", [y], [x], [x])
