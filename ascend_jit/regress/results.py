@@ -1,8 +1,10 @@
 """A case's verdict, and the line that it leaves in results.jsonl."""
 
+import os
 from typing import Any
 
 from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.casefiles.fields import RANGES
 from ascend_jit.chips.problem import Problem
 from ascend_jit.trial.case import Case
 
@@ -48,6 +50,12 @@ def result_of(case: Case, outcome: Result) -> Result:
         "batch": case.batches and max(case.batches),
         "ranks": case.ranks,
         "kernel": case.kernel and str(case.kernel),
+        "reference": case.reference and str(case.reference),
+        "block_dim": case.block_dim,
+        "hf32": case.hf32,
+        "split_k": case.split_k,
+        "shared_bias": case.shared_bias,
+        "seed": case.seed,
         "measured_us": case.measured_us,
         "calls": case.calls,
         "notes": [*case.notes, *outcome.get("notes", ())],
@@ -58,10 +66,26 @@ def result_of(case: Case, outcome: Result) -> Result:
         "status": None,
         "op": case.op if case.problem else None,
         **(vars(case.problem) if case.problem else described),
+        **_inputs(case),
         **as_expected(outcome, case.expect),
         **{name: value for name, value in extras.items() if value},
         "source": case.place,
     }
+
+
+def _inputs(case: Case) -> Result:
+    """Under the names of a case file's fields, so that the line can be run again."""
+    fields: Result = {"scale": case.scale, "offset": case.offset}
+    if case.batches and case.batches[0] != case.batches[1]:
+        fields["batch_a"], fields["batch_b"] = case.batches
+    for name, spread in zip(RANGES[1:], case.spreads, strict=True):
+        fields[name] = spread.bounds
+        if spread.distribution != "uniform":
+            fields["distribution"] = spread.distribution
+    for name, file in case.files.items():
+        if os.path.isfile(file.path):  # values that a case lists itself have no file
+            fields[name] = os.path.abspath(file.path)
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def packed(case: Case) -> Case:
