@@ -9,6 +9,7 @@ import click
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, parse_shape, print_json, print_rows
 from ascend_jit.cli.pools import warn_of_idle_jobs
@@ -17,6 +18,7 @@ from ascend_jit.cli.table_options import defaults_of, warn_of
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.files.tables import format_rows, write_table
 from ascend_jit.files.text import require_writable
+from ascend_jit.host import make_tiling
 from ascend_jit.tuning.journal import Journal
 from ascend_jit.tuning.sweep import (
     COLUMNS,
@@ -46,7 +48,7 @@ def run_sweep(
 ) -> None:
     items = _items(shapes, table, description, request)
     warn_of_idle_jobs(jobs, scheduler)
-    Pool(1 if jobs is None else jobs)  # refuses a bad number before any file is touched
+    _require_usable(items, request["cores"], jobs, scheduler)  # before any file is touched
     finished: dict[int, list[Record]] = {}
     journal = None
     if outs:  # under another name, so that nobody takes part of a sweep for all of it
@@ -86,11 +88,30 @@ def run_sweep(
             click.echo(f"The finished shapes are in {journal.path}. Run again to go on.", err=True)
         raise
     records = [record for position in sorted(finished) for record in finished[position]]
-    for path in outs:
+    statuses = {record["status"] for record in records}
+    # Then an option is the likely fault, and earlier work is worth more than these rows.
+    is_void = "error" in statuses and not any(record["rank"] for record in records)
+    spared = [path for path in outs if is_void and path.is_file()]
+    warn_of(f"No shape was tuned, so {path} is left as it was." for path in spared)
+    saved = [path for path in outs if path not in spared]
+    for path in saved:
         write_table(path, COLUMNS, map(cells_of, records))
-    if journal:
+    if journal and not (is_void and journal.had_rows):
         journal.remove()
-    _report(records, len(items), outs, as_json)
+    _report(records, len(items), saved, as_json)
+
+
+def _require_usable(
+    items: list[SweepItem], cores: int | None, jobs: int | None, scheduler: str | None
+) -> None:
+    Pool(1 if jobs is None else jobs)
+    if cores is not None and (socs := {item.problem.soc for item in items if item.problem}):
+        largest = max(sorted(socs), key=lambda soc: find_chip(soc).vector_cores)
+        make_tiling(Problem(1, 1, 1, soc=largest), cores)
+    if scheduler is not None:
+        from ascend_jit.workers.cluster import require_reachable
+
+        require_reachable(scheduler)
 
 
 def _items(

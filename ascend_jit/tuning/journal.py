@@ -10,6 +10,7 @@ import hashlib
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ class Journal:
         self, path: Path, items: Sequence[SweepItem], verify: bool, request: dict[str, Any]
     ) -> None:
         self.path, self._items = path, items
+        self.had_rows = False  # of any request, when this run began
         policy = current_policy()
         calibration = _digest(request["calibration"].to_dict())
         shared = __version__, verify, policy.strict, sorted(policy.ignored)
@@ -35,16 +37,20 @@ class Journal:
         ]
 
     def resume(self) -> dict[int, list[Record]]:
-        """The records of each position that an earlier run finished. The file keeps only those."""
+        """The records of each position that an earlier run finished.
+
+        The file loses its damaged rows. Those of other requests stay, as this one may be mistyped.
+        """
         earlier = dict(self._sealed_rows()) if self.path.exists() else {}
-        kept = {
-            position: [record_from(item, cells) for cells in earlier[key]]
+        text = io.StringIO()
+        csv.writer(text).writerows(chain([(*COLUMNS, "checkpoint")], *earlier.values()))
+        write_bytes(self.path, text.getvalue().encode())
+        self.had_rows = bool(earlier)
+        return {
+            position: [record_from(item, cells[:-1]) for cells in earlier[key]]
             for position, (item, key) in enumerate(zip(self._items, self._keys, strict=True))
             if key in earlier and not item.skip
         }
-        header = format_rows([(*COLUMNS, "checkpoint")]).encode()
-        write_bytes(self.path, header + b"".join(self._text(*each) for each in kept.items()))
-        return kept
 
     def add(self, position: int, records: list[Record]) -> None:
         with self._writing(), self.path.open("ab") as stream:
@@ -71,9 +77,9 @@ class Journal:
                     continue
                 if row[COLUMNS.index("rank")] == "1":
                     rows = []
-                rows.append(row[:-1])
+                rows.append(row)
                 key = row[-1].partition("-")[0]
-                if key and row[-1] == _seal(key, [cells[1:] for cells in rows]):
+                if key and row[-1] == _seal(key, [cells[1:-1] for cells in rows]):
                     yield key, list(rows)
 
     @contextmanager
