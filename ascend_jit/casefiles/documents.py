@@ -8,20 +8,39 @@ from typing import Any
 from ascend_jit.base.errors import InputError
 from ascend_jit.casefiles.reader import Reader
 
-MAX_DEPTH = 20  # of nested lists and tables, and of the parts of a dotted key
-# A missing closing quote is let through here, so that the scan stays linear. The parser names it.
-_WORD = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"?+|'[^'\n]*+'?+)"""
+MAX_DEPTH = 20  # of nested lists and tables
+_MAX_KEY_PARTS = 6  # a case needs at most 4
+_MAX_KEYS = 1000  # different ones, in TOML. There are far fewer fields
+_MAX_CONTAINERS = 2_000_000  # lists and objects, in JSON
+_MAX_DIGITS = 1000  # Python refuses to print a number that is a few times longer
+# A missing closing quote is let through here, so that the scans stay linear. The parser names it.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?+'
+_WORD = rf"(?:[\w-]++|{_STRING}|'[^'\n]*+'?+)"
+_PART = rf"(?:{_WORD}[ \t]*+\.[ \t]*+)"
+_KEY = rf"{_PART}{{0,{_MAX_KEY_PARTS - 1}}}+{_WORD}[ \t]*+"
 _TOML_TOKEN = re.compile(
     r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}'
     r"|'''(?:[^']|'(?!''))*+'{0,5}"
-    rf"|#.*|(?P<deep>(?:{_WORD}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}})|{_WORD}"
-    r"|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)"
+    rf"|#.*|(?P<key>{_KEY}=|^[ \t]*+\[\[?+[ \t]*+{_KEY}\]\]?+(?=[ \t]*+(?:#|$)))"
+    rf"|(?P<dotted>{_PART}{{{_MAX_KEY_PARTS}}})|(?P<huge>-?\d\w{{{_MAX_DIGITS}}})|{_WORD}"
+    r"|(?P<open>[\[{])|(?P<close>[\]}])|(?P<comma>,)",
+    re.MULTILINE,
 )
+_JSON_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+(.?)')
+_TOO_DEEP = f"a key or a value is nested too deeply. The limit is {MAX_DEPTH} levels"
+_TOO_LONG = f"a number is over the limit of {_MAX_DIGITS:,} digits"
+_TOML_FAULTS = {
+    "open": _TOO_DEEP,
+    "dotted": f"a key or a value is nested too deeply. The limit is {_MAX_KEY_PARTS} dotted parts",
+    "key": f"the file is over the limit of {_MAX_KEYS:,} different keys",
+    "huge": _TOO_LONG,
+}
 
 
 def load_toml(text: str, reader: Reader) -> dict[str, Any]:
     """The text is scanned first, as `tomllib` needs time and memory as a key's depth squared."""
     commas = [0]  # so far, in each bracket that is open
+    keys: set[str] = set()
     for token in _TOML_TOKEN.finditer(text):
         if token.lastgroup is None:
             continue
@@ -32,42 +51,60 @@ def load_toml(text: str, reader: Reader) -> dict[str, Any]:
             commas = commas[:-1] or [0]
         elif token.lastgroup == "open" and len(commas) <= MAX_DEPTH:
             commas.append(0)
+        elif token.lastgroup == "key" and len(keys) < _MAX_KEYS:
+            keys.add(token[0])
         else:
             line = text.count("\n", 0, token.start()) + 1
-            raise _too_deep(f"{reader.path}:{line}")
+            raise _excessive(f"{reader.path}:{line}", _TOML_FAULTS[token.lastgroup])
     try:
         return tomllib.loads(text)
     except ValueError as error:
         raise InputError("bad-file", f"{reader.path} is not valid TOML: {error}.") from None
 
 
-def load_json(text: str, path: str) -> list[Any]:
+def load_json(text: str, reader: Reader) -> list[Any]:
     """The items of a list, or one object, or one from each line."""
+
+    def integer(digits: str) -> int:
+        if len(digits) > _MAX_DIGITS:
+            raise _excessive(reader.path, _TOO_LONG)
+        return int(digits)
+
+    _scan_json(text, reader)
     if re.match(r"\s*\{[^\n]*\}[ \t]*\n\s*\{", text):  # as in results.jsonl
-        text = "[" + re.sub(r"\n(?=\{)", "\n,", text.strip()) + "]"
+        text = "[" + text.strip().replace("\n{", "\n,{") + "]"
     try:
-        document = json.loads(text)
-    except RecursionError:
-        raise _too_deep(path) from None
-    except ValueError as error:
+        document = json.loads(text, parse_int=integer)
+    except json.JSONDecodeError as error:
         raise InputError(
             "bad-file",
-            f"{path} is not valid JSON: {error}. "
+            f"{reader.path} is not valid JSON: {error}. "
             "JSON has no comments, and no comma before a bracket.",
         ) from None
-    items = document if isinstance(document, list) else [document]
-    level: list[Any] = [items]
-    for _ in range(MAX_DEPTH):
-        contents = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [inner for each in contents for inner in each if isinstance(inner, list | dict)]
-    if level:
-        raise _too_deep(path)
-    return items
+    return document if isinstance(document, list) else [document]
 
 
-def _too_deep(place: str) -> InputError:
-    return InputError(
-        "bad-file",
-        f"{place}: a key or a value is nested too deeply. The limit is {MAX_DEPTH} levels, and no "
-        "case needs so many. Remove it.",
-    )
+def _scan_json(text: str, reader: Reader) -> None:
+    """Count before parsing, since parsed rows take ten times the room of their text."""
+    objects = [0]  # so far, in each bracket that is open
+    containers = 0
+    for token in _JSON_BRACKET.finditer(text):
+        if (bracket := token[1]) not in ("[", "{"):
+            objects = objects[:-1] or [0]
+            continue
+        if bracket == "{":
+            objects[-1] += 1
+            reader.require_room(objects[-1])
+        objects.append(0)
+        if len(objects) > MAX_DEPTH + 1:
+            raise _excessive(reader.path, _TOO_DEEP)
+        if (containers := containers + 1) > _MAX_CONTAINERS:
+            raise InputError(
+                "bad-file",
+                f"{reader.path} is over the limit of {_MAX_CONTAINERS:,} lists and objects. "
+                "Split it.",
+            )
+
+
+def _excessive(place: str, fault: str) -> InputError:
+    return InputError("bad-file", f"{place}: {fault}, and no case needs so many. Remove it.")

@@ -19,7 +19,7 @@ from ascend_jit.casefiles.tensors import TensorRecord, is_matmul, kind_of, shape
 from ascend_jit.files.tables import column_key
 
 _DISTRIBUTIONS = ("uniform", "normal")  # those of msopst's that we can draw
-CASE_NAME = re.compile(r'"case_name"\s*:')
+_CASE_NAME = re.compile(r'"case_name"\s*:')
 _DEFAULT_THRESHOLD = (0.01, 0.05)
 _LIST_VALUED = ("shape", "ori_shape", "typical_shape", "value_range")
 _VARYING = ("format", "type", "data_distribute", "value", *_LIST_VALUED)
@@ -43,7 +43,7 @@ def read(entries: list[Any], text: str, reader: Reader) -> tuple[int, Iterator[E
 
 
 def _entries(entries: list[Any], text: str, reader: Reader) -> Iterator[Entry]:
-    starts = [match.start() for match in CASE_NAME.finditer(text)]
+    starts = [match.start() for match in _CASE_NAME.finditer(text)]
     line, counted = 1, 0
     for index, entry in enumerate(entries):
         if len(starts) == len(entries):

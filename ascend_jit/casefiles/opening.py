@@ -63,8 +63,7 @@ def _document(reader: Reader, text: TextIO) -> str:
 
 
 def _json_file(reader: Reader, document: str) -> CaseFile:
-    reader.require_room(sum(1 for _ in msopst.CASE_NAME.finditer(document)))
-    items = records.unwrapped(load_json(document, reader.path))
+    items = records.unwrapped(load_json(document, reader))
     reader.require_room(len(items))
     if table := records.as_table(items, reader.path):
         entries = _with_omissions_noted(own_table.read(table, reader), table, reader)
