@@ -161,6 +161,7 @@ PRODUCT_FIELDS = frozenset(
     (
         *("id", "m", "n", "k", "shape", *DESCRIPTION, "b_dtype", "bias", "isBias", "op", "ranks"),
         *("batch", "batch_a", "batch_b", "cores", "split_k", "template", "hf32", "skip", "enabled"),
+        "version",
     )
 )
 # What only the timing model has a use for.

@@ -132,5 +132,4 @@ def _with_omissions_noted(
 
 def _with_unused_noted(entries: Iterator[Entry], reader: Reader) -> Iterator[Entry]:
     yield from entries
-    if reader.unused:
-        reader.notes.append(f"{reader.purpose.command} has no use for {', '.join(reader.unused)}.")
+    reader.note_unused()

@@ -29,10 +29,16 @@ _SHOW_A_TILING = {*TILING_FIELDS, "template"} - {"usedCoreNum", "isBias"}
 # Tables of times often hold labels under these names. Such a column is a field if a cell fits it.
 _FITS: dict[str, Callable[[str], object]] = {
     "op": find_operator,
-    "dtype": re.compile(r"\d|half|float|double", re.IGNORECASE).search,
+    "dtype": re.compile(r"(int|fp|bf|float|^[fisu])\d|half|float|double", re.IGNORECASE).search,
     "shape": re.compile(r"\d\D+\d+\D+\d").search,
     "tiling": re.compile(r"\.[a-z]+$", re.IGNORECASE).search,
 }
+# Beside the extents, these may be a user's own too. One that another needs comes before it.
+_MAY_BE_OWN = (
+    *("shape", "dtype", "b_dtype", "op", "ranks", "tiling", "cores", "split_k", "hf32"),
+    *("enabled", "suspect"),
+)
+_PLAIN_WORDS = ("format", "formats", "trans", "transpose", "transposed", "core", "scores")
 
 
 def read(table: Table, reader: Reader) -> Iterator[Entry]:
@@ -41,12 +47,18 @@ def read(table: Table, reader: Reader) -> Iterator[Entry]:
     is_output = "status" in table and (is_json or "outside_calibration" in table)
     columns = _columns(table, reader, is_output)
     has_tiling_columns = not _SHOW_A_TILING.isdisjoint(columns)
+    may_be_own = [] if reader.purpose.runs or is_output else _MAY_BE_OWN
+    doubtful = {
+        name: columns[name]
+        for name in may_be_own
+        if name in columns and (name != "dtype" or _is_type(columns[name]))
+    }
     for row in table:
         fields: Fields = {}
         faults, notes = [], []
         for name, column in columns.items():
             try:
-                fields[name] = _cell(row, name, column)
+                fields[name] = row.text(column) if name in doubtful else _cell(row, name, column)
             except InputError as error:
                 if name in TIMES and reader.purpose.runs:  # the case can run without its time
                     notes.append(f"Left out a time. {error.message}")
@@ -59,9 +71,33 @@ def read(table: Table, reader: Reader) -> Iterator[Entry]:
             continue
         if fields.get("isBias") and not (fields.get("bias") or fields.get("bias_dtype")):
             fields["bias"] = fields["isBias"]
-        if is_output and row.raw("status") == "skip":
+        if is_output and _has_no_case(row):
             fields["skip"] = row.text("message") or row.text("notes") or "true"
-        yield reader.entry(fields, row.line, notes)._replace(has_tiling_columns=has_tiling_columns)
+        entry = reader.entry(fields, row.line, notes)
+        if entry.error and doubtful:
+            entry = _without_labels(fields, row.line, doubtful, reader) or entry
+        yield entry._replace(has_tiling_columns=has_tiling_columns)
+
+
+def _has_no_case(row: Row) -> bool:
+    """Whether a command skipped the row of its output, or could not read it and wrote no type."""
+    is_refused = row.raw("status") == "error" or row.text("code")
+    return row.raw("status") == "skip" or bool(is_refused and not row.text("dtype"))
+
+
+def _without_labels(
+    fields: Fields, line: int, doubtful: dict[str, str], reader: Reader
+) -> Entry | None:
+    """The row without those doubtful cells that spoil it; None if its fault lies elsewhere."""
+    kept = {name: value for name, value in fields.items() if name not in doubtful}
+    entry, notes = reader.entry(kept, line), []
+    for name, column in doubtful.items():
+        trial = reader.entry(kept | {name: fields[name]}, line)
+        if trial.error and not entry.error:
+            notes.append(f"Left out the cell of {shorten(column)}. {trial.reason}")
+        else:
+            entry, kept[name] = trial, fields[name]
+    return None if entry.error else entry._replace(notes=(*entry.notes, *notes))
 
 
 def ignoring(columns: Iterable[str]) -> str:
@@ -84,21 +120,28 @@ def _is_other_spelling(column: str) -> bool:
     return column_key(field_named(column) or "") != column_key(column)
 
 
+def _is_type(column: str) -> bool:
+    return column_key(column) == "type"
+
+
 def _columns(table: Table, reader: Reader, is_output: bool) -> dict[str, str]:
     """The column of each field that the command uses. Every other is reported or refused."""
     place = f"{table.path}:{table.line}"
     used = reader.purpose.fields - {"note"} if reader.purpose.runs else reader.purpose.fields
     if is_output:
-        used = used - {"aicore_us"} | {"version"}  # that time is a prediction there
+        used = used - {"aicore_us"}  # that time is a prediction there
+    elif not reader.purpose.runs:
+        used = used - {"version"}  # in a table of times, it is more likely the toolkit's
     ignored = [name for name in table.unread() if name not in table.header]  # those without names
     unused = []
     columns: dict[str, str] = {}
     # A field's own name comes first, so that `id` wins over `name`.
-    for column in sorted(filter(None, table.header), key=_is_other_spelling):
+    for column in sorted(
+        filter(None, table.header), key=lambda c: (_is_other_spelling(c), _is_type(c))
+    ):
         name = _meaning(column, table, reader)
-        if name is None or (
-            name in columns and name in _LOOSELY_NAMED and _is_other_spelling(column)
-        ):
+        may_differ = name in _LOOSELY_NAMED or not reader.purpose.runs
+        if name is None or (name in columns and may_differ and _is_other_spelling(column)):
             ignored.append(column)
         elif name not in used:
             unused.append(column)
@@ -125,7 +168,7 @@ def _meaning(column: str, table: Table, reader: Reader) -> str | None:
         cells = table.sample(column)
         if cells and all(re.fullmatch(r"\d[\d.,]*", cell) for cell in cells):
             return "batch"
-    may_be_label = name in _FITS and (name != "dtype" or column_key(column) == "type")
+    may_be_label = name in _FITS and (name != "dtype" or _is_type(column))
     if name and may_be_label and not reader.purpose.runs and "m" in table:
         cells = table.sample(column)
         if cells and not any(map(_FITS[name], cells)):
@@ -144,7 +187,11 @@ def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:
         likely = None if field_named(column) else likely_field(column, _SURELY_MISSPELT)
         if likely is None or likely in present or likely not in reader.purpose.fields:
             continue
-        if likely in (*DESCRIPTION, "cores") or (reader.purpose.runs and likely not in _HARMLESS):
+        if reader.purpose.runs:
+            is_grave = likely not in _HARMLESS
+        else:
+            is_grave = likely in (*DESCRIPTION, "cores") and column_key(column) not in _PLAIN_WORDS
+        if is_grave and reader.purpose.refuses_misspelt:
             raise InputError(
                 "bad-file",
                 f"{table.path}:{table.line}: there is no field {shorten(column)}. Write {likely}, "

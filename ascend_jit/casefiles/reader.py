@@ -30,6 +30,7 @@ class Purpose(NamedTuple):
     fields: frozenset[str]  # those that it uses. The rest are reported, and not parsed
     limit: int  # of cases
     runs: bool = False  # whether it emulates the cases, or only predicts their times
+    refuses_misspelt: bool = False  # a column like a field that decides the product
     adjust: Callable[[Fields, list[str]], None] | None = None  # may change fields, with a note
 
 
@@ -43,7 +44,8 @@ class Reader:
     settings: Fields = field(default_factory=dict)  # over every row's own
     is_foreign: bool = False  # another tool's file
     notes: list[str] = field(default_factory=list)  # about the file as a whole
-    unused: dict[str, None] = field(default_factory=dict)  # fields and options, in order
+    unused: dict[str, None] = field(default_factory=dict)  # fields, in order
+    _stated: set[str] = field(default_factory=set)  # transposes that some row has
     _first_with: dict[str, str] = field(default_factory=dict)  # each row note, and its first place
 
     @cached_property
@@ -53,15 +55,35 @@ class Reader:
     def entry(self, fields: Fields, line: int | None, notes: Iterable[str] = ()) -> Entry:
         assumed = list(notes)
         try:
-            given = parsed(self._used(fields | _fitting(self.settings, fields.get("op"))))
+            given = parsed(self._used(fields | self._fitting(self.settings, fields.get("op"))))
             if "b_dtype" in given:
                 given.setdefault("dtype", given["b_dtype"])
             given = self._defaults_for(given) | given
             if self.purpose.adjust and not self.is_foreign:
                 self.purpose.adjust(given, assumed)
-            return described(self._entry(fields, line, given, tuple(assumed)), self._folder)
+            entry = described(self._entry(fields, line, given, tuple(assumed)), self._folder)
         except AscendError as error:
             return self.refused(fields, line, error)
+        if entry.problem and "isBias" in given:
+            if given["isBias"] and not entry.problem.bias_dtype:
+                self.note("A case has isBias 1 and no bias. To add one, set bias to true.")
+            elif entry.problem.bias_dtype and not given["isBias"]:
+                self.note("A case has isBias 0 and a bias. To drop it, set bias to false.")
+        return entry
+
+    def note(self, text: str) -> None:
+        """Say it once, of the file. A row's own notes are part of its case's digest."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def note_unused(self) -> None:
+        """Name the fields and options that came to nothing, once every row is read."""
+        unused = list(self.unused)
+        if self.is_foreign:
+            idle = (name for name in self.defaults if name in _RECORDED - self._stated)
+            unused += [f"the option for {name}" for name in idle]
+        if unused:
+            self.notes.append(f"{self.purpose.command} has no use for {', '.join(unused)}.")
 
     def refused(self, fields: Fields, line: int | None, error: AscendError) -> Entry:
         """The entry that `error` kept from being read. Only a few of its fields still matter."""
@@ -104,24 +126,23 @@ class Reader:
         return used
 
     def _defaults_for(self, given: Fields) -> Fields:
-        defaults = _fitting(self.defaults, (self.defaults | given).get("op"))
+        defaults = self._fitting(self.defaults, (self.defaults | given).get("op"))
         if "op" in given and "op" in defaults and find_operator(given["op"]) not in MC2_OPERATORS:
             del defaults["ranks"]  # they came with the operator that the row overrules
-        if "batch_a" in given or "batch_b" in given:
-            defaults.pop("batch", None)
         if "block_dim" in given and "kernel" not in given:
             defaults.pop("cores", None)
         if self.is_foreign:
-            idle = [name for name in defaults if name in _RECORDED and name not in given]
-            self.unused |= dict.fromkeys(f"the option for {name}" for name in idle)
+            # A profile's reader takes these from the options, where the shapes leave a choice.
+            self._stated |= {name for name in ("trans_a", "trans_b") if given.get(name)}
             return {name: value for name, value in defaults.items() if name not in _RECORDED}
         return defaults
 
-
-def _fitting(options: Fields, op: object) -> Fields:
-    """An option passes over the rows whose operator has no use for it."""
-    if not options:
-        return {}
-    is_mc2 = find_operator(str(op)) in MC2_OPERATORS
-    idle = UNUSED_BY_MC2 if is_mc2 else () if "op" in options else ("ranks",)
-    return {name: value for name, value in options.items() if name not in idle}
+    def _fitting(self, options: Fields, op: object) -> Fields:
+        """An option passes over the rows whose operator has no use for it."""
+        if not options:
+            return {}
+        is_mc2 = find_operator(str(op)) in MC2_OPERATORS
+        idle = UNUSED_BY_MC2 if is_mc2 else () if "op" in options else ("ranks",)
+        if is_mc2 and (passed := [name for name in options if name in idle]):
+            self.note(f"MC2 rows take no {', '.join(passed)}, so the options pass over them.")
+        return {name: value for name, value in options.items() if name not in idle}

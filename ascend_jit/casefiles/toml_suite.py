@@ -47,6 +47,9 @@ def _entries(defaults: Fields, table: Fields, line: int | None, reader: Reader) 
         for _, chosen in choices:
             varied |= chosen
         fields = _merged(fixed, varied)
+        # The number 1 only sets the tiling's field, and stored hashes rest on that.
+        if fields.get("isBias") is True and "bias_dtype" not in fields:
+            fields.setdefault("bias", True)
         if axes and fields.get("id"):
             labels = [str(fields["id"]), *(label for label, _ in choices)]
             fields["id"] = "/".join(labels)

@@ -9,6 +9,7 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.tables import Row
 
 _MAX_LITERAL = 2**14  # characters
+_HUGE_NUMBER = re.compile(r"\b\d\w{1000}")  # a message could not print it
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\uff08\uff09\uff0c\u2212", "''\"\"(),-")
 
 
@@ -17,7 +18,7 @@ def literal(row: Row, column: str) -> Any:
     if cell is None or re.fullmatch(r"[\w./\\-]+", cell):  # one name, typed without its quotes
         return cell
     try:
-        if len(cell) > _MAX_LITERAL:
+        if len(cell) > _MAX_LITERAL or _HUGE_NUMBER.search(cell):
             raise ValueError
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the backslashes of a Windows path

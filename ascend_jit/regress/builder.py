@@ -30,7 +30,7 @@ from ascend_jit.trial.user_code import collect
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
 from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
-RUNNING = Purpose("regress", ALL_FIELDS - MODEL_FIELDS, 500_000, runs=True)
+RUNNING = Purpose("regress", ALL_FIELDS - MODEL_FIELDS, 500_000, runs=True, refuses_misspelt=True)
 _EXPECTATIONS = dict.fromkeys(("pass", "passed", "success", "ok", "成功", "通过")) | dict.fromkeys(
     ("fail", "failed", "failure", "xfail", "error", "失败"), ANY_FAILURE
 )

@@ -133,8 +133,7 @@ def _timed(entry: Entry) -> MeasuredRow:
     tiling = None if template == LIBRARY else _tiling(entry, problem, options, notes)
     if tiling and "template" not in given and tiling.stepKa == tiling.stepKb == 0:
         template = "norm"
-    if tiling is None and (entry.tiling or {}).keys() - {"isBias"} | given.keys() & {"block_dim"}:
-        notes.append("The vendor's operator chooses its own cores and tiling, not the row's.")
+    notes += _overruled(entry, tiling)
     for name in (*TIMES, "mte2_us"):
         require_time(given.get(name), name)
     measurement = Measurement(
@@ -148,6 +147,21 @@ def _timed(entry: Entry) -> MeasuredRow:
         is_suspect=given.get("suspect") or given.get("note", "").lower().startswith("suspect"),
     )
     return MeasuredRow(entry, measurement, overlap, tuple(notes))
+
+
+def _overruled(entry: Entry, tiling: TCubeTiling | None) -> list[str]:
+    """Notes on what the row asks for, and the launch that is timed does not follow."""
+    given, own = entry.fields, entry.tiling or {}
+    if tiling is None:
+        asked = own.keys() - {"isBias"} or given.keys() & {"block_dim", "cores"}
+        note = "The vendor's operator chooses its own cores and tiling, not the row's."
+        return [note] if asked or given.get("split_k") else []
+    used = tiling.usedCoreNum
+    left = [f"cores {entry.cores}"] * (entry.cores is not None and used > entry.cores)
+    left += [f"block_dim {given.get('block_dim')}"] * (given.get("block_dim", used) != used)
+    left += ["split_k"] * bool(given.get("split_k") and own.get("singleCoreK", 0) >= tiling.Ka)
+    note = f"The row's tiling or block_dim, on {used} cores, is timed despite {', '.join(left)}."
+    return [note] if left else []
 
 
 def _tiling(entry: Entry, problem: Problem, o: Options, notes: list[str]) -> TCubeTiling | None:

@@ -13,7 +13,7 @@ from ascend_jit.timing.options import PLAIN, choice
 from ascend_jit.tuning.sweep import SweepItem
 from ascend_jit.tuning.tuner import TEMPLATES, UNSEARCHED_OPTIONS
 
-TUNING = Purpose("tune", PRODUCT_FIELDS | {"extras", "timing"}, 100_000)
+TUNING = Purpose("tune", PRODUCT_FIELDS | {"extras", "timing"}, 100_000, refuses_misspelt=True)
 
 
 def read_items(path: str, defaults: Fields) -> tuple[list[SweepItem], list[str]]:
