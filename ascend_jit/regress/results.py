@@ -84,7 +84,7 @@ def _inputs(case: Case) -> Result:
             fields["distribution"] = spread.distribution
     for name, file in case.files.items():
         if os.path.isfile(file.path):  # values that a case lists itself have no file
-            fields[name] = os.path.abspath(file.path)
+            fields[name] = file.path
     return {name: value for name, value in fields.items() if value is not None}
 
 

@@ -94,7 +94,11 @@ def described(result: Result) -> str:
         return ""
     words = [f"{result['m']}x{result['n']}x{result['k']}"]
     words += [f"{result['dtype']} to {result['out_dtype']}"]
-    words += [f"batch {result['batch']}"] if "batch" in result else []
+    if "batch_a" in result:
+        words.append(f"batches of {result['batch_a']} A and {result['batch_b']} B")
+    elif "batch" in result:
+        words.append(f"batch {result['batch']}")
+    words += ["HF32"] if "hf32" in result else []
     words += [f"{result['op']} on {result['ranks']} ranks"] if "ranks" in result else []
     words += [f"{result['bias_dtype']} bias"] if result["bias_dtype"] else []
     for name in "abc":
