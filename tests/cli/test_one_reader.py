@@ -148,9 +148,11 @@ def test_no_column_is_dropped_in_silence(cli, command, unused):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_misspelt_type_is_refused_by_all(cli, command):
+def test_a_misspelt_type_is_refused_or_queried(cli, command):
     write("m,n,k,out_dtyep,task_us\n8,8,8,fp16,5\n")
-    assert "Write out_dtype" in cli(COMMANDS[command].format("t.csv"), 2).stderr
+    is_refused = command in ("regress", "tune")
+    said = cli(COMMANDS[command].format("t.csv"), 2 * is_refused).stderr
+    assert ("Write out_dtype" if is_refused else "means the field out_dtype") in said
 
 
 def test_calibrate_in_python_reports_columns(cli):
@@ -274,8 +276,17 @@ KEY = "a." * 30_000 + "b"
         ("s.toml", "[[case]]\nm = " + "[" * 300 + "]" * 300, "too deeply"),
         ("s.json", "[" * 30_000 + "]" * 30_000, "too deeply"),
         ("s.json", '{"case_name": ' + "[" * 900 + "]" * 900 + "}", "too deeply"),
+        ("s.json", '{"m": 1}\n' * 200_001, "limit of 200,000"),
+        ("s.json", '{"version": 1, "cases": [' + "{}," * 200_001, "limit of 200,000"),
+        ("s.json", '[{"m": [' + "[]," * 2_000_000, "limit of 2,000,000 lists"),
+        ("s.toml", "[[case]]\n" + "a." * 19 + "b = 1", "limit is 6 dotted parts"),
+        ("s.toml", "[[case]]\n" + "".join(f"a{i}.b = 1\n" for i in range(2000)), "1,000 different"),
+        ("s.toml", "".join(f"[a{i}.b]\n" for i in range(2000)), "1,000 different"),
+        ("s.toml", "[[case]]\nid = 0x" + "f" * 20_000, "s.toml:2: a number is over the limit"),
+        ("s.toml", "[[case]]\nvariants = [{ id = -" + "9" * 5000 + " }]", "1,000 digits"),
+        ("s.json", '[{"m": ' + "9" * 5000 + "}]", "1,000 digits"),
     ],
-    ids=range(12),
+    ids=range(21),
 )
 def test_a_document_past_a_limit_gets_one_line(cli, monkeypatch, name, text, words):
     monkeypatch.delattr("ascend_jit.casefiles.reader.Reader.entry")
@@ -299,3 +310,113 @@ def test_files_that_are_too_many_together_are_refused_at_once(cli, monkeypatch):
     for name in "abcd":
         write(f"[[case]]\nm = {SIDE}\nn = {SIDE}\nk = 1\n", f"{name}.toml")
     assert "limit of 500,000" in cli("regress a.toml b.toml c.toml d.toml", 2).stderr
+
+
+def test_results_run_again_as_the_same_products(cli):
+    Path("a.bin").write_bytes(bytes(range(64)) * 8)
+    write(
+        "m,n,k,batch_a,batch_b,dtype,out_dtype,hf32,seed,range,distribution,bias,shared_bias,"
+        "split_k,scale,offset,a\n"
+        "64,64,64,4,1\n64,64,64,,,fp32,,away\n16,16,16,,,,,,7,0..2.5,normal\n"
+        "16,16,16,2,2,,,,,,,1,1\n16,16,8192,,,,,,,,,,,1\n16,32,64,,,int8,int8,,,,,,,,0.001,3\n"
+        "16,32,64,,,int8,fp16,,,,,,,,per-channel\n16,48,16,,,,,,,,,,,,,,a.bin\n"
+    )
+    cli("regress t.csv --out one -j 1")
+    cli("regress one/results.jsonl --out two -j 1")
+    one, two = (
+        [json.loads(line) for line in Path(out, "results.jsonl").read_text().splitlines()]
+        for out in ("one", "two")
+    )
+    assert [row["hash"] for row in one] == [row["hash"] for row in two]
+    assert (one[0]["batch_a"], one[0]["batch_b"], one[1]["hf32"]) == (4, 1, "away")
+    write(cli("regress t.csv --list --json").stdout, "r.json")
+    first, again = ([c.definition() for c in load([file], {})[0]] for file in ("t.csv", "r.json"))
+    assert first == again
+    assert all(words in cli("regress t.csv --list").stdout for words in ("4 A and 1 B", "HF32"))
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [
+        *[("format", ["ND"]), ("trans", ["NT"]), ("transpose", ["NT"]), ("core", ["AIC"])],
+        *[("scores", ["3"]), ("op", ["MatMul", "q_proj"]), ("op", ["BatchMatMulV2"])],
+        *[("type", ["layer1"]), ("type", ["fp16", "layer1"]), ("world_size", ["8", "8 cards"])],
+        *[("shape", ['"64,64;64,64"']), ("tiling", ["v1.best"]), ("enabled", ["unit_flag"])],
+    ],
+)
+def test_a_users_own_column_changes_no_prediction(cli, column, cells):
+    write("m,n,k,task_us\n" + "64,64,64,5\n" * len(cells), "plain.csv")
+    write(f"m,n,k,task_us,{column}\n" + "".join(f"64,64,64,5,{cell}\n" for cell in cells))
+    for command, key in (("estimate", "total_us"), ("tune", "predicted_us")):
+        own, plain = ([r[key] for r in rows(cli, command, f)] for f in ("t.csv", "plain.csv"))
+        assert own == plain
+        assert f"'{column}'" in cli(COMMANDS[command].format("t.csv")).stderr
+    assert gather("t.csv")[0] == gather("plain.csv")[0]
+
+
+def test_a_label_is_left_out_and_the_rows_other_cells_are_not(cli):
+    write("m,n,k,type,out_dtype,op,ranks\n8,8,8,int8,int32,mm,8\n")
+    assert problems(cli, "estimate") == [aj.Problem(8, 8, 8, "int8")]
+    write("m,n,k,dtype,op\n8,8,8,fp61,mm\n")
+    assert "fp61" in cli("estimate --table t.csv", 2).stderr
+
+
+def test_is_bias_adds_a_bias_or_gets_a_note(cli):
+    write('[[case]]\nshape = "8x8x8"\nisBias = [true, 1]\n', "s.toml")
+    write("m,n,k,isBias,bias\n8,8,8,1,\n8,8,8,1,0\n")
+    for command in LISTING:
+        for file in ("s.toml", "t.csv"):
+            assert [p.bias_dtype for p in problems(cli, command, file)] == ["float32", None]
+            assert "isBias 1 and no bias" in cli(COMMANDS[command].format(file) + " --json").stderr
+    assert not any(case.notes for case in load(["s.toml"], {})[0])  # they are in the digest
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "words"),
+    [
+        ("template,cores", "library,4", "chooses its own cores"),
+        ("template,split_k", "library,1", "chooses its own cores"),
+        ("cores,block_dim", "4,8", "on 8 cores, is timed despite cores 4"),
+    ],
+)
+def test_an_overruled_field_gets_a_note(cli, columns, cells, words):
+    write(f"m,n,k,{columns}\n1024,1024,1024,{cells}\n")
+    assert words in cli("estimate --table t.csv").stderr
+
+
+def test_an_option_fills_in_or_gets_a_note(cli):
+    write(PROFILE)
+    assert "option for dtype" in cli("regress t.csv --list --dtype int8").stdout
+    write("m,n,k,op,batch_b\n64,64,64,all_gather_matmul,\n64,64,64,,1\n")
+    result = cli("regress t.csv --list --json --batch 8 --trans-a")
+    assert "MC2 rows take no trans_a, batch" in result.stderr
+    batch = json.loads(result.stdout)["cases"][1]
+    assert (batch["batch_a"], batch["batch_b"]) == (8, 1)
+
+
+def test_an_outputs_version_is_checked_and_not_remarked_on(cli):
+    cli("tune --shape 64x64x64 --candidates 100 --out t.csv")
+    assert "version" not in cli("estimate --table t.csv").stderr
+    write(Path("t.csv").read_text().removesuffix("1\n") + "2\n")
+    for command in ("estimate", "tune", "calibrate"):
+        assert "version is 2" in cli(COMMANDS[command].format("t.csv"), 2).stderr
+
+
+def test_a_row_that_could_not_be_read_is_a_skip_to_the_next_command(cli):
+    write("m,n,k,dtype\n8,8,8,fp61\n8,8,8,\n")
+    cli("tune --table t.csv --candidates 100 --out tuned.csv", 2)
+    write(cli("regress t.csv --list --json").stdout, "r.json")
+    write(cli("estimate --table t.csv --json", 2).stdout, "e.json")
+    for command in LISTING:
+        for file in ("tuned.csv", "r.json", "e.json"):
+            bad, good = rows(cli, command, file)
+            assert bad["status"] == "skip" != good["status"] and "fp61" in json.dumps(bad)
+
+
+def test_a_huge_number_in_a_kits_cell_is_that_rows_error(cli):
+    huge = "0x" + "f" * 9000
+    write(
+        "testcase_name,op_name,input_shapes,input_dtypes,output_shapes,output_dtypes,attributes\n"
+        f'x,mat_mul_v3,"((8,8),(8,8))","({huge},)","((8,8),)",float16,\n'
+    )
+    assert rows(cli, "regress")[0]["code"] == "bad-cell"

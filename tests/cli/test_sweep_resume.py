@@ -117,3 +117,26 @@ def test_a_killed_process_resumes(cli):
     assert not OUT.exists()
     assert "Kept" in cli(f"{SWEEP} --out tuned.csv", 2).stderr
     assert_as_if_uninterrupted(cli)
+
+
+@pytest.mark.parametrize(
+    "options", ["--cores 0", "--cores 99", "--dtype int8 --out-dtype bf16", "--scheduler="]
+)
+def test_a_mistyped_rerun_loses_nothing(cli, tuned, options):
+    cli(f"{SWEEP} {options} --out tuned.csv", 2)
+    assert OUT.read_text() == "an earlier sweep"
+    tuned.clear()
+    cli(f"{SWEEP} --out tuned.csv", 2)
+    assert tuned == [300]
+    assert_as_if_uninterrupted(cli)
+
+
+def test_a_stopped_run_with_other_options_keeps_the_rows(cli, tuned, monkeypatch):
+    def stop():
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("ascend_jit.cli.tune_sweep.load_model", stop)
+        cli(f"{SWEEP} --dtype bf16 --out tuned.csv", 130)
+    cli(f"{SWEEP} --out tuned.csv", 2)
+    assert tuned == [300]
