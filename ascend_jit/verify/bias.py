@@ -18,7 +18,8 @@ from ascend_jit.verify.sums import Sums
 from ascend_jit.verify.tolerance import usual_limit
 
 _SAMPLE, _FEWEST = 48, 8  # sums that are replayed, and different ones that must show the fault
-_CLOSER = 4  # times
+# How many times closer. Errors that all lean one way can pass for a bias that is all one value.
+_CLOSER, _CLOSER_IF_FLAT = 4, 20
 
 
 def wrong_bias(sums: Sums, actual: Array, golden: Array | None) -> Comparison | None:
@@ -60,10 +61,11 @@ def _sampled(
     terms, bias = terms_of(sums, rows, columns), sums.bias[columns]
     replays = _replays(sums, terms, bias)
     values, expected = actual[rows, columns].astype(np.float64), terms.sum(axis=1) + bias
-    multiple = _biases_in(values, replays) - 1
+    closer = _CLOSER if bias.std() > np.abs(bias).mean() / 5 else _CLOSER_IF_FLAT
+    multiple = _biases_in(values, replays, closer) - 1
     if golden is not None:
         expected = golden[rows, columns].astype(np.float64)
-        multiple -= _biases_in(expected, replays) - 1
+        multiple -= _biases_in(expected, replays, closer) - 1
     if not multiple:
         return None
     at = np.abs(values - expected).argmax()
@@ -83,15 +85,15 @@ def _replays(sums: Sums, terms: Array, bias: Array) -> dict[int, Array]:
     return replays
 
 
-def _biases_in(values: Array, replays: dict[int, Array]) -> int:
+def _biases_in(values: Array, replays: dict[int, Array], closer: int) -> int:
     """How often these values have had their bias added. In any doubt, it is once."""
     misses = {}
     for count, orders in replays.items():
         differences = np.abs(values - orders)
         misses[count] = differences[np.linalg.norm(differences, axis=1).argmin()]
     best = min(misses, key=lambda count: float(np.linalg.norm(misses[count])))
-    telling = np.unique(values[_CLOSER * misses[best] < misses[1]])
-    is_closer = _CLOSER * np.linalg.norm(misses[best]) < np.linalg.norm(misses[1])
+    telling = np.unique(values[closer * misses[best] < misses[1]])
+    is_closer = closer * np.linalg.norm(misses[best]) < np.linalg.norm(misses[1])
     return best if is_closer and telling.size >= _FEWEST else 1
 
 
