@@ -57,9 +57,11 @@ class Screen:
             return self._quantised(sums, actual)
         if sums.out is int32 or (sums.out is float32 and sums.roundings == 0):
             return self._collected([], actual) if equals_product(sums, actual) else None
+        is_large = sums.k >= _GROUPED_K and actual.size * sums.k >= _GROUPED_WORK
+        if not (is_large or self._measures or self._rule.is_fixed) and _is_blas(sums, actual):
+            return self._collected([], actual)
         if (squares := _finite_squares(sums)) is None:
             return None
-        is_large = sums.k >= _GROUPED_K and actual.size * sums.k >= _GROUPED_WORK
         # A 16-bit result's own rounding would hide a fault in a smaller neighbour.
         for group in _GROUPS if is_large and sums.out is float32 else ():
             corner = sums.part(*_CORNER), actual[_CORNER], squares[_CORNER]
@@ -72,10 +74,9 @@ class Screen:
 
     def _products(self, sums: Sums, actual: Array, squares: Array) -> Iterator[_Rows]:
         """Each element against a product in float32."""
-        product, bias = sums.a.wide @ sums.b.wide.T, sums.bias.astype(np.float32)
+        product, bias = sums.product, sums.bias.astype(np.float32)
         for rows, values, limit in self._limits(sums, actual, squares, _CLEAR):
-            error = product[rows]
-            error += bias
+            error = product[rows] + bias
             error -= values
             yield _Rows(rows.start, np.abs(error, out=error), limit)
 
@@ -169,12 +170,19 @@ class Screen:
 def _levels(sums: Sums, actual: Array) -> Iterator[_Rows]:
     """An 8-bit result against a product in float32, scaled but not rounded."""
     assert sums.scales is not None
-    product, scales = sums.a.wide @ sums.b.wide.T, scale_of(sums.scales)
+    product, scales = sums.product, scale_of(sums.scales)
     bias, limit = sums.bias.astype(np.float32), np.full((1, 1), _CLEAR_LEVELS, np.float32)
     for rows in chunks(actual):
         scaled = (product[rows] + bias) * scales
         difference = levels(scaled, sums.scales) - actual[rows]
         yield _Rows(rows.start, np.abs(difference), limit)
+
+
+def _is_blas(sums: Sums, actual: Array) -> bool:
+    """BLAS often adds a short K in the cube's order. Its very bits are right by any measure."""
+    if sums.out is not float32 or sums.bias.any():
+        return False
+    return bool((sums.product == actual).all() and np.isfinite(actual).all())
 
 
 def _finite_squares(sums: Sums) -> Array | None:

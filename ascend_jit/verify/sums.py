@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -71,10 +71,18 @@ class Sums:
     out: DType
     k_share: int  # each share of K is rounded to C's type, and then added
     scales: Array | None  # for a quantised C, each column's packed parameter
+    _product: Array | None = field(default=None, init=False)
 
     @property
     def k(self) -> int:
         return int(self.a.given.shape[1])
+
+    @property
+    def product(self) -> Array:
+        """A x B in float32. Python 3.11's cached_property would let one thread in at a time."""
+        if self._product is None:
+            self._product = self.a.wide @ self.b.wide.T
+        return self._product
 
     def part(self, rows: slice | Array, columns: slice | Array) -> "Sums":
         scales = None if self.scales is None else self.scales[columns]
