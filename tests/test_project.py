@@ -95,6 +95,12 @@ def test_tiling_starts_without_the_slow_imports():
     assert not {"numba", "ml_dtypes"} & set(finish(start_python("-c", program))[0].split())
 
 
+@pytest.mark.parametrize("command", ["regress", "tiling"])
+def test_commands_that_emulate_nothing_themselves_start_without_numba(command):
+    program = f"import sys, ascend_jit.cli.{command}; print(*sys.modules)"
+    assert "numba" not in finish(start_python("-c", program))[0].split()
+
+
 def private_names_from_elsewhere(tree):
     """The private attributes and imports that a module uses, and does not define."""
     used, defined = set(), {"_replace", "_fields", "_asdict", "_make", "_getframe", "_exit"}

@@ -22,6 +22,7 @@ from ascend_jit.verify.tolerance import Rule
 # One factor is held in float32 in large panels, while small ones of the other pass by it.
 _HELD, _STREAMED = 2**24, 2**22  # elements
 _FEWEST_LINES = 256  # in a panel, for BLAS to reach its speed, unless that is much of the factor
+_SHORT_K = 4096  # below it panels get no more lines, so that there are some for each thread
 _BLOCK = 2**22  # elements of C that are screened at a time
 _SMALL = 2**27  # multiply-adds that the float64 reference gets through in no time
 
@@ -142,8 +143,8 @@ def warn_if_unchecked(outcomes: Sequence[Comparison], elements: int) -> None:
 
 def _panels(matrix: Array, elements: int) -> Iterator[slice]:
     lines, k = matrix.shape
-    most = max(elements // (k or 1), min(_FEWEST_LINES, lines * elements // (2 * _HELD)))
-    return _even_cuts(lines, min(most, _BLOCK // FRACTAL))
+    most = max(elements // max(k, _SHORT_K), min(_FEWEST_LINES, lines * elements // (2 * _HELD)))
+    return _even_cuts(lines, most)
 
 
 def _even_cuts(extent: int, most: int) -> Iterator[slice]:

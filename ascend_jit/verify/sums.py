@@ -11,7 +11,6 @@ from ascend_jit.base.dtypes import DType
 from ascend_jit.verify.conversions import hf32
 from ascend_jit.verify.data import chunks, cuts
 from ascend_jit.verify.parallel import in_parallel
-from ascend_jit.verify.vnni import laid_out
 
 _FOR_ONE_THREAD = 2**22  # elements to widen
 _EXACT = 2**24  # float32 holds every whole number up to this
@@ -42,6 +41,8 @@ class Factor:
 
     @functools.cached_property
     def as_bytes(self) -> Array:
+        from ascend_jit.verify.vnni import laid_out  # with Numba, which a `Rule` must not load
+
         return laid_out(self.given)
 
     @functools.cached_property
