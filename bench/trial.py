@@ -80,7 +80,7 @@ def checking() -> None:
         write_files(Path(folder))
         for name, options in CHECKED.items():
             rounds = []
-            for _ in range(3):
+            for _ in range(ROUNDS):
                 printed = subprocess.check_output([*RUN, *options.split()], cwd=folder)
                 speed = json.loads(printed)["speed"]
                 emulating, checking = speed["emulation_seconds"], speed["check_seconds"]

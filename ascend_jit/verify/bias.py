@@ -10,7 +10,6 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.integers import FRACTAL, ceil_div
-from ascend_jit.verify.data import chunks, cuts
 from ascend_jit.verify.draw import fractions
 from ascend_jit.verify.outcome import Comparison, Element
 from ascend_jit.verify.replay import REPLAYED_TERMS, replayed, terms_of
@@ -103,19 +102,21 @@ def _leans(sums: Sums, actual: Array, golden: Array | None) -> tuple[Array, Arra
     if golden is None:  # this takes no whole product of A and B
         expected = _in_bands(sums.a.wide) @ _in_bands(sums.b.wide, sums.bias).T + squares
     else:
-        expected = _in_cells(golden, sums.bias)
+        expected = _in_cells(
+            golden if golden.dtype == np.float64 else golden.astype(np.float32), sums.bias
+        )
     return _in_cells(actual, sums.bias) - expected, squares
 
 
 def _in_bands(matrix: Array, weights: Array | None = None) -> Array:
-    """The sums of each 16 rows, in float64."""
-    weights = np.ones(len(matrix)) if weights is None else weights
-    if matrix.strides[0] < matrix.strides[1]:  # read it in the order in which it is stored
-        starts = np.arange(0, len(matrix), FRACTAL)
-        parts = (np.add.reduceat(matrix.T[rows] * weights, starts, 1) for rows in chunks(matrix.T))
-        return np.concatenate(list(parts)).T
-    bands = cuts(len(matrix), FRACTAL)
-    return np.array([weights[band] @ matrix[band].astype(np.float64) for band in bands])
+    """The weighted sums of each 16 rows, as float64. So few terms add well enough in float32."""
+    weights = (np.ones(len(matrix)) if weights is None else weights).astype(matrix.dtype)
+    whole = len(matrix) // FRACTAL * FRACTAL
+    bands = matrix[:whole].reshape(-1, FRACTAL, matrix.shape[1])
+    parts = [np.einsum("bi,bij->bj", weights[:whole].reshape(-1, FRACTAL), bands)]
+    if whole < len(matrix):
+        parts.append(weights[None, whole:] @ matrix[whole:])
+    return np.concatenate(parts, dtype=np.float64)
 
 
 def _in_cells(matrix: Array, column_weights: Array | None = None) -> Array:

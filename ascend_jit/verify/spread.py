@@ -17,7 +17,7 @@ def squared_spreads(a: Factor, b: Factor) -> Array:
         steps, weights = _sampled_steps(a.step_squares.astype(np.float64) * b.step_squares)
         (left, left_kept), (right, right_kept) = (_squares(f, steps, weights) for f in (a, b))
         if left_kept * right_kept > _LIGHT_TAILS:
-            estimate: Array = left @ right.T
+            estimate: Array = left.T @ right
             # In triangular or banded data, the sample misses every term of some sums.
             sums = np.count_nonzero(a.line_squares) * np.count_nonzero(b.line_squares)
             if estimate.min() > 0 or np.count_nonzero(estimate) == sums:
@@ -35,13 +35,14 @@ def _sampled_steps(sizes: Array) -> tuple[Array, Array]:
 
 
 def _squares(factor: Factor, steps: Array, weights: Array) -> tuple[Array, float]:
-    """The weighted squares at these steps, and the share of the whole that they stand for.
+    """A row of weighted squares for each step, and the share of the whole that they stand for.
 
     An outlier must not stand for the steps that were left out, nor a sample outgrow its line.
     """
-    lines, squares = factor.line_squares, np.square(factor.wide[:, steps])
-    usual = np.outer(lines / lines.sum(), factor.step_squares[steps])
-    np.fmin(squares, _OUTLIER * usual, out=squares)
-    shares = squares @ weights / lines
-    squares *= np.fmin(1 / shares, 1)[:, None]
-    return squares * np.sqrt(weights), float(np.fmin(shares, 1).mean())
+    lines, squares = factor.line_squares, np.square(factor.wide.T[steps])
+    usual = np.outer(factor.step_squares[steps], lines / lines.sum())
+    np.minimum(squares, _OUTLIER * usual, out=squares)
+    shares = weights @ squares / lines
+    squares *= np.fmin(1 / shares, 1)
+    squares *= np.sqrt(weights)[:, None]
+    return squares, float(np.fmin(shares, 1).mean())
