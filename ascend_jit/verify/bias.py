@@ -102,9 +102,7 @@ def _leans(sums: Sums, actual: Array, golden: Array | None) -> tuple[Array, Arra
     if golden is None:  # this takes no whole product of A and B
         expected = _in_bands(sums.a.wide) @ _in_bands(sums.b.wide, sums.bias).T + squares
     else:
-        expected = _in_cells(
-            golden if golden.dtype == np.float64 else golden.astype(np.float32), sums.bias
-        )
+        expected = _in_cells(golden.astype(np.float64), sums.bias)
     return _in_cells(actual, sums.bias) - expected, squares
 
 
