@@ -39,9 +39,11 @@ def remember(ledger: Ledger, written: Iterable[Buffer]) -> None:
 
 def writes_to(array: Array) -> list[Write]:
     """Those of the latest launch to write this very memory, in order, if it was a recent one."""
-    owner, whole = _owner(array), Region.contiguous(array.ctypes.data, array.nbytes)
+    whole = Region.contiguous(array.ctypes.data, array.nbytes)
     for ledger, cores, arrays in reversed(list(_recent)) if array.flags.c_contiguous else ():
-        is_same = any(known() is owner for known in arrays)
+        # Only while an array lives do the ledger's addresses still mean it.
+        living = (known for reference in arrays if (known := reference()) is not None)
+        is_same = any(np.may_share_memory(known, array) for known in living)
         writes = []
         for entry in ledger.entries(whole, WRITES) if is_same else ():
             if entry.actor in cores and whole.start <= entry.start and entry.end <= whole.end:

@@ -53,6 +53,8 @@ def test_a_launch_of_ones_own_is_seen_and_a_copy_is_only_assumed():
     c = np.zeros((32, 96), np.float32)
     dealing(along_n)[6](A, B, c, WORKSPACE, TILING)
     assert "Cores: 2. Wrong" in failure(c, tiling=TILING)
+    foreign = np.frombuffer(c.data, c.dtype).reshape(c.shape)  # as a torch tensor's view is
+    assert "Cores: 2. Wrong" in failure(foreign, tiling=TILING)
     assert "Cores: 4. (That assumes" in failure(c.copy(), tiling=TILING)
     assert "Cores" not in failure(c.copy())
 
