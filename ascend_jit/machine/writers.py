@@ -39,20 +39,24 @@ def remember(ledger: Ledger, written: Iterable[Buffer]) -> None:
 
 def writes_to(array: Array) -> list[Write]:
     """Those of the latest launch to write this very memory, in order, if it was a recent one."""
-    whole = Region.contiguous(array.ctypes.data, array.nbytes)
-    for ledger, cores, arrays in reversed(list(_recent)) if array.flags.c_contiguous else ():
+    if not array.flags.c_contiguous:
+        return []
+    for record in reversed(list(_recent)):
         # Only while an array lives do the ledger's addresses still mean it.
-        living = (known for reference in arrays if (known := reference()) is not None)
-        is_same = any(np.may_share_memory(known, array) for known in living)
-        writes = []
-        for entry in ledger.entries(whole, WRITES) if is_same else ():
-            if entry.actor in cores and whole.start <= entry.start and entry.end <= whole.end:
-                region = Region(entry.start, entry.end, entry.pitch, entry.width)
-                is_atomic = entry.mode != WRITE
-                writes.append(Write(cores[entry.actor], region.moved(-whole.start), is_atomic))
-        if writes:
+        living = (known for reference in record.arrays if (known := reference()) is not None)
+        is_written = any(np.may_share_memory(known, array) for known in living)
+        if is_written and (writes := _writes_in(record, array)):
             return writes
     return []
+
+
+def _writes_in(record: _Record, array: Array) -> list[Write]:
+    whole, writes = Region.contiguous(array.ctypes.data, array.nbytes), []
+    for entry in record.ledger.entries(whole, WRITES):
+        if entry.actor in record.cores and whole.start <= entry.start and entry.end <= whole.end:
+            region = Region(entry.start, entry.end, entry.pitch, entry.width).moved(-whole.start)
+            writes.append(Write(record.cores[entry.actor], region, entry.mode != WRITE))
+    return writes
 
 
 def _owner(array: Array) -> Array:
