@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
-from ascend_jit.casefiles.entry import Entry
+from ascend_jit.casefiles.entry import Entry, Measured
 from ascend_jit.casefiles.fields import Fields
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.files.tables import Row, Table, column_key
@@ -74,6 +74,6 @@ def _tiled(entry: Entry, tiles: re.Match[str]) -> Entry:
     given = dict(zip(("baseM", "baseN", "baseK"), l0, strict=True))
     given |= dict(zip(("stepM", "stepN", "stepKa", "stepKb"), [*steps, steps[2]], strict=True))
     options = f"round_robin;swizzle={tiles[7]}" if tiles[7] else "round_robin"
-    kernel = "basic_api", options, (l1[0], l1[1])
+    kernel = Measured("basic_api", options, (l1[0], l1[1]))
     # The tuner numbers its rows afresh in each run, so the tiles name a case better.
     return entry._replace(id="", suffix=f"-{tiles[0]}", tiling=given, measured_on=kernel)

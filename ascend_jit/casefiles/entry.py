@@ -33,6 +33,14 @@ _NEUTRAL = {"batch": 1, "ranks": 1, "template": LIBRARY}  # in a column that ser
 _NOT_EMULATED = ("bad-dtype", "bad-format", "unsupported")
 
 
+class Measured(NamedTuple):
+    """Another tool's kernel, which the file's time belongs to and the prediction is made for."""
+
+    template: str = "mdl"
+    options: str = ""
+    share: tuple[int, int] | None = None  # M x N, dealt in turn; None for the vendor's operator
+
+
 class Entry(NamedTuple):
     """One row or case of a file. It has either a `problem` or an `error`."""
 
@@ -50,9 +58,7 @@ class Entry(NamedTuple):
     cores: int | None = None
     is_foreign: bool = False  # from another tool, whose cases may lie outside the emulator
     has_tiling_columns: bool = False  # even if this row leaves them empty
-    # The kernel that another tool timed: its template, its strategies, and the M x N that it deals
-    # to the cores in turn, or None for the vendor's operator.
-    measured_on: tuple[str, str, tuple[int, int] | None] | None = None
+    measured_on: Measured | None = None
     suffix: str = ""  # tells apart the names that are made from one problem
 
     @property

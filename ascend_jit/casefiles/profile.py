@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from ascend_jit.base.errors import AscendError, InputError, shorten
-from ascend_jit.casefiles.entry import Entry
+from ascend_jit.casefiles.entry import Entry, Measured
 from ascend_jit.casefiles.fields import Fields
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.casefiles.tensors import TensorRecord, fields_of, is_matmul
@@ -158,4 +158,4 @@ def _entry(calls: _Calls, reader: Reader) -> Entry:
         return reader.refused({"id": name}, calls.line, InputError("unsupported", reason))
     mean = round(calls.total_us / calls.timed, 6) if calls.timed else None
     fields = calls.fields | {"measured_us": mean, "calls": calls.count}
-    return reader.entry(fields, calls.line, calls.notes)._replace(measured_on=("mdl", "", None))
+    return reader.entry(fields, calls.line, calls.notes)._replace(measured_on=Measured())

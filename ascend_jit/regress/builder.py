@@ -24,7 +24,7 @@ from ascend_jit.host import check_tiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.regress.results import ANY_FAILURE, skipped, verdict_of
 from ascend_jit.trial.attachments import Attachment, attach, inline
-from ascend_jit.trial.case import Case, Measured
+from ascend_jit.trial.case import Case
 from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.trial.user_code import collect
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
@@ -100,7 +100,7 @@ def _built(entry: Entry) -> Case:
         expect=_expectation(given),
         measured_us=entry.measured_us,
         calls=given.get("calls"),
-        measured_on=Measured(*entry.measured_on) if entry.measured_on else None,
+        measured_on=entry.measured_on,
         tags=given.get("tags", ()),
         notes=entry.notes,
         verdict={"status": "skip", "message": entry.skip} if entry.skip else None,

@@ -118,8 +118,11 @@ def _timed(entry: Entry) -> MeasuredRow:
         return MeasuredRow(entry, skip="The model cannot describe its kernel.")
     if entry.hf32:
         notes.append("The model has no HF32, so this is timed as a plain product.")
-    if entry.measured_on and entry.measured_on[2]:
-        given = given | {"template": entry.measured_on[0], "extras": entry.measured_on[1]}
+    if entry.measured_on and entry.measured_on.share:
+        given = given | {
+            "template": entry.measured_on.template,
+            "extras": entry.measured_on.options,
+        }
     options, overlap = options_of(given, notes), None
     if entry.batches and entry.batches[0] != entry.batches[1]:
         options = batched(options, entry.batches)
@@ -171,7 +174,7 @@ def _tiling(entry: Entry, problem: Problem, o: Options, notes: list[str]) -> TCu
         return TCubeTiling(**own)
     if "block_dim" in given:
         own.setdefault("usedCoreNum", given["block_dim"])
-    if entry.measured_on and (share := entry.measured_on[2]):
+    if entry.measured_on and (share := entry.measured_on.share):
         own |= {"singleCoreM": share[0], "singleCoreN": share[1]}
     known = {
         name: own[name]

@@ -14,19 +14,12 @@ from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.tolerance import Rule
 
 if TYPE_CHECKING:
+    from ascend_jit.casefiles.entry import Measured
     from ascend_jit.host import TCubeTiling
 
 _SMALL = 2**25  # multiply-adds
 _LONG_K = 2**16  # from which the check's panels grow with the inputs
 _WORKING_BYTES = 2**29  # the engine's scratch and the check's blocks, for the largest cases
-
-
-class Measured(NamedTuple):
-    """Another tool's kernel, which the file's time belongs to and the prediction is made for."""
-
-    template: str = "mdl"
-    options: str = ""
-    share: tuple[int, int] | None = None  # M x N, dealt in turn; None for the vendor's operator
 
 
 class Case(NamedTuple):
@@ -56,7 +49,7 @@ class Case(NamedTuple):
     expect: str | None = None  # ANY_FAILURE or a code
     measured_us: float | None = None  # for one call
     calls: int | None = None
-    measured_on: Measured | None = None
+    measured_on: "Measured | None" = None
     tags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was assumed
     verdict: dict[str, Any] | None = None
