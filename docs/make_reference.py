@@ -77,6 +77,7 @@ def page() -> str:
         parts += [f"## {owner.__name__}\n", f"{inspect.getdoc(owner)}\n"]
         constructor = {owner.__name__: owner.__init__} if "__init__" in members else {}
         parts += entries(constructor | calls)
+    parts += ["## MatmulImpl\n", f"{inspect.getdoc(ascendc.MatmulImpl)}\n"]
     for name in sorted(set(ascendc.__all__) - set(NOT_CALLS)):
         if inspect.isfunction(call := getattr(ascendc, name)):
             functions.setdefault(call.__module__.split(".")[2], {})[name] = call

@@ -6,7 +6,11 @@ from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
 from ascend_jit.ascendc.copies import (
     DataCopy,
     DataCopyPad,
+    DisableDmaAtomic,
+    Fill,
     InitGlobalMemory,
+    InitOutput,
+    InitSocState,
     SetAtomicAdd,
     SetAtomicMax,
     SetAtomicMin,
@@ -19,6 +23,15 @@ from ascend_jit.ascendc.copy_params import (
     DataCopyParams,
     Nd2NzParams,
 )
+from ascend_jit.ascendc.debug import (
+    PRINTF,
+    DataFormat,
+    DumpAccChkPoint,
+    DumpTensor,
+    GetShapeSize,
+    ShapeInfo,
+    printf,
+)
 from ascend_jit.ascendc.fixpipe import (
     CFG_NZ,
     CFG_ROW_MAJOR,
@@ -27,7 +40,7 @@ from ascend_jit.ascendc.fixpipe import (
     QuantMode_t,
 )
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
-from ascend_jit.ascendc.matmul import Matmul
+from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
 from ascend_jit.ascendc.pipe import TSCM, GetTPipePtr, TBuf, TPipe, TQue, TQueBind
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
@@ -69,15 +82,16 @@ from ascend_jit.ascendc.sync import (
 from ascend_jit.ascendc.system import (
     ASCEND_IS_AIC,
     ASCEND_IS_AIV,
+    AlignUp,
     Ceil,
+    CeilDivision,
+    DivCeil,
     GetBlockIdx,
     GetBlockNum,
     GetSubBlockIdx,
-    GetSysWorkSpacePtr,
+    GetSubBlockNum,
     GetTaskRatio,
-    GetUserWorkspace,
-    SetSysWorkSpace,
-    SetSysWorkspace,
+    GetTaskRation,
 )
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor
 from ascend_jit.ascendc.vector.arithmetic import (
@@ -100,6 +114,12 @@ from ascend_jit.ascendc.vector.arithmetic import (
 )
 from ascend_jit.ascendc.vector.cast import Cast
 from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
+from ascend_jit.ascendc.workspace import (
+    GetSysWorkSpacePtr,
+    GetUserWorkspace,
+    SetSysWorkSpace,
+    SetSysWorkspace,
+)
 from ascend_jit.base import missing
 from ascend_jit.base.dtypes import (
     bfloat16,
@@ -135,23 +155,26 @@ QuePosition = TPosition
 __all__ = [
     "ASCEND_IS_AIC", "ASCEND_IS_AIV", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "CFG_NZ",
     "CFG_ROW_MAJOR", "GM_ADDR", "MM_CFG_BB", "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1",
-    "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V", "REGIST_MATMUL_OBJ", "TSCM", "Abs", "Add", "Adds",
-    "BatchMode", "BinaryRepeatParams", "Cast", "Ceil", "CrossCoreSetFlag", "CrossCoreWaitFlag",
-    "CubeFormat", "DataCopy", "DataCopyExtParams", "DataCopyOutParams", "DataCopyPad",
-    "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "Div", "Duplicate", "Exp",
-    "Fixpipe", "FixpipeParamsV220", "Gelu", "GetBasicConfig", "GetBlockIdx", "GetBlockNum",
-    "GetIBShareNormConfig", "GetMDLConfig", "GetMMConfig", "GetMatmulApiTiling", "GetNormalConfig",
-    "GetSpecialBasicConfig", "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSysWorkSpacePtr",
-    "GetTPipePtr", "GetTaskRatio", "GetUserWorkspace", "GlobalTensor", "HardEvent",
-    "InitGlobalMemory", "IterateMode", "IterateOrder", "KernelMetaType", "LayoutMode", "LeakyRelu",
-    "LocalTensor", "Matmul", "MatmulApiStaticTiling", "MatmulBatchParams", "MatmulBiasParams",
-    "MatmulCallBackFunc", "MatmulConfig", "MatmulConfigMode", "MatmulFuncParams", "MatmulPolicy",
-    "MatmulQuantParams", "MatmulShapeParams", "MatmulType", "Max", "Maxs", "Min", "Mins", "Mul",
-    "Muls", "Nd2NzParams", "PipeBarrier", "QuantMode_t", "QuePosition", "Relu", "RoundMode",
-    "ScheduleType", "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetFlag",
-    "SetSysWorkSpace", "SetSysWorkspace", "SparseMatmulType", "Sub", "SyncAll", "TBuf",
-    "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "UnaryRepeatParams", "WaitFlag",
-    "bfloat16", "float16", "float32", "half", "int4", "int8", "int16", "int32", "int64", "kernel",
+    "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V", "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "Abs",
+    "Add", "Adds", "AlignUp", "BatchMode", "BinaryRepeatParams", "Cast", "Ceil", "CeilDivision",
+    "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat", "DataCopy", "DataCopyExtParams",
+    "DataCopyOutParams", "DataCopyPad", "DataCopyPadExtParams", "DataCopyPadParams",
+    "DataCopyParams", "DataFormat", "DisableDmaAtomic", "Div", "DivCeil", "DumpAccChkPoint",
+    "DumpTensor", "Duplicate", "Exp", "Fill", "Fixpipe", "FixpipeParamsV220", "Gelu",
+    "GetBasicConfig", "GetBlockIdx", "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig",
+    "GetMMConfig", "GetMatmulApiTiling", "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig",
+    "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr",
+    "GetTaskRatio", "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent",
+    "InitGlobalMemory", "InitOutput", "InitSocState", "IterateMode", "IterateOrder",
+    "KernelMetaType", "LayoutMode", "LeakyRelu", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
+    "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc", "MatmulConfig",
+    "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy", "MatmulQuantParams",
+    "MatmulShapeParams", "MatmulType", "Max", "Maxs", "Min", "Mins", "Mul", "Muls", "Nd2NzParams",
+    "PipeBarrier", "QuantMode_t", "QuePosition", "Relu", "RoundMode", "ScheduleType",
+    "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetFlag", "SetSysWorkSpace",
+    "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "Sub", "SyncAll", "TBuf", "TCubeTiling",
+    "TPipe", "TPosition", "TQue", "TQueBind", "UnaryRepeatParams", "WaitFlag", "bfloat16",
+    "float16", "float32", "half", "int4", "int8", "int16", "int32", "int64", "kernel", "printf",
     "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
 

@@ -118,15 +118,46 @@ def DataCopyPad(
         _issue(core, call, target, source, copy, value)
 
 
+@declared
+def Fill(gmWorkspaceAddr: GlobalTensor, size: UInt64, value: Element) -> None:
+    """On a vector core, set `size` elements of global memory to `value`, on PIPE_MTE3.
+
+    The elements have 16 or 32 bits. A cube core returns at once.
+    """
+    _fill("Fill", gmWorkspaceAddr, size, value)
+
+
+@declared
 def InitGlobalMemory(gmWorkspaceAddr: GlobalTensor, size: UInt64, value: Element) -> None:
-    """On a vector core, set `size` elements of global memory to `value`, on PIPE_MTE3."""
-    call, core = "InitGlobalMemory", current_core()
-    target, count = pointer_in(gmWorkspaceAddr, (GM,), call), as_int(size, "size")
+    """An older name for Fill."""
+    _fill("InitGlobalMemory", gmWorkspaceAddr, size, value, takes_any_type=True)
+
+
+@declared
+def InitOutput(gmWorkspaceAddr: GlobalTensor, size: UInt32, value: Element = 0) -> None:
+    """An older form of Fill."""
+    _fill("InitOutput", gmWorkspaceAddr, size, value)
+
+
+def _fill(call: str, tensor: Any, size: int, value: Any, takes_any_type: bool = False) -> None:
+    core, target, count = current_core(), pointer_in(tensor, (GM,), call), as_int(size, "size")
     bits = bits_of(value, target.dtype, call)
     if count < 0:
         raise KernelError("bad-copy", f"{call} got a size of {count}; use 0 or more.")
-    if core.is_cube:
+    if not core.launch.mode.vectors:
+        core.launch.warn_once(
+            "vector-code-skipped",
+            f"{call} does nothing on a cube core, and this kernel type has no vector cores. Set "
+            "the values on the host, or use a MIX kernel type.",
+        )
+    elif core.is_cube:
         require_vector_cores(core, call)
+    elif target.dtype.bits not in (16, 32) and not takes_any_type:
+        raise KernelError(
+            "bad-dtype",
+            f"{call} takes elements of 16 or 32 bits, not {target.dtype}. Fill the same bytes "
+            "through a tensor of uint16.",
+        )
     elif count:
         fill = Copy(1, 0, 0, 0, padded=count * target.dtype.size)
         core.issue(copy_operation(call, target.dtype, UB, GM, fill), target, value=bits)
@@ -152,6 +183,16 @@ def SetAtomicMin(dtype: Template = None) -> None:
 
 def SetAtomicNone() -> None:
     """Let copies to global memory overwrite it again."""
+    _set_atomic(0, None)
+
+
+def DisableDmaAtomic() -> None:
+    """The newer name for SetAtomicNone."""
+    _set_atomic(0, None)
+
+
+def InitSocState() -> None:
+    """Reset the core's modes. Of those, only the atomic mode outlasts a call here."""
     _set_atomic(0, None)
 
 

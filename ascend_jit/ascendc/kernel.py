@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from ascend_jit.ascendc.workspace import workspace_argument
 from ascend_jit.base.arrays import as_array, is_torch
 from ascend_jit.base.calls import binding_fault
 from ascend_jit.base.enums import as_enum
@@ -111,12 +112,15 @@ class Kernel:
             raise
 
     def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
-        """What each core runs. The last of `values` go by the names in `keywords`."""
+        """What each core runs. The last of `values` go by the names in `keywords`.
+
+        `workspace` is the one among them that is the whole workspace, if any.
+        """
         structs = [i for i, value in enumerate(values) if isinstance(value, _STRUCTS)]
         split = len(values) - len(keywords)
         has_workspace = self._have_workspace and isinstance(workspace, GmAddress)
         if has_workspace:
-            workspace.buffer.use_as_workspace()
+            values = [workspace_argument(v) if v is workspace else v for v in values]
 
         def run_core(core: Core) -> None:
             own = values[:]
@@ -201,8 +205,9 @@ def kernel(
     """Mark a function as a kernel: C++'s `__global__ __aicore__`.
 
     With `cube_only` (`ASCENDC_CUBE_ONLY`) the body runs once per block, on its cube core. The
-    default is MIX, where it runs on each block's two vector cores. A parameter named `workspace`
-    becomes the system workspace, unless `have_workspace=False` leaves that to `SetSysWorkspace`.
+    default is MIX, where it runs on each block's two vector cores. Of the array for a parameter
+    named `workspace`, the system takes the first 16 MiB and the kernel gets the rest. With
+    `have_workspace=False` it gets the whole, to give to `SetSysWorkspace`.
     `kernel_type` gives a block other numbers of cores. `soc` names the chip, which is otherwise an
     Ascend910B1, or that of the case or the platform that launches the kernel.
     """

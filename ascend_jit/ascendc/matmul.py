@@ -6,7 +6,7 @@ from typing import Any
 from ascend_jit.ascendc.callbacks import KernelCopies, MatmulCallBackFunc
 from ascend_jit.ascendc.pipe import TPipe
 from ascend_jit.ascendc.presets import CFG_NORM
-from ascend_jit.ascendc.system import GetSubBlockIdx, require_address, require_sys_workspace
+from ascend_jit.ascendc.system import GetSubBlockIdx, as_address
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, Tensor, pointer_in
 from ascend_jit.base.calls import (
     Element,
@@ -83,12 +83,15 @@ class Matmul:
     def attach(self, core: Core, slot: int, tilings: Sequence[Any]) -> CubeUser:
         """For `REGIST_MATMUL_OBJ`: bind the object to a core, with one tiling or with none yet."""
         self._core, self._user, self._instance = core, CubeUser(), None
+        self._mode = core.launch.mode
         self._user.slot, constant = slot, self.template.constant_tiling
         if tilings or (constant and constant.is_full):
             tiling = tilings[0] if tilings else None
-            self._instance = Instance(core, self._user, self.template, self._copies, tiling)
+            self._instance = Instance(
+                core, self._mode, self._user, self.template, self._copies, tiling
+            )
         else:
-            self.template.check(core.launch.mode)
+            self.template.check(self._mode)
         return self._user
 
     def Init(self, tiling: TCubeTiling | None, pipe: TPipe | None = None) -> None:
@@ -98,13 +101,15 @@ class Matmul:
         """
         core = current_core()
         if self._core is not core:
-            if not core.is_cube or pipe is None:
-                raise _unregistered("Init")
-            require_sys_workspace(core, core.sys_workspace)
-            self.attach(core, 0, ())
+            self._attach_unregistered(core, pipe)
         if not self.template.config.enableInit:
             compiled_out(core, "Init", "enableInit")
-        self._instance = Instance(core, self._user, self.template, self._copies, tiling)
+        self._instance = Instance(core, self._mode, self._user, self.template, self._copies, tiling)
+
+    def _attach_unregistered(self, core: Core, pipe: TPipe | None) -> None:
+        if not core.is_cube or pipe is None:
+            raise _unregistered("Init")
+        self.attach(core, 0, ())
 
     def End(self) -> None:
         """Free L1 and L0 for another object. Tensors and shapes stay set."""
@@ -229,10 +234,19 @@ class Matmul:
     def SetWorkspace(self, workspace: GlobalTensor | GmAddress, size: Int32 = 0) -> None:
         """Where asynchronous Iterate and IterateNBatch put their results. A chip ignores `size`."""
         mm = self._ready("SetWorkspace")
-        if isinstance(workspace, GmAddress):
+        if isinstance(workspace, GmAddress | None):
             address, workspace = workspace, GlobalTensor(mm.spec.c.dtype)
             workspace.SetGlobalBuffer(address)
         mm.settings.workspace = pointer_in(workspace, (GM,), "SetWorkspace", mm.spec.c.dtype)
+
+    def SetLocalWorkspace(self, tmpBuffer: LocalTensor) -> None:
+        """Scratch in UB, which only other chips need. An A2 or A3 ignores it."""
+        if not isinstance(tmpBuffer, LocalTensor):  # one that points nowhere will do
+            pointer_in(tmpBuffer, (UB,), "SetLocalWorkspace")
+        if self.template.config.enableMixDualMaster:
+            raise KernelError(
+                "bad-config", "enableMixDualMaster has no SetLocalWorkspace. Drop the call."
+            )
 
     def SetUserDefInfo(self, tilingPtr: UInt64) -> None:
         """A value for the callbacks' `tilingPtr`. In Python it may be any object."""
@@ -243,7 +257,7 @@ class Matmul:
     def SetSelfDefineData(self, dataPtr: UInt64 | GmAddress) -> None:
         """A value for the callbacks' `dataPtr`. Without enableReuse it is a GM address."""
         if not self.template.config.enableReuse:
-            require_address(dataPtr, "SetSelfDefineData without enableReuse")
+            as_address(dataPtr, "SetSelfDefineData without enableReuse")
         mm = self._ready("SetSelfDefineData")
         setters.set_user_data(mm, (mm.settings.user_data[0], dataPtr), "SetSelfDefineData")
 
@@ -437,7 +451,7 @@ class Matmul:
         mm = self._ready("IterateBatch")
         if fault := mm.spec.lacks("IterateBatch", IterateMode.ITERATE_MODE_BATCH):
             raise KernelError("bad-config", fault)
-        form = self._batch_on_cube if mm.launch.cube_only else self._batch_in_mix
+        form = self._batch_on_cube if mm.spec.cube_only else self._batch_in_mix
         _call_batch_form(mm, form, arguments, respelled(keywords, ["gm"]) if keywords else keywords)
 
     def IterateNBatch(
@@ -519,10 +533,34 @@ class Matmul:
 
     def _in_mode(self, call: str, cube_only: bool) -> Instance:
         mm = self._ready(call)
-        if mm.launch.cube_only != cube_only:
+        if mm.spec.cube_only != cube_only:
             mode = "CUBE_ONLY" if cube_only else "MIX"
             raise batches.wrong_form(mm, f"{call} exists only in {mode}")
         return mm
+
+
+@with_declared_calls
+class MatmulImpl(Matmul):
+    """The cube core's own object: `Matmul` as it is in CUBE_ONLY, in any kernel type.
+
+    It needs no `REGIST_MATMUL_OBJ` and no workspace: call `SetSubBlockIdx(0)` and
+    `Init(tiling, pipe)`. A vector core may set it up too, but only a cube core can compute.
+    """
+
+    def SetSubBlockIdx(self, subBlockIdx: UInt8) -> None:
+        """Pass 0. Nothing reads it on a vector core."""
+        if current_core().is_cube:
+            super().SetSubBlockIdx(subBlockIdx)
+
+    def _attach_unregistered(self, core: Core, pipe: TPipe | None) -> None:
+        if not core.launch.mode.cubes:
+            raise KernelError(
+                "wrong-mode", "MatmulImpl needs a cube core, and this kernel type has none."
+            )
+        self._core, self._user = core, CubeUser()
+        self._mode = core.launch.mode._replace(cube_only=True)
+        if not core.is_cube:
+            core.launch.run_both_kinds()
 
 
 _GET_INTO_ONE, _GET_INTO_BOTH = (
@@ -576,7 +614,7 @@ def _destination(mm: Instance, tensor: Any, enAtomic: int, call: str) -> Pointer
     pointer = pointer_in(tensor, mm.spec.result_spaces, call, mm.spec.c.dtype)
     if not pointer.buffer.is_global:
         require_aligned(pointer, call)
-        if pointer.buffer.space == UB and mm.launch.cube_only:
+        if pointer.buffer.space == UB and mm.spec.cube_only:
             mm.require_vector_core(f"{call} into UB")
         if atomic:
             raise KernelError("bad-config", f"enAtomic works only in GM; pass 0 to this {call}.")
@@ -590,7 +628,7 @@ def _co1(mm: Instance, tensor: LocalTensor | None) -> Pointer:
             "Iterate(enPartialSum, co1) goes with a C whose MatmulType is in CO1, and this one "
             f"is in {mm.spec.c.position.name}. Use both, or neither.",
         )
-    if not mm.launch.cube_only:
+    if not mm.spec.cube_only:
         raise KernelError(
             "wrong-mode",
             "In MIX, Iterate(enPartialSum, co1) returns false at once. Use cube_only=True.",
@@ -602,5 +640,5 @@ def _unregistered(call: str) -> KernelError:
     return KernelError(
         "call-order",
         f"{call} uses a Matmul that has no tiling on this core. Call REGIST_MATMUL_OBJ(pipe, "
-        "GetSysWorkSpacePtr(), matmul, tiling) first.",
+        "GetSysWorkSpacePtr(), matmul, tiling) first; or on a MatmulImpl, Init(tiling, pipe).",
     )

@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from ascend_jit.ascendc.matmul import Matmul
+from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
 from ascend_jit.ascendc.pipe import TPipe
-from ascend_jit.ascendc.system import require_sys_workspace
+from ascend_jit.ascendc.workspace import require_sys_workspace
 from ascend_jit.base.enums import L0C, L1
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.source_lines import line_at, placed
@@ -19,7 +19,8 @@ _MAX_OBJECTS = 4
 def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_tilings: Any) -> None:
     """Register up to four Matmul objects, each followed by its tiling.
 
-    A lone object may leave its tiling out, and be given it later with `Init`.
+    A lone object may leave its tiling out, and be given it later with `Init`. CUBE_ONLY ignores
+    `workspace`.
     """
     core = current_core()
     objects, tilings = objects_and_tilings[::2], objects_and_tilings[1::2]
@@ -43,7 +44,9 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
         )
     if core.objects or core.on_chip_used or not core.launch.mode.cubes:
         _require_first_call(core)
-    require_sys_workspace(core, workspace)
+    if not core.launch.cube_only:
+        _require_clients(objects)
+        require_sys_workspace(core, workspace)
     if not (core.is_cube and core.launch.cube_only):
         _part_ways(core, is_dual_master)
     core.objects = []
@@ -51,6 +54,15 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
         core.objects += [matmul.attach(core, slot, tilings[slot : slot + 1])]
     if count > 1:
         check_objects([matmul.template.config for matmul in objects])
+
+
+def _require_clients(objects: tuple[Matmul, ...]) -> None:
+    if MatmulImpl in map(type, objects):
+        raise KernelError(
+            "bad-registration",
+            "In MIX, REGIST_MATMUL_OBJ takes no MatmulImpl. Use Matmul; or drop the registration, "
+            "and call Init(tiling, pipe) under `if ASCEND_IS_AIC`.",
+        )
 
 
 def _require_first_call(core: Core) -> None:

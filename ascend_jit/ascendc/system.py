@@ -1,13 +1,12 @@
-"""What a core knows about itself: its index, its kind and its workspace."""
+"""What a core knows about itself: its index and its kind; and its scalar helpers."""
 
 from typing import Any
 
-from ascend_jit.base.calls import Int64, UInt32
+from ascend_jit.base.calls import Int32, Int64, UInt32
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError, shorten
-from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.memory import GmAddress
+from ascend_jit.machine.memory import GmAddress, stray_address
 
 _NEVER_REACHED = (
     "is for vector cores, and they never get here: in CUBE_ONLY they return inside "
@@ -36,9 +35,32 @@ def GetTaskRatio() -> Int64:
     return 1 if core.is_cube else core.launch.mode.vectors
 
 
+GetTaskRation = GetTaskRatio  # Ascend C has both spellings
+
+
+def GetSubBlockNum() -> Int64:
+    """The same as GetTaskRatio."""
+    return GetTaskRatio()
+
+
 def Ceil(value: UInt32, divisor: UInt32) -> UInt32:
     """`value / divisor`, rounded up."""
     return -(-value // divisor)
+
+
+def DivCeil(a: UInt32, b: UInt32) -> UInt32:
+    """The same as Ceil."""
+    return -(-a // b)
+
+
+def CeilDivision(num1: Int32, num2: Int32) -> Int32:
+    """`num1 / num2` of positive numbers, rounded up; 0 if `num2` is 0."""
+    return -(-num1 // num2) if num2 else 0
+
+
+def AlignUp(a: UInt32, b: UInt32) -> UInt32:
+    """`a`, rounded up to a multiple of `b`."""
+    return -(-a // b) * b
 
 
 class _KindTest:
@@ -80,26 +102,10 @@ def _vectors_left_early(core: Core) -> bool:
     return core.block.vectors_left_early
 
 
-def SetSysWorkspace(workspace: GmAddress) -> None:
-    """Name the system workspace, in a kernel whose launch does not."""
-    current_core().sys_workspace = require_address(workspace, "SetSysWorkspace")
-    workspace.buffer.use_as_workspace()
-
-
-SetSysWorkSpace = SetSysWorkspace  # Ascend C has both spellings
-
-
-def GetSysWorkSpacePtr() -> GmAddress | None:
-    """The system workspace, or None if nothing has set it."""
-    return current_core().sys_workspace
-
-
-def GetUserWorkspace(workspace: GmAddress) -> GmAddress:
-    """The part of `workspace` after the system's share."""
-    return require_address(workspace, "GetUserWorkspace") + DEFAULT_CHIP.sys_workspace_bytes
-
-
-def require_address(value: Any, call: str) -> GmAddress:
+def as_address(value: Any, call: str) -> GmAddress:
+    """None is C++'s null pointer, which is an error only once it is used."""
+    if value is None:
+        return stray_address(0, "a null pointer")
     if not isinstance(value, GmAddress):
         raise KernelError(
             "bad-address",
@@ -107,23 +113,3 @@ def require_address(value: Any, call: str) -> GmAddress:
             "use the kernel's parameter for it.",
         )
     return value
-
-
-def require_sys_workspace(core: Core, workspace: Any) -> None:
-    needed = core.launch.chip.sys_workspace_bytes
-    if type(workspace) is not GmAddress:
-        raise KernelError(
-            "no-workspace",
-            f"Matmul needs a system workspace of {needed} bytes, and got {shorten(workspace)}. "
-            "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace`, or call "
-            "SetSysWorkspace; then register with GetSysWorkSpacePtr().",
-        )
-    buffer, offset = workspace.buffer, workspace.offset
-    given = buffer.end - buffer.start - offset if offset >= 0 else 0
-    if given < needed:
-        raise KernelError(
-            "short-workspace",
-            f"The system workspace needs {needed} bytes, and `{buffer.name}` gives it "
-            f"{max(given, 0)}. "
-            "Allocate GetLibApiWorkSpaceSize() bytes, plus whatever the kernel itself uses.",
-        )

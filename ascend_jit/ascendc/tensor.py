@@ -1,11 +1,12 @@
 """Typed pointers: `GlobalTensor` into global memory, and `LocalTensor` into a core's own."""
 
 import functools
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from ascend_jit.ascendc.system import require_address, require_vector_cores
+from ascend_jit.ascendc.system import as_address, require_vector_cores
 from ascend_jit.base.calls import Element, Template, UInt32, UInt64, with_declared_calls
 from ascend_jit.base.dtypes import DType, as_dtype, int4
 from ascend_jit.base.enums import GM, UB, Pipe
@@ -93,11 +94,12 @@ class GlobalTensor(Tensor):
 
     __slots__ = ()
 
-    def SetGlobalBuffer(self, buffer: GmAddress, bufferSize: UInt64 | None = None) -> None:
-        """Point the tensor at an address. `bufferSize` counts elements; to pass it only warns."""
-        address = (
-            buffer if type(buffer) is GmAddress else require_address(buffer, "SetGlobalBuffer")
-        )
+    def SetGlobalBuffer(self, buffer: GmAddress | None, bufferSize: UInt64 | None = None) -> None:
+        """Point the tensor at an address. `bufferSize` counts elements; to pass it only warns.
+
+        None is a null pointer, which is an error only when something reads or writes through it.
+        """
+        address = buffer if type(buffer) is GmAddress else as_address(buffer, "SetGlobalBuffer")
         key = self.dtype, None if bufferSize is None else as_int(bufferSize, "bufferSize")
         if key not in address.pointers:
             _check_type(address.buffer, self.dtype)
@@ -109,12 +111,35 @@ class GlobalTensor(Tensor):
         pointer = _target(self[offset], "GetPhyAddr")
         return GmAddress(pointer.buffer, pointer.address - pointer.buffer.start)
 
+    def ReinterpretCast(self, dtype: Template) -> "GlobalTensor":
+        """The same bytes, as elements of another type. A size is rounded down."""
+        pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
+        count = None if pointer.declared is None else self.GetSize() * self.dtype.bits // kind.bits
+        return self.at(_resized(pointer, kind, count))
+
+    def __add__(self, other: Any) -> NoReturn:
+        raise unsupported("`+` on a GlobalTensor", "Write tensor[n] to start at element n.")
+
+
+def _operator(sign: str, call: str) -> Callable[[Any, Any], NoReturn]:
+    """C++'s `dst = a + b` fills `dst`, and Python's assignment would only rename it."""
+
+    def refuse(self: Any, other: Any) -> NoReturn:
+        raise unsupported(
+            f"In Python, `dst = src0 {sign} src1` on tensors",
+            f"Write {call}(dst, src0, src1, dst.GetSize()).",
+        )
+
+    return refuse
+
 
 @with_declared_calls
 class LocalTensor(Tensor):
     """`LocalTensor<dtype>`: part of a core's UB, L1 or L0. A `TQue` or a `TBuf` hands it out."""
 
     __slots__ = ()
+    __add__, __sub__ = _operator("+", "Add"), _operator("-", "Sub")
+    __mul__, __truediv__ = _operator("*", "Mul"), _operator("/", "Div")
 
     def SetSize(self, size: UInt32) -> None:
         """Give the tensor a size, in elements."""
@@ -130,7 +155,7 @@ class LocalTensor(Tensor):
         return self.at(_resized(pointer, kind, self.GetLength() * 8 // kind.bits))
 
 
-def _resized(pointer: Pointer, dtype: DType, count: int) -> Pointer:
+def _resized(pointer: Pointer, dtype: DType, count: int | None) -> Pointer:
     return pointer_to(pointer.buffer, dtype, pointer.address - pointer.buffer.start, count)
 
 

@@ -17,7 +17,8 @@ from ascend_jit.base.source_lines import Line, calling_frame
 SILENCEABLE = frozenset(
     [
         "atomic-uncleared", "bias-first-group-only", "bias-repeated", "cache-unwritable",
-        "cast-overflow", "copy-truncated", "equal-writes", "ibshare-mismatch", "in-place",
+        "cast-overflow", "copy-truncated", "dump-too-large", "equal-writes", "ibshare-mismatch",
+        "in-place",
         "int-overflow", "int32-saturated", "int4-mid-byte", "logged-tiling-failure", "missing-wait",
         "nothing-checked", "nz-dirty-padding", "nz-result-unaligned", "on-chip-overcommitted",
         "packed-rows-overlap",
@@ -25,7 +26,7 @@ SILENCEABLE = frozenset(
         "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
         "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks",
         "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
-        "vector-code-skipped",
+        "vector-code-skipped", "workspace-layout",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

@@ -22,6 +22,7 @@ def check_bounds(
     if pointer.buffer.start <= region.start and region.end <= pointer.limit:
         return
     access, fix = explain(call) if explain else (call, _FIX)
+    require_memory(pointer.buffer, access)
     if not pointer.buffer.holds(region):
         raise KernelError("out-of-bounds", f"{access} {describe_overrun(pointer, region)}. {fix}")
     core.launch.warn_once(
@@ -30,6 +31,15 @@ def check_bounds(
         f"tensor on `{pointer.buffer.name}` that was sized at {pointer.declared}. A chip does not "
         "enforce that size; check it and the offsets.",
     )
+
+
+def require_memory(buffer: Buffer, access: str) -> None:
+    if buffer.stray:
+        raise KernelError(
+            "bad-address",
+            f"{access} uses {buffer.stray}. Pass the launch device memory for this tensor, or skip "
+            "the call when there is none.",
+        )
 
 
 def describe_overrun(pointer: Pointer, region: Region) -> str:
@@ -42,6 +52,7 @@ def describe_overrun(pointer: Pointer, region: Region) -> str:
     if buffer.is_workspace:
         text += f": it needs {region.end - buffer.start} bytes, and has {buffer.array.nbytes}"
         text += _total_for_all_cores(buffer, region)
+        text += ". The kernel's `workspace` starts after the system's 16 MiB"
     return text
 
 

@@ -26,6 +26,8 @@ class _FirstSeen(dict[Hashable, int]):
 def check_share(core: Core, pointer: Pointer, share: Share) -> None:
     """Diagnose a share in GM that wraps into the next line, or runs on below the last one."""
     buffer, matrix, size = pointer.buffer, share.matrix, share.size
+    if buffer.stray:  # the access itself will say so
+        return
     _, _, bits, pitch, c0 = share.layout
     along, across = (matrix.rows, matrix.columns) if c0 else (matrix.columns, matrix.rows)
     per_line = c0 or 1
@@ -56,6 +58,8 @@ def check_share(core: Core, pointer: Pointer, share: Share) -> None:
 def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str) -> None:
     """Diagnose a strided copy in GM whose runs cross the ends of an array's own rows, or of C's."""
     buffer, pitch = pointer.buffer, rows.pitch
+    if buffer.stray:
+        return
     corner, is_known = buffer.start, buffer.row_bytes == pitch
     if not is_known and (result := launch.parts[Outputs].result_at(pitch, pointer.dtype.size)):
         corner, is_known = _corner(launch, pointer, pitch, result.layout.rows * pitch)

@@ -46,6 +46,13 @@ def check_workspace(
                 f"{call} writes at byte {offset} of the system workspace, whose {size} "
                 "bytes carry Matmul's messages in MIX. Use GetUserWorkspace(workspace).",
             )
+    elif span.mode != READ and buffer.lacks_user_part:
+        launch.warn_once(
+            "workspace-layout",
+            f"{call} writes to `{buffer.name}`, whose {buffer.array.nbytes} bytes leave the kernel "
+            f"none: on a chip its part starts after the system's {launch.chip.sys_workspace_bytes}"
+            ". Allocate GetLibApiWorkSpaceSize() bytes, plus the kernel's own.",
+        )
     if span.mode == WRITE or operation.kind is Kind.COLLECTIVE or not core.log.first_gap(region):
         return None
     serial = core.log.serial

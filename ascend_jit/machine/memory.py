@@ -17,6 +17,9 @@ from ascend_jit.engine.instructions import SHADOW
 class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
+    stray = ""  # if it is no memory at all, what an address in it is: "a null pointer"
+    lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
+
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
         dtype, flags = array.dtype, array.flags
         if not flags.c_contiguous or not dtype.isnative or dtype.hasobject:
@@ -141,3 +144,11 @@ class GmAddress:
 
     def __repr__(self) -> str:
         return f"<GM address: `{self.buffer.name}` + {self.offset} bytes>"
+
+
+def stray_address(number: int, what: str) -> GmAddress:
+    """An address in no buffer. It may be kept and offset; a use is an error that says `what`."""
+    buffer = Buffer(what, np.empty(0, np.uint8))
+    buffer.start = buffer.end = number
+    buffer.stray = what
+    return GmAddress(buffer)

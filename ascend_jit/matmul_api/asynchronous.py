@@ -5,6 +5,7 @@ from collections import deque
 from ascend_jit.base.enums import GM, SPACES, UB
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_memory
 from ascend_jit.engine.instructions import AWAITED, WRITTEN
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import marking
@@ -93,6 +94,7 @@ def _start_all_tiles(mm: Instance, walk: Walk) -> None:
         raise KernelError(
             "no-workspace", f"{call} has nowhere to put its tiles: {size}. Call SetWorkspace."
         )
+    require_memory(workspace.buffer, f"{call}'s workspace")
     if not workspace.buffer.holds(Region.contiguous(workspace.address, needed)):
         left = workspace.buffer.end - workspace.address
         raise KernelError(

@@ -26,7 +26,7 @@ _CUBE_FORM = "SetBatchNum(batchA, batchB) and IterateBatch(gm, enPartialSum, enA
 
 
 def wrong_form(mm: Instance, cause: str) -> KernelError:
-    mode, form = ("CUBE_ONLY", _CUBE_FORM) if mm.launch.cube_only else ("MIX", _MIX_FORM)
+    mode, form = ("CUBE_ONLY", _CUBE_FORM) if mm.spec.cube_only else ("MIX", _MIX_FORM)
     return KernelError(
         "bad-batch", f"This batch call does not fit: {cause}. In {mode}, use {form}."
     )
@@ -204,5 +204,5 @@ def _run(
 def _finish(mm: Instance, actor: Actor, is_awaited: bool) -> None:
     if is_awaited and actor.starter is not None:
         mm.cursor.promise(actor.publish())
-    if not mm.launch.cube_only:
+    if not mm.spec.cube_only:
         mm.end()

@@ -9,9 +9,10 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.layouts import Matrix
 from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser
+from ascend_jit.machine.launch import Mode
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.matmul_api.cursor import Cursor
-from ascend_jit.matmul_api.settings import Direct, Mailbox, Settings
+from ascend_jit.matmul_api.settings import Direct, Mailbox, NoCube, Settings
 from ascend_jit.matmul_api.spec import TemplateArguments, spec_for
 from ascend_jit.matmul_api.walk import Walk
 
@@ -34,6 +35,7 @@ class Instance:
     def __init__(
         self,
         core: Core,
+        mode: Mode,
         user: CubeUser,
         template: TemplateArguments,
         callbacks: Callbacks,
@@ -50,11 +52,14 @@ class Instance:
             )
         launch = core.launch
         self.core, self.launch, self.user, self.callbacks = core, launch, user, callbacks
-        self.spec = spec = spec_for(template, launch.mode, launch.chip, fields, declared)
+        self.spec = spec = spec_for(template, mode, launch.chip, fields, declared)
         self.settings, self.cursor = Settings(), Cursor()
         self.settings.shape, self.settings.org = spec.share, spec.org
         self.is_direct = core.is_cube or spec.config.enableMixDualMaster
-        self.port = (Direct if self.is_direct else Mailbox)(core, self.settings, self.cursor)
+        port = Direct if self.is_direct else Mailbox
+        if mode.cube_only and not core.is_cube:
+            port = NoCube
+        self.port = port(core, self.settings, self.cursor)
         user.l1_bytes, user.needs_end = spec.l1_bytes, spec.config.enableEnd
 
         if spec.doubt:
@@ -65,10 +70,11 @@ class Instance:
         elif harmless:
             launch.warn_once("tiling-mismatch", harmless)
         if core.index >= (used := spec.dealing.cores) > 0:
+            count = len(launch.numbers(core.is_cube))
             core.hint = (
-                f"The tiling's usedCoreNum is {used}, and {launch.core_count} "
+                f"The tiling's usedCoreNum is {used}, and {count} "
                 "cores run: return early where GetBlockIdx() has no work, or launch "
-                f"{ceil_div(used, launch.core_count // launch.block_dim)} blocks."
+                f"{ceil_div(used, count // launch.block_dim)} blocks."
             )
 
     def take_cube(self, call: str, sync: bool = True) -> None:
@@ -107,9 +113,10 @@ class Instance:
             core.tile_inputs = ()
 
     def require_vector_core(self, call: str) -> None:
-        if self.launch.cube_only:
+        if self.spec.cube_only:
             raise KernelError(
-                "wrong-mode", f"{call} exists only in MIX. Drop it, or drop cube_only=True."
+                "wrong-mode",
+                f"{call} exists only in MIX, on a Matmul. Drop it, or drop cube_only=True.",
             )
 
 

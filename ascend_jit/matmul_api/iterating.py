@@ -94,7 +94,7 @@ def iterate_all(
             pairing.await_result(mm)
     if is_awaited:
         mm.cursor.promise(done)
-    if not mm.launch.cube_only:
+    if not mm.spec.cube_only:
         mm.end()
 
 

@@ -79,7 +79,7 @@ def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool) -> 
     problem = Problem(
         1, 1, 1, a.dtype, c.dtype, bias, trans_a, trans_b, a_format, b_format, c.format
     )
-    is_mix = not mm.launch.cube_only
+    is_mix = not mm.spec.cube_only
     options = Options(
         mix=is_mix,
         constant_tiling=spec.template.constant_tiling is not None,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ascend_jit.base.errors import KernelError
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.matmul_api.cursor import Cursor
@@ -66,6 +67,17 @@ class Direct:
         """Let the settings take effect, for a call that uses the cube."""
         if self.pending.restarts:
             self.pending.restarts, self._cursor.walk = False, None
+
+
+class NoCube(Direct):
+    """A MatmulImpl on a vector core takes its settings, and has no cube to give them to."""
+
+    def send(self, call: str, sync: bool) -> None:
+        raise KernelError(
+            "wrong-mode",
+            f"{call} of a MatmulImpl runs on a vector core, which has no cube and no server to "
+            "ask. Put it under `if ASCEND_IS_AIC`.",
+        )
 
 
 class Mailbox(Direct):

@@ -97,6 +97,7 @@ class MatmulSpec:
 
         self.template, self.config, self.policy, self.chip = template, config, policy, chip
         self.a, self.b, self.c, self.bias = types
+        self.cube_only = mode.cube_only  # of this object: a MatmulImpl is so in any launch
         self.tiling, self.declared = t, declared
         self.org = OrgShape(t.M, t.N, t.Ka, t.Kb, t.N)
         self.share: Shape = t.singleCoreM, t.singleCoreN, t.singleCoreK

@@ -9,6 +9,7 @@ from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line
+from ascend_jit.checking.bounds import require_memory
 from ascend_jit.machine.memory import Buffer, GmAddress
 from ascend_jit.mc2.enums import HcclCMDType, HcclReduceOp, as_member
 
@@ -71,6 +72,7 @@ def address_of(buffer: Any, role: str, call: str) -> GmAddress:
             f"{call}'s {role} buffer is {shorten(buffer)}; pass a GM address. An optional tensor "
             "that the caller omits is None, C++'s null.",
         )
+    require_memory(address.buffer, f"{call}'s {role} buffer")
     return address
 
 

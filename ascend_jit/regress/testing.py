@@ -39,7 +39,8 @@ def launch(
     """Tile the product, launch `kernel` with a new C and a workspace, and return C and the tiling.
 
     The kernel's parameters are filled by name: a, b, bias, c, workspace and tiling, and any others
-    from `arguments`. The keywords that describe the product are those of `matmul`.
+    from `arguments`. The workspace has only the system's 16 MiB, unless `arguments` gives one. The
+    keywords that describe the product are those of `matmul`.
 
     `cores` is what the tiler may use, unless `tiling` is given. `block_dim` is the blocks to
     launch, by default enough for the tiling's cores. `kernel` may also be a plain function, which

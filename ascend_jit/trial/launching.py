@@ -68,7 +68,7 @@ def launched(
     c = np.empty(result.shape, result.dtype.dtype)
     c.view(np.uint8).fill(0 if adds_to_c else _POISON)
     workspace = np.zeros(find_chip(values["soc"]).sys_workspace_bytes, np.uint8)
-    values = values | {"c": c, "workspace": workspace, "tiling": tiling}
+    values = {"workspace": workspace} | values | {"c": c, "tiling": tiling}
     if isinstance(target, Kernel):
         mode = target.mode
         cores_in_block = mode.cubes if mode.cube_only else mode.vectors
@@ -120,6 +120,7 @@ def call(function: Callable[..., Any], described: Any, values: dict[str, Any]) -
     try:
         return function(*positional, **keywords)
     except (InputError, KernelError) as error:
-        if values["bias"] is None and "bias" in roles and "None" in error.message:
+        is_null = "None" in error.message or "a null pointer" in error.message
+        if values["bias"] is None and "bias" in roles and is_null:
             error.message += f" {name} takes a bias, and the case has none: give bias_dtype."
         raise

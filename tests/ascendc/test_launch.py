@@ -56,7 +56,7 @@ def test_the_system_workspace_must_be_set_and_whole():
     ac.kernel(lambda workspace: register())[1](WORKSPACE)
     ac.kernel(lambda other: (ac.SetSysWorkspace(other), register()))[1](WORKSPACE)
     with raises("no-workspace"):
-        ac.kernel(cube_only=True)(lambda other: register())[1](WORKSPACE)
+        ac.kernel(lambda other: register())[1](WORKSPACE)
     with raises("no-workspace"):
         ac.kernel(have_workspace=False)(lambda workspace: register())[1](WORKSPACE)
     with raises("short-workspace", "16777216", "16777215"):

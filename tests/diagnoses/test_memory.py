@@ -372,3 +372,21 @@ def test_results_in_the_system_workspace(wrong):
         whole_product(mm, a, b, system if wrong else user_workspace())
 
     product_of(body, **MIX)
+
+
+@twins("workspace-layout", "16777216 bytes leave the kernel none", is_warning=True)
+def test_a_host_that_forgot_the_users_part(wrong):
+    kernel = ac.kernel(kernel_type="KERNEL_TYPE_AIV_ONLY")
+    array = np.zeros(2**24 + (0 if wrong else 32), np.uint8)
+    kernel(lambda workspace: ac.Fill(tensor(workspace, ac.half), 16, 1))[1](array)
+    assert array.view(np.float16).sum() == 16
+
+
+@twins("bad-printf", "takes 2 values, and it got 1")
+def test_printf_with_a_value_missing(wrong):
+    run_vector(lambda: ac.printf("%d %d", *range(2 - wrong)))
+
+
+@twins("dump-too-large", "30721 int8", "30720 bytes", is_warning=True)
+def test_a_dump_that_a_chip_would_drop(wrong):
+    run_vector(lambda x: ac.DumpTensor(x, 0, 30720 + wrong), np.zeros(2**15, np.int8))
