@@ -65,7 +65,7 @@ _NAMES_BY_HOME = {
     "verify.ranks": "check_ranks",
 }
 _HOMES = {name: home for home, names in _NAMES_BY_HOME.items() for name in names.split()}
-_MODULES = ("ascendc", "host", "mc2", "pyasc", "regress", "timing", "tuning")
+_MODULES = ("ascendc", "cxx", "host", "mc2", "pyasc", "regress", "timing", "tuning")
 
 
 def __getattr__(name: str) -> Any:

@@ -41,7 +41,7 @@ _CUBES_AND_VECTORS = ((0, 1), (1, 0), (0, 1), (1, 0), (1, 1), (1, 2))  # by Kern
 _MIX = KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
 
 
-def _mode_of(cube_only: bool, kernel_type: KernelMetaType) -> Mode:
+def mode_of(cube_only: bool, kernel_type: KernelMetaType) -> Mode:
     kind = as_enum(KernelMetaType, kernel_type, "kernel_type")
     cubes, vectors = _CUBES_AND_VECTORS[kind]
     if as_flag(cube_only, "cube_only") and not cubes:
@@ -211,7 +211,7 @@ def kernel(
     `kernel_type` gives a block other numbers of cores. `soc` names the chip, which is otherwise an
     Ascend910B1, or that of the case or the platform that launches the kernel.
     """
-    mode, chip = _mode_of(cube_only, kernel_type), None if soc is None else find_chip(soc)
+    mode, chip = mode_of(cube_only, kernel_type), None if soc is None else find_chip(soc)
     if function is None:
         return functools.partial(Kernel, mode=mode, have_workspace=have_workspace, chip=chip)
     return Kernel(function, mode, have_workspace, chip)

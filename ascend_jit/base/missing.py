@@ -19,9 +19,9 @@ def missing_name(owner: str, name: str) -> MissingName:
         return MissingName(
             "unsupported", f"Look for {name} in ascend_jit.mc2, which docs/mc2.md describes."
         )
+    whole = f"{owner}.{name}" if owner else name
     if any(mark in name.lower() for mark in _MARKS_OF_950):
-        return MissingName("unsupported", only_on_950(f"{owner}.{name}").message)
+        return MissingName("unsupported", only_on_950(whole).message)
     return MissingName(
-        "unsupported",
-        f"{owner}.{name} is not emulated, or is misspelled. docs/porting.md lists what is.",
+        "unsupported", f"{whole} is not emulated, or is misspelled. docs/reference.md lists what is."
     )

@@ -5,6 +5,7 @@ import itertools
 import linecache
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, FrameType
 
@@ -14,6 +15,13 @@ _PACKAGE_DIR = str(Path(__file__).parents[1] / "_").removesuffix("_")  # with it
 _LINE_BITS = 32
 
 Line = tuple[str, int] | None  # a file and a line in it; None inside a ready-made operator
+_MAX_CALLERS = 6
+
+
+class CalledLine(tuple[str, int]):
+    """A line of C++, where no traceback shows how a core came to it."""
+
+    callers: tuple[tuple[str, int], ...] = ()  # innermost first
 
 
 def is_users(frame: FrameType) -> bool:
@@ -38,6 +46,7 @@ class _FileNumbers(dict[str, int]):
 
 
 _numbers, _files, _file_numbers = itertools.count(1), dict[int, str](), _FileNumbers()
+_finders: list[Callable[[], Line]] = []
 
 
 def current_site() -> int:
@@ -50,8 +59,16 @@ def current_site() -> int:
     return 0
 
 
+def new_site(find: Callable[[], Line]) -> int:
+    """A site for another language's code, whose line is looked up only if a message needs it."""
+    _finders.append(functools.cache(find))
+    return len(_finders)
+
+
 def line_at(site: int) -> Line:
-    return (_files[site >> _LINE_BITS], site % 2**_LINE_BITS) if site else None
+    if site >> _LINE_BITS:
+        return _files[site >> _LINE_BITS], site % 2**_LINE_BITS
+    return _finders[site - 1]() if site else None
 
 
 def calling_frame() -> FrameType | None:
@@ -64,6 +81,8 @@ def calling_frame() -> FrameType | None:
 
 def line_of(error: BaseException) -> Line:
     """The innermost line of the user's own code that led to `error`."""
+    if "site" in vars(error):  # it came through another language's code
+        return line_at(vars(error)["site"])
     line = None
     for frame, number in traceback.walk_tb(error.__traceback__):
         if is_users(frame):
@@ -72,7 +91,13 @@ def line_of(error: BaseException) -> Line:
 
 
 def placed(name: str, line: Line) -> str:
-    return name if line is None else f"{name}, {line[0]}:{line[1]}"
+    if line is None:
+        return name
+    place, callers = f"{name}, {line[0]}:{line[1]}", getattr(line, "callers", ())
+    named = [f"{Path(file).name}:{number}" for file, number in callers]
+    if len(named) > _MAX_CALLERS:
+        named[_MAX_CALLERS - 1 : -1] = ["..."]
+    return f"{place} (called from {', '.join(named)})" if named else place
 
 
 def text_of(filename: str, names: dict[str, object]) -> str:

@@ -25,6 +25,7 @@ from numba.core.runtime import rtsys
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.engine.isa import host_isa, target
+from ascend_jit.files.cache_folders import cache_folder_named
 from ascend_jit.files.text import write_bytes
 
 _PACKAGE = Path(__file__).parents[1]
@@ -84,15 +85,7 @@ class _Packer(CompileResultCacheImpl):  # type: ignore[misc]
 @functools.cache
 def cache_folder() -> Path | None:
     """The folder for this engine's compiled code, or None if nowhere is writable."""
-    name = _fingerprint()
-    if chosen := chosen_root():  # even a read-only one may hold the code
-        return Path(os.path.expanduser(chosen)).absolute() / name
-    for root in _usual_roots():
-        with suppress(OSError):
-            (root / name).mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=root / name).close()
-            return root / name
-    return None
+    return cache_folder_named(_fingerprint())
 
 
 def folder_for(sources: Path) -> Path | None:
@@ -106,10 +99,6 @@ def folder_for(sources: Path) -> Path | None:
     return engine / f"{sources.name}-{digest.hexdigest()[:20]}"
 
 
-def chosen_root() -> str | None:
-    return os.environ.get("ASCEND_JIT_CACHE_DIR")
-
-
 def _fingerprint() -> str:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     versions = (sys.version, numba.__version__, llvmlite.__version__)
@@ -120,16 +109,3 @@ def _fingerprint() -> str:
     return f"{host_isa().name}-{digest.hexdigest()[:20]}"
 
 
-def _usual_roots() -> Iterator[Path]:
-    """Places for compiled code, best first."""
-    with suppress(RuntimeError):  # no home folder
-        base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-        yield Path(base or Path.home() / ".cache") / "ascend-jit"
-    if hasattr(os, "getuid"):
-        with suppress(OSError):
-            # Cached code gets run, so a folder that another user could have filled will not do.
-            private = Path(tempfile.gettempdir()) / f"ascend-jit-{os.getuid()}"
-            private.mkdir(mode=0o700, exist_ok=True)
-            status = private.lstat()
-            if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
-                yield private

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ascend_jit.base.diagnoses import before_change, current_policy, warn
@@ -33,6 +34,7 @@ class Program(NamedTuple):
     mode: Mode
     locate: Callable[[], int]  # the site of the call that the running core is making
     checks: Checks
+    setting: Callable[[], AbstractContextManager[object]] | None = None  # around the whole launch
 
 
 class Parts(dict[type, object]):
@@ -60,7 +62,7 @@ class Launch:
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None
     ) -> None:
-        self._body, mode, self.locate, checks = program
+        self._body, mode, self.locate, checks, self.setting = program
         self.block_dim, self.chip, self.mode, self.cube_only = block_dim, chip, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
@@ -167,7 +169,10 @@ def run_together(launches: Sequence[Launch]) -> None:
         for launch in launches:
             first.scheduler.add(launch._bodies(launch.cube_only))
         try:
-            with first.log.checks.watching():
+            with first.log.checks.watching(), ExitStack() as settings:
+                for launch in launches:
+                    if launch.setting:
+                        settings.enter_context(launch.setting())
                 first.scheduler.run()
         except Exception:
             if first.log.failure is None:  # an earlier operation may be the one at fault

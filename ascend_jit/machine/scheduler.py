@@ -21,7 +21,7 @@ class _Waiter(NamedTuple):
     coroutine: greenlet
     is_met: Callable[[], object]
     name: str
-    line: Line
+    site: int
     reason: Callable[[], str]
 
 
@@ -50,7 +50,7 @@ class Scheduler:
         """Hold the running core until `is_met()`. `reason()` says why, if that never comes."""
         while not is_met():
             coroutine = getcurrent()
-            self._waiting.append(_Waiter(coroutine, is_met, name, line_at(self._locate()), reason))
+            self._waiting.append(_Waiter(coroutine, is_met, name, self._locate(), reason))
             _switch_from(coroutine)
 
     def pause(self) -> None:
@@ -96,7 +96,7 @@ class Scheduler:
     def _deadlock(self) -> KernelError:
         groups: dict[tuple[Line, str], list[str]] = {}
         for waiter in self._waiting:
-            groups.setdefault((waiter.line, waiter.reason()), []).append(waiter.name)
+            groups.setdefault((line_at(waiter.site), waiter.reason()), []).append(waiter.name)
         parts = [
             f"{placed(listed(names), line)}: {reason}" for (line, reason), names in groups.items()
         ]

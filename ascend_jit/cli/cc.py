@@ -1,0 +1,48 @@
+"""`ascend-jit cc`: build a C++ program whose kernels run in the emulator."""
+
+from pathlib import Path
+
+import click
+
+from ascend_jit.base.diagnoses import checks
+from ascend_jit.chips import find_chip
+from ascend_jit.cli.common import FILE
+from ascend_jit.cxx.building.compiling import Options
+from ascend_jit.cxx.building.flags import define_flags, include_flags
+from ascend_jit.cxx.building.linking import build
+from ascend_jit.cxx.building.programs import Settings, write_program
+from ascend_jit.cxx.building.toolchain import find_compiler
+from ascend_jit.files.text import require_writable
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=FILE)
+@click.option("-o", "--output", required=True, type=FILE, help="The program to write.")
+@click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for headers here too.")
+@click.option("-D", "macros", multiple=True, metavar="X[=Y]", help="Define a macro.")
+@click.option("--std", type=click.Choice(["c++17", "c++20"]), default="c++17", show_default=True)
+@click.option("--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]")
+@click.option("--strict", is_flag=True, help="The program turns its warnings into errors.")
+@click.option("--ignore", multiple=True, metavar="CODE", help="The program silences a diagnosis.")
+def cc(
+    sources: tuple[Path, ...],
+    output: Path,
+    folders: tuple[str, ...],
+    macros: tuple[str, ...],
+    std: str,
+    soc: str | None,
+    strict: bool,
+    ignore: tuple[str, ...],
+) -> None:
+    """Build a program from its kernels, tiling and `main`, in .asc or .cpp files.
+
+    The program exits with main's status, or with 1 and a diagnosis. When it runs, ASCEND_JIT_SOC
+    and ASCEND_JIT_STRICT override the options, and ASCEND_JIT_IGNORE adds to them.
+    """
+    with checks(ignore=ignore):  # which refuses a code that cannot be silenced
+        settings = Settings(None if soc is None else find_chip(soc).name, strict, ignore)
+    require_writable(output, sources)
+    options = Options((*include_flags(folders), *define_flags(macros)), (f"-std={std}",))
+    built = build(find_compiler(), sources, options, is_program=True)
+    click.echo(built.warnings, err=True, nl=False)
+    write_program(output, built, settings)

@@ -1,0 +1,1 @@
+"""From a user's source to a shared library or a program, with the system's compiler."""

@@ -1,0 +1,161 @@
+"""One source into one object file: preprocess it, rewrite the dialect, and compile that."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_jit.cxx.building import cache
+from ascend_jit.cxx.building.cache import Product
+from ascend_jit.cxx.building.dialect import Side, rewritten
+from ascend_jit.cxx.building.errors import require_success
+from ascend_jit.cxx.building.toolchain import INCLUDE, Compiler, binutil, run
+from ascend_jit.files.text import read_bytes
+
+MAX_SOURCE_BYTES = 2**26
+_ON_DEVICE = ("-D__NPU_ARCH__=2201", "-D__CCE_AICORE__=220")
+_MACROS = {
+    "host": (),
+    "vector": (*_ON_DEVICE, "-D__DAV_C220_VEC__=1", "-D__DAV_VEC__=1"),
+    "cube": (*_ON_DEVICE, "-D__DAV_C220_CUBE__=1", "-D__DAV_CUBE__=1"),
+}
+_ASKS_FOR_KIND = re.compile(rb"__DAV_|g_coreType")
+_ASKS_FOR_DEVICE = re.compile(rb"__DAV_|__NPU_ARCH__|__CCE_AICORE__")
+_HOST_CODE = re.compile(r"<<<|\bmain\s*\(")
+_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+
+# Unoptimised, so that each access is made, and on its own line. runtime/ has the sanitizers' hooks.
+_FLAGS = (
+    "-O0", "-fPIC", "-fno-omit-frame-pointer", "-fno-strict-aliasing", "-frtti",
+    "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset", "-fno-builtin-memcmp",
+    "-fsanitize=thread,integer-divide-by-zero,signed-integer-overflow,return",
+)  # fmt: skip
+_CLANG_FLAGS = (
+    "-gline-tables-only", "-gdwarf-4", "-ferror-limit=5",
+    "-fdelayed-template-parsing",  # so that a template which is never used may name what we lack
+    "-mllvm", "-tsan-instrument-read-before-write",
+    "-Wno-parentheses-equality", "-Wno-unused-value",  # they mistake macros for written code
+)  # fmt: skip
+_GCC_FLAGS = ("-gdwarf-4", "-g1", "-fmax-errors=5", "-fno-gnu-unique", "-Wno-tsan")
+
+
+class Options(NamedTuple):
+    """The user's flags. Their paths must be absolute."""
+
+    preprocessor: tuple[str, ...] = ()  # such as -I/folder and -DX=Y, each as one word
+    compiler: tuple[str, ...] = ()  # such as -std=c++20 and -Wall, which the preprocessor gets too
+
+
+def compile_source(compiler: Compiler, source: Path, options: Options, ending: str = "") -> Product:
+    """`ending` is C++ to add to the end of the source, after the preprocessor."""
+    source = source.absolute()
+    read_bytes(source, MAX_SOURCE_BYTES)  # for its message, if there is no such file
+    searched = [os.environ.get(name) for name in _SEARCH_VARIABLES]
+    key = cache.digest(compiler.identity, source, options, ending, searched)
+    if product := cache.find(key):
+        return product
+    started = time.time_ns()
+    with tempfile.TemporaryDirectory() as folder:
+        product = _Compilation(compiler, source, options, Path(folder)).product(ending)
+        is_settled = all(os.stat(file).st_mtime_ns not in range(started, time.time_ns())
+                         for file in product.read)  # fmt: skip
+        return cache.keep(key if is_settled else None, product, _shadows(product.read, options))
+
+
+class _Compilation:
+    """The vendor compiles a file three times. We do so only where its macros make a difference."""
+
+    def __init__(self, compiler: Compiler, source: Path, options: Options, folder: Path) -> None:
+        self._compiler, self._source, self._folder = compiler, source, folder
+        self._options, self._read = options, dict[str, None]()
+        self._failure = f"{source.name} does not compile"
+
+    def product(self, ending: str) -> Product:
+        texts = self._texts()
+        unit = cache.digest(self._source, texts, ending)
+        with ThreadPoolExecutor() as pool:
+            jobs = [
+                pool.submit(self._compile, text + ending * (side == "vector"), Side(side, unit))
+                for side, text in texts.items()
+            ]
+            (first, warnings), *others = [job.result() for job in jobs]
+        path = self._merged(first, [path for path, _ in others]) if others else first
+        return Product(path, [*self._read], warnings)
+
+    def _texts(self) -> dict[str, str]:
+        """By side. The first is the one whose names the linker sees."""
+        texts = {"vector": self._preprocess("vector")}
+        own = [Path(file).read_bytes() for file in self._read if not _is_systems(file)]
+        if any(map(_ASKS_FOR_KIND.search, own)):
+            cube = self._preprocess("cube")
+            texts |= {"cube": cube} if cube != texts["vector"] else {}
+        if any(map(_ASKS_FOR_DEVICE.search, own)):
+            host = self._preprocess("host", may_fail=True)
+            if len(_HOST_CODE.findall(host)) > len(_HOST_CODE.findall(texts["vector"])):
+                texts = {"host": host} | texts
+        return texts
+
+    def _preprocess(self, side: str, may_fail: bool = False) -> str:
+        text, listing = self._folder / f"{side}.i", self._folder / f"{side}.d"
+        step = self._compiler.run(
+            *("-E", "-std=c++17", "-U_FORTIFY_SOURCE", *_MACROS[side]),
+            *(() if self._compiler.is_clang else ["-ftrack-macro-expansion=0"]),
+            *("-isystem", INCLUDE, "-include", "ascend_jit/dialect.h"),
+            *(*self._options.preprocessor, *self._options.compiler),
+            *("-MD", "-MT", "x", "-MF", listing, "-o", text, "-x", "c++", self._source),
+        )
+        if step.returncode and may_fail:
+            return ""
+        require_success(step, self._failure)
+        self._read |= dict.fromkeys(_files_in(listing))
+        return text.read_text("latin-1")  # which keeps every byte, whatever the encoding
+
+    def _compile(self, text: str, side: Side) -> tuple[Path, str]:
+        path = self._folder / f"{side.name}.ii"
+        path.write_text(rewritten(text, side), "latin-1")
+        step = self._compiler.run(
+            *("-c", "-std=c++17", *self._options.compiler, *_FLAGS),
+            *(_CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS),
+            *(path, "-o", path.with_suffix(".o")),
+        )
+        require_success(step, self._failure)
+        return path.with_suffix(".o"), step.stderr
+
+    def _merged(self, first: Path, others: list[Path]) -> Path:
+        """One object, in which the others keep their own functions under no name."""
+        for path in others:
+            step = run(binutil("objcopy"), "--wildcard", "-L", "*", "-R", ".group", path)
+            require_success(step, self._failure)
+        merged = self._folder / "merged.o"
+        require_success(run(binutil("ld"), "-r", first, *others, "-o", merged), self._failure)
+        return merged
+
+
+def _is_systems(file: str) -> bool:
+    return file.startswith((f"{INCLUDE}/", "/usr/include/", "/usr/lib/")) or "/include/c++/" in file
+
+
+def _files_in(listing: Path) -> list[str]:
+    """The prerequisites of a rule for Make."""
+    rule = os.fsdecode(listing.read_bytes()).partition(":")[2].replace("\\\n", " ")
+    words = re.findall(r"(?:\\[ #]|[^ \n])+", rule)
+    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
+
+
+def _shadows(read: list[str], options: Options) -> Iterator[str]:
+    """Files that do not exist, and that would be found in place of a header if they did."""
+    given = re.findall(r"^-(?:I|isystem|iquote)(.+)$", "\n".join(options.preprocessor), re.M)
+    own = [file for file in read if not _is_systems(file)]
+    folders = {*given, *map(os.path.dirname, own)}
+    names = {
+        file.removeprefix(f"{folder}/")
+        for file in read
+        for folder in (*folders, str(INCLUDE))
+        if file.startswith(f"{folder}/")
+    }
+    candidates = (f"{folder}/{name}" for folder in folders for name in names)
+    return (file for file in candidates if not os.path.exists(file))

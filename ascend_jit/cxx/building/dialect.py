@@ -1,0 +1,198 @@
+"""Rewriting Ascend C's extensions as plain C++, after preprocessing and with every line in place.
+
+include/ascend_jit/launch.h holds what the new text calls.
+"""
+
+import functools
+import json
+import re
+from typing import NamedTuple
+
+from ascend_jit.cxx.building.kernel_types import Definitions
+from ascend_jit.cxx.building.tokens import Token, closer_of, on_one_line, outermost, users_tokens
+
+_MARKS = ("__global__", "__cube__", "__vector__", "__kfc_workspace__")
+_MARKS_WITH_ARGUMENTS = ("__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT")
+_TYPES = {
+    "__vector__": "KERNEL_TYPE_AIV_ONLY",
+    "__cube__": "KERNEL_TYPE_AIC_ONLY",
+    "__mix__(0,1)": "KERNEL_TYPE_MIX_AIV_1_0",
+    "__mix__(1,0)": "KERNEL_TYPE_MIX_AIC_1_0",
+    "__mix__(1,1)": "KERNEL_TYPE_MIX_AIC_1_1",
+    "__mix__(1,2)": "KERNEL_TYPE_MIX_AIC_1_2",
+}
+_TYPES |= {f"KERNEL_TASK_TYPE_DEFAULT({name})": name for name in _TYPES.values()}
+_QUALIFIERS = frozenset(
+    ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
+)
+_BUILT_IN_TYPES = frozenset(
+    ["bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "void"]
+)
+
+
+class Side(NamedTuple):
+    """Which of a file's compilations this is."""
+
+    name: str  # host, vector or cube
+    unit: str  # the same for all of them, and for no other file's
+
+
+def rewritten(text: str, side: Side) -> str:
+    """Where the text makes no sense it is left alone, for the compiler to explain."""
+    return _Rewriter(text, side).result()
+
+
+class _Rewriter:
+    def __init__(self, text: str, side: Side) -> None:
+        self._text, self._side, self._tokens = text, side, users_tokens(text)
+        self._edits: list[tuple[int, int, str]] = []
+        self._marks: dict[int, str] = {}  # by the index of their first token
+        self._dropped: set[int] = set()
+
+    def result(self) -> str:
+        for index, token in enumerate(self._tokens):
+            if token.text in _MARKS or token.text in _MARKS_WITH_ARGUMENTS:
+                self._take_mark(index)
+        launches = [index for index in range(1, len(self._tokens)) if self._rewrite_launch(index)]
+        for index, mark in self._marks.items():
+            if mark == "__global__":
+                self._rewrite_kernel(index, is_launched_here=bool(launches))
+        self._edits += ((*self._tokens[index][1:], "") for index in self._dropped)
+        pieces, done = [], 0
+        for start, end, replacement in sorted(self._edits):
+            pieces += self._text[done:start], replacement.ljust(end - start)
+            done = end
+        return "".join([*pieces, self._text[done:]])
+
+    def _word(self, index: int) -> str:
+        return self._tokens[index].text if 0 <= index < len(self._tokens) else ""
+
+    def _closer(self, index: int, opener: str) -> int | None:
+        return closer_of(self._tokens, index) if self._word(index) == opener else None
+
+    def _insert(self, position: int, text: str) -> None:
+        self._edits.append((position, position, text))
+
+    def _take_mark(self, first: int) -> None:
+        last = first if self._word(first) in _MARKS else self._closer(first + 1, "(")
+        if last is not None:
+            mark = "".join(token.text for token in self._tokens[first : last + 1])
+            self._marks[first] = re.sub(r"(::)?(AscendC|KernelMetaType)::", "", mark)
+            self._dropped.update(range(first, last + 1))
+
+    def _rewrite_launch(self, first: int) -> bool:
+        """`f<<<g>>>(a)` becomes `f(a), launch(g)`."""
+        if not self._word(first) == self._word(first + 1) == self._word(first + 2) == "<":
+            return False
+        if self._word(first - 1) in ("operator", "<"):
+            return False
+        last = first + 3
+        while [self._word(last + step) for step in range(4)] != [">", ">", ">", "("]:
+            if self._word(last) in ("", ";"):
+                return False
+            last = (self._closer(last, "(") or last) + 1
+        if (end := self._closer(last + 3, "(")) is None:
+            return False
+        grid = on_one_line(self._text, self._tokens[first + 3 : last])
+        self._dropped.update(range(first, last + 3))
+        self._insert(self._tokens[end].end, f", ::ascend_jit::launch({grid})")
+        return True
+
+    def _rewrite_kernel(self, mark: int, is_launched_here: bool) -> None:
+        """The body moves into a local struct, and the function records its arguments."""
+        opener = mark
+        while self._word(opener) != "(" or self._word(opener - 1) in _ATTRIBUTES:
+            if self._word(opener) in ("", ";", "{"):
+                return
+            opener = (self._closer(opener, "(") or opener) + 1
+        if (closer := self._closer(opener, "(")) is None:
+            return
+        brace = closer + 1
+        while self._word(brace) not in ("", ";", "{"):
+            brace += 1
+        if (end := self._closer(brace, "{")) is None:
+            return
+        head = self._tokens[mark:opener]
+        name = [head[i].text for i in outermost(head) if head[i].text.isidentifier()][-1]
+        parameters = self._parameters(opener + 1, closer)
+        cube_only = "AscendJitCubeOnly" in self._text
+        marked = [i for i, parameter in enumerate(parameters) if parameter.is_workspace]
+        facts = {
+            "name": name,
+            "parameters": [parameter.name for parameter in parameters],
+            "workspace": marked[0] if marked else None,
+            "is_launched_here": is_launched_here,
+            "cube_only": cube_only,
+            "type": self._stated_type(mark, brace, end)
+            or self._definitions.type_for(self._tokens[brace:end], cube_only),
+            "side": self._side.name,
+            "unit": self._side.unit,
+        }
+        self._insert(
+            self._tokens[brace].end,
+            "struct AscendJitKernel { "
+            f"static const char* ascendJitFacts() {{ return {json.dumps(json.dumps(facts))}; }} "
+            f"static auto ascendJitBody() {{ return &{name}; }} "
+            f"static void {name}({', '.join(parameter.text for parameter in parameters)}) {{",
+        )
+        arguments = ", ".join(parameter.argument for parameter in parameters)
+        self._insert(
+            self._tokens[end].start, f"}} }}; ::ascend_jit::record<AscendJitKernel>({arguments});"
+        )
+
+    @functools.cached_property
+    def _definitions(self) -> Definitions:
+        return Definitions([t for i, t in enumerate(self._tokens) if i not in self._dropped])
+
+    def _stated_type(self, mark: int, brace: int, end: int) -> str | None:
+        while self._word(mark - 1) not in ("", ";", "{", "}"):
+            mark -= 1
+        stated = [
+            text
+            for index, text in self._marks.items()
+            if mark <= index < end and text.startswith(_TYPE_MARKS)
+        ]
+        if unknown := [text for text in stated if text not in _TYPES]:
+            choices = "__cube__, __vector__, __mix__(1, 1) or __mix__(1, 2)"
+            message = json.dumps(f"The kernel type {unknown[0]} is not emulated. Use {choices}.")
+            self._insert(self._tokens[brace].end, f"static_assert(false, {message});")
+        return _TYPES.get(stated[0], "") if stated else None
+
+    def _parameters(self, first: int, end: int) -> list["_Parameter"]:
+        tokens = self._tokens[first:end]
+        if [token.text for token in tokens] in ([], ["void"]):
+            return []
+        commas = [first + index for index in outermost(tokens) if tokens[index].text == ","]
+        starts = [first, *(comma + 1 for comma in commas)]
+        return [
+            self._parameter(range(start, stop), number)
+            for number, (start, stop) in enumerate(zip(starts, [*commas, end], strict=True), 1)
+            if start < stop
+        ]
+
+    def _parameter(self, indices: range, number: int) -> "_Parameter":
+        is_workspace = any(self._marks.get(index) == "__kfc_workspace__" for index in indices)
+        tokens = [self._tokens[index] for index in indices if index not in self._dropped]
+        words = [(index, tokens[index].text) for index in outermost(tokens)]
+        default = next((index for index, word in words if word == "="), len(tokens))
+        end = next((index for index, word in words if word in "[="), len(tokens))
+        declarator = [word for index, word in words if index < end and word not in _QUALIFIERS]
+        text = on_one_line(self._text, tokens[:default])
+        name = declarator[-1] if len(declarator) > 1 and declarator[-2] != "::" else ""
+        if name.isidentifier() and name not in _BUILT_IN_TYPES:
+            argument = name
+        else:  # it needs a name, to be recorded
+            name, argument = f"argument_{number}", f"ascendJitArgument{number}"
+            self._insert(tokens[end - 1].end if tokens else 0, f" {argument}")
+        return _Parameter(name, text, argument + "..." * ("..." in declarator), is_workspace)
+
+
+_ATTRIBUTES = ("__attribute__", *_MARKS_WITH_ARGUMENTS)
+_TYPE_MARKS = ("__cube__", "__vector__", "__mix__", "KERNEL_TASK_TYPE_DEFAULT")
+
+
+class _Parameter(NamedTuple):
+    name: str
+    text: str  # its declaration
+    argument: str  # what passes it on
+    is_workspace: bool

@@ -1,0 +1,82 @@
+"""Objects into a shared library, beside the runtime that all such libraries share."""
+
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ascend_jit.cxx.building import cache
+from ascend_jit.cxx.building.cache import Product
+from ascend_jit.cxx.building.compiling import Options, compile_source
+from ascend_jit.cxx.building.errors import require_success
+from ascend_jit.cxx.building.toolchain import INCLUDE, PACKAGE, Compiler
+
+# runtime/library.cpp has a __wrap_ function for each.
+_WRAPPED = (
+    "memcpy", "memmove", "memset", "memcmp", "write", "fwrite", "read", "fread", "exit",
+    "__assert_fail", "_ZNSo5writeEPKcl", "_ZNSi4readEPcl",
+    "_ZNSt15basic_streambufIcSt11char_traitsIcEE5sgetnEPcl",
+)  # fmt: skip
+
+
+class Built(NamedTuple):
+    library: Path
+    runtime: Path
+    warnings: str = ""
+
+
+def build(
+    compiler: Compiler, sources: Sequence[Path], options: Options, is_program: bool, ending: str = ""
+) -> Built:
+    """Compile and link. Whatever the cache holds is not made again."""
+    with ThreadPoolExecutor(4) as pool:
+        runtime = pool.submit(build_runtime, compiler)
+        jobs = [pool.submit(compile_source, compiler, path, options, ending) for path in sources]
+        objects = [job.result() for job in jobs]
+    inputs = [str(product.path) for product in objects]
+    key = cache.digest(compiler.identity, [product.path.name for product in objects], is_program)
+    library = cache.find(key) or _linked(compiler, key, inputs, runtime.result(), is_program)
+    return Built(library.path, runtime.result(), "".join(each.warnings for each in objects))
+
+
+def _linked(
+    compiler: Compiler, key: str, inputs: list[str], runtime: Path, is_program: bool
+) -> Product:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "library.so")
+        link(compiler, inputs, runtime, path, is_program)
+        return cache.keep(key, Product(path, []))
+
+
+def link(
+    compiler: Compiler, inputs: Sequence[str], runtime: Path, output: Path, is_program: bool
+) -> None:
+    """`inputs` are objects, libraries and the linker's flags. A program is a library too."""
+    step = compiler.run(
+        *("-shared", "-pthread", *inputs, runtime, "-o", output),
+        "-Wl,-Bsymbolic",  # or a function could give way to one of Python's with its name
+        "-Wl,--no-undefined",
+        *(f"-Wl,--wrap={name}" for name in _WRAPPED),
+        *(["-Wl,--require-defined=main"] if is_program else []),
+    )
+    require_success(step, "The program does not link")
+
+
+def build_runtime(compiler: Compiler) -> Path:
+    """A process loads it before any user's library, which then finds it by its inner name."""
+    key = cache.digest(compiler.identity, "runtime")
+    if product := cache.find(key):
+        return product.path
+    with tempfile.TemporaryDirectory() as folder:
+        whole, path = Path(folder, "runtime.cpp"), Path(folder, "runtime.so")
+        sources = sorted(source.name for source in PACKAGE.glob("runtime/*.cpp"))
+        whole.write_text("".join(f"#include <{name}>\n" for name in sources))  # one is quicker
+        step = compiler.run(
+            *("-std=c++17", "-O1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-w"),
+            *("-shared", "-fPIC", "-U_FORTIFY_SOURCE", "-I", PACKAGE / "runtime", "-I", INCLUDE),
+            *(f"-Wl,-soname,libascend_jit_{cache.fingerprint()}.so", "-Wl,-Bsymbolic"),
+            *(whole, "-o", path),
+        )
+        require_success(step, f"{compiler.command[0]} cannot build the runtime, which needs C++17")
+        return cache.keep(key, Product(path, [])).path

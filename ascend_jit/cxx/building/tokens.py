@@ -1,0 +1,76 @@
+"""Preprocessed C++ as tokens, and the brackets among them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"""^[ \t]*\#.*                               # a line marker or a pragma
+    | (?P<token>
+        (?:u8|[uUL])?R"(?P<fence>[^(\s"]*)\((?s:.*?)\)(?P=fence)"
+      | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
+      | \d(?:'?\w|\.)* | \w+ | :: | -> | \.\.\. | \S
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_MARKER = re.compile(r'^# \d+ "(?P<file>.*)"(?P<flags>[ 1-4]*)$', re.MULTILINE)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def users_tokens(text: str) -> list[Token]:
+    """All but those of system headers, which are most of the text and hold no kernel."""
+    return [
+        Token(match["token"], match.start(), match.end())
+        for start, end in _users_parts(text)
+        for match in _TOKEN.finditer(text, start, end)
+        if match["token"]
+    ]
+
+
+def _users_parts(text: str) -> Iterator[tuple[int, int]]:
+    markers = [*_MARKER.finditer(text)]
+    ends = [*(marker.start() for marker in markers[1:]), len(text)]
+    parts = [*zip(markers, ends, strict=True)]
+    # A project may bring its own kernels in with -isystem.
+    with_kernels = {
+        marker["file"]
+        for marker, end in parts
+        if any(text.find(mark, marker.end(), end) >= 0 for mark in ("__global__", "<<<"))
+    }
+    for marker, end in parts:
+        if "3" not in marker["flags"] or marker["file"] in with_kernels:
+            yield marker.end(), end
+
+
+def closer_of(tokens: list[Token], opener: int) -> int | None:
+    """The index of the bracket that closes the one at `opener`."""
+    kind, depth = tokens[opener].text, 0
+    for index in range(opener, len(tokens)):
+        depth += (tokens[index].text == kind) - (tokens[index].text == _CLOSERS[kind])
+        if not depth:
+            return index
+    return None
+
+
+def outermost(tokens: list[Token]) -> Iterator[int]:
+    """In a declaration, the indices of the tokens that no bracket encloses, angle ones included."""
+    depth = angles = 0
+    for index, token in enumerate(tokens):
+        depth -= token.text in _CLOSERS.values()
+        angles -= not depth and angles > 0 and token.text == ">"
+        if not (depth or angles):
+            yield index
+        angles += not depth and token.text == "<"
+        depth += token.text in _CLOSERS
+
+
+def on_one_line(text: str, tokens: list[Token]) -> str:
+    """The tokens' text, spaced where it was."""
+    words = (" " * text[token.start - 1].isspace() + token.text for token in tokens)
+    return "".join(words).strip()

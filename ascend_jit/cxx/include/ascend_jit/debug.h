@@ -1,0 +1,118 @@
+// printf, assert and DumpTensor. ASCENDC_DUMP=0 turns them off in kernels, as on a chip.
+#pragma once
+
+#include <cstdio>
+
+#include "ascend_jit/tensors.h"
+
+namespace ascend_jit {
+
+#if defined(ASCENDC_DUMP) && ASCENDC_DUMP == 0
+constexpr bool isDumping = false;
+#else
+constexpr bool isDumping = true;
+#endif
+
+// A value as C's printf takes it. Python's takes the same, with text in place of its address.
+template <typename _Tp>
+auto promoted(const _Tp& value)
+{
+    if constexpr (std::is_enum_v<_Tp>) {
+        return +static_cast<std::underlying_type_t<_Tp>>(value);
+    } else if constexpr (std::is_null_pointer_v<_Tp>) {
+        return static_cast<void*>(value);
+    } else {
+        return +value;
+    }
+}
+
+template <typename _Tp>
+auto printable(_Tp value)
+{
+    if constexpr (std::is_convertible_v<_Tp, const char*>) {
+        return computed([value](Message& message) { putCall(message, "text", textOf(value)); });
+    } else if constexpr (std::is_pointer_v<_Tp>) {
+        return reinterpret_cast<uintptr_t>(value);
+    } else {
+        return value;
+    }
+}
+
+// It does not return.
+template <typename... _Args>
+void failAssert(const char* condition, const char* format = "", const _Args&... values)
+{
+    call("failed_assert", textOf(condition), printable(format), printable(promoted(values))...);
+}
+
+}  // namespace ascend_jit
+
+template <typename... _Args>
+int ascend_jit_printf(const char* format, const _Args&... values)
+{
+    using ascend_jit::printable, ascend_jit::promoted;
+    if (ascend_jit::ascend_jit_core() == 0) {
+        return std::printf(format, promoted(values)...);  // NOLINT: the host's own call
+    }
+    if (ascend_jit::isDumping) {
+        ascend_jit::call("printf", printable(format), printable(promoted(values))...);
+    }
+    return 0;
+}
+
+// One name serves the host and kernels, in whichever namespace they look for it.
+namespace std {
+using ::ascend_jit_printf;
+}
+#define printf(...) ascend_jit_printf(__VA_ARGS__)
+#define PRINTF(...) ascend_jit_printf(__VA_ARGS__)
+
+#define ascendc_assert(condition, ...)                                            \
+    ((condition) || (!::ascend_jit::isDumping && ::ascend_jit::ascend_jit_core()) \
+         ? void()                                                                 \
+         : ::ascend_jit::failAssert(#condition, ##__VA_ARGS__))
+#include <cassert>
+
+// The vendor's compiler leaves these two out, unless it builds for a CPU.
+#define ASSERT(condition) ascendc_assert(condition)
+#define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
+
+namespace AscendC {
+
+using ::ascend_jit_printf;
+
+inline void Trap() { ascend_jit::call("trap"); }
+
+struct ShapeInfo {
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t dimensions, const uint32_t* extents, DataFormat format = DataFormat::ND)
+        : ShapeInfo(dimensions, extents, dimensions, extents, format)
+    {}
+    ShapeInfo(uint8_t dimensions, const uint32_t* extents, uint8_t originalDimensions,
+              const uint32_t* originalExtents, DataFormat format)
+        : shapeDim(dimensions), originalShapeDim(originalDimensions), dataFormat(format)
+    {
+        for (int axis = 0; axis < maxDimensions; ++axis) {
+            shape[axis] = axis < dimensions ? extents[axis] : 0;
+            originalShape[axis] = axis < originalDimensions ? originalExtents[axis] : 0;
+        }
+    }
+
+    friend void put(ascend_jit::Message& message, const ShapeInfo& info)
+    {
+        const ShapeInfo own = info;
+        ascend_jit::putCall(message, "ShapeInfo", own.shapeDim,
+                            ascend_jit::resultOf("tuple_of", own.shape[0], own.shape[1],
+                                                 own.shape[2], own.shape[3], own.shape[4],
+                                                 own.shape[5], own.shape[6], own.shape[7]));
+    }
+
+    static constexpr int maxDimensions = 8;
+    uint8_t shapeDim = 0;
+    uint8_t originalShapeDim = 0;
+    uint32_t shape[maxDimensions] = {};
+    uint32_t originalShape[maxDimensions] = {};
+    DataFormat dataFormat = DataFormat::ND;
+};
+
+}  // namespace AscendC

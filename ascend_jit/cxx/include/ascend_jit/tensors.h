@@ -1,0 +1,170 @@
+// GlobalTensor and LocalTensor. Each is a place and an offset, which only a use has checked.
+#pragma once
+
+#include "ascend_jit/generated/structs.h"
+
+namespace ascend_jit {
+
+struct GlobalPlace {
+    static constexpr int64_t unsized = -1;
+    static constexpr int64_t unset = -2;
+    uintptr_t origin = 0;
+    int64_t size = unset;
+    uint64_t offset = 0;
+};
+
+struct LocalPlace {
+    uint64_t key = 0;  // of the Python pointer that it starts from
+    uint64_t offset = 0;
+};
+
+// The right side of `dst = src0 + src1`, which waits for its destination.
+template <typename _Tensor>
+struct Formula {
+    const char* call;
+    _Tensor left;
+    _Tensor right;
+};
+
+}  // namespace ascend_jit
+
+namespace AscendC {
+
+template <typename _Tp>
+class GlobalTensor {
+public:
+    using PrimType = _Tp;
+
+    GlobalTensor() = default;
+    explicit GlobalTensor(ascend_jit::GlobalPlace place) : place_(place) {}
+
+    void SetGlobalBuffer(_Tp* buffer)
+    {
+        place_ = {reinterpret_cast<uintptr_t>(buffer), ascend_jit::GlobalPlace::unsized, 0};
+    }
+
+    void SetGlobalBuffer(_Tp* buffer, uint64_t bufferSize)
+    {
+        place_ = {reinterpret_cast<uintptr_t>(buffer), static_cast<int64_t>(bufferSize), 0};
+        place_.size = place_.size < 0 ? ascend_jit::GlobalPlace::unsized : place_.size;
+    }
+
+    GlobalTensor operator[](uint64_t offset) const
+    {
+        return GlobalTensor({place_.origin, place_.size, place_.offset + offset});
+    }
+
+    _Tp* GetPhyAddr(uint64_t offset = 0) const
+    {
+        const auto elements = static_cast<int64_t>(place_.offset + offset);
+        const bool isPacked = std::is_same_v<_Tp, int4b_t>;
+        return reinterpret_cast<_Tp*>(place_.origin +
+                                      (isPacked ? elements / 2 : elements * sizeof(_Tp)));
+    }
+
+    _Tp& operator()(uint64_t offset) const { return *GetPhyAddr(offset); }
+
+#include "ascend_jit/generated/GlobalTensor.inc"
+
+    friend void put(ascend_jit::Message& message, const GlobalTensor& tensor)
+    {
+        const auto& place = tensor.place_;
+        ascend_jit::putCall(message, "global_tensor", ascend_jit::dtypeOf<_Tp>(), place.origin,
+                            place.size, static_cast<int64_t>(place.offset));
+    }
+
+private:
+    const GlobalTensor& self() const { return *this; }
+
+    ascend_jit::GlobalPlace place_;
+};
+
+template <typename _Tp>
+class LocalTensor {
+public:
+    using PrimType = _Tp;
+
+    // What `tensor(index)` gives, since on-chip memory has no C++ address.
+    class Element {
+    public:
+        Element(const LocalTensor& tensor, uint32_t index) : tensor_(tensor), index_(index) {}
+        Element(const Element&) = default;
+        operator _Tp() const { return tensor_.GetValue(index_); }  // NOLINT: as a reference does
+        void operator=(_Tp value) const { tensor_.SetValue(index_, value); }  // NOLINT
+        void operator=(const Element& other) const { *this = _Tp(other); }    // NOLINT
+
+    private:
+        LocalTensor tensor_;
+        uint32_t index_;
+    };
+
+    LocalTensor() = default;
+    explicit LocalTensor(ascend_jit::LocalPlace place) : place_(place) {}
+
+    // An on-chip address has 32 bits, so a negative offset works.
+    LocalTensor operator[](uint32_t offset) const
+    {
+        return LocalTensor({place_.key, place_.offset + static_cast<int32_t>(offset)});
+    }
+
+    Element operator()(uint32_t offset) const { return {*this, offset}; }
+
+    using Formula = ascend_jit::Formula<LocalTensor>;
+    Formula operator+(const LocalTensor& right) const { return {"Add", *this, right}; }
+    Formula operator-(const LocalTensor& right) const { return {"Sub", *this, right}; }
+    Formula operator*(const LocalTensor& right) const { return {"Mul", *this, right}; }
+    Formula operator/(const LocalTensor& right) const { return {"Div", *this, right}; }
+
+    void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
+    {
+        ascend_jit::call(formula.call, *this, formula.left, formula.right, GetSize());
+    }
+
+    void SetSize(uint32_t size) { *this = ascend_jit::call<LocalTensor>("resized", *this, size); }
+
+#include "ascend_jit/generated/LocalTensor.inc"
+
+    friend void put(ascend_jit::Message& message, const LocalTensor& tensor)
+    {
+        ascend_jit::putCall(message, "local_tensor", ascend_jit::dtypeOf<_Tp>(), tensor.place_.key,
+                            static_cast<int64_t>(tensor.place_.offset));
+    }
+
+private:
+    const LocalTensor& self() const { return *this; }
+
+    ascend_jit::LocalPlace place_;
+};
+
+}  // namespace AscendC
+
+namespace ascend_jit {
+
+template <typename _Tp>
+struct Reply<AscendC::GlobalTensor<_Tp>> {
+    using Raw = GlobalPlace;
+    static const char* encoder() { return "global_tensor_bytes"; }
+    static auto decode(const Raw& raw) { return AscendC::GlobalTensor<_Tp>(raw); }
+};
+
+template <typename _Tp>
+struct Reply<AscendC::LocalTensor<_Tp>> {
+    using Raw = LocalPlace;
+    static const char* encoder() { return "local_tensor_bytes"; }
+    static auto decode(const Raw& raw) { return AscendC::LocalTensor<_Tp>(raw); }
+};
+
+// A vector call's mask of bits. Its second word exists only where a repeat has over 64 lanes.
+template <typename... _Types>
+auto maskOf(const uint64_t* words)
+{
+    return computed([words](Message& message) {
+        if (((sizeof(_Types) < 4) && ...)) {
+            putCall(message, "tuple_of", words[0], words[1]);
+        } else {
+            putCall(message, "tuple_of", words[0]);
+        }
+    });
+}
+
+}  // namespace ascend_jit

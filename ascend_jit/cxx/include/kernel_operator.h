@@ -1,0 +1,115 @@
+// Ascend C's kernel side. docs/reference.md lists the calls, and docs/cxx.md what is C++'s alone.
+#pragma once
+
+#ifndef GM_ADDR
+#error "This file is for kernels: build it with `ascend-jit cc`, or in CMake as the language ASC."
+#endif
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+
+#include "ascend_jit/debug.h"
+#include "ascend_jit/generated/calls.h"
+#include "ascend_jit/pipe.h"
+#include "ascend_jit/std.h"
+#include "kernel_tiling/kernel_tiling.h"
+
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#endif
+
+// These are tests at run time, so that most files need compiling for only one kind of core.
+#define ASCEND_IS_AIC (::ascend_jit::call<bool>("ASCEND_IS_AIC"))
+#define ASCEND_IS_AIV (::ascend_jit::call<bool>("ASCEND_IS_AIV"))
+
+// A file that uses this is compiled for each.
+#ifdef __DAV_CUBE__
+#define g_coreType ascendJitCubeCore
+#else
+#define g_coreType ascendJitVectorCore
+#endif
+
+constexpr int32_t ascendJitCubeCore = 1;
+constexpr int32_t ascendJitVectorCore = 2;
+
+namespace AscendC {
+
+constexpr int32_t MIX = 0;
+constexpr int32_t AIC = ascendJitCubeCore;
+constexpr int32_t AIV = ascendJitVectorCore;
+
+constexpr int32_t ONE_BYTE_BIT_SIZE = 8;
+constexpr uint16_t ONE_BLK_SIZE = 32;
+constexpr int32_t DEFAULT_C0_SIZE = 32;
+constexpr int32_t BLOCK_CUBE = 16;
+constexpr int32_t CUBE_MAX_SIZE = 256;
+constexpr int32_t BYTE_PER_FRACTAL = 512;
+constexpr int32_t ONE_REPEAT_BYTE_SIZE = 256;
+constexpr int32_t DEFAULT_BLK_NUM = 8;
+constexpr int32_t DEFAULT_BLK_STRIDE = 1;
+constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+constexpr int32_t MAX_REPEAT_TIMES = 255;
+constexpr int32_t TOTAL_VEC_LOCAL_SIZE = 184 * 1024;
+
+// Programs use these in constant expressions, where Python cannot be asked.
+
+constexpr uint32_t DivCeil(uint32_t value, uint32_t unit) { return (value + unit - 1) / unit; }
+constexpr uint32_t AlignUp(uint32_t value, uint32_t unit) { return DivCeil(value, unit) * unit; }
+constexpr uint32_t Ceil(uint32_t value, uint32_t unit) { return DivCeil(value, unit); }
+
+template <typename _Tp, std::enable_if_t<std::is_integral_v<_Tp>, int> = 0>
+constexpr _Tp Ceil(_Tp value, _Tp unit)
+{
+    return (value + unit - 1) / unit;
+}
+
+constexpr int32_t CeilDivision(int32_t value, int32_t unit)
+{
+    return unit == 0 ? 0 : Ceil(value, unit);
+}
+
+// Each struct of runs goes with its own struct of padding. The older one's value is bare bits.
+
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
+
+template <typename _Tp>
+void DataCopyPad(const LocalTensor<_Tp>& target, const GlobalTensor<_Tp>& source,
+                 const DataCopyExtParams& runs,
+                 const DataCopyPadExtParams<ascend_jit::Same<_Tp>>& padding)
+{
+    ascend_jit::call("DataCopyPad", target, source, runs, padding);
+}
+
+template <typename _Tp>
+void DataCopyPad(const LocalTensor<_Tp>& target, const GlobalTensor<_Tp>& source,
+                 const DataCopyParams& runs, const DataCopyPadParams& padding)
+{
+    DataCopyPadExtParams<_Tp> typed(padding.isPad, padding.leftPadding, padding.rightPadding, {});
+    std::memcpy(static_cast<void*>(&typed.paddingValue), &padding.paddingValue, sizeof(_Tp));
+    ascend_jit::call("DataCopyPad", target, source, runs, typed);
+}
+
+template <typename _Tp>
+void DataCopyPad(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
+                 const DataCopyExtParams& runs)
+{
+    ascend_jit::call("DataCopyPad", target, source, runs);
+}
+
+template <typename _Tp>
+void DataCopyPad(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
+                 const DataCopyParams& runs)
+{
+    ascend_jit::call("DataCopyPad", target, source, runs);
+}
+
+}  // namespace AscendC
+
+// The vendor declares these outside its namespace too.
+using AscendC::GetSysWorkSpacePtr;

@@ -1,0 +1,6 @@
+// TCubeTiling, as a kernel reads it.
+#pragma once
+
+#include "ascend_jit/generated/cube_tiling.h"
+
+using AscendC::tiling::TCubeTiling;

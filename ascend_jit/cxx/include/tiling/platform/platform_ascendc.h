@@ -1,0 +1,64 @@
+// What host code can ask about the chip.
+#pragma once
+
+#include <cstring>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ascend_jit/generated/host_enums.h"
+
+enum class NpuArch : uint32_t { DAV_2002 = 2002, DAV_2201 = 2201, DAV_3510 = 3510 };
+
+namespace platform_ascendc {
+
+enum class ReservedSize {
+    RESERVED_SIZE_8K = 8 << 10,
+    RESERVED_SIZE_16K = 16 << 10,
+    RESERVED_SIZE_32K = 32 << 10,
+};
+
+class PlatformAscendC {
+public:
+    explicit PlatformAscendC(ascend_jit::Kept platform) : platform_(platform) {}
+
+    void GetCoreMemSize(const CoreMemType& memType, uint64_t& size) const
+    {
+        size = ascend_jit::call<uint64_t>(".GetCoreMemSize", self(), memType);
+    }
+
+    void GetCoreMemBw(const CoreMemType& memType, uint64_t& bwSize) const
+    {
+        bwSize = ascend_jit::call<uint64_t>(".GetCoreMemBw", self(), memType);
+    }
+
+    NpuArch GetCurNpuArch() const { return ascend_jit::call<NpuArch>(".GetCurNpuArch", self()); }
+
+    void ReserveLocalMemory(ReservedSize size)
+    {
+        platform_ = ascend_jit::call<ascend_jit::Kept>("copy", self());  // others may share it
+        ascend_jit::call(".ReserveLocalMemory", self(), static_cast<int>(size));
+    }
+
+#include "ascend_jit/generated/PlatformAscendC.inc"
+
+    ascend_jit::Kept self() const { return platform_; }
+
+private:
+    ascend_jit::Kept platform_;
+};
+
+class PlatformAscendCManager {
+public:
+    // The first call decides the chip.
+    static PlatformAscendC* GetInstance(const char* socName = nullptr)
+    {
+        const auto chosen = ascend_jit::call<ascend_jit::Kept>(
+            "device.platform", ascend_jit::textOf(socName != nullptr ? socName : ""));
+        static PlatformAscendC platform(chosen);
+        return &platform;
+    }
+};
+
+}  // namespace platform_ascendc

@@ -1,0 +1,103 @@
+"""`load`: a C++ file's kernels, as Python launches them."""
+
+import functools
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.missing import MissingName
+from ascend_jit.cxx.building.compiling import Options
+from ascend_jit.cxx.building.flags import define_flags, include_flags
+from ascend_jit.cxx.building.linking import build
+from ascend_jit.cxx.building.toolchain import find_compiler
+from ascend_jit.cxx.running import crossing, kernels, launches, names
+from ascend_jit.cxx.running.kernels import CxxKernel
+
+_INSTANCE = re.compile(r"[\w:]+\s*(<[^\n;{}#\"]*>)?")
+_loading = threading.Lock()
+
+
+class Library:
+    """The kernels of one file, as attributes. `library["name<half, 128>"]` is a template's."""
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self._path, self._options = path, options
+        self._kernels, _ = self._build("")
+
+    def __getattr__(self, name: str) -> CxxKernel:
+        if name.startswith("_") and name not in dir(self):
+            raise AttributeError(name)
+        found = [kernel for kernel in self._kernels if kernel.name == name]
+        if len(found) == 1:
+            return found[0]
+        cause = f"has {len(found)} kernels named" if found else "has no kernel"
+        raise MissingName(
+            "no-kernel",
+            f"{self._path.name} {cause} {shorten(name)}. Its kernels are: "
+            f"{', '.join(dir(self)) or 'none'}. For a template, or one in a namespace, write "
+            f'library["{name}<arguments>"] or library["space::{name}"].',
+        )
+
+    def __getitem__(self, name: str) -> CxxKernel:
+        if not (isinstance(name, str) and _INSTANCE.fullmatch(name)):
+            raise InputError(
+                "bad-argument", f'{shorten(name)} names no kernel. Write it as in C++: "name<half>".'
+            )
+        ending = (
+            f'\n# 1 "<the kernel that was asked for>"\nstatic const bool ascendJitInstance = '
+            f"::ascend_jit::nameInstance({json.dumps(name)}, &{name});\n"
+        )
+        return self._build(ending)[1][name]
+
+    def __dir__(self) -> list[str]:
+        return sorted({kernel.name for kernel in vars(self).get("_kernels", ())})
+
+    def __repr__(self) -> str:
+        return f"<C++ kernels of {self._path}: {', '.join(dir(self)) or 'none'}>"
+
+    def _build(self, ending: str) -> tuple[list[CxxKernel], dict[str, CxxKernel]]:
+        built = build(find_compiler(), [self._path], self._options, False, ending)
+        with _loading:
+            names.attach(str(built.runtime))
+            return _opened(built.library)
+
+
+@functools.cache
+def _opened(path: Path) -> tuple[list[CxxKernel], dict[str, CxxKernel]]:
+    kernels.latest.clear()
+    launches.instances.clear()
+    crossing.open_library(str(path))
+    return [*kernels.latest], launches.instances.copy()
+
+
+def load(
+    path: str | os.PathLike[str],
+    defines: Mapping[str, Any] | None = None,
+    include: Iterable[str | os.PathLike[str]] = (),
+) -> Library:
+    """Build a C++ file, and return an object whose attributes are its kernels.
+
+    Launch one as `library.name[blockDim](arguments)`. An array or a tiling serves for a pointer,
+    and None is a null one. `defines` gives macros their values; with None, a macro is 1. `include`
+    lists folders of headers. A file that does not compile raises an `InputError`.
+    """
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    try:
+        macros = [_macro(name, value) for name, value in (defines or {}).items()]
+        source, flags = Path(path), include_flags(map(Path, folders))
+    except (TypeError, AttributeError):
+        raise InputError(
+            "bad-argument",
+            f"load got {shorten(path)}, {shorten(defines)} and {shorten(include)}. It takes a "
+            "path, a dict of macros and a list of folders.",
+        ) from None
+    return Library(source.absolute(), Options((*flags, *define_flags(macros))))
+
+
+def _macro(name: str, value: Any) -> str:
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"

@@ -1,0 +1,223 @@
+"""The chip as a host program sees it: ACL's memory and copies. runtime/acl.cpp calls this."""
+
+import ctypes
+import mmap
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.base.diagnoses import is_silenced, warn
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import round_up
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import line_at, placed
+from ascend_jit.chips import DEFAULT_CHIP
+from ascend_jit.cxx.running import sites
+from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
+from ascend_jit.cxx.running.streams import Work, streams
+from ascend_jit.host import PlatformAscendC, PlatformAscendCManager
+
+_KINDS = ("HOST_TO_HOST", "HOST_TO_DEVICE", "DEVICE_TO_HOST", "DEVICE_TO_DEVICE")
+
+
+class _Pinned(NamedTuple):
+    """Memory from aclrtMallocHost, which an asynchronous copy uses after its call has returned."""
+
+    pages: mmap.mmap
+    region: Region
+
+
+class _Lock(NamedTuple):
+    """Pages that the host must leave alone, or leave unchanged, until it has waited for a copy."""
+
+    region: Region
+    access: int
+    stream: int
+    time: int
+    site: int
+
+
+class Device:
+    chip = DEFAULT_CHIP
+
+    def __init__(self) -> None:
+        self._pinned: dict[int, _Pinned] = {}
+        self._locks: list[_Lock] = []
+        self._has_platform = False
+        streams.after_waiting = self._unlock
+
+    def chip_name(self) -> bytes:
+        return self.chip.name.encode()
+
+    def count_cores(self, of_vectors: bool) -> int:
+        return self.chip.vector_cores if of_vectors else self.chip.cube_cores
+
+    def platform(self, name: bytes) -> PlatformAscendC:
+        usual = None if self._has_platform else self.chip.name
+        self._has_platform = True
+        return PlatformAscendCManager.GetInstance(name.decode(errors="replace") or usual)
+
+    def allocate(self, size: int) -> int:
+        """It starts as zeros. The vendor's programs count on that, though ACL does not promise it."""
+        if size > (self.chip.memory_bytes or DEFAULT_CHIP.memory_bytes or 0):
+            raise KernelError(
+                "out-of-memory",
+                f"aclrtMalloc asks for {size} bytes, more than {self.chip.name} has. Look for a "
+                "negative or overflowed size.",
+            )
+        return SPACE.add(np.zeros(size, np.uint8), sites.current_site()).address
+
+    def free(self, number: int) -> None:
+        allocation = SPACE.at(number)
+        if allocation is None or allocation.array is None or allocation.address != number:
+            inside = "an address inside " if allocation and allocation.array is not None else ""
+            raise KernelError(
+                "bad-address",
+                f"aclrtFree got {inside}{SPACE.describe(number)}. Give it what aclrtMalloc "
+                "returned, once.",
+            )
+        streams.wait_for_all()  # the vendor's programs free an input before they synchronise
+        allocation.array, allocation.site = None, sites.current_site()
+
+    def allocate_on_host(self, size: int) -> int:
+        try:
+            pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        except (OSError, OverflowError):
+            raise KernelError(
+                "out-of-memory", f"aclrtMallocHost cannot have {size} bytes. Check that size."
+            ) from None
+        address = ctypes.addressof(ctypes.c_char.from_buffer(pages))
+        self._pinned[address] = _Pinned(pages, Region.contiguous(address, size))
+        return address
+
+    def free_on_host(self, number: int) -> None:
+        if number not in self._pinned:
+            raise KernelError(
+                "bad-address",
+                "aclrtFreeHost got memory that is freed, or is not from aclrtMallocHost. Give it "
+                "what that returned, once.",
+            )
+        streams.wait_for_all()
+        self._pinned.pop(number).pages.close()
+
+    def start_copy(
+        self, target: int, room: int, source: int, size: int, kind: int, stream: int | None
+    ) -> bytes:
+        """Check a copy, and return the true addresses of its ends. `end_copy` must follow."""
+        call = "aclrtMemcpy" if stream is None else "aclrtMemcpyAsync"
+        real = 2 * bool(SPACE.at(source)) + bool(SPACE.at(target))
+        ends = self._start(call, {True: target, False: source}, room, size, stream)
+        if kind < len(_KINDS) and kind != real:
+            warn(
+                "copy-direction",
+                f"{call} says ACL_MEMCPY_{_KINDS[kind]}, and its addresses go {_KINDS[real]}. "
+                "The addresses decide here; make the two agree.",
+                placed("Host", sites.current_line()),
+                sites.current_line(),
+            )
+        return ends
+
+    def start_fill(self, target: int, room: int, size: int, stream: int | None) -> bytes:
+        call = "aclrtMemset" if stream is None else "aclrtMemsetAsync"
+        return self._start(call, {True: target}, room, size, stream)
+
+    def end_copy(self) -> None:
+        for lock in sorted(self._locks, key=lambda lock: -lock.access):
+            protect(lock.region.start, lock.region.width, lock.access)
+
+    def refuse_touch(self, address: int, verb: str = "uses") -> None:
+        """Raise the error, if the host has no right to this address."""
+        if allocation := SPACE.at(address):
+            raise KernelError(
+                "host-access",
+                f"The host {verb} byte {address - allocation.address} of {allocation.describe()}, "
+                "which only kernels can reach. Copy it with aclrtMemcpy.",
+            )
+        for lock in self._locks:
+            if lock.region.start <= address < lock.region.end:
+                copy = placed("aclrtMemcpyAsync", line_at(lock.site))
+                raise KernelError(
+                    "missing-sync",
+                    f"The host {verb} memory that {copy} may still be copying. Call "
+                    "aclrtSynchronizeStream first.",
+                )
+
+    def _start(
+        self, call: str, ends: dict[bool, int], room: int, size: int, stream: int | None
+    ) -> bytes:
+        """`ends` has the address that is written under True."""
+        if size > room:
+            raise KernelError(
+                "out-of-bounds",
+                f"{call} is given {size} bytes and room for {room}, so a chip refuses it and "
+                "copies nothing. Check both sizes.",
+            )
+        regions = {side: self._region(call, number, size) for side, number in ends.items()}
+        pinned = {side: self._pinned_at(number) for side, number in ends.items()}
+
+        def accesses(region: Region, is_write: bool) -> list[Region]:
+            own = regions.get(is_write)
+            return [own] if own and own.first_shared(region) is not None else []
+
+        names = {regions[side]: _name_of(number) for side, number in ends.items()}
+        work = Work(call, sites.current_site(), names, accesses)
+        if stream is not None and not all(pinned[side] or SPACE.at(ends[side]) for side in ends):
+            streams.wait(stream)  # with ordinary host memory, the call returns only when it is done
+            stream = None
+        time = streams.add(work, stream)
+        for lock in self._locks:
+            protect(lock.region.start, lock.region.width, READ_WRITE)
+        for side, whole in pinned.items():
+            if whole and stream is not None and not is_silenced("missing-sync"):
+                self._lock(regions[side], whole, NO_ACCESS if side else READ_ONLY, stream, time)
+        return struct.pack(f"{len(regions)}Q", *(region.start for region in regions.values()))
+
+    def _region(self, call: str, number: int, size: int) -> Region:
+        allocation, whole = SPACE.at(number), self._pinned_at(number)
+        if allocation and allocation.array is not None:
+            whole = Region.contiguous(allocation.array.ctypes.data, allocation.size)
+            start = whole.start + number - allocation.address
+        elif allocation or not number:
+            raise KernelError(
+                "bad-address", f"{call} uses {SPACE.describe(number)}. Allocate the memory first."
+            )
+        else:
+            start = number
+        if whole and not whole.start <= start <= whole.end - size:
+            raise KernelError(
+                "out-of-bounds",
+                f"{call} reaches bytes {start - whole.start} to {start - whole.start + size - 1} "
+                f"of {_name_of(number)}, which has {whole.width}. Check the size and the offset.",
+            )
+        return Region.contiguous(start, size)
+
+    def _pinned_at(self, number: int) -> Region | None:
+        if number in self._pinned:
+            return self._pinned[number].region
+        regions = (pinned.region for pinned in self._pinned.values())
+        return next((region for region in regions if region.start <= number < region.end), None)
+
+    def _lock(self, region: Region, whole: Region, access: int, stream: int, time: int) -> None:
+        """Only whole pages can be locked, and the host may be using the rest of a page."""
+        start = round_up(region.start, mmap.PAGESIZE)
+        end = round_up(region.end, mmap.PAGESIZE) if region.end == whole.end else region.end
+        if (size := end - end % mmap.PAGESIZE - start) > 0:
+            pages = Region.contiguous(start, size)
+            self._locks = [
+                lock for lock in self._locks if lock[:3] != (pages, access, stream)
+            ]  # the later time covers those
+            self._locks.append(_Lock(pages, access, stream, time, sites.current_site()))
+
+    def _unlock(self) -> None:
+        for lock in self._locks:
+            protect(lock.region.start, lock.region.width, READ_WRITE)
+        self._locks = [lock for lock in self._locks if not streams.is_done(lock.stream, lock.time)]
+        self.end_copy()
+
+
+def _name_of(number: int) -> str:
+    return "device memory" if SPACE.at(number) else "host memory"
+
+
+device = Device()

@@ -1,0 +1,88 @@
+"""`kernel<<<blocks, ub, stream>>>(arguments)` in a host program: a call, and then its launch."""
+
+import threading
+from typing import NamedTuple
+
+from ascend_jit.base.errors import AscendError, KernelError, unsupported
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import line_at, placed
+from ascend_jit.cxx.running import kernels, sites
+from ascend_jit.cxx.running.device import device
+from ascend_jit.cxx.running.kernels import CxxKernel
+from ascend_jit.cxx.running.memory import LaunchMemory
+from ascend_jit.cxx.running.streams import Work, streams
+from ascend_jit.cxx.running.values import is_in_kernel, text
+from ascend_jit.machine.jitted.records import READS, WRITES
+from ascend_jit.machine.launch import Launch, run_together
+from ascend_jit.machine.ledger import Ledger
+
+
+class _Call(NamedTuple):
+    kernel: CxxKernel
+    arguments: list[bytes]
+    trace: bytes
+
+
+_calls: dict[int, _Call] = {}  # each thread's, until its launch
+instances: dict[str, CxxKernel] = {}  # of templates, by the names that `cxx.load` asked for
+
+
+def record_call(body: int, *arguments: bytes) -> None:
+    kernel = kernels.by_body[body]
+    if is_in_kernel():
+        raise KernelError(
+            "bad-launch",
+            f"{kernel.name} is __global__, so only the host can call it. Move what the two share "
+            "into an __aicore__ function.",
+        )
+    require_no_call()
+    _calls[threading.get_ident()] = _Call(kernel, [*arguments], sites.trace.get())
+
+
+def require_no_call() -> None:
+    if call := _calls.pop(threading.get_ident(), None):
+        sites.trace.set(call.trace)
+        name = call.kernel.name
+        raise KernelError(
+            "bad-launch", f"{name} is called, and not launched. Write {name}<<<blocks>>>(...)."
+        )
+
+
+def name_instance(name: bytes) -> None:
+    instances[text(name)] = _calls.pop(threading.get_ident()).kernel
+
+
+def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
+    if (call := _calls.pop(threading.get_ident(), None)) is None:
+        raise KernelError("bad-launch", "This function is no kernel. Mark it __global__.")
+    if dynamic_ub:
+        raise unsupported(f"A launch with {dynamic_ub} bytes of dynamic UB", "Pass 0 or nullptr.")
+    kernel, site, memory = call.kernel, sites.current_site(), LaunchMemory()
+    streams.require(stream)
+    kernel.launcher(blocks)  # which refuses a bad number
+    program = kernel.program_on(memory, call.arguments, kernel.facts.workspace)
+    launch = Launch(program, blocks, device.chip)
+    launch.names_chip, ledger = True, launch.log.ledger
+    try:
+        run_together([launch])
+    except AscendError as error:
+        error.message += f"\n{placed(f'In the launch of {kernel.name}', line_at(site))}."
+        vars(error)["is_placed"] = True
+        raise
+    names = {buffer.region: f"`{buffer.name}`" for buffer in memory.buffers.values()}
+    streams.add(Work(kernel.name, site, names, _Accesses(ledger)), stream)
+
+
+class _Accesses(NamedTuple):
+    ledger: Ledger
+
+    def __call__(self, region: Region, is_write: bool) -> list[Region]:
+        entries = self.ledger.entries(region, WRITES if is_write else READS)
+        return [Region(entry.start, entry.end, entry.pitch, entry.width) for entry in entries]
+
+
+def leaving(status: int) -> None:
+    """The program calls `exit`, or returns from `main`."""
+    if is_in_kernel():
+        raise KernelError("crash", f"A kernel cannot call exit({status}). Return, or call Trap.")
+    require_no_call()

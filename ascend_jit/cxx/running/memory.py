@@ -1,0 +1,158 @@
+"""The addresses that C++ has for global memory.
+
+They are not the arrays' own. Each array gets a wide slot of a reserved range, so a pointer that
+has strayed by gigabytes still names its array, and the host faults if it uses one. The pages there
+only stage the bytes of a kernel's raw access.
+"""
+
+import ctypes
+import mmap
+import os
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.source_lines import line_at, placed
+from ascend_jit.machine.memory import Buffer, GmAddress, stray_address
+
+_SLOT_BYTES, MAX_ARRAYS = 2**34, 2048
+_MARGIN = _SLOT_BYTES // 2  # on each side of an array
+_NEAR_NULL = 2**20
+_NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE
+NO_ACCESS, READ_ONLY, READ_WRITE = 0, mmap.PROT_READ, mmap.PROT_READ | mmap.PROT_WRITE
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_libc.mmap.restype = ctypes.c_ssize_t
+_libc.mmap.argtypes = ctypes.c_size_t, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long
+_libc.mprotect.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
+
+
+def protect(address: int, byte_count: int, access: int) -> None:
+    if _libc.mprotect(address, byte_count, access):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def _map_nothing(address: int, byte_count: int) -> int:
+    """Reserve addresses: anywhere, or in place of what is at `address`."""
+    fixed = 0x10 if address else 0  # MAP_FIXED
+    flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE | fixed
+    return int(_libc.mmap(address, byte_count, NO_ACCESS, flags, -1, 0))
+
+
+@dataclass(eq=False)
+class Allocation:
+    address: int  # as C++ has it
+    array: Array | None  # None once it is freed
+    size: int
+    site: int = 0  # of the host's call that made it, or that freed it; 0 for a Python array
+
+    def describe(self) -> str:
+        if self.array is not None:
+            return f"device memory ({placed('from aclrtMalloc', line_at(self.site))})"
+        if self.site:
+            return f"freed memory ({placed('aclrtFree', line_at(self.site))})"
+        return "an address that an earlier launch had"
+
+
+class AddressSpace:
+    start, size = 0, _SLOT_BYTES * MAX_ARRAYS
+
+    def __init__(self) -> None:
+        self._slots: dict[int, Allocation] = {}
+        self._next = 0  # slots are used in turn, so that a freed one is known for long
+
+    def reserve(self) -> None:
+        self.start = self.start or max(_map_nothing(0, self.size), 0)
+        if not self.start:
+            raise InputError(
+                "out-of-memory",
+                f"C++ kernels reserve {self.size >> 40} TiB of addresses, though not of memory, "
+                "and the system refused. Lift `ulimit -v`.",
+            )
+
+    def add(self, array: Array, site: int = 0) -> Allocation:
+        count = ceil_div(array.nbytes + _MARGIN + 1, _SLOT_BYTES)
+        for turn in range(self._next, self._next + MAX_ARRAYS):
+            slots = range(turn % MAX_ARRAYS, turn % MAX_ARRAYS + count)
+            if slots[-1] < MAX_ARRAYS and not any(map(self._is_taken, slots)):
+                address = self.start + slots[0] * _SLOT_BYTES + _MARGIN
+                allocation, self._next = Allocation(address, array, array.nbytes, site), slots.stop
+                self._slots.update(dict.fromkeys(slots, allocation))
+                return allocation
+        raise KernelError(
+            "out-of-memory",
+            f"{MAX_ARRAYS} allocations of device memory are the limit at one time. Free some, or "
+            "put several tensors in one.",
+        )
+
+    def at(self, number: int) -> Allocation | None:
+        """The allocation whose slot holds this address, even if it is freed."""
+        return self._slots.get((number - self.start) // _SLOT_BYTES)
+
+    def describe(self, number: int) -> str:
+        """What an address is, if it is not one of a live allocation."""
+        if allocation := self.at(number):
+            return allocation.describe()
+        if number < _NEAR_NULL or number > 2**64 - _NEAR_NULL:
+            return "a null pointer"
+        return f"a wild pointer or one to the host's memory ({number:#x})"
+
+    def _is_taken(self, slot: int) -> bool:
+        return slot in self._slots and self._slots[slot].array is not None
+
+
+SPACE = AddressSpace()
+
+
+class LaunchMemory:
+    """The buffers of one launch, and their addresses in C++."""
+
+    def __init__(self) -> None:
+        self.buffers: dict[Allocation, Buffer] = {}
+        self.tensors: dict[Any, Any] = {}  # that every core would make
+        self._allocations: dict[Buffer, Allocation] = {}
+        self._lent: list[Allocation] = []
+        self._staging: set[Allocation] = set()
+
+    def gm_address(self, number: int, name: str = "") -> GmAddress:
+        """The first use of an allocation gives it its `name`."""
+        allocation = SPACE.at(number)
+        if allocation is None or allocation.array is None:
+            return stray_address(number, SPACE.describe(number))
+        if allocation not in self.buffers:
+            self._pair(allocation, Buffer(name or "device memory", allocation.array))
+        return GmAddress(self.buffers[allocation], number - allocation.address)
+
+    def number_of(self, address: GmAddress | None) -> int:
+        if address is None:
+            return 0
+        buffer = address.buffer
+        if buffer.stray:
+            return (buffer.start + address.offset) % 2**64
+        if buffer not in self._allocations:
+            self._lent.append(SPACE.add(buffer.array))
+            self._pair(self._lent[-1], buffer)
+        return (self._allocations[buffer].address + address.offset) % 2**64
+
+    def stage(self, number: int, values: bytes) -> None:
+        """Put bytes where C++ is about to read them, or to write over them."""
+        allocation = SPACE.at(number)
+        if allocation is not None and allocation not in self._staging:
+            protect(allocation.address, allocation.size, READ_WRITE)
+            self._staging.add(allocation)
+        ctypes.memmove(number, values, len(values))
+
+    def close(self) -> None:
+        for allocation in self._staging:
+            _map_nothing(allocation.address, allocation.size)
+        for allocation in self._lent:
+            allocation.array = None
+
+    def _pair(self, allocation: Allocation, buffer: Buffer) -> None:
+        self.buffers[allocation], self._allocations[buffer] = buffer, allocation
+
+
+launch_memory: ContextVar[LaunchMemory] = ContextVar("launch_memory")

@@ -1,0 +1,93 @@
+"""What the names in C++'s messages stand for.
+
+A name is a dotted path to a Python object, or a dot and the name of a method. Any further words
+are the keywords for the last arguments of its calls.
+"""
+
+import builtins
+import ctypes
+import dataclasses
+import functools
+import operator
+import os
+import sys
+from collections.abc import Callable
+from enum import IntEnum
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from ascend_jit import ascendc, host
+from ascend_jit.ascendc.fixpipe import FixpipeConfig
+from ascend_jit.base.enums import Pipe, as_enum
+from ascend_jit.cxx.running import crossing, faults, kernels, launches, raw, tilings, values
+from ascend_jit.cxx.running.device import device
+from ascend_jit.cxx.running.reports import describe
+from ascend_jit.cxx.running.streams import streams
+
+
+def _function(runner: int, address: int, *parameters: crossing.Parameter) -> crossing.Function:
+    return crossing.Function(runner, address, parameters)
+
+
+_OTHERS = SimpleNamespace(
+    **{"True": True, "False": False, "None": None, "bytes": builtins.bytes},
+    Function=_function,
+    Parameter=lambda kind, size: crossing.Parameter(kind.decode(), size),
+    FixpipeConfig=FixpipeConfig,
+    Pipe=Pipe,
+    device=device,
+    host=host,
+    streams=streams,
+)
+_SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches)
+
+
+def meaning_of(name: str) -> Any:
+    path, *keywords = name.split()
+    if path.startswith("."):
+        return _method(path[1:], keywords)
+    home = next(scope for scope in _SCOPES if path.partition(".")[0] in vars(scope))
+    target = operator.attrgetter(path)(home)
+    if isinstance(target, type) and issubclass(target, IntEnum):
+        return functools.cache(functools.partial(as_enum, target, name=target.__name__))
+    call = _with_keywords(target, keywords) if keywords else target
+    # Every core describes its Matmul alike, and later checks are cached by these values.
+    is_frozen = dataclasses.is_dataclass(target) and target.__dataclass_params__.frozen  # type: ignore[union-attr]
+    return functools.lru_cache(256)(call) if is_frozen else call
+
+
+def _method(name: str, keywords: list[str]) -> Callable[..., Any]:
+    def call(owner: Any, *arguments: Any, **named: Any) -> Any:
+        return getattr(owner, name)(*arguments, **named)
+
+    return _with_keywords(call, keywords) if keywords else call
+
+
+def _with_keywords(function: Callable[..., Any], keywords: list[str]) -> Callable[..., Any]:
+    split = -len(keywords)
+
+    def call(*arguments: Any) -> Any:
+        return function(*arguments[:split], **dict(zip(keywords, arguments[split:], strict=True)))
+
+    return call
+
+
+class _Names(dict[int, Any]):
+    """By the address of each name's text, which lasts since no library is unloaded."""
+
+    def __missing__(self, address: int) -> Any:
+        return self.setdefault(address, meaning_of(ctypes.string_at(address).decode()))
+
+
+def attach(runtime: str) -> None:
+    crossing.attach(runtime, _Names(), abandon)
+
+
+def abandon(error: BaseException) -> NoReturn:
+    """End the process with a diagnosis, and without running more of the user's code."""
+    message, status = describe(error)
+    try:
+        values.flush_output()
+        print(message, file=sys.stderr, flush=True)
+    finally:
+        os._exit(status)

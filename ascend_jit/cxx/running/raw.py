@@ -1,0 +1,128 @@
+"""A kernel's reads and writes through plain pointers, as operations of its scalar unit.
+
+The runtime tells of each before it happens. A read's bytes are staged then, and a write's are
+collected when the core next has something to say.
+"""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.base.dtypes import DType, as_dtype, uint8, uint16, uint32, uint64
+from ascend_jit.base.enums import GM, HOST, Pipe
+from ascend_jit.base.errors import InputError
+from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import check_bounds, require_writable
+from ascend_jit.checking.races import Polling
+from ascend_jit.cxx.running import sites
+from ascend_jit.cxx.running.crossing import scope
+from ascend_jit.cxx.running.memory import launch_memory
+from ascend_jit.engine.instructions import Copy
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import Pointer, pointer_to
+from ascend_jit.machine.moves import copy_operation, peek, read
+
+_READ, _WRITE = "A pointer's read", "A pointer's write"
+_READ_AHEAD = 4096
+_WORDS = {2: uint16, 4: uint32, 8: uint64}
+
+
+class _Access(NamedTuple):
+    number: int  # its address in C++
+    pointer: Pointer
+    trace: bytes
+    before: bytes = b""  # what a write's place held
+
+
+class _Pending:
+    reads: _Access | None = None  # the start of those that go on without a message
+    write: _Access | None = None
+
+
+def raw_read(reads_end: int, number: int, size: int) -> int:
+    """Returns the address up to which the same instruction may read on, unannounced."""
+    core, pending = current_core(), _pending()
+    _end_reads(pending, reads_end)
+    if write := pending.write:
+        # g++ announces both ends of a struct's copy first, so a write may be yet to come.
+        is_apart = not write.number - size < number < write.number + len(write.before)
+        if not (is_apart and _staged(write) == write.before):
+            _end_write(pending)
+    pointer = _pointer_at(number, size)
+    values = read(core, pointer, Region.contiguous(0, size), _READ).tobytes()
+    core.launch.parts[Polling].notice()
+    ahead = Region.contiguous(pointer.address, min(pointer.limit - pointer.address, _READ_AHEAD))
+    is_constant = not (pointer.buffer.is_workspace or core.log.writes_since([ahead], 0))
+    if is_constant and ahead.width > size:
+        values = pointer.buffer.bytes_of(ahead).tobytes()
+        pending.reads = _Access(number + size, pointer.moved(size), sites.trace.get())
+    launch_memory.get().stage(number, values)
+    return number + len(values)
+
+
+def raw_write(reads_end: int, number: int, size: int) -> int:
+    raw_settle(reads_end)
+    core, pointer, offsets = current_core(), _pointer_at(number, size), Region.contiguous(0, size)
+    check_bounds(core, pointer, offsets.moved(pointer.address), _WRITE)
+    require_writable(pointer.buffer, _WRITE)
+    before = peek(core, pointer, offsets).tobytes()
+    launch_memory.get().stage(number, before)
+    _pending().write = _Access(number, pointer, sites.trace.get(), before)
+    return 0
+
+
+def raw_settle(reads_end: int) -> None:
+    pending = _pending()
+    _end_reads(pending, reads_end)
+    _end_write(pending)
+
+
+def _pending() -> _Pending:
+    own = scope.get()
+    pending: _Pending = own.raw or _Pending()
+    own.raw = pending
+    return pending
+
+
+def _pointer_at(number: int, size: int) -> Pointer:
+    address = launch_memory.get().gm_address(number)
+    dtype: DType = _WORDS.get(size, uint8)
+    if address.buffer.array.itemsize == size > 1:
+        with suppress(InputError):  # for messages, the array's own type if the chip has it
+            dtype = as_dtype(address.buffer.array.dtype)
+    return pointer_to(address.buffer, dtype, address.offset)
+
+
+def _staged(write: _Access) -> bytes:
+    return ctypes.string_at(write.number, len(write.before))
+
+
+def _end_reads(pending: _Pending, end: int) -> None:
+    reads, pending.reads = pending.reads, None
+    if reads and end > reads.number:
+        with _at_its_line(reads):
+            read(current_core(), reads.pointer, Region.contiguous(0, end - reads.number), _READ)
+
+
+def _end_write(pending: _Pending) -> None:
+    write, pending.write = pending.write, None
+    if write is None:
+        return
+    core, values, dtype = current_core(), _staged(write), write.pointer.dtype
+    source = core.scratch("a pointer's value", len(values), uint8)
+    source.buffer.array[:] = np.frombuffer(values, np.uint8)
+    copy = Copy(1, *[len(values)] * 3)
+    with _at_its_line(write):
+        operation = copy_operation(_WRITE, dtype, HOST, GM, copy, pipe=Pipe.PIPE_S)
+        core.issue(operation, write.pointer, source)
+
+
+@contextmanager
+def _at_its_line(access: _Access) -> Iterator[None]:
+    now = sites.trace.get()
+    sites.trace.set(access.trace)
+    yield
+    sites.trace.set(now)  # not after an error, which is the access's

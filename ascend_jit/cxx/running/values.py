@@ -1,0 +1,246 @@
+"""Python's values for C++'s, and the bytes of the replies. The headers call these by name."""
+
+import copy as copying
+import ctypes
+import dataclasses
+import functools
+import struct
+import sys
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from ascend_jit import ascendc
+from ascend_jit.ascendc import GlobalTensor, LocalTensor, MatmulApiStaticTiling
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import KernelError
+from ascend_jit.cxx.running import crossing, sites
+from ascend_jit.cxx.running.crossing import Function, scope
+from ascend_jit.cxx.running.memory import SPACE, launch_memory
+from ascend_jit.host.cube_tiling import FIELDS
+from ascend_jit.machine.cores import NO_CORE, CoreReturned, current_core, require_kernel
+from ascend_jit.machine.memory import GmAddress, Pointer
+
+_UNSIZED, _UNSET = -1, -2  # a GlobalPlace's size
+_PLANNED = -(2**31)  # a PlannedField's value
+_MAX_TENSORS = 2**14
+_WORD, _REAL = struct.Struct("Q"), struct.Struct("d")
+_C_TYPES: dict[Any, Any] = {"uint16_t": "H", "uint32_t": "I", "int32_t": "i", "uint64_t": "Q"}
+
+any_pipe = ascendc.TPipe()
+copy = copying.copy
+
+
+def tuple_of(*values: Any) -> tuple[Any, ...]:
+    return values
+
+
+def text(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+def integer_bytes(value: int | None) -> bytes:
+    return _WORD.pack((value or 0) % 2**64)
+
+
+def real_bytes(value: float) -> bytes:
+    return _REAL.pack(value)
+
+
+def int32_bytes(values: tuple[int, ...]) -> bytes:
+    return struct.pack(f"{len(values)}i", *values)
+
+
+# Objects
+
+
+def keep(value: Any) -> bytes:
+    return _WORD.pack(scope.get().keep(value))
+
+
+def kept(key: int) -> Any:
+    try:
+        return scope.get().kept[key]
+    except KeyError:
+        raise KernelError(
+            "bad-address",
+            "This object or tensor is another core's, or something has written over it. Keep it in "
+            "a local variable, or in a __BLOCK_LOCAL__ one.",
+        ) from None
+
+
+def forget(key: int) -> None:
+    scope.get().kept.pop(key, None)
+
+
+# Addresses and tensors
+
+
+def gm_address(number: int) -> GmAddress | None:
+    require_kernel()
+    return launch_memory.get().gm_address(number) if number else None
+
+
+def address_or_number(number: int) -> GmAddress | int | None:
+    return gm_address(number) if SPACE.at(number) else number
+
+
+def address_bytes(address: GmAddress | None) -> bytes:
+    return _WORD.pack(launch_memory.get().number_of(address))
+
+
+def global_tensor(dtype: DType, origin: int, size: int, offset: int) -> GlobalTensor:
+    require_kernel()
+    tensors, key = launch_memory.get().tensors, (dtype, origin, size)
+    if (tensor := tensors.get(key)) is None:
+        tensor = GlobalTensor(dtype)
+        if size == _UNSET:
+            return tensor
+        tensor.SetGlobalBuffer(gm_address(origin), None if size == _UNSIZED else size)
+        if len(tensors) >= _MAX_TENSORS:
+            tensors.clear()
+        tensors[key] = tensor
+    return tensor[offset] if offset else tensor
+
+
+def global_tensor_bytes(tensor: GlobalTensor | None) -> bytes:
+    if tensor is None or (pointer := tensor.pointer) is None:
+        return struct.pack("Qqq", 0, _UNSET, 0)
+    origin = GmAddress(pointer.buffer, pointer.origin - pointer.buffer.start)
+    size = _UNSIZED if pointer.declared is None else pointer.declared
+    return address_bytes(origin) + struct.pack("qq", size, _offset_of(pointer))
+
+
+def local_tensor(dtype: DType, key: int, offset: int) -> LocalTensor:
+    if not key:
+        return LocalTensor(dtype)
+    tensor: LocalTensor = kept(key)
+    if tensor.dtype is not dtype:  # the kernel has cast the tensor itself
+        tensor = tensor.ReinterpretCast(dtype)
+    return tensor[offset] if offset else tensor
+
+
+def local_tensor_bytes(tensor: LocalTensor) -> bytes:
+    """Each start of a tensor is kept once, so that a loop keeps no more than its first turn."""
+    own, pointer = scope.get(), tensor.pointer
+    assert pointer is not None
+    offset = 0 if pointer.address == pointer.origin and not pointer.nibble else _offset_of(pointer)
+    start = pointer.buffer, pointer.dtype, pointer.origin, pointer.declared
+    if (key := own.keys.get(start)) is None:
+        key = own.keys[start] = own.keep(tensor[-offset])
+    return struct.pack("Qq", key, offset)
+
+
+def resized(tensor: LocalTensor, size: int) -> LocalTensor:
+    own = tensor[0]
+    own.SetSize(size)
+    return own
+
+
+def _offset_of(pointer: Pointer) -> int:
+    return pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
+
+
+# Matmul
+
+
+class _Idle:
+    """A Matmul on a core that has returned from its registration. Its calls do nothing."""
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *arguments, **keywords: None
+
+
+def register_objects(*arguments: Any) -> bool:
+    """Whether the core goes on. One that returns may have a caller that does go on."""
+    try:
+        ascendc.REGIST_MATMUL_OBJ(*arguments)
+    except CoreReturned:
+        own = scope.get()
+        own.has_returned = True
+        for key, value in own.kept.items():
+            if any(value is matmul for matmul in arguments[2::2]):
+                own.kept[key] = _Idle()
+        return False
+    return True
+
+
+@functools.cache
+def callbacks(*functions: Function) -> ascendc.MatmulCallBackFunc:
+    return ascendc.MatmulCallBackFunc(
+        *(functools.partial(_call_back, each) if each.address else None for each in functions)
+    )
+
+
+def _call_back(function: Function, *arguments: Any) -> None:
+    caller = sites.trace.get()
+    packed = [_argument_bytes(value) for value in arguments]
+    sizes = [parameter.size for parameter in function.parameters]
+    fitted = [data[:size].ljust(size, b"\0") for data, size in zip(packed, sizes, strict=True)]
+    crossing.enter(function, crossing.block_of(fitted))
+    sites.trace.set(caller)
+
+
+def _argument_bytes(value: Any) -> bytes:
+    if isinstance(value, LocalTensor):
+        return local_tensor_bytes(value)
+    if isinstance(value, GmAddress):
+        return address_bytes(value)
+    if isinstance(value, ascendc.DataCopyOutParams):
+        return struct.pack(_layout_of(type(value)), *dataclasses.astuple(value))
+    return integer_bytes(value)
+
+
+@functools.cache
+def _layout_of(kind: type) -> str:
+    """A generated struct's fields, as `struct` spells them. Its one enumeration is an int."""
+    hints = typing.get_type_hints(kind, include_extras=True).values()
+    names = [getattr(hint, "__metadata__", [hint])[0] for hint in hints]
+    return "".join("?" if name is bool else _C_TYPES.get(name, "i") for name in names)
+
+
+def planned_tiling(types: tuple[Any, ...], config: Any, l1_size: int) -> MatmulApiStaticTiling:
+    return ascendc.GetMatmulApiTiling(*types, config, *([] if l1_size == -1 else [l1_size]))
+
+
+def planned_field(tiling: MatmulApiStaticTiling, name: bytes) -> Any:
+    return getattr(tiling, name.decode())
+
+
+@functools.lru_cache(256)
+def static_tiling(
+    planned: MatmulApiStaticTiling, config: Any, values: tuple[int, ...]
+) -> MatmulApiStaticTiling:
+    given: dict[str, Any] = dict(zip(FIELDS, values, strict=True))
+    changes = {name: value for name, value in given.items() if value != _PLANNED}
+    return dataclasses.replace(planned, cfg=config, **changes)
+
+
+# Printing
+
+
+def flush_output() -> None:
+    """C++ and Python each have a buffer of their own."""
+    ctypes.CDLL(None).fflush(None)
+    if sys.stdout is not None:
+        sys.stdout.flush()
+
+
+def in_order(call: Callable[..., None]) -> Callable[..., None]:
+    """A kernel's output comes after what the host has printed, and before what it prints next."""
+
+    def print_in_order(*arguments: Any) -> None:
+        flush_output()
+        call(*arguments)
+        flush_output()
+
+    return print_in_order
+
+
+printf, DumpTensor, DumpAccChkPoint = map(
+    in_order, (ascendc.printf, ascendc.DumpTensor, ascendc.DumpAccChkPoint)
+)
+
+
+def is_in_kernel() -> bool:
+    return current_core() is not NO_CORE

@@ -1,0 +1,54 @@
+// What the runtime's files share. They make one library, which every user's library links to.
+#pragma once
+
+#include <setjmp.h>
+
+#include "ascend_jit/bridge.h"
+
+namespace ascend_jit {
+
+// One run of a kernel's body. cxx/running/crossing.py lays it out, with its __BLOCK_LOCAL__ bytes after it.
+struct Core {
+    uint64_t serial;
+    uintptr_t stackTop;  // where the body's own part of the stack starts
+    char* blockLocals;
+    size_t blockLocalBytes;
+};
+
+// The return addresses of the calls that are under way, innermost first.
+struct Trace {
+    static constexpr int capacity = 64;
+    void* frames[capacity];
+    int count;
+};
+
+// A call from Python into C++.
+struct Entry {
+    sigjmp_buf exit;
+    Core* core;  // null on the host
+    uintptr_t frame;
+    void* caller;  // the return address at which a Trace ends
+};
+
+// All cores take turns on one stack, so nothing may point to an Entry while Python runs.
+struct Thread {
+    Entry* entry;
+    bool isInPython;
+    // Raw reads from `readEnd` up to `readLimit`, by the instruction `reader`, need no message.
+    uintptr_t readEnd;
+    uintptr_t readLimit;
+    void* reader;
+    bool hasRawAccess;  // that Python has yet to hear the end of
+};
+
+extern thread_local Thread thread __attribute__((tls_model("initial-exec")));
+
+inline Core* runningCore() { return thread.entry != nullptr ? thread.entry->core : nullptr; }
+
+// Tell Python how far the latest raw reads went, and that the latest raw write is done.
+void settleRawAccess();
+
+// Leave for the Entry, and have Python raise the error for a signal.
+[[noreturn]] void leaveAfterSignal(int number, uintptr_t address, const Trace& trace);
+
+}  // namespace ascend_jit

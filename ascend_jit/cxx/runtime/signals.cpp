@@ -1,0 +1,85 @@
+// Turning a crash or Ctrl-C inside C++ into an error that names its line.
+#include <execinfo.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "runtime.h"
+
+namespace ascend_jit {
+namespace {
+
+constexpr int watched[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGINT};
+struct sigaction earlier[NSIG];
+stack_t earlierStack;
+char spareStack[1 << 20];  // the handler's own, since the usual one may be what overflowed
+pthread_t watcher;
+volatile sig_atomic_t isTracing;
+
+void passOn(int number, siginfo_t* info, void* context)
+{
+    const struct sigaction& action = earlier[number];
+    if (action.sa_handler == SIG_DFL) {
+        signal(number, SIG_DFL);
+        raise(number);
+    } else if ((action.sa_flags & SA_SIGINFO) != 0) {
+        action.sa_sigaction(number, info, context);
+    } else if (action.sa_handler != SIG_IGN) {
+        action.sa_handler(number);
+    }
+}
+
+void handle(int number, siginfo_t* info, void* context)
+{
+    static Trace trace;
+    static int first;
+    static uintptr_t address;
+    if (number == SIGINT && pthread_equal(pthread_self(), watcher) == 0) {
+        pthread_kill(watcher, SIGINT);
+        return;
+    }
+    if (thread.isInPython || (number == SIGINT && (thread.entry == nullptr || isTracing != 0))) {
+        passOn(number, info, context);
+        return;
+    }
+    if (isTracing == 0) {  // or else a wild jump has left the unwinder nothing to read
+        isTracing = 1;
+        first = number;
+        address = reinterpret_cast<uintptr_t>(info->si_addr);
+        trace.count = 0;
+        trace.count = backtrace(trace.frames, Trace::capacity);
+        if (trace.count > 2) {  // after this handler and its caller, the very instruction
+            trace.frames[2] = static_cast<char*>(trace.frames[2]) + 1;
+        }
+    }
+    isTracing = 0;
+    leaveAfterSignal(first, address, trace);
+}
+
+}  // namespace
+
+extern "C" {
+
+void ascend_jit_watch_signals(bool withInterrupt)
+{
+    watcher = pthread_self();
+    thread.isInPython = true;
+    const stack_t stack = {spareStack, 0, sizeof spareStack};
+    sigaltstack(&stack, &earlierStack);
+    struct sigaction action = {};
+    action.sa_sigaction = handle;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    for (const int number : watched) {
+        sigaction(number, number != SIGINT || withInterrupt ? &action : nullptr, &earlier[number]);
+    }
+}
+
+void ascend_jit_unwatch_signals()
+{
+    for (const int number : watched) {
+        sigaction(number, &earlier[number], nullptr);
+    }
+    sigaltstack(&earlierStack, nullptr);
+}
+}
+
+}  // namespace ascend_jit
