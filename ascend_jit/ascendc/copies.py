@@ -283,7 +283,9 @@ def _issue(
     in_gm, span = (target, operation.spans[1]) if buffer.is_global else (source, operation.spans[0])
     has_gaps = in_gm.buffer.is_global and span.region.has_gaps
     if has_gaps:
-        edges.check_copy(core.launch, in_gm, span.region, call)
+        edges.check_copy(
+            core.launch, in_gm, span.region, call, "target" if buffer.is_global else "source"
+        )
     core.issue(operation, target, source, value=value)
     if is_result:
         core.launch.parts[Outputs].note_copy(

@@ -78,6 +78,11 @@ class Region(NamedTuple):
         shared = candidates[(candidates < starts + self.width) & (run < other.runs)]
         return int(shared[0]) if shared.size else None
 
+    def addresses(self) -> Array:
+        """Of each of its bytes."""
+        starts = np.arange(self.start, self.end - self.width + 1, self.pitch)
+        return (starts[:, None] + np.arange(self.width)).ravel()
+
     def contains(self, addresses: Array) -> Array:
         inside = (self.start <= addresses) & (addresses < self.end)
         return np.asarray(inside & ((addresses - self.start) % self.pitch < self.width))

@@ -32,37 +32,44 @@ def check_share(core: Core, pointer: Pointer, share: Share) -> None:
     along, across = (matrix.rows, matrix.columns) if c0 else (matrix.columns, matrix.rows)
     per_line = c0 or 1
     is_buffer = buffer.end - buffer.start == size
-    corner, is_known = (
-        (buffer.start, True) if is_buffer else _corner(core.launch, pointer, pitch, size)
-    )
+    corner, is_known = buffer.start, True
+    if not is_buffer:
+        corner, is_known = _corner(core.launch, pointer, matrix.name, pitch, size)
     offset, step_bits = pointer.address - corner, bits * per_line
     line, place = offset // pitch, offset % pitch * 8 // step_bits
     first = line * per_line
     if line < 0 or (first >= across.whole and not is_known):
         return
     # From a guessed corner, only a place on the cores' grid is more than chance.
-    is_placed = is_known or place % along.extent == 0
+    is_placed = is_known or place % along.extent == 0 == first % across.extent
     if is_placed and 0 < place < along.whole and place + along.extent > pitch * 8 // step_bits:
         _report(pointer, share, along, place, "rows" if c0 else "columns")
     elif across.is_as_tiled:
         # A matrix may start on any line of a larger array, so the first share seen must be on top.
+        top = line if is_known else (pointer.address - buffer.start) // pitch
         is_placed = (
             is_buffer
-            or core.launch.parts[_FirstSeen].setdefault((buffer, pitch, size), line) == 0
+            or core.launch.parts[_FirstSeen].setdefault(
+                (buffer, pitch, size, matrix.name, corner), top
+            )
+            == 0
             or buffer.end - corner == size
         )
         if is_placed and first % across.extent == 0 < across.whole - first < across.extent:
             _report(pointer, share, across, first, "columns" if c0 else "rows")
 
 
-def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str) -> None:
-    """Diagnose a strided copy in GM whose runs cross the ends of an array's own rows, or of C's."""
+def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str, side: str) -> None:
+    """Diagnose a strided copy in GM whose runs cross the ends of an array's own rows, or of C's.
+
+    `side` tells a copy's source from its target, which may share a buffer.
+    """
     buffer, pitch = pointer.buffer, rows.pitch
     if buffer.stray:
         return
     corner, is_known = buffer.start, buffer.row_bytes == pitch
     if not is_known and (result := launch.parts[Outputs].result_at(pitch, pointer.dtype.size)):
-        corner, is_known = _corner(launch, pointer, pitch, result.layout.rows * pitch)
+        corner, is_known = _corner(launch, pointer, side, pitch, result.layout.rows * pitch)
     first = (pointer.address - corner) % pitch
     if is_known and first + rows.width > pitch:
         first, end, whole = map(pointer.elements_in, (first, first + rows.width, pitch))
@@ -74,16 +81,19 @@ def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str) -> Non
         )
 
 
-def _corner(launch: Launch, pointer: Pointer, pitch: int, size: int) -> tuple[int, bool]:
-    """Where the matrix starts, and whether that is more than a guess."""
+def _corner(launch: Launch, pointer: Pointer, role: str, pitch: int, size: int) -> tuple[int, bool]:
+    """Where the matrix starts, and whether that is more than a guess.
+
+    A flat buffer may hold several, so the guess is the first share seen in this role and shape.
+    """
     buffer = pointer.buffer
     if buffer.end - buffer.start == size or buffer.row_bytes == pitch:
         return buffer.start, True
-    first = launch.parts[_FirstSeen].setdefault((buffer, pitch), pointer.address)
+    first = launch.parts[_FirstSeen].setdefault((buffer, role, pitch, size), pointer.address)
     for corner in (pointer.origin, buffer.start):
         if corner == first and 0 <= pointer.address - corner < size:
             return corner, True
-    return (buffer.start if first == pointer.address else first), False
+    return first, False
 
 
 def _report(pointer: Pointer, share: Share, axis: Axis, first: int, what: str) -> None:

@@ -31,10 +31,17 @@ class SelfJudging(Actor, ABC):
     ) -> None: ...
 
 
+class _Duplicates(set[int]):
+    """The serials of the writes that met another core's, and changed nothing."""
+
+    def __init__(self, _: Launch) -> None:
+        super().__init__()
+
+
 def judge_race(issue: Issue) -> Callable[[], None] | None:
-    """Report a row's races. Where cores only write over each other, the values decide."""
-    ledger, actor, operation = issue.core.log.ledger, issue.actor, issue.operation
-    overwrites = []
+    """Report a row's races. Where cores only repeat each other's writes, the values decide."""
+    launch, actor, operation = issue.core.launch, issue.actor, issue.operation
+    ledger, overwrites, has_other_writes = launch.log.ledger, [], False
     for span in operation.global_spans:
         region = issue.region_of(span)
         what = ledger.buffer_at(region), span.dtype, operation.call, span.mode, 0
@@ -43,26 +50,72 @@ def judge_race(issue: Issue) -> Callable[[], None] | None:
         if span.mode > WRITE:  # equal atomic operations commute
             modes -= 1 << span.mode
         rivals = [a for a in ledger.find(region, modes) if not actor.follows(a.actor, a.time)]
-        certain = [rival for rival in rivals if rival.mode == READ]
-        if certain := certain or [rival for rival in rivals if _is_certain(access, rival)]:
-            _report(access, certain[0])
-        elif rivals:
-            overwrites.append((access, rivals, access.buffer.bytes_of(region).copy()))
-    return functools.partial(_compare, issue.core.launch, overwrites) if overwrites else None
+        for rival in sorted(rivals, key=lambda rival: rival.mode != READ):
+            if _is_certain(launch, access, rival):
+                _report(access, rival)
+                has_other_writes = True
+                break
+        else:
+            if rivals and span.mode != READ:
+                overwrites.append((access, rivals, access.buffer.bytes_of(region).copy()))
+            else:
+                has_other_writes |= span.mode != READ
+    return functools.partial(_compare, launch, overwrites, has_other_writes) if overwrites else None
 
 
-def _is_certain(access: Access, write: Access) -> bool:
-    is_judged = isinstance(access.actor, SelfJudging) or isinstance(write.actor, SelfJudging)
-    return is_judged or write.mode != access.mode or _core_of(write) is _core_of(access)
+def _is_certain(launch: Launch, access: Access, rival: Access) -> bool:
+    """Whether the two race, whatever values `access` writes."""
+    is_judged = isinstance(access.actor, SelfJudging) or isinstance(rival.actor, SelfJudging)
+    if is_judged or _core_of(rival) is _core_of(access):
+        return True
+    if {access.mode, rival.mode} == {READ, WRITE}:
+        return not _have_one_value(launch, access, rival)
+    return access.mode != rival.mode
 
 
-def _compare(launch: Launch, overwrites: list[tuple[Access, list[Access], Array]]) -> None:
+def _have_one_value(launch: Launch, access: Access, rival: Access) -> bool:
+    """Of a read and a write: whether the bytes that they share hold one value in any order.
+
+    They do if one of their writes is sure to precede the read, and all but the first were
+    duplicates.
+    """
+    read, write = (access, rival) if access.mode == READ else (rival, access)
+    writes = launch.log.ledger.find(read.region, WRITES)
+    if read is access:
+        before = {w for w in writes if read.actor.follows(w.actor, w.time)}
+    else:  # an earlier read has been judged against the writes before it
+        before = {w for w in writes if w.serial < read.serial}
+    if not before:
+        return False
+    smaller, larger = sorted((read.region, write.region), key=lambda r: r.runs * r.width)
+    shared = smaller.addresses()
+    shared = shared[larger.contains(shared)]
+    is_written, values = np.zeros(shared.size, bool), np.zeros(shared.size, np.int32)
+    for other in writes:
+        is_one_write = other.mode == WRITE and not other.replaces
+        is_duplicate = is_one_write and other.serial in launch.parts[_Duplicates]
+        if not is_duplicate or (other in before and not is_written.all()):
+            is_hit = other.region.contains(shared)
+            values[is_hit] += 0 if is_duplicate else 1 if is_one_write else 2  # 2 for "several"
+            is_written |= is_hit & (other in before)
+    return bool(is_written.all() and (values <= 1).all())
+
+
+def _compare(
+    launch: Launch, overwrites: list[tuple[Access, list[Access], Array]], has_other_writes: bool
+) -> None:
+    is_duplicate = not has_other_writes
     for access, rivals, before in overwrites:
         region = access.region
         runs, offsets = np.nonzero(access.buffer.bytes_of(region) != before)
         changed = region.start + runs * region.pitch + offsets
-        for rival in reversed(rivals):  # the latest one's values are the ones in memory
+        is_duplicate &= not changed.size
+        # Reads first; then the latest write, whose values are the ones in memory.
+        for rival in sorted(rivals, key=lambda rival: (rival.mode != READ, -rival.serial)):
             if (lost := changed[rival.region.contains(changed)]).size:
+                if rival.mode == READ:
+                    _report(access, rival)
+                    break
                 fail(
                     "race",
                     f"{access.call} writes {access.element(int(lost[0]))}, and {rival.describe()} "
@@ -70,14 +123,23 @@ def _compare(launch: Launch, overwrites: list[tuple[Access, list[Access], Array]
                 )
                 break
         else:
-            launch.warn_once(
-                "equal-writes",
-                f"{access.call} writes {access.shared_element(rivals[0].region)}, and so does "
-                f"{rivals[0].describe()}. The values are equal, so the work is only wasted. Let "
-                "one core write each part.",
-                access.actor.name,
-                access.line,
-            )
+            _warn_of_waste(launch, access, min(rivals, key=lambda rival: rival.mode == READ))
+    if is_duplicate:
+        launch.parts[_Duplicates].add(overwrites[0][0].serial)
+
+
+def _warn_of_waste(launch: Launch, access: Access, rival: Access) -> None:
+    if rival.mode == READ:  # it only writes back what that core has read
+        _report(access, rival)
+        return
+    launch.warn_once(
+        "equal-writes",
+        f"{access.call} writes {access.shared_element(rival.region)}, and so does "
+        f"{rival.describe()}. The values are equal, so the work is only wasted. Let "
+        "one core write each part.",
+        access.actor.name,
+        access.line,
+    )
 
 
 def _core_of(access: Access) -> Actor:

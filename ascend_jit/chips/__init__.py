@@ -72,7 +72,7 @@ CHIPS = (
     Chip("Ascend910_9392", "Atlas A3", 24, 1850, 192 * MIB, 64 * GIB),
 )
 DEFAULT_CHIP = CHIPS[0]
-_OTHER_FAMILIES = ("310", "910a", "950", "91095", "dav3510")
+_ASCEND_950, _OTHER_FAMILIES = ("950", "91095", "dav3510"), ("310", "910a", "dav")
 
 
 def _key(name: str) -> str:
@@ -80,15 +80,18 @@ def _key(name: str) -> str:
 
 
 _BY_SPELLING = {spelling: chip for chip in CHIPS for spelling in (chip.name, _key(chip.name))}
+_BY_SPELLING["dav2201"] = DEFAULT_CHIP  # the compiler's name for every A2 and A3
 
 
 def find_chip(soc: Any) -> Chip:
-    """The chip named `soc`, in any case, with or without "Ascend"."""
+    """The chip named `soc`, in any case, with or without "Ascend"; or `dav-2201`."""
     name = str(soc)
     chip = _BY_SPELLING.get(name) or _BY_SPELLING.get(_key(name))
     if chip is not None:
         return chip
     choices = f"Use one of {', '.join(chip.name for chip in CHIPS)}."
+    if _key(name).startswith(_ASCEND_950):
+        raise unsupported(f"The chip {shorten(soc)}, an Ascend 950,", choices)
     if _key(name).startswith(_OTHER_FAMILIES):
         raise unsupported(f"The chip {shorten(soc)}", choices)
     raise InputError("unknown-soc", f"There is no chip named {shorten(soc)}. {choices}")

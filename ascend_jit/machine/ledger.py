@@ -38,6 +38,7 @@ class Access(NamedTuple):
     actor: Actor
     time: int
     line: Line
+    replaces: bool = False  # it stands for earlier accesses of its actor too
 
     def describe(self) -> str:
         return f"{self.call} ({placed(self.actor.name.lower(), self.line)})"
@@ -140,7 +141,9 @@ class Ledger:
         region = Region(entry.start, entry.end, entry.pitch, entry.width)
         what = self.buffer_at(region), operation.global_spans[entry.span].dtype, operation.call
         when = self.actors[entry.actor], entry.time, line_at(entry.site)
-        return Access(entry.serial, region, *what, entry.mode, entry.bias, *when)
+        return Access(
+            entry.serial, region, *what, entry.mode, entry.bias, *when, bool(entry.replaces)
+        )
 
     def _grow(self) -> None:
         book = self.book

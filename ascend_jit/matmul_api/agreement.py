@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.host.cube_tiling import Declared
 from ascend_jit.matmul_api.operand_types import MatmulType
 
@@ -25,6 +25,8 @@ def differences(declared: Declared, types: Sequence[MatmulType]) -> tuple[str, s
     errors: list[str] = []
     warnings: list[str] = []
     for name, host, kernel in zip("ABC", declared.operands, types, strict=False):
+        if kernel.position is TPosition.CO1:  # raw sums; the host describes C after its Fixpipe
+            continue
         start = f"The tiling was made for {name} as"
         if host.dtype is not kernel.dtype:
             is_fatal = name != "C" and host.dtype.bits != kernel.dtype.bits

@@ -16,7 +16,7 @@ from ascend_jit.machine.memory import Pointer, host_pointer, pointer_to
 from ascend_jit.machine.moves import copy_operation
 from ascend_jit.matmul_api import agreement
 from ascend_jit.matmul_api.instance import Instance, compiled_out
-from ascend_jit.matmul_api.operand_types import MatmulType
+from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 from ascend_jit.matmul_api.settings import KEEP, Input
 from ascend_jit.matmul_api.shares import PLANS
 from ascend_jit.matmul_api.spec import K, MatmulSpec, OrgShape, Shape
@@ -24,12 +24,21 @@ from ascend_jit.matmul_api.spec import K, MatmulSpec, OrgShape, Shape
 
 def checked_input(mm: Instance, given: Input, kind: MatmulType, call: str) -> Input:
     pointer, transpose = taken(mm, given[0], call), as_flag(given[1], "isTranspose")
-    if transpose != kind.isTrans and (transpose or kind.dtype.bits != 16):
-        rule = "A transpose needs isTrans" if transpose else f"For {kind.dtype} they must agree"
-        raise KernelError(
+    if transpose == kind.isTrans:
+        return pointer, transpose
+    start = (
+        f"{call} has isTranspose = {transpose}, and its MatmulType has isTrans = {kind.isTrans}."
+    )
+    if kind.dtype.bits != 16:  # their fractals are not square, so isTrans lays out L1
+        rule = f"For {kind.dtype} they must agree, or a chip computes garbage."
+        raise KernelError("transpose-mismatch", f"{start} {rule}")
+    if transpose and kind.format in ONE_ROW:
+        raise KernelError("transpose-mismatch", f"{start} A VECTOR has no transpose; drop it.")
+    if transpose:
+        mm.launch.warn_once(
             "transpose-mismatch",
-            f"{call} has isTranspose = {transpose}, and its MatmulType has isTrans = "
-            f"{kind.isTrans}. {rule}, or a chip computes garbage.",
+            f"{start} The vendor's documents forbid that, though its own programs do it with "
+            "16-bit types. Set isTrans.",
         )
     return pointer, transpose
 

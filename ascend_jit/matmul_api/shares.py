@@ -10,7 +10,7 @@ import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, int4
-from ascend_jit.base.enums import GM, HOST, L1, SPACES, CubeFormat
+from ascend_jit.base.enums import GM, HOST, L1, SPACES, UB, CubeFormat
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Axis, Layout, Matrix, Share
@@ -215,6 +215,8 @@ def check_places(core: Core, *places: tuple[Pointer, Share]) -> None:
             _require_fractal_start(pointer, share)
         if pointer.buffer.is_global and share.size:
             edges.check_share(core, pointer, share)
+        elif pointer.buffer.space == UB and share.matrix.name in ("A", "B"):
+            _check_rows_are_packed(core, pointer, share)
         if share.layout.c0 and not share.matrix.name.startswith("C"):
             _check_k_padding(core, pointer, share)
 
@@ -247,6 +249,35 @@ def _require_fractal_start(pointer: Pointer, share: Share) -> None:
             "address is in the middle of a fractal. The share at (row, column) starts at "
             f"column * {pitch // row} + row * {c0}, with the row a multiple of 16 and the column "
             f"of {c0}.",
+        )
+
+
+def _check_rows_are_packed(core: Core, pointer: Pointer, share: Share) -> None:
+    """DataCopyPad starts each row in UB on a block, and an A2 reads an ND input with no gaps."""
+    name, dtype, _, _, rows, _, _ = share.matrix
+    width = share.layout.pitch
+    pitch = round_up(width, BLOCK_BYTES)
+    padded = Region.of(0, rows.extent, pitch, pitch)
+    placed = padded.moved(pointer.address)
+    if width == pitch or rows.extent == 1 or not pointer.buffer.holds(placed):
+        return
+    raw = peek(core, pointer, padded).view(f"u{dtype.size}")
+    is_written = pointer.buffer.states_of(placed)[:, :: dtype.size] == WRITTEN
+    length = width // dtype.size
+    padding = raw[:, length:]
+    # The forms of padding: left alone, each row's first element, or one value throughout.
+    is_padding = (padding == raw[:, :1]).all() or (padding == padding[0, 0]).all()
+    is_padding = is_padding or not is_written[:, length:].any()
+    data = np.where(is_written, raw, 0)
+    data[:, length:] = 0
+    runs_on = data.ravel()[rows.extent * length :].any()  # beyond where packed rows end
+    is_misread = (raw.ravel()[: rows.extent * length] != raw[:, :length].ravel()).any()
+    if is_written[:, :length].all() and is_padding and runs_on and is_misread:
+        core.launch.warn_once(
+            "padded-rows",
+            f"{name} in `{pointer.buffer.name}` seems to have its rows of {width} bytes padded to "
+            f"{pitch}, and this chip reads them with no gaps. Copy it in as one run of "
+            f"{rows.extent * width} bytes, or make the rows a multiple of {BLOCK_BYTES} bytes.",
         )
 
 

@@ -77,7 +77,6 @@ def tail_before_get(mm, a, b, c):
         ("type-mismatch", "float32", lambda mm, a, b, c: mm.SetTensorA(c)),
         ("bad-tensor", "GM address", lambda mm, a, b, c: mm.SetTensorA(a.GetPhyAddr())),
         ("unset-tensor", "SetTensorB", lambda mm, a, b, c: mm.SetTensorB(ac.GlobalTensor(ac.half))),
-        ("transpose-mismatch", "isTrans = False", lambda mm, a, b, c: mm.SetTensorB(b, True)),
         ("bias-not-tiled", "isBias = 0", lambda mm, a, b, c: mm.SetBias(c)),
         ("call-order", "SetTensorB", lambda mm, a, b, c: (mm.SetTensorA(a), mm.Iterate())),
         ("call-order", "no tile", lambda mm, a, b, c: loaded(mm, a, b).GetTensorC(c)),
@@ -177,6 +176,11 @@ def test_a_type_that_permits_a_transpose_needs_one_unless_it_has_16_bits():
     with raises("transpose-mismatch", "float32"):
         types = (gm_type("float32", transposed=True), FLOAT, FLOAT)
         run(lambda mm, a, b, c: mm.SetTensorA(c), types=types)
+    with raises("transpose-mismatch", "float32"):
+        run(lambda mm, a, b, c: mm.SetTensorB(c, True), types=(FLOAT, FLOAT, FLOAT))
+    with raises("transpose-mismatch", "VECTOR"):
+        types = (gm_type("float16", "VECTOR"), HALF, FLOAT)
+        run(lambda mm, a, b, c: mm.SetTensorA(a, True), types=types)
 
 
 def test_mix_loses_settings_made_before_set_org_shape():

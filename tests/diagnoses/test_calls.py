@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
@@ -475,3 +476,30 @@ def test_one_bias_for_several_sums_over_g(wrong):
     tiling = hand_tiling(16, 16, 16, **fields)
     run_body(body, tiling, x, np.ones(32, np.float32), c, types=types, **MIX)
     np.testing.assert_array_equal(c[0], exact(x[0], x[0]).sum(0) + 1)
+
+
+@twins("padded-rows", "rows of 62 bytes padded to 64", "one run of 992 bytes", is_warning=True)
+def test_an_input_in_ub_whose_rows_were_padded(wrong):
+    a, b, c = small((16, 31)), small((31, 16), seed=1), np.zeros((16, 16), np.float32)
+
+    def body(mm, a, b, c):
+        ac.Duplicate(ub := local(512, ac.half, "VECOUT"), 0, 512)
+        runs = ac.DataCopyExtParams(16, 62) if wrong else ac.DataCopyExtParams(1, 992)
+        ac.DataCopyPad(ub, a, runs, ac.DataCopyPadExtParams())
+        whole_product(mm, ub, b, c)
+
+    types = ac.MatmulType("VECOUT", "ND", ac.half), HALF, FLOAT
+    run_body(body, hand_tiling(16, 16, 31), a, b, c, types=types, cube_only=False)
+    assert (c == exact(a, b)).all() != wrong
+
+
+@pytest.mark.parametrize("out_dtype", ["float32", "float16"])
+def test_a_c_in_co1_may_be_tiled_as_what_fixpipe_makes_of_it(out_dtype):
+    tiling = aj.make_tiling(aj.Problem(32, 32, 48, out_dtype=out_dtype), cores=1)
+
+    def body(mm, a, b, c):
+        with_inputs(mm, a, b).Iterate(False, sums := local(1024, position="CO1"))
+        ac.Fixpipe(c, sums, ac.FixpipeParamsV220(32, 32, 32, 32))
+
+    with aj.checks(strict=True):
+        check(body, tiling, types=(HALF, HALF, ac.MatmulType("CO1", "NZ", ac.float32)))

@@ -1,12 +1,15 @@
 """Matrices that are only part of their arrays: windows, pools and stacks."""
 
+import math
+
 import numpy as np
+import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests.diagnoses.twins import HALVES, MIX, PRODUCT, A, B, twins
 from tests.oracle import exact, small
-from tests.support import TO_UB, hand_tiling, local, run_body, with_inputs
+from tests.support import HALF, TO_UB, hand_tiling, local, run_body, with_inputs
 
 
 def own_half(mm, a, b, c, pitch=32):
@@ -120,3 +123,42 @@ def test_a_later_result_of_a_stack_left_unfinished(wrong):
 
     run_body(body, HALVES, A, B, c, blocks=2)
     np.testing.assert_array_equal(c[1, :16], PRODUCT[:16])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_matrices_packed_in_one_flat_buffer(seed):
+    """Wherever each starts, and in whatever order the cores take their shares."""
+    random = np.random.default_rng(seed)
+    m, n, k = map(int, random.choice([24, 40, 48, 72], 3))
+    shapes, starts, end = [(m, k), (k, n), (m, n)], [0, 0, 0], 0
+    for index in random.permutation(3):
+        starts[index] = end + 8 * int(random.integers(3))
+        end = starts[index] + math.prod(shapes[index])
+    pool = small((end,), seed=seed)
+    a, b, c = (pool[s : s + r * w].reshape(r, w) for s, (r, w) in zip(starts, shapes, strict=True))
+    grid = random.permutation([(i, j) for i in range(0, m, 16) for j in range(0, n, 16)]).tolist()
+
+    def body(mm, pool):
+        top, left = grid[ac.GetBlockIdx()]
+        mm.SetTail(min(16, m - top), min(16, n - left))
+        with_inputs(mm, pool[starts[0] + top * k], pool[starts[1] + left])
+        mm.IterateAll(pool[starts[2] + top * n + left])
+
+    with aj.checks(strict=True):
+        tiling = hand_tiling(m, n, k, (16, 16, k))
+        run_body(body, tiling, pool, types=(HALF, HALF, HALF), blocks=len(grid))
+    np.testing.assert_array_equal(c, exact(a, b))
+
+
+@twins("past-edge", "B's share covers columns 32-47 of 40")
+def test_a_missing_tail_in_the_second_of_two_packed_matrices(wrong):
+    a, b, c = A[:16], small((48, 40)), np.zeros((16, 48), np.float32)
+
+    def body(mm, pool, c):
+        left = 16 * ac.GetBlockIdx()
+        mm.SetOrgShape(16, 40, 48, 48, 48)
+        mm.SetTail(16, 16 if wrong else min(16, 40 - left))
+        with_inputs(mm, pool, pool[a.size + left]).IterateAll(c[left])
+
+    run_body(body, hand_tiling(16, 40, 48, (16, 16, 48)), pooled(np.append(a, b)), c, blocks=3)
+    np.testing.assert_array_equal(c[:, :40], exact(a, b))

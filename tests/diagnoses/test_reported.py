@@ -76,7 +76,7 @@ def test_no_tail_along_m_in_a_flat_pool(wrong):
     np.testing.assert_array_equal(c[:320], exact(a[:320].reshape(20, 16), b).ravel())
 
 
-@twins("transpose-mismatch", "isTranspose = True", "isTrans = False")
+@twins("transpose-mismatch", "isTranspose = True", "isTrans = False", is_warning=True)
 def test_transposing_without_is_trans(wrong):
     a, b, c = small((16, 16)), small((16, 16), seed=1), np.zeros((16, 16), np.float32)
 

@@ -16,6 +16,18 @@ from tests.examples.common import (
 from tests.support import FLOAT, HALF, gm_type, queue_of, raises
 
 
+@pytest.mark.parametrize("soc", ["dav-3510", "Ascend950PR_9589", "Ascend910_9599"])
+def test_the_chip_itself(soc):
+    with raises("unsupported", soc, "an Ascend 950"):
+        ac.kernel(soc=soc)
+
+
+def test_the_compilers_other_names_for_chips():
+    assert ac.kernel(soc="dav-2201")(lambda: None).chip.name == "Ascend910B1"
+    with raises("unsupported", "dav-2002"):
+        ac.kernel(soc="dav-2002")
+
+
 def test_format_column_major():
     with raises("unsupported", "COLUMN_MAJOR", "950"):
         ac.Matmul(gm_type("float16", "COLUMN_MAJOR"), HALF, FLOAT)
@@ -61,7 +73,7 @@ def test_tscm_src_vecout():
 
 
 def test_vecout():
-    """The example is built only for the 950, but the A2 takes an A in UB too. So this one runs."""
+    """The example is built only for the 950, and pads A's rows. An A2 takes them packed."""
     shape, types = (31, 31, 31), (ac.MatmulType("VECOUT", "ND", ac.half), HALF, FLOAT, FLOAT)
     a, b, bias, c = operands(*shape)
 

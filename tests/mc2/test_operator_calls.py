@@ -189,7 +189,8 @@ def test_raw_tiling_data_and_the_workspace_reach_the_kernel():
     def body(x, y, workspace, tiling):
         mc2.REGISTER_TILING_DEFAULT(Scale)
         assert mc2.TILING_KEY_IS(7) and not mc2.TILING_KEY_IS(0)
-        user = floats(ac.GetUserWorkspace(ac.GetSysWorkSpacePtr()))
+        user = floats(workspace)
+        assert workspace.offset == ac.GetUserWorkspace(None).offset == 2**24
         user.SetValue(0, mc2.GET_TILING_DATA(tiling).factor)
         floats(y).SetValue(0, user.GetValue(0))
         user.SetValue(1, 0)

@@ -206,7 +206,7 @@ def file_access(book: Book, where: Range, mode: int, actor: int, bias: int) -> b
     book.latest = _new_node(book)
     last = entry_at(book.latest)
     last.start, last.end, last.pitch, last.width = where
-    last.mode, last.actor, last.bias = mode, actor, bias
+    last.mode, last.actor, last.bias, last.replaces = mode, actor, bias, 0
     last.older, cell.entries = cell.entries, book.latest
     is_known, tries = False, _ENTRIES_TRIED
     while last.older and tries:
@@ -216,6 +216,7 @@ def file_access(book: Book, where: Range, mode: int, actor: int, bias: int) -> b
         is_known |= _contains(earlier, where)
         if entry.bias == bias and _contains(where, earlier):
             last.older, entry.older, book.spare = entry.older, book.spare, address
+            entry_at(book.latest).replaces = 1
         else:
             last, tries = entry, tries - 1
     return is_known

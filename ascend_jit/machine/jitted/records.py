@@ -148,3 +148,4 @@ class Entry:
     width: int
     mode: int
     wave: int
+    replaces: int  # whether it took the place of an earlier entry
