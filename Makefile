@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench reference
+.PHONY: demo test lint bench reference headers
 
 demo: $(VENV)/.runs
 	$(BIN)/ascend-jit run --shape 4096x4096x4096 --bias-dtype float32
@@ -20,6 +20,9 @@ bench: $(VENV)/.develops
 
 reference: $(VENV)/.runs
 	$(BIN)/python docs/make_reference.py > docs/reference.md
+
+headers: $(VENV)/.runs
+	$(BIN)/python -m ascend_jit.cxx.generate
 
 $(VENV)/.runs: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -140,6 +140,7 @@ from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.machine import memory
 from ascend_jit.matmul_api.config import (
     BatchMode,
+    BatchOutMode,
     IterateMode,
     IterateOrder,
     MatmulConfig,
@@ -156,7 +157,8 @@ __all__ = [
     "ASCEND_IS_AIC", "ASCEND_IS_AIV", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "CFG_NZ",
     "CFG_ROW_MAJOR", "GM_ADDR", "MM_CFG_BB", "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1",
     "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V", "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "Abs",
-    "Add", "Adds", "AlignUp", "BatchMode", "BinaryRepeatParams", "Cast", "Ceil", "CeilDivision",
+    "Add", "Adds", "AlignUp", "BatchMode", "BatchOutMode",
+    "BinaryRepeatParams", "Cast", "Ceil", "CeilDivision",
     "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat", "DataCopy", "DataCopyExtParams",
     "DataCopyOutParams", "DataCopyPad", "DataCopyPadExtParams", "DataCopyPadParams",
     "DataCopyParams", "DataFormat", "DisableDmaAtomic", "Div", "DivCeil", "DumpAccChkPoint",

@@ -11,10 +11,10 @@ from ascend_jit.base.calls import with_declared_calls
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.host import ScheduleType
-from ascend_jit.matmul_api.config import BatchMode, IterateOrder, MatmulConfig
+from ascend_jit.matmul_api.config import BatchMode, BatchOutMode, IterateOrder, MatmulConfig
 
 # The parameters that are not named after the field they set.
-_FIELD_OF = {
+FIELD_OF = {
     "intrinsicsLimit": "intrinsicsCheck",
     "batchLoop": "isNBatch",
     "isVecND2NZ": "enVecND2NZ",
@@ -44,7 +44,7 @@ def _preset(build: Callable[_Parameters, MatmulConfig]) -> Callable[_Parameters,
 
 def _config(template: str, arguments: dict[str, Any]) -> MatmulConfig:
     fields: dict[str, Any] = {"doNorm": False, "enUnitFlag": False, "batchMode": BatchMode.NONE}
-    fields |= {_FIELD_OF.get(name, name): value for name, value in arguments.items()}
+    fields |= {FIELD_OF.get(name, name): value for name, value in arguments.items()}
     fields[template] = True
     return MatmulConfig(**fields)
 
@@ -56,7 +56,7 @@ def GetNormalConfig(
     bmmMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1, isMsgReuse: bool = True,
     iterateOrder: IterateOrder = IterateOrder.UNDEF,
     scheduleType: ScheduleType = ScheduleType.INNER_PRODUCT, enUnitFlag: bool = True,
-    enableMixDualMaster: bool = False, bmmOutMode: int = 0,
+    enableMixDualMaster: bool = False, bmmOutMode: BatchOutMode = BatchOutMode.SINGLE_BATCH,
 ) -> MatmulConfig:
     """The Norm template, which fills L1 one base block at a time.
 
@@ -185,7 +185,7 @@ class MatmulBatchParams:
     isNBatch: bool = False
     batchMode: BatchMode = BatchMode.NONE
     isBiasBatch: bool = True
-    bmmOutMode: int = 0  # reserved on the chip too
+    bmmOutMode: BatchOutMode = BatchOutMode.SINGLE_BATCH
 
 
 @with_declared_calls

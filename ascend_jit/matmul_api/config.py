@@ -49,6 +49,14 @@ class BatchMode(IntEnum):
     SINGLE_LARGE_THAN_L1 = 3
 
 
+class BatchOutMode(IntEnum):
+    """Reserved on the chip too."""
+
+    SINGLE_BATCH = 0
+    MULTI_BATCH = 1
+    DYNAMIC = 2
+
+
 PRELOAD_M, PRELOAD_N = 1, 2
 
 _TEMPLATES = (
@@ -148,7 +156,7 @@ class MatmulConfig:
     isNBatch: bool = False
     batchMode: BatchMode = BatchMode.BATCH_LESS_THAN_L1
     isBiasBatch: bool = True
-    bmmOutMode: int = 0
+    bmmOutMode: BatchOutMode = BatchOutMode.SINGLE_BATCH
 
     enableUBReuse: bool = True
     enVecND2NZ: bool = False
@@ -215,4 +223,4 @@ class MatmulConfig:
 
 
 _FLAGS = [field.name for field in fields(MatmulConfig) if field.type is bool]
-_COUNTS = [field.name for field in fields(MatmulConfig) if field.type is int]
+_COUNTS = [field.name for field in fields(MatmulConfig) if field.type in (int, BatchOutMode)]

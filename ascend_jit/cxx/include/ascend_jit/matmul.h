@@ -118,16 +118,24 @@ constexpr const char* policyName()
     }
 }
 
-inline auto tilingAt(const TCubeTiling* tiling)
-{
-    return computed([tiling](Message& message) {
-        if (tiling == nullptr) {
+// A copy of a tiling, which may be in global memory; or of a null pointer.
+struct TilingAt {
+    explicit TilingAt(const TCubeTiling* place)
+        : isNull(place == nullptr), tiling(isNull ? TCubeTiling{} : *place)
+    {}
+
+    friend void put(Message& message, const TilingAt& copy)
+    {
+        if (copy.isNull) {
             put(message, nullptr);
         } else {
-            putTiling(message, *tiling);
+            putCall(message, "cube_tiling", Bytes{&copy.tiling, sizeof copy.tiling});
         }
-    });
-}
+    }
+
+    bool isNull;
+    TCubeTiling tiling;
+};
 
 // The calls that a cube core's object and a vector core's have in common.
 template <bool _OnCube, class _AType, class _BType, class _CType, class _BiasType,
@@ -148,7 +156,7 @@ public:
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* pipe = nullptr)
     {
-        call(".Init", self(), tilingAt(tiling), pipe != nullptr ? pipe->self() : Name{"None"});
+        call(".Init", self(), TilingAt(tiling), pipe != nullptr ? pipe->self() : Name{"None"});
     }
 
     // With no tensor, it gives the next tile's place in the workspace.
@@ -186,7 +194,7 @@ private:
     Handle handle_;
 };
 
-inline auto registered(const TCubeTiling* tiling) { return tilingAt(tiling); }
+inline auto registered(const TCubeTiling* tiling) { return TilingAt(tiling); }
 
 template <typename _Object>
 auto registered(const _Object& object) -> decltype(object.self())

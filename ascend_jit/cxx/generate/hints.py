@@ -1,0 +1,92 @@
+"""What C++ needs to know beyond the Python declarations."""
+
+from typing import Any
+
+from ascend_jit.matmul_api.config import BatchMode
+
+# The calls and structs whose C++ is written by hand, in the header that is named.
+BY_HAND = {
+    **dict.fromkeys(["Ceil", "DivCeil", "AlignUp", "CeilDivision"], "kernel_operator.h"),
+    **dict.fromkeys(["DataCopyPad", "DataCopyPadParams"], "kernel_operator.h"),
+    **dict.fromkeys(["printf", "PRINTF", "ShapeInfo"], "debug.h"),
+    **dict.fromkeys(["GetTPipePtr", "TPipe.InitBuffer"], "pipe.h"),
+    **dict.fromkeys(["REGIST_MATMUL_OBJ", "SparseMatmulType"], "matmul.h"),
+    **dict.fromkeys(["Matmul.Init", "Matmul.SetSelfDefineData"], "matmul.h"),
+    **dict.fromkeys(["GetMMConfig", "GetMatmulApiTiling"], "constant_tiling.h"),
+    **dict.fromkeys(["GlobalTensor.SetGlobalBuffer", "GlobalTensor.GetPhyAddr"], "tensors.h"),
+    "LocalTensor.SetSize": "tensors.h",
+    **dict.fromkeys(
+        [
+            *("MatmulApiTiling.GetTiling", "MultiCoreMatmulTiling.GetSingleShape"),
+            "MultiCoreMatmulTiling.GetCoreNum",
+        ],
+        "tiling_api.h",
+    ),
+    **dict.fromkeys(
+        [
+            *("PlatformAscendC.GetCoreMemSize", "PlatformAscendC.GetCoreMemBw"),
+            *("PlatformAscendC.GetCurNpuArch", "PlatformAscendC.ReserveLocalMemory"),
+        ],
+        "platform_ascendc.h",
+    ),
+}
+
+# Enumerations whose members need no prefix.
+UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode", "FixpipeConfig"])
+RENAMED = {"Pipe": "pipe_t"}
+
+# The element type of a Matmul's tensors, by call. Other calls take C's, and None takes any.
+MATMUL_ELEMENTS = {
+    "SetTensorA": "SrcAT",
+    "SetTensorB": "SrcBT",
+    "SetBias": "BiasT",
+    "SetSparseIndex": "uint8_t",
+    "SetLocalWorkspace": "uint8_t",
+    "SetQuantVector": "uint64_t",
+    "SetWorkspace": None,
+    "Iterate": None,
+}
+
+# Where a call's tensors differ in type, the template parameter of each. The usual one is _Tp.
+ELEMENTS = {
+    "Cast": {"src": "_Up"},
+    "Fixpipe": {"src": "_Up"},
+    "Gelu": {"sharedTmpBuffer": "uint8_t"},
+    "SyncAll": {"gmWorkspace": "int32_t", "ubWorkspace": "int32_t"},
+}
+
+# Parameters that are template parameters in C++, and those that it does not have.
+AS_TEMPLATE = {"PipeBarrier": ["pipe"]}
+PYTHON_ONLY = {"SetOrgShape": ["orgK"]}
+
+# Where C++'s default is not Python's. REQUIRED means that it has none.
+REQUIRED: Any = object()
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "Nd2NzParams": {"ndNum": 0, "dstNzNStride": 0},
+    "MatmulConfig": {"doNorm": False, "batchMode": BatchMode.NONE, "enableUBReuse": False},
+    "MatmulFuncParams": {"enableUBReuse": False},
+    "Matmul.SetOrgShape": {"orgKa": REQUIRED},
+    "Matmul.GetTensorC": {"gm": REQUIRED},
+    "CrossCoreSetFlag": {"pipe": REQUIRED},
+    "PipeBarrier": {"pipe": REQUIRED},
+    "CrossCoreWaitFlag": {"modeId": 0, "pipe": "PIPE_S"},
+}
+
+# The numbers of arguments that a struct's constructors take, besides none and all.
+ARITIES = {"FixpipeParamsV220": [5, 11], "MatmulConfigParams": [1, 2, 3, 4]}
+OTHER_NAMES = {"DataCopyParams": {"srcStride": "srcGap", "dstStride": "dstGap"}}
+
+# g++ wants a designated initialiser in the fields' order, which Python has grouped by meaning.
+MATMUL_CONFIG_ORDER = """
+    doNorm doBasicBlock doMultiDataLoad basicM basicN basicK intrinsicsCheck isNBatch enVecND2NZ
+    doSpecialBasicBlock doMTE2Preload singleCoreM singleCoreN singleCoreK stepM stepN baseMN
+    singleCoreMN enUnitFlag isPerTensor hasAntiQuantOffset doIBShareNorm doSpecialMDL enableInit
+    batchMode enableEnd enableGetTensorC enableSetOrgShape enableSetBias enableSetTail
+    enableQuantVector enableSetDefineData iterateMode enableReuse enableUBReuse enableL1CacheUB
+    intraBlockPartSum iterateOrder scheduleType enableDoubleCache isBiasBatch enableStaticPadZeros
+    isPartialOutput enableMixDualMaster isA2B2Shared isEnableChannelSplit enableKdimReorderLoad
+    isCO1Shared sharedCO1BufferSize bmmOutMode enableL1BankConflictOptimise enableRelu
+""".split()  # noqa: SIM905
+
+# Of a constant tiling, the fields that only repeat the config. The rest need its plan.
+FROM_CONFIG = ("singleCoreM", "singleCoreN", "singleCoreK", "baseM", "baseN", "baseK", "isBias")

@@ -1,0 +1,2 @@
+// Written by `make headers` from the Python declarations. Edit those, not this.
+void IterateBatch(const AscendC::GlobalTensor<DstT>& gm_, bool enPartialSum_, uint8_t enAtomic_, bool enSequentialWrite_, uint32_t matrixStrideA_ = 0, uint32_t matrixStrideB_ = 0, uint32_t matrixStrideC_ = 0) { return ascend_jit::call<void>(".IterateBatch", this->self(), gm_, enPartialSum_, enAtomic_, enSequentialWrite_, matrixStrideA_, matrixStrideB_, matrixStrideC_); }

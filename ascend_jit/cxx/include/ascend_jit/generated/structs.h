@@ -1,0 +1,143 @@
+// Written by `make headers` from the Python declarations. Edit those, not this.
+#pragma once
+#include "ascend_jit/dialect.h"
+namespace AscendC {
+enum FixpipeConfig : int32_t { CFG_NZ = 0, CFG_ROW_MAJOR = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::FixpipeConfig value_) { putCall(message_, "FixpipeConfig", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 4 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class HardEvent : int32_t { MTE2_MTE1 = 0, MTE1_MTE2 = 1, MTE1_M = 2, M_MTE1 = 3, MTE2_V = 4, V_MTE2 = 5, MTE3_V = 6, V_MTE3 = 7, M_V = 8, V_M = 9, V_V = 10, MTE3_MTE1 = 11, MTE1_MTE3 = 12, MTE1_V = 13, MTE2_M = 14, M_MTE2 = 15, V_MTE1 = 16, M_FIX = 17, FIX_M = 18, MTE3_MTE2 = 19, MTE2_MTE3 = 20, S_V = 21, V_S = 22, S_MTE2 = 23, MTE2_S = 24, S_MTE3 = 25, MTE3_S = 26, MTE2_FIX = 27, FIX_MTE2 = 28, FIX_S = 29, M_S = 30, FIX_MTE3 = 31, MTE1_FIX = 32, FIX_MTE1 = 33, FIX_FIX = 34 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::HardEvent value_) { putCall(message_, "HardEvent", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class RoundMode : int32_t { CAST_NONE = 0, CAST_RINT = 1, CAST_FLOOR = 2, CAST_CEIL = 3, CAST_ROUND = 4, CAST_TRUNC = 5, CAST_ODD = 6 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::RoundMode value_) { putCall(message_, "RoundMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+struct BinaryRepeatParams {
+    uint8_t dstBlkStride = 1;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t dstRepStride = 8;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+    constexpr BinaryRepeatParams() {}
+    constexpr BinaryRepeatParams(uint8_t dstBlkStride_, uint8_t src0BlkStride_, uint8_t src1BlkStride_, uint8_t dstRepStride_, uint8_t src0RepStride_, uint8_t src1RepStride_) : dstBlkStride(dstBlkStride_), src0BlkStride(src0BlkStride_), src1BlkStride(src1BlkStride_), dstRepStride(dstRepStride_), src0RepStride(src0RepStride_), src1RepStride(src1RepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::BinaryRepeatParams& value_) { putCall(message_, "BinaryRepeatParams", value_.dstBlkStride, value_.src0BlkStride, value_.src1BlkStride, value_.dstRepStride, value_.src0RepStride, value_.src1RepStride); } }
+namespace AscendC {
+struct DataCopyExtParams {
+    uint16_t blockCount = 1;
+    uint32_t blockLen = 0;
+    uint32_t srcStride = 0;
+    uint32_t dstStride = 0;
+    uint32_t rsv = 0;
+    constexpr DataCopyExtParams() {}
+    constexpr DataCopyExtParams(uint16_t blockCount_, uint32_t blockLen_, uint32_t srcStride_, uint32_t dstStride_, uint32_t rsv_) : blockCount(blockCount_), blockLen(blockLen_), srcStride(srcStride_), dstStride(dstStride_), rsv(rsv_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyExtParams& value_) { putCall(message_, "DataCopyExtParams", value_.blockCount, value_.blockLen, value_.srcStride, value_.dstStride, value_.rsv); } }
+namespace AscendC {
+struct DataCopyOutParams {
+    ::QuantMode_t quantMode = {};
+    uint16_t cBurstNum = {};
+    uint16_t burstLen = {};
+    uint16_t srcStride = {};
+    uint32_t dstStride = {};
+    uint16_t oriNSize = {};
+    bool enUnitFlag = {};
+    uint64_t quantScalar = {};
+    uint64_t cbufWorkspaceAddr = {};
+    int32_t curM = {};
+    int32_t curN = {};
+    constexpr DataCopyOutParams() {}
+    constexpr DataCopyOutParams(::QuantMode_t quantMode_, uint16_t cBurstNum_, uint16_t burstLen_, uint16_t srcStride_, uint32_t dstStride_, uint16_t oriNSize_, bool enUnitFlag_, uint64_t quantScalar_, uint64_t cbufWorkspaceAddr_, int32_t curM_, int32_t curN_) : quantMode(quantMode_), cBurstNum(cBurstNum_), burstLen(burstLen_), srcStride(srcStride_), dstStride(dstStride_), oriNSize(oriNSize_), enUnitFlag(enUnitFlag_), quantScalar(quantScalar_), cbufWorkspaceAddr(cbufWorkspaceAddr_), curM(curM_), curN(curN_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyOutParams& value_) { putCall(message_, "DataCopyOutParams", value_.quantMode, value_.cBurstNum, value_.burstLen, value_.srcStride, value_.dstStride, value_.oriNSize, value_.enUnitFlag, value_.quantScalar, value_.cbufWorkspaceAddr, value_.curM, value_.curN); } }
+namespace AscendC {
+template <typename _Tp> struct DataCopyPadExtParams {
+    bool isPad = false;
+    uint8_t leftPadding = 0;
+    uint8_t rightPadding = 0;
+    _Tp paddingValue = 0;
+    constexpr DataCopyPadExtParams() {}
+    constexpr DataCopyPadExtParams(bool isPad_, uint8_t leftPadding_, uint8_t rightPadding_, _Tp paddingValue_) : isPad(isPad_), leftPadding(leftPadding_), rightPadding(rightPadding_), paddingValue(paddingValue_) {}
+};
+}
+namespace ascend_jit { template <typename _Tp> void put(Message& message_, const AscendC::DataCopyPadExtParams<_Tp>& value_) { putCall(message_, "DataCopyPadExtParams", value_.isPad, value_.leftPadding, value_.rightPadding, value_.paddingValue); } }
+namespace AscendC {
+struct DataCopyParams {
+    uint16_t blockCount = 1;
+    uint16_t blockLen = 0;
+    union { uint16_t srcStride = 0; uint16_t srcGap; };
+    union { uint16_t dstStride = 0; uint16_t dstGap; };
+    constexpr DataCopyParams() {}
+    constexpr DataCopyParams(uint16_t blockCount_, uint16_t blockLen_, uint16_t srcStride_, uint16_t dstStride_) : blockCount(blockCount_), blockLen(blockLen_), srcStride(srcStride_), dstStride(dstStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyParams& value_) { putCall(message_, "DataCopyParams", value_.blockCount, value_.blockLen, value_.srcStride, value_.dstStride); } }
+namespace AscendC {
+struct FixpipeParamsV220 {
+    uint16_t nSize = 0;
+    uint16_t mSize = 0;
+    uint16_t srcStride = 0;
+    uint32_t dstStride = 0;
+    bool reluEn = false;
+    ::QuantMode_t quantPre = ::QuantMode_t::NoQuant;
+    uint64_t deqScalar = 0;
+    uint16_t ndNum = 1;
+    uint16_t srcNdStride = 0;
+    uint16_t dstNdStride = 0;
+    uint8_t unitFlag = 0;
+    bool isChannelSplit = false;
+    constexpr FixpipeParamsV220() {}
+    constexpr FixpipeParamsV220(uint16_t nSize_, uint16_t mSize_, uint16_t srcStride_, uint32_t dstStride_, bool reluEn_) : nSize(nSize_), mSize(mSize_), srcStride(srcStride_), dstStride(dstStride_), reluEn(reluEn_) {}
+    constexpr FixpipeParamsV220(uint16_t nSize_, uint16_t mSize_, uint16_t srcStride_, uint32_t dstStride_, bool reluEn_, ::QuantMode_t quantPre_, uint64_t deqScalar_, uint16_t ndNum_, uint16_t srcNdStride_, uint16_t dstNdStride_, uint8_t unitFlag_) : nSize(nSize_), mSize(mSize_), srcStride(srcStride_), dstStride(dstStride_), reluEn(reluEn_), quantPre(quantPre_), deqScalar(deqScalar_), ndNum(ndNum_), srcNdStride(srcNdStride_), dstNdStride(dstNdStride_), unitFlag(unitFlag_) {}
+    constexpr FixpipeParamsV220(uint16_t nSize_, uint16_t mSize_, uint16_t srcStride_, uint32_t dstStride_, bool reluEn_, ::QuantMode_t quantPre_, uint64_t deqScalar_, uint16_t ndNum_, uint16_t srcNdStride_, uint16_t dstNdStride_, uint8_t unitFlag_, bool isChannelSplit_) : nSize(nSize_), mSize(mSize_), srcStride(srcStride_), dstStride(dstStride_), reluEn(reluEn_), quantPre(quantPre_), deqScalar(deqScalar_), ndNum(ndNum_), srcNdStride(srcNdStride_), dstNdStride(dstNdStride_), unitFlag(unitFlag_), isChannelSplit(isChannelSplit_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::FixpipeParamsV220& value_) { putCall(message_, "FixpipeParamsV220", value_.nSize, value_.mSize, value_.srcStride, value_.dstStride, value_.reluEn, value_.quantPre, value_.deqScalar, value_.ndNum, value_.srcNdStride, value_.dstNdStride, value_.unitFlag, value_.isChannelSplit); } }
+namespace AscendC {
+struct Nd2NzParams {
+    uint16_t ndNum = 0;
+    uint16_t nValue = 0;
+    uint16_t dValue = 0;
+    uint16_t srcNdMatrixStride = 0;
+    uint16_t srcDValue = 0;
+    uint16_t dstNzC0Stride = 0;
+    uint16_t dstNzNStride = 0;
+    uint16_t dstNzMatrixStride = 0;
+    constexpr Nd2NzParams() {}
+    constexpr Nd2NzParams(uint16_t ndNum_, uint16_t nValue_, uint16_t dValue_, uint16_t srcNdMatrixStride_, uint16_t srcDValue_, uint16_t dstNzC0Stride_, uint16_t dstNzNStride_, uint16_t dstNzMatrixStride_) : ndNum(ndNum_), nValue(nValue_), dValue(dValue_), srcNdMatrixStride(srcNdMatrixStride_), srcDValue(srcDValue_), dstNzC0Stride(dstNzC0Stride_), dstNzNStride(dstNzNStride_), dstNzMatrixStride(dstNzMatrixStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::Nd2NzParams& value_) { putCall(message_, "Nd2NzParams", value_.ndNum, value_.nValue, value_.dValue, value_.srcNdMatrixStride, value_.srcDValue, value_.dstNzC0Stride, value_.dstNzNStride, value_.dstNzMatrixStride); } }
+namespace AscendC {
+struct UnaryRepeatParams {
+    uint16_t dstBlkStride = 1;
+    uint16_t srcBlkStride = 1;
+    uint8_t dstRepStride = 8;
+    uint8_t srcRepStride = 8;
+    constexpr UnaryRepeatParams() {}
+    constexpr UnaryRepeatParams(uint16_t dstBlkStride_, uint16_t srcBlkStride_, uint8_t dstRepStride_, uint8_t srcRepStride_) : dstBlkStride(dstBlkStride_), srcBlkStride(srcBlkStride_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::UnaryRepeatParams& value_) { putCall(message_, "UnaryRepeatParams", value_.dstBlkStride, value_.srcBlkStride, value_.dstRepStride, value_.srcRepStride); } }
+namespace AscendC {
+constexpr uint32_t TOTAL_UB_SIZE = 196608;
+constexpr uint32_t TOTAL_L1_SIZE = 524160;
+constexpr uint32_t TOTAL_L0A_SIZE = 65536;
+constexpr uint32_t TOTAL_L0B_SIZE = 65536;
+constexpr uint32_t TOTAL_L0C_SIZE = 131072;
+constexpr size_t RESERVED_WORKSPACE = 16777216;
+}
