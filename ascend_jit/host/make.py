@@ -26,8 +26,9 @@ def make_tiling(
     """Tile `problem` as `MultiCoreMatmulTiling` does, on at most `cores` cores.
 
     The default is every cube core. More than that means a MIX kernel, and counts vector cores.
-    `split_k` lets cores share K. `base_m` and `base_n` pin the base block, in multiples of 16
-    elements. `traverse`, "FIRSTM" or "FIRSTN", pins the axis along which `Iterate` advances first.
+    `split_k` lets cores share K; unlike the class, this weighs the cost of the atomic adds.
+    `base_m` and `base_n` pin the base block, in multiples of 16 elements. `traverse`, "FIRSTM" or
+    "FIRSTN", pins the axis along which `Iterate` advances first.
     Raises `InputError` with the code "no-tiling" if the pins allow none.
     """
     chip = find_chip(as_problem(problem).soc)
@@ -39,7 +40,9 @@ def make_tiling(
             f"{chip.vector_cores} vector cores for a MIX kernel. Use 1 to {chip.vector_cores}.",
         )
     order, splits_k = as_enum(MatrixTraverse, traverse, "traverse"), as_flag(split_k, "split_k")
-    request = request_for(problem, traverse=order, cores=offered, split_k=splits_k)
+    request = request_for(
+        problem, traverse=order, cores=offered, split_k=splits_k, counts_atomics=splits_k
+    )
     if base_m is not None or base_n is not None:
         pins = (UNSET if side is None else side for side in (base_m, base_n, None))
         try:

@@ -9,7 +9,8 @@ from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.rules import block_bytes
 from ascend_jit.host.tiler.base_block import USUAL_BASE_M, USUAL_BASE_N, choose_base_block
-from ascend_jit.host.tiler.l1 import L1Plan, Loads, choose_l1_plan
+from ascend_jit.host.tiler.l1 import L1Plan, choose_l1_plan
+from ascend_jit.host.tiler.loads import Loads
 from ascend_jit.host.tiler.plan import block_fields
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request, request_for
 from ascend_jit.host.tiler.shares import choose_share

@@ -201,6 +201,7 @@ def test_nbuffer33():
 def test_preload():
     shape = 128, 24576, 512
     tiling = tile(shape, SetFixSplit=(128, 128))
+    tiling.stepKb, tiling.depthB1 = 4, 8  # as in the example, the host keeps all of K for B
     check_plain(shape, tiling, config=ac.GetMDLConfig(doMTE2Preload=2))
 
 

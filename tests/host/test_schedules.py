@@ -73,14 +73,16 @@ def test_the_vendors_examples_are_tiled_and_legal(name):
     require_legal(tiled(tiler_for(shape, dim, types, config.scheduleType)), types, config)
 
 
-def test_the_preload_example_is_legal_with_its_pinned_block():
-    tiler = tiler_for((128, 24576, 512), 24)
-    tiler.SetFixSplit(128, 128, 64)
-    require_legal(tiled(tiler), PLAIN, ac.GetMDLConfig(doMTE2Preload=2))
+def test_the_preload_example_is_legal_with_the_fields_that_it_overwrites():
+    t = tiled(tiler_for((128, 24576, 512), 1, traverse="FIRSTN"))
+    t.baseM, t.baseN, t.baseK, t.stepM, t.stepN = 128, 128, 64, 1, 1
+    t.stepKa, t.stepKb, t.depthA1, t.depthB1 = 8, 8, 8, 16
+    require_legal(t, PLAIN, ac.GetMDLConfig(doMTE2Preload=2))
 
 
-def test_the_nbuffer33_example_gets_the_vendors_tiling():
-    t = tiled(tiler_for((256, 512, 192), 2, schedule="N_BUFFER_33"))
+@pytest.mark.parametrize("dim", [2, 20, 24])
+def test_the_nbuffer33_example_gets_the_vendors_tiling(dim):
+    t = tiled(tiler_for((256, 512, 192), dim, schedule="N_BUFFER_33"))
     assert (t.singleCoreM, t.singleCoreN, t.baseM, t.baseN, t.baseK) == (256, 256, 128, 256, 64)
     assert (t.depthA1, t.depthB1, t.stepM, t.stepN, t.stepKa, t.stepKb) == (6, 3, 2, 1, 3, 3)
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ascend_jit import InputError, Problem, check_tiling, host, make_tiling
+from tests.host.guarantees import base, share
 from tests.host.oracle import BITS, broken_rules, ceil_div, problems
 
 
@@ -23,14 +24,6 @@ def tiled(tiler):
     tiling = host.TCubeTiling()
     assert tiler.GetTiling(tiling) == 0, tiler.last_error
     return tiling
-
-
-def share(tiling):
-    return tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK
-
-
-def base(tiling):
-    return tiling.baseM, tiling.baseN, tiling.baseK
 
 
 def stored_cuts(problem):
@@ -152,6 +145,12 @@ def test_the_largest_extents_still_fit_the_fields(cores, split_k):
     assert check_tiling(problem, host.TCubeTiling.from_bytes(bytes(tiling))) == []
 
 
+def test_an_absurd_number_of_cores_is_tiled_like_a_large_one():
+    tiler = tiler_for((2**30, 2**30, 2**30), 2_095_133_040)  # it has 1,600 divisors
+    tiler.SetSplitK(True)
+    assert 48 < tiled(tiler).usedCoreNum <= 1024
+
+
 @pytest.mark.parametrize(
     ("keywords", "code", "words"),
     [
@@ -216,7 +215,7 @@ def test_rejected_and_reserved_settings_change_nothing():
 def test_budgets_come_from_a_platform_info_or_shrink_for_good():
     small = host.MatmulApiTiling(host.PlatformInfo(l0CSize=32768))
     small.SetShape(256, 256, 256)
-    assert base(tiled(small))[:2] == (32, 256)
+    assert base(tiled(small))[:2] == (64, 128)
     assert small.SetBufferSpace(btSize=256) == 0 and small.SetBufferSpace(btSize=512) == -1
     small.EnableBias(True)
     assert tiled(small).baseN == 64

@@ -154,9 +154,9 @@ def test_several_cores():
         assert (tiler.get_single_shape(), tiler.get_core_num()) == ((32, 16, 8), (1, 1, 2))
         assert tiled(tiler).single_core_k == 8
     tiler = host.MultiCoreMatmulTiling(host.get_ascendc_platform())
-    assert tiler.set_shape(16, 16, 4096) == tiler.set_dim(dim=4) == 0
+    assert tiler.set_shape(16, 16, 1024) == tiler.set_dim(dim=4) == 0
     assert tiler.enable_multi_core_split_k(flag=True) is None
-    assert tiled(tiler).single_core_k == 1024
+    assert tiled(tiler).single_core_k == 512
 
 
 def test_a_batch_tiler_uses_one_core():

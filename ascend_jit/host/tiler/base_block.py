@@ -1,41 +1,145 @@
-"""The block that one cube instruction multiplies: as large as L0A, L0B and L0C allow."""
+"""The block that one cube instruction multiplies: the best of a few that cut the share evenly."""
+
+from collections.abc import Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.host.enums import ScheduleType
 from ascend_jit.host.rules import ACCUMULATOR_BYTES, NBUFFER_BLOCKS, block_bytes
+from ascend_jit.host.tiler.counts import divisors, in_fractals, power_of_two_within, workable_share
 from ascend_jit.host.tiler.request import UNSET, Extents, Refusal, Request
 
 USUAL_BASE_M, USUAL_BASE_N = 128, 256  # this block fills L0C
 
 _L0_COPIES = 2  # L0A and L0B are double-buffered
 _INTEGER_COLUMNS = 32  # blocks of integers are padded to a multiple of this many columns
+_SQUARE_SIDE = 11  # fractals along the largest square tile in L0C
+# The cube takes a cycle for each product of two fractals. These are the cycles to feed it.
+_A_FRACTAL_CYCLES, _B_FRACTAL_CYCLES, _SHORTEST_LOAD_CYCLES = 2, 4, 6
+
+
+class _Merit(NamedTuple):
+    block: Extents
+    starves_cube: bool  # loading it takes longer than multiplying it
+    loads: int  # into L0, for the whole share
+    volume: int  # products of two fractals
+    tile: int  # fractals of C
+    instructions: int
 
 
 def choose_base_block(request: Request, share: Extents) -> Extents:
     """baseM, baseN and baseK for `share`. Raises `Refusal` if the pins or budgets allow none."""
-    steps = request.fractal_steps()
-    _check_pin("M", request.base_m, request.m, share.m, steps.m)
-    _check_pin("N", request.base_n, request.n, share.n, steps.n)
-    # The smallest block that could be chosen. Each side then grows while the buffers allow.
-    k_unit = _unit(share.k, request.dtype.c0, steps.k)
-    m_unit, n_unit = _unit(share.m, FRACTAL, steps.m), _unit(share.n, FRACTAL, steps.n)
-    least_m, least_k = _least_for_schedule(request, share, m_unit, k_unit)
+    steps, size = request.fractal_steps(), _size_to_cut(request, share)
+    _check_pin("M", request.base_m, request.m, share.m, size.m * FRACTAL, steps.m)
+    widest = round_up(size.n * FRACTAL, _INTEGER_COLUMNS if request.dtype.is_integer else 1)
+    _check_pin("N", request.base_n, request.n, share.n, widest, steps.n)
+    units = Extents(*map(_unit, share, (FRACTAL, FRACTAL, request.dtype.c0), steps))
+    least_m, least_k = _least_for_schedule(request, share, units.m, units.k)
     m = least_m if request.base_m == UNSET else request.base_m
-    n = n_unit if request.base_n == UNSET else request.base_n
+    n = units.n if request.base_n == UNSET else request.base_n
     if overflow := _overflow(request, m, n, least_k):
         is_plain = request.schedule is ScheduleType.INNER_PRODUCT
         by = "" if is_plain else f" by {request.schedule.name}"
         raise Refusal(
             f"A base block of {m}x{n}x{least_k} is the smallest allowed{by}, and {overflow}."
         )
-    if request.base_n == UNSET:
-        widest = min(_wanted_n(request, share, n_unit), _widest(request, m, least_k))
-        n = max(n, widest // n_unit * n_unit)
-    if request.base_m == UNSET:
-        tallest = min(_wanted_m(request, share, n, m_unit), _tallest(request, n, least_k))
-        m = max(m, tallest // m_unit * m_unit)
-    base_k = _base_k(request, share.k, m, n)
-    return Extents(m, n, base_k if base_k >= share.k else max(base_k, least_k))
+    least = Extents(m, n, least_k)
+    blocks = [each for each in _blocks(request, size, least, units) if _fits_padded(request, each)]
+    merits = [_merit(request, size, block) for block in blocks]
+    return reduce(_better, merits).block if merits else least
+
+
+def load_instructions(block: Extents) -> int:
+    """How many instructions bring a block of so many fractals from L1 into L0A and L0B."""
+    return (block.m if block.k > 1 else 1) + (block.k if block.n > 1 else 1)
+
+
+def _size_to_cut(request: Request, share: Extents) -> Extents:
+    """The fractals that blocks should divide: the share's, or a few more if those divide better."""
+    m, n, k = in_fractals(share, request.dtype.c0)
+    if request.cores in (None, 1) or request.share is not None:
+        return Extents(workable_share(m, 1), workable_share(n, 1), workable_share(k, 1))
+    if not request.split_k:
+        m = workable_share(ceil_div(request.m, FRACTAL), ceil_div(request.m, share.m))
+        n = workable_share(ceil_div(request.n, FRACTAL), ceil_div(request.n, share.n))
+    return Extents(m, n, k)
+
+
+def _blocks(request: Request, size: Extents, least: Extents, units: Extents) -> Iterator[Extents]:
+    """The candidates, the widest first. All fit the buffers, given that `least` does."""
+    for n in _widths(request, size.n, least, units.n) if request.base_n == UNSET else [least.n]:
+        heights = _sides(size.m, FRACTAL, least.m, _tallest(request, n, least.k), units.m)
+        for m in heights if request.base_m == UNSET else [least.m]:
+            for k in _sides(size.k, request.dtype.c0, least.k, _deepest(request, m, n), units.k):
+                yield Extents(m, n, k)
+
+
+@lru_cache(maxsize=1024)
+def _sides(count: int, fractal: int, least: int, most: int, unit: int) -> tuple[int, ...]:
+    """The longest sides up to `most` elements that divide `count` fractals, or are powers of 2."""
+    sides = set()
+    for whole in (count, power_of_two_within(count)):
+        fitting = [round_up(side * fractal, unit) for side in divisors(whole)]
+        sides.update([max(side, least) for side in fitting if side <= most][-2:])
+    return tuple(sorted(sides, reverse=True)) or (least,)
+
+
+def _widths(request: Request, count: int, least: Extents, unit: int) -> list[int]:
+    """Like `_sides`, but on either side of a square tile's width, and long rows if possible."""
+    most = _widest(request, least.m, least.k)
+    if request.dtype.is_integer and most >= _INTEGER_COLUMNS:
+        count, unit = round_up(count, 2), max(unit, _INTEGER_COLUMNS)
+    widths = set()
+    for whole in (count, power_of_two_within(count)):
+        fitting = [side for side in divisors(whole) if round_up(side * FRACTAL, unit) <= most]
+        below = [side for side in fitting if side <= _SQUARE_SIDE]
+        nearest = fitting[: len(below) + 1][-2:]
+        widths.update([round_up(side * FRACTAL, unit) for side in nearest])
+    long_row = USUAL_BASE_N // 2 if request.dtype.bits == 32 else USUAL_BASE_N
+    long_rows = {width for width in widths if width >= long_row}
+    return sorted(long_rows or widths, reverse=True) or [least.n]
+
+
+def _fits_padded(request: Request, block: Extents) -> bool:
+    """An operand whose rows do not run along K is turned in L0, by whole squares of elements."""
+    (m, n, k), dtype, budget = block, request.dtype, request.budget
+    square = min(max(dtype.c0, FRACTAL), _INTEGER_COLUMNS)
+    a = (round_up(m, square), round_up(k, square)) if request.a.transposed else (m, k)
+    b = (n, k) if request.b.transposed else (round_up(n, square), round_up(k, square))
+    return (
+        block_bytes(*a, dtype) * _L0_COPIES <= budget.l0a_bytes
+        and block_bytes(*b, dtype) * _L0_COPIES <= budget.l0b_bytes
+    )
+
+
+def _merit(request: Request, size: Extents, block: Extents) -> _Merit:
+    m, n, k = fractals = in_fractals(block, request.dtype.c0)
+    feeding = max(m * k * _A_FRACTAL_CYCLES, _SHORTEST_LOAD_CYCLES)
+    feeding += max(n * k * _B_FRACTAL_CYCLES, _SHORTEST_LOAD_CYCLES)
+    a_again, b_again = size.m * ceil_div(size.n, n), size.n * ceil_div(size.m, m)
+    if min(size.m, size.n) * size.k * FRACTAL * BLOCK_BYTES <= request.budget.l0a_bytes:
+        loads = size.m + size.n  # one operand stays in L0, and the other passes it once
+    elif k >= size.k:
+        loads = min(size.m + b_again, size.n + a_again)  # a block of one stays
+    else:
+        loads = a_again + b_again
+    volume = m * n * k
+    return _Merit(block, feeding >= volume, loads, volume, m * n, load_instructions(fractals))
+
+
+def _better(first: _Merit, second: _Merit) -> _Merit:
+    """The block that keeps the cube busy, or loads less, or is larger. Ties go to the first."""
+    if first.starves_cube != second.starves_cube:
+        wins = first.starves_cube
+    elif first.loads != second.loads:
+        wins = second.loads < first.loads
+    elif first.volume == second.volume:
+        wins = second.instructions < first.instructions
+    else:  # a gain in volume must make up for any loss of tile
+        gains = second.volume * second.tile >= first.volume * first.tile
+        wins = gains and second.volume > first.volume
+    return second if wins else first
 
 
 def _least_for_schedule(
@@ -60,10 +164,10 @@ def _unit(share: int, least: int, step: int) -> int:
     return max(least, step) if share > least else least
 
 
-def _check_pin(axis: str, pin: int, extent: int, share: int, step: int) -> None:
-    if pin > round_up(extent, FRACTAL):
+def _check_pin(axis: str, pin: int, extent: int, share: int, longest: int, step: int) -> None:
+    if pin > max(longest, round_up(extent, FRACTAL)):
         raise Refusal(f"base{axis} is pinned to {pin}, but {axis} is only {extent}.")
-    if pin > round_up(share, FRACTAL):
+    if pin > max(longest, round_up(share, FRACTAL)):
         raise Refusal(
             f"base{axis} is pinned to {pin}, but each core's share of {axis} is only {share}; "
             "the cores share out the work before the base block is looked at."
@@ -75,35 +179,14 @@ def _check_pin(axis: str, pin: int, extent: int, share: int, step: int) -> None:
         )
 
 
-def _wanted_n(request: Request, share: Extents, unit: int) -> int:
-    step = max(unit, _INTEGER_COLUMNS) if request.dtype.is_integer else unit
-    # On one core, an M that two usual blocks would leave part empty goes into one tall block.
-    one_tall_block = request.cores is None and USUAL_BASE_M < share.m <= USUAL_BASE_N - FRACTAL
-    widest = USUAL_BASE_M if one_tall_block and share.n > USUAL_BASE_N else USUAL_BASE_N
-    return min(round_up(share.n, step), widest)
-
-
-def _wanted_m(request: Request, share: Extents, n: int, unit: int) -> int:
-    if request.cores is not None and share.n <= FRACTAL:
-        # Beside a single column of fractals, A's block is all that matters.
-        tallest = request.budget.l0a_bytes // _L0_COPIES // BLOCK_BYTES
-    elif n <= USUAL_BASE_M:
-        tallest = USUAL_BASE_N  # the usual block, on its side
-    else:
-        tallest = USUAL_BASE_M
-    return max(unit, min(round_up(share.m, unit), tallest))
-
-
-def _base_k(request: Request, share_k: int, m: int, n: int) -> int:
-    """All of K if that fits, or else the largest power of two, which every K unit divides."""
+def _deepest(request: Request, m: int, n: int) -> int:
+    """The largest baseK that fits beside `m` and `n`."""
     budget, bits = request.budget, request.dtype.bits
-    deepest = min(
+    return min(
         budget.l0a_bytes // _L0_COPIES * 8 // (m * bits),
         budget.l0b_bytes // _L0_COPIES * 8 // (n * bits),
         (budget.l1_bytes - n * request.l1_bytes_per_column) * 8 // ((m + n) * bits),
     )
-    whole = round_up(share_k, request.dtype.c0)
-    return whole if whole <= deepest else 1 << (deepest.bit_length() - 1)
 
 
 def _tile_elements(request: Request) -> int:

@@ -68,6 +68,7 @@ class Request(NamedTuple):
     preloaded: str = ""  # "A" or "B"; only a constant tiling is told of doMTE2Preload
     cores: int | None = None  # None for the one-core tiler
     split_k: bool = False
+    counts_atomics: bool = False  # in choosing how to split K, as only `make_tiling` does
     share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
     align_n: int = 1  # from SetAlignSplit; it counts only if B is in TSCM
 
