@@ -52,8 +52,12 @@ def meaning_of(name: str) -> Any:
         return functools.cache(functools.partial(as_enum, target, name=target.__name__))
     call = _with_keywords(target, keywords) if keywords else target
     # Every core describes its Matmul alike, and later checks are cached by these values.
-    is_frozen = dataclasses.is_dataclass(target) and target.__dataclass_params__.frozen  # type: ignore[union-attr]
+    is_frozen = isinstance(target, type) and _is_frozen(target)
     return functools.lru_cache(256)(call) if is_frozen else call
+
+
+def _is_frozen(kind: Any) -> bool:
+    return dataclasses.is_dataclass(kind) and vars(kind)["__dataclass_params__"].frozen
 
 
 def _method(name: str, keywords: list[str]) -> Callable[..., Any]:
