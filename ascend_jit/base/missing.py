@@ -23,5 +23,6 @@ def missing_name(owner: str, name: str) -> MissingName:
     if any(mark in name.lower() for mark in _MARKS_OF_950):
         return MissingName("unsupported", only_on_950(whole).message)
     return MissingName(
-        "unsupported", f"{whole} is not emulated, or is misspelled. docs/reference.md lists what is."
+        "unsupported",
+        f"{whole} is not emulated, or is misspelled. docs/reference.md lists what is.",
     )

@@ -1,5 +1,6 @@
 """`ascend-jit cc`: build a C++ program whose kernels run in the emulator."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -15,15 +16,31 @@ from ascend_jit.cxx.building.toolchain import find_compiler
 from ascend_jit.files.text import require_writable
 
 
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that a built program runs with."""
+    for option in (
+        click.option("--ignore", multiple=True, metavar="CODE", help="Silence a diagnosis."),
+        click.option("--strict", is_flag=True, help="Turn the diagnoses' warnings into errors."),
+        click.option(
+            "--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]"
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Settings:
+    with checks(ignore=ignore):  # which refuses a code that cannot be silenced
+        return Settings(None if soc is None else find_chip(soc).name, strict, ignore)
+
+
 @click.command()
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=FILE)
 @click.option("-o", "--output", required=True, type=FILE, help="The program to write.")
 @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for headers here too.")
 @click.option("-D", "macros", multiple=True, metavar="X[=Y]", help="Define a macro.")
 @click.option("--std", type=click.Choice(["c++17", "c++20"]), default="c++17", show_default=True)
-@click.option("--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]")
-@click.option("--strict", is_flag=True, help="The program turns its warnings into errors.")
-@click.option("--ignore", multiple=True, metavar="CODE", help="The program silences a diagnosis.")
+@with_settings
 def cc(
     sources: tuple[Path, ...],
     output: Path,
@@ -39,10 +56,9 @@ def cc(
     The program exits with main's status, or with 1 and a diagnosis. When it runs, ASCEND_JIT_SOC
     and ASCEND_JIT_STRICT override the options, and ASCEND_JIT_IGNORE adds to them.
     """
-    with checks(ignore=ignore):  # which refuses a code that cannot be silenced
-        settings = Settings(None if soc is None else find_chip(soc).name, strict, ignore)
+    settings = settings_of(soc, strict, ignore)
     require_writable(output, sources)
     options = Options((*include_flags(folders), *define_flags(macros)), (f"-std={std}",))
-    built = build(find_compiler(), sources, options, is_program=True)
+    built = build(find_compiler(), sources, options, "program")
     click.echo(built.warnings, err=True, nl=False)
     write_program(output, built, settings)

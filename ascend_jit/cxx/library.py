@@ -46,7 +46,8 @@ class Library:
     def __getitem__(self, name: str) -> CxxKernel:
         if not (isinstance(name, str) and _INSTANCE.fullmatch(name)):
             raise InputError(
-                "bad-argument", f'{shorten(name)} names no kernel. Write it as in C++: "name<half>".'
+                "bad-argument",
+                f'{shorten(name)} names no kernel. Write it as in C++: "name<half>".',
             )
         ending = (
             f'\n# 1 "<the kernel that was asked for>"\nstatic const bool ascendJitInstance = '
@@ -61,7 +62,7 @@ class Library:
         return f"<C++ kernels of {self._path}: {', '.join(dir(self)) or 'none'}>"
 
     def _build(self, ending: str) -> tuple[list[CxxKernel], dict[str, CxxKernel]]:
-        built = build(find_compiler(), [self._path], self._options, False, ending)
+        built = build(find_compiler(), [self._path], self._options, "kernels", ending)
         with _loading:
             names.attach(str(built.runtime))
             return _opened(built.library)

@@ -9,11 +9,8 @@ import functools
 import hashlib
 import os
 import pickle
-import stat
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -107,5 +104,3 @@ def _fingerprint() -> str:
         for source in sorted(_PACKAGE.glob(pattern)):
             digest.update(source.read_bytes())
     return f"{host_isa().name}-{digest.hexdigest()[:20]}"
-
-

@@ -17,8 +17,8 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError
 from ascend_jit.engine.cache import CodeFile, cache_folder, folder_for
-from ascend_jit.files.cache_folders import chosen_root
 from ascend_jit.engine.observer import current_observer
+from ascend_jit.files.cache_folders import chosen_root
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

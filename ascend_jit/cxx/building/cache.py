@@ -39,11 +39,15 @@ def digest_of_file(path: str | Path) -> str | None:
         return None
 
 
+def own_files() -> list[Path]:
+    """Our headers, the runtime and the rewriting: what built code and Python must agree on."""
+    patterns = "include/**/*.*", "runtime/*.*", "building/*.py"
+    return sorted(file for pattern in patterns for file in PACKAGE.glob(pattern))
+
+
 @functools.cache
 def fingerprint() -> str:
-    """Of our headers, the runtime and the rewriting: what built code and Python must agree on."""
-    files = [*PACKAGE.glob("include/**/*.*"), *PACKAGE.glob("runtime/*.*")]
-    return digest(*map(digest_of_file, sorted([*files, *PACKAGE.glob("building/*.py")])))[:16]
+    return digest(*map(digest_of_file, own_files()))[:16]
 
 
 def find(key: str) -> Product | None:

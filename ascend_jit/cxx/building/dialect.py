@@ -9,7 +9,7 @@ import re
 from typing import NamedTuple
 
 from ascend_jit.cxx.building.kernel_types import Definitions
-from ascend_jit.cxx.building.tokens import Token, closer_of, on_one_line, outermost, users_tokens
+from ascend_jit.cxx.building.tokens import closer_of, on_one_line, outermost, users_tokens
 
 _MARKS = ("__global__", "__cube__", "__vector__", "__kfc_workspace__")
 _MARKS_WITH_ARGUMENTS = ("__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT")
@@ -58,7 +58,7 @@ class _Rewriter:
             if mark == "__global__":
                 self._rewrite_kernel(index, is_launched_here=bool(launches))
         self._edits += ((*self._tokens[index][1:], "") for index in self._dropped)
-        pieces, done = [], 0
+        pieces, done = list[str](), 0
         for start, end, replacement in sorted(self._edits):
             pieces += self._text[done:start], replacement.ljust(end - start)
             done = end

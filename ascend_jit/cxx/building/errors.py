@@ -21,7 +21,9 @@ _UNKNOWN_NAMES = [
     )
 ]
 _MISSING_HEADER = re.compile(r"fatal error: '?([^':\n]+)(?:' file not found|: No such file)")
-_NO_SUCH_FORM = re.compile(r"error: no matching (?:member )?function for call to '([\w:]*?)(\w+)[('<]")
+_NO_SUCH_FORM = re.compile(
+    r"error: no matching (?:member )?function for call to '([\w:]*?)(\w+)[('<]"
+)
 _OUR_SCOPES = re.compile(r"AscendC|matmul|ascend_jit|platform_ascendc|optiling|Matmul|TCubeTiling")
 
 
@@ -42,7 +44,9 @@ def _notes(output: str) -> list[str]:
         if _OUR_SCOPES.search(match.groupdict().get("owner") or "AscendC"):
             notes.append(missing_name("", match["name"]).message)
     for header in _MISSING_HEADER.findall(output):
-        notes.append(f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated.")
+        notes.append(
+            f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated."
+        )
     if "/ascend_jit/cxx/include/" in output:
         notes += (
             f"If this form of {name} is right on a chip, it is not emulated. docs/reference.md "

@@ -18,6 +18,11 @@ _WRAPPED = (
     "__assert_fail", "_ZNSo5writeEPKcl", "_ZNSi4readEPcl",
     "_ZNSt15basic_streambufIcSt11char_traitsIcEE5sgetnEPcl",
 )  # fmt: skip
+_FLAGS_BY_GOAL = {
+    "program": ["-Wl,--no-undefined", "-Wl,--require-defined=main"],
+    "kernels": ["-Wl,--no-undefined"],  # for Python to launch
+    "shared": [],  # for a user's program to link to
+}
 
 
 class Built(NamedTuple):
@@ -27,7 +32,11 @@ class Built(NamedTuple):
 
 
 def build(
-    compiler: Compiler, sources: Sequence[Path], options: Options, is_program: bool, ending: str = ""
+    compiler: Compiler,
+    sources: Sequence[Path],
+    options: Options,
+    goal: str,
+    ending: str = "",
 ) -> Built:
     """Compile and link. Whatever the cache holds is not made again."""
     with ThreadPoolExecutor(4) as pool:
@@ -35,31 +44,26 @@ def build(
         jobs = [pool.submit(compile_source, compiler, path, options, ending) for path in sources]
         objects = [job.result() for job in jobs]
     inputs = [str(product.path) for product in objects]
-    key = cache.digest(compiler.identity, [product.path.name for product in objects], is_program)
-    library = cache.find(key) or _linked(compiler, key, inputs, runtime.result(), is_program)
+    key = cache.digest(compiler.identity, [product.path.name for product in objects], goal)
+    library = cache.find(key) or _linked(compiler, key, inputs, runtime.result(), goal)
     return Built(library.path, runtime.result(), "".join(each.warnings for each in objects))
 
 
-def _linked(
-    compiler: Compiler, key: str, inputs: list[str], runtime: Path, is_program: bool
-) -> Product:
+def _linked(compiler: Compiler, key: str, inputs: list[str], runtime: Path, goal: str) -> Product:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "library.so")
-        link(compiler, inputs, runtime, path, is_program)
+        link(compiler, inputs, runtime, path, goal)
         return cache.keep(key, Product(path, []))
 
 
-def link(
-    compiler: Compiler, inputs: Sequence[str], runtime: Path, output: Path, is_program: bool
-) -> None:
+def link(compiler: Compiler, inputs: Sequence[str], runtime: Path, output: Path, goal: str) -> None:
     """`inputs` are objects, libraries and the linker's flags. A program is a library too."""
-    step = compiler.run(
-        *("-shared", "-pthread", *inputs, runtime, "-o", output),
+    flags = [
         "-Wl,-Bsymbolic",  # or a function could give way to one of Python's with its name
-        "-Wl,--no-undefined",
         *(f"-Wl,--wrap={name}" for name in _WRAPPED),
-        *(["-Wl,--require-defined=main"] if is_program else []),
-    )
+        *_FLAGS_BY_GOAL[goal],
+    ]
+    step = compiler.run("-shared", "-pthread", *inputs, runtime, "-o", output, *flags)
     require_success(step, "The program does not link")
 
 

@@ -28,11 +28,13 @@ class Compiler:
         return run(*self.command, *arguments)
 
 
-def find_compiler() -> Compiler:
-    """`CXX`, or else clang, or else g++."""
+def find_compiler(chosen: str = "") -> Compiler:
+    """The `chosen` one or `CXX`, or else clang, or else g++."""
     if sys.platform != "linux":
         raise InputError("no-compiler", "C++ kernels run only on Linux. On Windows, use WSL.")
-    chosen = os.environ.get("CXX", "").strip()
+    chosen = (chosen or os.environ.get("CXX", "")).strip()
+    if os.path.basename(chosen) == "bisheng":  # which is us
+        chosen = ""
     for name in [chosen] if chosen else ["clang++", "g++"]:
         first, *rest = _words_of(name)
         if path := shutil.which(first):
@@ -41,7 +43,8 @@ def find_compiler() -> Compiler:
             return _compiler((os.path.abspath(path), *rest), repr((stamps, rest)))
     if chosen:
         raise InputError(
-            "no-compiler", f"CXX is {shorten(chosen)}, which is no program. Set it to clang++ or g++."
+            "no-compiler",
+            f"CXX is {shorten(chosen)}, which is no program. Set it to clang++ or g++.",
         )
     raise InputError(
         "no-compiler", "C++ kernels need a compiler: install clang or g++ (`apt install clang`)."

@@ -78,7 +78,9 @@ def _lengths_of(parameters: list[_Parameter]) -> Iterator[list[_Parameter]]:
 def _with_kind(parameter: _Parameter, kind: Any) -> _Parameter:
     """A default of one of a union's kinds is no default for another."""
     is_other = choices_in(parameter.annotation)[0] is not kind or parameter.default is None
-    return parameter._replace(annotation=kind, default=hints.REQUIRED if is_other else parameter.default)
+    return parameter._replace(
+        annotation=kind, default=hints.REQUIRED if is_other else parameter.default
+    )
 
 
 def _trailing_defaults(parameters: list[_Parameter]) -> list[_Parameter]:
@@ -108,7 +110,11 @@ class _Overload:
         result = type_of(self._result, dialect, self._element_of(named[0] if named else ""))
         keywords = [p.name for p in self._parameters if p.is_keyword]
         target = " ".join([f".{self._name}" if owner else self._name, *keywords])
-        arguments = [f'"{target}"', *["this->self()"] * bool(owner), *map(self._argument, self._parameters)]
+        arguments = [
+            f'"{target}"',
+            *["this->self()"] * bool(owner),
+            *map(self._argument, self._parameters),
+        ]
         declared = (self._declaration(p) for p in self._parameters if not p.is_template)
         templates = self._template_parameters()
         head = f"template <{', '.join(templates)}> " if templates else "inline " * (not owner)

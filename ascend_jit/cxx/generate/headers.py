@@ -141,7 +141,11 @@ def _members(
 ) -> list[str]:
     lines = []
     for name, call in inspect.getmembers(owner, inspect.isfunction):
-        if name[0].isupper() and name not in but and f"{owner.__name__}.{name}" not in hints.BY_HAND:
+        if (
+            name[0].isupper()
+            and name not in but
+            and f"{owner.__name__}.{name}" not in hints.BY_HAND
+        ):
             own = hints.MATMUL_ELEMENTS.get(name, element) if owner is ac.Matmul else element
             lines += overloads_of(name, call, Place(dialect, owner.__name__, own, is_const))
     return lines

@@ -36,7 +36,9 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
     """A frozen dataclass is an aggregate. The others have constructors, as the vendor's do."""
     name, fields = kind.__name__, dataclasses.fields(kind)
     by_name = {field.name: field for field in fields}
-    ordered = [by_name[key] for key in hints.MATMUL_CONFIG_ORDER] if kind is MatmulConfig else fields
+    ordered = (
+        [by_name[key] for key in hints.MATMUL_CONFIG_ORDER] if kind is MatmulConfig else fields
+    )
     assert len(ordered) == len(fields), name
     body = [f"    {_member(name, field, dialect)}" for field in ordered]
     if not kind.__dataclass_params__.frozen and name != "PlatformInfo":
@@ -47,7 +49,11 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
     values = "".join(f", value_.{field.name}" for field in fields)
     return [
         *in_namespace(dialect.homes[kind], [f"{head}struct {name} {{", *body, "};"]),
-        _put(f"const {type_of(kind, dialect)}& value_", f'putCall(message_, "{target}"{values})', head),
+        _put(
+            f"const {type_of(kind, dialect)}& value_",
+            f'putCall(message_, "{target}"{values})',
+            head,
+        ),
     ]
 
 
@@ -76,7 +82,9 @@ def _constructor(name: str, fields: Iterable[dataclasses.Field[Any]], dialect: D
     return f"constexpr {name}({parameters}){f' : {values}' * bool(values)} {{}}"
 
 
-def config_value(config: MatmulConfig, dialect: Dialect, given: dict[str, str] | None = None) -> str:
+def config_value(
+    config: MatmulConfig, dialect: Dialect, given: dict[str, str] | None = None
+) -> str:
     """An initialiser with every field, in order. `given` has expressions for some of them."""
     spelled = {name: literal(getattr(config, name), dialect) for name in hints.MATMUL_CONFIG_ORDER}
     return f"{{{', '.join((spelled | (given or {})).values())}}}"
@@ -104,4 +112,5 @@ def overlay(kind: Any) -> str:
     """For GetMMConfig."""
     names = (field.name for field in dataclasses.fields(kind))
     body = " ".join(f"config_.{name} = params_.{name};" for name in names)
-    return f"constexpr void layOver(MatmulConfig& config_, const {kind.__name__}& params_) {{ {body} }}"
+    parameters = f"MatmulConfig& config_, const {kind.__name__}& params_"
+    return f"constexpr void layOver({parameters}) {{ {body} }}"

@@ -91,7 +91,9 @@ def address_of(library: Any, name: str) -> int:
 
 
 def main_of(library: Any) -> Function:
-    return Function(address_of(_Runtime.library, "ascend_jit_run_main"), address_of(library, "main"))
+    return Function(
+        address_of(_Runtime.library, "ascend_jit_run_main"), address_of(library, "main")
+    )
 
 
 def block_of(arguments: Sequence[bytes]) -> bytes:

@@ -12,7 +12,7 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
-from ascend_jit.chips import DEFAULT_CHIP
+from ascend_jit.chips import DEFAULT_CHIP, find_chip
 from ascend_jit.cxx.running import sites
 from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
 from ascend_jit.cxx.running.streams import Work, streams
@@ -40,12 +40,17 @@ class _Lock(NamedTuple):
 
 class Device:
     chip = DEFAULT_CHIP
+    is_chosen = False  # by a setting, which outranks the compiler's --npu-soc
 
     def __init__(self) -> None:
         self._pinned: dict[int, _Pinned] = {}
         self._locks: list[_Lock] = []
         self._has_platform = False
         streams.after_waiting = self._unlock
+
+    def built_for(self, soc: bytes) -> None:
+        if not self.is_chosen:
+            self.chip = find_chip(soc.decode())
 
     def chip_name(self) -> bytes:
         return self.chip.name.encode()
@@ -59,7 +64,7 @@ class Device:
         return PlatformAscendCManager.GetInstance(name.decode(errors="replace") or usual)
 
     def allocate(self, size: int) -> int:
-        """It starts as zeros. The vendor's programs count on that, though ACL does not promise it."""
+        """It starts as zeros, which the vendor's programs count on and ACL does not promise."""
         if size > (self.chip.memory_bytes or DEFAULT_CHIP.memory_bytes or 0):
             raise KernelError(
                 "out-of-memory",

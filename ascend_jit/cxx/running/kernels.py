@@ -97,7 +97,7 @@ class CxxKernel(Kernel):
     ) -> Program:
         """`workspace` is the index of the argument that is the whole workspace, if one is."""
         addresses = {
-            index: memory.gm_address(*struct.unpack("Q", arguments[index]), self.names[index])
+            index: memory.gm_address(struct.unpack("Q", arguments[index])[0], self.names[index])
             for index, parameter in enumerate(self._parameters)
             if parameter.kind == "pointer"
         }

@@ -1,5 +1,6 @@
 """`kernel<<<blocks, ub, stream>>>(arguments)` in a host program: a call, and then its launch."""
 
+import functools
 import threading
 from typing import NamedTuple
 
@@ -70,15 +71,12 @@ def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
         vars(error)["is_placed"] = True
         raise
     names = {buffer.region: f"`{buffer.name}`" for buffer in memory.buffers.values()}
-    streams.add(Work(kernel.name, site, names, _Accesses(ledger)), stream)
+    streams.add(Work(kernel.name, site, names, functools.partial(_accesses, ledger)), stream)
 
 
-class _Accesses(NamedTuple):
-    ledger: Ledger
-
-    def __call__(self, region: Region, is_write: bool) -> list[Region]:
-        entries = self.ledger.entries(region, WRITES if is_write else READS)
-        return [Region(entry.start, entry.end, entry.pitch, entry.width) for entry in entries]
+def _accesses(ledger: Ledger, region: Region, is_write: bool) -> list[Region]:
+    entries = ledger.entries(region, WRITES if is_write else READS)
+    return [Region(entry.start, entry.end, entry.pitch, entry.width) for entry in entries]
 
 
 def leaving(status: int) -> None:

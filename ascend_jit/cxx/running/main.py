@@ -29,7 +29,10 @@ def run_program(words: list[str]) -> NoReturn:
         names.attach(_in_memory(parts.runtime))
         crossing.watch_signals_for_good()
         library = crossing.open_library(_in_memory(parts.library))
-        status, texts = ctypes.c_int(), (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words))
+        status, texts = (
+            ctypes.c_int(),
+            (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words)),
+        )
         block = struct.pack("PlP", ctypes.addressof(status), len(words), ctypes.addressof(texts))
         crossing.enter(crossing.main_of(library), block)
         launches.leaving(status.value)
@@ -48,7 +51,7 @@ def _apply(settings: Settings) -> None:
     os.environ["ASCEND_JIT_IGNORE"] = ",".join([*settings.ignore, given["ignore"]])
     current_policy()
     if soc := given["soc"].strip() or settings.soc:
-        device.chip = find_chip(soc)
+        device.chip, device.is_chosen = find_chip(soc), True
     warnings.simplefilter("default", AscendWarning)
     warnings.showwarning = _show_warning
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and C++ does not

@@ -11,7 +11,9 @@ from ascend_jit.base.source_lines import CalledLine, Line, line_at, new_site
 from ascend_jit.cxx.building.toolchain import binutil, run
 
 _PLACE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
-_NOT_THE_USERS = re.compile(r"^/usr/(include|lib)/|/include/c\+\+/|/ascend_jit/cxx/(include|runtime)/")
+_NOT_THE_USERS = re.compile(
+    r"^/usr/(include|lib)/|/include/c\+\+/|/ascend_jit/cxx/(include|runtime)/"
+)
 _SYSTEM_LIBRARIES = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 
 # The runtime sets this before each message. Each core has a context of its own.

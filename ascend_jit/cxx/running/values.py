@@ -187,12 +187,12 @@ def _argument_bytes(value: Any) -> bytes:
     if isinstance(value, GmAddress):
         return address_bytes(value)
     if isinstance(value, ascendc.DataCopyOutParams):
-        return struct.pack(_layout_of(type(value)), *dataclasses.astuple(value))
+        return struct.pack(_layout_of(ascendc.DataCopyOutParams), *dataclasses.astuple(value))
     return integer_bytes(value)
 
 
 @functools.cache
-def _layout_of(kind: type) -> str:
+def _layout_of(kind: Any) -> str:
     """A generated struct's fields, as `struct` spells them. Its one enumeration is an int."""
     hints = typing.get_type_hints(kind, include_extras=True).values()
     names = [getattr(hint, "__metadata__", [hint])[0] for hint in hints]
@@ -200,7 +200,8 @@ def _layout_of(kind: type) -> str:
 
 
 def planned_tiling(types: tuple[Any, ...], config: Any, l1_size: int) -> MatmulApiStaticTiling:
-    return ascendc.GetMatmulApiTiling(*types, config, *([] if l1_size == -1 else [l1_size]))
+    a, b, c, bias = types
+    return ascendc.GetMatmulApiTiling(a, b, c, bias, config, *([] if l1_size == -1 else [l1_size]))
 
 
 def planned_field(tiling: MatmulApiStaticTiling, name: bytes) -> Any:
@@ -213,7 +214,7 @@ def static_tiling(
 ) -> MatmulApiStaticTiling:
     given: dict[str, Any] = dict(zip(FIELDS, values, strict=True))
     changes = {name: value for name, value in given.items() if value != _PLANNED}
-    return dataclasses.replace(planned, cfg=config, **changes)
+    return dataclasses.replace(planned, **changes | {"cfg": config})
 
 
 # Printing
@@ -237,9 +238,9 @@ def in_order(call: Callable[..., None]) -> Callable[..., None]:
     return print_in_order
 
 
-printf, DumpTensor, DumpAccChkPoint = map(
-    in_order, (ascendc.printf, ascendc.DumpTensor, ascendc.DumpAccChkPoint)
-)
+printf = in_order(ascendc.printf)
+DumpTensor = in_order(ascendc.DumpTensor)
+DumpAccChkPoint = in_order(ascendc.DumpAccChkPoint)
 
 
 def is_in_kernel() -> bool:

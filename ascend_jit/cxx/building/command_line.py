@@ -1,0 +1,130 @@
+"""Reading the options of the vendor's compiler, which are mostly gcc's."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ascend_jit.base.errors import InputError, shorten, unsupported
+from ascend_jit.chips import find_chip
+from ascend_jit.cxx.building.compiling import Options
+from ascend_jit.cxx.building.flags import define_flags
+from ascend_jit.files.text import read_bytes
+
+_SOURCES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
+_OF_FOLDERS = ("-I", "-isystem", "-iquote")
+_WITH_A_VALUE = re.compile(r"(-isystem|-iquote|-include|-Xlinker|-M[FTQ]|-[IDULlox])(.*)", re.S)
+_CANN_LIBRARIES = re.compile(
+    "acl_rt|acl_rtc|ascend_dump|ascend_hal|ascendalog|ascendc_runtime|ascendcl|c_sec|error_manager"
+    "|graph|graph_base|mmpa|nnopbase|platform|profapi|register|runtime|runtime_camodel|tiling_api"
+    "|unified_dlog"
+)
+# Kernels are always built unoptimised, with lines and with every check, and run in one way.
+_WITHOUT_EFFECT = re.compile(
+    r"-O\w*|-g[\w-]*|-MM?D|-MP|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
+    r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
+    r"|--cce-auto-sync(=(on|off))?|-fvisibility.*"
+)
+_MAX_RESPONSE_BYTES = 2**24
+
+
+@dataclass
+class CommandLine:
+    goal: str = "program"  # or object, shared or archive
+    output: Path | None = None
+    inputs: list[str | Path] = field(default_factory=list)  # in order: a Path is a source
+    preprocessor: list[str] = field(default_factory=list)
+    compiler: list[str] = field(default_factory=list)
+    soc: str | None = None
+    rule_file: Path | None = None  # for Make: what the object depends on
+    rule_target: str | None = None
+
+    @property
+    def sources(self) -> list[Path]:
+        return [each for each in self.inputs if isinstance(each, Path)]
+
+    @property
+    def options(self) -> Options:
+        return Options(tuple(self.preprocessor), tuple(self.compiler))
+
+
+def read_command_line(given: Iterable[str]) -> CommandLine:
+    line, language, words = CommandLine(), "none", expanded(given)
+    for word in words:
+        if match := _WITH_A_VALUE.fullmatch(word):
+            flag, value = match[1], match[2] or next(words, "")
+            if not value:
+                raise InputError("bad-argument", f"{flag} needs a value after it.")
+            if flag == "-x":
+                language = value
+            else:
+                _take_pair(line, flag, value)
+        elif word.startswith("-"):
+            _take_flag(line, word)
+        elif word.endswith(_SOURCES) or (language != "none" and not _is_built(word)):
+            line.inputs.append(Path(word))
+        else:
+            line.inputs.append(word)
+    return line
+
+
+def expanded(given: Iterable[str]) -> Iterator[str]:
+    """With the words of each `@file`, and without CANN's libraries, which the runtime replaces."""
+    for word in given:
+        words = [word]
+        if word.startswith("@") or re.match(r"(-dc|--npu-\S+) ", word):  # projects join these
+            text = (
+                word if word[0] == "-" else os.fsdecode(read_bytes(word[1:], _MAX_RESPONSE_BYTES))
+            )
+            try:
+                words = shlex.split(text)
+            except ValueError as error:
+                raise InputError("bad-argument", f"{shorten(word)}: {error}.") from None
+        yield from (w for w in words if not (w[:2] == "-l" and _CANN_LIBRARIES.fullmatch(w[2:])))
+
+
+def _is_built(file: str) -> bool:
+    return bool(re.search(r"\.(o|a|so(\.\d+)*)$", file))
+
+
+def _take_pair(line: CommandLine, flag: str, value: str) -> None:
+    if flag == "-o":
+        line.output = Path(value)
+    elif flag == "-MF":
+        line.rule_file = Path(value)
+    elif flag in ("-MT", "-MQ"):
+        line.rule_target = value
+    elif flag == "-D":
+        line.preprocessor += define_flags([value])
+    elif flag in _OF_FOLDERS or (flag == "-include" and os.path.exists(value)):
+        line.preprocessor.append(flag + os.path.abspath(value))
+    elif flag in ("-U", "-include"):
+        line.preprocessor.append(flag + value)
+    else:
+        line.inputs += [flag, value]
+
+
+def _take_flag(line: CommandLine, flag: str) -> None:
+    name, _, value = flag.partition("=")
+    goals = {"-c": "object", "-dc": "object", "-shared": "shared", "-lib": "archive"}
+    if flag in goals:
+        line.goal = goals[flag]
+    elif name == "--npu-arch":
+        find_chip(value)  # every chip that we know has the same one
+    elif name == "--npu-soc":
+        line.soc = find_chip(value).name
+    elif _WITHOUT_EFFECT.fullmatch(flag):
+        return
+    elif flag.startswith(("-Wl,", "-static-lib")) or flag == "-pthread":
+        line.inputs.append(flag)
+    elif re.fullmatch(r"-std=(c|gnu)\+\+(98|03|11|14)", flag):
+        raise InputError("bad-argument", f"Ascend C needs C++17 or later, and got {flag}.")
+    elif flag.startswith(("-std=", "-W", "-f", "-march=", "-mtune=")) or flag in (
+        "-w",
+        "-pedantic",
+    ):
+        line.compiler.append(flag)
+    else:
+        raise unsupported(f"The compiler's option {shorten(flag)}", "Leave it out.")

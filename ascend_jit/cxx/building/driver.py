@@ -1,0 +1,75 @@
+"""What the vendor's compiler does for a command line: an object, a library or a program."""
+
+import json
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from ascend_jit.base.errors import InputError
+from ascend_jit.cxx.building import cache
+from ascend_jit.cxx.building.cache import Product
+from ascend_jit.cxx.building.command_line import CommandLine, expanded
+from ascend_jit.cxx.building.compiling import compile_source
+from ascend_jit.cxx.building.errors import require_success
+from ascend_jit.cxx.building.linking import Built, build_runtime, link
+from ascend_jit.cxx.building.programs import Settings, write_program
+from ascend_jit.cxx.building.toolchain import Compiler, binutil, run
+from ascend_jit.files.text import require_writable, write_bytes
+
+
+def carry_out(compiler: Compiler, line: CommandLine) -> str:
+    """Returns the compiler's warnings."""
+    if not (line.sources if line.goal == "object" else line.inputs):
+        raise InputError("bad-argument", "There is nothing to build. Name a source file.")
+    if line.goal == "object" and line.output and len(line.sources) > 1:
+        raise InputError("bad-argument", "-c makes an object of each source, so drop -o.")
+    if line.output:
+        require_writable(line.output, map(Path, line.inputs))
+    ending = _naming_the_chip(line.soc) if line.soc else ""
+    objects = {path: compile_source(compiler, path, line.options, ending) for path in line.sources}
+    if line.goal == "object":
+        for source, product in objects.items():
+            _write_object(line, line.output or Path(f"{source.stem}.o"), product)
+    else:
+        inputs = [str(objects[x].path) if isinstance(x, Path) else x for x in line.inputs]
+        _write_linked(compiler, line.goal, inputs, line.output or Path("a.out"))
+    return "".join(product.warnings for product in objects.values())
+
+
+def links_without_us(linker: str, words: Sequence[str]) -> bool:
+    """Try a C++ target as an ordinary one. That fails if it needs ACL or holds a kernel."""
+    return not run(linker, *expanded(words)).returncode
+
+
+def _naming_the_chip(soc: str) -> str:
+    name = f"::ascend_jit::textOf({json.dumps(soc)})"
+    call = f'::ascend_jit::call<bool>("device.built_for", {name})'
+    return f"\nstatic const bool ascendJitChip = {call};\n"
+
+
+def _write_object(line: CommandLine, output: Path, product: Product) -> None:
+    write_bytes(output, product.path.read_bytes())
+    if line.rule_file:
+        files = map(_for_make, [*product.read, *map(str, cache.own_files())])
+        rule = " \\\n  ".join([f"{_for_make(line.rule_target or str(output))}:", *files])
+        write_bytes(line.rule_file, f"{rule}\n".encode(errors="surrogateescape"))
+
+
+def _for_make(file: str) -> str:
+    return re.sub(r"([ #])", r"\\\1", file).replace("$", "$$")
+
+
+def _write_linked(compiler: Compiler, goal: str, inputs: list[str], output: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "linked")
+        if goal == "archive":
+            objects = (each for each in inputs if each.endswith(".o"))
+            require_success(run(binutil("ar"), "qcs", path, *objects), "The archive is not made")
+        else:
+            runtime = build_runtime(compiler)
+            link(compiler, inputs, runtime, path, goal)
+        if goal == "program":
+            write_program(output, Built(path, runtime), Settings())
+        else:
+            write_bytes(output, path.read_bytes())
