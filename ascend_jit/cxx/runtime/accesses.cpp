@@ -140,43 +140,44 @@ ASCEND_JIT_ACCESSES(16)
 
 // The compiler turns atomic operations into calls too. They serve the host's standard library.
 
-#define ASCEND_JIT_UPDATE(bits, name, builtin)                                                    \
-    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, int) \
-    {                                                                                             \
-        touch(address, sizeof value, true);                                                       \
-        return builtin(address, value, __ATOMIC_SEQ_CST);                                         \
+#define ASCEND_JIT_UPDATE(bits, name, builtin)                                                 \
+    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, \
+                                                int)                                           \
+    {                                                                                          \
+        touch(address, sizeof value, true);                                                    \
+        return builtin(address, value, __ATOMIC_SEQ_CST);                                      \
     }
 
-#define ASCEND_JIT_COMPARE(bits, name)                                                            \
-    int __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t* expected,           \
-                                     uint##bits##_t value, int, int)                              \
-    {                                                                                             \
-        const uint##bits##_t wanted = *expected;                                                  \
-        *expected = __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, 0, 0);     \
-        return *expected == wanted;                                                               \
+#define ASCEND_JIT_COMPARE(bits, name)                                                        \
+    int __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t* expected,       \
+                                     uint##bits##_t value, int, int)                          \
+    {                                                                                         \
+        const uint##bits##_t wanted = *expected;                                              \
+        *expected = __tsan_atomic##bits##_compare_exchange_val(address, wanted, value, 0, 0); \
+        return *expected == wanted;                                                           \
     }
 
-#define ASCEND_JIT_ATOMICS(bits)                                                                  \
-    ASCEND_JIT_UPDATE(bits, store, __atomic_exchange_n)                                           \
-    ASCEND_JIT_UPDATE(bits, exchange, __atomic_exchange_n)                                        \
-    ASCEND_JIT_UPDATE(bits, fetch_add, __atomic_fetch_add)                                        \
-    ASCEND_JIT_UPDATE(bits, fetch_sub, __atomic_fetch_sub)                                        \
-    ASCEND_JIT_UPDATE(bits, fetch_and, __atomic_fetch_and)                                        \
-    ASCEND_JIT_UPDATE(bits, fetch_or, __atomic_fetch_or)                                          \
-    ASCEND_JIT_UPDATE(bits, fetch_xor, __atomic_fetch_xor)                                        \
-    ASCEND_JIT_UPDATE(bits, fetch_nand, __atomic_fetch_nand)                                      \
-    uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t* address, int)                 \
-    {                                                                                             \
-        touch(address, sizeof *address, false);                                                   \
-        return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                        \
-    }                                                                                             \
-    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                    \
-        uint##bits##_t* address, uint##bits##_t expected, uint##bits##_t value, int, int)         \
-    {                                                                                             \
-        touch(address, sizeof value, true);                                                       \
-        return __sync_val_compare_and_swap(address, expected, value);                             \
-    }                                                                                             \
-    ASCEND_JIT_COMPARE(bits, compare_exchange_strong)                                             \
+#define ASCEND_JIT_ATOMICS(bits)                                                          \
+    ASCEND_JIT_UPDATE(bits, store, __atomic_exchange_n)                                   \
+    ASCEND_JIT_UPDATE(bits, exchange, __atomic_exchange_n)                                \
+    ASCEND_JIT_UPDATE(bits, fetch_add, __atomic_fetch_add)                                \
+    ASCEND_JIT_UPDATE(bits, fetch_sub, __atomic_fetch_sub)                                \
+    ASCEND_JIT_UPDATE(bits, fetch_and, __atomic_fetch_and)                                \
+    ASCEND_JIT_UPDATE(bits, fetch_or, __atomic_fetch_or)                                  \
+    ASCEND_JIT_UPDATE(bits, fetch_xor, __atomic_fetch_xor)                                \
+    ASCEND_JIT_UPDATE(bits, fetch_nand, __atomic_fetch_nand)                              \
+    uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t* address, int)         \
+    {                                                                                     \
+        touch(address, sizeof *address, false);                                           \
+        return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                \
+    }                                                                                     \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                            \
+        uint##bits##_t* address, uint##bits##_t expected, uint##bits##_t value, int, int) \
+    {                                                                                     \
+        touch(address, sizeof value, true);                                               \
+        return __sync_val_compare_and_swap(address, expected, value);                     \
+    }                                                                                     \
+    ASCEND_JIT_COMPARE(bits, compare_exchange_strong)                                     \
     ASCEND_JIT_COMPARE(bits, compare_exchange_weak)
 ASCEND_JIT_ATOMICS(8)
 ASCEND_JIT_ATOMICS(16)

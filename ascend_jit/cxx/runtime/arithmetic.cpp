@@ -13,7 +13,7 @@ struct Operation {
     const struct {
         uint16_t kind;
         uint16_t logBitsAndSign;
-    }* type;
+    } * type;
 };
 
 // The host's hashes and random numbers may well overflow.

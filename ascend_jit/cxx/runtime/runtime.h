@@ -7,7 +7,8 @@
 
 namespace ascend_jit {
 
-// One run of a kernel's body. cxx/running/crossing.py lays it out, with its __BLOCK_LOCAL__ bytes after it.
+// One run of a kernel's body. cxx/running/crossing.py lays it out, with its __BLOCK_LOCAL__ bytes
+// after it.
 struct Core {
     uint64_t serial;
     uintptr_t stackTop;  // where the body's own part of the stack starts

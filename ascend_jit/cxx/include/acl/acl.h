@@ -1,4 +1,5 @@
-// The part of the ACL runtime that programs use to launch kernels. cxx/running/device.py does the work.
+// The part of the ACL runtime that programs use to launch kernels. cxx/running/device.py does the
+// work.
 //
 // Where a real call would return an error that most programs ignore, this one stops the program.
 #pragma once

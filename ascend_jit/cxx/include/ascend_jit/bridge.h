@@ -55,7 +55,7 @@ public:
     }
 
 private:
-    static constexpr size_t capacity = 320;  // a Matmul with a constant tiling takes about 250
+    static constexpr size_t capacity = 512;  // a Matmul with a constant tiling takes about 360
     Word words_[capacity];
     size_t count_ = 0;
 };
@@ -142,9 +142,8 @@ Computed<_Write> computed(_Write write)
 template <typename... _Args>
 auto resultOf(const char* name, const _Args&... arguments)
 {
-    return computed([name, &arguments...](Message& message) {
-        putCall(message, name, arguments...);
-    });
+    return computed(
+        [name, &arguments...](Message& message) { putCall(message, name, arguments...); });
 }
 
 inline Bytes textOf(const char* text)

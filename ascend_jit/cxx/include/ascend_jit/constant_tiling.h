@@ -49,7 +49,8 @@ public:
     // As Python takes it. One field may have been given another's planned value.
     int32_t sentAs(const char* name) const
     {
-        return value_ == planned && __builtin_strcmp(name, name_) != 0 ? static_cast<int32_t>(*this) : value_;
+        return value_ == planned && __builtin_strcmp(name, name_) != 0 ? static_cast<int32_t>(*this)
+                                                                       : value_;
     }
 
     friend void put(Message& message, const PlannedField& field)

@@ -101,10 +101,10 @@ struct ShapeInfo {
     friend void put(ascend_jit::Message& message, const ShapeInfo& info)
     {
         const ShapeInfo own = info;
-        ascend_jit::putCall(message, "ShapeInfo", own.shapeDim,
-                            ascend_jit::resultOf("tuple_of", own.shape[0], own.shape[1],
-                                                 own.shape[2], own.shape[3], own.shape[4],
-                                                 own.shape[5], own.shape[6], own.shape[7]));
+        ascend_jit::putCall(
+            message, "ShapeInfo", own.shapeDim,
+            ascend_jit::resultOf("tuple_of", own.shape[0], own.shape[1], own.shape[2], own.shape[3],
+                                 own.shape[4], own.shape[5], own.shape[6], own.shape[7]));
     }
 
     static constexpr int maxDimensions = 8;

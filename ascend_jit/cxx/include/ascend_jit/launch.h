@@ -101,7 +101,8 @@ void record(const _Args&... arguments)
 
 // The second argument is the size of dynamic UB, or in older programs a null pointer.
 struct DynamicUb {
-    DynamicUb(std::nullptr_t /*none*/ = nullptr) {}  // NOLINT: it takes either, as the vendor's does
+    DynamicUb(std::nullptr_t /*none*/ = nullptr) {
+    }  // NOLINT: it takes either, as the vendor's does
     template <typename _Tp, std::enable_if_t<std::is_integral_v<_Tp>, int> = 0>
     DynamicUb(_Tp size) : bytes(static_cast<uint64_t>(size))  // NOLINT
     {}

@@ -107,7 +107,8 @@ constexpr const char* policyName()
     using Given = _Policy<_Config, _Parts...>;
     if constexpr (std::is_same_v<Given, Detail::TrianUpperMatmulPolicy<_Config, _Parts...>>) {
         return "MatmulPolicy.TrianUpper";
-    } else if constexpr (std::is_same_v<Given, Detail::TrianLowerMatmulPolicy<_Config, _Parts...>>) {
+    } else if constexpr (std::is_same_v<Given,
+                                        Detail::TrianLowerMatmulPolicy<_Config, _Parts...>>) {
         return "MatmulPolicy.TrianLower";
     } else if constexpr (std::is_same_v<Given, Detail::NBuffer33MatmulPolicy<_Config, _Parts...>>) {
         return "MatmulPolicy.NBuffer33";

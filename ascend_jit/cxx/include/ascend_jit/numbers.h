@@ -75,12 +75,12 @@ private:
 };
 
 // Two of one type give that type. With any other number, one converts to float.
-#define ASCEND_JIT_ARITHMETIC(symbol)                                                    \
-    template <int _Fraction>                                                             \
-    constexpr Float16<_Fraction> operator symbol(Float16<_Fraction> left,                \
-                                                 Float16<_Fraction> right)               \
-    {                                                                                    \
-        return static_cast<double>(left) symbol static_cast<double>(right);              \
+#define ASCEND_JIT_ARITHMETIC(symbol)                                       \
+    template <int _Fraction>                                                \
+    constexpr Float16<_Fraction> operator symbol(Float16<_Fraction> left,   \
+                                                 Float16<_Fraction> right)  \
+    {                                                                       \
+        return static_cast<double>(left) symbol static_cast<double>(right); \
     }
 ASCEND_JIT_ARITHMETIC(+)
 ASCEND_JIT_ARITHMETIC(-)

@@ -90,11 +90,11 @@ private:
     ascend_jit::Kept tiler_{0};
 };
 
-#define ASCEND_JIT_TILER_CONSTRUCTORS(Tiler)                           \
-    Tiler() : MatmulApiTilingBase("host." #Tiler, nullptr) {}          \
-    explicit Tiler(const platform_ascendc::PlatformAscendC& platform)  \
-        : MatmulApiTilingBase("host." #Tiler, platform.self())         \
-    {}                                                                 \
+#define ASCEND_JIT_TILER_CONSTRUCTORS(Tiler)                          \
+    Tiler() : MatmulApiTilingBase("host." #Tiler, nullptr) {}         \
+    explicit Tiler(const platform_ascendc::PlatformAscendC& platform) \
+        : MatmulApiTilingBase("host." #Tiler, platform.self())        \
+    {}                                                                \
     explicit Tiler(const PlatformInfo& platform) : MatmulApiTilingBase("host." #Tiler, platform) {}
 
 class MatmulApiTiling : public MatmulApiTilingBase {
