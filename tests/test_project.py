@@ -12,11 +12,11 @@ from tests.support import ROOT, finish, start_python
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES}
 LAYERS = [
-    "cli", "pytest_plugin.py", "regress", "tuning", "trial", "pyasc", "workers", "verify", "ops",
-    "mc2", "ascendc", "matmul_api", "timing", "checking", "machine", "casefiles", "host", "engine",
-    "schedule", "files", "chips", "base",
+    "cli", "pytest_plugin.py", "regress", "tuning", "trial", "cxx", "pyasc", "workers", "verify",
+    "ops", "mc2", "ascendc", "matmul_api", "timing", "checking", "machine", "casefiles", "host",
+    "engine", "schedule", "files", "chips", "base",
 ]  # fmt: skip
-KERNEL_SIDE = ("pyasc", "mc2", "ascendc", "matmul_api", "checking", "machine")
+KERNEL_SIDE = ("cxx", "pyasc", "mc2", "ascendc", "matmul_api", "checking", "machine")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
@@ -53,7 +53,7 @@ def test_every_diagnosis_is_documented():
 
 
 def test_every_check_has_its_twins():
-    codes = codes_in(DIAGNOSIS, *(f"ascend_jit/{name}" for name in KERNEL_SIDE[2:]))
+    codes = codes_in(DIAGNOSIS, *(f"ascend_jit/{name}" for name in KERNEL_SIDE[3:]))
     assert codes - codes_in("twins", "tests/diagnoses", "tests/mc2") == set()
 
 
@@ -95,7 +95,13 @@ def test_tiling_starts_without_the_slow_imports():
     assert not {"numba", "ml_dtypes"} & set(finish(start_python("-c", program))[0].split())
 
 
-@pytest.mark.parametrize("command", ["regress", "tiling"])
+@pytest.mark.parametrize("module", ["cli.run", "cxx.running.names"])
+def test_kernels_start_without_the_types_that_they_do_not_use(module):
+    program = f"import sys, ascend_jit.{module}; print(*sys.modules)"
+    assert "ml_dtypes" not in finish(start_python("-c", program))[0].split()
+
+
+@pytest.mark.parametrize("command", ["regress", "tiling", "cc", "bisheng", "env"])
 def test_commands_that_emulate_nothing_themselves_start_without_numba(command):
     program = f"import sys, ascend_jit.cli.{command}; print(*sys.modules)"
     assert "numba" not in finish(start_python("-c", program))[0].split()

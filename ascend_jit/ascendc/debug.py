@@ -24,7 +24,7 @@ from ascend_jit.machine.moves import peek
 
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(?:hh|h|ll|l|j|z|t|L)?(.?)", re.DOTALL)
 _INTEGER = "an integer", (int, np.integer, np.bool_)
-_REAL = "a floating-point number", (float, np.floating, bfloat16.dtype.type)
+_REAL = "a floating-point number", (float, np.floating)
 _TAKES: dict[str, tuple[str, tuple[type, ...]]] = {
     **dict.fromkeys("diux", _INTEGER),
     **dict.fromkeys("fF", _REAL),
@@ -76,6 +76,8 @@ def _takes_value(match: re.Match[str]) -> bool:
 
 def _next_value(values: Iterator[Any], kind: str, conversion: str) -> Any:
     value, (name, types) = next(values), _TAKES[kind]
+    if isinstance(value, np.generic) and value.dtype.name == bfloat16.name:
+        value = np.float32(value)
     if not isinstance(value, types):
         raise KernelError(
             "bad-printf",

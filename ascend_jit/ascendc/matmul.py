@@ -631,7 +631,7 @@ def _co1(mm: Instance, tensor: LocalTensor | None) -> Pointer:
     if not mm.spec.cube_only:
         raise KernelError(
             "wrong-mode",
-            "In MIX, Iterate(enPartialSum, co1) returns false at once. Use cube_only=True.",
+            "In MIX, Iterate(enPartialSum, co1) returns false at once. Use a CUBE_ONLY kernel.",
         )
     return pointer_in(tensor, (L0C,), "Iterate", mm.spec.c.dtype)
 

@@ -49,8 +49,9 @@ def require_sys_workspace(core: Core, workspace: Any) -> None:
         raise KernelError(
             "no-workspace",
             f"In MIX, Matmul needs a system workspace of {_SYSTEM_BYTES} bytes, and got {given}. "
-            "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace`, or call "
-            "SetSysWorkspace; then register with GetSysWorkSpacePtr().",
+            "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace` (in C++, "
+            "marked __kfc_workspace__), or call SetSysWorkspace; then register with "
+            "GetSysWorkSpacePtr().",
         )
     buffer, offset, system = workspace.buffer, workspace.offset, core.sys_workspace
     if system and system.buffer is buffer and offset == system.offset + _SYSTEM_BYTES:

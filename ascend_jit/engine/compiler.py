@@ -159,6 +159,10 @@ class _InterruptRelay(event.Listener):  # type: ignore[misc]
         pass
 
 
+# Setting Python's handler drops one that native code had set. Each of these puts its own back.
+native_interrupt_handlers: list[Callable[[], None]] = []
+
+
 @contextmanager
 def _interrupts_between_passes() -> Iterator[None]:
     """LLVM calls back into Python, where a KeyboardInterrupt would be printed and then lost."""
@@ -173,4 +177,6 @@ def _interrupts_between_passes() -> Iterator[None]:
             yield
     finally:
         signal.signal(signal.SIGINT, handler)
+        for restore in native_interrupt_handlers:
+            restore()
     relay.on_start()

@@ -116,7 +116,7 @@ class Instance:
         if self.spec.cube_only:
             raise KernelError(
                 "wrong-mode",
-                f"{call} exists only in MIX, on a Matmul. Drop it, or drop cube_only=True.",
+                f"{call} exists only in MIX, on a Matmul. Drop it, or make the kernel a MIX one.",
             )
 
 

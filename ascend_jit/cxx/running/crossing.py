@@ -14,6 +14,7 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import round_up
 from ascend_jit.cxx.running import sites
 from ascend_jit.cxx.running.memory import SPACE
+from ascend_jit.engine.compiler import native_interrupt_handlers
 
 _POINTER, _SIZE = ctypes.c_void_p, ctypes.c_size_t
 _serials = itertools.count(1)
@@ -75,6 +76,7 @@ def attach(path: str, names: dict[int, Any], abandon: Callable[[BaseException], 
         library.kept_alive = objects = names, sites.trace.set, abandon
         library.ascend_jit_attach(*map(ctypes.py_object, objects))
         library.ascend_jit_set_device_memory(_SIZE(SPACE.start), _SIZE(SPACE.size))
+        native_interrupt_handlers.append(library.ascend_jit_retake_interrupt)
         _Runtime.library = library
 
 

@@ -29,6 +29,7 @@ from ascend_jit.machine.launch import Program
 from ascend_jit.machine.memory import Buffer, GmAddress
 
 _SYSTEM_BYTES = DEFAULT_CHIP.sys_workspace_bytes
+_UNMAPPED = 2**62  # no address has this bit
 
 
 class Facts(NamedTuple):
@@ -96,11 +97,14 @@ class CxxKernel(Kernel):
         self, memory: LaunchMemory, arguments: list[bytes], workspace: int | None
     ) -> Program:
         """`workspace` is the index of the argument that is the whole workspace, if one is."""
-        addresses = {
-            index: memory.gm_address(struct.unpack("Q", arguments[index])[0], self.names[index])
-            for index, parameter in enumerate(self._parameters)
-            if parameter.kind == "pointer"
-        }
+        addresses = {}
+        for index, parameter in enumerate(self._parameters):
+            if parameter.kind == "pointer":
+                (number,) = struct.unpack("Q", arguments[index])
+                addresses[index] = memory.gm_address(number, self.names[index])
+                if number and addresses[index].buffer.stray and sites.library_of(number):
+                    # A kernel may use its library's variables, but not the host's by this way.
+                    arguments[index] = struct.pack("Q", number | _UNMAPPED)
         whole = addresses.get(-1 if workspace is None else workspace)
         if workspace is not None and whole is not None and not whole.buffer.stray:
             arguments[workspace] = struct.pack("Q", memory.number_of(whole + _SYSTEM_BYTES))

@@ -13,6 +13,7 @@ struct sigaction earlier[NSIG];
 stack_t earlierStack;
 char spareStack[1 << 20];  // the handler's own, since the usual one may be what overflowed
 pthread_t watcher;
+bool takesInterrupt;
 volatile sig_atomic_t isTracing;
 
 void passOn(int number, siginfo_t* info, void* context)
@@ -55,6 +56,14 @@ void handle(int number, siginfo_t* info, void* context)
     leaveAfterSignal(first, address, trace);
 }
 
+void take(int number, struct sigaction* replaced)
+{
+    struct sigaction action = {};
+    action.sa_sigaction = handle;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    sigaction(number, number != SIGINT || takesInterrupt ? &action : nullptr, replaced);
+}
+
 }  // namespace
 
 extern "C" {
@@ -62,19 +71,20 @@ extern "C" {
 void ascend_jit_watch_signals(bool withInterrupt)
 {
     watcher = pthread_self();
+    takesInterrupt = withInterrupt;
     thread.isInPython = true;
     const stack_t stack = {spareStack, 0, sizeof spareStack};
     sigaltstack(&stack, &earlierStack);
-    struct sigaction action = {};
-    action.sa_sigaction = handle;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
     for (const int number : watched) {
-        sigaction(number, number != SIGINT || withInterrupt ? &action : nullptr, &earlier[number]);
+        take(number, &earlier[number]);
     }
 }
 
+void ascend_jit_retake_interrupt() { take(SIGINT, nullptr); }
+
 void ascend_jit_unwatch_signals()
 {
+    takesInterrupt = false;
     for (const int number : watched) {
         sigaction(number, &earlier[number], nullptr);
     }

@@ -73,7 +73,7 @@ using ::ascend_jit_printf;
          : ::ascend_jit::failAssert(#condition, ##__VA_ARGS__))
 #include <cassert>
 
-// The vendor's compiler leaves these two out, unless it builds for a CPU.
+// The vendor's compiler checks these two only where it builds for a CPU, and so we do too.
 #define ASSERT(condition) ascendc_assert(condition)
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
 
