@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ascend_jit import ascendc as ac
 from ascend_jit import host
 
+PLATFORM = host.PlatformAscendC("Ascend910B1")
 HALF = ac.MatmulType(ac.TPosition.GM, ac.CubeFormat.ND, ac.half)
 BIAS = ac.MatmulType(ac.TPosition.GM, ac.CubeFormat.ND, ac.float32)
 IN_UB = ac.MatmulType(ac.TPosition.VECIN, ac.CubeFormat.ND, ac.float32)
@@ -74,20 +75,12 @@ def walk(m: int, n: int, tiling: ac.TCubeTiling) -> list[tuple[int, int]]:
     ]
 
 
-def launch(
-    a: NDArray[np.float16],
-    b: NDArray[np.float16],
-    bias: NDArray[np.float32],
-    slope: float = 0.01,
-    base: tuple[int, int] = (-1, -1),
-) -> NDArray[np.float32]:
+def tiling_for(m: int, n: int, k: int, base: tuple[int, int] = (-1, -1)) -> host.TCubeTiling:
     """`base` pins the tiles' height and width; -1 leaves one to the tiler."""
-    (m, k), n = a.shape, b.shape[1]
     if n % 8:
         raise ValueError(f"N is {n}; DataCopy moves 32 bytes at a time, so use a multiple of 8.")
-    platform = host.PlatformAscendC("Ascend910B1")
-    tiler = host.MultiCoreMatmulTiling(platform)
-    tiler.SetDim(platform.GetCoreNumAiv())  # in MIX the tiler counts vector cores
+    tiler = host.MultiCoreMatmulTiling(PLATFORM)
+    tiler.SetDim(PLATFORM.GetCoreNumAiv())  # in MIX the tiler counts vector cores
     tiler.SetAType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT16)
     tiler.SetBType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT16)
     # As ND_ALIGN, so that the tiler cuts N only at multiples of 32 bytes.
@@ -100,9 +93,19 @@ def launch(
     tiling = host.TCubeTiling()
     if tiler.GetTiling(tiling) == -1:
         raise ValueError(tiler.last_error)
+    return tiling
 
-    c = np.empty((m, n), np.float32)
-    workspace = np.zeros(platform.GetLibApiWorkSpaceSize(), np.uint8)
+
+def launch(
+    a: NDArray[np.float16],
+    b: NDArray[np.float16],
+    bias: NDArray[np.float32],
+    slope: float = 0.01,
+    base: tuple[int, int] = (-1, -1),
+) -> NDArray[np.float32]:
+    (m, k), n = a.shape, b.shape[1]
+    tiling, c = tiling_for(m, n, k, base), np.empty((m, n), np.float32)
+    workspace = np.zeros(PLATFORM.GetLibApiWorkSpaceSize(), np.uint8)
     fused_leaky_relu[ac.Ceil(tiling.usedCoreNum, 2)](a, b, bias, c, workspace, tiling, slope)
     return c
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ascend_jit import ascendc as ac
 from ascend_jit import host
 
+PLATFORM = host.PlatformAscendC("Ascend910B1")
 HALF = ac.MatmulType(ac.TPosition.GM, ac.CubeFormat.ND, ac.half)
 FLOAT = ac.MatmulType(ac.TPosition.GM, ac.CubeFormat.ND, ac.float32)
 
@@ -33,7 +34,6 @@ def multi_core(
 
     mm = ac.Matmul(HALF, HALF, FLOAT, FLOAT)
     ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), mm, tiling)
-    # Even the first core needs this, because the tiler may round a share up past the matrix.
     mm.SetTail(min(tiling.singleCoreM, tiling.M - row), min(tiling.singleCoreN, tiling.N - column))
     mm.SetTensorA(gm_a[row * tiling.Ka])
     mm.SetTensorB(gm_b[column])
@@ -42,13 +42,9 @@ def multi_core(
     mm.End()
 
 
-def launch(
-    a: NDArray[np.float16], b: NDArray[np.float16], bias: NDArray[np.float32]
-) -> NDArray[np.float32]:
-    (m, k), n = a.shape, b.shape[1]
-    platform = host.PlatformAscendC("Ascend910B1")
-    tiler = host.MultiCoreMatmulTiling(platform)
-    tiler.SetDim(platform.GetCoreNumAic())
+def tiling_for(m: int, n: int, k: int) -> host.TCubeTiling:
+    tiler = host.MultiCoreMatmulTiling(PLATFORM)
+    tiler.SetDim(PLATFORM.GetCoreNumAic())
     tiler.SetAType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT16)
     tiler.SetBType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT16)
     tiler.SetCType(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT)
@@ -58,9 +54,15 @@ def launch(
     tiling = host.TCubeTiling()
     if tiler.GetTiling(tiling) == -1:
         raise ValueError(tiler.last_error)
+    return tiling
 
-    c = np.empty((m, n), np.float32)
-    workspace = np.zeros(platform.GetLibApiWorkSpaceSize(), np.uint8)
+
+def launch(
+    a: NDArray[np.float16], b: NDArray[np.float16], bias: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    (m, k), n = a.shape, b.shape[1]
+    tiling, c = tiling_for(m, n, k), np.empty((m, n), np.float32)
+    workspace = np.zeros(PLATFORM.GetLibApiWorkSpaceSize(), np.uint8)
     multi_core[tiling.usedCoreNum](a, b, bias, c, workspace, tiling)  # may be fewer than SetDim
     return c
 

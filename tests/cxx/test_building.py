@@ -74,12 +74,17 @@ def test_python_kernels_need_no_compiler(tmp_path):
     assert "PASS" in ascend_jit("run", "--shape", "16x16x16", PATH=tmp_path).stdout
 
 
-def test_a_cached_build_runs_no_compiler_and_any_change_is_noticed(each_compiler, tmp_path, monkeypatch):
+def test_a_cached_build_runs_no_compiler_and_any_change_is_noticed(
+    each_compiler, tmp_path, monkeypatch
+):
     calls = tmp_path / "calls"
     spy = written(tmp_path / "spy", f'#!/bin/sh\necho >> "{calls}"\nexec {each_compiler} "$@"\n')
     spy.chmod(0o755)
     monkeypatch.setenv("CXX", str(spy))
-    source, folders = written(tmp_path / "a b#$/k.asc", SETS), [tmp_path / "first", tmp_path / "second"]
+    source, folders = (
+        written(tmp_path / "a b#$/k.asc", SETS),
+        [tmp_path / "first", tmp_path / "second"],
+    )
     header = written(tmp_path / "second/value.h", "#define VALUE 1")
     assert value_from(source, include=folders) == 1
     calls.unlink()
@@ -136,7 +141,10 @@ def test_launches_in_every_form(each_compiler, tmp_path):
 
 
 def test_an_unwritable_cache_only_costs_time(any_compiler, tmp_path):
-    blocked, source = written(tmp_path / "file", ""), written(tmp_path / "k.asc", "int main() { return 4; }")
+    blocked, source = (
+        written(tmp_path / "file", ""),
+        written(tmp_path / "k.asc", "int main() { return 4; }"),
+    )
     step = ascend_jit("cc", source, "-o", tmp_path / "demo", ASCEND_JIT_CACHE_DIR=blocked)
     assert (step.returncode, run(tmp_path / "demo").returncode) == (0, 4)
 

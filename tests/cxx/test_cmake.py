@@ -42,7 +42,9 @@ def test_a_project_builds_and_follows_its_headers(project, generator, tool):
 
 
 def test_the_950_is_refused_by_name(project):
-    step = in_shell("cmake -B build -DCMAKE_ASC_ARCHITECTURES=dav-3510; cmake --build build", project)
+    step = in_shell(
+        "cmake -B build -DCMAKE_ASC_ARCHITECTURES=dav-3510; cmake --build build", project
+    )
     assert step.returncode and "'dav-3510', an Ascend 950, is not emulated" in step.stderr
 
 
@@ -50,8 +52,8 @@ def test_the_vendors_command_lines(tmp_path):
     shutil.copytree(SOURCES / "project", tmp_path, dirs_exist_ok=True)
     step = in_shell(
         """. "$ASCEND_INSTALL_PATH/bin/setenv.bash"
-        bisheng -c -x asc kernel.asc -I include -D START=40 -O2 -g -Wall -Werror --npu-soc=Ascend910B3
-        bisheng main.cpp kernel.o -o demo --npu-arch=dav-2201 -L"$ASCEND_HOME_PATH/lib64" -lascendcl -lm
+        bisheng -c -x asc kernel.asc -I include -D START=40 -O2 -Wall -Werror --npu-soc=910B3
+        bisheng main.cpp kernel.o -o demo --npu-arch=dav-2201 -L lib64 -lascendcl -lm
         ./demo""",
         tmp_path,
     )

@@ -43,7 +43,10 @@ def test_every_python_name_is_in_a_header():
     classes = [value for value in map(vars(ac).get, ac.__all__) if inspect.isclass(value)]
     classes.remove(ac.MatmulCallBackFunc)  # its fields are template arguments
     classes += host.MultiCoreMatmulTiling, host.BatchMatmulTiling, host.PlatformAscendC
-    names = {*ac.__all__, *(name for kind in classes if not issubclass(kind, Enum) for name in dir(kind))}
+    names = {
+        *ac.__all__,
+        *(name for kind in classes if not issubclass(kind, Enum) for name in dir(kind)),
+    }
     assert {name for name in names - words if name[0].isupper()} == set()
 
 
@@ -68,7 +71,9 @@ def test_a_preset_has_the_same_fields_in_both_languages(each_compiler, tmp_path)
         assert row == [int(getattr(config, field)) for field in fields], preset
 
 
-@pytest.mark.parametrize(("language", "header"), [("c", "acl/acl.h"), ("c++", "tiling/tiling_api.h")])
+@pytest.mark.parametrize(
+    ("language", "header"), [("c", "acl/acl.h"), ("c++", "tiling/tiling_api.h")]
+)
 def test_the_hosts_headers_need_no_more_than_the_hosts_language(each_compiler, language, header):
     standard = {"c": "-std=c99", "c++": "-std=c++14"}[language]
     flags = "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-isystem", INCLUDE, "-include", header

@@ -109,7 +109,9 @@ def test_16_bit_floats_round_as_numpy_does(kernels, name, dtype):
     with np.errstate(all="ignore"):
         every = np.arange(2**16, dtype=np.uint16).view(dtype).astype(np.float32)
         middles = every + (np.roll(every, -1) - every) / 2
-        wide = np.concatenate([every, middles, *(np.nextafter(middles, to) for to in (0, 2 * middles))])
+        wide = np.concatenate(
+            [every, middles, *(np.nextafter(middles, to) for to in (0, 2 * middles))]
+        )
         wide[-2:] = 65519.99, 65520
         expected = wide.astype(dtype).astype(np.float32)
     narrow, back = np.zeros(wide.size, dtype), np.zeros_like(wide)

@@ -87,9 +87,9 @@ constexpr Coord<_Parts...> MakeCoord(const _Parts&... parts)
 namespace ascend_jit {
 
 template <typename _Tp>
-constexpr bool isTuple = false;
+inline constexpr bool isTuple = false;
 template <typename... _Parts>
-constexpr bool isTuple<std::tuple<_Parts...>> = true;
+inline constexpr bool isTuple<std::tuple<_Parts...>> = true;
 
 template <typename _Shape>
 constexpr auto volumeOf(const _Shape& shape)
