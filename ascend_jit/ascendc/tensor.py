@@ -108,8 +108,7 @@ class GlobalTensor(Tensor):
 
     def GetPhyAddr(self, offset: UInt64 = 0) -> GmAddress:
         """The address of the element at `offset`."""
-        pointer = _target(self[offset], "GetPhyAddr")
-        return GmAddress(pointer.buffer, pointer.address - pointer.buffer.start)
+        return _target(self[offset], "GetPhyAddr").as_address()
 
     def ReinterpretCast(self, dtype: Template) -> "GlobalTensor":
         """The same bytes, as elements of another type. A size is rounded down."""

@@ -73,9 +73,12 @@ def workspace_argument(whole: GmAddress) -> GmAddress:
     """What a Python kernel's `workspace` gets: the user's part or, with none, the whole."""
     buffer = whole.buffer
     buffer.use_as_workspace()
-    if buffer.end - buffer.start - whole.offset <= _SYSTEM_BYTES:
+    user_bytes = buffer.end - buffer.start - whole.offset - _SYSTEM_BYTES
+    if user_bytes <= 0:
         buffer.lacks_user_part = True
         return whole
+    if user_bytes > _SYSTEM_BYTES or whole.offset:  # a step of 16 MiB may then mean what it says
+        return whole + _SYSTEM_BYTES
     return _UserAddress(buffer, whole.offset + _SYSTEM_BYTES)
 
 
@@ -84,7 +87,7 @@ class _UserAddress(GmAddress):
 
     def __add__(self, byte_count: int) -> GmAddress:
         buffer, offset = self.buffer, super().__add__(byte_count).offset
-        if _skips_system_again(buffer, buffer.start + offset, offset - self.offset):
+        if _skips_system_again(buffer, buffer.start + offset):
             return GmAddress(buffer, offset - _SYSTEM_BYTES)
         return _UserAddress(buffer, offset)
 
@@ -104,14 +107,18 @@ class _UserPointer(Pointer):
 
     def advanced(self, elements: int) -> Pointer:
         moved = super().advanced(elements)
-        if _skips_system_again(self.buffer, moved.address, moved.address - self.address):
+        if _skips_system_again(self.buffer, moved.address):
             return moved.moved(-_SYSTEM_BYTES)
         return self.of(moved)
 
+    def as_address(self) -> GmAddress:
+        return _UserAddress(self.buffer, self.address - self.buffer.start)
 
-def _skips_system_again(buffer: Buffer, address: int, step: int) -> bool:
-    """Whether a step from the user's part makes sense only as one over the system's."""
-    if step < _SYSTEM_BYTES or not buffer.end <= address < buffer.end + _SYSTEM_BYTES:
+
+def _skips_system_again(buffer: Buffer, address: int) -> bool:
+    """Whether an offset from the user's part makes sense only as one over the system's."""
+    step = address - buffer.start - _SYSTEM_BYTES
+    if not _SYSTEM_BYTES <= step < buffer.end - buffer.start:
         return False
     current_core().launch.warn_once(
         "workspace-layout",

@@ -28,6 +28,7 @@ class Library:
     def __init__(self, path: Path, options: Options) -> None:
         self._path, self._options = path, options
         self._kernels, _ = self._build("")
+        self._named: dict[str, CxxKernel] = {}
 
     def __getattr__(self, name: str) -> CxxKernel:
         if name.startswith("_") and name not in dir(self):
@@ -49,6 +50,13 @@ class Library:
                 "bad-argument",
                 f'{shorten(name)} names no kernel. Write it as in C++: "name<half>".',
             )
+        if name not in self._named:
+            is_plain = [kernel.name for kernel in self._kernels].count(name) == 1
+            self._named[name] = getattr(self, name) if is_plain else self._instance(name)
+        return self._named[name]
+
+    def _instance(self, name: str) -> CxxKernel:
+        """It is built now, from the file as it is now."""
         ending = (
             f'\n# 1 "<the kernel that was asked for>"\nstatic const bool ascendJitInstance = '
             f"::ascend_jit::nameInstance({json.dumps(name)}, &{name});\n"

@@ -102,6 +102,9 @@ class Pointer:
     def moved(self, byte_count: int) -> "Pointer":
         return self.advanced(self.elements_in(byte_count))
 
+    def as_address(self) -> "GmAddress":
+        return GmAddress(self.buffer, self.address - self.buffer.start)
+
     def elements_in(self, byte_count: int) -> int:
         return byte_count * 8 // self.dtype.bits
 

@@ -66,6 +66,8 @@ def test_without_have_workspace_it_is_the_whole(place, expected):
         lambda w: at(w + 8 + SYSTEM),
         lambda w: at(w)[SYSTEM + 8],
         lambda w: at(w + 2)[6][SYSTEM],
+        lambda w: at(w + SYSTEM // 2 + 8 + SYSTEM // 2),
+        lambda w: at(at(w).GetPhyAddr(8) + SYSTEM),
     ],
 )
 def test_a_kernel_that_skips_the_systems_part_itself(place):
@@ -75,6 +77,8 @@ def test_a_kernel_that_skips_the_systems_part_itself(place):
 
 def test_a_large_users_part_takes_large_offsets():
     assert marked_byte(lambda w: at(w + SYSTEM), 2 * SYSTEM + 1) == 2 * SYSTEM
+    with raises("out-of-bounds"):  # and not the same byte again
+        marked_byte(lambda w: at(w + SYSTEM)[SYSTEM], 3 * SYSTEM)
     with raises("out-of-bounds", "starts after the system's 16 MiB"):
         marked_byte(lambda w: at(w + 64))
 

@@ -66,14 +66,14 @@ def find(key: str) -> Product | None:
     return None
 
 
-def keep(key: str | None, product: Product, absent: Iterable[str] = ()) -> Product:
-    """Move a new product into the cache. It holds only while the `absent` files stay so."""
+def keep(key: str | None, product: Product, watched: Iterable[str] = ()) -> Product:
+    """Move a new product into the cache. It also depends on `watched` files, absent or not."""
     folder = _folders()[-1]
     path = folder / f"{digest_of_file(product.path)}{product.path.suffix}"
     if digest_of_file(path) != path.stem:
         write_bytes(path, product.path.read_bytes())
     if key is not None:
-        files = {file: digest_of_file(file) for file in product.read} | dict.fromkeys(absent)
+        files = {file: digest_of_file(file) for file in [*product.read, *watched]}
         receipt = {"product": path.name, "files": files, "warnings": product.warnings}
         (folder / key).mkdir(exist_ok=True)
         write_bytes(folder / key / f"{digest(files)}.json", json.dumps(receipt).encode())

@@ -13,6 +13,7 @@ from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import define_flags
 from ascend_jit.files.text import read_bytes
 
+_GOALS = {"-c": "object", "-dc": "object", "-shared": "shared", "-lib": "archive"}
 _SOURCES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
 _OF_FOLDERS = ("-I", "-isystem", "-iquote")
 _WITH_A_VALUE = re.compile(r"(-isystem|-iquote|-include|-Xlinker|-M[FTQ]|-[IDULlox])(.*)", re.S)
@@ -23,7 +24,7 @@ _CANN_LIBRARIES = re.compile(
 )
 # Kernels are always built unoptimised, with lines and with every check, and run in one way.
 _WITHOUT_EFFECT = re.compile(
-    r"-O\w*|-g[\w-]*|-MM?D|-MP|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
+    r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
     r"|--cce-auto-sync(=(on|off))?|-fvisibility.*"
 )
@@ -38,7 +39,9 @@ class CommandLine:
     preprocessor: list[str] = field(default_factory=list)
     compiler: list[str] = field(default_factory=list)
     soc: str | None = None
-    rule_file: Path | None = None  # for Make: what the object depends on
+    wants_rule: bool = False  # for Make: what the output depends on
+    wants_empty_rules: bool = False  # for those files, in case one is deleted
+    rule_file: Path | None = None
     rule_target: str | None = None
 
     @property
@@ -53,7 +56,9 @@ class CommandLine:
 def read_command_line(given: Iterable[str]) -> CommandLine:
     line, language, words = CommandLine(), "none", expanded(given)
     for word in words:
-        if match := _WITH_A_VALUE.fullmatch(word):
+        if word in _GOALS:
+            line.goal = _GOALS[word]
+        elif match := _WITH_A_VALUE.fullmatch(word):
             flag, value = match[1], match[2] or next(words, "")
             if not value:
                 raise InputError("bad-argument", f"{flag} needs a value after it.")
@@ -108,9 +113,10 @@ def _take_pair(line: CommandLine, flag: str, value: str) -> None:
 
 def _take_flag(line: CommandLine, flag: str) -> None:
     name, _, value = flag.partition("=")
-    goals = {"-c": "object", "-dc": "object", "-shared": "shared", "-lib": "archive"}
-    if flag in goals:
-        line.goal = goals[flag]
+    if flag in ("-MD", "-MMD"):
+        line.wants_rule = True
+    elif flag == "-MP":
+        line.wants_empty_rules = True
     elif name == "--npu-arch":
         find_chip(value)  # every chip that we know has the same one
     elif name == "--npu-soc":

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ _MACROS = {
 }
 _ASKS_FOR_KIND = re.compile(rb"__DAV_|g_coreType")
 _ASKS_FOR_DEVICE = re.compile(rb"__DAV_|__NPU_ARCH__|__CCE_AICORE__")
+_ASKS_FOR_HEADER = re.compile(rb'__has_include\s*\(\s*["<]([^">\n\0]+)')
 _HOST_CODE = re.compile(r"<<<|\bmain\s*\(")
 _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
@@ -76,10 +77,10 @@ class _Compilation:
 
     def product(self, ending: str) -> Product:
         texts = self._texts()
-        unit = cache.digest(self._source, texts, ending)
+        unit, last = cache.digest(self._source, texts, ending), [*texts][-1]
         with ThreadPoolExecutor() as pool:
             jobs = [
-                pool.submit(self._compile, text + ending * (side == "vector"), Side(side, unit))
+                pool.submit(self._compile, text + ending * (side == last), Side(side, unit))
                 for side, text in texts.items()
             ]
             (first, warnings), *others = [job.result() for job in jobs]
@@ -88,16 +89,18 @@ class _Compilation:
 
     def _texts(self) -> dict[str, str]:
         """By side. The first is the one whose names the linker sees."""
-        texts = {"vector": self._preprocess("vector")}
-        own = [Path(file).read_bytes() for file in self._read if not _is_systems(file)]
-        if any(map(_ASKS_FOR_KIND.search, own)):
-            cube = self._preprocess("cube")
-            texts |= {"cube": cube} if cube != texts["vector"] else {}
-        if any(map(_ASKS_FOR_DEVICE.search, own)):
-            host = self._preprocess("host", may_fail=True)
-            if len(_HOST_CODE.findall(host)) > len(_HOST_CODE.findall(texts["vector"])):
-                texts = {"host": host} | texts
-        return texts
+        vector = self._preprocess("vector")
+        texts, own = {"vector": vector}, _own_text(self._read)
+        if _ASKS_FOR_KIND.search(own) and (cube := self._preprocess("cube")) != vector:
+            texts["cube"] = cube
+        if not _ASKS_FOR_DEVICE.search(own):
+            return texts
+        has_kernels = "__global__" in vector or b"__aicore__" in self._source.read_bytes()
+        host = self._preprocess("host", may_fail=has_kernels and not _HOST_CODE.search(vector))
+        is_different = any(line[:1] != "#" for line in {*host.split("\n")} ^ {*vector.split("\n")})
+        if not has_kernels:
+            return {"host": host}
+        return {"host": host} | texts if is_different and _HOST_CODE.search(host) else texts
 
     def _preprocess(self, side: str, may_fail: bool = False) -> str:
         text, listing = self._folder / f"{side}.i", self._folder / f"{side}.d"
@@ -135,6 +138,10 @@ class _Compilation:
         return merged
 
 
+def _own_text(read: Iterable[str]) -> bytes:
+    return b"\n".join(Path(file).read_bytes() for file in read if not _is_systems(file))
+
+
 def _is_systems(file: str) -> bool:
     return file.startswith((f"{INCLUDE}/", "/usr/include/", "/usr/lib/")) or "/include/c++/" in file
 
@@ -147,7 +154,7 @@ def _files_in(listing: Path) -> list[str]:
 
 
 def _shadows(read: list[str], options: Options) -> Iterator[str]:
-    """Files that do not exist, and that would be found in place of a header if they did."""
+    """The files that would be found in place of a header, or that the sources ask after."""
     given = re.findall(r"^-(?:I|isystem|iquote)(.+)$", "\n".join(options.preprocessor), re.M)
     own = [file for file in read if not _is_systems(file)]
     folders = {*given, *map(os.path.dirname, own)}
@@ -157,5 +164,5 @@ def _shadows(read: list[str], options: Options) -> Iterator[str]:
         for folder in (*folders, str(INCLUDE))
         if file.startswith(f"{folder}/")
     }
-    candidates = (f"{folder}/{name}" for folder in folders for name in names)
-    return (file for file in candidates if not os.path.exists(file))
+    names.update(map(os.fsdecode, _ASKS_FOR_HEADER.findall(_own_text(read))))
+    return (os.path.join(folder, name) for folder in folders for name in names)

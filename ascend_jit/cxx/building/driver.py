@@ -1,6 +1,7 @@
 """What the vendor's compiler does for a command line: an object, a library or a program."""
 
 import json
+import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -30,10 +31,13 @@ def carry_out(compiler: Compiler, line: CommandLine) -> str:
     objects = {path: compile_source(compiler, path, line.options, ending) for path in line.sources}
     if line.goal == "object":
         for source, product in objects.items():
-            _write_object(line, line.output or Path(f"{source.stem}.o"), product)
+            output = line.output or Path(f"{source.stem}.o")
+            write_bytes(output, product.path.read_bytes())
+            _write_rule(line, output, [product])
     else:
         inputs = [str(objects[x].path) if isinstance(x, Path) else x for x in line.inputs]
-        _write_linked(compiler, line.goal, inputs, line.output or Path("a.out"))
+        _write_linked(compiler, line, inputs, output := line.output or Path("a.out"))
+        _write_rule(line, output, [*objects.values()])
     return "".join(product.warnings for product in objects.values())
 
 
@@ -48,28 +52,30 @@ def _naming_the_chip(soc: str) -> str:
     return f"\nstatic const bool ascendJitChip = {call};\n"
 
 
-def _write_object(line: CommandLine, output: Path, product: Product) -> None:
-    write_bytes(output, product.path.read_bytes())
-    if line.rule_file:
-        files = map(_for_make, [*product.read, *map(str, cache.own_files())])
-        rule = " \\\n  ".join([f"{_for_make(line.rule_target or str(output))}:", *files])
-        write_bytes(line.rule_file, f"{rule}\n".encode(errors="surrogateescape"))
+def _write_rule(line: CommandLine, output: Path, products: list[Product]) -> None:
+    if not (line.wants_rule and products):
+        return
+    read = [file for product in products for file in product.read]
+    files = [*map(_for_make, dict.fromkeys([*read, *map(str, cache.own_files())]))]
+    rules = [" \\\n  ".join([f"{_for_make(line.rule_target or str(output))}:", *files])]
+    rules += (f"{file}:" for file in files if line.wants_empty_rules)
+    write_bytes(line.rule_file or output.with_suffix(".d"), os.fsencode("\n".join([*rules, ""])))
 
 
 def _for_make(file: str) -> str:
     return re.sub(r"([ #])", r"\\\1", file).replace("$", "$$")
 
 
-def _write_linked(compiler: Compiler, goal: str, inputs: list[str], output: Path) -> None:
+def _write_linked(compiler: Compiler, line: CommandLine, inputs: list[str], output: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "linked")
-        if goal == "archive":
+        if line.goal == "archive":
             objects = (each for each in inputs if each.endswith(".o"))
             require_success(run(binutil("ar"), "qcs", path, *objects), "The archive is not made")
         else:
             runtime = build_runtime(compiler)
-            link(compiler, inputs, runtime, path, goal)
-        if goal == "program":
-            write_program(output, Built(path, runtime), Settings())
+            link(compiler, inputs, runtime, path, line.goal)
+        if line.goal == "program":
+            write_program(output, Built(path, runtime), Settings(line.soc))
         else:
             write_bytes(output, path.read_bytes())

@@ -55,6 +55,9 @@ ELEMENTS = {
     "SyncAll": {"gmWorkspace": "int32_t", "ubWorkspace": "int32_t"},
 }
 
+# Calls that do nothing unless a constant is true.
+ONLY_IF = dict.fromkeys(["DumpTensor", "DumpAccChkPoint"], "ascend_jit::isDumping")
+
 # Parameters that are template parameters in C++, and those that it does not have.
 AS_TEMPLATE = {"PipeBarrier": ["pipe"]}
 PYTHON_ONLY = {"SetOrgShape": ["orgK"]}

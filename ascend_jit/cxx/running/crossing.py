@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import round_up
+from ascend_jit.base.regions import Region
 from ascend_jit.cxx.running import sites
 from ascend_jit.cxx.running.memory import SPACE
 from ascend_jit.engine.compiler import native_interrupt_handlers
@@ -95,6 +96,14 @@ def address_of(library: Any, name: str) -> int:
 def main_of(library: Any) -> Function:
     return Function(
         address_of(_Runtime.library, "ascend_jit_run_main"), address_of(library, "main")
+    )
+
+
+def watch_host(regions: Sequence[tuple[Region, bool]]) -> None:
+    """Hear of the host's writes to each region, and of its reads where the flag is set."""
+    words = [word for region, flag in regions for word in (region.start, region.width, flag)]
+    _Runtime.library.ascend_jit_watch_host(
+        struct.pack(f"{len(words)}Q", *words), _SIZE(len(regions))
     )
 
 

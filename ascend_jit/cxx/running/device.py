@@ -13,7 +13,7 @@ from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.chips import DEFAULT_CHIP, find_chip
-from ascend_jit.cxx.running import sites
+from ascend_jit.cxx.running import crossing, sites
 from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
 from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.host import PlatformAscendC, PlatformAscendCManager
@@ -29,13 +29,18 @@ class _Pinned(NamedTuple):
 
 
 class _Lock(NamedTuple):
-    """Pages that the host must leave alone, or leave unchanged, until it has waited for a copy."""
+    """Bytes that the host must leave alone, or leave unchanged, until it has waited for a copy."""
 
     region: Region
+    pages: Region | None  # the whole ones among them, which the system can guard
     access: int
     stream: int
     time: int
     site: int
+
+    def guard(self, access: int) -> None:
+        if self.pages:
+            protect(self.pages.start, self.pages.width, access)
 
 
 class Device:
@@ -129,9 +134,15 @@ class Device:
 
     def end_copy(self) -> None:
         for lock in sorted(self._locks, key=lambda lock: -lock.access):
-            protect(lock.region.start, lock.region.width, lock.access)
+            lock.guard(lock.access)
+        partial = [
+            lock
+            for lock in self._locks
+            if lock.pages is None or lock.pages.width < lock.region.width
+        ]
+        crossing.watch_host([(lock.region, lock.access == NO_ACCESS) for lock in partial])
 
-    def refuse_touch(self, address: int, verb: str = "uses") -> None:
+    def refuse_touch(self, address: int, verb: str = "uses", size: int = 1) -> None:
         """Raise the error, if the host has no right to this address."""
         if allocation := SPACE.at(address):
             raise KernelError(
@@ -140,7 +151,7 @@ class Device:
                 "which only kernels can reach. Copy it with aclrtMemcpy.",
             )
         for lock in self._locks:
-            if lock.region.start <= address < lock.region.end:
+            if lock.region.start - size < address < lock.region.end:
                 copy = placed("aclrtMemcpyAsync", line_at(lock.site))
                 raise KernelError(
                     "missing-sync",
@@ -172,7 +183,7 @@ class Device:
             stream = None
         time = streams.add(work, stream)
         for lock in self._locks:
-            protect(lock.region.start, lock.region.width, READ_WRITE)
+            lock.guard(READ_WRITE)
         for side, whole in pinned.items():
             if whole and stream is not None and not is_silenced("missing-sync"):
                 self._lock(regions[side], whole, NO_ACCESS if side else READ_ONLY, stream, time)
@@ -204,19 +215,17 @@ class Device:
         return next((region for region in regions if region.start <= number < region.end), None)
 
     def _lock(self, region: Region, whole: Region, access: int, stream: int, time: int) -> None:
-        """Only whole pages can be locked, and the host may be using the rest of a page."""
+        """The host may be using the rest of a page, so the hooks watch the region's ends."""
         start = round_up(region.start, mmap.PAGESIZE)
         end = round_up(region.end, mmap.PAGESIZE) if region.end == whole.end else region.end
-        if (size := end - end % mmap.PAGESIZE - start) > 0:
-            pages = Region.contiguous(start, size)
-            self._locks = [
-                lock for lock in self._locks if lock[:3] != (pages, access, stream)
-            ]  # the later time covers those
-            self._locks.append(_Lock(pages, access, stream, time, sites.current_site()))
+        size = end - end % mmap.PAGESIZE - start
+        pages = Region.contiguous(start, size) if size > 0 else None
+        latest = _Lock(region, pages, access, stream, time, sites.current_site())
+        self._locks = [*(lock for lock in self._locks if lock[:4] != latest[:4]), latest]
 
     def _unlock(self) -> None:
         for lock in self._locks:
-            protect(lock.region.start, lock.region.width, READ_WRITE)
+            lock.guard(READ_WRITE)
         self._locks = [lock for lock in self._locks if not streams.is_done(lock.stream, lock.time)]
         self.end_copy()
 

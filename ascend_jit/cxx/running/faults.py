@@ -9,6 +9,7 @@ from ascend_jit import ascendc
 from ascend_jit.base.errors import KernelError
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.memory import SPACE
+from ascend_jit.cxx.running.staging import unannounced
 from ascend_jit.cxx.running.values import is_in_kernel, text
 from ascend_jit.machine.cores import current_core
 
@@ -32,6 +33,10 @@ def signal(number: int, address: int, stack: int) -> NoReturn:
         stack_overflow()
     if not is_in_kernel():
         device.refuse_touch(address)
+    elif (allocation := SPACE.at(address)) and allocation.array is not None:
+        if 0 <= address - allocation.address < allocation.size:
+            raise unannounced("This access to global memory")
+        raise KernelError("out-of-bounds", "This access leaves its array. Check the offset.")
     raise KernelError(
         "bad-address",
         f"It crashed on {SPACE.describe(address)}. Check the pointer, and any index into an array.",
@@ -39,7 +44,7 @@ def signal(number: int, address: int, stack: int) -> NoReturn:
 
 
 def host_access(address: int, size: int, is_write: bool) -> None:
-    device.refuse_touch(address, "writes" if is_write else "reads")
+    device.refuse_touch(address, "writes" if is_write else "reads", size)
 
 
 def stack_overflow() -> NoReturn:

@@ -1,8 +1,8 @@
 """The addresses that C++ has for global memory.
 
 They are not the arrays' own. Each array gets a wide slot of a reserved range, so a pointer that
-has strayed by gigabytes still names its array, and the host faults if it uses one. The pages there
-only stage the bytes of a kernel's raw access.
+has strayed by gigabytes still names its array, and the host faults if it uses one. staging.py
+has the only use of the pages there.
 """
 
 import ctypes
@@ -48,6 +48,7 @@ class Allocation:
     array: Array | None  # None once it is freed
     size: int
     site: int = 0  # of the host's call that made it, or that freed it; 0 for a Python array
+    was_staged = False  # some of its pages take memory, until the launch ends
 
     def describe(self) -> str:
         if self.array is not None:
@@ -115,7 +116,6 @@ class LaunchMemory:
         self.tensors: dict[Any, Any] = {}  # that every core would make
         self._allocations: dict[Buffer, Allocation] = {}
         self._lent: list[Allocation] = []
-        self._staging: set[Allocation] = set()
 
     def gm_address(self, number: int, name: str = "") -> GmAddress:
         """The first use of an allocation gives it its `name`."""
@@ -137,17 +137,11 @@ class LaunchMemory:
             self._pair(self._lent[-1], buffer)
         return (self._allocations[buffer].address + address.offset) % 2**64
 
-    def stage(self, number: int, values: bytes) -> None:
-        """Put bytes where C++ is about to read them, or to write over them."""
-        allocation = SPACE.at(number)
-        if allocation is not None and allocation not in self._staging:
-            protect(allocation.address, allocation.size, READ_WRITE)
-            self._staging.add(allocation)
-        ctypes.memmove(number, values, len(values))
-
     def close(self) -> None:
-        for allocation in self._staging:
-            _map_nothing(allocation.address, allocation.size)
+        for allocation in self.buffers:
+            if allocation.was_staged:
+                _map_nothing(allocation.address, allocation.size)
+                allocation.was_staged = False
         for allocation in self._lent:
             allocation.array = None
 

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from ascend_jit.base.dtypes import DType, as_dtype, uint8, uint16, uint32, uint64
 from ascend_jit.base.enums import GM, HOST, Pipe
 from ascend_jit.base.errors import InputError
@@ -20,10 +18,11 @@ from ascend_jit.checking.races import Polling
 from ascend_jit.cxx.running import sites
 from ascend_jit.cxx.running.crossing import scope
 from ascend_jit.cxx.running.memory import launch_memory
+from ascend_jit.cxx.running.staging import Staging
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation, peek, read
+from ascend_jit.machine.moves import copy_operation, read
 
 _READ, _WRITE = "A pointer's read", "A pointer's write"
 _READ_AHEAD = 4096
@@ -49,28 +48,29 @@ def raw_read(reads_end: int, number: int, size: int) -> int:
     if write := pending.write:
         # g++ announces both ends of a struct's copy first, so a write may be yet to come.
         is_apart = not write.number - size < number < write.number + len(write.before)
-        if not (is_apart and _staged(write) == write.before):
+        if not (is_apart and ctypes.string_at(write.number, len(write.before)) == write.before):
             _end_write(pending)
     pointer = _pointer_at(number, size)
-    values = read(core, pointer, Region.contiguous(0, size), _READ).tobytes()
+    read(core, pointer, Region.contiguous(0, size), _READ)
     core.launch.parts[Polling].notice()
+    if write := pending.write:  # another core may have run, and closed its pages
+        _staging().stage(write.number, len(write.before))
     ahead = Region.contiguous(pointer.address, min(pointer.limit - pointer.address, _READ_AHEAD))
     is_constant = not (pointer.buffer.is_workspace or core.log.writes_since([ahead], 0))
     if is_constant and ahead.width > size:
-        values = pointer.buffer.bytes_of(ahead).tobytes()
         pending.reads = _Access(number + size, pointer.moved(size), sites.trace.get())
-    launch_memory.get().stage(number, values)
-    return number + len(values)
+        size = ahead.width
+    _staging().stage(number, size)
+    return number + size
 
 
 def raw_write(reads_end: int, number: int, size: int) -> int:
-    raw_settle(reads_end)
-    core, pointer, offsets = current_core(), _pointer_at(number, size), Region.contiguous(0, size)
-    check_bounds(core, pointer, offsets.moved(pointer.address), _WRITE)
+    pending, pointer = _pending(), _pointer_at(number, size)
+    _end_reads(pending, reads_end)
+    _end_write(pending)
+    check_bounds(current_core(), pointer, Region.contiguous(pointer.address, size), _WRITE)
     require_writable(pointer.buffer, _WRITE)
-    before = peek(core, pointer, offsets).tobytes()
-    launch_memory.get().stage(number, before)
-    _pending().write = _Access(number, pointer, sites.trace.get(), before)
+    pending.write = _Access(number, pointer, sites.trace.get(), _staging().stage(number, size))
     return 0
 
 
@@ -78,6 +78,11 @@ def raw_settle(reads_end: int) -> None:
     pending = _pending()
     _end_reads(pending, reads_end)
     _end_write(pending)
+    _staging().close()
+
+
+def _staging() -> Staging:
+    return current_core().launch.parts[Staging]
 
 
 def _pending() -> _Pending:
@@ -96,10 +101,6 @@ def _pointer_at(number: int, size: int) -> Pointer:
     return pointer_to(address.buffer, dtype, address.offset)
 
 
-def _staged(write: _Access) -> bytes:
-    return ctypes.string_at(write.number, len(write.before))
-
-
 def _end_reads(pending: _Pending, end: int) -> None:
     reads, pending.reads = pending.reads, None
     if reads and end > reads.number:
@@ -111,9 +112,10 @@ def _end_write(pending: _Pending) -> None:
     write, pending.write = pending.write, None
     if write is None:
         return
-    core, values, dtype = current_core(), _staged(write), write.pointer.dtype
+    core, dtype = current_core(), write.pointer.dtype
+    values = _staging().collect(write.number, len(write.before))
     source = core.scratch("a pointer's value", len(values), uint8)
-    source.buffer.array[:] = np.frombuffer(values, np.uint8)
+    source.buffer.array[:] = values
     copy = Copy(1, *[len(values)] * 3)
     with _at_its_line(write):
         operation = copy_operation(_WRITE, dtype, HOST, GM, copy, pipe=Pipe.PIPE_S)

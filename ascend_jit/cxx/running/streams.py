@@ -11,7 +11,7 @@ from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.machine.ordering import Clock, merged
 
-_WORKS_KEPT = 64  # of each stream: the latest that the host has not waited for
+_WORKS_KEPT = 64  # of those on one stream and the same memory: the latest not waited for
 
 
 class Work(NamedTuple):
@@ -29,7 +29,7 @@ class Streams:
         self._host: Clock = {}  # how far it has waited for each stream
         self._clocks: dict[int, Clock] = {0: {}}
         self._events: dict[int, Clock] = {}
-        self._under_way: dict[int, deque[tuple[int, Work]]] = {}
+        self._under_way: dict[int, dict[frozenset[Region], deque[tuple[int, Work]]]] = {}
         self.after_waiting: Callable[[], None] = lambda: None
 
     def create(self) -> int:
@@ -77,22 +77,25 @@ class Streams:
         Returns its time on the stream.
         """
         clock = self._host if stream is None else merged([self._host, self._clock_of(stream)])
-        for other, works in self._under_way.items():
-            for time, earlier in reversed(works):
+        for other, groups in self._under_way.items():
+            for time, earlier in itertools.chain(*groups.values()) if other != stream else ():
                 if time > clock.get(other, 0):
                     _require_apart(work, earlier, stream is None)
         if stream is None:
             return 0
         time = clock.get(stream, 0) + 1
         self._clocks[stream] = clock | {stream: time}
-        self._under_way.setdefault(stream, deque(maxlen=_WORKS_KEPT)).append((time, work))
+        groups = self._under_way.setdefault(stream, {})
+        groups.setdefault(frozenset(work.reach), deque(maxlen=_WORKS_KEPT)).append((time, work))
         return time
 
     def _wait_for(self, clock: Clock) -> None:
         self._host = merged([self._host, clock])
-        for stream, works in self._under_way.items():
-            while works and self.is_done(stream, works[0][0]):
-                works.popleft()
+        self._under_way = {
+            stream: left
+            for stream, groups in self._under_way.items()
+            if (left := {k: v for k, v in groups.items() if not self.is_done(stream, v[-1][0])})
+        }
         self.after_waiting()
 
     def _clock_of(self, stream: int) -> Clock:

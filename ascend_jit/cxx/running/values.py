@@ -14,12 +14,14 @@ from ascend_jit import ascendc
 from ascend_jit.ascendc import GlobalTensor, LocalTensor, MatmulApiStaticTiling
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError
+from ascend_jit.base.regions import Region
 from ascend_jit.cxx.running import crossing, sites
 from ascend_jit.cxx.running.crossing import Function, scope
 from ascend_jit.cxx.running.memory import SPACE, launch_memory
 from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.machine.cores import NO_CORE, CoreReturned, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress, Pointer
+from ascend_jit.machine.moves import peek
 
 _UNSIZED, _UNSET = -1, -2  # a GlobalPlace's size
 _PLANNED = -(2**31)  # a PlannedField's value
@@ -129,6 +131,19 @@ def local_tensor_bytes(tensor: LocalTensor) -> bytes:
     if (key := own.keys.get(start)) is None:
         key = own.keys[start] = own.keep(tensor[-offset])
     return struct.pack("Qq", key, offset)
+
+
+def glimpse(tensor: LocalTensor, index: int) -> Any:
+    """An element's value, unchecked, since the kernel may be about to write it instead."""
+    pointer, offsets = tensor[index].pointer, Region.contiguous(0, tensor.dtype.size)
+    if pointer is None or not pointer.buffer.holds(offsets.moved(pointer.address)):
+        return tensor.GetValue(index)  # for its error
+    return peek(current_core(), pointer, offsets).view(tensor.dtype.dtype).item()
+
+
+def end_pipe() -> None:
+    """The core's next TPipe deals its memories out afresh."""
+    current_core().on_chip_used.clear()
 
 
 def resized(tensor: LocalTensor, size: int) -> LocalTensor:

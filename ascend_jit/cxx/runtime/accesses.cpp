@@ -25,6 +25,28 @@ Range device;
 Range segments[16];  // of loaded libraries: those that kernels have used of late
 size_t segmentCount;
 
+// Host memory that an asynchronous copy is using.
+struct Watched {
+    Range range;
+    uintptr_t refusesReads;
+};
+
+constexpr size_t maxWatched = 16;  // the latest
+Watched watchedOnHost[maxWatched];
+size_t watchedCount;
+
+bool isWatched(Range access, bool isWrite)
+{
+    for (size_t index = 0; index < watchedCount; ++index) {
+        const auto& [range, refusesReads] = watchedOnHost[index];
+        if ((isWrite || refusesReads != 0) &&
+            (range.holds(access.start, 1) || access.holds(range.start, 1))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 int findSegment(dl_phdr_info* library, size_t /*size*/, void* wanted)
 {
     const Range& access = *static_cast<Range*>(wanted);
@@ -84,7 +106,8 @@ __attribute__((always_inline)) inline void touch(const volatile void* pointer, s
         if (Range{bottom, core->stackTop - bottom}.holds(address, size)) {
             return;
         }
-    } else if (!device.holds(address, 1)) {
+    } else if (!device.holds(address, 1) &&
+               (watchedCount == 0 || !isWatched({address, size}, isWrite))) {
         return;
     }
     if (size > 0) {
@@ -104,6 +127,12 @@ void settleRawAccess()
 extern "C" {
 
 void ascend_jit_set_device_memory(uintptr_t start, uintptr_t size) { device = {start, size}; }
+
+void ascend_jit_watch_host(const Watched* ranges, size_t count)
+{
+    watchedCount = count < maxWatched ? count : maxWatched;
+    memcpy(watchedOnHost, ranges + count - watchedCount, watchedCount * sizeof(Watched));
+}
 
 void ascend_jit_touch(const void* address, size_t size, bool isWrite)
 {

@@ -73,8 +73,21 @@ aclError aclInit(const char* /*configPath*/) { return ACL_SUCCESS; }
 aclError aclFinalize() { return aclrtSynchronizeDevice(); }
 const char* aclGetRecentErrMsg() { return nullptr; }
 aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return ACL_SUCCESS; }
-float aclFloat16ToFloat(aclFloat16 value) { return __builtin_bit_cast(half, value); }
-aclFloat16 aclFloatToFloat16(float value) { return __builtin_bit_cast(aclFloat16, half(value)); }
+
+float aclFloat16ToFloat(aclFloat16 value)
+{
+    half number;
+    memcpy(static_cast<void*>(&number), &value, sizeof value);
+    return number;
+}
+
+aclFloat16 aclFloatToFloat16(float value)
+{
+    const half number = value;
+    aclFloat16 bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
 
 aclError aclrtSetDevice(int32_t deviceId)
 {

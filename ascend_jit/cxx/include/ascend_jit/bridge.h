@@ -26,7 +26,7 @@ struct Word {
 
 extern "C" {
 // It returns only if the call succeeds. After an error it jumps back to Python and runs no
-// destructor, so no type on the kernel's side has one.
+// destructor, so no type on the kernel's side may own anything.
 void ascend_jit_send(const Word* words, size_t count, void* reply, size_t replySize);
 // A number that no other run of a kernel's body has, or 0 on the host.
 uint64_t ascend_jit_core();

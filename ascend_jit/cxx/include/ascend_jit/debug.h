@@ -21,6 +21,9 @@ auto promoted(const _Tp& value)
         return +static_cast<std::underlying_type_t<_Tp>>(value);
     } else if constexpr (std::is_null_pointer_v<_Tp>) {
         return static_cast<void*>(value);
+    } else if constexpr (std::is_class_v<_Tp> && std::is_convertible_v<_Tp, half> &&
+                         !std::is_convertible_v<_Tp, float>) {
+        return static_cast<float>(static_cast<half>(value));  // a tensor's element
     } else {
         return +value;
     }
@@ -73,7 +76,7 @@ using ::ascend_jit_printf;
          : ::ascend_jit::failAssert(#condition, ##__VA_ARGS__))
 #include <cassert>
 
-// The vendor's compiler checks these two only where it builds for a CPU, and so we do too.
+// These two are checked here, as in the vendor's build for a CPU. Its build for a chip drops them.
 #define ASSERT(condition) ascendc_assert(condition)
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
 

@@ -11,6 +11,15 @@ class Float16 {
 public:
     Float16() = default;
 
+#ifndef __clang__  // g++ would not report a plain copy to or from a call, as in `*out = f(*in)`
+    constexpr Float16(const Float16& other) : bits_(other.bits_) {}
+    constexpr Float16& operator=(const Float16& other)
+    {
+        bits_ = other.bits_;
+        return *this;
+    }
+#endif
+
     template <typename _Tp, std::enable_if_t<std::is_arithmetic<_Tp>::value, int> = 0>
     constexpr Float16(_Tp number) : bits_(rounded(static_cast<double>(number)))  // NOLINT
     {}

@@ -85,7 +85,12 @@ private:
 
 class TPipe {
 public:
-    TPipe() {}  // NOLINT: with a constructor, one that is never used draws no warning
+    ~TPipe()
+    {
+        if (ascend_jit::ascend_jit_core() != 0) {
+            ascend_jit::call("end_pipe");
+        }
+    }
 
     template <ascend_jit::Kept (*_Make)()>
     bool InitBuffer(ascend_jit::Queue<_Make>& queue, uint8_t count, uint32_t bytes)

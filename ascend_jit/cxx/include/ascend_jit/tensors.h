@@ -84,18 +84,40 @@ class LocalTensor {
 public:
     using PrimType = _Tp;
 
-    // What `tensor(index)` gives, since on-chip memory has no C++ address.
+    // What `tensor(index)` gives, since on-chip memory has no C++ address. As a temporary it stands
+    // for the element. Once it has a name, as after `auto`, it is a copy of the value.
     class Element {
     public:
-        Element(const LocalTensor& tensor, uint32_t index) : tensor_(tensor), index_(index) {}
+        Element(const LocalTensor& tensor, uint32_t index)
+            : tensor_(tensor), index_(index), copy_(ascend_jit::call<_Tp>("glimpse", tensor, index))
+        {}
         Element(const Element&) = default;
-        operator _Tp() const { return tensor_.GetValue(index_); }  // NOLINT: as a reference does
-        void operator=(_Tp value) const { tensor_.SetValue(index_, value); }  // NOLINT
-        void operator=(const Element& other) const { *this = _Tp(other); }    // NOLINT
+
+        // NOLINTBEGIN: they convert and assign as a reference does
+        operator _Tp() && { return tensor_.GetValue(index_); }
+        operator _Tp() const& { return copy_; }
+        void operator=(_Tp value) && { tensor_.SetValue(index_, value); }
+        void operator=(_Tp value) & { copy_ = value; }
+        void operator=(const Element& other) && { tensor_.SetValue(index_, other.copy_); }
+        void operator=(const Element& other) & { copy_ = other.copy_; }
+        // NOLINTEND
+
+#define ASCEND_JIT_UPDATE(symbol)                                        \
+    void operator symbol##=(_Tp value)&&                                 \
+    {                                                                    \
+        tensor_.SetValue(index_, tensor_.GetValue(index_) symbol value); \
+    }                                                                    \
+    void operator symbol##=(_Tp value)& { copy_ = copy_ symbol value; }
+        ASCEND_JIT_UPDATE(+)
+        ASCEND_JIT_UPDATE(-)
+        ASCEND_JIT_UPDATE(*)
+        ASCEND_JIT_UPDATE(/)
+#undef ASCEND_JIT_UPDATE
 
     private:
         LocalTensor tensor_;
         uint32_t index_;
+        _Tp copy_;
     };
 
     LocalTensor() = default;
