@@ -78,13 +78,14 @@ def _next_value(values: Iterator[Any], kind: str, conversion: str) -> Any:
     value, (name, types) = next(values), _TAKES[kind]
     if isinstance(value, np.generic) and value.dtype.name == bfloat16.name:
         value = np.float32(value)
-    if not isinstance(value, types):
-        raise KernelError(
-            "bad-printf",
-            f"printf's {conversion} takes {name}, and got {shorten(value)}. Convert the value, or "
-            "change the conversion.",
-        )
-    return value
+    if isinstance(value, types):
+        return value
+    current_core().launch.warn_once(  # one of the vendor's samples does it
+        "printf-mismatch",
+        f"printf's {conversion} takes {name}, and got {shorten(value)}. It prints 0 here, and "
+        "garbage on a chip. Convert the value, or change the conversion.",
+    )
+    return 0
 
 
 def _converted(match: re.Match[str], values: Iterator[Any]) -> str:

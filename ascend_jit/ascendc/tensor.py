@@ -140,6 +140,10 @@ class LocalTensor(Tensor):
     __add__, __sub__ = _operator("+", "Add"), _operator("-", "Sub")
     __mul__, __truediv__ = _operator("*", "Mul"), _operator("/", "Div")
 
+    def GetSize(self) -> UInt32:
+        """Elements from the tensor's start to the end of its size."""
+        return super().GetSize()
+
     def SetSize(self, size: UInt32) -> None:
         """Give the tensor a size, in elements."""
         self.pointer = _resized(_target(self, "SetSize"), self.dtype, as_int(size, "size"))

@@ -21,11 +21,11 @@ SILENCEABLE = frozenset(
         "in-place", "int-overflow", "int32-saturated", "int4-mid-byte", "logged-tiling-failure",
         "missing-wait", "nothing-checked", "nz-dirty-padding", "nz-result-unaligned",
         "on-chip-overcommitted", "packed-rows-overlap", "padded-rows", "past-declared-size",
-        "past-edge", "platform-already-chosen", "quant-unsigned", "race", "reinterpreted-array",
-        "reserved-flag", "rows-overlap", "settings-lost", "stale-input", "system-workspace-written",
-        "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks", "transpose-mismatch",
-        "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
-        "vector-code-skipped", "workspace-layout",
+        "past-edge", "platform-already-chosen", "printf-mismatch", "quant-unsigned", "race",
+        "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
+        "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks",
+        "transpose-mismatch", "unconfirmed-on-a2", "unread-input", "unwritten-output",
+        "unwritten-read", "vector-code-skipped", "workspace-layout",
         # A C++ program's host
         "copy-direction", "missing-sync",
         # MC2

@@ -315,6 +315,10 @@ class MatmulApiTiling:
         """The chosen baseK. Before `GetTiling` it is the pinned one, or -1."""
         return self._result.get("baseK", self._pinned_k)
 
+    def EnableL1BankConflictOptimise(self) -> bool:
+        """False: only an Ascend 950's kernels can switch that on."""
+        return False
+
     def _result_for(self, getter: str) -> dict[str, int]:
         if not self._result:
             advice = self.last_error or "Call GetTiling first."

@@ -63,6 +63,7 @@ _TEMPLATES = (
     *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
     *("doIBShareNorm", "doBasicBlock", "doSpecialBasicBlock"),
 )
+_VENDORS_SHARED_CO1_BYTES = 64 * 2**10  # its default, which programs pass on
 _ONLY_ON_950 = ("enableRelu", "isCO1Shared", "sharedCO1BufferSize", "enableL1BankConflictOptimise")
 _NOT_ON_A2 = (
     *("enVecND2NZ", "enableL1CacheUB", "isPerTensor", "hasAntiQuantOffset"),
@@ -209,12 +210,12 @@ class MatmulConfig:
         values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
         values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
         values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
-        modes = as_bounded(self.iterateMode, "iterateMode", 0, IterateMode.ITERATE_MODE_DEFAULT)
-        values["iterateMode"] = IterateMode(modes)
+        modes = as_bounded(self.iterateMode, "iterateMode", 0, 0xFF)  # the vendor's default
+        values["iterateMode"] = IterateMode(modes & IterateMode.ITERATE_MODE_DEFAULT.value)
 
     def _refuse_other_chips(self) -> None:
         for name in _ONLY_ON_950:
-            if getattr(self, name):
+            if getattr(self, name) not in (0, _VENDORS_SHARED_CO1_BYTES):
                 raise only_on_950(name, "Leave it at its default.")
         for name in _NOT_ON_A2:
             if getattr(self, name):

@@ -6,7 +6,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.diagnoses.twins import PRODUCT, check
-from tests.support import loaded, local, raises, run_vector, whole_product
+from tests.support import loaded, local, raises, run_vector, warns, whole_product
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,6 @@ def test_printf(capsys, fmt, values, expected):
     ("fragment", "arguments"),
     [
         ("takes 1 values, and it got 2", ("%d", 1, 2)),
-        ("%d takes an integer", ("%d", 1.5)),
-        ("%f takes a floating-point", ("%f", 1)),
-        ("%s takes a string", ("%s", 1)),
         ("no conversion '%g'", ("%g", 1.0)),
         ("no conversion '%'", ("100%",)),
     ],
@@ -41,6 +38,13 @@ def test_printf(capsys, fmt, values, expected):
 def test_a_format_that_does_not_fit(fragment, arguments):
     with raises("bad-printf", fragment):
         run_vector(lambda: ac.printf(*arguments))
+
+
+@pytest.mark.parametrize("arguments", [("%d", 1.5), ("%d", "text"), ("%.0f", 1), ("%s", 1)])
+def test_a_value_of_another_type_only_warns(arguments, capsys):
+    with warns("printf-mismatch"):
+        run_vector(lambda: ac.printf(*arguments))
+    assert capsys.readouterr().out == "0"
 
 
 def test_in_mix_every_core_prints(capsys):

@@ -81,7 +81,7 @@ def test_equal_values_hash_alike_however_they_were_spelled():
         ("bad-config", "doNorm and doIBShareNorm", lambda: ac.MatmulConfig(doIBShareNorm=True)),
         ("bad-config", "no template", lambda: ac.MatmulConfig(doNorm=False)),
         ("bad-argument", "doMTE2Preload is 3", lambda: ac.GetMDLConfig(doMTE2Preload=3)),
-        ("bad-argument", "iterateMode is 16", lambda: ac.MatmulConfig(iterateMode=16)),
+        ("bad-argument", "iterateMode is 256", lambda: ac.MatmulConfig(iterateMode=256)),
         ("bad-argument", "basicM is -1", lambda: ac.GetBasicConfig(-1, 16, 16)),
         ("bad-argument", "enableEnd", lambda: ac.MatmulConfig(enableEnd="false")),
         ("bad-argument", "value for basicK", lambda: ac.GetBasicConfig(16, 16)),

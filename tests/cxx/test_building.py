@@ -152,3 +152,26 @@ def test_an_unwritable_cache_only_costs_time(any_compiler, tmp_path):
 def test_clang_is_preferred(any_compiler):
     expected = shutil.which("clang++") or shutil.which("g++")
     assert expected in ascend_jit("bisheng", "--version").stdout
+
+
+def test_a_header_that_a_source_only_asks_after_is_watched(any_compiler, tmp_path):
+    asking = '#if __has_include("value.h")\n#include "value.h"\n#else\n#define VALUE 1\n#endif'
+    source = written(tmp_path / "k.asc", SETS.replace('#include "value.h"', asking))
+    assert value_from(source) == 1
+    written(tmp_path / "value.h", "#define VALUE 2")
+    assert value_from(source) == 2
+
+
+def test_the_host_and_the_device_each_get_their_side_of_a_guard(each_compiler, tmp_path):
+    guarded = '#ifdef __NPU_ARCH__\n#define SIDE "device"\n#else\n#define SIDE "host"\n#endif\n'
+    host = written(tmp_path / "host.cpp", guarded + "const char* elsewhere() { return SIDE; }")
+    both = written(
+        tmp_path / "both.asc",
+        guarded
+        + """#include "kernel_operator.h"
+        const char* elsewhere();
+        inline void say() { printf("%s ", SIDE); }
+        __global__ __vector__ void kernel() { say(); }
+        int main() { kernel<<<1>>>(); say(); puts(elsewhere()); }""",
+    )
+    assert run(program(tmp_path, both, host)).stdout == "device host host\n"

@@ -53,11 +53,13 @@ def test_the_vendors_command_lines(tmp_path):
     step = in_shell(
         """. "$ASCEND_INSTALL_PATH/bin/setenv.bash"
         bisheng -c -x asc kernel.asc -I include -D START=40 -O2 -Wall -Werror --npu-soc=910B3
-        bisheng main.cpp kernel.o -o demo --npu-arch=dav-2201 -L lib64 -lascendcl -lm
+        bisheng -lib kernel.o -o libkernel.a
+        bisheng main.cpp -o demo --npu-arch=dav-2201 -MMD -MP -L. -lkernel -lascendcl -lm
         ./demo""",
         tmp_path,
     )
     assert (step.stdout, step.stderr) == ("42 on 20 cores\n", "")
+    assert f"\n{tmp_path}/main.cpp:\n" in (tmp_path / "demo.d").read_text()
 
 
 @pytest.mark.parametrize("option", ["--enable-simt", "--cce-unheard-of", "--npu-soc=Ascend310P1"])

@@ -16,6 +16,8 @@ MISTAKES = {
     "savesDevice": ("host-access", "Host, "),
     "skipsSync": ("missing-sync", "aclrtSynchronizeStream", line("host.asc", "fetch")),
     "readsDuringCopy": ("missing-sync", "aclrtMemcpyAsync"),
+    "readsAFewBytes": ("missing-sync", "aclrtMemcpyAsync"),
+    "buriesALaunch": ("missing-sync", "aclrtSynchronizeStream"),
     "mixesStreams": ("missing-sync", "aclrtStreamWaitEvent"),
     "passesHostMemory": ("bad-address", "Core 0, ", "host's memory"),
     "usesFreed": ("bad-address", "freed memory"),

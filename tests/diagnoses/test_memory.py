@@ -387,6 +387,11 @@ def test_printf_with_a_value_missing(wrong):
     run_vector(lambda: ac.printf("%d %d", *range(2 - wrong)))
 
 
+@twins("printf-mismatch", "%d takes an integer", is_warning=True)
+def test_printf_with_a_float_for_an_integer(wrong):
+    run_vector(lambda: ac.printf("%d", 1.5 if wrong else 1))
+
+
 @twins("dump-too-large", "30721 int8", "30720 bytes", is_warning=True)
 def test_a_dump_that_a_chip_would_drop(wrong):
     run_vector(lambda x: ac.DumpTensor(x, 0, 30720 + wrong), np.zeros(2**15, np.int8))

@@ -23,7 +23,7 @@ _MACROS = {
     "vector": (*_ON_DEVICE, "-D__DAV_C220_VEC__=1", "-D__DAV_VEC__=1"),
     "cube": (*_ON_DEVICE, "-D__DAV_C220_CUBE__=1", "-D__DAV_CUBE__=1"),
 }
-_ASKS_FOR_KIND = re.compile(rb"__DAV_|g_coreType")
+_ASKS_FOR_KIND = re.compile(rb"__DAV_|g_coreType|SPLIT_CORE_")
 _ASKS_FOR_DEVICE = re.compile(rb"__DAV_|__NPU_ARCH__|__CCE_AICORE__")
 _ASKS_FOR_HEADER = re.compile(rb'__has_include\s*\(\s*["<]([^">\n\0]+)')
 _HOST_CODE = re.compile(r"<<<|\bmain\s*\(")

@@ -79,7 +79,7 @@ def generated_files() -> dict[str, str]:
         "PlatformAscendC.inc": _members(
             host.PlatformAscendC, _HOST._replace(integer="uint32_t"), is_const=True
         ),
-        "MatmulApiTiling.inc": _members(host.MatmulApiTiling, _HOST),
+        "MatmulApiTiling.inc": _members(host.MatmulApiTiling, _HOST, is_const=True),
         "MultiCoreMatmulTiling.inc": _members(
             host.MultiCoreMatmulTiling, _HOST, but=dir(host.MatmulApiTiling)
         ),

@@ -67,6 +67,7 @@ REQUIRED: Any = object()
 DEFAULTS: dict[str, dict[str, Any]] = {
     "Nd2NzParams": {"ndNum": 0, "dstNzNStride": 0},
     "MatmulConfig": {"doNorm": False, "batchMode": BatchMode.NONE, "enableUBReuse": False},
+    "PlatformInfo": dict.fromkeys(["l1Size", "l0CSize", "ubSize", "l0ASize", "l0BSize"], 0),
     "MatmulFuncParams": {"enableUBReuse": False},
     "Matmul.SetOrgShape": {"orgKa": REQUIRED},
     "Matmul.GetTensorC": {"gm": REQUIRED},

@@ -25,9 +25,15 @@
 // These are tests at run time, so that most files need compiling for only one kind of core.
 #define ASCEND_IS_AIC (::ascend_jit::call<bool>("ASCEND_IS_AIC"))
 #define ASCEND_IS_AIV (::ascend_jit::call<bool>("ASCEND_IS_AIV"))
+#define ASCEND_IS_NOT_AIC (!ASCEND_IS_AIC)
+#define ASCEND_IS_NOT_AIV (!ASCEND_IS_AIV)
 
-// A file that uses this is compiled for each.
+// A file that uses one of these is compiled for each.
+#ifdef __DAV_VEC__
+#define SPLIT_CORE_VEC
+#endif
 #ifdef __DAV_CUBE__
+#define SPLIT_CORE_CUBE
 #define g_coreType ascendJitCubeCore
 #else
 #define g_coreType ascendJitVectorCore
@@ -113,3 +119,19 @@ void DataCopyPad(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source
 
 // The vendor declares these outside its namespace too.
 using AscendC::GetSysWorkSpacePtr;
+
+namespace ascend_jit {
+
+template <bool _IsIndex>
+struct BlockVariable {
+    operator int64_t() const  // NOLINT: it stands for a number
+    {
+        return _IsIndex ? AscendC::GetBlockIdx() / AscendC::GetTaskRatio() : AscendC::GetBlockNum();
+    }
+};
+
+}  // namespace ascend_jit
+
+// The compiler's own variables. A block's two vector cores have the same index.
+inline constexpr ascend_jit::BlockVariable<true> block_idx;
+inline constexpr ascend_jit::BlockVariable<false> block_num;

@@ -5,6 +5,7 @@ are the keywords for the last arguments of its calls.
 """
 
 import builtins
+import copy
 import ctypes
 import dataclasses
 import functools
@@ -35,6 +36,7 @@ _OTHERS = SimpleNamespace(
     Parameter=lambda kind, size: crossing.Parameter(kind.decode(), size),
     FixpipeConfig=FixpipeConfig,
     Pipe=Pipe,
+    copy=copy.copy,
     device=device,
     host=host,
     streams=streams,
@@ -46,7 +48,7 @@ def meaning_of(name: str) -> Any:
     path, *keywords = name.split()
     if path.startswith("."):
         return _method(path[1:], keywords)
-    home = next(scope for scope in _SCOPES if path.partition(".")[0] in vars(scope))
+    home = next(scope for scope in _SCOPES if _offers(scope, path.partition(".")[0]))
     target = operator.attrgetter(path)(home)
     if isinstance(target, type) and issubclass(target, IntEnum):
         return functools.cache(functools.partial(as_enum, target, name=target.__name__))
@@ -54,6 +56,15 @@ def meaning_of(name: str) -> Any:
     # Every core describes its Matmul alike, and later checks are cached by these values.
     is_frozen = isinstance(target, type) and _is_frozen(target)
     return functools.lru_cache(256)(call) if is_frozen else call
+
+
+def _offers(scope: Any, name: str) -> bool:
+    """A function or a class that a module only imports hides no later scope's."""
+    if name not in vars(scope):
+        return False
+    value = vars(scope)[name]
+    is_imported = callable(value) and value.__module__ != getattr(scope, "__name__", "")
+    return scope in (_OTHERS, ascendc) or not is_imported
 
 
 def _is_frozen(kind: Any) -> bool:

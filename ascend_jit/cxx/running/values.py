@@ -1,6 +1,5 @@
 """Python's values for C++'s, and the bytes of the replies. The headers call these by name."""
 
-import copy as copying
 import ctypes
 import dataclasses
 import functools
@@ -30,7 +29,6 @@ _WORD, _REAL = struct.Struct("Q"), struct.Struct("d")
 _C_TYPES: dict[Any, Any] = {"uint16_t": "H", "uint32_t": "I", "int32_t": "i", "uint64_t": "Q"}
 
 any_pipe = ascendc.TPipe()
-copy = copying.copy
 
 
 def tuple_of(*values: Any) -> tuple[Any, ...]:

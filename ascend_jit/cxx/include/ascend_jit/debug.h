@@ -21,9 +21,6 @@ auto promoted(const _Tp& value)
         return +static_cast<std::underlying_type_t<_Tp>>(value);
     } else if constexpr (std::is_null_pointer_v<_Tp>) {
         return static_cast<void*>(value);
-    } else if constexpr (std::is_class_v<_Tp> && std::is_convertible_v<_Tp, half> &&
-                         !std::is_convertible_v<_Tp, float>) {
-        return static_cast<float>(static_cast<half>(value));  // a tensor's element
     } else {
         return +value;
     }
@@ -76,9 +73,11 @@ using ::ascend_jit_printf;
          : ::ascend_jit::failAssert(#condition, ##__VA_ARGS__))
 #include <cassert>
 
-// These two are checked here, as in the vendor's build for a CPU. Its build for a chip drops them.
+// The vendor's build for a chip drops these three. Like its build for a CPU, we check the asserts.
 #define ASSERT(condition) ascendc_assert(condition)
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
+
+#define KERNEL_LOG(...)
 
 namespace AscendC {
 

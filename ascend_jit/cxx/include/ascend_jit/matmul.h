@@ -173,7 +173,14 @@ public:
         call(".SetSelfDefineData", self(), resultOf("address_or_number", dataPtr));
     }
 
-    void SetSelfDefineData(const void* dataPtr)
+    template <typename _Tp>
+    void SetWorkspace(const _Tp* address, int size)
+    {
+        call(".SetWorkspace", self(), address, size);
+    }
+
+    template <typename _Tp>
+    void SetSelfDefineData(const _Tp* dataPtr)
     {
         SetSelfDefineData(reinterpret_cast<uintptr_t>(dataPtr));
     }
@@ -242,3 +249,7 @@ public:
 }  // namespace AscendC
 
 namespace matmul = AscendC;
+
+#define MATMUL_POLICY_DEFAULT_OF(policy)         \
+    template <const auto& = MM_CFG, typename...> \
+    class MATMUL_POLICY = AscendC::Impl::Detail::policy

@@ -46,12 +46,6 @@ Kept makeTQueBind()
     return makeQueue<_Mask>("TQueBind", _Source, _Target, _Depth);
 }
 
-template <AscendC::TPosition _Position, int32_t _Depth, auto _Mask>
-Kept makeTSCM()
-{
-    return makeQueue<_Mask>("TSCM", _Position, _Depth);
-}
-
 }  // namespace ascend_jit
 
 namespace AscendC {
@@ -67,7 +61,7 @@ class TQueBind
     : public ascend_jit::Queue<ascend_jit::makeTQueBind<_Source, _Target, _Depth, _Mask>> {};
 
 template <TPosition _Position, int32_t _Depth = 1, auto _Mask = 0>
-class TSCM : public ascend_jit::Queue<ascend_jit::makeTSCM<_Position, _Depth, _Mask>> {};
+using TSCM = TQueBind<_Position, TPosition::TSCM, _Depth, _Mask>;
 
 template <TPosition _Position = TPosition::LCM>
 class TBuf {
@@ -85,6 +79,13 @@ private:
 
 class TPipe {
 public:
+    TPipe()
+    {
+        if (ascend_jit::ascend_jit_core() != 0) {
+            ascend_jit::call("InitSocState");
+        }
+    }
+
     ~TPipe()
     {
         if (ascend_jit::ascend_jit_core() != 0) {
@@ -118,8 +119,8 @@ public:
 // A core's TPipes all share its memory, so any one will do.
 inline TPipe* GetTPipePtr()
 {
-    static TPipe pipe;
-    return &pipe;
+    static char place;  // a TPipe has no members, and constructing one would reset the core
+    return reinterpret_cast<TPipe*>(&place);
 }
 
 }  // namespace AscendC

@@ -36,31 +36,28 @@ public:
     using PrimType = _Tp;
 
     GlobalTensor() = default;
-    explicit GlobalTensor(ascend_jit::GlobalPlace place) : place_(place) {}
+    explicit GlobalTensor(ascend_jit::GlobalPlace place) : address_(addressOf(place)), place_(place)
+    {}
 
     void SetGlobalBuffer(_Tp* buffer)
     {
-        place_ = {reinterpret_cast<uintptr_t>(buffer), ascend_jit::GlobalPlace::unsized, 0};
+        *this = GlobalTensor({reinterpret_cast<uintptr_t>(buffer), Place::unsized, 0});
     }
 
     void SetGlobalBuffer(_Tp* buffer, uint64_t bufferSize)
     {
-        place_ = {reinterpret_cast<uintptr_t>(buffer), static_cast<int64_t>(bufferSize), 0};
-        place_.size = place_.size < 0 ? ascend_jit::GlobalPlace::unsized : place_.size;
+        SetGlobalBuffer(buffer);
+        place_.size = bufferSize <= INT64_MAX ? static_cast<int64_t>(bufferSize) : Place::unsized;
     }
 
     GlobalTensor operator[](uint64_t offset) const
     {
-        return GlobalTensor({place_.origin, place_.size, place_.offset + offset});
+        Place moved = place();
+        moved.offset += offset;
+        return GlobalTensor(moved);
     }
 
-    _Tp* GetPhyAddr(uint64_t offset = 0) const
-    {
-        const auto elements = static_cast<int64_t>(place_.offset + offset);
-        const bool isPacked = std::is_same_v<_Tp, int4b_t>;
-        return reinterpret_cast<_Tp*>(place_.origin +
-                                      (isPacked ? elements / 2 : elements * sizeof(_Tp)));
-    }
+    _Tp* GetPhyAddr(uint64_t offset = 0) const { return (*this)[offset].address_; }
 
     _Tp& operator()(uint64_t offset) const { return *GetPhyAddr(offset); }
 
@@ -68,15 +65,33 @@ public:
 
     friend void put(ascend_jit::Message& message, const GlobalTensor& tensor)
     {
-        const auto& place = tensor.place_;
+        const Place place = tensor.place();
         ascend_jit::putCall(message, "global_tensor", ascend_jit::dtypeOf<_Tp>(), place.origin,
                             place.size, static_cast<int64_t>(place.offset));
     }
 
+    _Tp* address_ = nullptr;  // callbacks assign to it, as the vendor's documents show
+
 private:
+    using Place = ascend_jit::GlobalPlace;
+
+    static _Tp* addressOf(const Place& place)
+    {
+        const auto elements = static_cast<int64_t>(place.offset);
+        const bool isPacked = std::is_same_v<_Tp, int4b_t>;
+        return reinterpret_cast<_Tp*>(place.origin +
+                                      (isPacked ? elements / 2 : elements * sizeof(_Tp)));
+    }
+
+    Place place() const
+    {
+        const Place assigned = {reinterpret_cast<uintptr_t>(address_), Place::unsized, 0};
+        return address_ == addressOf(place_) ? place_ : assigned;
+    }
+
     const GlobalTensor& self() const { return *this; }
 
-    ascend_jit::GlobalPlace place_;
+    Place place_;
 };
 
 template <typename _Tp>
@@ -87,6 +102,9 @@ public:
     // What `tensor(index)` gives, since on-chip memory has no C++ address. As a temporary it stands
     // for the element. Once it has a name, as after `auto`, it is a copy of the value.
     class Element {
+        struct None {};
+        using Wide = std::conditional_t<std::is_class_v<_Tp>, float, None>;  // as a half converts
+
     public:
         Element(const LocalTensor& tensor, uint32_t index)
             : tensor_(tensor), index_(index), copy_(ascend_jit::call<_Tp>("glimpse", tensor, index))
@@ -96,8 +114,14 @@ public:
         // NOLINTBEGIN: they convert and assign as a reference does
         operator _Tp() && { return tensor_.GetValue(index_); }
         operator _Tp() const& { return copy_; }
+        operator Wide() && { return tensor_.GetValue(index_); }
+        operator Wide() const& { return copy_; }
         void operator=(_Tp value) && { tensor_.SetValue(index_, value); }
         void operator=(_Tp value) & { copy_ = value; }
+        void operator=(Element&& other) &&
+        {
+            tensor_.SetValue(index_, other.tensor_.GetValue(other.index_));
+        }
         void operator=(const Element& other) && { tensor_.SetValue(index_, other.copy_); }
         void operator=(const Element& other) & { copy_ = other.copy_; }
         // NOLINTEND

@@ -132,4 +132,29 @@ public:
 
 #undef ASCEND_JIT_TILER_CONSTRUCTORS
 
+struct SysTilingTempBufSize {
+    int32_t ubSize = 0;
+    int32_t l1Size = 0;
+    int32_t l0cSize = 0;
+};
+
 }  // namespace matmul_tiling
+
+// Each raises the sizes to what a tiling takes. The three tilers' have the same meaning.
+#define ASCEND_JIT_TMP_BUF_SIZE(name)                                                              \
+    inline int32_t name##V2(const AscendC::tiling::TCubeTiling& tiling,                            \
+                            matmul_tiling::SysTilingTempBufSize& sizes)                            \
+    {                                                                                              \
+        sizes.ubSize = std::max({sizes.ubSize, tiling.shareUbSize, 2 * tiling.transLength});       \
+        sizes.l1Size = std::max(sizes.l1Size, tiling.shareL1Size);                                 \
+        sizes.l0cSize = std::max(sizes.l0cSize, tiling.shareL0CSize);                              \
+        return 0;                                                                                  \
+    }                                                                                              \
+    inline int32_t name(optiling::TCubeTiling& tiling, matmul_tiling::SysTilingTempBufSize& sizes) \
+    {                                                                                              \
+        return name##V2(tiling.fields(), sizes);                                                   \
+    }
+ASCEND_JIT_TMP_BUF_SIZE(MatmulGetTmpBufSize)
+ASCEND_JIT_TMP_BUF_SIZE(MultiCoreMatmulGetTmpBufSize)
+ASCEND_JIT_TMP_BUF_SIZE(BatchMatmulGetTmpBufSize)
+#undef ASCEND_JIT_TMP_BUF_SIZE

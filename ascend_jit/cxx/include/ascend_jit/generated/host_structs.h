@@ -20,11 +20,11 @@ namespace ascend_jit { inline void put(Message& message_, const matmul_tiling::M
 namespace matmul_tiling {
 struct PlatformInfo {
     platform_ascendc::SocVersion socVersion = platform_ascendc::SocVersion::ASCEND910B;
-    uint64_t l1Size = 524032;
-    uint64_t l0CSize = 131072;
-    uint64_t ubSize = 196352;
-    uint64_t l0ASize = 65536;
-    uint64_t l0BSize = 65536;
+    uint64_t l1Size = 0;
+    uint64_t l0CSize = 0;
+    uint64_t ubSize = 0;
+    uint64_t l0ASize = 0;
+    uint64_t l0BSize = 0;
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const matmul_tiling::PlatformInfo& value_) { putCall(message_, "host.PlatformInfo", value_.socVersion, value_.l1Size, value_.l0CSize, value_.ubSize, value_.l0ASize, value_.l0BSize); } }
