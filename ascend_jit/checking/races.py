@@ -184,11 +184,14 @@ class Polling:
     def __init__(self, launch: Launch) -> None:
         self._launch, self._turn = launch, 0
 
-    def notice(self) -> None:
-        """After a scalar read, which is all that a kernel's loop can depend on."""
+    def notice(self, is_stuck: bool = True) -> None:
+        """After a scalar read, which is all that a kernel's loop can depend on.
+
+        A front end may know that the loop is not stuck, since its variables change.
+        """
         ledger, earlier = self._launch.log.ledger, self._turn
         self._turn = ledger.book.rereads // _REREADS_PER_TURN
-        if ledger.book.rereads >= _MAX_REREADS:
+        if is_stuck and ledger.book.rereads >= _MAX_REREADS:
             read = ledger.latest()
             raise KernelError(
                 "deadlock",

@@ -39,7 +39,9 @@ def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Setti
 @click.option("-o", "--output", required=True, type=FILE, help="The program to write.")
 @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for headers here too.")
 @click.option("-D", "macros", multiple=True, metavar="X[=Y]", help="Define a macro.")
-@click.option("--std", type=click.Choice(["c++17", "c++20"]), default="c++17", show_default=True)
+@click.option(
+    "--std", "-std", type=click.Choice(["c++17", "c++20"]), default="c++17", show_default=True
+)
 @with_settings
 def cc(
     sources: tuple[Path, ...],

@@ -33,6 +33,8 @@ def value_from(source, extra=0, **options):
     [
         ("AscendC::Conv3D(1);", "Conv3D is not emulated"),
         ("AscendC::TPipe pipe; pipe.Conjure();", "Conjure is not emulated"),
+        ("GET_TILING_DATA(data, 0);", "GET_TILING_DATA is not emulated"),
+        ("k<<<1>>>(5);", "k<<<1>>>(5);"),
         ("fp8_e5m2_t small;", "a feature of the Ascend 950"),
         ("AscendC::GetBlockIdx(1, 2);", "GetBlockIdx"),
         ('\n#include "hccl/absent.h"\n', "If CANN's, it is not emulated"),
@@ -115,6 +117,9 @@ def test_launches_in_every_form(each_compiler, tmp_path):
         tmp_path / "kernel.cpp",
         """#include "kernel_operator.h"
         #define Z 1
+        #define NDEBUG
+        #include <cassert>
+        void unchecked() { assert(false, "%d", 1); }
         extern "C" __global__ __aicore__ void plain(int n) { printf("%d ", n); }
         template <int N> __global__ __aicore__ void numbered() { printf("%d ", N); }
         void fromTemplates() { numbered<5><<<1>>>(); numbered<(6 > 1) + 5><<<Z, 0, nullptr>>>(); }

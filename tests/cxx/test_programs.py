@@ -63,6 +63,10 @@ def test_their_twins_are_silent(host):
     assert (step.stdout, step.stderr) == ("7\n" * len(MISTAKES), "")
 
 
+def test_without_binutils_a_diagnosis_only_lacks_its_lines(host, tmp_path):
+    assert_stopped(run(host, "skipsSync", PATH=tmp_path), "missing-sync", "Host: aclrtMemcpy")
+
+
 def test_the_status_is_mains(host):
     assert (run(host).returncode, run(host, "exits").returncode) == (3, 5)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.cxx.building import library
-from tests.support import raises
+from tests.support import raises, warns
 
 
 @pytest.fixture
@@ -55,10 +55,34 @@ def test_a_new_pipe_starts_afresh(kernels):
     assert (out == 2).all()
 
 
-def test_a_kernels_own_names_do_not_decide_its_type(kernels):
-    out = np.zeros((4, 16), np.int32)
-    kernels.own_names[2](out)
-    assert out[:, 0].tolist() == [1, 1, 0, 0]
+@pytest.mark.parametrize(
+    ("name", "cube_and_vectors"),
+    [
+        ("plain", [0, 1, 0]),
+        ("generic<OnCube>", [1, 0, 0]),
+        ("generic<OnCube, true>", [1, 1, 1]),
+        ("generic<Client>", [1, 1, 1]),
+    ],
+)
+def test_a_kernels_type_follows_from_the_code_that_it_reaches(
+    each_compiler, name, cube_and_vectors
+):
+    cores = np.zeros((3, 64), np.uint8)
+    library("types.asc")[name][1](cores)
+    assert cores[:, 0].tolist() == cube_and_vectors
+
+
+def test_a_loop_that_rereads_its_bound_is_no_deadlock(any_compiler):
+    out = bytearray(4)
+    library("spellings.asc").rereads[1](np.array([70_000], np.int32), out)
+    assert int.from_bytes(out, "little") == 70_000
+
+
+def test_a_pointers_own_type_is_compared_with_its_array(kernels):
+    with warns("reinterpreted-array"):
+        kernels.rereads[1](np.zeros(1), np.zeros(1, np.int32))
+    with raises("read-only"):
+        kernels.rereads[1](bytes(4), bytes(4))
 
 
 def test_block_idx_counts_blocks(kernels):

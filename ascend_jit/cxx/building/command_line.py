@@ -26,7 +26,7 @@ _CANN_LIBRARIES = re.compile(
 _WITHOUT_EFFECT = re.compile(
     r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
-    r"|--cce-auto-sync(=(on|off))?|-fvisibility.*"
+    r"|--cce-auto-sync(=(on|off))?|-fvisibility.*|-s|-Wl,(-[sS]|--strip-\w+)"
 )
 _MAX_RESPONSE_BYTES = 2**24
 
@@ -66,6 +66,8 @@ def read_command_line(given: Iterable[str]) -> CommandLine:
                 language = value
             else:
                 _take_pair(line, flag, value)
+        elif word in ("--npu-arch", "--npu-soc"):
+            _take_flag(line, f"{word}={next(words, '')}")
         elif word.startswith("-"):
             _take_flag(line, word)
         elif word.endswith(_SOURCES) or (language != "none" and not _is_built(word)):

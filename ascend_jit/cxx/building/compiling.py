@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.cache import Product
 from ascend_jit.cxx.building.dialect import Side, rewritten
-from ascend_jit.cxx.building.errors import require_success
+from ascend_jit.cxx.building.errors import as_written, require_success
 from ascend_jit.cxx.building.toolchain import INCLUDE, Compiler, binutil, run
 from ascend_jit.files.text import read_bytes
 
@@ -32,6 +32,7 @@ _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 # Unoptimised, so that each access is made, and on its own line. runtime/ has the sanitizers' hooks.
 _FLAGS = (
     "-O0", "-fPIC", "-fno-omit-frame-pointer", "-fno-strict-aliasing", "-frtti",
+    "-ffunction-sections",  # so that every call has a relocation, for running/kernel_types.py
     "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset", "-fno-builtin-memcmp",
     "-fsanitize=thread,integer-divide-by-zero,signed-integer-overflow,return",
 )  # fmt: skip
@@ -126,7 +127,7 @@ class _Compilation:
             *(path, "-o", path.with_suffix(".o")),
         )
         require_success(step, self._failure)
-        return path.with_suffix(".o"), step.stderr
+        return path.with_suffix(".o"), as_written(step.stderr)
 
     def _merged(self, first: Path, others: list[Path]) -> Path:
         """One object, in which the others keep their own functions under no name."""

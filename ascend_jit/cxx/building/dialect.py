@@ -3,12 +3,10 @@
 include/ascend_jit/launch.h holds what the new text calls.
 """
 
-import functools
 import json
 import re
 from typing import NamedTuple
 
-from ascend_jit.cxx.building.kernel_types import Definitions
 from ascend_jit.cxx.building.tokens import closer_of, on_one_line, outermost, users_tokens
 
 _MARKS = ("__global__", "__cube__", "__vector__", "__kfc_workspace__")
@@ -115,16 +113,14 @@ class _Rewriter:
         head = self._tokens[mark:opener]
         name = [head[i].text for i in outermost(head) if head[i].text.isidentifier()][-1]
         parameters = self._parameters(opener + 1, closer)
-        cube_only = "AscendJitCubeOnly" in self._text
         marked = [i for i, parameter in enumerate(parameters) if parameter.is_workspace]
         facts = {
             "name": name,
             "parameters": [parameter.name for parameter in parameters],
             "workspace": marked[0] if marked else None,
             "is_launched_here": is_launched_here,
-            "cube_only": cube_only,
-            "type": self._stated_type(mark, brace, end)
-            or self._definitions.type_for(self._tokens[brace:end], cube_only),
+            "cube_only": "AscendJitCubeOnly" in self._text,
+            "type": self._stated_type(mark, brace, end),
             "side": self._side.name,
             "unit": self._side.unit,
         }
@@ -139,10 +135,6 @@ class _Rewriter:
         self._insert(
             self._tokens[end].start, f"}} }}; ::ascend_jit::record<AscendJitKernel>({arguments});"
         )
-
-    @functools.cached_property
-    def _definitions(self) -> Definitions:
-        return Definitions([t for i, t in enumerate(self._tokens) if i not in self._dropped])
 
     def _stated_type(self, mark: int, brace: int, end: int) -> str | None:
         while self._word(mark - 1) not in ("", ";", "{", "}"):

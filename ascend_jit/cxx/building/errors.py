@@ -1,7 +1,9 @@
 """Passing on what the compiler and the linker say, with a word on the names that we lack."""
 
+import os
 import re
 import subprocess
+from pathlib import Path
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.missing import missing_name
@@ -24,6 +26,13 @@ _MISSING_HEADER = re.compile(r"fatal error: '?([^':\n]+)(?:' file not found|: No
 _NO_SUCH_FORM = re.compile(
     r"error: no matching (?:member )?function for call to '([\w:]*?)(\w+)[('<]"
 )
+# clang complains of an unknown macro's arguments, in a line where the known ones are expanded.
+_UNEXPANDED = re.compile(r"^\s*([A-Z]+_[A-Z0-9_]+)\(", re.MULTILINE)
+_REWRITTEN = re.compile(
+    r"^(?P<file>.+):(?P<line>\d+):\d+: (?P<message>.*)\n"
+    r".*(AscendJitKernel|::ascend_jit::launch).*\n.*\^.*$",  # clang's quotation, and its caret
+    re.MULTILINE,
+)
 _OUR_SCOPES = re.compile(r"AscendC|matmul|ascend_jit|platform_ascendc|optiling|Matmul|TCubeTiling")
 
 
@@ -32,13 +41,30 @@ def require_success(step: "subprocess.CompletedProcess[str]", what: str) -> None
     if not step.returncode:
         return
     output = step.stderr.rstrip() or f"{step.args[0]} ended with status {step.returncode}."
-    lines = output.splitlines()
+    lines = as_written(output).splitlines()
     if len(lines) > _MAX_LINES:
         lines[_MAX_LINES:] = [f"... and {len(lines) - _MAX_LINES} more lines."]
     raise InputError("compile-error", "\n".join([f"{what}.", *lines, *_notes(output)]))
 
 
+def as_written(output: str) -> str:
+    """Where the compiler shows a line that dialect.py has rewritten, show the user's own."""
+
+    def restored(match: re.Match[str]) -> str:
+        lines = (
+            Path(match["file"]).read_text(errors="replace").split("\n")
+            if os.path.isfile(match["file"])
+            else []
+        )
+        own = lines[int(match["line"]) - 1 : int(match["line"])]
+        return "\n".join([f"{match['file']}:{match['line']}: {match['message']}", *own])
+
+    return re.sub(r"\w+\([^()]*\)::AscendJitKernel::", "", _REWRITTEN.sub(restored, output))
+
+
 def _notes(output: str) -> list[str]:
+    if "error: use of undeclared" in output and (macros := _UNEXPANDED.findall(output)):
+        return [f"note: {missing_name('', name).message}" for name in dict.fromkeys(macros)]
     notes = []
     for match in (match for pattern in _UNKNOWN_NAMES for match in pattern.finditer(output)):
         if _OUR_SCOPES.search(match.groupdict().get("owner") or "AscendC"):

@@ -60,6 +60,7 @@ def link(compiler: Compiler, inputs: Sequence[str], runtime: Path, output: Path,
     """`inputs` are objects, libraries and the linker's flags. A program is a library too."""
     flags = [
         "-Wl,-Bsymbolic",  # or a function could give way to one of Python's with its name
+        "-Wl,--emit-relocs",  # for running/kernel_types.py
         *(f"-Wl,--wrap={name}" for name in _WRAPPED),
         *_FLAGS_BY_GOAL[goal],
     ]

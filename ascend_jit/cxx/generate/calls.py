@@ -117,11 +117,11 @@ class _Overload:
         ]
         declared = (self._declaration(p) for p in self._parameters if not p.is_template)
         templates = self._template_parameters()
-        guard = f"if ({hints.ONLY_IF[self._name]}) " if self._name in hints.ONLY_IF else ""
+        prefix = hints.PREFIXES.get(self._name, "")
         head = f"template <{', '.join(templates)}> " if templates else "inline " * (not owner)
         return (
             f"{head}{result} {self._name}({', '.join(declared)}){' const' * self._place.is_const} "
-            f"{{ {guard}return ascend_jit::call<{result}>({', '.join(arguments)}); }}"
+            f"{{ {prefix}return ascend_jit::call<{result}>({', '.join(arguments)}); }}"
         )
 
     def _element_of(self, parameter: str) -> str:

@@ -55,8 +55,14 @@ ELEMENTS = {
     "SyncAll": {"gmWorkspace": "int32_t", "ubWorkspace": "int32_t"},
 }
 
-# Calls that do nothing unless a constant is true.
-ONLY_IF = dict.fromkeys(["DumpTensor", "DumpAccChkPoint"], "ascend_jit::isDumping")
+# What comes before the statement that forwards a call.
+PREFIXES = {
+    **dict.fromkeys(["DumpTensor", "DumpAccChkPoint"], "if (ascend_jit::isDumping) "),
+    **dict.fromkeys(
+        ["Fill", "InitOutput", "InitGlobalMemory"], "ascend_jit::ascend_jit_uses_vectors(); "
+    ),
+    "Fixpipe": "ascend_jit::ascend_jit_uses_cube(); ",
+}
 
 # Parameters that are template parameters in C++, and those that it does not have.
 AS_TEMPLATE = {"PipeBarrier": ["pipe"]}

@@ -2,7 +2,11 @@
 // Like that file, this one may be included many times.
 #include_next <assert.h>
 
-#if defined(ascendc_assert) && !defined(NDEBUG)
+#ifdef ascendc_assert
 #undef assert
+#ifdef NDEBUG
+#define assert(...) static_cast<void>(0)
+#else
 #define assert ascendc_assert
+#endif
 #endif

@@ -32,6 +32,7 @@ class _Runtime:
 class Parameter(NamedTuple):
     kind: str  # pointer, struct, or a number's type
     size: int
+    element: str  # the type that a pointer points to, if a tensor could have it
 
 
 class Function(NamedTuple):

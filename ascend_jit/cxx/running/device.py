@@ -148,7 +148,8 @@ class Device:
             raise KernelError(
                 "host-access",
                 f"The host {verb} byte {address - allocation.address} of {allocation.describe()}, "
-                "which only kernels can reach. Copy it with aclrtMemcpy.",
+                "which only kernels can reach. Use aclrtMemcpy to copy it, and aclrtFree to "
+                "free it.",
             )
         for lock in self._locks:
             if lock.region.start - size < address < lock.region.end:

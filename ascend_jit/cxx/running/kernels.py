@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel, KernelMetaType, mode_of
-from ascend_jit.ascendc.tensor import bits_of
+from ascend_jit.ascendc.tensor import GlobalTensor, bits_of
 from ascend_jit.ascendc.workspace import open_workspace
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, KernelError, shorten
@@ -22,10 +22,11 @@ from ascend_jit.checking import CHECKS
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.cxx.running import crossing, sites, tilings
 from ascend_jit.cxx.running.crossing import Function, Parameter, Scope, scope
+from ascend_jit.cxx.running.kernel_types import inferred_type
 from ascend_jit.cxx.running.memory import LaunchMemory, launch_memory
 from ascend_jit.host.structs import Struct
 from ascend_jit.machine.cores import Core, CoreReturned
-from ascend_jit.machine.launch import Program
+from ascend_jit.machine.launch import Mode, Program
 from ascend_jit.machine.memory import Buffer, GmAddress
 
 _SYSTEM_BYTES = DEFAULT_CHIP.sys_workspace_bytes
@@ -40,7 +41,7 @@ class Facts(NamedTuple):
     workspace: int | None  # the parameter that is marked __kfc_workspace__
     is_launched_here: bool  # its file has a <<<>>>
     cube_only: bool
-    type: str
+    type: str | None
     side: str
     unit: str
 
@@ -58,10 +59,15 @@ class CxxKernel(Kernel):
         names = facts.parameters
         if len(names) != len(body.parameters):  # it has a pack
             names = [f"argument_{number + 1}" for number in range(len(body.parameters))]
-        mode = mode_of(False, KernelMetaType[facts.type])
-        mode = mode._replace(cube_only=mode.cube_only or (facts.cube_only and mode.cubes > 0))
-        super().__init__(_declaration(facts.name, names), mode, True, None)
+        super().__init__(_declaration(facts.name, names), Mode(False), True, None)
         self.names = names
+
+    def add_body(self, side: str, body: Function) -> None:
+        self.bodies[side], stated = body, self.facts.type
+        addresses = (each.address for side, each in self.bodies.items() if side != "host")
+        mode = mode_of(False, KernelMetaType[stated] if stated else inferred_type(addresses))
+        is_cube_only = mode.cube_only or (self.facts.cube_only and mode.cubes > 0)
+        self.mode = mode._replace(cube_only=is_cube_only)
 
     def __repr__(self) -> str:
         return f"<C++ kernel {self.name}({', '.join(self.names)})>"
@@ -102,7 +108,7 @@ class CxxKernel(Kernel):
             if parameter.kind == "pointer":
                 (number,) = struct.unpack("Q", arguments[index])
                 addresses[index] = memory.gm_address(number, self.names[index])
-                if number and addresses[index].buffer.stray and sites.library_of(number):
+                if number and addresses[index].buffer.stray and sites.library_at(number)[1]:
                     # A kernel may use its library's variables, but not the host's by this way.
                     arguments[index] = struct.pack("Q", number | _UNMAPPED)
         whole = addresses.get(-1 if workspace is None else workspace)
@@ -111,6 +117,7 @@ class CxxKernel(Kernel):
         else:
             whole = None
         block = crossing.block_of(arguments)
+        typed = [(self._parameters[index].element, address) for index, address in addresses.items()]
 
         def run_core(core: Core) -> None:
             scope.set(own := Scope(self._block_locals))
@@ -118,6 +125,10 @@ class CxxKernel(Kernel):
             sites.trace.set(b"")
             if whole is not None:
                 open_workspace(whole)
+            while typed:  # for the warning about an array of another type
+                element, address = typed.pop()
+                if element not in ("", "int8", "uint8"):
+                    GlobalTensor(element).SetGlobalBuffer(address)
             if "cube" in self.bodies:  # the two kinds run other code
                 core.launch.run_both_kinds()
             self._run(core, block)
@@ -155,11 +166,13 @@ def _declaration(name: str, parameters: list[str]) -> Any:
 
 
 def _argument_bytes(name: str, parameter: Parameter, value: Any, memory: LaunchMemory) -> bytes:
-    kind, size = parameter
+    kind, size, _ = parameter
     data = _bytes_of(value)
     if kind == "pointer":
         if data is not None and not isinstance(value, GmAddress):
-            value = GmAddress(Buffer(name, np.frombuffer(bytearray(data), np.uint8)))
+            in_place = isinstance(value, bytes | bytearray | ctypes.Structure)
+            array = np.frombuffer(value if in_place else bytearray(data), np.uint8)
+            value = GmAddress(Buffer(name, array))
         if not isinstance(value, GmAddress | None):
             raise _misfit(name, "a pointer", value, "Pass an array, a tiling or None.")
         return struct.pack("Q", memory.number_of(value))
@@ -208,11 +221,11 @@ def enrol_kernel(
     identity: bytes, facts_json: bytes, body: Function, block_locals: int, size: int
 ) -> None:
     facts = Facts(**json.loads(facts_json))
-    key = sites.library_of(body.address), facts.unit, identity
+    key = sites.library_at(body.address)[1], facts.unit, identity
     if block_locals not in _block_locals:
         _block_locals[block_locals] = ctypes.string_at(block_locals, size) if size else b""
     if key not in _by_identity:
         _by_identity[key] = CxxKernel(facts, body, (block_locals, _block_locals[block_locals]))
         latest.append(_by_identity[key])
     by_body[body.address] = _by_identity[key]
-    _by_identity[key].bodies[facts.side] = body
+    _by_identity[key].add_body(facts.side, body)

@@ -33,7 +33,7 @@ def _function(runner: int, address: int, *parameters: crossing.Parameter) -> cro
 _OTHERS = SimpleNamespace(
     **{"True": True, "False": False, "None": None, "bytes": builtins.bytes},
     Function=_function,
-    Parameter=lambda kind, size: crossing.Parameter(kind.decode(), size),
+    Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
     FixpipeConfig=FixpipeConfig,
     Pipe=Pipe,
     copy=copy.copy,

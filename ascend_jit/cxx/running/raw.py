@@ -24,8 +24,9 @@ from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import copy_operation, read
 
-_READ, _WRITE = "A pointer's read", "A pointer's write"
+_CALL = "`*pointer`"  # as messages name it
 _READ_AHEAD = 4096
+_STATES_KEPT, _REPEATS_IF_STUCK = 64, 4096
 _WORDS = {2: uint16, 4: uint32, 8: uint64}
 
 
@@ -40,8 +41,20 @@ class _Pending:
     reads: _Access | None = None  # the start of those that go on without a message
     write: _Access | None = None
 
+    def __init__(self) -> None:
+        self._states: set[int] = set()
+        self._repeats = 0
 
-def raw_read(reads_end: int, number: int, size: int) -> int:
+    def is_stuck(self, checksum: int) -> bool:
+        """Whether the core's local variables have long gone round the same few values."""
+        self._repeats = self._repeats + 1 if checksum in self._states else 0
+        if len(self._states) > _STATES_KEPT:
+            self._states.clear()
+        self._states.add(checksum)
+        return self._repeats > _REPEATS_IF_STUCK
+
+
+def raw_read(reads_end: int, number: int, size: int, checksum: int) -> int:
     """Returns the address up to which the same instruction may read on, unannounced."""
     core, pending = current_core(), _pending()
     _end_reads(pending, reads_end)
@@ -51,8 +64,8 @@ def raw_read(reads_end: int, number: int, size: int) -> int:
         if not (is_apart and ctypes.string_at(write.number, len(write.before)) == write.before):
             _end_write(pending)
     pointer = _pointer_at(number, size)
-    read(core, pointer, Region.contiguous(0, size), _READ)
-    core.launch.parts[Polling].notice()
+    read(core, pointer, Region.contiguous(0, size), _CALL)
+    core.launch.parts[Polling].notice(pending.is_stuck(checksum))
     if write := pending.write:  # another core may have run, and closed its pages
         _staging().stage(write.number, len(write.before))
     ahead = Region.contiguous(pointer.address, min(pointer.limit - pointer.address, _READ_AHEAD))
@@ -64,14 +77,13 @@ def raw_read(reads_end: int, number: int, size: int) -> int:
     return number + size
 
 
-def raw_write(reads_end: int, number: int, size: int) -> int:
+def raw_write(reads_end: int, number: int, size: int) -> None:
     pending, pointer = _pending(), _pointer_at(number, size)
     _end_reads(pending, reads_end)
     _end_write(pending)
-    check_bounds(current_core(), pointer, Region.contiguous(pointer.address, size), _WRITE)
-    require_writable(pointer.buffer, _WRITE)
+    check_bounds(current_core(), pointer, Region.contiguous(pointer.address, size), _CALL)
+    require_writable(pointer.buffer, _CALL)
     pending.write = _Access(number, pointer, sites.trace.get(), _staging().stage(number, size))
-    return 0
 
 
 def raw_settle(reads_end: int) -> None:
@@ -105,7 +117,7 @@ def _end_reads(pending: _Pending, end: int) -> None:
     reads, pending.reads = pending.reads, None
     if reads and end > reads.number:
         with _at_its_line(reads):
-            read(current_core(), reads.pointer, Region.contiguous(0, end - reads.number), _READ)
+            read(current_core(), reads.pointer, Region.contiguous(0, end - reads.number), _CALL)
 
 
 def _end_write(pending: _Pending) -> None:
@@ -118,7 +130,7 @@ def _end_write(pending: _Pending) -> None:
     source.buffer.array[:] = values
     copy = Copy(1, *[len(values)] * 3)
     with _at_its_line(write):
-        operation = copy_operation(_WRITE, dtype, HOST, GM, copy, pipe=Pipe.PIPE_S)
+        operation = copy_operation(_CALL, dtype, HOST, GM, copy, pipe=Pipe.PIPE_S)
         core.issue(operation, write.pointer, source)
 
 

@@ -18,8 +18,8 @@ def describe(error: BaseException) -> tuple[str, int]:
         error = AscendError("out-of-memory", "The host ran out of memory. Use a smaller shape.")
     if not isinstance(error, AscendError):
         error = AscendError("internal", f"The emulator failed with {error!r}. Please report this.")
-    if line and not vars(error).get("is_placed"):
+    if sites.trace.get() and not vars(error).get("is_placed"):
         error.locate(host)
     notes = [f"note: {failure}" for failure in [tilings.latest_failure()] if failure]
-    is_setup = error.code in _OF_THE_SETUP or not (line or vars(error).get("is_placed"))
+    is_setup = error.code in _OF_THE_SETUP or not sites.trace.get()
     return "\n".join([f"error: {error}", *notes]), _UNUSABLE if is_setup else _WRONG

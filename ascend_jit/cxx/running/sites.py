@@ -4,11 +4,12 @@ import ctypes
 import functools
 import os
 import re
+import shutil
 from array import array
 from contextvars import ContextVar
 
 from ascend_jit.base.source_lines import CalledLine, Line, line_at, new_site
-from ascend_jit.cxx.building.toolchain import binutil, run
+from ascend_jit.cxx.building.toolchain import run
 
 _PLACE = re.compile(r"(.+):([1-9]\d*)(?: \(discriminator \d+\))?")
 _NOT_THE_USERS = re.compile(
@@ -48,15 +49,11 @@ class _Symbol(ctypes.Structure):
     )
 
 
-def _symbol_at(address: int) -> _Symbol:
+def library_at(address: int) -> tuple[str, int]:
+    """The path of the library that holds an address, and where it starts; or else "" and 0."""
     symbol = _Symbol()
     _libc.dladdr(ctypes.c_size_t(address), ctypes.byref(symbol))
-    return symbol
-
-
-def library_of(address: int) -> int:
-    """Where the library starts that holds this code."""
-    return int(_symbol_at(address).base)
+    return os.fsdecode(symbol.library or b""), symbol.base
 
 
 _libc = ctypes.PyDLL(None)
@@ -77,15 +74,15 @@ def _line_of(addresses: bytes) -> Line:
 def _look_up(frames: set[int]) -> None:
     by_library: dict[str, dict[int, int]] = {}
     for frame in frames:
-        _places[frame], symbol = [], _symbol_at(frame)
-        if symbol.library:
+        _places[frame], (library, base) = [], library_at(frame)
+        if library:
             # A return address is that of the instruction after the call.
-            by_library.setdefault(os.fsdecode(symbol.library), {})[frame - 1 - symbol.base] = frame
+            by_library.setdefault(library, {})[frame - 1 - base] = frame
     for library, offsets in by_library.items():
-        if library.startswith(_SYSTEM_LIBRARIES):
+        if library.startswith(_SYSTEM_LIBRARIES) or not shutil.which("addr2line"):
             continue
         path, frame = library.replace("/proc/self/", f"/proc/{os.getpid()}/"), 0
-        answer = run(binutil("addr2line"), "-a", "-i", "-e", path, *map(hex, offsets)).stdout
+        answer = run("addr2line", "-a", "-i", "-e", path, *map(hex, offsets)).stdout
         for text in answer.splitlines():
             if re.fullmatch(r"0x[0-9a-f]+", text):
                 frame = offsets[int(text, 16)]

@@ -80,7 +80,18 @@ uintptr_t endRawAccess()
     return end;
 }
 
-__attribute__((noinline)) void touchElsewhere(Range access, bool isWrite, void* instruction)
+// Of the running core's local variables, which change in any loop that is getting somewhere.
+uint64_t checksumOfStack(uintptr_t bottom)
+{
+    uint64_t sum = 0;
+    for (uintptr_t place = bottom; place < runningCore()->stackTop; place += sizeof sum) {
+        sum = sum * 31 + *reinterpret_cast<const uint64_t*>(place);
+    }
+    return sum;
+}
+
+__attribute__((noinline)) void touchElsewhere(Range access, bool isWrite, void* instruction,
+                                              uintptr_t bottom)
 {
     if (runningCore() == nullptr) {
         call("host_access", access.start, access.size, isWrite);
@@ -89,8 +100,12 @@ __attribute__((noinline)) void touchElsewhere(Range access, bool isWrite, void* 
         thread.readEnd += access.size;
     } else if (device.holds(access.start, 1) || !isInLibrary(access)) {
         const uintptr_t earlierEnd = endRawAccess();
-        const char* name = isWrite ? "raw_write" : "raw_read";
-        thread.readLimit = call<uintptr_t>(name, earlierEnd, access.start, access.size);
+        if (isWrite) {
+            call("raw_write", earlierEnd, access.start, access.size);
+        } else {
+            thread.readLimit = call<uintptr_t>("raw_read", earlierEnd, access.start, access.size,
+                                               checksumOfStack(bottom + 2 * sizeof(void*)));
+        }
         thread.readEnd = access.start + access.size;
         thread.reader = instruction;
         thread.hasRawAccess = true;
@@ -101,8 +116,8 @@ __attribute__((always_inline)) inline void touch(const volatile void* pointer, s
                                                  bool isWrite)
 {
     const auto address = reinterpret_cast<uintptr_t>(pointer);
+    const auto bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
     if (const Core* core = runningCore()) {
-        const auto bottom = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
         if (Range{bottom, core->stackTop - bottom}.holds(address, size)) {
             return;
         }
@@ -111,7 +126,7 @@ __attribute__((always_inline)) inline void touch(const volatile void* pointer, s
         return;
     }
     if (size > 0) {
-        touchElsewhere({address, size}, isWrite, __builtin_return_address(0));
+        touchElsewhere({address, size}, isWrite, __builtin_return_address(0), bottom);
     }
 }
 

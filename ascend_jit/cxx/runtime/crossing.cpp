@@ -281,6 +281,9 @@ uint64_t ascend_jit_core()
     return core != nullptr ? core->serial : 0;
 }
 
+void ascend_jit_uses_cube() {}
+void ascend_jit_uses_vectors() {}
+
 // The Runner for a program's `main`, whose status goes to `block`'s first pointer.
 void ascend_jit_run_main(void (*function)(), char* block)
 {

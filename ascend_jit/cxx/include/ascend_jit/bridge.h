@@ -30,6 +30,9 @@ extern "C" {
 void ascend_jit_send(const Word* words, size_t count, void* reply, size_t replySize);
 // A number that no other run of a kernel's body has, or 0 on the host.
 uint64_t ascend_jit_core();
+// These do nothing. A kernel that states no type gets it from those that it can reach.
+void ascend_jit_uses_cube();
+void ascend_jit_uses_vectors();
 }
 
 class Message {

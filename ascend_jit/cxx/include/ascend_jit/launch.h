@@ -60,6 +60,19 @@ constexpr const char* kindOfParameter()
     }
 }
 
+template <typename _Tp>
+constexpr const char* elementOf()
+{
+    using Element = std::remove_cv_t<std::remove_pointer_t<_Tp>>;
+    if constexpr (std::is_pointer_v<_Tp> &&
+                  (std::is_arithmetic_v<Element> || std::is_same_v<Element, half> ||
+                   std::is_same_v<Element, bfloat16_t>)) {
+        return dtypeName<Element>() != nullptr ? dtypeName<Element>() : "";
+    } else {
+        return "";
+    }
+}
+
 // A C++ function, as one that Python can call.
 template <typename... _Args>
 auto callable(void (*function)(_Args...))
@@ -68,7 +81,7 @@ auto callable(void (*function)(_Args...))
         putCall(message, "Function", reinterpret_cast<uintptr_t>(&runWithBlock<_Args...>),
                 reinterpret_cast<uintptr_t>(function),
                 resultOf("Parameter", textOf(kindOfParameter<std::decay_t<_Args>>()),
-                         sizeof(std::decay_t<_Args>))...);
+                         sizeof(std::decay_t<_Args>), textOf(elementOf<std::decay_t<_Args>>()))...);
     });
 }
 

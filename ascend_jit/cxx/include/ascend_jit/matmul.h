@@ -190,6 +190,10 @@ public:
     Kept self() const
     {
         return handle_.get([] {
+            ascend_jit_uses_cube();
+            if constexpr (!_OnCube) {
+                ascend_jit_uses_vectors();
+            }
             constexpr const char* policy =
                 policyName<_Policy, _Config, void, _AType, _BType, _CType, _BiasType>();
             return call<Kept>(_OnCube ? "MatmulImpl" : "Matmul", _AType{}, _BType{}, _CType{},

@@ -37,12 +37,14 @@ Kept makeQueue(const char* kind, const _Args&... arguments)
 template <AscendC::TPosition _Position, int32_t _Depth, auto _Mask>
 Kept makeTQue()
 {
+    markCoresOf<_Position>();
     return makeQueue<_Mask>("TQue", _Position, _Depth);
 }
 
 template <AscendC::TPosition _Source, AscendC::TPosition _Target, int32_t _Depth, auto _Mask>
 Kept makeTQueBind()
 {
+    markCoresOf<_Source, _Target>();
     return makeQueue<_Mask>("TQueBind", _Source, _Target, _Depth);
 }
 
@@ -70,6 +72,7 @@ public:
 
     ascend_jit::Kept self() const
     {
+        ascend_jit::markCoresOf<_Position>();
         return handle_.get([] { return ascend_jit::call<ascend_jit::Kept>("TBuf", _Position); });
     }
 

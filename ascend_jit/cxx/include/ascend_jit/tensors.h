@@ -18,6 +18,17 @@ struct LocalPlace {
     uint64_t offset = 0;
 };
 
+template <AscendC::TPosition... _Positions>
+void markCoresOf()
+{
+    using AscendC::TPosition;
+    if constexpr (((_Positions == TPosition::VECIN || _Positions == TPosition::VECOUT ||
+                    _Positions == TPosition::VECCALC) ||
+                   ...)) {
+        ascend_jit_uses_vectors();
+    }
+}
+
 // The right side of `dst = src0 + src1`, which waits for its destination.
 template <typename _Tensor>
 struct Formula {
