@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -88,6 +89,11 @@ def _as_codes(given: str | Iterable[str]) -> frozenset[str]:
             "it. " + (f"Did you mean {likely[0]}?" if likely else "See docs/diagnoses.md."),
         )
     return codes
+
+
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """As a command prints one: for `warnings.showwarning`."""
+    print(f"warning: {message}", file=sys.stderr, flush=True)
 
 
 def is_silenced(code: str) -> bool:

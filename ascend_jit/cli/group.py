@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from ascend_jit import __version__
+from ascend_jit.base.diagnoses import show_warning
 from ascend_jit.base.errors import AscendError, AscendWarning, InputError, KernelError
 from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json, with_encoding_option
 from ascend_jit.cli.streams import guarded_streams
@@ -45,7 +46,7 @@ class _Commands(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", AscendWarning)
-                warnings.showwarning = _show_warning
+                warnings.showwarning = show_warning
                 return super().invoke(ctx)
         except click.UsageError as error:
             if not as_json:
@@ -74,10 +75,6 @@ def _without_collections() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"warning: {message}", err=True)
 
 
 def _fail(ctx: click.Context, error: AscendError, as_json: bool) -> NoReturn:

@@ -27,6 +27,7 @@ FAULTS = {
     "exits": ("crash", "exit(0)", None),
     "aborts": ("crash", "abort", None),
     "racy": ("race", "`out`", None),
+    "racy_scan": ("race", "element 8 of `out`", None),
     "polls": ("deadlock", "`out`", None),
     "under_a_destructor": ("out-of-bounds", "GetValue", None),
 }

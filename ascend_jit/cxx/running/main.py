@@ -8,9 +8,9 @@ import struct
 import sys
 import warnings
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from ascend_jit.base.diagnoses import current_policy
+from ascend_jit.base.diagnoses import current_policy, show_warning
 from ascend_jit.base.errors import AscendWarning
 from ascend_jit.chips import find_chip
 from ascend_jit.cxx.building.programs import Settings, read_program
@@ -53,13 +53,9 @@ def _apply(settings: Settings) -> None:
     if soc := given["soc"].strip() or settings.soc:
         device.chip, device.is_chosen = find_chip(soc), True
     warnings.simplefilter("default", AscendWarning)
-    warnings.showwarning = _show_warning
+    warnings.showwarning = show_warning
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and C++ does not
         signal.signal(number, signal.SIG_DFL)
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
 
 
 def _in_memory(content: bytes) -> str:

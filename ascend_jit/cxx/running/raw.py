@@ -68,11 +68,10 @@ def raw_read(reads_end: int, number: int, size: int, checksum: int) -> int:
     core.launch.parts[Polling].notice(pending.is_stuck(checksum))
     if write := pending.write:  # another core may have run, and closed its pages
         _staging().stage(write.number, len(write.before))
-    ahead = Region.contiguous(pointer.address, min(pointer.limit - pointer.address, _READ_AHEAD))
-    is_constant = not (pointer.buffer.is_workspace or core.log.writes_since([ahead], 0))
-    if is_constant and ahead.width > size:
+    ahead = min(pointer.limit - pointer.address, _READ_AHEAD)
+    if ahead > size:  # nothing else runs before this core's next message
         pending.reads = _Access(number + size, pointer.moved(size), sites.trace.get())
-        size = ahead.width
+        size = ahead
     _staging().stage(number, size)
     return number + size
 
@@ -116,6 +115,7 @@ def _pointer_at(number: int, size: int) -> Pointer:
 def _end_reads(pending: _Pending, end: int) -> None:
     reads, pending.reads = pending.reads, None
     if reads and end > reads.number:
+        _end_write(pending)  # it came before them
         with _at_its_line(reads):
             read(current_core(), reads.pointer, Region.contiguous(0, end - reads.number), _CALL)
 
