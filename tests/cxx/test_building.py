@@ -168,15 +168,17 @@ def test_a_header_that_a_source_only_asks_after_is_watched(any_compiler, tmp_pat
 
 
 def test_the_host_and_the_device_each_get_their_side_of_a_guard(each_compiler, tmp_path):
-    guarded = '#ifdef __NPU_ARCH__\n#define SIDE "device"\n#else\n#define SIDE "host"\n#endif\n'
-    host = written(tmp_path / "host.cpp", guarded + "const char* elsewhere() { return SIDE; }")
-    both = written(
-        tmp_path / "both.asc",
-        guarded
-        + """#include "kernel_operator.h"
-        const char* elsewhere();
-        inline void say() { printf("%s ", SIDE); }
-        __global__ __vector__ void kernel() { say(); }
-        int main() { kernel<<<1>>>(); say(); puts(elsewhere()); }""",
-    )
-    assert run(program(tmp_path, both, host)).stdout == "device host host\n"
+    guarded = '#ifdef __NPU_ARCH__\n#define SIDE "device "\n#else\n#define SIDE "host "\n#endif\n'
+    guarded += '#include "kernel_operator.h"\ninline void say() { printf(SIDE); }\n'
+    texts = {
+        "host.cpp": "void onHost() { say(); }  // no __aicore__ here",
+        "device.asc": "template <int> __global__ __aicore__ void far() { say(); }\n"
+        "template __global__ __aicore__ void far<1>();",
+        "both.asc": """void onHost();
+        template <int> __global__ __aicore__ void far();
+        __global__ __aicore__ void near() { say(); }
+        int main() { near<<<1>>>(); far<1><<<1>>>(); say(); onHost(); }""",
+    }
+    sources = [written(tmp_path / name, guarded + text) for name, text in texts.items()]
+    for order in (sources, [sources[1], *sources[::2]]):
+        assert run(program(tmp_path, *order)).stdout == "device device host host "

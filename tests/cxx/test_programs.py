@@ -17,6 +17,7 @@ MISTAKES = {
     "skipsSync": ("missing-sync", "aclrtSynchronizeStream", line("host.asc", "fetch")),
     "readsDuringCopy": ("missing-sync", "aclrtMemcpyAsync"),
     "readsAFewBytes": ("missing-sync", "aclrtMemcpyAsync"),
+    "loadsDuringCopy": ("missing-sync", "aclrtMemcpyAsync"),
     "buriesALaunch": ("missing-sync", "aclrtSynchronizeStream"),
     "mixesStreams": ("missing-sync", "aclrtStreamWaitEvent"),
     "passesHostMemory": ("bad-address", "Core 0, ", "host's memory"),

@@ -26,7 +26,7 @@ _CANN_LIBRARIES = re.compile(
 _WITHOUT_EFFECT = re.compile(
     r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
-    r"|--cce-auto-sync(=(on|off))?|-fvisibility.*|-s|-Wl,(-[sS]|--strip-\w+)"
+    r"|--cce-auto-sync(=(on|off))?|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
 )
 _MAX_RESPONSE_BYTES = 2**24
 
@@ -109,7 +109,7 @@ def _take_pair(line: CommandLine, flag: str, value: str) -> None:
         line.preprocessor.append(flag + os.path.abspath(value))
     elif flag in ("-U", "-include"):
         line.preprocessor.append(flag + value)
-    else:
+    elif not (flag == "-l" and _CANN_LIBRARIES.fullmatch(value)):
         line.inputs += [flag, value]
 
 

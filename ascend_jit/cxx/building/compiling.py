@@ -26,6 +26,7 @@ _MACROS = {
 _ASKS_FOR_KIND = re.compile(rb"__DAV_|g_coreType|SPLIT_CORE_")
 _ASKS_FOR_DEVICE = re.compile(rb"__DAV_|__NPU_ARCH__|__CCE_AICORE__")
 _ASKS_FOR_HEADER = re.compile(rb'__has_include\s*\(\s*["<]([^">\n\0]+)')
+_COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 _HOST_CODE = re.compile(r"<<<|\bmain\s*\(")
 _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
@@ -75,6 +76,7 @@ class _Compilation:
         self._compiler, self._source, self._folder = compiler, source, folder
         self._options, self._read = options, dict[str, None]()
         self._failure = f"{source.name} does not compile"
+        self._differs_from_hosts = False  # and yet there is no compilation for the host
 
     def product(self, ending: str) -> Product:
         texts = self._texts()
@@ -85,6 +87,8 @@ class _Compilation:
                 for side, text in texts.items()
             ]
             (first, warnings), *others = [job.result() for job in jobs]
+        if self._differs_from_hosts:
+            self._keep_inline_functions_apart(first)
         path = self._merged(first, [path for path, _ in others]) if others else first
         return Product(path, [*self._read], warnings)
 
@@ -96,12 +100,16 @@ class _Compilation:
             texts["cube"] = cube
         if not _ASKS_FOR_DEVICE.search(own):
             return texts
-        has_kernels = "__global__" in vector or b"__aicore__" in self._source.read_bytes()
+        code = _COMMENT.sub(b"", self._source.read_bytes())
+        has_kernels = "__global__" in vector or b"__aicore__" in code
         host = self._preprocess("host", may_fail=has_kernels and not _HOST_CODE.search(vector))
         is_different = any(line[:1] != "#" for line in {*host.split("\n")} ^ {*vector.split("\n")})
         if not has_kernels:
             return {"host": host}
-        return {"host": host} | texts if is_different and _HOST_CODE.search(host) else texts
+        if is_different and _HOST_CODE.search(host):
+            return {"host": host} | texts
+        self._differs_from_hosts = is_different
+        return texts
 
     def _preprocess(self, side: str, may_fail: bool = False) -> str:
         text, listing = self._folder / f"{side}.i", self._folder / f"{side}.d"
@@ -128,6 +136,16 @@ class _Compilation:
         )
         require_success(step, self._failure)
         return path.with_suffix(".o"), as_written(step.stderr)
+
+    def _keep_inline_functions_apart(self, path: Path) -> None:
+        """Or the linker would choose between them and a host file's. Kernels must stay known."""
+        symbols = run(binutil("nm"), "--portability", path).stdout
+        kernels = set(re.findall(r"^_ZZ(\S+?)EN15AscendJitKernel", symbols, re.MULTILINE))
+        inline = re.findall(r"^_Z(\S+) W", symbols, re.MULTILINE)
+        listing = self._folder / "inline.txt"
+        listing.write_text("".join(f"_Z{name}\n" for name in ["", *inline] if name not in kernels))
+        step = run(binutil("objcopy"), f"--localize-symbols={listing}", "-R", ".group", path)
+        require_success(step, self._failure)
 
     def _merged(self, first: Path, others: list[Path]) -> Path:
         """One object, in which the others keep their own functions under no name."""

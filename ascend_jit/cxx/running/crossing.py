@@ -100,12 +100,13 @@ def main_of(library: Any) -> Function:
     )
 
 
-def watch_host(regions: Sequence[tuple[Region, bool]]) -> None:
-    """Hear of the host's writes to each region, and of its reads where the flag is set."""
-    words = [word for region, flag in regions for word in (region.start, region.width, flag)]
-    _Runtime.library.ascend_jit_watch_host(
-        struct.pack(f"{len(words)}Q", *words), _SIZE(len(regions))
-    )
+def watch_host(region: Region, with_reads: bool) -> None:
+    """Hear of the host's writes to this memory."""
+    _Runtime.library.ascend_jit_watch_host(_SIZE(region.start), _SIZE(region.width), with_reads)
+
+
+def unwatch_host() -> None:
+    _Runtime.library.ascend_jit_unwatch_host()
 
 
 def block_of(arguments: Sequence[bytes]) -> bytes:

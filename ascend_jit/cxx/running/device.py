@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import struct
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,7 @@ class Device:
     def __init__(self) -> None:
         self._pinned: dict[int, _Pinned] = {}
         self._locks: list[_Lock] = []
+        self._unguarded: list[_Lock] = []  # for our own copy's sake
         self._has_platform = False
         streams.after_waiting = self._unlock
 
@@ -133,14 +135,9 @@ class Device:
         return self._start(call, {True: target}, room, size, stream)
 
     def end_copy(self) -> None:
-        for lock in sorted(self._locks, key=lambda lock: -lock.access):
+        for lock in sorted(self._unguarded, key=lambda lock: -lock.access):
             lock.guard(lock.access)
-        partial = [
-            lock
-            for lock in self._locks
-            if lock.pages is None or lock.pages.width < lock.region.width
-        ]
-        crossing.watch_host([(lock.region, lock.access == NO_ACCESS) for lock in partial])
+        self._unguarded = []
 
     def refuse_touch(self, address: int, verb: str = "uses", size: int = 1) -> None:
         """Raise the error, if the host has no right to this address."""
@@ -183,8 +180,9 @@ class Device:
             streams.wait(stream)  # with ordinary host memory, the call returns only when it is done
             stream = None
         time = streams.add(work, stream)
-        for lock in self._locks:
-            lock.guard(READ_WRITE)
+        for region in regions.values():
+            start, end = region.start - mmap.PAGESIZE, region.end + mmap.PAGESIZE
+            self._unguard(x for x in self._locks if x.region.start < end and start < x.region.end)
         for side, whole in pinned.items():
             if whole and stream is not None and not is_silenced("missing-sync"):
                 self._lock(regions[side], whole, NO_ACCESS if side else READ_ONLY, stream, time)
@@ -216,18 +214,31 @@ class Device:
         return next((region for region in regions if region.start <= number < region.end), None)
 
     def _lock(self, region: Region, whole: Region, access: int, stream: int, time: int) -> None:
-        """The host may be using the rest of a page, so the hooks watch the region's ends."""
+        """The host may be using the rest of a page, so only the hooks can watch all of a region."""
         start = round_up(region.start, mmap.PAGESIZE)
         end = round_up(region.end, mmap.PAGESIZE) if region.end == whole.end else region.end
         size = end - end % mmap.PAGESIZE - start
         pages = Region.contiguous(start, size) if size > 0 else None
         latest = _Lock(region, pages, access, stream, time, sites.current_site())
-        self._locks = [*(lock for lock in self._locks if lock[:4] != latest[:4]), latest]
+        others = [lock for lock in self._locks if lock.region != region or lock[:4] != latest[:4]]
+        if len(others) == len(self._locks):  # or else it takes an earlier one's place
+            crossing.watch_host(region, with_reads=access == NO_ACCESS)
+        self._locks = [*others, latest]
+        self._unguarded.append(latest)
+
+    def _unguard(self, locks: Iterable[_Lock]) -> None:
+        for lock in locks:
+            lock.guard(READ_WRITE)
+            self._unguarded.append(lock)
 
     def _unlock(self) -> None:
         for lock in self._locks:
             lock.guard(READ_WRITE)
         self._locks = [lock for lock in self._locks if not streams.is_done(lock.stream, lock.time)]
+        crossing.unwatch_host()
+        for lock in self._locks:
+            crossing.watch_host(lock.region, with_reads=lock.access == NO_ACCESS)
+        self._unguarded = self._locks.copy()
         self.end_copy()
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from ascend_jit.ascendc.kernel import KernelMetaType
 from ascend_jit.base.arrays import Array
+from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.running import sites
 
 _CUBE, _VECTOR = b"ascend_jit_uses_cube", b"ascend_jit_uses_vectors"
@@ -38,6 +39,12 @@ def inferred_type(bodies: Iterable[int]) -> KernelMetaType:
     markers = set[bytes]()
     for address in bodies:
         path, base = sites.library_at(address)
+        if address - base not in _graph_of(path).mentions:
+            raise InputError(
+                "bad-program",
+                "A kernel states no type, and its library is stripped of the symbols that would "
+                "show it. Do not strip it, or mark the kernel __cube__, __vector__ or __mix__.",
+            )
         markers |= _graph_of(path).markers_from(address - base)
     if _CUBE not in markers:
         return KernelMetaType.KERNEL_TYPE_AIV_ONLY

@@ -151,6 +151,10 @@ class CxxKernel(Kernel):
         except KeyboardInterrupt as interrupt:
             interrupt.args = (placed(core.name, line_of(interrupt)),)
             raise
+        except KernelError as error:
+            if error.code == "wrong-mode" and not self.facts.type:
+                error.message += " This kernel's type is inferred; state it, as in __mix__(1, 2)."
+            raise
 
 
 def _declaration(name: str, parameters: list[str]) -> Any:

@@ -28,18 +28,22 @@ size_t segmentCount;
 // Host memory that an asynchronous copy is using.
 struct Watched {
     Range range;
-    uintptr_t refusesReads;
+    bool withReads;
 };
 
-constexpr size_t maxWatched = 16;  // the latest
+constexpr size_t maxWatched = 1 << 16;
 Watched watchedOnHost[maxWatched];
 size_t watchedCount;
+uintptr_t watchedStart = UINTPTR_MAX, watchedEnd = 0;  // of them all
 
 bool isWatched(Range access, bool isWrite)
 {
+    if (access.start >= watchedEnd || access.start + access.size <= watchedStart) {
+        return false;
+    }
     for (size_t index = 0; index < watchedCount; ++index) {
-        const auto& [range, refusesReads] = watchedOnHost[index];
-        if ((isWrite || refusesReads != 0) &&
+        const auto& [range, withReads] = watchedOnHost[index];
+        if ((isWrite || withReads) &&
             (range.holds(access.start, 1) || access.holds(range.start, 1))) {
             return true;
         }
@@ -143,10 +147,19 @@ extern "C" {
 
 void ascend_jit_set_device_memory(uintptr_t start, uintptr_t size) { device = {start, size}; }
 
-void ascend_jit_watch_host(const Watched* ranges, size_t count)
+void ascend_jit_watch_host(uintptr_t start, size_t size, bool withReads)
 {
-    watchedCount = count < maxWatched ? count : maxWatched;
-    memcpy(watchedOnHost, ranges + count - watchedCount, watchedCount * sizeof(Watched));
+    if (watchedCount < maxWatched) {
+        watchedOnHost[watchedCount++] = {{start, size}, withReads};
+        watchedStart = start < watchedStart ? start : watchedStart;
+        watchedEnd = start + size > watchedEnd ? start + size : watchedEnd;
+    }
+}
+
+void ascend_jit_unwatch_host()
+{
+    watchedCount = watchedEnd = 0;
+    watchedStart = UINTPTR_MAX;
 }
 
 void ascend_jit_touch(const void* address, size_t size, bool isWrite)

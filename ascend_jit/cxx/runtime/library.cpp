@@ -43,26 +43,17 @@ void* __tsan_memcpy(void*, const void*, size_t) __attribute__((alias("__wrap_mem
 void* __tsan_memmove(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
 void* __tsan_memset(void*, int, size_t) __attribute__((alias("__wrap_memset")));
 
-// Given device memory, the system would fail these quietly.
-
-static void touchEnds(const void* start, size_t size, bool isWrite)
-{
-    ascend_jit_touch(start, size, isWrite);
-    if (size > 0) {  // so that memory which an asynchronous copy has locked faults here
-        static_cast<void>(*static_cast<const volatile char*>(start));
-        static_cast<void>(static_cast<const volatile char*>(start)[size - 1]);
-    }
-}
+// Given device memory, or memory that a copy has locked, the system would fail these quietly.
 
 ssize_t __wrap_write(int file, const void* source, size_t size)
 {
-    touchEnds(source, size, false);
+    ascend_jit_touch(source, size, false);
     return write(file, source, size);
 }
 
 size_t __wrap_fwrite(const void* source, size_t size, size_t count, FILE* file)
 {
-    touchEnds(source, size * count, false);
+    ascend_jit_touch(source, size * count, false);
     return fwrite(source, size, count, file);
 }
 
@@ -86,7 +77,7 @@ long _ZNSt15basic_streambufIcSt11char_traitsIcEE5sgetnEPcl(void*, char*, long);
 
 void* __wrap__ZNSo5writeEPKcl(void* stream, const char* source, long size)
 {
-    touchEnds(source, size, false);
+    ascend_jit_touch(source, size, false);
     return _ZNSo5writeEPKcl(stream, source, size);
 }
 

@@ -137,16 +137,25 @@ public:
         void operator=(const Element& other) & { copy_ = other.copy_; }
         // NOLINTEND
 
-#define ASCEND_JIT_UPDATE(symbol)                                        \
-    void operator symbol##=(_Tp value)&&                                 \
-    {                                                                    \
-        tensor_.SetValue(index_, tensor_.GetValue(index_) symbol value); \
-    }                                                                    \
-    void operator symbol##=(_Tp value)& { copy_ = copy_ symbol value; }
+#define ASCEND_JIT_UPDATE(symbol)           \
+    template <typename _Up>                 \
+    void operator symbol##=(_Up value)&&    \
+    {                                       \
+        _Tp own = tensor_.GetValue(index_); \
+        own symbol## = value;               \
+        tensor_.SetValue(index_, own);      \
+    }                                       \
+    template <typename _Up>                 \
+    void operator symbol##=(_Up value)&     \
+    {                                       \
+        copy_ symbol## = value;             \
+    }
         ASCEND_JIT_UPDATE(+)
         ASCEND_JIT_UPDATE(-)
         ASCEND_JIT_UPDATE(*)
         ASCEND_JIT_UPDATE(/)
+        ASCEND_JIT_UPDATE(|)
+        ASCEND_JIT_UPDATE(&)
 #undef ASCEND_JIT_UPDATE
 
     private:
