@@ -11,6 +11,7 @@ demo: $(VENV)/.runs
 	$(BIN)/ascend-jit run --shape 4096x4096x4096 --bias-dtype float32
 	mkdir -p build
 	$(BIN)/ascend-jit cc kernels/multi_core.asc -o build/right && build/right
+	@echo "Now the same kernel without its SetTail, which should be caught:"
 	$(BIN)/ascend-jit cc kernels/multi_core.asc -D FORGET_THE_TAIL -o build/wrong && ! build/wrong
 
 test: $(VENV)/.develops
