@@ -96,6 +96,12 @@ def test_each_kind_of_core_runs_its_own_compilation():
     assert out[:, 0].tolist() == [11, 22, 22]
 
 
+def test_a_named_template_is_compiled_for_each_kind_too():
+    out = np.zeros((3, 16), np.int32)
+    library("sides.asc")["scaled_kinds<10>"][1](out)
+    assert out[:, 0].tolist() == [10, 20, 20]
+
+
 def test_printing(kernels, capsys):
     kernels.prints[1](np.arange(16, dtype=np.float16) / 4)
     text, done, *dump = capsys.readouterr().out.splitlines()

@@ -80,11 +80,12 @@ class _Compilation:
 
     def product(self, ending: str) -> Product:
         texts = self._texts()
-        unit, last = cache.digest(self._source, texts, ending), [*texts][-1]
+        unit = cache.digest(self._source, texts, ending)
+        for side in texts.keys() - {"host"} or texts:  # the host may lack a kernel that it names
+            texts[side] += ending
         with ThreadPoolExecutor() as pool:
             jobs = [
-                pool.submit(self._compile, text + ending * (side == last), Side(side, unit))
-                for side, text in texts.items()
+                pool.submit(self._compile, text, Side(side, unit)) for side, text in texts.items()
             ]
             (first, warnings), *others = [job.result() for job in jobs]
         if self._differs_from_hosts:
