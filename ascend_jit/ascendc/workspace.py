@@ -79,7 +79,7 @@ def workspace_argument(whole: GmAddress) -> GmAddress:
         return whole
     if user_bytes > _SYSTEM_BYTES or whole.offset:  # a step of 16 MiB may then mean what it says
         return whole + _SYSTEM_BYTES
-    return _UserAddress(buffer, whole.offset + _SYSTEM_BYTES)
+    return _UserAddress(buffer, _SYSTEM_BYTES)
 
 
 class _UserAddress(GmAddress):

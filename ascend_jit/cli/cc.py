@@ -7,7 +7,7 @@ import click
 
 from ascend_jit.base.diagnoses import checks
 from ascend_jit.chips import find_chip
-from ascend_jit.cli.common import FILE
+from ascend_jit.cli.common import FILE, ignore_option, strict_option
 from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import define_flags, include_flags
 from ascend_jit.cxx.building.linking import build
@@ -18,15 +18,10 @@ from ascend_jit.files.text import require_writable
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """The options that a built program runs with."""
-    for option in (
-        click.option("--ignore", multiple=True, metavar="CODE", help="Silence a diagnosis."),
-        click.option("--strict", is_flag=True, help="Turn the diagnoses' warnings into errors."),
-        click.option(
-            "--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]"
-        ),
-    ):
-        command = option(command)
-    return command
+    soc_option = click.option(
+        "--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]"
+    )
+    return soc_option(strict_option(ignore_option(command)))
 
 
 def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Settings:

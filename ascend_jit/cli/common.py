@@ -20,6 +20,10 @@ EXIT_UNUSABLE = 2  # the input cannot be used
 
 FILE = click.Path(path_type=Path, readable=False)  # our own messages explain an unreadable one
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+strict_option = click.option(
+    "--strict", is_flag=True, help="Turn the checks' warnings into errors."
+)
+ignore_option = click.option("--ignore", multiple=True, metavar="CODE", help="Silence a diagnosis.")
 
 _DESCRIPTION_OPTIONS = {
     "dtype": click.option("--dtype", default="float16", show_default=True, help="Type of A and B."),
@@ -53,8 +57,8 @@ def description_options(command: Callable[..., None]) -> Callable[..., None]:
 def check_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add `--strict` and `--ignore`, which hold for the kernels that the command runs."""
 
-    @click.option("--strict", is_flag=True, help="Turn the checks' warnings into errors.")
-    @click.option("--ignore", multiple=True, metavar="CODE", help="Silence a diagnosis.")
+    @strict_option
+    @ignore_option
     @functools.wraps(command)
     def checked(*arguments: Any, strict: bool, ignore: tuple[str, ...], **options: Any) -> None:
         with checks(strict=strict or None, ignore=ignore):

@@ -28,6 +28,7 @@ _WITHOUT_EFFECT = re.compile(
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
     r"|--cce-auto-sync(=(on|off))?|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
 )
+_FOR_THE_COMPILER = re.compile(r"-(std=|W|f|march=|mtune=).*|-w|-pedantic", re.S)
 _MAX_RESPONSE_BYTES = 2**24
 
 
@@ -129,10 +130,7 @@ def _take_flag(line: CommandLine, flag: str) -> None:
         line.inputs.append(flag)
     elif re.fullmatch(r"-std=(c|gnu)\+\+(98|03|11|14)", flag):
         raise InputError("bad-argument", f"Ascend C needs C++17 or later, and got {flag}.")
-    elif flag.startswith(("-std=", "-W", "-f", "-march=", "-mtune=")) or flag in (
-        "-w",
-        "-pedantic",
-    ):
+    elif _FOR_THE_COMPILER.fullmatch(flag):
         line.compiler.append(flag)
     else:
         raise unsupported(f"The compiler's option {shorten(flag)}", "Leave it out.")

@@ -171,16 +171,17 @@ def _declaration(name: str, parameters: list[str]) -> Any:
 
 def _argument_bytes(name: str, parameter: Parameter, value: Any, memory: LaunchMemory) -> bytes:
     kind, size, _ = parameter
-    data = _bytes_of(value)
     if kind == "pointer":
-        if data is not None and not isinstance(value, GmAddress):
-            in_place = isinstance(value, bytes | bytearray | ctypes.Structure)
-            array = np.frombuffer(value if in_place else bytearray(data), np.uint8)
-            value = GmAddress(Buffer(name, array))
+        if isinstance(value, Struct | np.void):
+            value = bytearray(_bytes_of(value) or b"")
+        if isinstance(value, bytes | bytearray | ctypes.Structure):
+            own_bytes: Any = value  # NumPy's annotations leave out ctypes
+            value = GmAddress(Buffer(name, np.frombuffer(own_bytes, np.uint8)))
         if not isinstance(value, GmAddress | None):
             raise _misfit(name, "a pointer", value, "Pass an array, a tiling or None.")
         return struct.pack("Q", memory.number_of(value))
     if kind == "struct":
+        data = _bytes_of(value)
         if data is None or len(data) != size:
             given = "" if data is None else f" That has {len(data)}."
             fix = f"Pass a tiling, bytes or a NumPy record.{given}"

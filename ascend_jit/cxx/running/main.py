@@ -29,10 +29,8 @@ def run_program(words: list[str]) -> NoReturn:
         names.attach(_in_memory(parts.runtime))
         crossing.watch_signals_for_good()
         library = crossing.open_library(_in_memory(parts.library))
-        status, texts = (
-            ctypes.c_int(),
-            (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words)),
-        )
+        status = ctypes.c_int()
+        texts = (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words))
         block = struct.pack("PlP", ctypes.addressof(status), len(words), ctypes.addressof(texts))
         crossing.enter(crossing.main_of(library), block)
         launches.leaving(status.value)

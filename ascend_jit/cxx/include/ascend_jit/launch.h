@@ -114,8 +114,7 @@ void record(const _Args&... arguments)
 
 // The second argument is the size of dynamic UB, or in older programs a null pointer.
 struct DynamicUb {
-    DynamicUb(std::nullptr_t /*none*/ = nullptr) {
-    }  // NOLINT: it takes either, as the vendor's does
+    DynamicUb(std::nullptr_t /*none*/ = nullptr) {}  // NOLINT: as the vendor's launch takes it
     template <typename _Tp, std::enable_if_t<std::is_integral_v<_Tp>, int> = 0>
     DynamicUb(_Tp size) : bytes(static_cast<uint64_t>(size))  // NOLINT
     {}
