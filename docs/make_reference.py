@@ -23,7 +23,8 @@ NOT_CALLS = "kernel", "SparseMatmulType"
 def type_name(annotation: Any) -> str:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
-        return str(arguments[1])
+        is_tensor = arguments[0] in (ascendc.GlobalTensor, ascendc.LocalTensor)
+        return f"{arguments[0].__name__}<{arguments[1]}>" if is_tensor else str(arguments[1])
     if origin in (typing.Union, types.UnionType):
         return " | ".join(map(type_name, arguments))
     if origin is Sequence:

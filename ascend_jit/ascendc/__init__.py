@@ -2,27 +2,11 @@
 
 from typing import Any
 
+from ascend_jit.ascendc import advanced, copies, cube, vector
+from ascend_jit.ascendc.advanced import *  # noqa: F403
 from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
-from ascend_jit.ascendc.copies import (
-    DataCopy,
-    DataCopyPad,
-    DisableDmaAtomic,
-    Fill,
-    InitGlobalMemory,
-    InitOutput,
-    InitSocState,
-    SetAtomicAdd,
-    SetAtomicMax,
-    SetAtomicMin,
-    SetAtomicNone,
-)
-from ascend_jit.ascendc.copy_params import (
-    DataCopyExtParams,
-    DataCopyPadExtParams,
-    DataCopyPadParams,
-    DataCopyParams,
-    Nd2NzParams,
-)
+from ascend_jit.ascendc.copies import *  # noqa: F403
+from ascend_jit.ascendc.cube import *  # noqa: F403
 from ascend_jit.ascendc.debug import (
     PRINTF,
     DataFormat,
@@ -31,13 +15,6 @@ from ascend_jit.ascendc.debug import (
     GetShapeSize,
     ShapeInfo,
     printf,
-)
-from ascend_jit.ascendc.fixpipe import (
-    CFG_NZ,
-    CFG_ROW_MAJOR,
-    Fixpipe,
-    FixpipeParamsV220,
-    QuantMode_t,
 )
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
@@ -94,26 +71,7 @@ from ascend_jit.ascendc.system import (
     GetTaskRation,
 )
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor
-from ascend_jit.ascendc.vector.arithmetic import (
-    Abs,
-    Add,
-    Adds,
-    Div,
-    Duplicate,
-    Exp,
-    Gelu,
-    LeakyRelu,
-    Max,
-    Maxs,
-    Min,
-    Mins,
-    Mul,
-    Muls,
-    Relu,
-    Sub,
-)
-from ascend_jit.ascendc.vector.cast import Cast
-from ascend_jit.ascendc.vector.lanes import BinaryRepeatParams, UnaryRepeatParams
+from ascend_jit.ascendc.vector import *  # noqa: F403
 from ascend_jit.ascendc.workspace import (
     GetSysWorkSpacePtr,
     GetUserWorkspace,
@@ -154,31 +112,28 @@ half = float16
 QuePosition = TPosition
 
 __all__ = [
-    "ASCEND_IS_AIC", "ASCEND_IS_AIV", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "CFG_NZ",
-    "CFG_ROW_MAJOR", "GM_ADDR", "MM_CFG_BB", "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1",
-    "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V", "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "Abs",
-    "Add", "Adds", "AlignUp", "BatchMode", "BatchOutMode",
-    "BinaryRepeatParams", "Cast", "Ceil", "CeilDivision",
-    "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat", "DataCopy", "DataCopyExtParams",
-    "DataCopyOutParams", "DataCopyPad", "DataCopyPadExtParams", "DataCopyPadParams",
-    "DataCopyParams", "DataFormat", "DisableDmaAtomic", "Div", "DivCeil", "DumpAccChkPoint",
-    "DumpTensor", "Duplicate", "Exp", "Fill", "Fixpipe", "FixpipeParamsV220", "Gelu",
-    "GetBasicConfig", "GetBlockIdx", "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig",
-    "GetMMConfig", "GetMatmulApiTiling", "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig",
-    "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr",
-    "GetTaskRatio", "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent",
-    "InitGlobalMemory", "InitOutput", "InitSocState", "IterateMode", "IterateOrder",
-    "KernelMetaType", "LayoutMode", "LeakyRelu", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
+    "ASCEND_IS_AIC", "ASCEND_IS_AIV", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "GM_ADDR",
+    "MM_CFG_BB", "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_S",
+    "PIPE_V", "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "AlignUp", "BatchMode", "BatchOutMode", "Ceil",
+    "CeilDivision", "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat", "DataCopyOutParams",
+    "DataFormat", "DivCeil", "DumpAccChkPoint", "DumpTensor", "GetBasicConfig", "GetBlockIdx",
+    "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig", "GetMMConfig", "GetMatmulApiTiling",
+    "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig", "GetSpecialMDLConfig",
+    "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr", "GetTaskRatio",
+    "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent", "IterateMode", "IterateOrder",
+    "KernelMetaType", "LayoutMode", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
     "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc", "MatmulConfig",
     "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy", "MatmulQuantParams",
-    "MatmulShapeParams", "MatmulType", "Max", "Maxs", "Min", "Mins", "Mul", "Muls", "Nd2NzParams",
-    "PipeBarrier", "QuantMode_t", "QuePosition", "Relu", "RoundMode", "ScheduleType",
-    "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetFlag", "SetSysWorkSpace",
-    "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "Sub", "SyncAll", "TBuf", "TCubeTiling",
-    "TPipe", "TPosition", "TQue", "TQueBind", "UnaryRepeatParams", "WaitFlag", "bfloat16",
+    "MatmulShapeParams", "MatmulType", "PipeBarrier", "QuePosition", "RoundMode", "ScheduleType",
+    "SetFlag", "SetSysWorkSpace", "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll",
+    "TBuf", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "WaitFlag", "bfloat16",
     "float16", "float32", "half", "int4", "int8", "int16", "int32", "int64", "kernel", "printf",
     "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
+__all__ += advanced.__all__
+__all__ += copies.__all__
+__all__ += cube.__all__
+__all__ += vector.__all__
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,20 @@ from ascend_jit.ascendc.sync import HardEvent
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, Template, UInt8, UInt32, with_declared_calls
 from ascend_jit.base.dtypes import DType, as_dtype, uint8
-from ascend_jit.base.enums import GM, L0A, L0B, L0C, L1, SPACES, UB, Pipe, TPosition, as_enum
+from ascend_jit.base.enums import (
+    BT,
+    FB,
+    GM,
+    L0A,
+    L0B,
+    L0C,
+    L1,
+    SPACES,
+    UB,
+    Pipe,
+    TPosition,
+    as_enum,
+)
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
 from ascend_jit.base.missing import missing_name
@@ -22,6 +35,8 @@ _PIPES = {
     L1: (Pipe.PIPE_MTE2, Pipe.PIPE_MTE1),
     L0A: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
     L0B: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
+    BT: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
+    FB: (Pipe.PIPE_FIX, Pipe.PIPE_FIX),
     L0C: (Pipe.PIPE_M, Pipe.PIPE_FIX),
 }
 

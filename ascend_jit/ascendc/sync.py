@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from enum import IntEnum
+from typing import Annotated
 
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
@@ -35,8 +36,8 @@ _BARRIER_FIX = "Every core must call it equally often, those with no work too."
 
 @declared
 def SyncAll(
-    gmWorkspace: GlobalTensor | None = None,
-    ubWorkspace: LocalTensor | None = None,
+    gmWorkspace: Annotated[GlobalTensor, "int32_t"] | None = None,
+    ubWorkspace: Annotated[LocalTensor, "int32_t"] | None = None,
     usedCores: Int32 = 0,
     *,
     isAIVOnly: bool = True,

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn, Self
+from typing import Annotated, Any, NoReturn, Self
 
 import numpy as np
 
@@ -156,6 +156,12 @@ class LocalTensor(Tensor):
         """The same bytes, as elements of another type."""
         pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
         return self.at(_resized(pointer, kind, self.GetLength() * 8 // kind.bits))
+
+
+# For declarations: tensors whose element type is not the call's T.
+LocalU = Annotated[LocalTensor, "U"]
+LocalV = Annotated[LocalTensor, "V"]
+LocalBytes = Annotated[LocalTensor, "uint8_t"]
 
 
 def _resized(pointer: Pointer, dtype: DType, count: int | None) -> Pointer:

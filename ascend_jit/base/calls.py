@@ -1,14 +1,22 @@
 """How a kernel-side call is declared: once, as Python functions with typed parameters.
 
 Each *form* of a call is one function, and one C++ overload for each choice among its parameters'
-unions. Keyword-only parameters and those marked `Template` are C++'s template parameters.
+unions. Keyword-only parameters and those marked `Template` are C++'s template parameters. They
+follow the element types T, U and V. A tensor's is T, unless it is `Annotated[LocalTensor, "U"]`,
+or has a C++ type in that place.
 """
 
+import dataclasses
 import functools
 import inspect
+import typing
 from collections.abc import Callable, Sequence
+from enum import Enum
 from typing import Annotated, Any, TypeVar, cast
 
+import numpy as np
+
+from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import InputError
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
@@ -16,6 +24,7 @@ _Class = TypeVar("_Class", bound=type)
 Form = Callable[..., Any]
 
 # Python's int has no width, so a parameter's annotation names its C++ type.
+Int16 = Annotated[int, "int16_t"]
 Int32 = Annotated[int, "int32_t"]
 Int64 = Annotated[int, "int64_t"]
 UInt8 = Annotated[int, "uint8_t"]
@@ -72,24 +81,25 @@ def declared(function: _Callable, name: str = "") -> _Callable:
         try:
             if not keywords:
                 return function(*arguments)
-            _, names = choose(len(arguments), *keywords)
+            _, names = choose((None,) * (len(arguments) + len(keywords)), *keywords)
             return function(*arguments, **dict(zip(names, keywords.values(), strict=True)))
         except TypeError:
-            choose(len(arguments), *keywords)  # says so, if the call's form is at fault
+            # It says so, if the call's form is at fault.
+            choose((None,) * (len(arguments) + len(keywords)), *keywords)
             raise
 
     return cast(_Callable, call)
 
 
 def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
-    """Declare a call whose forms differ in their number of parameters, or in their names."""
+    """Declare a call whose forms differ in their parameters' number, names or classes."""
     choose = _chooser(name, forms, "bad-argument")
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        form, names = choose(len(arguments), *keywords)
-        if keywords:
-            return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
-        return form(*arguments)
+        if not keywords:
+            return choose(tuple(map(type, arguments)))[0](*arguments)
+        form, names = choose(tuple(map(type, (*arguments, *keywords.values()))), *keywords)
+        return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
 
     call.__name__ = call.__qualname__ = name
     call.__doc__, call.__module__ = text, forms[0].__module__
@@ -104,6 +114,12 @@ def with_forms(*forms: Form) -> Callable[[_Callable], _Callable]:
         return call
 
     return declare
+
+
+def by_hand(declaration: _Callable) -> _Callable:
+    """Mark a form, a method or a class whose C++ is written in a header, and not generated."""
+    declaration.is_by_hand = True  # type: ignore[attr-defined]
+    return declaration
 
 
 def forms_of(call: Form) -> Sequence[Form]:
@@ -130,21 +146,45 @@ def binding_fault(function: Form, *arguments: Any, **keywords: Any) -> str | Non
 
 def _chooser(name: str, forms: Sequence[Form], code: str) -> Callable[..., tuple[Form, list[str]]]:
     @functools.cache
-    def choose(count: int, *keywords: str) -> tuple[Form, list[str]]:
-        """The form that takes so many arguments and these keywords, and its names for those."""
-        takes = []
+    def choose(kinds: tuple[Any, ...], *keywords: str) -> tuple[Form, list[str]]:
+        """The form that best fits arguments of these classes, and its names for the keywords."""
+        takes, fitting, count = [], [], len(kinds) - len(keywords)
         for form in forms:
             known = [*inspect.signature(form).parameters]
-            names = respelled(dict.fromkeys(keywords), known)
-            if not (fault := binding_fault(form, *[None] * count, **names)):
-                return form, [*names]
+            names = respelled(dict(zip(keywords, kinds[count:], strict=True)), known)
+            if not (fault := binding_fault(form, *kinds[:count], **names)):
+                fitting.append((form, names))
             takes.append(", ".join(p for p in known if p != "self") or "nothing")
+        if fitting[1:]:  # a form that still misfits says so itself
+            fitting.sort(key=lambda fit: _misfits(fit[0], kinds[:count], fit[1]))
+        if fitting:
+            return fitting[0][0], [*fitting[0][1]]
         cause = f": {fault}" if len(forms) == 1 else ""
         raise InputError(
             code, f"This form of {name} is not emulated{cause}. It takes {'; or '.join(takes)}."
         )
 
     return choose
+
+
+def _misfits(form: Form, kinds: tuple[type, ...], named: dict[str, type]) -> int:
+    annotations = typing.get_type_hints(form)
+    given = inspect.signature(form).bind(*kinds, **named).arguments
+    return sum(not _fits(kind, annotations.get(name, Any)) for name, kind in given.items())
+
+
+def _fits(kind: type, annotation: Any) -> bool:
+    """As in C++, any number serves for another, and braces serve for a struct."""
+    is_list, is_number = issubclass(kind, list | tuple), hasattr(kind, "__float__")
+    if typing.get_origin(annotation) is Sequence:
+        return is_list or issubclass(kind, np.ndarray)
+    if choices := typing.get_args(annotation):
+        return any(_fits(kind, choice) for choice in choices)
+    if annotation is Any:
+        return is_number or issubclass(kind, DType | str | type | np.dtype)
+    if annotation in (int, float, bool):
+        return is_number and not issubclass(kind, Enum)
+    return issubclass(kind, annotation) or (is_list and dataclasses.is_dataclass(annotation))
 
 
 def respelled(keywords: dict[str, Any], known: Sequence[str]) -> dict[str, Any]:

@@ -27,10 +27,12 @@ class TPosition(IntEnum):
     SPM = 12
     SHM = 12
     TSCM = 13
+    C2PIPE2GM = 14
 
 
 # The memories. HOST is the emulator's own, which stands in for a Matmul object's.
 GM, UB, L1, L0A, L0B, L0C, HOST = "GM", "UB", "L1", "L0A", "L0B", "L0C", "host"
+BT, FB = "BT", "FB"  # the bias table, and Fixpipe's buffer of scales
 SPACES = {
     TPosition.GM: GM,
     **dict.fromkeys((TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC, TPosition.CO2), UB),
@@ -38,6 +40,8 @@ SPACES = {
     TPosition.A2: L0A,
     TPosition.B2: L0B,
     TPosition.CO1: L0C,
+    TPosition.C2: BT,
+    TPosition.C2PIPE2GM: FB,
 }
 
 

@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ascend_jit.base.enums import GM, L0A, L0B, L0C, L1, UB
+from ascend_jit.base.enums import BT, FB, GM, L0A, L0B, L0C, L1, UB
 from ascend_jit.base.errors import InputError, shorten, unsupported
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -45,6 +45,8 @@ class Chip:
             L0A: self.l0a_bytes,
             L0B: self.l0b_bytes,
             L0C: self.l0c_bytes,
+            BT: self.bias_table_bytes,
+            FB: self.fixpipe_bytes,
         }
 
     @property

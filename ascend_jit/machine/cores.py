@@ -4,7 +4,7 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -71,6 +71,7 @@ class Core(Actor):
         self.block = block
         self.on_chip_used: dict[str, int] = {}  # bytes that InitBuffer has taken of each memory
         self.arenas: dict[str, Arena] = {}
+        self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
 
     @property
     def name(self) -> str:  # type: ignore[override]

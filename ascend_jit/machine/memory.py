@@ -18,6 +18,7 @@ class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
     stray = ""  # if it is no memory at all, what an address in it is: "a null pointer"
+    place = 0  # on the chip, its address in its memory
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
 
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
@@ -77,7 +78,9 @@ class Arena:
         for start in (0, SHADOW) if end > self._cleared else ():
             self._memory[start + self._cleared : start + end] = 0
         self._cleared = max(self._cleared, end)
-        return Buffer(name, self._memory[address:end], self._space)
+        buffer = Buffer(name, self._memory[address:end], self._space)
+        buffer.place = address
+        return buffer
 
 
 @dataclass(slots=True)
@@ -101,6 +104,11 @@ class Pointer:
 
     def moved(self, byte_count: int) -> "Pointer":
         return self.advanced(self.elements_in(byte_count))
+
+    @property
+    def place(self) -> int:
+        """On the chip, its address in its memory."""
+        return self.buffer.place + self.address - self.buffer.start
 
     def as_address(self) -> "GmAddress":
         return GmAddress(self.buffer, self.address - self.buffer.start)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ascend_jit.ascendc.tensor import LocalTensor, bits_of, pointer_in
+from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of, pointer_in
 from ascend_jit.ascendc.vector.lanes import (
     BinaryRepeatParams,
     Function,
@@ -44,7 +44,7 @@ class _Row:
             self._issue((dst, src), (mask, repeatTime, repeatParams))
 
         def counted_with_buffer(
-            dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalTensor, count: Int32
+            dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalBytes, count: Int32
         ) -> None:
             self._require_local(sharedTmpBuffer)
             counted(dst, src, count)
@@ -52,7 +52,7 @@ class _Row:
         def masked_with_buffer(
             dst: LocalTensor,
             src: LocalTensor,
-            sharedTmpBuffer: LocalTensor,
+            sharedTmpBuffer: LocalBytes,
             mask: Mask,
             repeatTime: UInt8,
             repeatParams: UnaryRepeatParams,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
+from ascend_jit.ascendc.tensor import LocalTensor, LocalU, pointer_in
 from ascend_jit.ascendc.vector.arithmetic import EXTENT
 from ascend_jit.ascendc.vector.lanes import Function, Mask, UnaryRepeatParams, apply
 from ascend_jit.base.calls import UInt8, UInt32, overloaded
@@ -21,13 +21,13 @@ _TARGETS = {
 }
 
 
-def _counted(dst: LocalTensor, src: LocalTensor, roundMode: RoundMode, count: UInt32) -> None:
+def _counted(dst: LocalTensor, src: LocalU, roundMode: RoundMode, count: UInt32) -> None:
     _cast(dst, src, roundMode, count)
 
 
 def _masked(
     dst: LocalTensor,
-    src: LocalTensor,
+    src: LocalU,
     roundMode: RoundMode,
     mask: Mask,
     repeatTime: UInt8,

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 from ascend_jit.base.calls import Form, forms_of
 from ascend_jit.cxx.generate import hints
 from ascend_jit.cxx.generate.spelling import (
+    LETTERS,
     Dialect,
     choices_in,
     has_elements,
     is_sequence,
+    is_tensor,
     literal,
     mark_of,
     parameter_type_of,
@@ -38,7 +40,8 @@ class _Parameter(NamedTuple):
 
 
 def overloads_of(name: str, call: Form, place: Place) -> list[str]:
-    return [text for form in forms_of(call) for text in overloads_of_form(name, form, place)]
+    forms = [form for form in forms_of(call) if not hasattr(form, "is_by_hand")]
+    return [text for form in forms for text in overloads_of_form(name, form, place)]
 
 
 def overloads_of_form(name: str, form: Form, place: Place) -> Iterator[str]:
@@ -47,7 +50,8 @@ def overloads_of_form(name: str, form: Form, place: Place) -> Iterator[str]:
     for kept in _lengths_of(parameters):
         for kinds in itertools.product(*(choices_in(p.annotation) for p in kept)):
             chosen = [_with_kind(p, kind) for p, kind in zip(kept, kinds, strict=True)]
-            yield _Overload(name, _trailing_defaults(chosen), annotations["return"], place).text()
+            overload = _Overload(name, _trailing_defaults(chosen), annotations["return"], place)
+            yield overload.text(hints.prefix_of(name, form))
 
 
 def _parameters_of(
@@ -104,7 +108,7 @@ class _Overload:
             if has_elements(p.annotation) or mark_of(p.annotation) == "typename"
         ]
 
-    def text(self) -> str:
+    def text(self, prefix: str) -> str:
         dialect, owner = self._place.dialect, self._place.owner
         named = [p.name for p in self._parameters if mark_of(p.annotation) == "typename"]
         result = type_of(self._result, dialect, self._element_of(named[0] if named else ""))
@@ -117,7 +121,6 @@ class _Overload:
         ]
         declared = (self._declaration(p) for p in self._parameters if not p.is_template)
         templates = self._template_parameters()
-        prefix = hints.PREFIXES.get(self._name, "")
         head = f"template <{', '.join(templates)}> " if templates else "inline " * (not owner)
         return (
             f"{head}{result} {self._name}({', '.join(declared)}){' const' * self._place.is_const} "
@@ -127,13 +130,17 @@ class _Overload:
     def _element_of(self, parameter: str) -> str:
         if parameter == "dtype":  # which the caller names
             return "_Up" if self._place.element else "_Tp"
-        return hints.ELEMENTS.get(self._name, {}).get(parameter) or self._place.element or "_Tp"
+        annotation = next((p.annotation for p in self._parameters if p.name == parameter), None)
+        mark = mark_of(annotation) or "T"
+        if mark != "T" and (mark in LETTERS or is_tensor(annotation)):
+            return LETTERS.get(mark, mark)
+        return self._place.element or "_Tp"
 
     def _template_parameters(self) -> list[str]:
         types = [
             f"typename {name}"
-            for name in dict.fromkeys(self._types)
-            if name.startswith("_") and name != self._place.element
+            for name in LETTERS.values()
+            if name in self._types and name != self._place.element
         ]
         values = [
             self._declaration(p)

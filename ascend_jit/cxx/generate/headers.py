@@ -9,7 +9,7 @@ from typing import Any
 from ascend_jit import ascendc as ac
 from ascend_jit import host
 from ascend_jit.ascendc import presets
-from ascend_jit.ascendc.fixpipe import FixpipeConfig
+from ascend_jit.ascendc.cube.fixpipe import FixpipeConfig
 from ascend_jit.base.calls import forms_of
 from ascend_jit.base.enums import Pipe
 from ascend_jit.chips import DEFAULT_CHIP
@@ -19,7 +19,11 @@ from ascend_jit.cxx.generate.spelling import Dialect
 from ascend_jit.host.cube_tiling import FIELDS
 
 _NOTICE = "// Written by `make headers` from the Python declarations. Edit those, not this."
-_PUBLIC = {name: getattr(ac, name) for name in ac.__all__ if name not in hints.BY_HAND}
+_PUBLIC = {
+    name: value
+    for name, value in ((name, getattr(ac, name)) for name in sorted(ac.__all__))
+    if name not in hints.BY_HAND and not (isinstance(value, type) and "is_by_hand" in vars(value))
+}
 _BUILT_IN = [Pipe, ac.QuantMode_t, ac.KernelMetaType]
 _CONFIG_ENUMS = [
     *(ac.CubeFormat, ac.LayoutMode, ac.BatchMode, ac.BatchOutMode, ac.IterateOrder),

@@ -47,22 +47,22 @@ MATMUL_ELEMENTS = {
     "Iterate": None,
 }
 
-# Where a call's tensors differ in type, the template parameter of each. The usual one is _Tp.
-ELEMENTS = {
-    "Cast": {"src": "_Up"},
-    "Fixpipe": {"src": "_Up"},
-    "Gelu": {"sharedTmpBuffer": "uint8_t"},
-    "SyncAll": {"gmWorkspace": "int32_t", "ubWorkspace": "int32_t"},
-}
-
 # What comes before the statement that forwards a call.
-PREFIXES = {
+_CUBE, _VECTORS = "ascend_jit::ascend_jit_uses_cube(); ", "ascend_jit::ascend_jit_uses_vectors(); "
+_PREFIXES = {
     **dict.fromkeys(["DumpTensor", "DumpAccChkPoint"], "if (ascend_jit::isDumping) "),
-    **dict.fromkeys(
-        ["Fill", "InitOutput", "InitGlobalMemory"], "ascend_jit::ascend_jit_uses_vectors(); "
-    ),
-    "Fixpipe": "ascend_jit::ascend_jit_uses_cube(); ",
+    **dict.fromkeys(["Fill", "InitOutput", "InitGlobalMemory"], _VECTORS),
 }
+_PREFIXES_BY_AREA = {"cube": _CUBE, "vector": _VECTORS, "advanced": _VECTORS}
+
+
+def prefix_of(name: str, form: Any) -> str:
+    """The calls that only set a register have a module of that name, and imply no kind of core."""
+    _, _, area, *modules = form.__module__.split(".")
+    if area in _PREFIXES_BY_AREA and modules != ["registers"]:
+        return _PREFIXES_BY_AREA[area]
+    return _PREFIXES.get(name, "")
+
 
 # Parameters that are template parameters in C++, and those that it does not have.
 AS_TEMPLATE = {"PipeBarrier": ["pipe"]}
@@ -82,8 +82,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "CrossCoreWaitFlag": {"modeId": 0, "pipe": "PIPE_S"},
 }
 
-# The numbers of arguments that a struct's constructors take, besides none and all.
-ARITIES = {"FixpipeParamsV220": [5, 11], "MatmulConfigParams": [1, 2, 3, 4]}
+# The numbers of arguments that a struct's constructors take, besides none and all. A kernel-side
+# struct lists them itself, as its `arities`.
+ARITIES = {"MatmulConfigParams": [1, 2, 3, 4]}
 OTHER_NAMES = {"DataCopyParams": {"srcStride": "srcGap", "dstStride": "dstGap"}}
 
 # g++ wants a designated initialiser in the fields' order, which Python has grouped by meaning.

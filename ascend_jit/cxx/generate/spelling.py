@@ -12,6 +12,8 @@ from ascend_jit.base.enums import DataType
 from ascend_jit.cxx.generate import hints
 from ascend_jit.machine.memory import GmAddress
 
+LETTERS = {"T": "_Tp", "U": "_Up", "V": "_Vp"}  # the element types, in their order
+
 
 class Dialect(NamedTuple):
     """Where a declaration stands."""
@@ -36,6 +38,10 @@ def mark_of(annotation: Any) -> str | None:
     return next(iter(getattr(annotation, "__metadata__", ())), None)
 
 
+def is_tensor(annotation: Any) -> bool:
+    return getattr(annotation, "__origin__", annotation) in (GlobalTensor, LocalTensor)
+
+
 def is_sequence(annotation: Any) -> bool:
     return typing.get_origin(annotation) is Sequence
 
@@ -44,32 +50,32 @@ def has_elements(annotation: Any) -> bool:
     """Whether its C++ type depends on an element type."""
     if dataclasses.is_dataclass(annotation):
         return any(mark_of(field.type) == "T" for field in dataclasses.fields(annotation))
-    return annotation in (GlobalTensor, LocalTensor) or mark_of(annotation) == "T"
+    return is_tensor(annotation) or mark_of(annotation) in LETTERS
 
 
 def type_of(annotation: Any, dialect: Dialect, element: str = "_Tp") -> str:
     if annotation in (None, type(None)):
         return "void"
+    if is_tensor(annotation):
+        return f"AscendC::{getattr(annotation, '__origin__', annotation).__name__}<{element}>"
     if mark := mark_of(annotation):
-        return element if mark == "T" else mark
-    if annotation in (GlobalTensor, LocalTensor):
-        return f"AscendC::{annotation.__name__}<{element}>"
+        return element if mark in LETTERS else mark
     if is_sequence(annotation):
         return f"const {type_of(typing.get_args(annotation)[0], dialect)}*"
     if annotation is Any:  # on the host, an element type
         return dialect.name_of(DataType)
     if annotation in dialect.homes:
         return dialect.name_of(annotation) + f"<{element}>" * has_elements(annotation)
-    return {bool: "bool", int: dialect.integer, GmAddress: "uint8_t*"}[annotation]
+    return {bool: "bool", float: "float", int: dialect.integer, GmAddress: "uint8_t*"}[annotation]
 
 
 def parameter_type_of(annotation: Any, dialect: Dialect, element: str) -> str:
-    if mark_of(annotation) == "T":  # the tensors decide the type, and a number converts to it
-        return f"ascend_jit::Same<{element}>"
+    if mark_of(annotation) in LETTERS and not is_tensor(annotation):
+        return f"ascend_jit::Same<{element}>"  # the tensors decide it, and a number converts
     if annotation is GmAddress:
         return "const void*"
     spelled = type_of(annotation, dialect, element)
-    is_large = annotation in (GlobalTensor, LocalTensor) or dataclasses.is_dataclass(annotation)
+    is_large = is_tensor(annotation) or dataclasses.is_dataclass(annotation)
     return f"const {spelled}&" if is_large else spelled
 
 

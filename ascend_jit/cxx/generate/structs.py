@@ -42,7 +42,7 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
     assert len(ordered) == len(fields), name
     body = [f"    {_member(name, field, dialect)}" for field in ordered]
     if not kind.__dataclass_params__.frozen and name != "PlatformInfo":
-        arities = [0, *hints.ARITIES.get(name, ()), len(fields)]
+        arities = [0, *getattr(kind, "arities", hints.ARITIES.get(name, ())), len(fields)]
         body += (f"    {_constructor(name, fields[:count], dialect)}" for count in arities)
     head = "template <typename _Tp> " * has_elements(kind)
     target = " ".join([dialect.prefix + name, *(field.name for field in fields if field.kw_only)])

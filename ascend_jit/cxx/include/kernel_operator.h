@@ -11,10 +11,14 @@
 #include <cstring>
 #include <limits>
 
+#include "ascend_jit/advanced.h"
+#include "ascend_jit/cube.h"
 #include "ascend_jit/debug.h"
 #include "ascend_jit/generated/calls.h"
 #include "ascend_jit/pipe.h"
 #include "ascend_jit/std.h"
+#include "ascend_jit/system.h"
+#include "ascend_jit/vector.h"
 #include "kernel_tiling/kernel_tiling.h"
 
 #ifndef likely

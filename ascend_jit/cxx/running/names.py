@@ -18,7 +18,7 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from ascend_jit import ascendc, host
-from ascend_jit.ascendc.fixpipe import FixpipeConfig
+from ascend_jit.ascendc.cube.fixpipe import FixpipeConfig
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.running import crossing, faults, kernels, launches, raw, tilings, values
 from ascend_jit.cxx.running.device import device

@@ -14,7 +14,7 @@ enum class HardEvent : int32_t { MTE2_MTE1 = 0, MTE1_MTE2 = 1, MTE1_M = 2, M_MTE
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::HardEvent value_) { putCall(message_, "HardEvent", static_cast<int32_t>(value_)); } }
 namespace AscendC {
-enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13 };
+enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
 namespace AscendC {

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from ascend_jit.ascendc.copy_params import (
+from ascend_jit.ascendc.copies.params import (
     DataCopyExtParams,
     DataCopyPadExtParams,
     DataCopyParams,
@@ -192,7 +192,8 @@ def DisableDmaAtomic() -> None:
 
 
 def InitSocState() -> None:
-    """Reset the core's modes. Of those, only the atomic mode outlasts a call here."""
+    """Reset the core's modes and registers."""
+    current_core().registers.clear()
     _set_atomic(0, None)
 
 

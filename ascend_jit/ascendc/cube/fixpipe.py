@@ -5,9 +5,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from ascend_jit.ascendc.copies import atomic_for
-from ascend_jit.ascendc.copy_params import field
-from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
+from ascend_jit.ascendc.copies.data_copy import atomic_for
+from ascend_jit.ascendc.copies.params import field
+from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
 from ascend_jit.base.calls import UInt8, UInt16, UInt32, UInt64
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32
 from ascend_jit.base.enums import GM, L0C, L1, CubeFormat, as_enum
@@ -61,6 +61,8 @@ _MODES = {
 class FixpipeParamsV220:
     """`ndNum` matrices of `mSize` x `nSize` sums."""
 
+    arities = 5, 11
+
     nSize: UInt16 = 0
     mSize: UInt16 = 0
     srcStride: UInt16 = 0  # rows between L0C's column blocks
@@ -83,7 +85,7 @@ def quant_mode_of(sums: DType, result: DType) -> QuantMode_t:
 
 def Fixpipe(
     dst: GlobalTensor | LocalTensor,
-    src: LocalTensor,
+    src: LocalU,
     intriParams: FixpipeParamsV220,
     *,
     config: FixpipeConfig = CFG_ROW_MAJOR,

@@ -1,0 +1,4 @@
+// The high-level vector calls whose C++ is not generated.
+#pragma once
+
+#include "ascend_jit/generated/calls.h"
