@@ -6,7 +6,7 @@ from ascend_jit.ascendc import advanced, copies, cube, vector
 from ascend_jit.ascendc.advanced import *  # noqa: F403
 from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
 from ascend_jit.ascendc.copies import *  # noqa: F403
-from ascend_jit.ascendc.cube import *  # noqa: F403
+from ascend_jit.ascendc.cube import *  # type: ignore[assignment]  # noqa: F403
 from ascend_jit.ascendc.debug import (
     PRINTF,
     DataFormat,
@@ -79,6 +79,7 @@ from ascend_jit.ascendc.workspace import (
     SetSysWorkspace,
 )
 from ascend_jit.base import missing
+from ascend_jit.base.calls import joined
 from ascend_jit.base.dtypes import (
     bfloat16,
     float16,
@@ -107,6 +108,10 @@ from ascend_jit.matmul_api.config import (
 from ascend_jit.matmul_api.constant_tiling import GetMatmulApiTiling, MatmulApiStaticTiling
 from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType, SparseMatmulType
 
+# The names that have forms in several areas.
+DataCopy = joined(copies.DataCopy, cube.DataCopy)
+Fill = joined(copies.Fill, cube.Fill)
+
 GM_ADDR = memory.GmAddress
 half = float16
 QuePosition = TPosition
@@ -134,6 +139,7 @@ __all__ += advanced.__all__
 __all__ += copies.__all__
 __all__ += cube.__all__
 __all__ += vector.__all__
+__all__ = [*dict.fromkeys(__all__)]
 
 
 def __getattr__(name: str) -> Any:

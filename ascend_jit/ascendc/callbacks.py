@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ascend_jit.ascendc.cube.fixpipe import QuantMode_t, quant_mode_of
+from ascend_jit.ascendc.cube.fixpipe import quant_mode_of
+from ascend_jit.ascendc.cube.params import QuantMode_t
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.base.calls import Int32, UInt16, UInt32, UInt64
 from ascend_jit.base.dtypes import accumulator_of, int8

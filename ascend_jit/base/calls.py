@@ -106,6 +106,13 @@ def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
     return with_forms(*forms)(call)
 
 
+def joined(*calls: Form) -> Form:
+    """One call with the forms of several that have the same name in different areas."""
+    text = "\n\n".join(inspect.cleandoc(call.__doc__ or "") for call in calls)
+    forms = [inspect.unwrap(form) for call in calls for form in forms_of(call)]
+    return overloaded(calls[0].__name__, text, forms)
+
+
 def with_forms(*forms: Form) -> Callable[[_Callable], _Callable]:
     """Declare the forms of a call that chooses among them itself. `help` shows the first."""
 

@@ -17,7 +17,8 @@ from ascend_jit.base.source_lines import Line, calling_frame
 # The codes after which a launch can go on safely. Any other error always stops it.
 SILENCEABLE = frozenset(
     [
-        "atomic-uncleared", "bias-first-group-only", "bias-repeated", "cache-unwritable",
+        "atomic-uncleared", "bias-first-group-only", "bias-ignored", "bias-repeated",
+        "cache-unwritable",
         "cast-overflow", "copy-truncated", "dump-too-large", "equal-writes", "ibshare-mismatch",
         "in-place", "int-overflow", "int32-saturated", "int4-mid-byte", "logged-tiling-failure",
         "missing-wait", "nothing-checked", "nz-dirty-padding", "nz-result-unaligned",

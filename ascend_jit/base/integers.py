@@ -9,6 +9,7 @@ from ascend_jit.base.errors import InputError, shorten
 INT32_MAX = 2**31 - 1
 FRACTAL = 16  # rows of a fractal, and the side of the cube's result fractal
 BLOCK_BYTES = 32  # the chip's unit of alignment, and the width of an input fractal
+FRACTAL_BYTES = FRACTAL * BLOCK_BYTES  # of an input fractal
 
 
 def ceil_div(value: int, divisor: int) -> int:

@@ -14,6 +14,7 @@ from ascend_jit.machine.operations import Kind, Operation
 
 
 class _AllChecks:
+    require_aligned = staticmethod(bounds.require_aligned)
     judge_race = staticmethod(races.judge_race)
     report_junk = staticmethod(junk.report_junk)
     tolerated_states = staticmethod(junk.tolerated_states)

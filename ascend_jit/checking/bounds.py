@@ -79,11 +79,15 @@ def require_writable(buffer: Buffer, call: str) -> None:
         )
 
 
-def require_aligned(pointer: Pointer, call: str) -> None:
-    offset = pointer.address - pointer.buffer.start
-    if not pointer.buffer.is_global and (offset % BLOCK_BYTES or pointer.nibble):
+def require_aligned(pointer: Pointer, call: str, unit: int = BLOCK_BYTES) -> None:
+    buffer = pointer.buffer
+    offset = pointer.address - buffer.start
+    if not buffer.is_global and ((buffer.place + offset) % unit or pointer.nibble):
+        fix = f"Offset it in steps of {pointer.elements_in(unit)} elements."
+        if buffer.place % unit:
+            fix = f"Its buffer starts at byte {buffer.place}: size those before it in such steps."
         raise KernelError(
             "bad-address",
-            f"{call} uses `{pointer.buffer.name}` from byte {offset}, and an on-chip address must "
-            f"be a multiple of {BLOCK_BYTES}. Offset it in steps of {pointer.dtype.c0} elements.",
+            f"{call} uses `{buffer.name}` from byte {offset}, and this on-chip address must be a "
+            f"multiple of {unit}. {fix}",
         )

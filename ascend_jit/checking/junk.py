@@ -5,6 +5,7 @@ import numpy as np
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.diagnoses import fail, is_silenced
 from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import L0A, L0B, L0C
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import AWAITED, UNWRITTEN, WRITTEN
 from ascend_jit.machine.cores import Core
@@ -125,7 +126,12 @@ def _report(buffer: Buffer, dtype: DType, region: Region, states: Array, action:
         )
     elif (junk := states == UNWRITTEN).any():
         fix = "A workspace starts as junk on a chip: write it first, or pass the data as an input."
-        if not buffer.is_workspace:
+        if buffer.space in (L0A, L0B, L0C):
+            fix = (
+                "A sum is junk if anything that went into it was. Check the copies and LoadData's "
+                "strides against Mmad's m, n and k, and that a sum's first Mmad has cmatrixInitVal."
+            )
+        elif not buffer.is_workspace:
             fix = (
                 "On-chip memory and workspace start as junk: fill them first, and check the counts "
                 "against a tail tile's size. GetTensorC keeps only the latest tile, packed if "

@@ -34,7 +34,7 @@ class Chip:
     sys_workspace_bytes: int = 16 * MIB
 
     # From each memory, those that DataCopy reaches.
-    copy_paths: ClassVar = {GM: (UB, L1), UB: (GM, UB, L1), L1: (GM,)}
+    copy_paths: ClassVar = {GM: (UB, L1), UB: (GM, UB, L1), L1: (GM, BT, FB)}
 
     @functools.cached_property
     def buffer_bytes(self) -> dict[str, int]:

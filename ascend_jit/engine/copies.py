@@ -58,6 +58,12 @@ def run_copy(instruction: int, operands: int, to_states: int, scratch: int) -> i
         if copy.merge:
             call_routine(copy.merge, target, target, source, copy.width // copy.size)
             continue
+        if copy.widen:
+            call_routine(copy.widen, target, source, 0, copy.width // 2)
+            for byte in range(copy.width):
+                state = read_byte(source + to_states + byte) if to_states else WRITTEN
+                fill_bytes(target + SHADOW + 2 * byte, state, 2)
+            continue
         if copy.padded:
             _repeat_element(
                 target, source if copy.pads_with_first else scratch, copy.size, copy.padded

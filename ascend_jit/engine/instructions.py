@@ -1,4 +1,4 @@
-"""What the engine needs to know of a copy, a vector call, an Mmad or a Fixpipe, as integers.
+"""What the engine needs to know of a copy, a load, an Mmad or a Fixpipe, as integers.
 
 Each kind has a *routine*, `routine(instruction, operands, has_junk, scratch)`. It gets the
 addresses of its record and of an `Operands`, and returns what it noticed. Strides count bytes.
@@ -13,6 +13,8 @@ from ascend_jit.engine.job import Sink
 SHADOW = 512 * 1024 + 2112
 UNWRITTEN, AWAITED, WRITTEN = range(3)
 ROUTINE_SCRATCH = 1024 * 1024
+PADDING, JUNK = -1, -2  # in place of a run's source
+FROM_ZEROS, FROM_BIAS, FROM_L0C = range(3)  # what an Mmad's sums start from
 
 
 class Operands:
@@ -42,6 +44,7 @@ class Copy(NamedTuple):
     pads_with_first: int = 0  # each run's first element, in place of the value
     size: int = 1  # of an element
     merge: int = 0  # for an atomic copy, the lane function of the old and the new values
+    widen: int = 0  # if not 0, the lane function that takes the source from float16 to float32
 
 
 class Vector(NamedTuple):
@@ -68,6 +71,30 @@ class Piece(NamedTuple):
     second: int
 
 
+class Load(NamedTuple):
+    """So many runs, and then so many squares, whose records follow this one."""
+
+    runs: int
+    squares: int  # if there are runs too, those fill a stage that these come from
+    bits: int  # of an element
+    fractals: int  # in a square
+    has_junk: int  # among its runs
+
+
+class Run(NamedTuple):
+    target: int
+    source: int  # or PADDING or JUNK
+    width: int
+
+
+class Square(NamedTuple):
+    """Neighbouring fractals that are transposed as one."""
+
+    target: int
+    source: int
+    stride: int  # between its fractals in the target, or 0 to drop the second
+
+
 class Mmad(NamedTuple):
     """L0C (m x n, in NZ) from L0A (m x k, in ZZ) and L0B (k x n, in ZN), all in whole fractals."""
 
@@ -75,11 +102,19 @@ class Mmad(NamedTuple):
     m: int
     n: int
     k: int
-    starts_from_zero: int
+    k_bytes: int
+    a_stride: int  # between rows of fractals
+    b_stride: int
+    start: int
+    conversion: int
+    is_sparse: int  # B has half of K, and its indices are where the scales would be
 
 
 class Fixpipe(NamedTuple):
-    """m x n sums, from L0C to a sink whose address is the target's. The value is the scale."""
+    """m x n sums, from L0C to a sink whose address is the target's.
+
+    The value is the scale, unless an operand has one for each column.
+    """
 
     m: int
     n: int
@@ -87,4 +122,5 @@ class Fixpipe(NamedTuple):
     relu: int  # its lane function, or 0
     is_scaled: int
     input_dtype: int
+    is_on_chip: int  # the sink
     sink: Sink

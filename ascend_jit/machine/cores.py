@@ -60,7 +60,8 @@ class Core(Actor):
     events: Counter[tuple[int, int]] | None = None  # SetFlag calls that no WaitFlag has matched
     hint = ""  # for errors, if the tiling leaves this core no work
     background: Actor | None = None
-    _mmads = 0
+    is_standing_in = False  # for its cube core, in a Matmul's callback
+    mmads = 0
 
     def __init__(self, launch: "Launch", number: int, is_cube: bool, index: int, block: Block):
         super().__init__(launch.log.ledger.actors)
@@ -95,6 +96,9 @@ class Core(Actor):
         A product `in_order` runs at once, and tile after tile.
         """
         log, pointers, states = self.log, (target, first, second, bias, quant), None
+        for operand, unit in operation.alignments:
+            if pointers[operand].address % unit or pointers[operand].nibble:
+                log.checks.require_aligned(pointers[operand], operation.call, unit)
         for operand, extent, is_written in operation.extents:
             pointer = pointers[operand]
             buffer = pointer.buffer
@@ -127,8 +131,8 @@ class Core(Actor):
         elif log.serial >= log.look_at:
             log.keep_up()
         if operation.kind is _MMAD:
-            self._mmads += 1
-            if self._mmads % _MMADS_PER_TURN == 0:  # so that a full log has work for every thread
+            self.mmads += 1
+            if self.mmads % _MMADS_PER_TURN == 0:  # so that a full log has work for every thread
                 self.launch.scheduler.pause()
 
     def learn(self, clock: Clock) -> None:

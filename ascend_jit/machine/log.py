@@ -63,6 +63,8 @@ class Checks(Protocol):
         For a copy that brings junk from GM, it returns the states of the source's bytes.
         """
 
+    def require_aligned(self, pointer: Pointer, call: str, unit: int) -> None: ...
+
     def judge_race(self, issue: Issue) -> Callable[[], None] | None:
         """Before a row that may race runs. Any function that it returns is called afterwards."""
 

@@ -13,6 +13,8 @@ from ascend_jit.base.integers import as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import SHADOW
 
+_ALIGNMENT = 1024  # the most that any operation asks of an on-chip address
+
 
 class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
@@ -69,7 +71,9 @@ class Arena:
     BYTES = 2 * SHADOW
 
     def __init__(self, space: str) -> None:
-        self._space, self._memory = space, np.empty(self.BYTES, np.uint8)
+        # An address is then as well aligned on the host as on the chip.
+        memory = np.empty(self.BYTES + _ALIGNMENT, np.uint8)
+        self._space, self._memory = space, memory[-memory.ctypes.data % _ALIGNMENT :]
         self._cleared = 0  # pages beyond this are never touched
 
     def buffer(self, name: str, address: int, byte_count: int) -> Buffer:

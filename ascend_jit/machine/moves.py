@@ -3,8 +3,8 @@
 import functools
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.dtypes import DType
-from ascend_jit.base.enums import GM, HOST, L1, UB, Pipe
+from ascend_jit.base.dtypes import DType, float16
+from ascend_jit.base.enums import BT, FB, GM, HOST, L1, UB, Pipe
 from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import Copy
@@ -13,9 +13,11 @@ from ascend_jit.machine.jitted.records import NO_JUNK, OWN_STATES, READ, SOME_JU
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.operations import FIRST, TARGET, Code, Kind, Operation, Span
 
+UNITS = {GM: BLOCK_BYTES, UB: BLOCK_BYTES, L1: BLOCK_BYTES, BT: 64, FB: 128}  # of a copy, by target
 DECODED = 2**14  # operations that each cache keeps
 _MERGES = ("", "add", "max", "min")  # by atomic mode
 _PIPES = {GM: Pipe.PIPE_MTE2, HOST: Pipe.PIPE_MTE2, UB: Pipe.PIPE_MTE3, L1: Pipe.PIPE_MTE3}
+_PIPES_TO = {BT: Pipe.PIPE_MTE1, FB: Pipe.PIPE_FIX}
 
 
 @functools.lru_cache(DECODED)
@@ -30,25 +32,28 @@ def copy_operation(
     pipe: Pipe | None = None,
 ) -> Operation:
     """A copy from one space to another. It may take `junk` along, but never as a result."""
-    written = [Region.of(0, copy.runs, copy.target_pitch, copy.padded or copy.width)]
+    width = copy.padded or copy.width * (2 if copy.widen else 1)
+    written = [Region.of(0, copy.runs, copy.target_pitch, width)]
     if copy.block_stride:
         block = Region.of(0, copy.runs, copy.target_pitch, BLOCK_BYTES)
         written = block.repeated(ceil_div(copy.width, BLOCK_BYTES), copy.block_stride)
     spans = [Span(TARGET, WRITE + atomic, target, dtype, region) for region in written]
     if copy.width:
         region = Region.of(0, copy.runs, copy.source_pitch, copy.width)
-        spans.insert(0, Span(FIRST, READ, source, dtype, region))
+        spans.insert(0, Span(FIRST, READ, source, float16 if copy.widen else dtype, region))
 
     def code() -> Code:
         from ascend_jit.engine.copies import run_copy
         from ascend_jit.engine.lanes import lane_function
 
         merge = lane_function(_MERGES[atomic], dtype, dtype) if atomic else 0
-        is_on_chip = target not in (GM, HOST)
-        return run_copy(), copy._replace(is_on_chip=is_on_chip, size=dtype.size, merge=merge)
+        widen = lane_function("cast", dtype, float16, True) if copy.widen else 0
+        return run_copy(), copy._replace(
+            is_on_chip=target not in (GM, HOST), size=dtype.size, merge=merge, widen=widen
+        )
 
     if pipe is None:
-        pipe = Pipe.PIPE_V if source == target else _PIPES[source]
+        pipe = Pipe.PIPE_V if source == target else _PIPES_TO.get(target) or _PIPES[source]
     return Operation(
         call, Kind.COPY, pipe, spans, code, None, junk, OWN_STATES, source == target == UB
     )

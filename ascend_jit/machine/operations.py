@@ -61,6 +61,9 @@ class Operation:
     reads_first: bool = False
     adds_bias: bool = False
     partner: Pipe | None = None  # the other end of a flag
+    alignments: Sequence[
+        tuple[int, int]
+    ] = ()  # operands, and what their addresses are multiples of
 
     # Each operand's index, the bytes that it needs, and whether it is written.
     extents: Sequence[tuple[int, int, bool]] = field(init=False)

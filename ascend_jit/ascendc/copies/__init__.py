@@ -1,28 +1,35 @@
 """Copies between memories, and the atomic modes of those that end in global memory."""
 
-from ascend_jit.ascendc.copies.data_copy import (
-    DataCopy,
-    DataCopyPad,
+from ascend_jit.ascendc.copies.atomics import (
     DisableDmaAtomic,
-    Fill,
-    InitGlobalMemory,
-    InitOutput,
     InitSocState,
     SetAtomicAdd,
     SetAtomicMax,
     SetAtomicMin,
     SetAtomicNone,
+    SetAtomicType,
 )
+from ascend_jit.ascendc.copies.data_copy import DataCopy
+from ascend_jit.ascendc.copies.fills import Fill, InitGlobalMemory, InitOutput
+from ascend_jit.ascendc.copies.padded import DataCopyPad, SetPadValue
 from ascend_jit.ascendc.copies.params import (
+    BlockMode,
+    DataCopyEnhancedParams,
     DataCopyExtParams,
     DataCopyPadExtParams,
     DataCopyPadParams,
     DataCopyParams,
+    DeqScale,
     Nd2NzParams,
+    Nz2NdParamsFull,
+    SliceInfo,
+    pad_t,
 )
 
 __all__ = [
-    "DataCopy", "DataCopyExtParams", "DataCopyPad", "DataCopyPadExtParams", "DataCopyPadParams",
-    "DataCopyParams", "DisableDmaAtomic", "Fill", "InitGlobalMemory", "InitOutput", "InitSocState",
-    "Nd2NzParams", "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone",
+    "BlockMode", "DataCopy", "DataCopyEnhancedParams", "DataCopyExtParams", "DataCopyPad",
+    "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "DeqScale", "DisableDmaAtomic",
+    "Fill", "InitGlobalMemory", "InitOutput", "InitSocState", "Nd2NzParams", "Nz2NdParamsFull",
+    "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetAtomicType", "SetPadValue",
+    "SliceInfo", "pad_t",
 ]  # fmt: skip

@@ -1,11 +1,16 @@
 """The structs that describe a copy, with C++'s fields in C++'s order."""
 
 from dataclasses import dataclass
-from typing import Any
+from enum import IntEnum
+from typing import Any, TypeVar
 
-from ascend_jit.base.calls import Element, UInt8, UInt16, UInt32
-from ascend_jit.base.errors import KernelError
+from ascend_jit.base.calls import Element, UInt8, UInt16, UInt32, UInt64, binding_fault
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
+
+MAX_RUNS = 4095
+_Struct = TypeVar("_Struct")
 
 
 @dataclass(slots=True)
@@ -56,13 +61,107 @@ class Nd2NzParams:
     dstNzMatrixStride: UInt16 = 0  # elements
 
 
-def field(params: Any, name: str, low: int, high: int) -> int:
+@dataclass(slots=True)
+class Nz2NdParamsFull:
+    """`ndNum` matrices of `nValue` rows by `dValue` columns, from NZ in UB to ND in GM."""
+
+    ndNum: UInt16 = 1
+    nValue: UInt16 = 0
+    dValue: UInt16 = 0  # a multiple of 16
+    srcNdMatrixStride: UInt16 = 1  # in 256 elements
+    srcNStride: UInt16 = 0  # between column blocks, in 16 elements
+    dstDStride: UInt16 = 0  # the target's pitch, in elements
+    dstNdMatrixStride: UInt16 = 1  # elements
+
+
+@dataclass(slots=True)
+class SliceInfo:
+    """The slices along one axis of a tensor. The innermost axis comes first."""
+
+    arities = (4,)
+
+    startIndex: UInt32 = 0
+    endIndex: UInt32 = 31  # the last element, inclusive
+    stride: UInt32 = 0  # elements between two slices
+    burstLen: UInt32 = 32  # on the first axis, a slice's blocks of 32 bytes; otherwise 1
+    shapeValue: UInt32 = 0  # the axis's length, or 0 for that in the tensor's ShapeInfo
+
+
+class BlockMode(IntEnum):
+    """For `DataCopyEnhancedParams`."""
+
+    BLOCK_MODE_NORMAL = 0
+    BLOCK_MODE_MATRIX = 1
+    BLOCK_MODE_VECTOR = 2
+    BLOCK_MODE_SMALL_CHANNEL = 3
+    BLOCK_MODE_DEPTHWISE = 4
+
+
+class DeqScale(IntEnum):
+    """For `DataCopyEnhancedParams`."""
+
+    DEQ_NONE = 0
+    DEQ = 1
+    VDEQ = 2
+    DEQ8 = 3
+    VDEQ8 = 4
+    DEQ16 = 5
+    VDEQ16 = 6
+
+
+class pad_t(IntEnum):
+    """For `DataCopyEnhancedParams`."""
+
+    PAD_NONE = 0
+
+
+@dataclass(slots=True)
+class DataCopyEnhancedParams:
+    """For older chips' paths between UB and L0C. On the paths that it has, an A2 ignores them."""
+
+    arities = (7,)
+
+    blockMode: BlockMode = BlockMode.BLOCK_MODE_NORMAL
+    deqScale: DeqScale = DeqScale.DEQ_NONE
+    deqValue: UInt64 = 0
+    sidStoreMode: UInt8 = 0
+    isRelu: bool = False
+    padMode: pad_t = pad_t.PAD_NONE
+    padValue: UInt64 = 0
+    deqTensorAddr: UInt64 = 0
+
+
+def as_struct(kind: type[_Struct], value: Any, call: str) -> _Struct:
+    """A list or a tuple stands for C++'s braces."""
+    if isinstance(value, kind):
+        return value
+    if isinstance(value, list | tuple) and not binding_fault(kind, *value):
+        return kind(*value)
+    raise InputError("bad-argument", f"{call} needs {kind.__name__}, not {shorten(value)}.")
+
+
+def field(params: Any, name: str, low: int, high: int, code: str = "bad-copy") -> int:
     """A field's value, which must fit the instruction."""
-    value = as_int(getattr(params, name), name)
-    if not low <= value <= high:
+    value = getattr(params, name)
+    if type(value) is int and low <= value <= high:
+        return value
+    return within(as_int(value, name), f"{type(params).__name__}.{name}", low, high, code)
+
+
+def within(value: Any, name: str, low: int, high: int, code: str = "bad-copy") -> int:
+    if not low <= (number := as_int(value, name)) <= high:
         raise KernelError(
-            "bad-copy",
-            f"{type(params).__name__}.{name} is {value}, and the instruction takes {low} to "
-            f"{high}. Check its unit, or split the copy.",
+            code,
+            f"{name} is {number}, and the instruction takes {low} to {high}. Check its unit, or "
+            "split the call.",
         )
-    return value
+    return number
+
+
+def require_one_type(call: str, target: DType, source: DType) -> None:
+    if target is not source:
+        raise KernelError(
+            "type-mismatch",
+            f"{call} copies {source} to {target}, and converts nothing. Use Cast, or "
+            "ReinterpretCast for the bare bytes.",
+        )

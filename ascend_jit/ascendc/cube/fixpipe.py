@@ -1,80 +1,59 @@
-"""`Fixpipe`: a kernel's own way out of L0C, through the same output stage as Matmul's."""
+"""The ways out of L0C: `Fixpipe`, and the `DataCopy` that it is made of."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+import functools
+import operator
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.ascendc.copies.data_copy import atomic_for
-from ascend_jit.ascendc.copies.params import field
+from ascend_jit.ascendc.copies.atomics import atomic_for
+from ascend_jit.ascendc.copies.params import as_struct, field
+from ascend_jit.ascendc.cube import registers
+from ascend_jit.ascendc.cube.params import (
+    CFG_ROW_MAJOR,
+    CO2Layout,
+    DataCopyCO12DstParams,
+    FixpipeParamsV220,
+    QuantMode_t,
+)
+from ascend_jit.ascendc.cube.unit import check_unit_flag, leaves_it_to_the_cube, take_over
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
-from ascend_jit.base.calls import UInt8, UInt16, UInt32, UInt64
-from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32
-from ascend_jit.base.enums import GM, L0C, L1, CubeFormat, as_enum
-from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int
-from ascend_jit.base.layouts import Axis, Matrix
+from ascend_jit.base.calls import by_hand, declared, overloaded
+from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32, uint8, uint64
+from ascend_jit.base.enums import FB, GM, L0C, L1, as_enum
+from ascend_jit.base.errors import KernelError, unsupported
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div
 from ascend_jit.base.packing import SCALE_MASK, scale_fault
-from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.checking import edges
 from ascend_jit.checking.outputs import Outputs
 from ascend_jit.engine.job import LINE
-from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.cube import fixpipe_operation
-from ascend_jit.machine.memory import Pointer
-from ascend_jit.matmul_api import shares
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.cube import SUMS_BYTES, Unloading, fixpipe_operation
+from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
+from ascend_jit.machine.moves import DECODED
 
-
-class QuantMode_t(IntEnum):
-    """What Fixpipe turns sums into. The modes that start with V scale each column on its own."""
-
-    NoQuant = 0
-    F322F16 = 1
-    F322BF16 = 2
-    DEQF16 = 3
-    VDEQF16 = 4
-    QF322B8_PRE = 5
-    VQF322B8_PRE = 6
-    REQ8 = 7
-    VREQ8 = 8
-
-
-class FixpipeConfig(IntEnum):
-    """The layout that Fixpipe writes."""
-
-    CFG_NZ = 0
-    CFG_ROW_MAJOR = 1
-
-
-CFG_NZ, CFG_ROW_MAJOR = FixpipeConfig
-_MODES = {
+_UINT16 = 2**16 - 1
+_MODES = {  # each mode that scales is followed by its V form
     (float32, float32): QuantMode_t.NoQuant,
     (int32, int32): QuantMode_t.NoQuant,
     (float32, float16): QuantMode_t.F322F16,
     (float32, bfloat16): QuantMode_t.F322BF16,
     (int32, float16): QuantMode_t.DEQF16,
-    (float32, int8): QuantMode_t.QF322B8_PRE,
-    (int32, int8): QuantMode_t.REQ8,
+    **{(float32, result): QuantMode_t.QF322B8_PRE for result in (int8, uint8)},
+    **{(int32, result): QuantMode_t.REQ8 for result in (int8, uint8)},
 }
+_PER_COLUMN = QuantMode_t.VDEQF16, QuantMode_t.VQF322B8_PRE, QuantMode_t.VREQ8
+_FIELDS = "nSize", "mSize", "srcStride", "dstStride", "reluEn", "quantPre", "isChannelSplit"
+_fields_of = operator.attrgetter(*_FIELDS)
 
 
-@dataclass(slots=True)
-class FixpipeParamsV220:
-    """`ndNum` matrices of `mSize` x `nSize` sums."""
+class _Part(NamedTuple):
+    """Columns that one operation moves, and their first bytes in the source and the target."""
 
-    arities = 5, 11
-
-    nSize: UInt16 = 0
-    mSize: UInt16 = 0
-    srcStride: UInt16 = 0  # rows between L0C's column blocks
-    dstStride: UInt32 = 0  # ND: elements between rows. NZ: 32 bytes between column blocks
-    reluEn: bool = False
-    quantPre: QuantMode_t = QuantMode_t.NoQuant
-    deqScalar: UInt64 = 0  # as `pack_quant` makes it
-    ndNum: UInt16 = 1
-    srcNdStride: UInt16 = 0  # in fractals of 1024 bytes
-    dstNdStride: UInt16 = 0  # in elements
-    unitFlag: UInt8 = 0  # changes only a chip's speed
-    isChannelSplit: bool = False
+    unloading: Unloading
+    source: int = 0
+    target: int = 0
+    column: int = 0
 
 
 def quant_mode_of(sums: DType, result: DType) -> QuantMode_t:
@@ -83,72 +62,214 @@ def quant_mode_of(sums: DType, result: DType) -> QuantMode_t:
     return _MODES[sums, result]
 
 
-def Fixpipe(
+@by_hand
+def _with_one_scale(
     dst: GlobalTensor | LocalTensor,
     src: LocalU,
     intriParams: FixpipeParamsV220,
     *,
-    config: FixpipeConfig = CFG_ROW_MAJOR,
+    config: CO2Layout = CFG_ROW_MAJOR,
 ) -> None:
-    """Write sums from L0C to GM or L1, cast or scaled, as ND or, with `CFG_NZ`, as they are.
+    _fixpipe(dst, src, NOWHERE, intriParams, config)
 
-    It runs on PIPE_FIX, and follows the core's atomic mode in GM.
+
+@by_hand
+def _with_scales(
+    dst: GlobalTensor | LocalTensor,
+    src: LocalU,
+    cbufWorkspace: Annotated[LocalTensor, "uint64_t"],
+    intriParams: FixpipeParamsV220,
+    *,
+    config: CO2Layout = CFG_ROW_MAJOR,
+) -> None:
+    scales = pointer_in(cbufWorkspace, (L1,), "Fixpipe's cbufWorkspace")
+    if scales.dtype is not uint64:
+        raise KernelError("bad-dtype", f"Fixpipe takes its scales in uint64, not {scales.dtype}.")
+    _fixpipe(dst, src, scales, intriParams, config)
+
+
+Fixpipe = overloaded(
+    "Fixpipe",
+    """Write sums from L0C to GM or L1, on PIPE_FIX: as ND or, with `CFG_NZ` or into L1, as NZ.
+
+    float32 becomes float32, float16, bfloat16, int8 or uint8; int32 becomes int32, float16, int8 or
+    uint8; and `quantPre` must name that step. The V modes take a scale for each column from
+    `cbufWorkspace`, in L1. `src` starts on a multiple of 64 bytes. In GM, the atomic mode applies.
+    """,
+    [_with_one_scale, _with_scales],
+)
+
+
+def _fixpipe(dst: Any, src: Any, scales: Pointer, given: Any, config: Any) -> None:
+    params = as_struct(FixpipeParamsV220, given, "Fixpipe")
+    layout = config.upper().removeprefix("CFG_") if isinstance(config, str) else config
+    is_nd = as_enum(CO2Layout, layout, "config") is CFG_ROW_MAJOR
+    _unload("Fixpipe", dst, src, params, is_nd, scales)
+
+
+@declared
+def DataCopy(
+    dst: GlobalTensor | LocalTensor, src: LocalU, intriParams: DataCopyCO12DstParams
+) -> None:
+    """From L0C, it is `Fixpipe`, on PIPE_FIX.
+
+    `SetFixpipeNz2ndFlag` comes first for ND, and `SetFixpipePreQuantFlag` or `SetFixPipeConfig` for
+    a mode that scales.
     """
-    call, params, core = "Fixpipe", intriParams, current_core()
-    target, source = pointer_in(dst, (GM, L1), call), pointer_in(src, (L0C,), call)
-    if not isinstance(params, FixpipeParamsV220):
-        raise InputError("bad-argument", f"{call} needs FixpipeParamsV220, not {shorten(params)}.")
-    require_aligned(source, call)
-    m, n = field(params, "mSize", 1, 8192), field(params, "nSize", 1, 4095)
-    if not (count := field(params, "ndNum", 0, 2**16 - 1)):
+    call, core = "DataCopy", current_core()
+    own = as_struct(DataCopyCO12DstParams, intriParams, call)
+    if own.clipReluPre or own.eltWiseOp:
+        raise unsupported("clipReluPre or eltWiseOp, which an A2 lacks,", "Leave them at 0.")
+    if not (core.is_cube or core.objects) and leaves_it_to_the_cube(core, call):
         return
-    c = shares.result_share(
-        _destination(target, m, n, params, as_enum(FixpipeConfig, config, "config"))
-    )
-    scale = _scale(source.dtype, target.dtype, params)
-    pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, 2**16 - 1)
-    sink = shares.sink_of(c, atomic_for(core, target, call))
-    has_relu, explain = as_flag(params.reluEn, "reluEn"), shares.explain
-    operation = fixpipe_operation(
-        source.dtype, pitch, c, sink, has_relu, scale is not None, explain
-    )
-    for matrix in range(count):
-        sums = source.moved(matrix * FRACTAL * LINE * field(params, "srcNdStride", 0, 512))
-        corner = target.advanced(matrix * field(params, "dstNdStride", 0, 2**16 - 1))
-        shares.check_places(core, (corner, c))
-        core.issue(operation, corner, sums, value=scale or 0)
-    if target.buffer.is_global and not target.buffer.is_workspace:
-        core.launch.parts[Outputs].note_copy(target.buffer, target.dtype.size)
+    mode, has_relu = as_enum(QuantMode_t, own.quantPre, "quantPre"), field(own, "reluPre", 0, 1)
+    params = FixpipeParamsV220(own.nSize, own.mSize, own.srcStride, own.dstStride, bool(has_relu))
+    params.quantPre, params.unitFlag, params.isChannelSplit = mode, own.unitFlag, own.channelSplit
+    is_nd, scales = as_flag(own.nz2ndEn, "nz2ndEn") and isinstance(dst, GlobalTensor), NOWHERE
+    if is_nd:
+        matrices = _register(core, registers.ND_MATRICES, "nz2ndEn", "SetFixpipeNz2ndFlag")
+        params.ndNum, params.srcNdStride, params.dstNdStride = matrices
+    if mode in _PER_COLUMN:
+        place = _register(core, registers.SCALES, mode.name, "SetFixPipeConfig")
+        scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
+    elif mode >= QuantMode_t.DEQF16:
+        params.deqScalar = _register(core, registers.SCALE, mode.name, "SetFixpipePreQuantFlag")
+    _unload(call, dst, src, params, is_nd, scales)
 
 
-def _destination(
-    target: Pointer, m: int, n: int, params: FixpipeParamsV220, config: FixpipeConfig
-) -> Matrix:
-    stride = field(params, "dstStride", 1, 2**32 - 1)
-    dtype = target.dtype
-    space = target.buffer.space
-    if params.isChannelSplit and (dtype is not float32 or config is not CFG_NZ):
-        raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")
-    if config is CFG_ROW_MAJOR:
-        return Matrix("C", dtype, space, CubeFormat.ND, Axis("M", m, m), Axis("N", n, stride))
-    c0 = dtype.c0 if params.isChannelSplit else dtype.result_c0
-    rows, rest = divmod(stride * BLOCK_BYTES, c0 * dtype.size)
-    if rest or (params.isChannelSplit and rows % FRACTAL):
-        raise unsupported(f"Fixpipe to NZ with a dstStride of {stride}", "Use whole fractals.")
-    return Matrix("C", dtype, space, CubeFormat.NZ, Axis("M", m, rows), Axis("N", n, n), c0)
-
-
-def _scale(sums: DType, result: DType, params: FixpipeParamsV220) -> int | None:
-    given, needed = as_enum(QuantMode_t, params.quantPre, "quantPre"), quant_mode_of(sums, result)
-    if given.name.startswith("V"):
-        raise unsupported(f"Fixpipe with {given.name}", "Let GetTensorC scale the columns.")
-    if given is not needed:
+def _register(core: Core, name: str, need: str, setter: str) -> Any:
+    if (value := core.registers.get(name)) is None:
         raise KernelError(
-            "bad-quant", f"quantPre is {given.name}, and {sums} to {result} needs {needed.name}."
+            "call-order",
+            f"With {need}, DataCopy reads a register that nothing has set. Call {setter} first.",
         )
-    if needed < QuantMode_t.DEQF16:
-        return None
+    return value
+
+
+def _unload(
+    call: str, dst: Any, src: Any, params: FixpipeParamsV220, is_nd: bool, scales: Pointer
+) -> None:
+    core, target, source = (
+        current_core(),
+        pointer_in(dst, (GM, L1), call),
+        pointer_in(src, (L0C,), call),
+    )
+    buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
+    ends = source.dtype, target.dtype, buffer.space, scale_space
+    parts = _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
+    unit_flag = check_unit_flag(params.unitFlag, call)
+    count, source_step, target_step = registers.nd_matrices(
+        params.ndNum, params.srcNdStride, params.dstNdStride
+    )
+    # With a Matmul object, a vector core has the sums that its cube core would.
+    if not (parts and count) or (
+        not (core.is_cube or core.objects) and leaves_it_to_the_cube(core, call)
+    ):
+        return
+    first = parts[0].unloading
+    if first.result is first.sums and not buffer.is_global:
+        core.launch.warn_once(
+            "unconfirmed-on-a2",
+            f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
+            "way, or go through GM.",
+        )
+    if not first.c0 and first.m > 1:
+        rows = fixpipe_operation(first, 0, True, _explain).spans[-1].region
+        edges.check_copy(core.launch, target, rows, call, "target")
+    value = _scale(params) if first.is_scaled and not first.scale_space else 0
+    is_result = buffer.is_global and not buffer.is_workspace
+    atomic = atomic_for(core, target, call)
+    for matrix in range(count if not first.c0 else 1):
+        sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
+        corner = target.advanced(matrix * target_step) if matrix else target
+        for unloading, *starts, column in parts:
+            operation = fixpipe_operation(unloading, atomic, is_result, _explain)
+            own = scales.advanced(column) if unloading.scale_space else NOWHERE
+            core.issue(
+                operation,
+                corner.moved(starts[1]),
+                sums.moved(starts[0]),
+                NOWHERE,
+                NOWHERE,
+                own,
+                value,
+            )
+        if unit_flag and core.mmads:  # a Matmul object keeps its flags to itself
+            take_over(core, sums, _fractals(sums, params), unit_flag, call)
+    if is_result:
+        core.launch.parts[Outputs].note_copy(buffer, target.dtype.size)
+
+
+@functools.lru_cache(DECODED, typed=True)
+def _decode(
+    call: str, sums: DType, result: DType, space: str, scale_space: str, is_nd: bool, *fields: Any
+) -> list[_Part]:
+    params = FixpipeParamsV220(**dict(zip(_FIELDS, fields, strict=True)))
+    m, n = field(params, "mSize", 0, 8192 if is_nd else _UINT16), field(params, "nSize", 0, 4095)
+    if not (m and n):
+        return []
+    mode = _quant_mode(call, sums, result, params.quantPre, scale_space)
+    pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, _UINT16)
+    is_split = as_flag(params.isChannelSplit, "isChannelSplit")
+    if is_split and (result is not float32 or is_nd):
+        raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")
+    c0 = 0 if is_nd else result.c0 if is_split else result.result_c0
+    stride = field(params, "dstStride", 1, 2**32 - 1) * (result.size if is_nd else BLOCK_BYTES)
+    lines, width = (m, n) if is_nd else (ceil_div(n, c0), m * c0)
+    if lines > 1 and width * result.size > stride:
+        what = "row" if is_nd else "column block"
+        raise KernelError(
+            "out-of-bounds",
+            f"Each {what} that {call} writes has {width * result.size} bytes, and a dstStride of "
+            f"{params.dstStride} puts them {stride} apart, so the result overwrites itself. It "
+            "counts elements for ND, and blocks of 32 bytes for NZ.",
+        )
+    has_relu, is_scaled = as_flag(params.reluEn, "reluEn"), mode >= QuantMode_t.DEQF16
+    scales = scale_space if mode in _PER_COLUMN else ""
+    whole = Unloading(
+        call, sums, result, space, m, n, pitch, stride, c0, has_relu, is_scaled, scales
+    )
+    if c0 <= FRACTAL or not 0 < n % c0 <= FRACTAL:
+        return [_Part(whole)]
+    # 8-bit fractals merge in pairs, and one that is left over stays 16 wide.
+    merged = n - n % c0
+    last = whole._replace(n=n - merged, c0=FRACTAL)
+    tail = _Part(last, merged // FRACTAL * pitch, merged // c0 * stride, merged)
+    return [_Part(whole._replace(n=merged)), tail] if merged else [tail]
+
+
+def _quant_mode(call: str, sums: DType, result: DType, given: Any, scales: str) -> QuantMode_t:
+    mode, needed = as_enum(QuantMode_t, given, "quantPre"), quant_mode_of(sums, result)
+    if mode - (mode in _PER_COLUMN) != needed:
+        other = f" or V{needed.name}" * (needed >= QuantMode_t.DEQF16)
+        raise KernelError(
+            "bad-quant",
+            f"quantPre is {mode.name}, and {sums} to {result} needs {needed.name}{other}.",
+        )
+    if mode in _PER_COLUMN and not scales:
+        raise KernelError(
+            "bad-quant",
+            f"{mode.name} scales each column, and {call} has no scales. Pass them as "
+            f"cbufWorkspace, or use {needed.name}.",
+        )
+    return mode
+
+
+def _scale(params: FixpipeParamsV220) -> int:
     word = np.array([as_int(params.deqScalar, "deqScalar") % 2**64], np.uint64)
     if fault := scale_fault(word & np.uint64(SCALE_MASK)):
         raise KernelError("bad-quant", fault)
     return int(word.view(np.int64)[0])
+
+
+def _fractals(sums: Pointer, params: FixpipeParamsV220) -> int:
+    """A bit for each fractal that is read, from the one in which `sums` starts."""
+    fractals = 0
+    for block in range(ceil_div(params.nSize, FRACTAL)):
+        top = sums.place % SUMS_BYTES // LINE + block * int(params.srcStride)
+        fractals |= (1 << ceil_div(top + int(params.mSize), FRACTAL)) - (1 << top // FRACTAL)
+    return fractals
+
+
+def _explain(call: str) -> tuple[str, str]:
+    return call, "Check the offsets, mSize and nSize at a tail, and the units of the two strides."

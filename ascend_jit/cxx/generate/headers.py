@@ -9,7 +9,6 @@ from typing import Any
 from ascend_jit import ascendc as ac
 from ascend_jit import host
 from ascend_jit.ascendc import presets
-from ascend_jit.ascendc.cube.fixpipe import FixpipeConfig
 from ascend_jit.base.calls import forms_of
 from ascend_jit.base.enums import Pipe
 from ascend_jit.chips import DEFAULT_CHIP
@@ -40,7 +39,7 @@ _OTHERS = [
     for kind in dict.fromkeys(value for value in _PUBLIC.values() if isinstance(value, type))
     if kind not in (*_GLOBAL, *_TEMPLATES)
 ]
-_ENUMS = [FixpipeConfig, *(kind for kind in _OTHERS if issubclass(kind, IntEnum | IntFlag))]
+_ENUMS = [kind for kind in _OTHERS if issubclass(kind, IntEnum | IntFlag)]
 _STRUCTS = [*filter(dataclasses.is_dataclass, _OTHERS)]
 _KERNEL = Dialect(
     "uint32_t",

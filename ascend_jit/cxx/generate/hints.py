@@ -32,7 +32,7 @@ BY_HAND = {
 }
 
 # Enumerations whose members need no prefix.
-UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode", "FixpipeConfig"])
+UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode"])
 RENAMED = {"Pipe": "pipe_t"}
 
 # The element type of a Matmul's tensors, by call. Other calls take C's, and None takes any.
@@ -83,7 +83,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 # The numbers of arguments that a struct's constructors take, besides none and all. A kernel-side
-# struct lists them itself, as its `arities`.
+# struct lists them itself, as its `arities`, where a string names a constructor's fields.
 ARITIES = {"MatmulConfigParams": [1, 2, 3, 4]}
 OTHER_NAMES = {"DataCopyParams": {"srcStride": "srcGap", "dstStride": "dstGap"}}
 

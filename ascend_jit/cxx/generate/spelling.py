@@ -12,7 +12,7 @@ from ascend_jit.base.enums import DataType
 from ascend_jit.cxx.generate import hints
 from ascend_jit.machine.memory import GmAddress
 
-LETTERS = {"T": "_Tp", "U": "_Up", "V": "_Vp"}  # the element types, in their order
+LETTERS = {"T": "_Tp", "U": "_Up", "V": "_Vp", "W": "_Wp"}  # the element types, in their order
 
 
 class Dialect(NamedTuple):

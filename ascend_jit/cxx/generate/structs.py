@@ -43,7 +43,8 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
     body = [f"    {_member(name, field, dialect)}" for field in ordered]
     if not kind.__dataclass_params__.frozen and name != "PlatformInfo":
         arities = [0, *getattr(kind, "arities", hints.ARITIES.get(name, ())), len(fields)]
-        body += (f"    {_constructor(name, fields[:count], dialect)}" for count in arities)
+        lists = (fields[:n] if isinstance(n, int) else map(by_name.get, n.split()) for n in arities)
+        body += (f"    {_constructor(name, [*each], dialect)}" for each in lists)
     head = "template <typename _Tp> " * has_elements(kind)
     target = " ".join([dialect.prefix + name, *(field.name for field in fields if field.kw_only)])
     values = "".join(f", value_.{field.name}" for field in fields)
@@ -76,7 +77,7 @@ def _member(owner: str, field: dataclasses.Field[Any], dialect: Dialect) -> str:
     return f"{kind} {field.name} = {value};"
 
 
-def _constructor(name: str, fields: Iterable[dataclasses.Field[Any]], dialect: Dialect) -> str:
+def _constructor(name: str, fields: list[Any], dialect: Dialect) -> str:
     parameters = ", ".join(f"{_field_type(field, dialect)} {field.name}_" for field in fields)
     values = ", ".join(f"{field.name}({field.name}_)" for field in fields)
     return f"constexpr {name}({parameters}){f' : {values}' * bool(values)} {{}}"

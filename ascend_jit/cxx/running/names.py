@@ -18,7 +18,6 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from ascend_jit import ascendc, host
-from ascend_jit.ascendc.cube.fixpipe import FixpipeConfig
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.running import crossing, faults, kernels, launches, raw, tilings, values
 from ascend_jit.cxx.running.device import device
@@ -34,7 +33,6 @@ _OTHERS = SimpleNamespace(
     **{"True": True, "False": False, "None": None, "bytes": builtins.bytes},
     Function=_function,
     Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
-    FixpipeConfig=FixpipeConfig,
     Pipe=Pipe,
     copy=copy.copy,
     device=device,

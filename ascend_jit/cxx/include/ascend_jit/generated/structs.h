@@ -2,13 +2,33 @@
 #pragma once
 #include "ascend_jit/dialect.h"
 namespace AscendC {
-enum FixpipeConfig : int32_t { CFG_NZ = 0, CFG_ROW_MAJOR = 1 };
+enum class BlockMode : int32_t { BLOCK_MODE_NORMAL = 0, BLOCK_MODE_MATRIX = 1, BLOCK_MODE_VECTOR = 2, BLOCK_MODE_SMALL_CHANNEL = 3, BLOCK_MODE_DEPTHWISE = 4 };
 }
-namespace ascend_jit { inline void put(Message& message_, AscendC::FixpipeConfig value_) { putCall(message_, "FixpipeConfig", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { inline void put(Message& message_, AscendC::BlockMode value_) { putCall(message_, "BlockMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class CO2Layout : int32_t { NZ = 0, ROW_MAJOR = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::CO2Layout value_) { putCall(message_, "CO2Layout", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 4 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class DeqScale : int32_t { DEQ_NONE = 0, DEQ = 1, VDEQ = 2, DEQ8 = 3, VDEQ8 = 4, DEQ16 = 5, VDEQ16 = 6 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DeqScale value_) { putCall(message_, "DeqScale", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class FmatrixMode : int32_t { FMATRIX_LEFT = 0, FMATRIX_RIGHT = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::FmatrixMode value_) { putCall(message_, "FmatrixMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class HF32Mode : int32_t { ENABLE = 0, DISABLE = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::HF32Mode value_) { putCall(message_, "HF32Mode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class HF32TransMode : int32_t { NEAREST_ZERO = 0, NEAREST_EVEN = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::HF32TransMode value_) { putCall(message_, "HF32TransMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class HardEvent : int32_t { MTE2_MTE1 = 0, MTE1_MTE2 = 1, MTE1_M = 2, M_MTE1 = 3, MTE2_V = 4, V_MTE2 = 5, MTE3_V = 6, V_MTE3 = 7, M_V = 8, V_M = 9, V_V = 10, MTE3_MTE1 = 11, MTE1_MTE3 = 12, MTE1_V = 13, MTE2_M = 14, M_MTE2 = 15, V_MTE1 = 16, M_FIX = 17, FIX_M = 18, MTE3_MTE2 = 19, MTE2_MTE3 = 20, S_V = 21, V_S = 22, S_MTE2 = 23, MTE2_S = 24, S_MTE3 = 25, MTE3_S = 26, MTE2_FIX = 27, FIX_MTE2 = 28, FIX_S = 29, M_S = 30, FIX_MTE3 = 31, MTE1_FIX = 32, FIX_MTE1 = 33, FIX_FIX = 34 };
 }
@@ -22,6 +42,10 @@ enum class RoundMode : int32_t { CAST_NONE = 0, CAST_RINT = 1, CAST_FLOOR = 2, C
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::RoundMode value_) { putCall(message_, "RoundMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class pad_t : int32_t { PAD_NONE = 0 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::pad_t value_) { putCall(message_, "pad_t", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 struct BinaryRepeatParams {
     uint8_t dstBlkStride = 1;
     uint8_t src0BlkStride = 1;
@@ -34,6 +58,42 @@ struct BinaryRepeatParams {
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::BinaryRepeatParams& value_) { putCall(message_, "BinaryRepeatParams", value_.dstBlkStride, value_.src0BlkStride, value_.src1BlkStride, value_.dstRepStride, value_.src0RepStride, value_.src1RepStride); } }
+namespace AscendC {
+struct DataCopyCO12DstParams {
+    uint16_t nSize = 0;
+    uint16_t mSize = 0;
+    uint32_t dstStride = 0;
+    uint16_t srcStride = 0;
+    ::QuantMode_t quantPre = ::QuantMode_t::NoQuant;
+    uint8_t reluPre = 0;
+    bool channelSplit = false;
+    bool nz2ndEn = false;
+    uint8_t unitFlag = 0;
+    uint8_t clipReluPre = 0;
+    uint8_t eltWiseOp = 0;
+    uint8_t sid = 0;
+    constexpr DataCopyCO12DstParams() {}
+    constexpr DataCopyCO12DstParams(uint16_t nSize_, uint16_t mSize_, uint32_t dstStride_, uint16_t srcStride_, ::QuantMode_t quantPre_, uint8_t reluPre_, bool channelSplit_, bool nz2ndEn_) : nSize(nSize_), mSize(mSize_), dstStride(dstStride_), srcStride(srcStride_), quantPre(quantPre_), reluPre(reluPre_), channelSplit(channelSplit_), nz2ndEn(nz2ndEn_) {}
+    constexpr DataCopyCO12DstParams(uint16_t nSize_, uint16_t mSize_, uint32_t dstStride_, uint16_t srcStride_, ::QuantMode_t quantPre_, uint8_t reluPre_, bool channelSplit_, bool nz2ndEn_, uint8_t unitFlag_, uint8_t clipReluPre_, uint8_t eltWiseOp_, uint8_t sid_) : nSize(nSize_), mSize(mSize_), dstStride(dstStride_), srcStride(srcStride_), quantPre(quantPre_), reluPre(reluPre_), channelSplit(channelSplit_), nz2ndEn(nz2ndEn_), unitFlag(unitFlag_), clipReluPre(clipReluPre_), eltWiseOp(eltWiseOp_), sid(sid_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyCO12DstParams& value_) { putCall(message_, "DataCopyCO12DstParams", value_.nSize, value_.mSize, value_.dstStride, value_.srcStride, value_.quantPre, value_.reluPre, value_.channelSplit, value_.nz2ndEn, value_.unitFlag, value_.clipReluPre, value_.eltWiseOp, value_.sid); } }
+namespace AscendC {
+struct DataCopyEnhancedParams {
+    AscendC::BlockMode blockMode = AscendC::BlockMode::BLOCK_MODE_NORMAL;
+    AscendC::DeqScale deqScale = AscendC::DeqScale::DEQ_NONE;
+    uint64_t deqValue = 0;
+    uint8_t sidStoreMode = 0;
+    bool isRelu = false;
+    AscendC::pad_t padMode = AscendC::pad_t::PAD_NONE;
+    uint64_t padValue = 0;
+    uint64_t deqTensorAddr = 0;
+    constexpr DataCopyEnhancedParams() {}
+    constexpr DataCopyEnhancedParams(AscendC::BlockMode blockMode_, AscendC::DeqScale deqScale_, uint64_t deqValue_, uint8_t sidStoreMode_, bool isRelu_, AscendC::pad_t padMode_, uint64_t padValue_) : blockMode(blockMode_), deqScale(deqScale_), deqValue(deqValue_), sidStoreMode(sidStoreMode_), isRelu(isRelu_), padMode(padMode_), padValue(padValue_) {}
+    constexpr DataCopyEnhancedParams(AscendC::BlockMode blockMode_, AscendC::DeqScale deqScale_, uint64_t deqValue_, uint8_t sidStoreMode_, bool isRelu_, AscendC::pad_t padMode_, uint64_t padValue_, uint64_t deqTensorAddr_) : blockMode(blockMode_), deqScale(deqScale_), deqValue(deqValue_), sidStoreMode(sidStoreMode_), isRelu(isRelu_), padMode(padMode_), padValue(padValue_), deqTensorAddr(deqTensorAddr_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyEnhancedParams& value_) { putCall(message_, "DataCopyEnhancedParams", value_.blockMode, value_.deqScale, value_.deqValue, value_.sidStoreMode, value_.isRelu, value_.padMode, value_.padValue, value_.deqTensorAddr); } }
 namespace AscendC {
 struct DataCopyExtParams {
     uint16_t blockCount = 1;
@@ -108,6 +168,99 @@ struct FixpipeParamsV220 {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::FixpipeParamsV220& value_) { putCall(message_, "FixpipeParamsV220", value_.nSize, value_.mSize, value_.srcStride, value_.dstStride, value_.reluEn, value_.quantPre, value_.deqScalar, value_.ndNum, value_.srcNdStride, value_.dstNdStride, value_.unitFlag, value_.isChannelSplit); } }
 namespace AscendC {
+template <typename _Tp> struct InitConstValueParams {
+    uint16_t repeatTimes = 0;
+    uint16_t blockNum = 0;
+    uint16_t dstGap = 0;
+    _Tp initValue = 0;
+    constexpr InitConstValueParams() {}
+    constexpr InitConstValueParams(uint16_t repeatTimes_, _Tp initValue_) : repeatTimes(repeatTimes_), initValue(initValue_) {}
+    constexpr InitConstValueParams(uint16_t repeatTimes_, uint16_t blockNum_, uint16_t dstGap_, _Tp initValue_) : repeatTimes(repeatTimes_), blockNum(blockNum_), dstGap(dstGap_), initValue(initValue_) {}
+};
+}
+namespace ascend_jit { template <typename _Tp> void put(Message& message_, const AscendC::InitConstValueParams<_Tp>& value_) { putCall(message_, "InitConstValueParams", value_.repeatTimes, value_.blockNum, value_.dstGap, value_.initValue); } }
+namespace AscendC {
+struct IsResetLoad3dConfig {
+    bool isSetFMatrix = true;
+    bool isSetPadding = true;
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::IsResetLoad3dConfig& value_) { putCall(message_, "IsResetLoad3dConfig", value_.isSetFMatrix, value_.isSetPadding); } }
+namespace AscendC {
+struct LoadData2DParams {
+    uint16_t startIndex = 0;
+    uint8_t repeatTimes = 0;
+    uint16_t srcStride = 0;
+    uint8_t sid = 0;
+    uint16_t dstGap = 0;
+    bool ifTranspose = false;
+    uint8_t addrMode = 0;
+    constexpr LoadData2DParams() {}
+    constexpr LoadData2DParams(uint16_t startIndex_, uint8_t repeatTimes_, uint16_t srcStride_, uint8_t sid_, uint16_t dstGap_, bool ifTranspose_, uint8_t addrMode_) : startIndex(startIndex_), repeatTimes(repeatTimes_), srcStride(srcStride_), sid(sid_), dstGap(dstGap_), ifTranspose(ifTranspose_), addrMode(addrMode_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::LoadData2DParams& value_) { putCall(message_, "LoadData2DParams", value_.startIndex, value_.repeatTimes, value_.srcStride, value_.sid, value_.dstGap, value_.ifTranspose, value_.addrMode); } }
+namespace AscendC {
+struct LoadData2dTransposeParams {
+    uint16_t startIndex = 0;
+    uint8_t repeatTimes = 0;
+    uint16_t srcStride = 0;
+    uint16_t dstGap = 0;
+    uint16_t dstFracGap = 0;
+    uint8_t addrMode = 0;
+    constexpr LoadData2dTransposeParams() {}
+    constexpr LoadData2dTransposeParams(uint16_t startIndex_, uint8_t repeatTimes_, uint16_t srcStride_, uint16_t dstGap_, uint16_t dstFracGap_) : startIndex(startIndex_), repeatTimes(repeatTimes_), srcStride(srcStride_), dstGap(dstGap_), dstFracGap(dstFracGap_) {}
+    constexpr LoadData2dTransposeParams(uint16_t startIndex_, uint8_t repeatTimes_, uint16_t srcStride_, uint16_t dstGap_, uint16_t dstFracGap_, uint8_t addrMode_) : startIndex(startIndex_), repeatTimes(repeatTimes_), srcStride(srcStride_), dstGap(dstGap_), dstFracGap(dstFracGap_), addrMode(addrMode_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::LoadData2dTransposeParams& value_) { putCall(message_, "LoadData2dTransposeParams", value_.startIndex, value_.repeatTimes, value_.srcStride, value_.dstGap, value_.dstFracGap, value_.addrMode); } }
+namespace AscendC {
+struct LoadData3DParamsV2Pro {
+    uint16_t channelSize = 0;
+    bool enTranspose = false;
+    bool enSmallK = false;
+    bool filterSizeW = false;
+    bool filterSizeH = false;
+    bool fMatrixCtrl = false;
+    uint64_t extConfig = 0;
+    uint64_t filterConfig = 1103823438081;
+    constexpr LoadData3DParamsV2Pro() {}
+    constexpr LoadData3DParamsV2Pro(uint16_t channelSize_, bool enTranspose_, bool enSmallK_, bool filterSizeW_, bool filterSizeH_, bool fMatrixCtrl_, uint64_t extConfig_, uint64_t filterConfig_) : channelSize(channelSize_), enTranspose(enTranspose_), enSmallK(enSmallK_), filterSizeW(filterSizeW_), filterSizeH(filterSizeH_), fMatrixCtrl(fMatrixCtrl_), extConfig(extConfig_), filterConfig(filterConfig_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::LoadData3DParamsV2Pro& value_) { putCall(message_, "LoadData3DParamsV2Pro", value_.channelSize, value_.enTranspose, value_.enSmallK, value_.filterSizeW, value_.filterSizeH, value_.fMatrixCtrl, value_.extConfig, value_.filterConfig); } }
+namespace AscendC {
+struct LoadDataRepeatParam {
+    uint16_t repeatStride = 0;
+    uint8_t repeatTime = 1;
+    uint8_t repeatMode = 0;
+    constexpr LoadDataRepeatParam() {}
+    constexpr LoadDataRepeatParam(uint16_t repeatStride_, uint8_t repeatTime_, uint8_t repeatMode_) : repeatStride(repeatStride_), repeatTime(repeatTime_), repeatMode(repeatMode_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::LoadDataRepeatParam& value_) { putCall(message_, "LoadDataRepeatParam", value_.repeatStride, value_.repeatTime, value_.repeatMode); } }
+namespace AscendC {
+struct MmadParams {
+    uint16_t m = 0;
+    uint16_t n = 0;
+    uint16_t k = 0;
+    uint8_t unitFlag = 0;
+    bool cmatrixSource = false;
+    bool cmatrixInitVal = true;
+    bool kDirectionAlign = false;
+    bool isBias = false;
+    int32_t fmOffset = 0;
+    bool enSsparse = false;
+    bool enWinogradA = false;
+    bool enWinogradB = false;
+    constexpr MmadParams() {}
+    constexpr MmadParams(uint16_t m_, uint16_t n_, uint16_t k_, uint8_t unitFlag_, bool cmatrixSource_, bool cmatrixInitVal_) : m(m_), n(n_), k(k_), unitFlag(unitFlag_), cmatrixSource(cmatrixSource_), cmatrixInitVal(cmatrixInitVal_) {}
+    constexpr MmadParams(uint16_t m_, uint16_t n_, uint16_t k_, bool isBias_, int32_t fmOffset_, bool enSsparse_, bool enWinogradA_, bool enWinogradB_) : m(m_), n(n_), k(k_), isBias(isBias_), fmOffset(fmOffset_), enSsparse(enSsparse_), enWinogradA(enWinogradA_), enWinogradB(enWinogradB_) {}
+    constexpr MmadParams(uint16_t m_, uint16_t n_, uint16_t k_, uint8_t unitFlag_, bool cmatrixSource_, bool cmatrixInitVal_, bool kDirectionAlign_, bool isBias_, int32_t fmOffset_, bool enSsparse_, bool enWinogradA_, bool enWinogradB_) : m(m_), n(n_), k(k_), unitFlag(unitFlag_), cmatrixSource(cmatrixSource_), cmatrixInitVal(cmatrixInitVal_), kDirectionAlign(kDirectionAlign_), isBias(isBias_), fmOffset(fmOffset_), enSsparse(enSsparse_), enWinogradA(enWinogradA_), enWinogradB(enWinogradB_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::MmadParams& value_) { putCall(message_, "MmadParams", value_.m, value_.n, value_.k, value_.unitFlag, value_.cmatrixSource, value_.cmatrixInitVal, value_.kDirectionAlign, value_.isBias, value_.fmOffset, value_.enSsparse, value_.enWinogradA, value_.enWinogradB); } }
+namespace AscendC {
 struct Nd2NzParams {
     uint16_t ndNum = 0;
     uint16_t nValue = 0;
@@ -122,6 +275,33 @@ struct Nd2NzParams {
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::Nd2NzParams& value_) { putCall(message_, "Nd2NzParams", value_.ndNum, value_.nValue, value_.dValue, value_.srcNdMatrixStride, value_.srcDValue, value_.dstNzC0Stride, value_.dstNzNStride, value_.dstNzMatrixStride); } }
+namespace AscendC {
+struct Nz2NdParamsFull {
+    uint16_t ndNum = 1;
+    uint16_t nValue = 0;
+    uint16_t dValue = 0;
+    uint16_t srcNdMatrixStride = 1;
+    uint16_t srcNStride = 0;
+    uint16_t dstDStride = 0;
+    uint16_t dstNdMatrixStride = 1;
+    constexpr Nz2NdParamsFull() {}
+    constexpr Nz2NdParamsFull(uint16_t ndNum_, uint16_t nValue_, uint16_t dValue_, uint16_t srcNdMatrixStride_, uint16_t srcNStride_, uint16_t dstDStride_, uint16_t dstNdMatrixStride_) : ndNum(ndNum_), nValue(nValue_), dValue(dValue_), srcNdMatrixStride(srcNdMatrixStride_), srcNStride(srcNStride_), dstDStride(dstDStride_), dstNdMatrixStride(dstNdMatrixStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::Nz2NdParamsFull& value_) { putCall(message_, "Nz2NdParamsFull", value_.ndNum, value_.nValue, value_.dValue, value_.srcNdMatrixStride, value_.srcNStride, value_.dstDStride, value_.dstNdMatrixStride); } }
+namespace AscendC {
+struct SliceInfo {
+    uint32_t startIndex = 0;
+    uint32_t endIndex = 31;
+    uint32_t stride = 0;
+    uint32_t burstLen = 32;
+    uint32_t shapeValue = 0;
+    constexpr SliceInfo() {}
+    constexpr SliceInfo(uint32_t startIndex_, uint32_t endIndex_, uint32_t stride_, uint32_t burstLen_) : startIndex(startIndex_), endIndex(endIndex_), stride(stride_), burstLen(burstLen_) {}
+    constexpr SliceInfo(uint32_t startIndex_, uint32_t endIndex_, uint32_t stride_, uint32_t burstLen_, uint32_t shapeValue_) : startIndex(startIndex_), endIndex(endIndex_), stride(stride_), burstLen(burstLen_), shapeValue(shapeValue_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SliceInfo& value_) { putCall(message_, "SliceInfo", value_.startIndex, value_.endIndex, value_.stride, value_.burstLen, value_.shapeValue); } }
 namespace AscendC {
 struct UnaryRepeatParams {
     uint16_t dstBlkStride = 1;

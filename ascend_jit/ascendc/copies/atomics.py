@@ -1,0 +1,71 @@
+"""The atomic modes: what a core's copies to global memory do with the values that are there."""
+
+from typing import Any
+
+from ascend_jit.base.calls import Template, declared
+from ascend_jit.base.dtypes import as_dtype, bfloat16, float16, float32, int8, int16, int32
+from ascend_jit.base.errors import KernelError
+from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN
+from ascend_jit.machine.cores import Core, current_core, require_kernel
+from ascend_jit.machine.memory import Pointer
+
+_ATOMIC_TYPES = (float16, bfloat16, float32, int8, int16, int32)
+
+
+@declared
+def SetAtomicAdd(dtype: Template = None) -> None:
+    """Until `SetAtomicNone`, copies of this type to global memory add to what is there."""
+    _set_atomic(ATOMIC_ADD, dtype)
+
+
+@declared
+def SetAtomicMax(dtype: Template = None) -> None:
+    """Until `SetAtomicNone`, copies of this type to global memory keep the larger value."""
+    _set_atomic(ATOMIC_MAX, dtype)
+
+
+@declared
+def SetAtomicMin(dtype: Template = None) -> None:
+    """Until `SetAtomicNone`, copies of this type to global memory keep the smaller value."""
+    _set_atomic(ATOMIC_MIN, dtype)
+
+
+@declared
+def SetAtomicType(dtype: Template) -> None:
+    """Change the type of the atomic mode that is on."""
+    _set_atomic(current_core().atomic, dtype)
+
+
+def SetAtomicNone() -> None:
+    """Let copies to global memory overwrite it again."""
+    _set_atomic(0, None)
+
+
+def DisableDmaAtomic() -> None:
+    """The newer name for SetAtomicNone."""
+    _set_atomic(0, None)
+
+
+def InitSocState() -> None:
+    """Reset the core's modes and registers."""
+    current_core().registers.clear()
+    _set_atomic(0, None)
+
+
+def _set_atomic(mode: int, dtype: Any) -> None:
+    require_kernel()
+    core = current_core()
+    core.atomic, core.atomic_dtype = mode, None if dtype is None else as_dtype(dtype)
+
+
+def atomic_for(core: Core, target: Pointer, call: str) -> int:
+    """What the core's atomic mode makes of a write to `target`."""
+    if not (core.atomic and target.buffer.is_global):
+        return 0
+    if target.dtype not in _ATOMIC_TYPES or core.atomic_dtype not in (None, target.dtype):
+        raise KernelError(
+            "type-mismatch",
+            f"{call} writes {target.dtype} while the atomic mode is on, for {core.atomic_dtype}. "
+            "Set the mode with the tensor's type, or call SetAtomicNone first.",
+        )
+    return core.atomic

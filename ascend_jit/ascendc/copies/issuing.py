@@ -1,0 +1,54 @@
+"""What all forms of copy share: checking their two ends, and issuing their runs."""
+
+from typing import Any
+
+from ascend_jit.ascendc.copies.atomics import atomic_for
+from ascend_jit.ascendc.copies.params import require_one_type
+from ascend_jit.ascendc.tensor import pointer_in
+from ascend_jit.base.dtypes import float16, float32
+from ascend_jit.base.enums import BT
+from ascend_jit.checking import edges
+from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.checking.outputs import Outputs
+from ascend_jit.engine.instructions import Copy
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.jitted.records import NO_JUNK, SOME_JUNK
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.moves import copy_operation
+
+
+def ends_of(core: Core, dst: Any, src: Any, call: str) -> tuple[Pointer, Pointer]:
+    paths = core.launch.chip.copy_paths
+    source = pointer_in(src, tuple(paths), call)
+    target = pointer_in(dst, paths[source.buffer.space], f"{call} from {source.buffer.space}")
+    if target.dtype is not source.dtype and (
+        (target.buffer.space, target.dtype, source.dtype) != (BT, float32, float16)
+    ):
+        require_one_type(call, target.dtype, source.dtype)
+    for pointer in (target, source):
+        if not pointer.buffer.is_global:
+            require_aligned(pointer, call)
+    return target, source
+
+
+def issue_copy(
+    core: Core, call: str, target: Pointer, source: Pointer, copy: Copy, value: int = 0
+) -> None:
+    if not (copy.runs and copy.width):
+        return
+    buffer, dtype = target.buffer, target.dtype
+    is_result = buffer.is_global and not buffer.is_workspace
+    atomic = core.atomic and atomic_for(core, target, call)
+    junk = NO_JUNK if is_result else SOME_JUNK
+    operation = copy_operation(call, dtype, source.buffer.space, buffer.space, copy, atomic, junk)
+    in_gm, span = (target, operation.spans[1]) if buffer.is_global else (source, operation.spans[0])
+    has_gaps = in_gm.buffer.is_global and span.region.has_gaps
+    if has_gaps:
+        edges.check_copy(
+            core.launch, in_gm, span.region, call, "target" if buffer.is_global else "source"
+        )
+    core.issue(operation, target, source, value=value)
+    if is_result:
+        core.launch.parts[Outputs].note_copy(
+            buffer, dtype.size, span.region.pitch if has_gaps else 0
+        )
