@@ -4,21 +4,23 @@ from typing import Any
 
 from ascend_jit.ascendc import advanced, copies, cube, vector
 from ascend_jit.ascendc.advanced import *  # noqa: F403
+from ascend_jit.ascendc.allocator import LocalMemAllocator
 from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
 from ascend_jit.ascendc.copies import *  # noqa: F403
 from ascend_jit.ascendc.cube import *  # noqa: F403
-from ascend_jit.ascendc.debug import (
-    PRINTF,
-    DataFormat,
-    DumpAccChkPoint,
-    DumpTensor,
-    GetShapeSize,
-    ShapeInfo,
-    printf,
-)
+from ascend_jit.ascendc.debug import PRINTF, DumpAccChkPoint, DumpTensor, printf
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
 from ascend_jit.ascendc.pipe import TSCM, GetTPipePtr, TBuf, TPipe, TQue, TQueBind
+from ascend_jit.ascendc.places import (
+    ASC_BT_SIZE,
+    ASC_L0A_SIZE,
+    ASC_L0B_SIZE,
+    ASC_L0C_SIZE,
+    ASC_L1_SIZE,
+    ASC_UB_SIZE,
+    TBuffAddr,
+)
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
     CFG_MDL,
@@ -39,6 +41,7 @@ from ascend_jit.ascendc.presets import (
     MatmulShapeParams,
 )
 from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ
+from ascend_jit.ascendc.shapes import DataFormat, GetShapeSize, ShapeInfo
 from ascend_jit.ascendc.sync import (
     PIPE_ALL,
     PIPE_FIX,
@@ -93,7 +96,7 @@ from ascend_jit.base.dtypes import (
     uint32,
     uint64,
 )
-from ascend_jit.base.enums import CubeFormat, RoundMode, TPosition
+from ascend_jit.base.enums import CacheMode, CacheRwMode, CubeFormat, Hardware, RoundMode, TPosition
 from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.machine import memory
 from ascend_jit.matmul_api.config import (
@@ -112,23 +115,24 @@ half = float16
 QuePosition = TPosition
 
 __all__ = [
-    "ASCEND_IS_AIC", "ASCEND_IS_AIV", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "GM_ADDR",
-    "MM_CFG_BB", "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_S",
-    "PIPE_V", "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "AlignUp", "BatchMode", "BatchOutMode", "Ceil",
-    "CeilDivision", "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat", "DataCopyOutParams",
-    "DataFormat", "DivCeil", "DumpAccChkPoint", "DumpTensor", "GetBasicConfig", "GetBlockIdx",
-    "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig", "GetMMConfig", "GetMatmulApiTiling",
-    "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig", "GetSpecialMDLConfig",
-    "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr", "GetTaskRatio",
-    "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent", "IterateMode", "IterateOrder",
-    "KernelMetaType", "LayoutMode", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
-    "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc", "MatmulConfig",
-    "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy", "MatmulQuantParams",
-    "MatmulShapeParams", "MatmulType", "PipeBarrier", "QuePosition", "RoundMode", "ScheduleType",
-    "SetFlag", "SetSysWorkSpace", "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll",
-    "TBuf", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "WaitFlag", "bfloat16",
-    "float16", "float32", "half", "int4", "int8", "int16", "int32", "int64", "kernel", "printf",
-    "uint8", "uint16", "uint32", "uint64",
+    "ASCEND_IS_AIC", "ASCEND_IS_AIV", "ASC_BT_SIZE", "ASC_L0A_SIZE", "ASC_L0B_SIZE", "ASC_L0C_SIZE",
+    "ASC_L1_SIZE", "ASC_UB_SIZE", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "GM_ADDR", "MM_CFG_BB",
+    "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V",
+    "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "AlignUp", "BatchMode", "BatchOutMode", "CacheMode",
+    "CacheRwMode", "Ceil", "CeilDivision", "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat",
+    "DataCopyOutParams", "DataFormat", "DivCeil", "DumpAccChkPoint", "DumpTensor", "GetBasicConfig",
+    "GetBlockIdx", "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig", "GetMMConfig",
+    "GetMatmulApiTiling", "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig",
+    "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr",
+    "GetTaskRatio", "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent", "Hardware",
+    "IterateMode", "IterateOrder", "KernelMetaType", "LayoutMode", "LocalMemAllocator",
+    "LocalTensor", "Matmul", "MatmulApiStaticTiling", "MatmulBatchParams", "MatmulBiasParams",
+    "MatmulCallBackFunc", "MatmulConfig", "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl",
+    "MatmulPolicy", "MatmulQuantParams", "MatmulShapeParams", "MatmulType", "PipeBarrier",
+    "QuePosition", "RoundMode", "ScheduleType", "SetFlag", "SetSysWorkSpace", "SetSysWorkspace",
+    "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf", "TBuffAddr", "TCubeTiling", "TPipe",
+    "TPosition", "TQue", "TQueBind", "WaitFlag", "bfloat16", "float16", "float32", "half", "int4",
+    "int8", "int16", "int32", "int64", "kernel", "printf", "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
 __all__ += advanced.__all__
 __all__ += copies.__all__
@@ -137,4 +141,4 @@ __all__ += vector.__all__
 
 
 def __getattr__(name: str) -> Any:
-    raise missing.missing_name("ascendc", name)
+    raise missing.missing_name("ascendc", name, __all__)

@@ -3,15 +3,14 @@
 import math
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ascend_jit.ascendc.shapes import ShapeInfo, extents_of
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
-from ascend_jit.base.calls import Int32, UInt8, UInt32, declared
+from ascend_jit.base.calls import UInt32, declared
 from ascend_jit.base.dtypes import bfloat16, int4
 from ascend_jit.base.enums import GM, L0C, L1, UB
 from ascend_jit.base.errors import InputError, KernelError, shorten
@@ -31,7 +30,7 @@ _TAKES: dict[str, tuple[str, tuple[type, ...]]] = {
     "s": ("a string", (str,)),
     "p": ("an address", (GmAddress, int, np.integer, type(None))),
 }
-_MAX_DUMP_BYTES, _MAX_DIMENSIONS = 30 * 2**10, 8
+_MAX_DUMP_BYTES = 30 * 2**10
 
 
 def printf(fmt: str, *args: Any) -> None:
@@ -112,52 +111,6 @@ def _converted(match: re.Match[str], values: Iterator[Any]) -> str:
     return str(f"%{flags}{width}{'' if precision is None else '.' + precision}{kind}" % value)
 
 
-class DataFormat(IntEnum):
-    """The layout that a `ShapeInfo` names. Dumps ignore it."""
-
-    ND = 0
-    NZ = 1
-    NCHW = 2
-    NC1HWC0 = 3
-    NHWC = 4
-
-
-@dataclass(slots=True)
-class ShapeInfo:
-    """A shape for `DumpTensor`: the first `shapeDim` extents of `shape`.
-
-    `ShapeInfo(shapeDim, shape, dataFormat)` works too.
-    """
-
-    shapeDim: UInt8 = 0
-    shape: Sequence[UInt32] = ()
-    originalShapeDim: UInt8 = 0
-    originalShape: Sequence[UInt32] = ()
-    dataFormat: DataFormat = DataFormat.ND
-
-    def __post_init__(self) -> None:
-        if isinstance(self.originalShapeDim, DataFormat):
-            self.dataFormat, self.originalShapeDim = self.originalShapeDim, 0
-
-
-def GetShapeSize(shapeInfo: ShapeInfo) -> Int32:
-    """The product of a shape's extents."""
-    return math.prod(_extents(shapeInfo))
-
-
-def _extents(info: ShapeInfo) -> list[int]:
-    if isinstance(info, ShapeInfo) and isinstance(info.shape, Sequence | np.ndarray):
-        count = as_int(info.shapeDim, "shapeDim")
-        extents = [as_int(extent, "An extent") for extent in info.shape[:count]]
-        if len(extents) == count <= _MAX_DIMENSIONS and min(extents, default=0) >= 0:
-            return extents
-    raise InputError(
-        "bad-argument",
-        f"{shorten(info)} is no shape. Pass ShapeInfo(shapeDim, shape), with up to "
-        f"{_MAX_DIMENSIONS} extents of 0 or more.",
-    )
-
-
 @declared
 def DumpTensor(
     tensor: GlobalTensor | LocalTensor,
@@ -172,7 +125,7 @@ def DumpTensor(
     as anything.
     """
     pointer = pointer_in(tensor, (GM, UB, L1, L0C), "DumpTensor")
-    _dump("DumpTensor", pointer, desc, dumpSize, [] if shapeInfo is None else _extents(shapeInfo))
+    _dump("DumpTensor", pointer, desc, dumpSize, [] if shapeInfo is None else extents_of(shapeInfo))
 
 
 @declared

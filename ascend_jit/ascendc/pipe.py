@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+from ascend_jit.ascendc.places import LocalBuffer
 from ascend_jit.ascendc.sync import HardEvent
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, Template, UInt8, UInt32, with_declared_calls
@@ -109,7 +110,9 @@ class _Reservation:
         if fault := self._overflow(index):
             raise KernelError("on-chip-overflow", f"{call}: {fault}")
         address = self._start + index * self._size
-        self._buffers[index] = self._core.buffer(self.name, self._space, address, self._size)
+        self._buffers[index] = LocalBuffer(
+            self._core, self.name, self._position, address, self._size
+        )
 
     def _whole(self, buffer: Buffer, dtype: Any) -> LocalTensor:
         kind = dtype if type(dtype) is DType else as_dtype(dtype, "The tensor's type")

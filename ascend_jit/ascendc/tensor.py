@@ -6,13 +6,23 @@ from typing import Annotated, Any, NoReturn, Self
 
 import numpy as np
 
+from ascend_jit.ascendc.places import LocalBuffer, TBuffAddr, on_chip_position, whole_memory
+from ascend_jit.ascendc.shapes import ShapedPointer, ShapeInfo, frozen_shape, shape_info, shape_of
 from ascend_jit.ascendc.system import as_address, require_vector_cores
-from ascend_jit.base.calls import Element, Template, UInt32, UInt64, with_declared_calls
+from ascend_jit.base.calls import (
+    Element,
+    Int32,
+    Template,
+    UInt32,
+    UInt64,
+    by_hand,
+    with_declared_calls,
+)
 from ascend_jit.base.dtypes import DType, as_dtype, int4
-from ascend_jit.base.enums import GM, UB, Pipe
+from ascend_jit.base.enums import GM, SPACES, UB, CacheMode, CacheRwMode, Pipe, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_int
-from ascend_jit.base.missing import missing_name
+from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.races import Polling
 from ascend_jit.engine.instructions import Copy
@@ -20,8 +30,10 @@ from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Buffer, GmAddress, Pointer, pointer_to
 from ascend_jit.machine.moves import copy_operation, read
 
+_ON_CHIP = tuple(space for space in dict.fromkeys(SPACES.values()) if space != GM)
 
-class Tensor:
+
+class Tensor(NamesWhatIsMissing):
     """`tensor[n]` is the tensor from element n on."""
 
     __slots__ = ("dtype", "pointer")
@@ -71,14 +83,21 @@ class Tensor:
         operation = copy_operation("SetValue", dtype, "", space, fill, pipe=Pipe.PIPE_S)
         current_core().issue(operation, pointer, value=bits_of(value, dtype, "SetValue"))
 
+    @by_hand
+    def SetShapeInfo(self, shapeInfo: ShapeInfo) -> None:
+        """Give the tensor a shape, which its copies and `tensor[n]` keep."""
+        self.pointer = ShapedPointer.of(_target(self, "SetShapeInfo"), frozen_shape(shapeInfo))
+
+    @by_hand
+    def GetShapeInfo(self) -> ShapeInfo:
+        """The shape that the tensor was given, or one of no dimensions."""
+        return shape_info(shape_of(self.pointer))
+
     def _element(self, offset: int, call: str) -> Pointer:
         pointer = _target(self, call).advanced(as_int(offset, "A tensor offset"))
         if pointer.dtype is int4:
             raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
         return pointer
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name(type(self).__name__, name)
 
     def __repr__(self) -> str:
         start, pointer = f"{type(self).__name__} of {self.dtype}", self.pointer
@@ -116,6 +135,12 @@ class GlobalTensor(Tensor):
         count = None if pointer.declared is None else self.GetSize() * self.dtype.bits // kind.bits
         return self.at(_resized(pointer, kind, count))
 
+    @by_hand
+    def SetL2CacheHint(self, mode: CacheMode, *, rwMode: CacheRwMode = CacheRwMode.RW) -> None:
+        """Say whether the tensor should pass through L2. It has no effect on values."""
+        as_enum(CacheMode, mode, "mode")
+        as_enum(CacheRwMode, rwMode, "rwMode")
+
     def __add__(self, other: Any) -> NoReturn:
         raise unsupported("`+` on a GlobalTensor", "Write tensor[n] to start at element n.")
 
@@ -134,11 +159,71 @@ def _operator(sign: str, call: str) -> Callable[[Any, Any], NoReturn]:
 
 @with_declared_calls
 class LocalTensor(Tensor):
-    """`LocalTensor<dtype>`: part of a core's UB, L1 or L0. A `TQue` or a `TBuf` hands it out."""
+    """`LocalTensor<dtype>`: part of a core's UB, L1 or L0. `tensor[n]` starts at element n."""
 
     __slots__ = ()
     __add__, __sub__ = _operator("+", "Add"), _operator("-", "Sub")
     __mul__, __truediv__ = _operator("*", "Mul"), _operator("/", "Div")
+
+    def __init__(
+        self,
+        dtype: Template,
+        pos: TPosition | None = None,
+        addr: UInt32 | None = None,
+        tileSize: UInt32 | None = None,
+    ) -> None:
+        """`tileSize` elements from byte `addr` of the memory at `pos`; or, with none, unset.
+
+        To pass that size only warns. To leave the memory is an error, once the tensor is used.
+        """
+        super().__init__(dtype)
+        if pos is not None or addr is not None or tileSize is not None:
+            whole = whole_memory(on_chip_position(pos, "A LocalTensor's position"))
+            start, count = as_int(addr, "addr"), as_int(tileSize, "tileSize")
+            self.pointer = pointer_to(whole, self.dtype, start, count)
+
+    @by_hand
+    def SetAddr(self, address: TBuffAddr) -> None:
+        """Point the tensor at a place. A `dataLen` of 0 leaves it the rest of the memory."""
+        if not isinstance(address, TBuffAddr):
+            raise InputError("bad-argument", f"SetAddr takes a TBuffAddr, not {shorten(address)}.")
+        count = as_int(address.dataLen, "dataLen") * 8 // self.dtype.bits
+        whole = whole_memory(on_chip_position(address.logicPos, "logicPos"))
+        start = as_int(address.bufferAddr, "bufferAddr")
+        self.pointer = pointer_to(whole, self.dtype, start, count or None)
+
+    @by_hand
+    def SetAddrWithOffset(self, src: "LocalTensor", offset: UInt32) -> None:
+        """Point the tensor at `src[offset]`, whatever that one's type."""
+        pointer_in(src, _ON_CHIP, "SetAddrWithOffset")
+        self.pointer = src[offset].ReinterpretCast(self.dtype).pointer
+
+    def GetPhyAddr(self, offset: UInt32 = 0) -> UInt64:
+        """The address of the element at `offset`, in bytes from the start of its memory."""
+        return _target(self[offset], "GetPhyAddr").place
+
+    def GetPosition(self) -> Int32:
+        """The tensor's `TPosition`."""
+        buffer = _target(self, "GetPosition").buffer
+        if isinstance(buffer, LocalBuffer):
+            return buffer.position
+        return next(position for position, space in SPACES.items() if space == buffer.space)
+
+    def SetUserTag(self, tag: Int32) -> None:
+        """Keep a number with the tensor's buffer, which takes it through a queue."""
+        self._dealt_buffer("SetUserTag").tag = as_int(tag, "tag")
+
+    def GetUserTag(self) -> Int32:
+        """The number that `SetUserTag` has kept, or 0."""
+        return self._dealt_buffer("GetUserTag").tag
+
+    def _dealt_buffer(self, call: str) -> LocalBuffer:
+        buffer = _target(self, call).buffer
+        if not isinstance(buffer, LocalBuffer) or buffer.name == buffer.space:
+            raise KernelError(
+                "bad-tensor", f"{call} needs a tensor from a TQue or a TBuf. No other has a tag."
+            )
+        return buffer
 
     def GetSize(self) -> UInt32:
         """Elements from the tensor's start to the end of its size."""
@@ -146,7 +231,14 @@ class LocalTensor(Tensor):
 
     def SetSize(self, size: UInt32) -> None:
         """Give the tensor a size, in elements."""
-        self.pointer = _resized(_target(self, "SetSize"), self.dtype, as_int(size, "size"))
+        shape = shape_of(self.pointer)
+        pointer = _resized(_target(self, "SetSize"), self.dtype, as_int(size, "size"))
+        self.pointer = ShapedPointer.of(pointer, shape) if shape else pointer
+
+    @by_hand
+    def SetBufferLen(self, dataLen: UInt32) -> None:
+        """Give the tensor a size, in bytes."""
+        self.SetSize(as_int(dataLen, "dataLen") * 8 // self.dtype.bits)
 
     def GetLength(self) -> UInt32:
         """The size in bytes."""
@@ -155,7 +247,8 @@ class LocalTensor(Tensor):
     def ReinterpretCast(self, dtype: Template) -> "LocalTensor":
         """The same bytes, as elements of another type."""
         pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
-        return self.at(_resized(pointer, kind, self.GetLength() * 8 // kind.bits))
+        count = None if pointer.declared is None else self.GetLength() * 8 // kind.bits
+        return self.at(_resized(pointer, kind, count))
 
 
 # For declarations: tensors whose element type is not the call's T.

@@ -45,6 +45,37 @@ SPACES = {
 }
 
 
+class Hardware(IntEnum):
+    """A physical memory. BIAS is the bias table, and FIXBUF holds Fixpipe's scales."""
+
+    GM = 0
+    UB = 1
+    L1 = 2
+    L0A = 3
+    L0B = 4
+    L0C = 5
+    BIAS = 6
+    FIXBUF = 7
+    MAX = 8
+
+
+class CacheMode(IntEnum):
+    """Whether a tensor's data should pass through L2."""
+
+    CACHE_MODE_DISABLE = 0
+    CACHE_MODE_NORMAL = 1
+    CACHE_MODE_LAST = 2
+    CACHE_MODE_PERSISTENT = 4
+
+
+class CacheRwMode(IntEnum):
+    """The accesses that a `CacheMode` is for."""
+
+    READ = 1
+    WRITE = 2
+    RW = 3
+
+
 class Pipe(IntEnum):
     """A core's instruction queues."""
 

@@ -8,7 +8,8 @@ from ascend_jit.matmul_api.config import BatchMode
 BY_HAND = {
     **dict.fromkeys(["Ceil", "DivCeil", "AlignUp", "CeilDivision"], "kernel_operator.h"),
     **dict.fromkeys(["DataCopyPad", "DataCopyPadParams"], "kernel_operator.h"),
-    **dict.fromkeys(["printf", "PRINTF", "ShapeInfo"], "debug.h"),
+    **dict.fromkeys(["printf", "PRINTF"], "debug.h"),
+    "ShapeInfo": "shapes.h",
     **dict.fromkeys(["GetTPipePtr", "TPipe.InitBuffer"], "pipe.h"),
     **dict.fromkeys(["REGIST_MATMUL_OBJ", "SparseMatmulType"], "matmul.h"),
     **dict.fromkeys(["Matmul.Init", "Matmul.SetSelfDefineData"], "matmul.h"),

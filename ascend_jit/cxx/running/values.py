@@ -10,7 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from ascend_jit import ascendc
-from ascend_jit.ascendc import GlobalTensor, LocalTensor, MatmulApiStaticTiling
+from ascend_jit.ascendc import (
+    GlobalTensor,
+    LocalTensor,
+    MatmulApiStaticTiling,
+    ShapeInfo,
+    TBuffAddr,
+)
+from ascend_jit.ascendc.shapes import frozen_shape, shape_of
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
@@ -114,8 +121,10 @@ def global_tensor_bytes(tensor: GlobalTensor | None) -> bytes:
 def local_tensor(dtype: DType, key: int, offset: int) -> LocalTensor:
     if not key:
         return LocalTensor(dtype)
-    tensor: LocalTensor = kept(key)
-    if tensor.dtype is not dtype:  # the kernel has cast the tensor itself
+    tensor: LocalTensor | TBuffAddr = kept(key)
+    if isinstance(tensor, TBuffAddr):  # the kernel has filled in its fields one by one
+        tensor = changed(LocalTensor(dtype), b"SetAddr", tensor)
+    elif tensor.dtype is not dtype:  # the kernel has cast the tensor itself
         tensor = tensor.ReinterpretCast(dtype)
     return tensor[offset] if offset else tensor
 
@@ -125,7 +134,7 @@ def local_tensor_bytes(tensor: LocalTensor) -> bytes:
     own, pointer = scope.get(), tensor.pointer
     assert pointer is not None
     offset = 0 if pointer.address == pointer.origin and not pointer.nibble else _offset_of(pointer)
-    start = pointer.buffer, pointer.dtype, pointer.origin, pointer.declared
+    start = pointer.buffer, pointer.dtype, pointer.origin, pointer.declared, shape_of(pointer)
     if (key := own.keys.get(start)) is None:
         key = own.keys[start] = own.keep(tensor[-offset])
     return struct.pack("Qq", key, offset)
@@ -144,10 +153,50 @@ def end_pipe() -> None:
     current_core().on_chip_used.clear()
 
 
-def resized(tensor: LocalTensor, size: int) -> LocalTensor:
-    own = tensor[0]
-    own.SetSize(size)
+def changed(tensor: LocalTensor, method: bytes, *arguments: Any) -> LocalTensor:
+    """A copy of a tensor, after a call that changes it."""
+    own = LocalTensor(tensor.dtype)
+    own.pointer = tensor.pointer
+    getattr(own, method.decode())(*arguments)
     return own
+
+
+def address_field(dtype: DType, key: int, offset: int, field: bytes) -> int:
+    return int(getattr(_address_of(dtype, key, offset), field.decode()))
+
+
+def with_address_field(dtype: DType, key: int, offset: int, field: bytes, value: int) -> bytes:
+    """The place of a tensor whose `address_` has been assigned to. It may not be whole yet."""
+    address = _address_of(dtype, key, offset)
+    setattr(address, field.decode(), value)
+    return _keep_once(dataclasses.astuple(address), address) + _WORD.pack(0)
+
+
+def _address_of(dtype: DType, key: int, offset: int) -> TBuffAddr:
+    start = kept(key) if key else TBuffAddr()
+    if isinstance(start, TBuffAddr):
+        step = dtype.bytes_in(offset)
+        left = max(start.dataLen - step, 0)
+        return TBuffAddr(left, start.bufferAddr + step, None, start.logicPos)
+    tensor = local_tensor(dtype, key, offset)
+    return TBuffAddr(tensor.GetLength(), tensor.GetPhyAddr(), None, tensor.GetPosition())
+
+
+def _keep_once(identity: Any, value: Any) -> bytes:
+    own = scope.get()
+    if identity not in own.keys:
+        own.keys[identity] = own.keep(value)
+    return _WORD.pack(own.keys[identity])
+
+
+def keep_shape(info: ShapeInfo) -> bytes:
+    return _keep_once(frozen_shape(info), info)
+
+
+def shape_bytes(info: ShapeInfo) -> bytes:
+    extents, original, layout = frozen_shape(info)
+    padded = [extent for each in (extents, original) for extent in (*each, *[0] * 8)[:8]]
+    return struct.pack("BB16Ii", len(extents), len(original), *padded, layout)
 
 
 def _offset_of(pointer: Pointer) -> int:

@@ -85,36 +85,4 @@ using ::ascend_jit_printf;
 
 inline void Trap() { ascend_jit::call("trap"); }
 
-struct ShapeInfo {
-    ShapeInfo() = default;
-    ShapeInfo(uint8_t dimensions, const uint32_t* extents, DataFormat format = DataFormat::ND)
-        : ShapeInfo(dimensions, extents, dimensions, extents, format)
-    {}
-    ShapeInfo(uint8_t dimensions, const uint32_t* extents, uint8_t originalDimensions,
-              const uint32_t* originalExtents, DataFormat format)
-        : shapeDim(dimensions), originalShapeDim(originalDimensions), dataFormat(format)
-    {
-        for (int axis = 0; axis < maxDimensions; ++axis) {
-            shape[axis] = axis < dimensions ? extents[axis] : 0;
-            originalShape[axis] = axis < originalDimensions ? originalExtents[axis] : 0;
-        }
-    }
-
-    friend void put(ascend_jit::Message& message, const ShapeInfo& info)
-    {
-        const ShapeInfo own = info;
-        ascend_jit::putCall(
-            message, "ShapeInfo", own.shapeDim,
-            ascend_jit::resultOf("tuple_of", own.shape[0], own.shape[1], own.shape[2], own.shape[3],
-                                 own.shape[4], own.shape[5], own.shape[6], own.shape[7]));
-    }
-
-    static constexpr int maxDimensions = 8;
-    uint8_t shapeDim = 0;
-    uint8_t originalShapeDim = 0;
-    uint32_t shape[maxDimensions] = {};
-    uint32_t originalShape[maxDimensions] = {};
-    DataFormat dataFormat = DataFormat::ND;
-};
-
 }  // namespace AscendC

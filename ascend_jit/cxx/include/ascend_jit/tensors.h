@@ -1,7 +1,8 @@
 // GlobalTensor and LocalTensor. Each is a place and an offset, which only a use has checked.
 #pragma once
 
-#include "ascend_jit/generated/structs.h"
+#include "ascend_jit/places.h"
+#include "ascend_jit/shapes.h"
 
 namespace ascend_jit {
 
@@ -10,11 +11,6 @@ struct GlobalPlace {
     static constexpr int64_t unset = -2;
     uintptr_t origin = 0;
     int64_t size = unset;
-    uint64_t offset = 0;
-};
-
-struct LocalPlace {
-    uint64_t key = 0;  // of the Python pointer that it starts from
     uint64_t offset = 0;
 };
 
@@ -27,6 +23,12 @@ void markCoresOf()
                    ...)) {
         ascend_jit_uses_vectors();
     }
+}
+
+template <typename _Tp>
+constexpr uint32_t bytesIn(uint32_t elements)
+{
+    return std::is_same_v<_Tp, AscendC::int4b_t> ? elements / 2 : elements * sizeof(_Tp);
 }
 
 // The right side of `dst = src0 + src1`, which waits for its destination.
@@ -42,6 +44,9 @@ struct Formula {
 namespace AscendC {
 
 template <typename _Tp>
+using PrimT = _Tp;
+
+template <typename _Tp>
 class GlobalTensor {
 public:
     using PrimType = _Tp;
@@ -52,7 +57,8 @@ public:
 
     void SetGlobalBuffer(_Tp* buffer)
     {
-        *this = GlobalTensor({reinterpret_cast<uintptr_t>(buffer), Place::unsized, 0});
+        place_ = {reinterpret_cast<uintptr_t>(buffer), Place::unsized, 0};
+        address_ = buffer;
     }
 
     void SetGlobalBuffer(_Tp* buffer, uint64_t bufferSize)
@@ -65,12 +71,28 @@ public:
     {
         Place moved = place();
         moved.offset += offset;
-        return GlobalTensor(moved);
+        GlobalTensor tensor(moved);
+        tensor.shape_ = shape_;
+        return tensor;
     }
 
     _Tp* GetPhyAddr(uint64_t offset = 0) const { return (*this)[offset].address_; }
 
     _Tp& operator()(uint64_t offset) const { return *GetPhyAddr(offset); }
+
+    template <CacheRwMode _Accesses = CacheRwMode::RW>
+    void SetL2CacheHint(CacheMode /*mode*/)
+    {}
+
+    void SetShapeInfo(const ShapeInfo& shapeInfo)
+    {
+        shape_ = ascend_jit::call<ascend_jit::KeptShape>("keep_shape", shapeInfo);
+    }
+
+    ShapeInfo GetShapeInfo() const
+    {
+        return shape_.key == 0 ? ShapeInfo() : ascend_jit::call<ShapeInfo>("kept", shape_.key);
+    }
 
 #include "ascend_jit/generated/GlobalTensor.inc"
 
@@ -103,6 +125,7 @@ private:
     const GlobalTensor& self() const { return *this; }
 
     Place place_;
+    ascend_jit::KeptShape shape_;
 };
 
 template <typename _Tp>
@@ -165,12 +188,18 @@ public:
     };
 
     LocalTensor() = default;
-    explicit LocalTensor(ascend_jit::LocalPlace place) : place_(place) {}
+    explicit LocalTensor(ascend_jit::LocalPlace place) : address_{place} {}
+
+    LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize)
+        : LocalTensor(ascend_jit::call<LocalTensor>("LocalTensor", ascend_jit::dtypeOf<_Tp>(), pos,
+                                                    addr, tileSize))
+    {}
 
     // An on-chip address has 32 bits, so a negative offset works.
     LocalTensor operator[](uint32_t offset) const
     {
-        return LocalTensor({place_.key, place_.offset + static_cast<int32_t>(offset)});
+        return LocalTensor(ascend_jit::LocalPlace{
+            address_.place.key, address_.place.offset + static_cast<int32_t>(offset)});
     }
 
     Element operator()(uint32_t offset) const { return {*this, offset}; }
@@ -186,20 +215,93 @@ public:
         ascend_jit::call(formula.call, *this, formula.left, formula.right, GetSize());
     }
 
-    void SetSize(uint32_t size) { *this = ascend_jit::call<LocalTensor>("resized", *this, size); }
+    void SetSize(uint32_t size) { change("SetSize", size); }
+    void SetBufferLen(uint32_t dataLen) { change("SetBufferLen", dataLen); }
+    void SetShapeInfo(const ShapeInfo& shapeInfo) { change("SetShapeInfo", shapeInfo); }
+    ShapeInfo GetShapeInfo() const { return ascend_jit::call<ShapeInfo>(".GetShapeInfo", *this); }
+    void SetAddr(const TBuffAddr& address) { change("SetAddr", address); }
+
+    template <typename _Up>
+    void SetAddr(const ascend_jit::LocalAddress<_Up>& address)
+    {
+        SetAddrWithOffset(LocalTensor<_Up>(address.place), 0);
+    }
+
+    template <typename _Up>
+    void SetAddrWithOffset(const LocalTensor<_Up>& src, uint32_t offset)
+    {
+        change("SetAddrWithOffset", src, offset);
+    }
+
+    // Older programs set the position before or after this.
+    void InitBuffer(uint32_t bufferOffset, uint32_t bufferSize)
+    {
+        address_.bufferAddr = bufferOffset;
+        address_.dataLen = ascend_jit::bytesIn<_Tp>(bufferSize);
+    }
 
 #include "ascend_jit/generated/LocalTensor.inc"
 
     friend void put(ascend_jit::Message& message, const LocalTensor& tensor)
     {
-        ascend_jit::putCall(message, "local_tensor", ascend_jit::dtypeOf<_Tp>(), tensor.place_.key,
-                            static_cast<int64_t>(tensor.place_.offset));
+        ascend_jit::putCall(message, "local_tensor", ascend_jit::dtypeOf<_Tp>(),
+                            tensor.address_.place.key,
+                            static_cast<int64_t>(tensor.address_.place.offset));
     }
+
+    ascend_jit::LocalAddress<_Tp> address_{};
 
 private:
     const LocalTensor& self() const { return *this; }
 
-    ascend_jit::LocalPlace place_;
+    template <typename... _Args>
+    void change(const char* method, const _Args&... arguments)
+    {
+        *this = ascend_jit::call<LocalTensor>("changed", *this, ascend_jit::textOf(method),
+                                              arguments...);
+    }
+};
+
+template <Hardware _Memory = Hardware::UB>
+class LocalMemAllocator {
+    static_assert(_Memory != Hardware::GM && _Memory != Hardware::MAX, "Use an on-chip memory.");
+
+    static constexpr TPosition positions[8] = {TPosition::GM, TPosition::VECCALC,  TPosition::A1,
+                                               TPosition::A2, TPosition::B2,       TPosition::CO1,
+                                               TPosition::C2, TPosition::C2PIPE2GM};
+
+public:
+    uint32_t GetCurAddr() const { return head_; }
+
+    template <TPosition _Position, typename _Tp>
+    LocalTensor<_Tp> Alloc(uint32_t tileSize)
+    {
+        static_assert(GetPhyType(_Position) == _Memory, "The position is in another memory.");
+        const LocalTensor<_Tp> tensor(_Position, head_, tileSize);
+        head_ += ascend_jit::bytesIn<_Tp>(tileSize);
+        return tensor;
+    }
+
+    template <typename _Tp>
+    LocalTensor<_Tp> Alloc(uint32_t tileSize)
+    {
+        return Alloc<positions[static_cast<int>(_Memory)], _Tp>(tileSize);
+    }
+
+    template <TPosition _Position, typename _Tp, uint32_t _Size>
+    LocalTensor<_Tp> Alloc()
+    {
+        return Alloc<_Position, _Tp>(_Size);
+    }
+
+    template <typename _Tp, uint32_t _Size>
+    LocalTensor<_Tp> Alloc()
+    {
+        return Alloc<_Tp>(_Size);
+    }
+
+private:
+    uint32_t head_ = 0;
 };
 
 }  // namespace AscendC
