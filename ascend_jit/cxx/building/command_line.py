@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from ascend_jit.base.errors import InputError, shorten, unsupported
@@ -13,7 +14,11 @@ from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import define_flags
 from ascend_jit.files.text import read_bytes
 
-_GOALS = {"-c": "object", "-dc": "object", "-shared": "shared", "-lib": "archive"}
+_GOALS = {
+    **dict.fromkeys(["-c", "-dc"], "object"),
+    **dict.fromkeys(["-shared", "--shared"], "shared"),
+    **dict.fromkeys(["-lib", "--cce-build-static-lib"], "archive"),
+}
 _SOURCES = (".asc", ".cce", ".cpp", ".cc", ".cxx")
 _OF_FOLDERS = ("-I", "-isystem", "-iquote")
 _WITH_A_VALUE = re.compile(r"(-isystem|-iquote|-include|-Xlinker|-M[FTQ]|-[IDULlox])(.*)", re.S)
@@ -27,7 +32,9 @@ _WITHOUT_EFFECT = re.compile(
     r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
     r"|--cce-auto-sync(=(on|off))?|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
+    r"|--cce-enable-(print|sanitizer)|--cce-disable-vf-stack-reserved-ubuf"
 )
+_TUNES_THE_CHIPS_CODE = re.compile(r"--?cce-[\w-]+(=.*)?")  # after -mllvm
 _FOR_THE_COMPILER = re.compile(r"-(std=|W|f|march=|mtune=).*|-w|-pedantic", re.S)
 _MAX_RESPONSE_BYTES = 2**24
 
@@ -67,6 +74,11 @@ def read_command_line(given: Iterable[str]) -> CommandLine:
                 language = value
             else:
                 _take_pair(line, flag, value)
+        elif word == "-mllvm":
+            if not _TUNES_THE_CHIPS_CODE.fullmatch(value := next(words, "")):
+                raise unsupported(f"The compiler's option -mllvm {shorten(value)}", "Leave it out.")
+        elif word in ("-Xhost-start", "-Xaicore-start"):
+            _take_one_sides_flags(line, word, words)
         elif word in ("--npu-arch", "--npu-soc"):
             _take_flag(line, f"{word}={next(words, '')}")
         elif word.startswith("-"):
@@ -112,6 +124,17 @@ def _take_pair(line: CommandLine, flag: str, value: str) -> None:
         line.preprocessor.append(flag + value)
     elif not (flag == "-l" and _CANN_LIBRARIES.fullmatch(value)):
         line.inputs += [flag, value]
+
+
+def _take_one_sides_flags(line: CommandLine, start: str, words: Iterator[str]) -> None:
+    """Host and device code mostly share a compilation here, so both get the flags."""
+    own = read_command_line(takewhile(start.replace("start", "end").__ne__, words))
+    if own.preprocessor or own.inputs:
+        raise unsupported(
+            f"A macro, a folder or a file after {start}",
+            "Give it to both sides, and test __NPU_ARCH__ in the source.",
+        )
+    line.compiler += own.compiler
 
 
 def _take_flag(line: CommandLine, flag: str) -> None:

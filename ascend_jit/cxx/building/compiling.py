@@ -28,6 +28,9 @@ _ASKS_FOR_DEVICE = re.compile(rb"__DAV_|__NPU_ARCH__|__CCE_AICORE__")
 _ASKS_FOR_HEADER = re.compile(rb'__has_include\s*\(\s*["<]([^">\n\0]+)')
 _COMMENT = re.compile(rb"//.*|/\*(?s:.*?)\*/")
 _HOST_CODE = re.compile(r"<<<|\bmain\s*\(")
+_WARNING = re.compile(  # with the lines that quote the source, and its notes
+    r"^.*\bwarning: .*\n(?:(?!.*\bwarning: |In file included |\d+ warnings? gen).*\n)*", re.M
+)
 _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
 # Unoptimised, so that each access is made, and on its own line. runtime/ has the sanitizers' hooks.
@@ -37,6 +40,8 @@ _FLAGS = (
     "-fno-builtin-memcpy", "-fno-builtin-memmove", "-fno-builtin-memset", "-fno-builtin-memcmp",
     "-fsanitize=thread,integer-divide-by-zero,signed-integer-overflow,return",
 )  # fmt: skip
+# A compilation for the host alone runs no kernel, and often holds a golden loop.
+_HOST_FLAGS = ("-O2", "-fno-optimize-sibling-calls", "-ffp-contract=off")
 _CLANG_FLAGS = (
     "-gline-tables-only", "-gdwarf-4", "-ferror-limit=5",
     "-fdelayed-template-parsing",  # so that a template which is never used may name what we lack
@@ -87,11 +92,11 @@ class _Compilation:
             jobs = [
                 pool.submit(self._compile, text, Side(side, unit)) for side, text in texts.items()
             ]
-            (first, warnings), *others = [job.result() for job in jobs]
+            (first, *others), outputs = zip(*(job.result() for job in jobs), strict=True)
         if self._differs_from_hosts:
             self._keep_inline_functions_apart(first)
-        path = self._merged(first, [path for path, _ in others]) if others else first
-        return Product(path, [*self._read], warnings)
+        path = self._merged(first, others) if others else first
+        return Product(path, [*self._read], _each_once(outputs))
 
     def _texts(self) -> dict[str, str]:
         """By side. The first is the one whose names the linker sees."""
@@ -132,6 +137,7 @@ class _Compilation:
         path.write_text(rewritten(text, side), "latin-1")
         step = self._compiler.run(
             *("-c", "-std=c++17", *self._options.compiler, *_FLAGS),
+            *(_HOST_FLAGS if side.name == "host" else ()),
             *(_CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS),
             *(path, "-o", path.with_suffix(".o")),
         )
@@ -156,6 +162,12 @@ class _Compilation:
         merged = self._folder / "merged.o"
         require_success(run(binutil("ld"), "-r", first, *others, "-o", merged), self._failure)
         return merged
+
+
+def _each_once(outputs: Iterable[str]) -> str:
+    """The warnings of a file's compilations, which mostly repeat each other."""
+    warnings = (each for output in outputs for each in _WARNING.findall(output))
+    return "".join(dict.fromkeys(warnings))
 
 
 def _own_text(read: Iterable[str]) -> bytes:

@@ -19,7 +19,16 @@ _TYPES = {
     "__mix__(1,1)": "KERNEL_TYPE_MIX_AIC_1_1",
     "__mix__(1,2)": "KERNEL_TYPE_MIX_AIC_1_2",
 }
+_TYPES |= {
+    form.format(mark.replace("__mix__", "core_ratio")): name
+    for mark, name in _TYPES.items()
+    if mark.startswith("__mix__")
+    for form in ("[[bisheng::{}]]", "__attribute__(({}))")
+}
+_TYPES |= {"__attribute__((aiv))": _TYPES["__vector__"], "__attribute__((aic))": _TYPES["__cube__"]}
 _TYPES |= {f"KERNEL_TASK_TYPE_DEFAULT({name})": name for name in _TYPES.values()}
+_OWN_ATTRIBUTES = ("aic", "aiv", "aicore", "core_ratio")
+_PLACES = ("[aicore]", "[host]", "[host,aicore]", "[aicore,host]")  # where a function may run
 _QUALIFIERS = frozenset(
     ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
 )
@@ -49,8 +58,8 @@ class _Rewriter:
 
     def result(self) -> str:
         for index, token in enumerate(self._tokens):
-            if token.text in _MARKS or token.text in _MARKS_WITH_ARGUMENTS:
-                self._take_mark(index)
+            if token.text in _STARTS_OF_MARKS and (last := self._end_of_mark(index)) is not None:
+                self._take_mark(index, last)
         launches = [index for index in range(1, len(self._tokens)) if self._rewrite_launch(index)]
         for index, mark in self._marks.items():
             if mark == "__global__":
@@ -71,12 +80,30 @@ class _Rewriter:
     def _insert(self, position: int, text: str) -> None:
         self._edits.append((position, position, text))
 
-    def _take_mark(self, first: int) -> None:
-        last = first if self._word(first) in _MARKS else self._closer(first + 1, "(")
-        if last is not None:
-            mark = "".join(token.text for token in self._tokens[first : last + 1])
-            self._marks[first] = re.sub(r"(::)?(AscendC|KernelMetaType)::", "", mark)
-            self._dropped.update(range(first, last + 1))
+    def _joined(self, first: int, last: int) -> str:
+        return "".join(token.text for token in self._tokens[first : last + 1])
+
+    def _end_of_mark(self, first: int) -> int | None:
+        """The index of a mark's last token, if one starts here."""
+        word = self._word(first)
+        if word in _MARKS:
+            return first
+        if word != "[":
+            is_mark = word != "__attribute__" or self._word(first + 3) in _OWN_ATTRIBUTES
+            last = self._closer(first + 1, "(") if is_mark else None
+            is_list = word == "__attribute__" and self._word(first + 4) == ","
+            return None if is_list else last
+        if self._joined(first, first + 4) == "[[bisheng::core_ratio":
+            return self._closer(first, "[")
+        last = first + (4 if self._word(first + 2) == "," else 2)
+        after = self._word(last + 1)  # a declaration goes on with a name, and a subscript does not
+        is_declaration = after == "~" or (after.isidentifier() and after not in _OPERATOR_WORDS)
+        return last if is_declaration and self._joined(first, last) in _PLACES else None
+
+    def _take_mark(self, first: int, last: int) -> None:
+        mark = self._joined(first, last)
+        self._marks[first] = re.sub(r"(::)?(AscendC|KernelMetaType)::", "", mark)
+        self._dropped.update(range(first, last + 1))
 
     def _rewrite_launch(self, first: int) -> bool:
         """`f<<<g>>>(a)` becomes `f(a), launch(g)`."""
@@ -124,17 +151,19 @@ class _Rewriter:
             "side": self._side.name,
             "unit": self._side.unit,
         }
+        # The host's compilation never runs the body, so it need not instantiate what that calls.
+        guard = "if constexpr (false) " * (self._side.name == "host")
         self._insert(
             self._tokens[brace].end,
             "struct AscendJitKernel { "
             f"static const char* ascendJitFacts() {{ return {json.dumps(json.dumps(facts))}; }} "
             f"static auto ascendJitBody() {{ return &{name}; }} "
-            f"static void {name}({', '.join(parameter.text for parameter in parameters)}) {{",
+            f"static void {name}({', '.join(parameter.text for parameter in parameters)}) "
+            f"{{ {guard}{{",
         )
         arguments = ", ".join(parameter.argument for parameter in parameters)
-        self._insert(
-            self._tokens[end].start, f"}} }}; ::ascend_jit::record<AscendJitKernel>({arguments});"
-        )
+        recording = f"::ascend_jit::record<AscendJitKernel>({arguments});"
+        self._insert(self._tokens[end].start, f"}} }} }}; {recording}")
 
     def _stated_type(self, mark: int, brace: int, end: int) -> str | None:
         while self._word(mark - 1) not in ("", ";", "{", "}"):
@@ -142,7 +171,7 @@ class _Rewriter:
         stated = [
             text
             for index, text in self._marks.items()
-            if mark <= index < end and text.startswith(_TYPE_MARKS)
+            if mark <= index < end and (text in _TYPES or _STATES_A_TYPE.search(text))
         ]
         if unknown := [text for text in stated if text not in _TYPES]:
             choices = "__cube__, __vector__, __mix__(1, 1) or __mix__(1, 2)"
@@ -179,8 +208,10 @@ class _Rewriter:
         return _Parameter(name, text, argument + "..." * ("..." in declarator), is_workspace)
 
 
-_ATTRIBUTES = ("__attribute__", *_MARKS_WITH_ARGUMENTS)
-_TYPE_MARKS = ("__cube__", "__vector__", "__mix__", "KERNEL_TASK_TYPE_DEFAULT")
+_ATTRIBUTES = ("__attribute__", "core_ratio", *_MARKS_WITH_ARGUMENTS)
+_STARTS_OF_MARKS = frozenset(["[", "__attribute__", *_MARKS, *_MARKS_WITH_ARGUMENTS])
+_STATES_A_TYPE = re.compile("__mix__|core_ratio|KERNEL_TASK_TYPE_DEFAULT")
+_OPERATOR_WORDS = ("and", "or", "xor", "bitand", "bitor", "not_eq", "and_eq", "or_eq", "xor_eq")
 
 
 class _Parameter(NamedTuple):

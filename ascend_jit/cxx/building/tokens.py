@@ -41,7 +41,7 @@ def _users_parts(text: str) -> Iterator[tuple[int, int]]:
     with_kernels = {
         marker["file"]
         for marker, end in parts
-        if any(text.find(mark, marker.end(), end) >= 0 for mark in ("__global__", "<<<"))
+        if any(text.find(mark, marker.end(), end) >= 0 for mark in ("__global__", "<<<", "aicore"))
     }
     for marker, end in parts:
         if "3" not in marker["flags"] or marker["file"] in with_kernels:

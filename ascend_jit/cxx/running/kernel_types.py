@@ -19,6 +19,8 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.running import sites
 
 _CUBE, _VECTOR = b"ascend_jit_uses_cube", b"ascend_jit_uses_vectors"
+_FLAGS = b"_ZN7AscendC16CrossCoreSetFlag", b"_ZN7AscendC17CrossCoreWaitFlag"  # as names begin
+_MARKERS = _CUBE, _VECTOR, *_FLAGS
 
 # The parts of a 64-bit ELF file that are needed here.
 _SECTION = np.dtype(
@@ -35,22 +37,26 @@ _OBJECT, _FUNCTION, _WHOLE_SECTION = 1, 2, 3
 
 
 def inferred_type(bodies: Iterable[int]) -> KernelMetaType:
-    """`bodies` has the address of the kernel's code for each kind of core."""
-    markers = set[bytes]()
-    for address in bodies:
-        path, base = sites.library_at(address)
-        if address - base not in _graph_of(path).mentions:
-            raise InputError(
-                "bad-program",
-                "A kernel states no type, and its library is stripped of the symbols that would "
-                "show it. Do not strip it, or mark the kernel __cube__, __vector__ or __mix__.",
-            )
-        markers |= _graph_of(path).markers_from(address - base)
-    if _CUBE not in markers:
+    """`bodies` has the address of the kernel's code for each kind of core, the vectors' first."""
+    on_vectors, *others = [*map(_markers_from, bodies)] or [set[bytes]()]
+    if _CUBE not in on_vectors.union(*others):
         return KernelMetaType.KERNEL_TYPE_AIV_ONLY
-    if _VECTOR not in markers:
-        return KernelMetaType.KERNEL_TYPE_AIC_ONLY
-    return KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
+    # Code of their own that only copies marks nothing, but it must signal to the cube.
+    has_own_flags = _CUBE not in on_vectors and not on_vectors.isdisjoint(_FLAGS)
+    if _VECTOR in on_vectors or has_own_flags:
+        return KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
+    return KernelMetaType.KERNEL_TYPE_AIC_ONLY
+
+
+def _markers_from(address: int) -> set[bytes]:
+    path, base = sites.library_at(address)
+    if address - base not in _graph_of(path).mentions:
+        raise InputError(
+            "bad-program",
+            "A kernel states no type, and its library is stripped of the symbols that would "
+            "show it. Do not strip it, or mark the kernel __cube__, __vector__ or __mix__.",
+        )
+    return _graph_of(path).markers_from(address - base)
 
 
 class _Graph(NamedTuple):
@@ -103,4 +109,4 @@ def _add(graph: _Graph, relocations: Array, symbols: Array, names: bytes) -> Non
     for source, target, name in set(zip(*(column.tolist() for column in columns), strict=True)):
         if source >= 0:
             graph.mentions[source].add(target)
-            graph.markers[source].update(m for m in (_CUBE, _VECTOR) if names.startswith(m, name))
+            graph.markers[source].update(m for m in _MARKERS if names.startswith(m, name))

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from array import array
 from typing import NamedTuple
 
 from ascend_jit.base.errors import AscendError, KernelError, unsupported
@@ -10,7 +11,7 @@ from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import kernels, sites
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.kernels import CxxKernel
-from ascend_jit.cxx.running.memory import LaunchMemory
+from ascend_jit.cxx.running.memory import SPACE, LaunchMemory
 from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.cxx.running.values import is_in_kernel, text
 from ascend_jit.machine.jitted.records import READS, WRITES
@@ -62,6 +63,7 @@ def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
     streams.require(stream)
     kernel.launcher(blocks)  # which refuses a bad number
     program = kernel.program_on(memory, call.arguments, kernel.facts.workspace)
+    _name_pointers_in_structs(call, memory)
     launch = Launch(program, blocks, device.chip)
     launch.names_chip, ledger = True, launch.log.ledger
     try:
@@ -72,6 +74,14 @@ def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
         raise
     names = {buffer.region: f"`{buffer.name}`" for buffer in memory.buffers.values()}
     streams.add(Work(kernel.name, site, names, functools.partial(_accesses, ledger)), stream)
+
+
+def _name_pointers_in_structs(call: _Call, memory: LaunchMemory) -> None:
+    """A struct's fields have no names here, so a diagnosis counts its pointers."""
+    for name, data in zip(call.kernel.names, call.arguments, strict=True):
+        words = array("Q", data[: len(data) // 8 * 8])
+        for count, number in enumerate(filter(SPACE.at, words), 1):
+            memory.gm_address(number, f"{name}.pointer_{count}")
 
 
 def _accesses(ledger: Ledger, region: Region, is_write: bool) -> list[Region]:

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ascend_jit/numbers.h"
+#include "runtime/rt_ffts.h"
 
 using ascend_jit::call;
 
@@ -64,6 +65,7 @@ aclError fill(void* dst, size_t maxCount, int32_t value, size_t count, Stream st
 }
 
 thread_local int32_t deviceOfThread;
+constexpr uint64_t syncAddress = uint64_t{1} << 47;  // above all that a process maps unasked
 
 }  // namespace
 
@@ -121,6 +123,16 @@ aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)
 
 aclError aclrtSetCurrentContext(aclrtContext /*context*/) { return ACL_SUCCESS; }
 aclError aclrtDestroyContext(aclrtContext /*context*/) { return aclrtSynchronizeDevice(); }
+
+aclError aclrtGetHardwareSyncAddr(void** addr)
+{
+    return give(addr, reinterpret_cast<void*>(syncAddress));
+}
+
+rtError_t rtGetC2cCtrlAddr(uint64_t* addr, uint32_t* len)
+{
+    return give(len, 0U) != ACL_SUCCESS ? ACL_ERROR_INVALID_PARAM : give(addr, syncAddress);
+}
 
 // Programs pass a size of 0 and a null pointer for a bias that they do not have.
 

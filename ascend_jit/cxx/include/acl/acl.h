@@ -70,6 +70,9 @@ aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId);
 aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtDestroyContext(aclrtContext context);
 
+// The address is only for a kernel to give to SetSyncBaseAddr. No memory is there.
+aclError aclrtGetHardwareSyncAddr(void** addr);
+
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void* devPtr);
 aclError aclrtMallocHost(void** hostPtr, size_t size);

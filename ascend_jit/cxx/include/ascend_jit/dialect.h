@@ -1,10 +1,12 @@
 // The vendor's compiler knows these without a header, so ours includes this first in every kernel
-// file. cxx/building/dialect.py handles __global__, the kernel types, __kfc_workspace__ and <<<>>>.
+// file. cxx/building/dialect.py handles __global__, the kernel types, [aicore], __kfc_workspace__
+// and <<<>>>.
 #pragma once
 
 #include "ascend_jit/generated/builtin_enums.h"
 #include "ascend_jit/launch.h"
 
+#define __CCE__ 1
 #define __aicore__
 #define __host__
 #define __host_aicore__
@@ -29,3 +31,16 @@ enum event_t : int32_t {
     EVENT_ID6,
     EVENT_ID7,
 };
+
+// A struct from its bytes, in a constant expression: for a tiling that is known ahead of time.
+template <typename _Tp>
+constexpr _Tp convert_from_bytes(const uint8_t* bytes)
+{
+    struct {
+        uint8_t bytes[sizeof(_Tp)];
+    } copy{};
+    for (size_t index = 0; index < sizeof(_Tp); ++index) {
+        copy.bytes[index] = bytes[index];
+    }
+    return __builtin_bit_cast(_Tp, copy);
+}

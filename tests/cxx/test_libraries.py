@@ -1,0 +1,118 @@
+"""What template libraries ask of the compiler and of the host's headers."""
+
+import shutil
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from ascend_jit import cxx
+from tests.cxx.building import SOURCES, ascend_jit, assert_stopped, line, program, run, succeeded
+
+MARKED = """#include "kernel_operator.h"
+%s void marked(GM_ADDR out) { out[64 * (ASCEND_IS_AIC ? 0 : 1 + AscendC::GetSubBlockIdx())] = 1; }
+"""
+
+
+@pytest.fixture(scope="module")
+def generic(tmp_path_factory):
+    if not shutil.which("clang++"):
+        pytest.skip("clang++ is not installed, and g++ refuses a specialisation inside a class")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CXX", "clang++")
+        return program(tmp_path_factory.mktemp("generic"), SOURCES / "library_style.asc")
+
+
+def test_each_kind_of_core_runs_its_own_specialisation(generic):
+    step = succeeded(run(generic))
+    assert (step.stdout, step.stderr) == ("1 0 0\n2 4 4\n1 2 2\n1 0 0\n", "")
+
+
+def test_a_pointer_inside_a_struct_is_named_after_it(generic):
+    assert_stopped(run(generic, "strays"), "out-of-bounds", "arguments.pointer_1")
+
+
+def test_optimised_host_code_is_still_checked(generic):
+    assert_stopped(run(generic, "peeks"), "host-access", line("library_style.asc", "peeks"))
+
+
+@pytest.mark.parametrize(
+    ("head", "cores"),
+    [
+        ("__global__ [aicore] __attribute__((aic))", [1, 0, 0]),
+        ("__attribute__((aiv)) __global__ __aicore__", [0, 1, 0]),
+        ("[[bisheng::core_ratio(1, 2)]] __global__ __aicore__", [1, 1, 1]),
+        ("__global__ __attribute__((core_ratio(1, 1))) __aicore__", [1, 1, 0]),
+    ],
+)
+def test_an_attribute_states_a_kernels_type(any_compiler, tmp_path, head, cores):
+    (tmp_path / "k.asc").write_text(MARKED % head)
+    out = np.zeros(192, np.uint8)
+    cxx.load(tmp_path / "k.asc").marked[1](out)
+    assert out[::64].tolist() == cores
+
+
+def test_the_hosts_floats_round_as_numpys_do(each_compiler, tmp_path):
+    (tmp_path / "main.cpp").write_text("""#include <cstdio>
+        #include "opdev/bfloat16.h"
+        #include "opdev/fp16_t.h"
+        template <typename T> void show(float number) {
+            const T zero, value = number;
+            static_assert(sizeof value == 2);
+            const T result = (value + T(0.1)) * value;
+            std::printf("%a %a %a ", double(value + zero), double(result), double(-value));
+        }
+        int main(int count, char** words) {
+            for (float number; --count > 0 && std::sscanf(*++words, "%a", &number);) {
+                show<op::fp16_t>(number), show<op::bfloat16>(number);
+            }
+        }""")
+    numbers = np.random.default_rng(0).uniform(-9, 9, 50).astype(np.float32)
+    step = succeeded(run(program(tmp_path, tmp_path / "main.cpp"), *map(float, numbers)))
+    found = np.reshape([*map(float.fromhex, step.stdout.split())], (-1, 2, 3))
+    for index, dtype in enumerate([np.float16, ml_dtypes.bfloat16]):
+        value = numbers.astype(dtype)
+        expected = np.stack([value, (value + dtype(0.1)) * value, -value], 1)
+        assert np.array_equal(found[:, index], expected.astype(float))
+
+
+def test_a_constant_struct_from_its_bytes(each_compiler, tmp_path):
+    (tmp_path / "k.asc").write_text("""struct Tiling { int32_t rows; uint16_t low, high; };
+        constexpr uint8_t bytes[] = {1, 1, 0, 0, 2, 0, 0, 3};
+        constexpr Tiling tiling = convert_from_bytes<Tiling>(bytes);
+        static_assert(tiling.rows == 257 && tiling.high == 768);
+        int main() { return tiling.low; }""")
+    assert run(program(tmp_path, tmp_path / "k.asc")).returncode == 2
+
+
+def test_a_warning_that_every_compilation_gives_shows_once(each_compiler, tmp_path):
+    (tmp_path / "k.asc").write_text("""[[deprecated]] inline void old() {}
+        __global__ __vector__ void k() {}
+        int main() {
+            old();
+        #if defined(__DAV_VEC__)
+            k<<<1>>>();
+        #elif !defined(__NPU_ARCH__)
+            old();
+        #endif
+        }""")
+    warnings = succeeded(ascend_jit("cc", "k.asc", "-o", "demo", cwd=tmp_path)).stderr
+    places = [text.split(":")[1] for text in warnings.splitlines() if " warning: " in text]
+    assert places == ["4", "8"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "refused"),
+    [
+        ("-Xhost-start -fstack-protector-strong -Xhost-end -DOTHER --cce-enable-print", ""),
+        ("-mllvm -cce-aicore-record-overflow=true", ""),
+        ("-mllvm -inline-threshold=1", "-mllvm"),
+        ("-Xhost-start -DHOST -Xhost-end", "after -Xhost-start"),
+    ],
+)
+def test_flags_for_one_side_or_for_the_chips_code(any_compiler, tmp_path, flags, refused):
+    (tmp_path / "k.asc").write_text("int unused;")
+    step = ascend_jit("bisheng", *flags.split(), "-c", "k.asc", cwd=tmp_path)
+    assert (tmp_path / "k.o").exists() != bool(refused)
+    if refused:
+        assert_stopped(step, "unsupported", refused, status=2)
