@@ -41,7 +41,10 @@ _FLAGS = (
     "-fsanitize=thread,integer-divide-by-zero,signed-integer-overflow,return",
 )  # fmt: skip
 # A compilation for the host alone runs no kernel, and often holds a golden loop.
-_HOST_FLAGS = ("-O2", "-fno-optimize-sibling-calls", "-ffp-contract=off")
+_HOST_FLAGS = (
+    "-O2", "-fno-optimize-sibling-calls", "-ffp-contract=off",
+    "-fno-sanitize=signed-integer-overflow", "-fwrapv",  # only a kernel's overflow is reported
+)  # fmt: skip
 _CLANG_FLAGS = (
     "-gline-tables-only", "-gdwarf-4", "-ferror-limit=5",
     "-fdelayed-template-parsing",  # so that a template which is never used may name what we lack
