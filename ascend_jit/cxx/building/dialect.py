@@ -29,6 +29,7 @@ _TYPES |= {"__attribute__((aiv))": _TYPES["__vector__"], "__attribute__((aic))":
 _TYPES |= {f"KERNEL_TASK_TYPE_DEFAULT({name})": name for name in _TYPES.values()}
 _OWN_ATTRIBUTES = ("aic", "aiv", "aicore", "core_ratio")
 _PLACES = ("[aicore]", "[host]", "[host,aicore]", "[aicore,host]")  # where a function may run
+_SIGNS = ("<<<", "[host]", "aicore", *_MARKS, *_MARKS_WITH_ARGUMENTS)
 _QUALIFIERS = frozenset(
     ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
 )
@@ -51,7 +52,7 @@ def rewritten(text: str, side: Side) -> str:
 
 class _Rewriter:
     def __init__(self, text: str, side: Side) -> None:
-        self._text, self._side, self._tokens = text, side, users_tokens(text)
+        self._text, self._side, self._tokens = text, side, users_tokens(text, _SIGNS)
         self._edits: list[tuple[int, int, str]] = []
         self._marks: dict[int, str] = {}  # by the index of their first token
         self._dropped: set[int] = set()

@@ -1,7 +1,7 @@
 """Preprocessed C++ as tokens, and the brackets among them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -23,28 +23,28 @@ class Token(NamedTuple):
     end: int
 
 
-def users_tokens(text: str) -> list[Token]:
-    """All but those of system headers, which are most of the text and hold no kernel."""
+def users_tokens(text: str, signs: Sequence[str]) -> list[Token]:
+    """All but those of the headers that hold none of the `signs`, which are most of the text."""
     return [
         Token(match["token"], match.start(), match.end())
-        for start, end in _users_parts(text)
+        for start, end in _users_parts(text, signs)
         for match in _TOKEN.finditer(text, start, end)
         if match["token"]
     ]
 
 
-def _users_parts(text: str) -> Iterator[tuple[int, int]]:
+def _users_parts(text: str, signs: Sequence[str]) -> Iterator[tuple[int, int]]:
     markers = [*_MARKER.finditer(text)]
     ends = [*(marker.start() for marker in markers[1:]), len(text)]
     parts = [*zip(markers, ends, strict=True)]
-    # A project may bring its own kernels in with -isystem.
-    with_kernels = {
+    marked = {
         marker["file"]
         for marker, end in parts
-        if any(text.find(mark, marker.end(), end) >= 0 for mark in ("__global__", "<<<", "aicore"))
+        if any(text.find(sign, marker.end(), end) >= 0 for sign in signs)
     }
     for marker, end in parts:
-        if "3" not in marker["flags"] or marker["file"] in with_kernels:
+        is_header = "3" in marker["flags"] or marker["file"].endswith((".h", ".hpp"))
+        if marker["file"] in marked or not is_header:
             yield marker.end(), end
 
 
