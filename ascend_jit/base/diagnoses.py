@@ -24,7 +24,7 @@ SILENCEABLE = frozenset(
         "missing-wait", "nothing-checked", "nz-dirty-padding", "nz-result-unaligned",
         "on-chip-overcommitted", "packed-rows-overlap", "padded-rows", "past-declared-size",
         "past-edge", "platform-already-chosen", "printf-mismatch", "quant-unsigned", "race",
-        "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
+        "read-past-end", "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
         "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks",
         "transpose-mismatch", "unconfirmed-on-a2", "unread-input", "unwritten-output",
         "unwritten-read", "vector-code-skipped", "workspace-layout",

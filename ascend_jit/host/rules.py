@@ -82,7 +82,7 @@ def core_faults(
 ) -> Iterator[Fault]:
     too_small = list(_too_small(tiling, dtype, mdl, variant))
     yield from too_small
-    yield from _flags(tiling, chip)
+    yield from _flags(tiling)
     if too_small:  # the other rules divide by these fields
         return
     yield from _alignment(tiling, dtype)
@@ -144,7 +144,7 @@ def _too_small(tiling: TCubeTiling, dtype: DType, mdl: bool, variant: Variant) -
             yield Fault("R1", f"{text} Use {{}}.", {listed(fix): fix}, remark=remark)
 
 
-def _flags(tiling: TCubeTiling, chip: Chip) -> Iterator[Fault]:
+def _flags(tiling: TCubeTiling) -> Iterator[Fault]:
     fields = vars(tiling)
     for name in ("isBias", "iterateOrder"):
         if fields[name] not in (0, 1):
@@ -158,13 +158,6 @@ def _flags(tiling: TCubeTiling, chip: Chip) -> Iterator[Fault]:
         if fields[name] < 0:
             text = f"{name} is {fields[name]}; it must be 0 or more. Use {{}}."
             yield Fault("R2", text, choices(name, 0))
-    if tiling.shareUbSize > chip.ub_bytes:
-        yield Fault(
-            "R12",
-            f"shareUbSize is {tiling.shareUbSize:,}, but UB has {chip.ub_bytes:,} bytes. Set it "
-            "to {}: Matmul needs no UB on this chip.",
-            choices("shareUbSize", 0),
-        )
 
 
 def _alignment(tiling: TCubeTiling, dtype: DType) -> Iterator[Fault]:

@@ -58,7 +58,6 @@ def broken_rules(p, t, l1=524288, l0c=131072):
         "R9": t.baseM * t.baseN * 4 * t.dbL0C <= l0c,
         "R10": not t.isBias or t.baseN <= 256,
         "R11": (t.baseM * t.depthA1 + t.baseN * t.depthB1) * t.baseK * s + bias <= l1,
-        "R12": t.shareUbSize <= 196352,
         "R13": t.depthA1 in (a_load, 2 * a_load) and (t.depthB1 in (b_load, 2 * b_load) or trimmed),
         "R14": (k_blocks <= t.stepKa or t.stepM == 1) and (k_blocks <= t.stepKb or t.stepN == 1),
         "R15": t.stepKa % t.stepKb == 0 or t.stepKb % t.stepKa == 0,

@@ -96,12 +96,12 @@ def _runs_of_blocks(space: str, *fields: int) -> Copy:
 def _whole_blocks(core: Core, source: Pointer, count: int, unit: int) -> int:
     if count < 0:
         raise InputError("bad-argument", f"DataCopy got a count of {count}; use 0 or more.")
-    width = source.dtype.bytes_in(count)
+    width = count * source.dtype.size  # a pair of int4 counts as one
     if rest := width % unit:
         core.launch.warn_once(
             "copy-truncated",
             f"DataCopy moves whole blocks of {unit} bytes, so it drops the last "
-            f"{source.elements_in(rest)} of these {count} elements. "
+            f"{rest // source.dtype.size} of these {count} elements. "
             + ("Use DataCopyPad." if unit == BLOCK_BYTES else "Round the count up."),
         )
     return width - rest

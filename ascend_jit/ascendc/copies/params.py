@@ -49,7 +49,10 @@ DataCopyPadParams = DataCopyPadExtParams
 
 @dataclass(slots=True)
 class Nd2NzParams:
-    """`ndNum` matrices of `nValue` rows by `dValue` columns, from ND to NZ."""
+    """`ndNum` matrices of `nValue` rows by `dValue` columns, from ND to NZ.
+
+    A pair of int4 counts as one element.
+    """
 
     ndNum: UInt16 = 1
     nValue: UInt16 = 0

@@ -21,15 +21,16 @@ from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.enums import GM, L1, UB
+from ascend_jit.base.enums import GM, L1, UB, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, round_up
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.memory import Pointer
-from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.jitted.records import ANY_JUNK
+from ascend_jit.machine.memory import Pointer, pointer_to
+from ascend_jit.machine.moves import DECODED, copy_operation
 
 _CALL, _UINT16, _UINT32, _MAX_AXES = "DataCopy", 2**16 - 1, 2**32 - 1, 8
 _fields_of = operator.attrgetter(*Nd2NzParams.__slots__)
@@ -45,24 +46,47 @@ def copy_to_nz(
     copy, count, source_step, target_step = _decode_to_nz(source.dtype, *_fields_of(params))
     for matrix in range(count):
         if matrix:
-            source, target = source.advanced(source_step), target.advanced(target_step)
-        issue_copy(core, call, target, source, copy)
+            source, target = source.moved(source_step), target.moved(target_step)
+        end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
+        if end <= source.buffer.end or not _copy_last_rows(core, call, target, source, copy):
+            issue_copy(core, call, target, source, copy)
+
+
+def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, copy: Copy) -> bool:
+    """The vendor's examples round a matrix's rows up to a fractal, past its end. Those are junk."""
+    buffer, dtype = source.buffer, source.dtype
+    rows = (buffer.end - source.address - copy.width) // copy.source_pitch + 1
+    is_padding = rows > 0 and round_up(rows, FRACTAL) == copy.runs
+    if not (is_padding and buffer.is_global and target.buffer.space == L1) or buffer.stray:
+        return False
+    core.launch.warn_once(
+        "read-past-end",
+        f"{call} reads {copy.runs} rows, and `{buffer.name}` ends after {rows} of them. The rest "
+        "count as junk here, and a chip may fault on them. Copy only the real rows.",
+    )
+    issue_copy(core, call, target, source, copy._replace(runs=rows))
+    junk = pointer_to(core.spare_buffer("junk", L1, copy.width), dtype)
+    rest = copy._replace(runs=copy.runs - rows, source_pitch=0)
+    operation = copy_operation(call, dtype, L1, L1, rest, 0, ANY_JUNK, Pipe.PIPE_MTE2)
+    core.issue(operation, target.moved(rows * copy.target_pitch), junk)
+    return True
 
 
 @functools.lru_cache(DECODED, typed=True)
 def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
-    params = Nd2NzParams(*fields)
+    """The chip takes a pair of int4 for one element."""
+    params, size = Nd2NzParams(*fields), dtype.size
     copy = Copy(
         runs=field(params, "nValue", 0, 16384),
-        width=dtype.bytes_in(field(params, "dValue", 0, _UINT16)),
-        source_pitch=dtype.bytes_in(field(params, "srcDValue", 1, _UINT16)),
+        width=size * field(params, "dValue", 0, _UINT16),
+        source_pitch=size * field(params, "srcDValue", 1, _UINT16),
         block_stride=BLOCK_BYTES * field(params, "dstNzC0Stride", 1, 16384),
         target_pitch=BLOCK_BYTES * field(params, "dstNzNStride", 1, 16384),
     )
     if not (copy.runs and copy.width and (count := field(params, "ndNum", 0, MAX_RUNS))):
         return copy, 0, 0, 0
     steps = (field(params, name, 0, _UINT16) for name in ("srcNdMatrixStride", "dstNzMatrixStride"))
-    return copy, count, next(steps), next(steps)
+    return copy, count, size * next(steps), size * next(steps)
 
 
 def copy_to_nd(dst: GlobalTensor, src: LocalTensor, intriParams: Nz2NdParamsFull) -> None:

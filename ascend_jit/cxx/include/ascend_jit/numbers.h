@@ -110,10 +110,13 @@ struct Reply<Float16<_Fraction>> {
     static Float16<_Fraction> decode(Raw raw) { return raw; }
 };
 
-// It only marks a tensor's type: two of its elements share a byte.
+// In a tensor, two of these share a byte.
 struct Int4 {
+    constexpr Int4(int value = 0) : storage(static_cast<int8_t>(value)) {}  // NOLINT: as a number
     int8_t storage;
 };
+
+inline void put(Message& message, Int4 number) { put(message, number.storage); }
 
 // Null for a type that no tensor may have.
 template <typename _Tp>
