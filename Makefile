@@ -30,7 +30,7 @@ bench: $(VENV)/.develops
 	$(BIN)/python -m bench.table
 
 reference: $(VENV)/.runs
-	$(BIN)/python docs/make_reference.py > docs/reference.md
+	$(BIN)/python docs/make_reference.py docs
 
 headers: $(VENV)/.runs
 	$(BIN)/python -m ascend_jit.cxx.generate

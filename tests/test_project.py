@@ -1,16 +1,20 @@
 """The docs' examples run, the docs list the codes, and the layers hold."""
 
 import ast
+import inspect
 import re
 
 import pytest
 
 import ascend_jit as aj
+from ascend_jit import ascendc as ac
+from ascend_jit.base.calls import forms_of
 from ascend_jit.base.diagnoses import SILENCEABLE
 from tests.support import ROOT, finish, start_python
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL) for page in PAGES}
+CALLS = {n: call for n in ac.__all__ if inspect.isfunction(call := getattr(ac, n))}
 LAYERS = [
     "cli", "pytest_plugin.py", "regress", "tuning", "trial", "cxx", "pyasc", "workers", "verify",
     "ops", "mc2", "ascendc", "matmul_api", "timing", "checking", "machine", "casefiles", "host",
@@ -24,10 +28,32 @@ def test_examples_run(page, tmp_path):
     finish(start_python("-W", "error::UserWarning", "-c", "\n".join(EXAMPLES[page]), cwd=tmp_path))
 
 
-def test_the_reference_matches_the_declarations():
-    generated = finish(start_python("docs/make_reference.py"))[0]
-    assert "DataCopy(dst: GlobalTensor | LocalTensor, src: " in generated
-    assert generated == (ROOT / "docs/reference.md").read_text(), "Run `make reference`."
+def test_the_reference_matches_the_declarations(tmp_path):
+    finish(start_python("docs/make_reference.py", str(tmp_path)))
+    generated, kept = (
+        {path.name: path.read_text() for path in (docs / "reference.md", *docs.glob("reference/*"))}
+        for docs in (tmp_path, ROOT / "docs")
+    )
+    assert "| `dataLen` | uint32_t | 0 | bytes |" in generated["memory.md"]
+    assert generated == kept, "Run `make reference`."
+    words = set(re.findall(r"\w+", "".join(generated.values())))
+    assert {name for name in CALLS if name != "kernel"} <= words
+
+
+def works_on_tensors(call):
+    """Of the four areas' calls, those that take a tensor, unless they only set a register."""
+    _, _, *modules = call.__module__.split(".")
+    is_unit = modules[0] in ("copies", "cube", "vector", "advanced") and "registers" not in modules
+    return is_unit and any("Tensor" in str(inspect.signature(form)) for form in forms_of(call))
+
+
+def test_every_call_that_moves_data_or_computes_names_its_pipe():
+    texts = {name: call.__doc__ for name, call in CALLS.items() if works_on_tensors(call)}
+    named = {name for name, text in texts.items() if "PIPE_" in text}
+    assert {"DataCopy", "Fixpipe", "Add"} <= named
+    # Another spelling of a call may refer to that one.
+    refers = {name for name, text in texts.items() if named & set(re.findall(r"\w+", text))}
+    assert set(texts) - named - refers == set()
 
 
 def codes_in(pattern, *folders):

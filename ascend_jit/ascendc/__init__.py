@@ -8,10 +8,46 @@ from ascend_jit.ascendc.allocator import LocalMemAllocator
 from ascend_jit.ascendc.callbacks import DataCopyOutParams, MatmulCallBackFunc
 from ascend_jit.ascendc.copies import *  # noqa: F403
 from ascend_jit.ascendc.cube import *  # noqa: F403
-from ascend_jit.ascendc.debug import PRINTF, DumpAccChkPoint, DumpTensor, printf
+from ascend_jit.ascendc.debug import PRINTF, DumpAccChkPoint, DumpTensor, Trap, printf
+from ascend_jit.ascendc.events import (
+    HardEvent,
+    SetFlag,
+    TQueSync,
+    WaitFlag,
+    pipe_barrier,
+    set_flag,
+    wait_flag,
+)
+from ascend_jit.ascendc.handover import (
+    GroupBarrier,
+    IBSet,
+    IBWait,
+    InitDetermineComputeWorkspace,
+    NotifyNextBlock,
+    PipeMode,
+    WaitPreBlock,
+)
+from ascend_jit.ascendc.hints import (
+    CacheLine,
+    DataCacheCleanAndInvalid,
+    DataCachePreload,
+    DataSyncBarrier,
+    DcciDst,
+    GetICachePreloadStatus,
+    ICachePreLoad,
+    InitDump,
+    MemDsbT,
+    MetricsProfStart,
+    MetricsProfStop,
+    OOMCheckAddrRange,
+    PrintTimeStamp,
+    SetNextTaskStart,
+    SetSyncBaseAddr,
+    WaitPreTaskEnd,
+)
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
-from ascend_jit.ascendc.pipe import TSCM, GetTPipePtr, TBuf, TPipe, TQue, TQueBind
+from ascend_jit.ascendc.pipe import GetTPipePtr, PopStackBuffer, TPipe
 from ascend_jit.ascendc.places import (
     ASC_BT_SIZE,
     ASC_L0A_SIZE,
@@ -21,6 +57,7 @@ from ascend_jit.ascendc.places import (
     ASC_UB_SIZE,
     TBuffAddr,
 )
+from ascend_jit.ascendc.pools import TBufPool
 from ascend_jit.ascendc.presets import (
     CFG_IBSHARE_NORM,
     CFG_MDL,
@@ -40,7 +77,23 @@ from ascend_jit.ascendc.presets import (
     MatmulQuantParams,
     MatmulShapeParams,
 )
+from ascend_jit.ascendc.queues import TSCM, TQue, TQueBind, TQueConfig
 from ascend_jit.ascendc.registration import REGIST_MATMUL_OBJ
+from ascend_jit.ascendc.reservations import TBuf
+from ascend_jit.ascendc.scalars import (
+    CountBitsCntSameAsSignBit,
+    CountLeadingZero,
+    GetBitCount,
+    GetSFFValue,
+    ReadGmByPassDCache,
+    ScalarCast,
+    ScalarCountLeadingZero,
+    ScalarGetCountOfValue,
+    ScalarGetSFFValue,
+    ToBfloat16,
+    ToFloat,
+    WriteGmByPassDCache,
+)
 from ascend_jit.ascendc.shapes import DataFormat, GetShapeSize, ShapeInfo
 from ascend_jit.ascendc.sync import (
     PIPE_ALL,
@@ -53,23 +106,27 @@ from ascend_jit.ascendc.sync import (
     PIPE_V,
     CrossCoreSetFlag,
     CrossCoreWaitFlag,
-    HardEvent,
+    NotifyEvent,
     PipeBarrier,
-    SetFlag,
     SyncAll,
-    WaitFlag,
+    WaitEvent,
 )
 from ascend_jit.ascendc.system import (
     ASCEND_IS_AIC,
     ASCEND_IS_AIV,
     AlignUp,
     Ceil,
+    CeilAlign,
+    CeilDiv,
     CeilDivision,
     DivCeil,
+    GetArchVersion,
     GetBlockIdx,
     GetBlockNum,
+    GetDataBlockSizeInBytes,
     GetSubBlockIdx,
     GetSubBlockNum,
+    GetSystemCycle,
     GetTaskRatio,
     GetTaskRation,
 )
@@ -118,21 +175,32 @@ __all__ = [
     "ASCEND_IS_AIC", "ASCEND_IS_AIV", "ASC_BT_SIZE", "ASC_L0A_SIZE", "ASC_L0B_SIZE", "ASC_L0C_SIZE",
     "ASC_L1_SIZE", "ASC_UB_SIZE", "CFG_IBSHARE_NORM", "CFG_MDL", "CFG_NORM", "GM_ADDR", "MM_CFG_BB",
     "PIPE_ALL", "PIPE_FIX", "PIPE_M", "PIPE_MTE1", "PIPE_MTE2", "PIPE_MTE3", "PIPE_S", "PIPE_V",
-    "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "AlignUp", "BatchMode", "BatchOutMode", "CacheMode",
-    "CacheRwMode", "Ceil", "CeilDivision", "CrossCoreSetFlag", "CrossCoreWaitFlag", "CubeFormat",
-    "DataCopyOutParams", "DataFormat", "DivCeil", "DumpAccChkPoint", "DumpTensor", "GetBasicConfig",
-    "GetBlockIdx", "GetBlockNum", "GetIBShareNormConfig", "GetMDLConfig", "GetMMConfig",
-    "GetMatmulApiTiling", "GetNormalConfig", "GetShapeSize", "GetSpecialBasicConfig",
-    "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr", "GetTPipePtr",
-    "GetTaskRatio", "GetTaskRation", "GetUserWorkspace", "GlobalTensor", "HardEvent", "Hardware",
-    "IterateMode", "IterateOrder", "KernelMetaType", "LayoutMode", "LocalMemAllocator",
-    "LocalTensor", "Matmul", "MatmulApiStaticTiling", "MatmulBatchParams", "MatmulBiasParams",
-    "MatmulCallBackFunc", "MatmulConfig", "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl",
-    "MatmulPolicy", "MatmulQuantParams", "MatmulShapeParams", "MatmulType", "PipeBarrier",
-    "QuePosition", "RoundMode", "ScheduleType", "SetFlag", "SetSysWorkSpace", "SetSysWorkspace",
-    "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf", "TBuffAddr", "TCubeTiling", "TPipe",
-    "TPosition", "TQue", "TQueBind", "WaitFlag", "bfloat16", "float16", "float32", "half", "int4",
-    "int8", "int16", "int32", "int64", "kernel", "printf", "uint8", "uint16", "uint32", "uint64",
+    "PRINTF", "REGIST_MATMUL_OBJ", "TSCM", "AlignUp", "BatchMode", "BatchOutMode", "CacheLine",
+    "CacheMode", "CacheRwMode", "Ceil", "CeilAlign", "CeilDiv", "CeilDivision",
+    "CountBitsCntSameAsSignBit", "CountLeadingZero", "CrossCoreSetFlag", "CrossCoreWaitFlag",
+    "CubeFormat", "DataCacheCleanAndInvalid", "DataCachePreload", "DataCopyOutParams", "DataFormat",
+    "DataSyncBarrier", "DcciDst", "DivCeil", "DumpAccChkPoint", "DumpTensor", "GetArchVersion",
+    "GetBasicConfig", "GetBitCount", "GetBlockIdx", "GetBlockNum", "GetDataBlockSizeInBytes",
+    "GetIBShareNormConfig", "GetICachePreloadStatus", "GetMDLConfig", "GetMMConfig",
+    "GetMatmulApiTiling", "GetNormalConfig", "GetSFFValue", "GetShapeSize", "GetSpecialBasicConfig",
+    "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr",
+    "GetSystemCycle", "GetTPipePtr", "GetTaskRatio", "GetTaskRation", "GetUserWorkspace",
+    "GlobalTensor", "GroupBarrier", "HardEvent", "Hardware", "IBSet", "IBWait", "ICachePreLoad",
+    "InitDetermineComputeWorkspace", "InitDump", "IterateMode", "IterateOrder", "KernelMetaType",
+    "LayoutMode", "LocalMemAllocator", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
+    "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc", "MatmulConfig",
+    "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy", "MatmulQuantParams",
+    "MatmulShapeParams", "MatmulType", "MemDsbT", "MetricsProfStart", "MetricsProfStop",
+    "NotifyEvent", "NotifyNextBlock", "OOMCheckAddrRange", "PipeBarrier", "PipeMode",
+    "PopStackBuffer", "PrintTimeStamp", "QuePosition", "ReadGmByPassDCache", "RoundMode",
+    "ScalarCast", "ScalarCountLeadingZero", "ScalarGetCountOfValue", "ScalarGetSFFValue",
+    "ScheduleType", "SetFlag", "SetNextTaskStart", "SetSyncBaseAddr", "SetSysWorkSpace",
+    "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf", "TBufPool", "TBuffAddr",
+    "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig", "TQueSync", "ToBfloat16",
+    "ToFloat", "Trap", "WaitEvent", "WaitFlag", "WaitPreBlock", "WaitPreTaskEnd",
+    "WriteGmByPassDCache", "bfloat16", "float16", "float32", "half", "int4", "int8", "int16",
+    "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag", "uint8", "uint16", "uint32",
+    "uint64", "wait_flag",
 ]  # fmt: skip
 __all__ += advanced.__all__
 __all__ += copies.__all__

@@ -4,20 +4,20 @@ import math
 import re
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ascend_jit.ascendc.shapes import ShapeInfo, extents_of
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
-from ascend_jit.base.calls import UInt32, declared
+from ascend_jit.base.calls import UInt32, by_hand, declared
 from ascend_jit.base.dtypes import bfloat16, int4
 from ascend_jit.base.enums import GM, L0C, L1, UB
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import check_bounds, require_aligned
-from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.cores import Core, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress, Pointer
 from ascend_jit.machine.moves import peek
 
@@ -53,6 +53,13 @@ def printf(fmt: str, *args: Any) -> None:
 
 
 PRINTF = printf
+
+
+@by_hand
+def Trap() -> NoReturn:
+    """Stop the launch with an error."""
+    require_kernel()
+    raise KernelError("assert", "Trap stops the core.")
 
 
 def _printing_core() -> Core:

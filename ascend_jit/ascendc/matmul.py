@@ -34,7 +34,13 @@ from ascend_jit.machine.cores import Core, CubeUser, current_core, require_kerne
 from ascend_jit.machine.memory import GmAddress, Pointer
 from ascend_jit.matmul_api import asynchronous, batches, iterating, pairing, setters, ub_results
 from ascend_jit.matmul_api.batch_plan import BatchCall
-from ascend_jit.matmul_api.config import BatchMode, IterateMode, MatmulConfig, MatmulPolicy
+from ascend_jit.matmul_api.config import (
+    BatchMode,
+    BatchOutMode,
+    IterateMode,
+    MatmulConfig,
+    MatmulPolicy,
+)
 from ascend_jit.matmul_api.constant_tiling import MatmulApiStaticTiling
 from ascend_jit.matmul_api.instance import Instance, compiled_out
 from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType
@@ -116,7 +122,7 @@ class Matmul:
         self._ready("End").end()
 
     def __getattr__(self, name: str) -> Any:
-        raise missing_name("Matmul", name)
+        raise missing_name("Matmul", name, dir(type(self)))
 
     def _ready(self, call: str) -> Instance:
         mm = self._instance
@@ -397,6 +403,16 @@ class Matmul:
         """In CUBE_ONLY, the matrices of A and of B in each IterateBatch."""
         mm = self._in_mode("SetBatchNum", cube_only=True)
         mm.settings.batches = batches.batch_sizes(batchA, batchB)
+
+    def SetNBatchOutNum(self, nBatchOutNumIn: Int32) -> None:
+        """In CUBE_ONLY, the batches that leave L0C together. SINGLE_BATCH ignores it."""
+        self._in_mode("SetNBatchOutNum", cube_only=True)
+        mode, count = self.template.config.bmmOutMode, as_int(nBatchOutNumIn, "nBatchOutNumIn")
+        if mode != BatchOutMode.SINGLE_BATCH and count != 1:
+            raise unsupported(
+                f"SetNBatchOutNum({count}) with a bmmOutMode that the vendor reserves",
+                "Use SINGLE_BATCH.",
+            )
 
     def _batch_in_mix(
         self,

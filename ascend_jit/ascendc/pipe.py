@@ -1,315 +1,256 @@
-"""A core's on-chip memory: `TPipe` deals it out to queues and plain buffers."""
+"""`TPipe`, which deals out a core's on-chip memory and its event IDs."""
 
-import functools
+import builtins
+import weakref
 from typing import Any
 
-from ascend_jit.ascendc.places import LocalBuffer
-from ascend_jit.ascendc.sync import HardEvent
-from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
-from ascend_jit.base.calls import Int32, Template, UInt8, UInt32, with_declared_calls
-from ascend_jit.base.dtypes import DType, as_dtype, uint8
-from ascend_jit.base.enums import (
-    BT,
-    FB,
-    GM,
-    L0A,
-    L0B,
-    L0C,
-    L1,
-    SPACES,
-    UB,
-    Pipe,
-    TPosition,
-    as_enum,
+from ascend_jit.ascendc.copies import DataCopy, DataCopyParams, InitSocState
+from ascend_jit.ascendc.events import HardEvent
+from ascend_jit.ascendc.places import on_chip_position
+from ascend_jit.ascendc.pools import TBufPool, pool_bytes
+from ascend_jit.ascendc.queues import TQue
+from ascend_jit.ascendc.reservations import (
+    MAX_BUFFERS,
+    Lease,
+    Part,
+    TBuf,
+    buffers_asked,
+    in_a_row,
+    part_at,
 )
-from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
-from ascend_jit.base.missing import missing_name
+from ascend_jit.ascendc.shapes import GetShapeSize
+from ascend_jit.ascendc.sync import PipeBarrier
+from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
+from ascend_jit.base.calls import Int32, UInt8, UInt32, by_hand, declared, with_declared_calls
+from ascend_jit.base.dtypes import uint8
+from ascend_jit.base.enums import GM, SPACES, UB, TPosition, as_enum
+from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.integers import as_int
+from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.machine.cores import NO_CORE, Core, current_core, require_kernel
-from ascend_jit.machine.memory import Buffer, Pointer, pointer_to
-from ascend_jit.machine.operations import Kind, Operation, signal
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.memory import Pointer, pointer_to
 
-_MAX_BUFFERS = 64
-# The pipe that fills a queue's buffers, and the one that empties them.
-_PIPES = {
-    UB: (Pipe.PIPE_MTE2, Pipe.PIPE_V),
-    L1: (Pipe.PIPE_MTE2, Pipe.PIPE_MTE1),
-    L0A: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
-    L0B: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
-    BT: (Pipe.PIPE_MTE1, Pipe.PIPE_M),
-    FB: (Pipe.PIPE_FIX, Pipe.PIPE_FIX),
-    L0C: (Pipe.PIPE_M, Pipe.PIPE_FIX),
-}
+_EVENT_IDS = 8
+_CUBE_EVENTS = {HardEvent.M_MTE1: 0b111}  # a cube core's pipe keeps these for Matmul
+_MESSAGE_BYTES = 128  # at the end of UB, for a vector core's messages to the cube
+Place = tuple[UInt32, UInt32]  # an address and a length, in bytes
 
 
-@functools.cache
-def _flags(filler: Pipe, emptier: Pipe) -> dict[str, Operation]:
-    """What each of a queue's calls comes down to."""
-    return {
-        "AllocTensor": signal("AllocTensor", Kind.WAIT, filler, emptier),
-        "EnQue": signal("EnQue", Kind.SET, filler, emptier),
-        "DeQue": signal("DeQue", Kind.WAIT, emptier, filler),
-        "FreeTensor": signal("FreeTensor", Kind.SET, emptier, filler),
-    }
+class _Dealings(Lease):
+    """What a core's pipe has dealt out since it began. The bytes are in `core.on_chip_used`."""
+
+    def __init__(self, core: Core) -> None:
+        self.events = dict(_CUBE_EVENTS) if core.is_cube else {}  # a bit for each ID that is taken
+        self.buffers = 0
+        self.dealer: weakref.ref[TPipe] | None = None
+        self.spill: Pointer | None = None
 
 
-class _Reservation:
-    """Equal buffers at one position, which `InitBuffer` sizes."""
+class _AllDealings(dict[Core, _Dealings]):
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
 
-    def __init__(self, position: TPosition) -> None:
-        self._position = as_enum(TPosition, position, "The position")
-        self._space = SPACES.get(self._position, GM)
-        self.name = f"{type(self).__name__}<{self._position.name}>"
-        if self._space == GM:
-            raise unsupported(f"A {self.name}", "Use a position in UB, L1 or L0.")
-        self._core = NO_CORE
-        self._buffers: dict[int, Buffer] = {}
-        self._wholes: dict[tuple[Buffer, DType], Pointer] = {}
-        self._start = self._count = self._size = 0
+    def __missing__(self, core: Core) -> _Dealings:
+        return self.setdefault(core, _Dealings(core))
 
-    def _reserve(self, core: Core, count: int, size: int) -> None:
-        require_kernel()
-        if self._core is core:
-            raise KernelError(
-                "call-order", f"InitBuffer has sized this {self.name} already. Call it once."
-            )
-        self._core, self._count, self._size = core, count, size
-        self._buffers, self._wholes = {}, {}
-        self._start = core.on_chip_used.get(self._space, 0)
-        core.on_chip_used[self._space] = self._start + count * size
-        if fault := self._overflow(0):
-            raise KernelError("on-chip-overflow", f"InitBuffer: {fault}")
-        if count > 1 and (fault := self._overflow(count - 1)):
-            core.launch.warn_once(
-                "on-chip-overcommitted", f"InitBuffer: {fault} Using that buffer is an error."
-            )
 
-    def _overflow(self, index: int) -> str | None:
-        before, capacity = self._start, self._core.launch.chip.buffer_bytes[self._space]
-        if self._space == L1:  # Matmul objects overlay each other, and the kernel's buffers follow
-            before += max((user.l1_bytes for user in self._core.objects), default=0)
-        needed = before + (index + 1) * self._size
-        if needed <= capacity:
-            return None
-        return (
-            f"buffer {index + 1} of this {self.name}, of {self._size} bytes each after {before} "
-            f"already taken, needs {needed} bytes of {self._space}, which has {capacity}. Use "
-            "fewer or smaller buffers."
-        )
-
-    def _unsized(self, call: str) -> KernelError:
-        require_kernel()
-        return KernelError(
-            "call-order",
-            f"{call} uses a {self.name} that has no memory on this core. Call "
-            "pipe.InitBuffer on it first.",
-        )
-
-    def _place(self, index: int, call: str) -> None:
-        """Give a buffer its address, at its first use."""
-        if fault := self._overflow(index):
-            raise KernelError("on-chip-overflow", f"{call}: {fault}")
-        address = self._start + index * self._size
-        self._buffers[index] = LocalBuffer(
-            self._core, self.name, self._position, address, self._size
-        )
-
-    def _whole(self, buffer: Buffer, dtype: Any) -> LocalTensor:
-        kind = dtype if type(dtype) is DType else as_dtype(dtype, "The tensor's type")
-        if (buffer, kind) not in self._wholes:
-            self._wholes[buffer, kind] = pointer_to(buffer, kind, 0, self._size * 8 // kind.bits)
-        return LocalTensor.at(self._wholes[buffer, kind])
-
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name(type(self).__name__, name)
+def _dealings(core: Core) -> _Dealings:
+    return core.launch.parts[_AllDealings][core]
 
 
 @with_declared_calls
-class TQue(_Reservation):
-    """`TQue<position, depth>`: buffers that pass from stage to stage, first in, first out."""
+class TPipe(NamesWhatIsMissing):
+    """The owner of a core's on-chip memory. A core has one at a time."""
 
-    def __init__(self, position: TPosition, depth: Int32 = 1) -> None:
-        """`depth` is how many tensors may wait between `EnQue` and `DeQue`."""
-        super().__init__(position)
-        self._depth = as_int(depth, "The queue's depth")
-        if self._depth < 1:
-            raise unsupported(f"A TQue of depth {self._depth}", "Use a depth of 1 or more.")
-        is_outbound = self._position is TPosition.VECOUT
-        self._flags = _flags(*(Pipe.PIPE_V, Pipe.PIPE_MTE3) if is_outbound else _PIPES[self._space])
-        self._held: dict[Buffer, None] = {}
-        self._queued: list[Buffer] = []
-        self._next = 0
+    is_lenient = True  # as Python's has always been
+    _is_borrowed = False  # from GetTPipePtr, so it stands for whichever pipe the core has
 
-    def AllocTensor(self, dtype: Template) -> LocalTensor:
-        """The next free buffer, which holds whatever it held before."""
-        if not (self._count and self._core.is_running):
-            raise self._unsized("AllocTensor")
-        for turn in range(self._next, self._next + self._count):
-            index = turn % self._count
-            if index not in self._buffers:
-                self._place(index, "AllocTensor")
-            elif self._buffers[index] in self._held:
-                continue
-            else:
-                self._core.issue(self._flags["AllocTensor"], value=self._buffers[index].start)
-            buffer, self._next = self._buffers[index], index + 1
-            self._held[buffer] = None
-            return self._whole(buffer, dtype)
-        raise KernelError(
-            "deadlock",
-            f"AllocTensor waits for a free buffer, and this core holds all {self._count} of the "
-            f"{self.name}. Call FreeTensor first, or give InitBuffer more buffers.",
-        )
+    def __init__(self) -> None:
+        """After another's `Destroy`, it deals each memory out from address 0 again."""
+        core = current_core()
+        if core is not NO_CORE and core.on_chip_used and _dealings(core).has_ended:
+            self.Init()
 
-    def EnQue(self, tensor: LocalTensor) -> bool:
-        """Pass an allocated tensor on to the next stage, once the pipe that fills it is done."""
-        buffer = self._own(tensor, "EnQue")
-        if self._queued and len(self._queued) == self._depth:
-            raise KernelError(
-                "call-order",
-                f"EnQue finds the {self.name} full at its depth of {self._depth}, and a chip "
-                "would drop the tensor. Call DeQue first, or raise the depth.",
-            )
-        self._queued += [buffer]
-        self._core.issue(self._flags["EnQue"], value=buffer.start)
-        return True
+    @by_hand
+    def Init(self) -> None:
+        """Begin again after `Destroy`, from address 0."""
+        core = current_core()
+        if not self._has_rival(dealings := _dealings(core)):
+            dealings.has_ended = True
+            core.on_chip_used.clear()
+            dealings = core.launch.parts[_AllDealings][core] = _Dealings(core)
+            dealings.earlier_objects = len(core.objects) if core.is_cube else 0
 
-    def DeQue(self, dtype: Template) -> LocalTensor:
-        """Take the tensor that has waited longest."""
-        if not (self._count and self._core.is_running):
-            raise self._unsized("DeQue")
-        if not self._queued:
-            raise KernelError(
-                "deadlock", f"DeQue waits for a tensor, and the {self.name} is empty. EnQue first."
-            )
-        buffer, *self._queued = self._queued
-        self._core.issue(self._flags["DeQue"], value=buffer.start)
-        return self._whole(buffer, dtype)
+    def Reset(self) -> None:
+        """Take back all memory and event IDs, and reset the core's modes and registers."""
+        InitSocState()
+        self.Init()
+        _dealings(current_core()).events.clear()
 
-    def FreeTensor(self, tensor: LocalTensor) -> None:
-        """Give a tensor's buffer back, for a later `AllocTensor`."""
-        buffer = self._own(tensor, "FreeTensor")
-        del self._held[buffer]
-        self._core.issue(self._flags["FreeTensor"], value=buffer.start)
+    @by_hand
+    def Destroy(self) -> None:
+        """Wait for every pipe, and make way for another TPipe. Tensors keep their bytes."""
+        self.DestroyWithoutPipeAll()
+        PipeBarrier()
 
-    def HasTensorInQue(self) -> bool:
-        """Whether `DeQue` would find a tensor."""
-        return bool(self._queued)
+    @by_hand
+    def DestroyWithoutPipeAll(self) -> None:
+        """The same, without the wait."""
+        if not self._has_rival(dealings := _dealings(current_core())):
+            dealings.has_ended, dealings.dealer = True, None
+            dealings.events.pop(HardEvent.M_MTE1, None)
 
-    def GetTensorCountInQue(self) -> Int32:
-        """How many tensors wait for `DeQue`."""
-        return len(self._queued)
-
-    def VacantInQue(self) -> bool:
-        """Whether `EnQue` would find room."""
-        return len(self._queued) < self._depth
-
-    def HasIdleBuffer(self) -> bool:
-        """Whether `AllocTensor` would find a buffer."""
-        return len(self._held) < self._count
-
-    def FreeAllEvent(self) -> None:
-        """Give back the queue's hardware events, which the emulator does not ration."""
-
-    def _own(self, tensor: LocalTensor, call: str) -> Buffer:
-        if not (self._count and self._core.is_running):
-            raise self._unsized(call)
-        buffer = pointer_in(tensor, (self._space,), call).buffer
-        if buffer not in self._held or buffer in self._queued:
-            state = "is still queued" if buffer in self._queued else "it has not handed out"
-            raise KernelError(
-                "call-order",
-                f"{call} gives the {self.name} a tensor that {state}. The order is AllocTensor, "
-                "EnQue, DeQue and FreeTensor, once each and all on one queue.",
-            )
-        return buffer
-
-
-class TQueBind(TQue):
-    """`TQueBind<src, dst, depth>`: a queue between two positions, whose buffers serve both."""
-
-    def __init__(self, src: TPosition, dst: TPosition, depth: Int32 = 1) -> None:
-        """Its buffers lie at `dst`, unless that is GM."""
-        is_inbound = as_enum(TPosition, dst, "dst") is not TPosition.GM
-        super().__init__(dst if is_inbound else src, depth)
-        if (as_enum(TPosition, src, "src"), self._position) == (TPosition.VECIN, TPosition.VECOUT):
-            self._flags = _flags(Pipe.PIPE_MTE2, Pipe.PIPE_MTE3)
-
-
-class TSCM(TQue):
-    """`TSCM<position, depth>`: a queue in L1."""
-
-    def __init__(self, position: TPosition = TPosition.GM, depth: Int32 = 1) -> None:
-        """`position` is where its data comes from."""
-        as_enum(TPosition, position, "The position")
-        super().__init__(TPosition.TSCM, depth)
-
-
-@with_declared_calls
-class TBuf(_Reservation):
-    """`TBuf<position>`: one buffer, for temporary values."""
-
-    def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
-        """It has no memory until `InitBuffer`."""
-        super().__init__(position)
-
-    def Get(self, dtype: Template, len: UInt32 | None = None) -> LocalTensor:
-        """The buffer as a tensor, or its first `len` elements."""
-        if not (self._count and self._core.is_running):
-            raise self._unsized("Get")
-        if not self._buffers:
-            self._place(0, "Get")
-        whole = self._whole(self._buffers[0], dtype)
-        return whole if len is None else self.GetWithOffset(dtype, len, 0)
-
-    def GetWithOffset(self, dtype: Template, size: UInt32, bufOffset: UInt32) -> LocalTensor:
-        """`size` elements, from byte `bufOffset` on."""
-        kind, count, offset = as_dtype(dtype), as_int(size, "size"), as_int(bufOffset, "bufOffset")
-        tensor = self.Get(uint8)[offset].ReinterpretCast(kind)
-        if offset < 0 or not 0 <= count <= tensor.GetSize():
-            raise KernelError(
-                "out-of-bounds",
-                f"The {self.name} has {self._size} bytes, and {count} {kind} elements from byte "
-                f"{offset} do not fit. Give InitBuffer more.",
-            )
-        tensor.SetSize(count)
-        return tensor
-
-
-@with_declared_calls
-class TPipe:
-    """The owner of a core's on-chip memory."""
-
+    @by_hand
     def InitBuffer(
-        self, que: TQue | TBuf, num: UInt8 | None = None, len: UInt32 | None = None
+        self,
+        que: TQue | TBuf,
+        num: UInt8 | Place | None = None,
+        len: UInt32 | Place | None = None,
+        *addrs: Place,
     ) -> bool:
         """`InitBuffer(que, num, len)` or `InitBuffer(buf, len)`: 1 to 64 buffers of `len` bytes.
 
-        They follow the earlier ones in their memory, each rounded up to 32 bytes.
+        They follow the earlier ones in their memory, each rounded up to 32 bytes. Or give a queue
+        an `(address, length)` in bytes for each buffer, which takes nothing from later calls.
         """
-        given = [as_int(value, "InitBuffer's size") for value in (num, len) if value is not None]
-        if isinstance(que, TBuf):
-            given.insert(0, 1)
-        match que, given:
-            case _Reservation(), [count, size] if 0 < count <= _MAX_BUFFERS and size > 0:
-                que._reserve(current_core(), count, round_up(size, BLOCK_BYTES))
-                return True
-        raise InputError(
-            "bad-argument",
-            f"InitBuffer got a {type(que).__name__}, {shorten(num)} and {shorten(len)}. It takes a "
-            f"TQue, 1 to {_MAX_BUFFERS} buffers and the bytes in each; or a TBuf and its bytes.",
-        )
+        core = current_core()
+        if isinstance(que, TQue) and isinstance(num, tuple | list):
+            parts = [part_at(place) for place in (num, len, *addrs) if place is not None]
+            count = builtins.len(parts)
+        else:
+            count, size = buffers_asked(que, num, len, *addrs)
+            parts = in_a_row(self._take(core, que.space, count * size, "InitBuffer"), count, size)
+        dealings = _dealings(core)
+        dealings.buffers += count
+        if dealings.buffers > MAX_BUFFERS and not self.is_lenient:
+            raise KernelError(
+                "on-chip-overflow",
+                f"InitBuffer takes the TPipe to {dealings.buffers} buffers, and it keeps at most "
+                f"{MAX_BUFFERS}. Cut one TBuf into several tensors.",
+            )
+        que.reserve(core, parts, dealings)
+        return True
 
+    @by_hand
+    def InitBufPool(self, bufPool: TBufPool, len: UInt32, shareBuf: TBufPool | None = None) -> bool:
+        """Give `bufPool` the next `len` bytes of its memory, or else all of `shareBuf`'s."""
+        core, size = current_core(), pool_bytes(bufPool, len)
+        if shareBuf is None:
+            bufPool.place(Part(self._take(core, bufPool.space, size, "InitBufPool"), size))
+        else:
+            bufPool.share(shareBuf, size)
+        return True
+
+    @by_hand
     def FetchEventID(self, event: HardEvent) -> Int32:
-        """An ID for `SetFlag` and `WaitFlag`. The emulator does not ration them."""
-        as_enum(HardEvent, event, "event")
-        return 0
+        """The lowest ID that `AllocEventID` has not taken, for a flag of a moment."""
+        kind = as_enum(HardEvent, event, "event")
+        taken = _dealings(current_core()).events.get(kind, 0)
+        if (free := (~taken & taken + 1).bit_length() - 1) == _EVENT_IDS:
+            raise KernelError(
+                "call-order",
+                f"All {_EVENT_IDS} IDs of {kind.name} are taken. Call ReleaseEventID once a flag "
+                "has been waited for.",
+            )
+        return free
 
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("TPipe", name)
+    @by_hand
+    def AllocEventID(self, event: HardEvent) -> Int32:
+        """Take that ID, which is 0 to 7. On a cube core, M_MTE1's first three are the pipe's."""
+        free, events = self.FetchEventID(event), _dealings(current_core()).events
+        kind = as_enum(HardEvent, event, "event")
+        events[kind] = events.get(kind, 0) | 1 << free
+        return free
+
+    def ReleaseEventID(self, id: Int32, *, event: HardEvent) -> None:
+        """Give an ID back."""
+        kind, number = as_enum(HardEvent, event, "event"), as_int(id, "id")
+        if number not in range(_EVENT_IDS):
+            raise InputError("bad-argument", f"id is {number}; use one that AllocEventID gave.")
+        events = _dealings(current_core()).events
+        events[kind] = events.get(kind, 0) & ~(1 << number)
+
+    def InitSpmBuffer(self, workspace: GlobalTensor, bufferSize: Int32) -> None:
+        """Name `bufferSize` bytes of GM, to which tensors in UB can be spilled."""
+        start = pointer_in(workspace, (GM,), "InitSpmBuffer").as_address()
+        size = as_int(bufferSize, "bufferSize")
+        _dealings(current_core()).spill = pointer_to(start.buffer, uint8, start.offset, size)
+
+    def WriteSpmBuffer(
+        self, writeBuffer: LocalTensor, writeSize: Int32 | DataCopyParams, writeOffset: Int32 = 0
+    ) -> None:
+        """Copy elements or runs to element `writeOffset` of that memory, on PIPE_MTE3.
+
+        It waits for the work before it, and later work waits for it. A size of 0 is the shape's.
+        """
+        spill, count = _spill(writeBuffer, writeSize, writeOffset, "WriteSpmBuffer")
+        _copy_between_barriers(spill, writeBuffer, count)
+
+    def ReadSpmBuffer(
+        self, readBuffer: LocalTensor, readSize: Int32 | DataCopyParams, readOffset: Int32 = 0
+    ) -> None:
+        """Copy them back, on PIPE_MTE2."""
+        spill, count = _spill(readBuffer, readSize, readOffset, "ReadSpmBuffer")
+        _copy_between_barriers(readBuffer, spill, count)
+
+    @classmethod
+    def borrowed(cls) -> "TPipe":
+        """What `GetTPipePtr` gives."""
+        pipe = object.__new__(cls)
+        pipe._is_borrowed = True
+        return pipe
+
+    def _has_rival(self, dealings: _Dealings) -> bool:
+        """Whether another TPipe has dealt out memory, and is still alive."""
+        dealer = dealings.dealer and dealings.dealer()
+        return not self._is_borrowed and dealer is not None and dealer is not self
+
+    def _take(self, core: Core, space: str, size: int, call: str) -> int:
+        if self._has_rival(dealings := _dealings(core)):
+            message = (
+                f"{call} uses a second TPipe while the first is alive. On a chip each deals memory "
+                "out from address 0, so their buffers overlap. Use one, or Destroy the first."
+            )
+            if not self.is_lenient:
+                raise KernelError("call-order", message)
+            core.launch.warn_once("on-chip-overcommitted", message)
+        elif not self._is_borrowed:
+            dealings.dealer = weakref.ref(self)
+        address = core.on_chip_used.get(space, 0)
+        core.on_chip_used[space] = address + size
+        return address
+
+
+def _spill(tensor: LocalTensor, size: Any, offset: int, call: str) -> tuple[GlobalTensor, Any]:
+    """The spilled tensor's place in GM, and what to copy."""
+    dtype = pointer_in(tensor, (UB,), call).dtype
+    if (spill := _dealings(current_core()).spill) is None:
+        raise KernelError("call-order", f"{call} has no memory in GM. Call InitSpmBuffer first.")
+    count = size or GetShapeSize(tensor.GetShapeInfo())
+    return GlobalTensor.at(spill).ReinterpretCast(dtype)[offset], count
+
+
+def _copy_between_barriers(target: Any, source: Any, count: Any) -> None:
+    PipeBarrier()
+    DataCopy(target, source, count)
+    PipeBarrier()
 
 
 def GetTPipePtr() -> TPipe:
-    """The running core's TPipe. All of them share its memory, so any one will do."""
+    """The running core's TPipe."""
     require_kernel()
-    return TPipe()
+    return TPipe.borrowed()
+
+
+@declared
+def PopStackBuffer(popLocal: LocalTensor, *, pos: TPosition = TPosition.VECCALC) -> bool:
+    """Point `popLocal` at all of UB that the pipe has not dealt out. It stays free."""
+    core, position = current_core(), on_chip_position(pos, "pos")
+    if SPACES[position] != UB or not isinstance(popLocal, LocalTensor):
+        raise InputError("bad-argument", "PopStackBuffer takes a LocalTensor and a position in UB.")
+    start = core.on_chip_used.get(UB, 0)
+    size = max(core.launch.chip.ub_capacity - _MESSAGE_BYTES - start, 0)
+    dtype = popLocal.dtype
+    popLocal.pointer = LocalTensor(dtype, position, start, size * 8 // dtype.bits).pointer
+    return True

@@ -31,7 +31,7 @@ class TBuffAddr:
 class LocalBuffer(Buffer):
     """Part of a core's memory, and the position under which the kernel knows it."""
 
-    tag = 0  # SetUserTag's
+    tag: int | None = None  # SetUserTag's. Only a queue's or a TBuf's buffer has one
 
     def __init__(self, core: Core, name: str, position: TPosition, address: int, size: int) -> None:
         space = SPACES[position]

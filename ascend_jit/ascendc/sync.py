@@ -1,8 +1,5 @@
 """Synchronisation that a kernel asks for: barriers, cross-core flags, and events within a core."""
 
-import functools
-from collections import Counter
-from enum import IntEnum
 from typing import Annotated
 
 from ascend_jit.ascendc.system import require_vector_cores
@@ -14,20 +11,10 @@ from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
 from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.operations import Kind, Operation, signal
+from ascend_jit.machine.operations import Kind, signal
 from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
 
 PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pipe
-HardEvent = IntEnum(
-    "HardEvent",
-    "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 "
-    "MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 MTE2_S S_MTE3 "
-    "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
-    start=0,
-)
-HardEvent.__doc__ = (
-    "A flag between two pipes of one core: the one that sets it, then the one that waits."
-)
 
 _ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
 _FLAGS = range(16)
@@ -63,7 +50,7 @@ def SyncAll(
     if not as_flag(isAIVOnly, "isAIVOnly"):
         launch.run_both_kinds()
         members = range(launch.block_dim * (launch.mode.cubes + launch.mode.vectors))
-    _require_resident(core, "SyncAll")
+    require_resident(core, "SyncAll")
     core.issue(signal("SyncAll", Kind.BARRIER, PIPE_ALL))
     meet(core, "SyncAll", members, _BARRIER_FIX)
 
@@ -80,7 +67,7 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
             "bad-argument", f"modeId is {shorten(modeId)}; use 0, 2, or on a vector core 1."
         )
     if modeId == _ALL_OF_A_KIND:
-        _require_resident(core, "CrossCoreSetFlag in mode 0")
+        require_resident(core, "CrossCoreSetFlag in mode 0")
     elif modeId == _ACROSS_KINDS and core.is_cube:
         require_vector_cores(core, "CrossCoreSetFlag's mode 2")
     elif modeId == _ACROSS_KINDS:
@@ -109,44 +96,21 @@ def CrossCoreWaitFlag(
     core.issue(signal("CrossCoreWaitFlag", Kind.WAIT, PIPE_S), value=flag)
 
 
+@declared
+def NotifyEvent(flagId: UInt16, *, pipe: Pipe) -> None:
+    """The older spelling of `CrossCoreSetFlag` in mode 2."""
+    CrossCoreSetFlag(flagId, modeId=_ACROSS_KINDS, pipe=pipe)
+
+
+@declared
+def WaitEvent(flagId: UInt16, *, pipe: Pipe = PIPE_S) -> None:
+    """The older spelling of `CrossCoreWaitFlag`."""
+    CrossCoreWaitFlag(flagId, pipe=pipe)
+
+
 def PipeBarrier(pipe: Pipe | None = None) -> None:
     """Let a pipe, or all of them, finish its work first. Here they always run in program order."""
     current_core().issue(signal("PipeBarrier", Kind.BARRIER, _pipe(pipe)))
-
-
-@declared
-def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
-    """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
-    core = current_core()
-    kind = as_enum(HardEvent, event, "event")
-    number = as_int(eventID, "eventID")
-    core.events = core.events or Counter()
-    core.events[kind, number] += 1
-    core.issue(_event(Kind.SET, kind), value=number % 2**32)
-
-
-@declared
-def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
-    """`WaitFlag<event>(eventID)`: hold the event's second pipe until the matching `SetFlag`."""
-    core = current_core()
-    kind = as_enum(HardEvent, event, "event")
-    number = as_int(eventID, "eventID")
-    if not (core.events and core.events[kind, number]):
-        raise KernelError(
-            "deadlock",
-            f"WaitFlag waits for {kind.name} event {number}, which this core has not set. Call "
-            "SetFlag first, once for each wait.",
-        )
-    core.events[kind, number] -= 1
-    core.issue(_event(Kind.WAIT, kind), value=number % 2**32)
-
-
-@functools.cache
-def _event(kind: Kind, event: HardEvent) -> Operation:
-    setter, waiter = (Pipe[f"PIPE_{name}"] for name in event.name.split("_"))
-    if kind is Kind.SET:
-        return signal("SetFlag", kind, setter, waiter)
-    return signal("WaitFlag", kind, waiter, setter)
 
 
 def _pipe(pipe: Pipe | None) -> Pipe:
@@ -174,7 +138,7 @@ def _channel(core: Core, flag: int, mode: int, is_sending: bool) -> Channel:
     return Channel(name, own, others) if is_sending else Channel(name, others, own)
 
 
-def _require_resident(core: Core, call: str) -> None:
+def require_resident(core: Core, call: str) -> None:
     """Blocks beyond the chip's cores start only when earlier ones end."""
     launch = core.launch
 

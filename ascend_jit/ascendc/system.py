@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from ascend_jit.base.calls import Int32, Int64, UInt32
+from ascend_jit.base.calls import Int16, Int32, Int64, UInt32, by_hand
 from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.enums import Pipe
 from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import GmAddress, stray_address
+from ascend_jit.machine.operations import Kind, signal
 
 _NEVER_REACHED = (
     "is for vector cores, and they never get here: in CUBE_ONLY they return inside "
@@ -43,6 +46,25 @@ def GetSubBlockNum() -> Int64:
     return GetTaskRatio()
 
 
+@by_hand
+def GetDataBlockSizeInBytes() -> Int16:
+    """32: the unit of most strides, and of on-chip addresses."""
+    return BLOCK_BYTES
+
+
+@by_hand
+def GetArchVersion() -> UInt32:
+    """0x220, the A2's and A3's. C++ writes it to its argument."""
+    return 0x220
+
+
+def GetSystemCycle() -> Int64:
+    """A count that grows with each call. It is no measure of time here."""
+    core = current_core()
+    core.issue(signal("GetSystemCycle", Kind.BARRIER, Pipe.PIPE_S))
+    return core.log.serial
+
+
 def Ceil(value: UInt32, divisor: UInt32) -> UInt32:
     """`value / divisor`, rounded up."""
     return -(-value // divisor)
@@ -61,6 +83,18 @@ def CeilDivision(num1: Int32, num2: Int32) -> Int32:
 def AlignUp(a: UInt32, b: UInt32) -> UInt32:
     """`a`, rounded up to a multiple of `b`."""
     return -(-a // b) * b
+
+
+@by_hand
+def CeilDiv(num1: Int32, num2: Int32) -> Int32:
+    """The same as Ceil. In C++ it comes with Matmul's header, and has 16 bits."""
+    return Ceil(num1, num2)
+
+
+@by_hand
+def CeilAlign(num1: Int32, num2: Int32) -> Int32:
+    """The same as AlignUp. In C++ it comes with Matmul's header."""
+    return AlignUp(num1, num2)
 
 
 class _KindTest:

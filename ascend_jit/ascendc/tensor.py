@@ -214,12 +214,12 @@ class LocalTensor(Tensor):
         self._dealt_buffer("SetUserTag").tag = as_int(tag, "tag")
 
     def GetUserTag(self) -> Int32:
-        """The number that `SetUserTag` has kept, or 0."""
-        return self._dealt_buffer("GetUserTag").tag
+        """The number that `SetUserTag` has kept, or -1."""
+        return self._dealt_buffer("GetUserTag").tag or 0
 
     def _dealt_buffer(self, call: str) -> LocalBuffer:
         buffer = _target(self, call).buffer
-        if not isinstance(buffer, LocalBuffer) or buffer.name == buffer.space:
+        if not isinstance(buffer, LocalBuffer) or buffer.tag is None:
             raise KernelError(
                 "bad-tensor", f"{call} needs a tensor from a TQue or a TBuf. No other has a tag."
             )

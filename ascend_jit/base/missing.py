@@ -8,6 +8,24 @@ from ascend_jit.base.errors import InputError, unsupported
 
 # Parts of the names of the 950's small floats, and of the scales of its MX types.
 _MARKS_OF_950 = ("fp8", "float8", "fp4", "float4", "withscale", "tensorscale", "mxmatmul")
+_REASONS = {
+    name: reason
+    for names, reason in {
+        "GetBaseAddr Print ToFile": "only the vendor's build for a CPU has it. Use GetPhyAddr for "
+        "an address, and DumpTensor for values",
+        "GetOffsetC": "the vendor reserves it, and it gives nothing on a chip",
+        "GetProgramCounter": "a kernel has no code of the chip's here",
+        "CheckLocalMemoryIA CheckLocalMemoryIAParam": "the chip's watchpoints are not modelled",
+        "GetCtrlSpr SetCtrlSpr GetSaturationFlag SetSaturationFlag": "the control register is not "
+        "modelled. Use the calls that set its modes, such as SetAtomicAdd",
+        "TensorTrait MakeTensorTrait": "a tensor takes a plain element type here",
+        "CreateCubeResGroup CubeResGroupHandle KfcWorkspace": "messages of your own between vector "
+        "and cube cores are not modelled. Use CrossCoreSetFlag",
+        "GetUBSizeInBytes GetRuntimeUBSize GetVecLen Mutex AllocMutexID ReleaseMutexID Nop "
+        "NumericLimits ResetCtrlSpr MarkStamp": "Atlas A2 and A3 lack it",
+    }.items()
+    for name in names.split()
+}
 _LIKENESS = 0.72  # of two names, below which one is no help in finding the other
 
 
@@ -30,11 +48,13 @@ def only_on_950(feature: str, instead: str = "") -> InputError:
     return unsupported(f"{feature}, a feature of the Ascend 950,", instead)
 
 
-def nearest(name: str, known: Iterable[str]) -> str | None:
-    """The public name that is most like `name`, whatever its case and underscores."""
+def nearest_hint(name: str, known: Iterable[str]) -> str:
+    """A last sentence for a message, if a public name is like `name` but for case and such."""
+    if name.startswith("_"):  # Python probes for its own names, and shows no message
+        return ""
     by_key = {_key(each): each for each in sorted(known) if each != name and each[0] != "_"}
     matches = difflib.get_close_matches(_key(name), by_key, 1, _LIKENESS)
-    return by_key[matches[0]] if matches else None
+    return f" The nearest name is {by_key[matches[0]]}." if matches else ""
 
 
 def _key(name: str) -> str:
@@ -50,10 +70,10 @@ def missing_name(owner: str, name: str, known: Iterable[str] = ()) -> MissingNam
     whole = f"{owner}.{name}" if owner else name
     if any(mark in name.lower() for mark in _MARKS_OF_950):
         return MissingName("unsupported", only_on_950(whole).message)
-    near = None if name.startswith("_") else nearest(name, known)  # Python probes for its own
-    hint = f"The nearest name is {near}. " if near else ""
+    if name in _REASONS:
+        return MissingName("unsupported", f"{whole} is not emulated: {_REASONS[name]}.")
     return MissingName(
         "unsupported",
-        f"{whole} is not emulated, or is misspelled. {hint}docs/reference.md lists what is"
-        f"{' emulated' * bool(near)}.",
+        f"{whole} is not emulated, or is misspelled. docs/reference.md lists what is."
+        + nearest_hint(name, known),
     )

@@ -65,10 +65,7 @@ _TEMPLATES = (
 )
 _VENDORS_SHARED_CO1_BYTES = 64 * 2**10  # its default, which programs pass on
 _ONLY_ON_950 = ("enableRelu", "isCO1Shared", "sharedCO1BufferSize", "enableL1BankConflictOptimise")
-_NOT_ON_A2 = (
-    *("enVecND2NZ", "enableL1CacheUB", "isPerTensor", "hasAntiQuantOffset"),
-    "intraBlockPartSum",
-)
+_NOT_ON_A2 = ("enableL1CacheUB", "isPerTensor", "hasAntiQuantOffset", "intraBlockPartSum")
 
 
 @with_declared_calls
@@ -107,8 +104,8 @@ class MatmulConfig:
         isBiasBatch            False: one bias row serves every product
         bmmOutMode             reserved on the chip too
 
-    The fields from enableUBReuse on are for other chips. A2 does not read that one, which C++
-    defaults both ways; the others must keep their defaults.
+    The fields from enableUBReuse on are for other chips. A2 reads neither that one, which C++
+    defaults both ways, nor enVecND2NZ; the others must keep their defaults.
     """
 
     doNorm: bool = True
@@ -219,8 +216,7 @@ class MatmulConfig:
                 raise only_on_950(name, "Leave it at its default.")
         for name in _NOT_ON_A2:
             if getattr(self, name):
-                spelled = "enVecND2NZ (isVecND2NZ)" if name == "enVecND2NZ" else name
-                raise unsupported(f"{spelled}, which Atlas A2 and A3 lack,", "Leave it off.")
+                raise unsupported(f"{name}, which Atlas A2 and A3 lack,", "Leave it off.")
 
 
 _FLAGS = [field.name for field in fields(MatmulConfig) if field.type is bool]

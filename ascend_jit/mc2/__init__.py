@@ -14,6 +14,7 @@ from ascend_jit.mc2.enums import (
     HCCL_GROUP_ID_1,
     HCCL_SUCCESS,
     INVALID_HANDLE_ID,
+    MC2_BUFFER_LOCATION,
     CoreType,
     Format,
     HcclCMDType,
@@ -22,7 +23,7 @@ from ascend_jit.mc2.enums import (
     HcclServerType,
     Option,
 )
-from ascend_jit.mc2.hccl import Hccl, HcclServerConfig
+from ascend_jit.mc2.hccl import Hccl, HcclHandle, HcclServerConfig
 from ascend_jit.mc2.operators import OP_ADD
 from ascend_jit.mc2.prototype import OpAICoreConfig, OpDef
 from ascend_jit.mc2.rank import (
@@ -83,13 +84,14 @@ __all__ = [
     "HCCL_DATA_TYPE_INT16", "HCCL_DATA_TYPE_INT32", "HCCL_DATA_TYPE_INT64", "HCCL_DATA_TYPE_UINT8",
     "HCCL_DATA_TYPE_UINT16", "HCCL_DATA_TYPE_UINT32", "HCCL_DATA_TYPE_UINT64", "HCCL_FAILED",
     "HCCL_GROUP_ID_0", "HCCL_GROUP_ID_1", "HCCL_REDUCE_MAX", "HCCL_REDUCE_MIN", "HCCL_REDUCE_PROD",
-    "HCCL_REDUCE_SUM", "HCCL_SERVER_TYPE_AICPU", "HCCL_SUCCESS", "INVALID_HANDLE_ID", "OPTIONAL",
-    "OP_ADD", "OP_LOGE", "REGISTER_TILING_DEFAULT", "REQUIRED", "TILING_KEY_IS", "CoreType",
-    "DataType", "Format", "GetHcclContext", "Hccl", "HcclCMDType", "HcclDataType", "HcclReduceOp",
-    "HcclServerConfig", "HcclServerType", "Mc2CcTiling", "Mc2CcTilingConfig", "Mc2InitTiling",
-    "OpAICoreConfig", "OpDef", "Option", "TilingContext", "offsetof",
+    "HCCL_REDUCE_SUM", "HCCL_SERVER_TYPE_AICPU", "HCCL_SUCCESS", "INVALID_HANDLE_ID",
+    "MC2_BUFFER_LOCATION", "OPTIONAL", "OP_ADD", "OP_LOGE", "REGISTER_TILING_DEFAULT", "REQUIRED",
+    "TILING_KEY_IS", "CoreType", "DataType", "Format", "GetHcclContext", "Hccl", "HcclCMDType",
+    "HcclDataType", "HcclHandle", "HcclReduceOp", "HcclServerConfig", "HcclServerType",
+    "Mc2CcTiling", "Mc2CcTilingConfig", "Mc2InitTiling", "OpAICoreConfig", "OpDef", "Option",
+    "TilingContext", "offsetof",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    raise missing.missing_name("mc2", name)
+    raise missing.missing_name("mc2", name, __all__)

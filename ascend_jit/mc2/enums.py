@@ -104,3 +104,16 @@ def as_member(kind: Any, prefix: str, value: Any, name: str) -> Any:
     if isinstance(value, str) and not value.strip().upper().startswith(prefix):
         value = prefix + value.strip()
     return as_enum(kind, int(value) if isinstance(value, np.integer) else value, name)
+
+
+class MC2_BUFFER_LOCATION(IntEnum):
+    """A tiling's word for where a collective's buffer lies. The kernel gives it its meaning."""
+
+    MC2_BUFFER_TYPE_DEFAULT = 0
+    MC2_BUFFER_TYPE_OUTPUT = 1
+    MC2_BUFFER_TYPE_WINDOW_IN = 2
+    MC2_BUFFER_TYPE_WINDOW_OUT = 3
+    MC2_BUFFER_TYPE_WORKSPACE = 4
+    MC2_BUFFER_TYPE_INPUT = 5
+    MC2_BUFFER_TYPE_COMMOUT = 6
+    MC2_BUFFER_TYPE_END = 7

@@ -7,7 +7,7 @@ from ascend_jit.base.calls import Int32, UInt8, UInt32, UInt64, with_declared_ca
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int
-from ascend_jit.base.missing import missing_name
+from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.host import TilingData
 from ascend_jit.machine.cores import current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress
@@ -19,7 +19,7 @@ from ascend_jit.mc2.preparing import prepare, prepare_for_each_peer
 from ascend_jit.mc2.rank import bytes_at, operator_launch
 from ascend_jit.mc2.server import Server
 
-Handle = Annotated[int, "HcclHandle"]
+HcclHandle = Annotated[int, "HcclHandle"]
 ElementType = Annotated[Any, "HcclDataType"]  # in Python, any spelling of a type
 Context = Annotated[Any, "GM_ADDR"]  # what GetHcclContext returns
 
@@ -35,7 +35,7 @@ _DEFAULT_CONFIG = HcclServerConfig()
 
 
 @with_declared_calls
-class Hccl:
+class Hccl(NamesWhatIsMissing):
     """`Hccl<serverType, config>`. Counts and strides are in elements.
 
     Each collective prepares `repeat` turns and returns their handle. Turn t is `count` * t elements
@@ -95,6 +95,24 @@ class Hccl:
         """The number of ranks in the communicator."""
         return len(self._ready("GetRankDim", outlives_finalize=True).server.communicator.servers)
 
+    def GetWindowsInAddr(self, rankId: UInt32) -> GmAddress | None:
+        """A rank's first window: 200 MiB that every rank can reach. None if there is no such rank.
+
+        It starts as junk. Only a collective orders one rank's accesses with another's.
+        """
+        return self._window("GetWindowsInAddr", rankId, "windowsIn")
+
+    def GetWindowsOutAddr(self, rankId: UInt32) -> GmAddress | None:
+        """Its second window, likewise."""
+        return self._window("GetWindowsOutAddr", rankId, "windowsOut")
+
+    def InterHcclGroupSync(self, srcGroupID: Int32, srcHandleID: HcclHandle) -> None:
+        """Refused: the A2 lacks it."""
+        raise unsupported(
+            "InterHcclGroupSync, which the A2 lacks,",
+            "Wait for the other communicator's handle, and then Commit.",
+        )
+
     def AllGather(
         self,
         send: GmAddress,
@@ -105,7 +123,7 @@ class Hccl:
         repeat: UInt8 = 1,
         *,
         commit: bool = False,
-    ) -> Handle:
+    ) -> HcclHandle:
         """Block j of every rank's `recv` gets rank j's `send`."""
         blocks = send, recv, sendCount, dtype, None, strideCount
         return prepare(self._ready("AllGather"), ALL_GATHER, blocks, repeat, commit)
@@ -121,7 +139,7 @@ class Hccl:
         repeat: UInt8 = 1,
         *,
         commit: bool = False,
-    ) -> Handle:
+    ) -> HcclHandle:
         """Rank r's `recv` gets the reduction of block r of every rank's `send`."""
         blocks = send, recv, recvCount, dtype, op, strideCount
         return prepare(self._ready("ReduceScatter"), REDUCE_SCATTER, blocks, repeat, commit)
@@ -136,7 +154,7 @@ class Hccl:
         repeat: UInt8 = 1,
         *,
         commit: bool = False,
-    ) -> Handle:
+    ) -> HcclHandle:
         """Every rank's `recv`, which may be its `send`, gets the reduction of all the `send`s."""
         blocks = send, recv, count, dtype, op, 0
         return prepare(self._ready("AllReduce"), ALL_REDUCE, blocks, repeat, commit)
@@ -151,7 +169,7 @@ class Hccl:
         repeat: UInt8 = 1,
         *,
         commit: bool = False,
-    ) -> Handle:
+    ) -> HcclHandle:
         """Block j of rank r's `recv` gets block r of rank j's `send`."""
         blocks = send, recv, dataCount, dtype, None, strideCount
         return prepare(self._ready("AlltoAll"), ALL_TO_ALL, blocks, repeat, commit)
@@ -169,21 +187,21 @@ class Hccl:
         repeat: UInt8 = 1,
         *,
         commit: bool = False,
-    ) -> Handle:
+    ) -> HcclHandle:
         """AlltoAll with a count and a place for each peer. Only an A3 has it."""
         sent = send, sendCounts, sdispls, sendType
         received = recv, recvCounts, rdispls, recvType
         return prepare_for_each_peer(self._ready("AlltoAllV"), sent, received, repeat, commit)
 
-    def Commit(self, handleId: Handle) -> None:
+    def Commit(self, handleId: HcclHandle) -> None:
         """Release the handle's next turn. It is no barrier: every core's writes must be done."""
         self._ready("Commit").commit(handleId)
 
-    def Wait(self, handleId: Handle) -> Int32:
+    def Wait(self, handleId: HcclHandle) -> Int32:
         """This core's i-th call blocks until i of the handle's turns are done."""
         return self._ready("Wait").wait(handleId)
 
-    def Query(self, handleId: Handle) -> Int32:
+    def Query(self, handleId: HcclHandle) -> Int32:
         """How many of the handle's turns are done. This core may then use their buffers."""
         return self._ready("Query").query(handleId)
 
@@ -194,8 +212,10 @@ class Hccl:
             raise unsupported("Finalize(sync=False), which the A2 lacks,", "Drop the argument.")
         client.finalize()
 
-    def __getattr__(self, name: str) -> Any:
-        raise missing_name("Hccl", name)
+    def _window(self, call: str, rank_id: int, name: str) -> GmAddress | None:
+        servers = self._ready(call, outlives_finalize=True).server.communicator.servers
+        rank = as_int(rank_id, "rankId")
+        return GmAddress(servers[rank].window(name)) if 0 <= rank < len(servers) else None
 
     def _start(self, call: str, context: Any) -> Client:
         require_kernel()

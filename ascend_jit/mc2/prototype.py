@@ -61,7 +61,7 @@ class PartlyEmulated:
     """A class of Ascend C's, whose other members are refused by name."""
 
     def __getattr__(self, name: str) -> Any:
-        raise missing_name(type(self).__name__, name)
+        raise missing_name(type(self).__name__, name, dir(self))
 
 
 class OpParamDef(PartlyEmulated):

@@ -9,6 +9,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.enums import GM, Pipe
 from ascend_jit.base.errors import KernelError
@@ -26,6 +28,7 @@ from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn
 
+_WINDOW_BYTES = 200 * 2**20  # HCCL_BUFFSIZE's default
 _AGREE = "Every rank must prepare the same collectives in the same order, or a chip hangs."
 
 
@@ -86,6 +89,15 @@ class Server(SelfJudging):
         self._commits: list[list[Clock]] = []  # by handle and turn
         self._first_turns = [0]  # of each handle, among all the turns
         self._next = 0, 0  # the handle and the turn to open
+        self._windows: dict[str, Buffer] = {}
+
+    def window(self, name: str) -> Buffer:
+        """Memory of this rank's that the others can reach too. Untouched pages cost nothing."""
+        if name not in self._windows:
+            memory = np.zeros(_WINDOW_BYTES, np.uint8)
+            self._windows[name] = Buffer(f"{name}[{self.rank_id}]", memory)
+            self._windows[name].use_as_workspace()
+        return self._windows[name]
 
     def post(self, collective: Collective) -> None:
         hazards.check_buffers(self.launch, collective, self.rank_id)

@@ -91,7 +91,7 @@ class TensorInfo:
         return self._format
 
     def __getattr__(self, name: str) -> Any:
-        raise missing_name("A tensor's description", name)
+        raise missing_name("A tensor's description", name, dir(self))
 
 
 class RuntimeAttrs:
@@ -116,7 +116,7 @@ class RuntimeAttrs:
     def __getattr__(self, name: str) -> Any:
         kind = "String" if name == "GetStr" else name.removeprefix("Get")
         if kind.replace("List", "") not in _ATTRIBUTE_TYPES.values():
-            raise missing_name("RuntimeAttrs", name)
+            raise missing_name("RuntimeAttrs", name, dir(self))
         return lambda index: self._value(index, kind)  # GetStr, GetInt, GetListInt and so on
 
     def _value(self, index: int, kind: str | None) -> Any:

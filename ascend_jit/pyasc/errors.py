@@ -1,9 +1,11 @@
 """Errors that have a code, and are also of the built-in type that pyasc raises."""
 
+from collections.abc import Iterable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.missing import nearest_hint
 
 
 class Rejected(KernelError, RuntimeError):
@@ -34,9 +36,11 @@ class MissingPart(InputError, AttributeError):
     """Also an AttributeError, so that `hasattr` works."""
 
 
-def not_emulated(name: str) -> MissingPart:
+def not_emulated(name: str, known: Iterable[str] = ()) -> MissingPart:
+    hint = nearest_hint(name.rpartition(".")[2], known)
     return MissingPart(
-        "unsupported", f"{name} is not emulated, or is misspelled. docs/pyasc.md lists what is."
+        "unsupported",
+        f"{name} is not emulated, or is misspelled. docs/pyasc.md lists what is.{hint}",
     )
 
 
@@ -52,11 +56,11 @@ class Partial:
     if not TYPE_CHECKING:  # hidden, so that type checkers still catch misspelt members
 
         def __getattr__(self, name: str) -> Any:
-            raise not_emulated(f"{type(self).__name__}.{name}")
+            raise not_emulated(f"{type(self).__name__}.{name}", dir(type(self)))
 
 
 def refuse_other_names(module: ModuleType) -> None:
     def refuse(name: str) -> NoReturn:
-        raise not_emulated(f"{module.__name__}.{name}")
+        raise not_emulated(f"{module.__name__}.{name}", vars(module))
 
     vars(module)["__getattr__"] = refuse

@@ -138,7 +138,7 @@ class LocalTensorAuto(LocalTensor):
         if place not in buffers or buffers[place].Get(kind).GetSize() < count:
             buffers[place] = ac.TBuf()
             buffers[place].name = "LocalTensorAuto"
-            ac.TPipe().InitBuffer(buffers[place], count * dtype.sizeof())
+            ac.GetTPipePtr().InitBuffer(buffers[place], count * dtype.sizeof())
         self._emulated = buffers[place].Get(kind, count)
 
 

@@ -29,7 +29,16 @@ def test_every_name_in_a_message_means_something():
     pattern = r'\b(?:call(?:<[^(]*>)?|resultOf|run|putCall|make)\((?:\w+, )?\s*"([^"#]+)"'
     names = set(re.findall(pattern, text))
     assert len(names) > 200
-    owners = ac.Matmul, ac.TQue, ac.TBuf, ac.TPipe, ac.LocalTensor, ac.GlobalTensor
+    owners = (
+        ac.Matmul,
+        ac.TQue,
+        ac.TBuf,
+        ac.TPipe,
+        ac.TBufPool,
+        ac.GroupBarrier,
+        ac.LocalTensor,
+        ac.GlobalTensor,
+    )
     owners += host.MultiCoreMatmulTiling, host.BatchMatmulTiling, host.PlatformAscendC
     for name in names:
         if name.startswith("."):

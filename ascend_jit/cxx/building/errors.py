@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.missing import missing_name
+from ascend_jit.cxx.building.vocabulary import names_in
 
 _MAX_LINES = 60
 # How clang and g++ say that a name is unknown. The scope, if they give one, is `owner`.
@@ -62,13 +63,17 @@ def as_written(output: str) -> str:
     return re.sub(r"\w+\([^()]*\)::AscendJitKernel::", "", _REWRITTEN.sub(restored, output))
 
 
+def _missing(name: str, owner: str = "") -> str:
+    return missing_name("", name, names_in(owner)).message
+
+
 def _notes(output: str) -> list[str]:
     if "error: use of undeclared" in output and (macros := _UNEXPANDED.findall(output)):
-        return [f"note: {missing_name('', name).message}" for name in dict.fromkeys(macros)]
+        return [f"note: {_missing(name)}" for name in dict.fromkeys(macros)]
     notes = []
     for match in (match for pattern in _UNKNOWN_NAMES for match in pattern.finditer(output)):
-        if _OUR_SCOPES.search(match.groupdict().get("owner") or "AscendC"):
-            notes.append(missing_name("", match["name"]).message)
+        if _OUR_SCOPES.search(owner := match.groupdict().get("owner") or "AscendC"):
+            notes.append(_missing(match["name"], owner))
     for header in _MISSING_HEADER.findall(output):
         notes.append(
             f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated."

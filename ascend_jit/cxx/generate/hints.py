@@ -10,7 +10,7 @@ BY_HAND = {
     **dict.fromkeys(["DataCopyPad", "DataCopyPadParams"], "kernel_operator.h"),
     **dict.fromkeys(["printf", "PRINTF"], "debug.h"),
     "ShapeInfo": "shapes.h",
-    **dict.fromkeys(["GetTPipePtr", "TPipe.InitBuffer"], "pipe.h"),
+    **dict.fromkeys(["GetTPipePtr", "PopStackBuffer"], "pipe.h"),
     **dict.fromkeys(["REGIST_MATMUL_OBJ", "SparseMatmulType"], "matmul.h"),
     **dict.fromkeys(["Matmul.Init", "Matmul.SetSelfDefineData"], "matmul.h"),
     **dict.fromkeys(["GetMMConfig", "GetMatmulApiTiling"], "constant_tiling.h"),

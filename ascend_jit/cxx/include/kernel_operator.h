@@ -18,6 +18,7 @@
 #include "ascend_jit/pipe.h"
 #include "ascend_jit/std.h"
 #include "ascend_jit/system.h"
+#include "ascend_jit/tensor_list.h"
 #include "ascend_jit/vector.h"
 #include "kernel_tiling/kernel_tiling.h"
 
@@ -64,6 +65,24 @@ constexpr int32_t DEFAULT_BLK_STRIDE = 1;
 constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
 constexpr int32_t MAX_REPEAT_TIMES = 255;
 constexpr int32_t TOTAL_VEC_LOCAL_SIZE = 184 * 1024;
+constexpr uint32_t TMP_UB_OFFSET = TOTAL_VEC_LOCAL_SIZE;
+constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
+constexpr int32_t DEFAULT_BLOCK_SIZE = 256;
+constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
+constexpr uint8_t ONE_FOURTH_DEFAULT_REPEAT_STRIDE = 2;
+constexpr uint8_t B8_BYTE_SIZE = 1;
+constexpr uint8_t B16_BYTE_SIZE = 2;
+constexpr uint8_t B32_BYTE_SIZE = 4;
+constexpr uint8_t B64_BYTE_SIZE = 8;
+constexpr uint8_t B16_DATA_NUM_PER_BLOCK = 16;
+constexpr uint8_t B32_DATA_NUM_PER_BLOCK = 8;
+constexpr int32_t B16_DATA_NUM_PER_REPEAT = 128;
+constexpr int32_t B32_DATA_NUM_PER_REPEAT = 64;
+constexpr uint32_t ONE_BLK_HALF_NUM = 16;
+constexpr uint32_t ONE_BLK_FLOAT_NUM = 8;
+constexpr uint32_t ONE_REPEAT_HALF_SIZE = 128;
+constexpr uint32_t ONE_REPEAT_FLOAT_SIZE = 64;
+constexpr int32_t K_MAX_DIM = 8;
 
 // Programs use these in constant expressions, where Python cannot be asked.
 

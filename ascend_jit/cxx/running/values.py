@@ -19,7 +19,7 @@ from ascend_jit.ascendc import (
 )
 from ascend_jit.ascendc.shapes import frozen_shape, shape_of
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.errors import KernelError
+from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.base.regions import Region
 from ascend_jit.cxx.running import crossing, sites
 from ascend_jit.cxx.running.crossing import Function, scope
@@ -35,7 +35,12 @@ _MAX_TENSORS = 2**14
 _WORD, _REAL = struct.Struct("Q"), struct.Struct("d")
 _C_TYPES: dict[Any, Any] = {"uint16_t": "H", "uint32_t": "I", "int32_t": "i", "uint64_t": "Q"}
 
-any_pipe = ascendc.TPipe()
+
+class _Pipe(ascendc.TPipe):
+    is_lenient = False
+
+
+any_pipe = _Pipe.borrowed()
 
 
 def tuple_of(*values: Any) -> tuple[Any, ...]:
@@ -78,6 +83,22 @@ def kept(key: int) -> Any:
 
 def forget(key: int) -> None:
     scope.get().kept.pop(key, None)
+
+
+def pipe_at(address: int) -> ascendc.TPipe:
+    """The TPipe at a C++ address, so that a loop of them keeps only one."""
+    pipe: ascendc.TPipe = kept(_keep_once((_Pipe, address), object.__new__(_Pipe)))
+    return pipe
+
+
+def open_pipe(pipe: ascendc.TPipe) -> None:
+    ascendc.InitSocState()
+    pipe.Init()
+
+
+def popped(tensor: LocalTensor, position: ascendc.TPosition) -> LocalTensor:
+    ascendc.PopStackBuffer(tensor, pos=position)
+    return tensor
 
 
 # Addresses and tensors
@@ -148,11 +169,6 @@ def glimpse(tensor: LocalTensor, index: int) -> Any:
     return peek(current_core(), pointer, offsets).view(tensor.dtype.dtype).item()
 
 
-def end_pipe() -> None:
-    """The core's next TPipe deals its memories out afresh."""
-    current_core().on_chip_used.clear()
-
-
 def changed(tensor: LocalTensor, method: bytes, *arguments: Any) -> LocalTensor:
     """A copy of a tensor, after a call that changes it."""
     own = LocalTensor(tensor.dtype)
@@ -169,7 +185,7 @@ def with_address_field(dtype: DType, key: int, offset: int, field: bytes, value:
     """The place of a tensor whose `address_` has been assigned to. It may not be whole yet."""
     address = _address_of(dtype, key, offset)
     setattr(address, field.decode(), value)
-    return _keep_once(dataclasses.astuple(address), address) + _WORD.pack(0)
+    return struct.pack("Qq", _keep_once(dataclasses.astuple(address), address), 0)
 
 
 def _address_of(dtype: DType, key: int, offset: int) -> TBuffAddr:
@@ -182,15 +198,15 @@ def _address_of(dtype: DType, key: int, offset: int) -> TBuffAddr:
     return TBuffAddr(tensor.GetLength(), tensor.GetPhyAddr(), None, tensor.GetPosition())
 
 
-def _keep_once(identity: Any, value: Any) -> bytes:
+def _keep_once(identity: Any, value: Any) -> int:
     own = scope.get()
     if identity not in own.keys:
         own.keys[identity] = own.keep(value)
-    return _WORD.pack(own.keys[identity])
+    return own.keys[identity]
 
 
 def keep_shape(info: ShapeInfo) -> bytes:
-    return _keep_once(frozen_shape(info), info)
+    return _WORD.pack(_keep_once(frozen_shape(info), info))
 
 
 def shape_bytes(info: ShapeInfo) -> bytes:
@@ -303,6 +319,17 @@ def in_order(call: Callable[..., None]) -> Callable[..., None]:
 printf = in_order(ascendc.printf)
 DumpTensor = in_order(ascendc.DumpTensor)
 DumpAccChkPoint = in_order(ascendc.DumpAccChkPoint)
+
+
+def position_at(number: int) -> ascendc.TPosition:
+    """For asc_dump, since a pointer's `__ubuf__` and its like mean nothing here."""
+    if SPACE.at(number) or number >= ascendc.ASC_L1_SIZE:
+        return ascendc.TPosition.GM
+    if current_core().is_cube:
+        raise unsupported(
+            "asc_dump of a cube core's own memory", "Use asc_dump_l1buf or asc_dump_cbuf."
+        )
+    return ascendc.TPosition.VECCALC
 
 
 def is_in_kernel() -> bool:

@@ -86,3 +86,41 @@ using ::ascend_jit_printf;
 inline void Trap() { ascend_jit::call("trap"); }
 
 }  // namespace AscendC
+
+namespace ascend_jit {
+
+template <typename _Tp>
+void dumpAt(AscendC::TPosition position, _Tp* address, uint32_t desc, uint32_t size)
+{
+    using Plain = std::remove_cv_t<_Tp>;
+    if (isDumping && position == AscendC::TPosition::GM) {
+        AscendC::GlobalTensor<Plain> tensor;
+        tensor.SetGlobalBuffer(const_cast<Plain*>(address));
+        call("DumpTensor", tensor, desc, size);
+    } else if (isDumping) {
+        const auto place = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
+        call("DumpTensor", AscendC::LocalTensor<Plain>(position, place, size), desc, size);
+    }
+}
+
+}  // namespace ascend_jit
+
+#define ASCEND_JIT_DUMP(name, position)                                          \
+    template <typename _Tp>                                                      \
+    void name(_Tp* input, uint32_t desc, uint32_t dumpSize)                      \
+    {                                                                            \
+        ascend_jit::dumpAt(AscendC::TPosition::position, input, desc, dumpSize); \
+    }
+ASCEND_JIT_DUMP(asc_dump_gm, GM)
+ASCEND_JIT_DUMP(asc_dump_ubuf, VECCALC)
+ASCEND_JIT_DUMP(asc_dump_l1buf, A1)
+ASCEND_JIT_DUMP(asc_dump_cbuf, CO1)
+#undef ASCEND_JIT_DUMP
+
+template <typename _Tp>
+void asc_dump(_Tp* input, uint32_t desc, uint32_t dumpSize)
+{
+    const auto position =
+        ascend_jit::call<AscendC::TPosition>("position_at", reinterpret_cast<uintptr_t>(input));
+    ascend_jit::dumpAt(position, input, desc, dumpSize);
+}

@@ -157,7 +157,7 @@ public:
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* pipe = nullptr)
     {
-        call(".Init", self(), TilingAt(tiling), pipe != nullptr ? pipe->self() : Name{"None"});
+        call(".Init", self(), TilingAt(tiling), pipeOrNone(pipe));
     }
 
     // With no tensor, it gives the next tile's place in the workspace.
@@ -218,7 +218,7 @@ auto registered(const _Object& object) -> decltype(object.self())
 template <typename... _Args>
 bool registerObjects(AscendC::TPipe* pipe, const void* workspace, const _Args&... objectsAndTilings)
 {
-    return call<bool>("register_objects", pipe != nullptr ? pipe->self() : Name{"None"}, workspace,
+    return call<bool>("register_objects", pipeOrNone(pipe), workspace,
                       registered(objectsAndTilings)...);
 }
 
@@ -257,3 +257,17 @@ namespace matmul = AscendC;
 #define MATMUL_POLICY_DEFAULT_OF(policy)         \
     template <const auto& = MM_CFG, typename...> \
     class MATMUL_POLICY = AscendC::Impl::Detail::policy
+
+namespace AscendC {
+
+inline uint16_t CeilDiv(uint16_t num1, uint16_t num2) { return Ceil(num1, num2); }
+
+template <typename _Tp>
+_Tp CeilAlign(_Tp num1, _Tp num2)
+{
+    return Ceil(num1, num2) * num2;
+}
+
+inline uint16_t CeilAlign(uint16_t num1, uint16_t num2) { return CeilAlign<uint16_t>(num1, num2); }
+
+}  // namespace AscendC

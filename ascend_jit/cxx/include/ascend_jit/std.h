@@ -40,15 +40,20 @@ constexpr bool is_floating_point_v = is_floating_point<_Tp>::value;
 template <size_t _Value>
 using Int = integral_constant<size_t, _Value>;
 
-template <typename _Tp>
-constexpr _Tp min(_Tp left, _Tp right)
+template <typename _Tp, typename... _Choices>
+constexpr bool is_one_of_v = (is_same_v<_Tp, _Choices> || ...);
+
+template <typename _Tp, typename _Up>
+constexpr _Tp min(const _Tp& left, const _Up& right)
 {
+    static_assert(is_same_v<_Tp, _Up>, "Std::min takes two numbers of one type.");
     return left < right ? left : right;
 }
 
-template <typename _Tp>
-constexpr _Tp max(_Tp left, _Tp right)
+template <typename _Tp, typename _Up>
+constexpr _Tp max(const _Tp& left, const _Up& right)
 {
+    static_assert(is_same_v<_Tp, _Up>, "Std::max takes two numbers of one type.");
     return left > right ? left : right;
 }
 
@@ -56,6 +61,17 @@ constexpr _Tp max(_Tp left, _Tp right)
 
 template <typename _Tp, typename _Up>
 using IsSameType = std::is_same<_Tp, _Up>;
+
+template <typename _Tp, typename... _Choices>
+constexpr bool SupportType()
+{
+    return Std::is_one_of_v<_Tp, _Choices...>;
+}
+
+template <typename _Tp>
+struct SizeOfBits {
+    static constexpr uint32_t value = std::is_same_v<_Tp, int4b_t> ? 4 : 8 * sizeof(_Tp);
+};
 
 template <typename... _Parts>
 using Shape = std::tuple<_Parts...>;

@@ -21,6 +21,7 @@ void SetBias(const AscendC::GlobalTensor<BiasT>& biasGlobal_) { return ascend_ji
 void SetBias(const AscendC::LocalTensor<BiasT>& biasGlobal_) { return ascend_jit::call<void>(".SetBias", this->self(), biasGlobal_); }
 void SetHF32(bool enableHF32_ = false, int32_t transMode_ = 0) { return ascend_jit::call<void>(".SetHF32", this->self(), enableHF32_, transMode_); }
 void SetLocalWorkspace(const AscendC::LocalTensor<uint8_t>& tmpBuffer_) { return ascend_jit::call<void>(".SetLocalWorkspace", this->self(), tmpBuffer_); }
+void SetNBatchOutNum(int32_t nBatchOutNumIn_) { return ascend_jit::call<void>(".SetNBatchOutNum", this->self(), nBatchOutNumIn_); }
 void SetOrgShape(int32_t orgM_, int32_t orgN_, int32_t orgKa_) { return ascend_jit::call<void>(".SetOrgShape", this->self(), orgM_, orgN_, orgKa_); }
 void SetOrgShape(int32_t orgM_, int32_t orgN_, int32_t orgKa_, int32_t orgKb_, int32_t orgKc_ = 0) { return ascend_jit::call<void>(".SetOrgShape", this->self(), orgM_, orgN_, orgKa_, orgKb_, orgKc_); }
 void SetQuantScalar(uint64_t quantScalar_) { return ascend_jit::call<void>(".SetQuantScalar", this->self(), quantScalar_); }

@@ -14,8 +14,13 @@ template <typename _Tp> void Adds(const AscendC::LocalTensor<_Tp>& dst_, const A
 template <typename _Tp, typename _Up> void Cast(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Up>& src_, AscendC::RoundMode roundMode_, uint32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Cast", dst_, src_, roundMode_, count_); }
 template <typename _Tp, typename _Up> void Cast(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Up>& src_, AscendC::RoundMode roundMode_, uint64_t mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Cast", dst_, src_, roundMode_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp, typename _Up> void Cast(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Up>& src_, AscendC::RoundMode roundMode_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Cast", dst_, src_, roundMode_, ascend_jit::maskOf<_Tp, _Up>(mask_), repeatTime_, repeatParams_); }
+inline int64_t CountBitsCntSameAsSignBit(int64_t valueIn_) { return ascend_jit::call<int64_t>("CountBitsCntSameAsSignBit", valueIn_); }
+inline int64_t CountLeadingZero(uint64_t valueIn_) { return ascend_jit::call<int64_t>("CountLeadingZero", valueIn_); }
 template <uint8_t modeId_, ::pipe_t pipe_> void CrossCoreSetFlag(uint16_t flagId_) { return ascend_jit::call<void>("CrossCoreSetFlag modeId pipe", flagId_, modeId_, pipe_); }
 template <uint8_t modeId_ = 0, ::pipe_t pipe_ = PIPE_S> void CrossCoreWaitFlag(uint16_t flagId_) { return ascend_jit::call<void>("CrossCoreWaitFlag modeId pipe", flagId_, modeId_, pipe_); }
+template <typename _Tp, AscendC::CacheLine entireType_, AscendC::DcciDst dcciDst_ = AscendC::DcciDst::CACHELINE_OUT> void DataCacheCleanAndInvalid(const AscendC::GlobalTensor<_Tp>& dst_) { return ascend_jit::call<void>("DataCacheCleanAndInvalid entireType dcciDst", dst_, entireType_, dcciDst_); }
+template <typename _Tp, AscendC::CacheLine entireType_, AscendC::DcciDst dcciDst_ = AscendC::DcciDst::CACHELINE_OUT> void DataCacheCleanAndInvalid(const AscendC::LocalTensor<_Tp>& dst_) { return ascend_jit::call<void>("DataCacheCleanAndInvalid entireType dcciDst", dst_, entireType_, dcciDst_); }
+inline void DataCachePreload(const AscendC::GlobalTensor<uint64_t>& src_, int64_t cacheOffset_) { return ascend_jit::call<void>("DataCachePreload", src_, cacheOffset_); }
 template <typename _Tp> void DataCopy(const AscendC::GlobalTensor<_Tp>& dst_, const AscendC::GlobalTensor<_Tp>& src_, uint32_t count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
 template <typename _Tp> void DataCopy(const AscendC::GlobalTensor<_Tp>& dst_, const AscendC::GlobalTensor<_Tp>& src_, const AscendC::DataCopyParams& count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
 template <typename _Tp> void DataCopy(const AscendC::GlobalTensor<_Tp>& dst_, const AscendC::GlobalTensor<_Tp>& src_, const AscendC::Nd2NzParams& count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
@@ -28,6 +33,7 @@ template <typename _Tp> void DataCopy(const AscendC::LocalTensor<_Tp>& dst_, con
 template <typename _Tp> void DataCopy(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, uint32_t count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
 template <typename _Tp> void DataCopy(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const AscendC::DataCopyParams& count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
 template <typename _Tp> void DataCopy(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const AscendC::Nd2NzParams& count_) { return ascend_jit::call<void>("DataCopy", dst_, src_, count_); }
+template <AscendC::MemDsbT arg0_> void DataSyncBarrier() { return ascend_jit::call<void>("DataSyncBarrier arg0", arg0_); }
 inline void DisableDmaAtomic() { return ascend_jit::call<void>("DisableDmaAtomic"); }
 template <typename _Tp> void Div(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Div", dst_, src0_, src1_, count_); }
 template <typename _Tp> void Div(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, uint64_t mask_, uint8_t repeatTime_, const AscendC::BinaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Div", dst_, src0_, src1_, mask_, repeatTime_, repeatParams_); }
@@ -55,15 +61,25 @@ template <typename _Tp> void Gelu(const AscendC::LocalTensor<_Tp>& dst_, const A
 template <typename _Tp> void Gelu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const AscendC::LocalTensor<uint8_t>& sharedTmpBuffer_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Gelu", dst_, src_, sharedTmpBuffer_, count_); }
 template <typename _Tp> void Gelu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const AscendC::LocalTensor<uint8_t>& sharedTmpBuffer_, uint64_t mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Gelu", dst_, src_, sharedTmpBuffer_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp> void Gelu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const AscendC::LocalTensor<uint8_t>& sharedTmpBuffer_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Gelu", dst_, src_, sharedTmpBuffer_, ascend_jit::maskOf<_Tp>(mask_), repeatTime_, repeatParams_); }
+template <int32_t countValue_> int64_t GetBitCount(uint64_t valueIn_) { return ascend_jit::call<int64_t>("GetBitCount countValue", valueIn_, countValue_); }
 inline int64_t GetBlockIdx() { return ascend_jit::call<int64_t>("GetBlockIdx"); }
 inline int64_t GetBlockNum() { return ascend_jit::call<int64_t>("GetBlockNum"); }
+inline int64_t GetICachePreloadStatus() { return ascend_jit::call<int64_t>("GetICachePreloadStatus"); }
+template <int32_t countValue_> int64_t GetSFFValue(uint64_t valueIn_) { return ascend_jit::call<int64_t>("GetSFFValue countValue", valueIn_, countValue_); }
 inline int32_t GetShapeSize(const AscendC::ShapeInfo& shapeInfo_) { return ascend_jit::call<int32_t>("GetShapeSize", shapeInfo_); }
 inline int64_t GetSubBlockIdx() { return ascend_jit::call<int64_t>("GetSubBlockIdx"); }
 inline int64_t GetSubBlockNum() { return ascend_jit::call<int64_t>("GetSubBlockNum"); }
 inline uint8_t* GetSysWorkSpacePtr() { return ascend_jit::call<uint8_t*>("GetSysWorkSpacePtr"); }
+inline int64_t GetSystemCycle() { return ascend_jit::call<int64_t>("GetSystemCycle"); }
 inline int64_t GetTaskRatio() { return ascend_jit::call<int64_t>("GetTaskRatio"); }
 inline int64_t GetTaskRation() { return ascend_jit::call<int64_t>("GetTaskRation"); }
 inline uint8_t* GetUserWorkspace(const void* workspace_) { return ascend_jit::call<uint8_t*>("GetUserWorkspace", workspace_); }
+template <bool isAIVOnly_ = true> void IBSet(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_, int32_t blockIdx_, int32_t eventID_) { return ascend_jit::call<void>("IBSet isAIVOnly", gmWorkspace_, ubWorkspace_, blockIdx_, eventID_, isAIVOnly_); }
+template <bool isAIVOnly_ = true> void IBWait(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_, int32_t blockIdx_, int32_t eventID_) { return ascend_jit::call<void>("IBWait isAIVOnly", gmWorkspace_, ubWorkspace_, blockIdx_, eventID_, isAIVOnly_); }
+inline void ICachePreLoad(int64_t preFetchLen_) { return ascend_jit::call<void>("ICachePreLoad", preFetchLen_); }
+inline void InitDetermineComputeWorkspace(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_) { return ascend_jit::call<void>("InitDetermineComputeWorkspace", gmWorkspace_, ubWorkspace_); }
+inline void InitDump(bool mixFlag_, uint32_t gmLen_) { return ascend_jit::call<void>("InitDump", mixFlag_, gmLen_); }
+inline void InitDump(bool mixFlag_, const void* dumpStartAddr_, uint32_t gmLen_) { return ascend_jit::call<void>("InitDump", mixFlag_, dumpStartAddr_, gmLen_); }
 template <typename _Tp> void InitGlobalMemory(const AscendC::GlobalTensor<_Tp>& gmWorkspaceAddr_, uint64_t size_, ascend_jit::Same<_Tp> value_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("InitGlobalMemory", gmWorkspaceAddr_, size_, value_); }
 template <typename _Tp> void InitOutput(const AscendC::GlobalTensor<_Tp>& gmWorkspaceAddr_, uint32_t size_, ascend_jit::Same<_Tp> value_ = 0) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("InitOutput", gmWorkspaceAddr_, size_, value_); }
 inline void InitSocState() { return ascend_jit::call<void>("InitSocState"); }
@@ -76,6 +92,8 @@ template <typename _Tp> void Max(const AscendC::LocalTensor<_Tp>& dst_, const As
 template <typename _Tp> void Maxs(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Maxs", dst_, src_, scalarValue_, count_); }
 template <typename _Tp> void Maxs(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, uint64_t mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Maxs", dst_, src_, scalarValue_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp> void Maxs(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Maxs", dst_, src_, scalarValue_, ascend_jit::maskOf<_Tp>(mask_), repeatTime_, repeatParams_); }
+inline void MetricsProfStart() { return ascend_jit::call<void>("MetricsProfStart"); }
+inline void MetricsProfStop() { return ascend_jit::call<void>("MetricsProfStop"); }
 template <typename _Tp> void Min(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Min", dst_, src0_, src1_, count_); }
 template <typename _Tp> void Min(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, uint64_t mask_, uint8_t repeatTime_, const AscendC::BinaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Min", dst_, src0_, src1_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp> void Min(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::BinaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Min", dst_, src0_, src1_, ascend_jit::maskOf<_Tp>(mask_), repeatTime_, repeatParams_); }
@@ -88,15 +106,24 @@ template <typename _Tp> void Mul(const AscendC::LocalTensor<_Tp>& dst_, const As
 template <typename _Tp> void Muls(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Muls", dst_, src_, scalarValue_, count_); }
 template <typename _Tp> void Muls(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, uint64_t mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Muls", dst_, src_, scalarValue_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp> void Muls(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, ascend_jit::Same<_Tp> scalarValue_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Muls", dst_, src_, scalarValue_, ascend_jit::maskOf<_Tp>(mask_), repeatTime_, repeatParams_); }
+template <::pipe_t pipe_> void NotifyEvent(uint16_t flagId_) { return ascend_jit::call<void>("NotifyEvent pipe", flagId_, pipe_); }
+inline void NotifyNextBlock(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_) { return ascend_jit::call<void>("NotifyNextBlock", gmWorkspace_, ubWorkspace_); }
+inline void OOMCheckAddrRange(const void* gmAddr_, uint64_t gmSize_) { return ascend_jit::call<void>("OOMCheckAddrRange", gmAddr_, gmSize_); }
 template <::pipe_t pipe_> void PipeBarrier() { return ascend_jit::call<void>("PipeBarrier", pipe_); }
+inline void PrintTimeStamp(uint32_t descId_) { return ascend_jit::call<void>("PrintTimeStamp", descId_); }
 template <typename _Tp> void Relu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Relu", dst_, src_, count_); }
 template <typename _Tp> void Relu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, uint64_t mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Relu", dst_, src_, mask_, repeatTime_, repeatParams_); }
 template <typename _Tp> void Relu(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src_, const uint64_t* mask_, uint8_t repeatTime_, const AscendC::UnaryRepeatParams& repeatParams_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Relu", dst_, src_, ascend_jit::maskOf<_Tp>(mask_), repeatTime_, repeatParams_); }
+inline int64_t ScalarCountLeadingZero(uint64_t valueIn_) { return ascend_jit::call<int64_t>("ScalarCountLeadingZero", valueIn_); }
+template <int32_t countValue_> int64_t ScalarGetCountOfValue(uint64_t valueIn_) { return ascend_jit::call<int64_t>("ScalarGetCountOfValue countValue", valueIn_, countValue_); }
+template <int32_t countValue_> int64_t ScalarGetSFFValue(uint64_t valueIn_) { return ascend_jit::call<int64_t>("ScalarGetSFFValue countValue", valueIn_, countValue_); }
 template <typename _Tp> void SetAtomicAdd() { return ascend_jit::call<void>("SetAtomicAdd", ascend_jit::dtypeOf<_Tp>()); }
 template <typename _Tp> void SetAtomicMax() { return ascend_jit::call<void>("SetAtomicMax", ascend_jit::dtypeOf<_Tp>()); }
 template <typename _Tp> void SetAtomicMin() { return ascend_jit::call<void>("SetAtomicMin", ascend_jit::dtypeOf<_Tp>()); }
 inline void SetAtomicNone() { return ascend_jit::call<void>("SetAtomicNone"); }
 template <AscendC::HardEvent event_> void SetFlag(int32_t eventID_) { return ascend_jit::call<void>("SetFlag event", eventID_, event_); }
+template <::pipe_t AIV_PIPE_ = ::pipe_t::PIPE_MTE3, ::pipe_t AIC_PIPE_ = ::pipe_t::PIPE_FIX, bool FORCE_ = false> void SetNextTaskStart() { return ascend_jit::call<void>("SetNextTaskStart AIV_PIPE AIC_PIPE FORCE", AIV_PIPE_, AIC_PIPE_, FORCE_); }
+inline void SetSyncBaseAddr(uint64_t config_) { return ascend_jit::call<void>("SetSyncBaseAddr", config_); }
 inline void SetSysWorkSpace(const void* workspace_) { return ascend_jit::call<void>("SetSysWorkSpace", workspace_); }
 inline void SetSysWorkspace(const void* workspace_) { return ascend_jit::call<void>("SetSysWorkspace", workspace_); }
 template <typename _Tp> void Sub(const AscendC::LocalTensor<_Tp>& dst_, const AscendC::LocalTensor<_Tp>& src0_, const AscendC::LocalTensor<_Tp>& src1_, int32_t count_) { ascend_jit::ascend_jit_uses_vectors(); return ascend_jit::call<void>("Sub", dst_, src0_, src1_, count_); }
@@ -105,5 +132,8 @@ template <typename _Tp> void Sub(const AscendC::LocalTensor<_Tp>& dst_, const As
 template <bool isAIVOnly_ = true> void SyncAll() { return ascend_jit::call<void>("SyncAll isAIVOnly", isAIVOnly_); }
 template <bool isAIVOnly_ = true> void SyncAll(const AscendC::GlobalTensor<int32_t>& gmWorkspace_) { return ascend_jit::call<void>("SyncAll isAIVOnly", gmWorkspace_, isAIVOnly_); }
 template <bool isAIVOnly_ = true> void SyncAll(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_, int32_t usedCores_ = 0) { return ascend_jit::call<void>("SyncAll isAIVOnly", gmWorkspace_, ubWorkspace_, usedCores_, isAIVOnly_); }
+template <::pipe_t pipe_ = ::pipe_t::PIPE_S> void WaitEvent(uint16_t flagId_) { return ascend_jit::call<void>("WaitEvent pipe", flagId_, pipe_); }
 template <AscendC::HardEvent event_> void WaitFlag(int32_t eventID_) { return ascend_jit::call<void>("WaitFlag event", eventID_, event_); }
+inline void WaitPreBlock(const AscendC::GlobalTensor<int32_t>& gmWorkspace_, const AscendC::LocalTensor<int32_t>& ubWorkspace_) { return ascend_jit::call<void>("WaitPreBlock", gmWorkspace_, ubWorkspace_); }
+template <bool FORCE_ = false> void WaitPreTaskEnd() { return ascend_jit::call<void>("WaitPreTaskEnd FORCE", FORCE_); }
 }

@@ -6,6 +6,10 @@ enum FixpipeConfig : int32_t { CFG_NZ = 0, CFG_ROW_MAJOR = 1 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::FixpipeConfig value_) { putCall(message_, "FixpipeConfig", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class CacheLine : int32_t { SINGLE_CACHE_LINE = 0, ENTIRE_DATA_CACHE = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::CacheLine value_) { putCall(message_, "CacheLine", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class CacheMode : int32_t { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::CacheMode value_) { putCall(message_, "CacheMode", static_cast<int32_t>(value_)); } }
@@ -18,6 +22,10 @@ enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class DcciDst : int32_t { CACHELINE_ALL = 0, CACHELINE_UB = 1, CACHELINE_OUT = 2, CACHELINE_ATOMIC = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DcciDst value_) { putCall(message_, "DcciDst", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class HardEvent : int32_t { MTE2_MTE1 = 0, MTE1_MTE2 = 1, MTE1_M = 2, M_MTE1 = 3, MTE2_V = 4, V_MTE2 = 5, MTE3_V = 6, V_MTE3 = 7, M_V = 8, V_M = 9, V_V = 10, MTE3_MTE1 = 11, MTE1_MTE3 = 12, MTE1_V = 13, MTE2_M = 14, M_MTE2 = 15, V_MTE1 = 16, M_FIX = 17, FIX_M = 18, MTE3_MTE2 = 19, MTE2_MTE3 = 20, S_V = 21, V_S = 22, S_MTE2 = 23, MTE2_S = 24, S_MTE3 = 25, MTE3_S = 26, MTE2_FIX = 27, FIX_MTE2 = 28, FIX_S = 29, M_S = 30, FIX_MTE3 = 31, MTE1_FIX = 32, FIX_MTE1 = 33, FIX_FIX = 34 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::HardEvent value_) { putCall(message_, "HardEvent", static_cast<int32_t>(value_)); } }
@@ -25,6 +33,14 @@ namespace AscendC {
 enum class Hardware : int32_t { GM = 0, UB = 1, L1 = 2, L0A = 3, L0B = 4, L0C = 5, BIAS = 6, FIXBUF = 7, MAX = 8 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::Hardware value_) { putCall(message_, "Hardware", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class MemDsbT : int32_t { ALL = 0, DDR = 1, UB = 2, SEQ = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::MemDsbT value_) { putCall(message_, "MemDsbT", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class PipeMode : int32_t { SCALAR_MODE = 0, MTE3_MODE = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::PipeMode value_) { putCall(message_, "PipeMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14 };
 }
