@@ -18,16 +18,16 @@ from ascend_jit.base.source_lines import Line, calling_frame
 SILENCEABLE = frozenset(
     [
         "atomic-uncleared", "bias-first-group-only", "bias-ignored", "bias-repeated",
-        "cache-unwritable",
-        "cast-overflow", "copy-truncated", "dump-too-large", "equal-writes", "ibshare-mismatch",
-        "in-place", "int-overflow", "int32-saturated", "int4-mid-byte", "logged-tiling-failure",
-        "missing-wait", "nothing-checked", "nz-dirty-padding", "nz-result-unaligned",
-        "on-chip-overcommitted", "packed-rows-overlap", "padded-rows", "past-declared-size",
-        "past-edge", "platform-already-chosen", "printf-mismatch", "quant-unsigned", "race",
-        "read-past-end", "reinterpreted-array", "reserved-flag", "rows-overlap", "settings-lost", "stale-input",
-        "system-workspace-written", "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks",
-        "transpose-mismatch", "unconfirmed-on-a2", "unread-input", "unwritten-output",
-        "unwritten-read", "vector-code-skipped", "workspace-layout",
+        "cache-unwritable", "cast-overflow", "copy-truncated", "dump-too-large", "equal-writes",
+        "ibshare-mismatch", "in-place", "int-overflow", "int32-saturated", "int4-mid-byte",
+        "logged-tiling-failure", "missing-wait", "nothing-checked", "nz-dirty-padding",
+        "nz-result-unaligned", "on-chip-overcommitted", "packed-rows-overlap", "padded-rows",
+        "past-declared-size", "past-edge", "platform-already-chosen", "printf-mismatch",
+        "quant-unsigned", "race", "read-past-end", "reinterpreted-array", "reserved-flag",
+        "rows-overlap", "settings-lost", "stale-input", "system-workspace-written",
+        "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks", "transpose-mismatch",
+        "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
+        "vector-code-skipped", "workspace-layout",
         # A C++ program's host
         "copy-direction", "missing-sync",
         # MC2

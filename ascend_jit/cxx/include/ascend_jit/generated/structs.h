@@ -10,6 +10,10 @@ enum class CO2Layout : int32_t { NZ = 0, ROW_MAJOR = 1 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::CO2Layout value_) { putCall(message_, "CO2Layout", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class CacheLine : int32_t { SINGLE_CACHE_LINE = 0, ENTIRE_DATA_CACHE = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::CacheLine value_) { putCall(message_, "CacheLine", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class CacheMode : int32_t { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::CacheMode value_) { putCall(message_, "CacheMode", static_cast<int32_t>(value_)); } }
@@ -21,6 +25,10 @@ namespace AscendC {
 enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 4 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class DcciDst : int32_t { CACHELINE_ALL = 0, CACHELINE_UB = 1, CACHELINE_OUT = 2, CACHELINE_ATOMIC = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DcciDst value_) { putCall(message_, "DcciDst", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class DeqScale : int32_t { DEQ_NONE = 0, DEQ = 1, VDEQ = 2, DEQ8 = 3, VDEQ8 = 4, DEQ16 = 5, VDEQ16 = 6 };
 }
@@ -45,6 +53,14 @@ namespace AscendC {
 enum class Hardware : int32_t { GM = 0, UB = 1, L1 = 2, L0A = 3, L0B = 4, L0C = 5, BIAS = 6, FIXBUF = 7, MAX = 8 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::Hardware value_) { putCall(message_, "Hardware", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class MemDsbT : int32_t { ALL = 0, DDR = 1, UB = 2, SEQ = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::MemDsbT value_) { putCall(message_, "MemDsbT", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class PipeMode : int32_t { SCALAR_MODE = 0, MTE3_MODE = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::PipeMode value_) { putCall(message_, "PipeMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14 };
 }
