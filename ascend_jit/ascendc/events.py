@@ -1,7 +1,6 @@
 """Flags between the pipes of one core."""
 
 import functools
-from collections import Counter
 from enum import IntEnum
 
 from ascend_jit.ascendc.sync import PipeBarrier
@@ -28,28 +27,29 @@ HardEvent.__doc__ = (
 @declared
 def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
-    core = current_core()
-    kind = as_enum(HardEvent, event, "event")
-    number = as_int(eventID, "eventID")
-    core.events = core.events or Counter()
-    core.events[kind, number] += 1
-    core.issue(_event(Kind.SET, kind), value=number % 2**32)
+    core, key = current_core(), _key_of(event, eventID)
+    core.events[key] = core.events.get(key, 0) + 1
+    core.issue(_event(Kind.SET, key[0]), value=key[1] % 2**32)
 
 
 @declared
 def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`WaitFlag<event>(eventID)`: hold the event's second pipe until the matching `SetFlag`."""
-    core = current_core()
-    kind = as_enum(HardEvent, event, "event")
-    number = as_int(eventID, "eventID")
-    if not (core.events and core.events[kind, number]):
+    core, (kind, number) = current_core(), (key := _key_of(event, eventID))
+    if not core.events.get(key):
         raise KernelError(
             "deadlock",
             f"WaitFlag waits for {kind.name} event {number}, which this core has not set. Call "
             "SetFlag first, once for each wait.",
         )
-    core.events[kind, number] -= 1
+    core.events[key] -= 1
     core.issue(_event(Kind.WAIT, kind), value=number % 2**32)
+
+
+def _key_of(event: HardEvent, number: int) -> tuple[HardEvent, int]:
+    if type(event) is HardEvent and type(number) is int:
+        return event, number
+    return as_enum(HardEvent, event, "event"), as_int(number, "eventID")
 
 
 @functools.cache

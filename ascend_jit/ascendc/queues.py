@@ -105,7 +105,8 @@ class TQue(Reservation):
             )
         is_outbound = self.position is TPosition.VECOUT
         self._route = _ROUTES_BETWEEN[UB, GM] if is_outbound else _ROUTES_INTO[self.space]
-        self.state, self._count = _EMPTY, 0
+        self.state: QueueState = _EMPTY
+        self._count = 0
 
     def reserve(self, core: Core, parts: Sequence[Part], lease: Lease) -> None:
         """For a pipe or a pool: take these buffers, all of them free."""

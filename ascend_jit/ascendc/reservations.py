@@ -43,6 +43,8 @@ class Reservation(NamesWhatIsMissing):
             raise unsupported(f"A {self.name}", "Use a position in UB, L1 or L0.")
         self.core, self._lease = NO_CORE, Lease()
         self.parts: Sequence[Part] = ()
+        self.dealt = 0  # how often it has been given them
+        self.state: Any = None  # whatever else its calls depend on
         self.buffers: dict[int, Buffer] = {}  # by their index, from their first use
         self.indices: dict[Buffer, int] = {}
         self._wholes: dict[tuple[int, DType], Pointer] = {}
@@ -56,6 +58,7 @@ class Reservation(NamesWhatIsMissing):
                 "or the pool first.",
             )
         self.core, self.parts, self._lease = core, parts, lease
+        self.dealt += 1
         self.buffers, self.indices, self._wholes = {}, {}, {}
         if fault := self._overflow(0):
             raise KernelError("on-chip-overflow", f"InitBuffer: {fault}")

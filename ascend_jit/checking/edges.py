@@ -81,6 +81,18 @@ def check_copy(launch: Launch, pointer: Pointer, rows: Region, call: str, side: 
         )
 
 
+def room_in_rows(launch: Launch, pointer: Pointer, rows: Region) -> tuple[int, int, int] | None:
+    """Where else a copy would pass `check_copy`: a pitch, its own byte in a row, and the last.
+
+    None if that depends on more than its address.
+    """
+    if not rows.has_gaps:
+        return 1, 0, 0
+    if pointer.buffer.row_bytes == rows.pitch:
+        return rows.pitch, pointer.address - pointer.buffer.start, rows.pitch - rows.width
+    return None if launch.parts[Outputs].result_at(rows.pitch, pointer.dtype.size) else (1, 0, 0)
+
+
 def _corner(launch: Launch, pointer: Pointer, role: str, pitch: int, size: int) -> tuple[int, bool]:
     """Where the matrix starts, and whether that is more than a guess.
 

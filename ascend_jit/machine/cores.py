@@ -1,7 +1,6 @@
 """A launch's cores, the blocks that group them, and `issue`, their only door to memory."""
 
 import struct
-from collections import Counter
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, cast
@@ -20,9 +19,12 @@ if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
 
 _MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
-_MMADS_PER_TURN = 128
+_ROWS_PER_TURN = 4096
 _MMAD = Kind.MMAD
 _pack_row = struct.Struct("12q").pack
+_ROW_BYTES = 96
+
+Issued = tuple[Operation, tuple[Pointer, ...], bytes]  # with its operands, and its row
 
 
 class CoreReturned(BaseException):
@@ -57,11 +59,11 @@ class Core(Actor):
     hf32_mode: int | None = None  # SetHF32's transMode, while it is on
     atomic = 0  # what copies to global memory do with the old value
     atomic_dtype: DType | None = None
-    events: Counter[tuple[int, int]] | None = None  # SetFlag calls that no WaitFlag has matched
     hint = ""  # for errors, if the tiling leaves this core no work
     background: Actor | None = None
     is_standing_in = False  # for its cube core, in a Matmul's callback
-    mmads = 0
+    has_multiplied = False  # with Mmad
+    issued: list[Issued] | None = None  # while someone wants to know what a call does
 
     def __init__(self, launch: "Launch", number: int, is_cube: bool, index: int, block: Block):
         super().__init__(launch.log.ledger.actors)
@@ -70,8 +72,10 @@ class Core(Actor):
         self.is_cube = is_cube
         self.index = index  # among its own kind, as GetBlockIdx counts
         self.block = block
+        self._turn_start = self.log.serial
         self.on_chip_used: dict[str, int] = {}  # bytes that InitBuffer has taken of each memory
         self.arenas: dict[str, Arena] = {}
+        self.events: dict[tuple[int, int], int] = {}  # SetFlag calls that no WaitFlag has matched
         self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
 
     @property
@@ -119,6 +123,8 @@ class Core(Actor):
         )  # fmt: skip
         log.rows.frombytes(row)
         log.serial += 1
+        if self.issued is not None:
+            self.issued.append((operation, pointers, row))
         for operand, _, is_written in operation.extents:
             buffer = pointers[operand].buffer
             ledger.buffers[buffer] = None  # rows hold bare addresses, so this keeps it alive
@@ -131,9 +137,28 @@ class Core(Actor):
         elif log.serial >= log.look_at:
             log.keep_up()
         if operation.kind is _MMAD:
-            self.mmads += 1
-            if self.mmads % _MMADS_PER_TURN == 0:  # so that a full log has work for every thread
-                self.launch.scheduler.pause()
+            self.has_multiplied = True
+            self._take_turns()
+
+    def issue_again(self, rows: bytes, buffers: dict[Buffer, bool]) -> None:
+        """Add rows that need no check at their issue. `buffers` has theirs, and those written."""
+        log = self.log
+        log.rows.frombytes(rows)
+        log.serial += len(rows) // _ROW_BYTES
+        for buffer, is_written in buffers.items():
+            log.ledger.buffers[buffer] = None
+            if is_written:
+                log.written[buffer] = log.serial
+        if log.serial >= log.look_at:
+            log.keep_up()
+        if self.has_multiplied:
+            self._take_turns()
+
+    def _take_turns(self) -> None:
+        """So that a full log has work for every thread."""
+        if self.log.serial - self._turn_start >= _ROWS_PER_TURN:
+            self.launch.scheduler.pause()
+            self._turn_start = self.log.serial
 
     def learn(self, clock: Clock) -> None:
         self.log.teach(self, clock)

@@ -85,6 +85,7 @@ class Log:
         self.serial = 0  # of the latest row
         self.look_at = min(_ROWS_PER_LOOK, MAX_ROWS)  # the serial at which `keep_up` is next due
         self.written: dict[Buffer, int] = {}  # the serial of each buffer's latest write
+        self.looks = 0  # times that something has had the ledger or memory brought up to date
         self.noticed = 0  # the engine's bits
         self.failure: AscendError | None = None  # an error that names its own core and line
         self._threads = threads.thread_count()
@@ -106,6 +107,7 @@ class Log:
 
     def check(self) -> None:
         """Enter the new rows in the ledger, and judge those that may race."""
+        self.looks += 1
         while self._entered < self.serial:
             rows, end = self.rows.buffer_info()[0], self.serial - self._dropped
             row = self.ledger.enter(rows, self._entered - self._dropped, end)

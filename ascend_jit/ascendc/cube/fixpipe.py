@@ -173,9 +173,6 @@ def _unload(
             f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
             "way, or go through GM.",
         )
-    if not first.c0 and first.m > 1:
-        rows = fixpipe_operation(first, 0, True, _explain).spans[-1].region
-        edges.check_copy(core.launch, target, rows, call, "target")
     value = _scale(params) if first.is_scaled and not first.scale_space else 0
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
@@ -184,6 +181,9 @@ def _unload(
         corner = target.advanced(matrix * target_step) if matrix else target
         for unloading, *starts, column in parts:
             operation = fixpipe_operation(unloading, atomic, is_result, _explain)
+            rows = operation.spans[-1].region
+            if buffer.is_global and rows.has_gaps:
+                edges.check_copy(core.launch, corner, rows, call, "target")
             own = scales.advanced(column) if unloading.scale_space else NOWHERE
             core.issue(
                 operation,
@@ -194,7 +194,7 @@ def _unload(
                 own,
                 value,
             )
-        if unit_flag and core.mmads:  # a Matmul object keeps its flags to itself
+        if unit_flag and core.has_multiplied:  # a Matmul object keeps its flags to itself
             take_over(core, sums, _fractals(sums, params), unit_flag, call)
     if is_result:
         core.launch.parts[Outputs].note_copy(buffer, target.dtype.size)

@@ -52,9 +52,10 @@ class Scope:
         self.core: Any = None  # runtime.h's Core
         self.has_returned = False  # inside REGIST_MATMUL_OBJ
         self.raw: Any = None
+        self.repeats: Any = None
         if block_locals is not None:
             address, initial = block_locals
-            head = struct.pack("4Q", next(_serials), 0, address, len(initial))
+            head = struct.pack("6Q", next(_serials), 0, address, len(initial), 0, 0)
             self.core = ctypes.create_string_buffer(head + initial)
 
     def keep(self, value: Any) -> int:

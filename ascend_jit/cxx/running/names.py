@@ -19,7 +19,16 @@ from typing import Any, NoReturn
 
 from ascend_jit import ascendc, host
 from ascend_jit.base.enums import Pipe, as_enum
-from ascend_jit.cxx.running import crossing, faults, kernels, launches, raw, tilings, values
+from ascend_jit.cxx.running import (
+    crossing,
+    faults,
+    kernels,
+    launches,
+    raw,
+    repeats,
+    tilings,
+    values,
+)
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.reports import describe
 from ascend_jit.cxx.running.streams import streams
@@ -39,7 +48,7 @@ _OTHERS = SimpleNamespace(
     host=host,
     streams=streams,
 )
-_SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches)
+_SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches, repeats)
 
 
 def meaning_of(name: str) -> Any:
@@ -89,7 +98,8 @@ class _Names(dict[int, Any]):
     """By the address of each name's text, which lasts since no library is unloaded."""
 
     def __missing__(self, address: int) -> Any:
-        return self.setdefault(address, meaning_of(ctypes.string_at(address).decode()))
+        text = ctypes.string_at(address).decode()
+        return self.setdefault(address, repeats.repeatable(address, text, meaning_of(text)))
 
 
 def attach(runtime: str) -> None:

@@ -37,6 +37,8 @@ PyObject* abandon;    // ends the process, after an error that has no Entry to r
 
 Core* ownerOfBlockLocals;
 
+constexpr uint64_t messagesBeforeRepeats = 40;  // records would only slow a short core down
+
 struct Signal {
     int number;
     uintptr_t address;
@@ -90,6 +92,7 @@ PyObject* valueOf(const Word& word)
 {
     switch (word.kind) {
         case WordKind::Signed:
+        case WordKind::Offset:
             return PyLong_FromLongLong(static_cast<long long>(word.bits));
         case WordKind::Real: {
             double number = 0;
@@ -134,6 +137,25 @@ PyObject* evaluate(const Word* words, size_t count)
     return stack[0];
 }
 
+template <typename... _Words>
+bool tell(const char* name, const _Words&... arguments)
+{
+    const Word words[] = {{WordKind::Name, 0, reinterpret_cast<uintptr_t>(name)},
+                          arguments...,
+                          {WordKind::Call, sizeof...(arguments), 0}};
+    PyObject* result = evaluate(words, sizeof words / sizeof(Word));
+    Py_DecRef(result);
+    return result != nullptr;
+}
+
+Word wordOf(uint64_t number) { return {WordKind::Unsigned, 0, number}; }
+
+Word wordOf(Bytes bytes)
+{
+    return {WordKind::Bytes, static_cast<uint32_t>(bytes.size),
+            reinterpret_cast<uintptr_t>(bytes.start)};
+}
+
 bool ask(const Trace& trace, const Word* words, size_t count, void* reply, size_t replySize)
 {
     const auto* frames = reinterpret_cast<const char*>(trace.frames);
@@ -155,6 +177,22 @@ bool ask(const Trace& trace, const Word* words, size_t count, void* reply, size_
     return isAnswered;
 }
 
+// The same, for a core whose messages may be repeated.
+bool askAndRecord(const Trace& trace, const Word* words, size_t count, void* reply,
+                  size_t replySize)
+{
+    if (!tell("catch_up", wordOf(takePendingRows())) ||
+        !ask(trace, words, count, reply, replySize)) {
+        return false;
+    }
+    const Key key(trace, words, count);
+    const Word& name = words[replySize > 0 ? 1 : 0];  // the first would be the reply's encoder
+    return tell("publish", wordOf(name.bits), wordOf(key.bucket),
+                wordOf({key.words, key.count * sizeof *key.words}),
+                wordOf({key.tensors, key.tensorCount * sizeof *key.tensors}),
+                wordOf({reply, replySize}));
+}
+
 void abandonProcess()
 {
     PyObject* kind = nullptr;
@@ -173,7 +211,9 @@ void sendFrom(const Trace& trace, const Word* words, size_t count, void* reply, 
     thread.isInPython = true;
     thread.entry = nullptr;
     const int lock = core == nullptr ? PyGILState_Ensure() : 0;  // a kernel holds it throughout
-    const bool isAnswered = ask(trace, words, count, reply, replySize);
+    const bool isBusy =
+        core != nullptr && entry->isBody && ++core->messages > messagesBeforeRepeats;
+    const bool isAnswered = (isBusy ? askAndRecord : ask)(trace, words, count, reply, replySize);
     if (!isAnswered && entry == nullptr) {
         abandonProcess();
     }
@@ -214,6 +254,9 @@ __attribute__((noinline)) void runInside(Entry& entry, Runner runner, void (*fun
     thread.isInPython = false;
     runner(function, block);
     settleRawAccess();
+    if (entry.isBody && entry.core->repeats != nullptr) {
+        call("tuple_of");  // any message takes the last rows along
+    }
 }
 
 }  // namespace
@@ -246,7 +289,7 @@ void ascend_jit_enter(Runner runner, void (*function)(), const char* arguments, 
 {
     Entry entry;
     entry.core = core;
-    const bool isOutermost = core != nullptr && core->stackTop == 0;
+    entry.isBody = core != nullptr && core->stackTop == 0;
     void* const lock = core == nullptr ? PyEval_SaveThread() : nullptr;  // for the host's threads
     switch (sigsetjmp(entry.exit, 0)) {
         case 0:
@@ -259,7 +302,7 @@ void ascend_jit_enter(Runner runner, void (*function)(), const char* arguments, 
             break;
     }
     thread = {nullptr, true, 0, 0, nullptr, false};
-    if (isOutermost && ownerOfBlockLocals == core) {
+    if (entry.isBody && ownerOfBlockLocals == core) {
         ownerOfBlockLocals = nullptr;
     }
     if (core == nullptr) {
@@ -272,6 +315,11 @@ void ascend_jit_send(const Word* words, size_t count, void* reply, size_t replyS
     settleRawAccess();
     Trace trace;
     traceCalls(trace, thread.entry);
+    const Core* const core = runningCore();
+    if (core != nullptr && core->repeats != nullptr && thread.entry->isBody &&
+        repeat(*core->repeats, Key(trace, words, count), reply, replySize)) {
+        return;
+    }
     sendFrom(trace, words, count, reply, replySize);
 }
 

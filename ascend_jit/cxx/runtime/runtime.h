@@ -7,6 +7,8 @@
 
 namespace ascend_jit {
 
+struct Repeats;
+
 // One run of a kernel's body. cxx/running/crossing.py lays it out, with its __BLOCK_LOCAL__ bytes
 // after it.
 struct Core {
@@ -14,6 +16,8 @@ struct Core {
     uintptr_t stackTop;  // where the body's own part of the stack starts
     char* blockLocals;
     size_t blockLocalBytes;
+    const Repeats* repeats;  // null until it has sent many messages
+    uint64_t messages;
 };
 
 // The return addresses of the calls that are under way, innermost first.
@@ -23,10 +27,28 @@ struct Trace {
     int count;
 };
 
+// What tells one message from another: its Trace and its words, but not its tensors' offsets.
+struct Key {
+    static constexpr size_t capacity = 192, maxTensors = 8;
+    Key(const Trace& trace, const Word* message, size_t length);
+    size_t count = 0;  // 0 if the message cannot be repeated
+    size_t tensorCount = 0;
+    size_t bucket = 0;
+    uint64_t words[capacity];
+    Word tensors[maxTensors];
+};
+
+// Do what a message did before, if there is a record that fits.
+bool repeat(const Repeats& repeats, const Key& key, void* reply, size_t replySize);
+
+// The rows of the log that repeats have made since this was last called.
+Bytes takePendingRows();
+
 // A call from Python into C++.
 struct Entry {
     sigjmp_buf exit;
-    Core* core;  // null on the host
+    Core* core;   // null on the host
+    bool isBody;  // of a kernel, and no callback
     uintptr_t frame;
     void* caller;  // the return address at which a Trace ends
 };

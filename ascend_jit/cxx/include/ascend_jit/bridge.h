@@ -16,11 +16,11 @@
 
 namespace ascend_jit {
 
-enum class WordKind : uint32_t { Signed, Unsigned, Real, Name, Bytes, Call };
+enum class WordKind : uint32_t { Signed, Unsigned, Real, Name, Bytes, Offset, Call };
 
 struct Word {
     WordKind kind;
-    uint32_t size;  // of Bytes; or the number of a Call's arguments
+    uint32_t size;  // of Bytes; the bits of an Offset's elements; the number of a Call's arguments
     uint64_t bits;
 };
 
@@ -74,6 +74,12 @@ struct Bytes {
     size_t size;
 };
 
+// How many elements into its memory a tensor starts.
+struct Offset {
+    uint64_t elements;
+    uint32_t bits;
+};
+
 // A Python object that is kept for as long as its core runs.
 struct Kept {
     uint64_t key;
@@ -82,6 +88,11 @@ struct Kept {
 inline void put(Message& message, Name name) { message.pushName(name.text); }
 inline void put(Message& message, bool flag) { message.pushName(flag ? "True" : "False"); }
 inline void put(Message& message, std::nullptr_t /*none*/) { message.pushName("None"); }
+
+inline void put(Message& message, Offset offset)
+{
+    message.push(WordKind::Offset, offset.elements, offset.bits);
+}
 
 inline void put(Message& message, Bytes bytes)
 {

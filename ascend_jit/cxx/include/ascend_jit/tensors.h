@@ -26,6 +26,13 @@ void markCoresOf()
 }
 
 template <typename _Tp>
+constexpr Offset offsetOf(uint64_t elements)
+{
+    return {elements,
+            std::is_same_v<std::remove_cv_t<_Tp>, AscendC::int4b_t> ? 4 : 8 * sizeof(_Tp)};
+}
+
+template <typename _Tp>
 constexpr uint32_t bytesIn(uint32_t elements)
 {
     return std::is_same_v<_Tp, AscendC::int4b_t> ? elements / 2 : elements * sizeof(_Tp);
@@ -100,7 +107,7 @@ public:
     {
         const Place place = tensor.place();
         ascend_jit::putCall(message, "global_tensor", ascend_jit::dtypeOf<_Tp>(), place.origin,
-                            place.size, static_cast<int64_t>(place.offset));
+                            place.size, ascend_jit::offsetOf<_Tp>(place.offset));
     }
 
     _Tp* address_ = nullptr;  // callbacks assign to it, as the vendor's documents show
@@ -246,7 +253,7 @@ public:
     {
         ascend_jit::putCall(message, "local_tensor", ascend_jit::dtypeOf<_Tp>(),
                             tensor.address_.place.key,
-                            static_cast<int64_t>(tensor.address_.place.offset));
+                            ascend_jit::offsetOf<_Tp>(tensor.address_.place.offset));
     }
 
     ascend_jit::LocalAddress<_Tp> address_{};
