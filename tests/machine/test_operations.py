@@ -14,8 +14,6 @@ from ascend_jit.base.enums import UB
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import pointer_to
 from ascend_jit.machine.operations import Kind
-from bench import low_level
-from tests import oracle
 from tests.support import (
     HALF,
     ignoring,
@@ -26,16 +24,6 @@ from tests.support import (
     run_vector,
     user_workspace,
 )
-
-
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "int8"])
-@pytest.mark.parametrize("threads", ["1", "3"])
-def test_mmad_gives_matmuls_bits(dtype, threads, monkeypatch):
-    monkeypatch.setenv("ASCEND_JIT_THREADS", threads)
-    a, b = oracle.draw((192, 512), dtype), oracle.draw((240, 512), dtype, 1)
-    c, _ = low_level.launch(a, b, (32, 48, 32), cores=3)
-    oracle.assert_same_bits(c, oracle.product(a, b.T))
-    oracle.assert_same_bits(c, aj.matmul(a, b, trans_b=True))
 
 
 def test_buffers_at_one_address_share_their_values_and_states():

@@ -79,7 +79,7 @@ DataCopy = overloaded(
     64 bytes: with int32, with float32, or with float32 from float16. And it fills C2PIPE2GM with
     uint64 scales, on PIPE_FIX and in blocks of 128, where both strides go from start to start.
     """,
-    [_copy, _convert, _copy_enhanced, copy_to_nd, copy_slices],
+    [_copy, _convert, copy_to_nd, copy_slices, _copy_enhanced],
 )
 
 

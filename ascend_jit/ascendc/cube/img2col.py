@@ -118,11 +118,13 @@ def _decode(
     if not all((*sizes, *setting.feature_map[:2], filter_w, filter_h)):
         return None
     rows, columns = _block_of(params, dtype, setting.repeat, space)
+    output = _output_of(params, setting.feature_map)
+    _require_whole_fractals(params, dtype, output[0] * output[1], filter_w * filter_h)
     if is_turned and len(columns) % FRACTAL:  # half a square, of 32-bit elements
         columns = np.append(columns, np.full(dtype.c0, -1))
     # The elements that always lie side by side.
     piece = params.channelSize % dtype.c0 or dtype.c0
-    offsets = _offsets(params, dtype, setting.feature_map, rows, columns[::piece])
+    offsets = _offsets(params, dtype, setting.feature_map, output, rows, columns[::piece])
     if setting.boundary:
         offsets = np.where(offsets < 0, offsets, (offsets + setting.place) % setting.boundary)
     height, width = len(rows) // FRACTAL, len(columns) // dtype.c0  # in fractals
@@ -165,6 +167,43 @@ def _filter_of(params: LoadData3DParamsV2) -> tuple[int, int]:
     return params.filterW + 256 * params.filterSizeW, params.filterH + 256 * params.filterSizeH
 
 
+def _output_of(params: LoadData3DParamsV2, feature_map: tuple[int, ...]) -> tuple[int, int]:
+    """The places of the filter, across and down."""
+    (height, width, left, right, top, bottom), (filter_w, filter_h) = (
+        feature_map,
+        _filter_of(params),
+    )
+    out_w, out_h = (
+        (size - (taps - 1) * dilation - 1) // max(stride, 1) + 1
+        for size, taps, dilation, stride in (
+            (left + width + right, filter_w, params.dilationFilterW, params.strideW),
+            (top + height + bottom, filter_h, params.dilationFilterH, params.strideH),
+        )
+    )
+    if min(out_w, out_h) < 1:
+        raise KernelError(
+            "bad-shape",
+            f"A filter of {filter_h} x {filter_w} does not fit the feature map of {height} x "
+            f"{width} and its padding. Check l1H, l1W and the dilations.",
+        )
+    return out_w, out_h
+
+
+def _require_whole_fractals(params: LoadData3DParamsV2, dtype: DType, rows: int, taps: int) -> None:
+    """A block ends inside a fractal only if that is the matrix's last."""
+    columns = taps * params.channelSize
+    axes = [("kExtension", params.kStartPt, params.kExtension, columns, dtype.c0)]
+    if dtype.bits < 32:
+        axes.append(("mExtension", params.mStartPt, params.mExtension, rows, FRACTAL))
+    for name, start, length, whole, unit in axes:
+        if length % unit and start + round_up(length, unit) < whole:
+            raise KernelError(
+                "bad-shape",
+                f"{name} is {length}, and the block ends before the last fractal of the {whole}. "
+                f"For {dtype}, round it up to a multiple of {unit}.",
+            )
+
+
 def _block_of(
     params: LoadData3DParamsV2, dtype: DType, repeat: tuple[int, int, int], space: str
 ) -> tuple[Array, Array]:
@@ -191,6 +230,7 @@ def _offsets(
     params: LoadData3DParamsV2,
     dtype: DType,
     feature_map: tuple[int, ...],
+    output: tuple[int, int],
     rows: Array,
     columns: Array,
 ) -> Array:
@@ -199,21 +239,8 @@ def _offsets(
     The map has a plane for each group of `c0` channels, and a narrower one for the rest. A row
     has each plane's window in turn.
     """
-    height, width, left, right, top, bottom = feature_map
-    (filter_w, filter_h), c0 = _filter_of(params), dtype.c0
-    out_w, out_h = (
-        (size - (taps - 1) * dilation - 1) // max(stride, 1) + 1
-        for size, taps, dilation, stride in (
-            (left + width + right, filter_w, params.dilationFilterW, params.strideW),
-            (top + height + bottom, filter_h, params.dilationFilterH, params.strideH),
-        )
-    )
-    if min(out_w, out_h) < 1:
-        raise KernelError(
-            "bad-shape",
-            f"A filter of {filter_h} x {filter_w} does not fit the feature map of {height} x "
-            f"{width} and its padding. Check l1H, l1W and the dilations.",
-        )
+    height, width, left, _, top, _ = feature_map
+    (filter_w, filter_h), (out_w, out_h), c0 = _filter_of(params), output, dtype.c0
     (planes, rest), window = divmod(params.channelSize, c0), filter_w * filter_h
     plane = np.minimum(columns // (window * c0), planes)
     channels = np.where(plane < planes, c0, rest or c0)

@@ -1,0 +1,63 @@
+"""Calls that the runtime repeats without Python do the same, and are checked as closely."""
+
+import numpy as np
+import pytest
+
+import ascend_jit as aj
+from ascend_jit.cxx.running import repeats
+from tests.cxx.building import library, line
+from tests.support import raises
+
+pytestmark = pytest.mark.usefixtures("each_compiler")
+
+TURNS = 3000
+X = np.arange(16 * TURNS, dtype=np.float32).reshape(TURNS, 16)
+FAULTS = [  # in the source's order
+    ("out-of-bounds", "`x`", "fetch"),
+    ("out-of-bounds", "elements -", "fetch"),
+    ("out-of-bounds", "TQue", "fetch"),
+    ("bad-address", "multiple of 32", "fetch"),
+    ("past-edge", "columns 12-19", "fetch"),
+    ("deadlock", "V_MTE3 event 0", "wait"),
+    ("deadlock", "is empty", "take"),
+    ("unwritten-read", "DataCopy", "store"),
+    ("race", "`y`", "store"),
+    ("bad-address", "", "crash"),
+]
+
+
+def doubled(fault, bad):
+    library("repeats.asc").doubled[2](X, y := np.zeros_like(X), fault, bad)
+    return y
+
+
+def test_most_calls_never_reach_python(monkeypatch):
+    messages, publish = [], repeats.Repeats.publish
+    monkeypatch.setattr(repeats.Repeats, "publish", lambda *words: messages.append(publish(*words)))
+    with aj.checks(strict=True):
+        np.testing.assert_array_equal(doubled(0, -1), 2 * X)
+    assert 0 < len(messages) < TURNS / 10
+
+
+@pytest.mark.parametrize("fault", range(len(FAULTS)))
+def test_a_late_fault_is_caught_on_its_line(fault):
+    code, fragment, mark = FAULTS[fault]
+    with raises(code, fragment, line("repeats.asc", mark)):
+        doubled(fault, 2500)
+
+
+def test_a_repeat_follows_the_modes_and_is_seen_by_reads():
+    out, seen = np.full((TURNS, 8), 5, np.float32), np.zeros(TURNS // 100, np.float32)
+    library("repeats.asc").modes[1](out, seen)
+    np.testing.assert_array_equal(out.T, [np.where(np.arange(TURNS) % 3, 1, 6)] * 8)
+    np.testing.assert_array_equal(seen, np.arange(100, TURNS + 1, 100) + out[99::100, 0])
+
+
+def test_records_are_dropped_when_there_are_many(monkeypatch):
+    monkeypatch.setattr(repeats, "_MAX_RECORDS", 12)
+    np.testing.assert_array_equal(doubled(0, -1), 2 * X)
+
+
+def test_a_queue_that_is_dealt_again_is_learnt_again():
+    library("repeats.asc").dealt_again[1](out := np.zeros((10, 80), np.float32))
+    np.testing.assert_array_equal(out.T, [np.arange(10) % 3] * 80)
