@@ -17,8 +17,8 @@ from ascend_jit.base.calls import forms_of
 
 INDEX = """# Reference
 
-The kernel-side names of `ascend_jit.ascendc`, and `mc2.Hccl`. `make reference` generates these pages;
-`help()` has the same text.
+The kernel-side names of `ascend_jit.ascendc`, and `mc2.Hccl`. `make reference` generates these
+pages; `help()` has the same text.
 
 | Page | Has |
 |---|---|
@@ -26,7 +26,8 @@ The kernel-side names of `ascend_jit.ascendc`, and `mc2.Hccl`. `make reference` 
 
 Each form of a call has a line, with the C++ type of each parameter. `T`, `U` and `V` are element
 types. What follows a `*`, or has the type `typename`, is a template argument in C++. In Python the
-former is a keyword. A pipe is the queue of a core on which a call's work runs.
+former is a keyword. `CALL` stands for each name in the table below it.
+A pipe is the queue of a core on which a call's work runs.
 """
 # Each page's file, title and summary, and the modules or packages whose names it has.
 AREAS = [
@@ -90,12 +91,8 @@ def line_for(name: str, form: Callable[..., Any]) -> str:
 
 def default_name(value: Any) -> str:
     constants = (n for n in ascendc.__all__ if n.isupper() and getattr(ascendc, n) is value)
-    is_plain = value is None or type(value) in (bool, int, float, str)
-    return (
-        repr(value)
-        if is_plain or value == ()
-        else getattr(value, "name", None) or next(constants, "...")
-    )
+    is_plain = value is None or type(value) in (bool, int, float, str, tuple)
+    return repr(value) if is_plain else getattr(value, "name", None) or next(constants, "...")
 
 
 def paragraphs_of(value: Any) -> list[str]:
@@ -125,8 +122,10 @@ def entries(calls: Named, notes: list[str]) -> Iterator[str]:
     groups = defaultdict[tuple[tuple[str, ...], ...], list[Any]](list)
     for call in calls:
         forms = tuple(line_for("", form) for form in forms_of(call))
-        groups[forms, tuple(paragraphs_of(call)[1:])].append(call)
-    for (forms, rest), group in groups.items():
+        rest = tuple(paragraphs_of(call)[1:])
+        alone = () if rest or forms[1:] else tuple(calls[call])  # sharing would save nothing
+        groups[forms, rest, alone].append(call)
+    for (forms, rest, _), group in groups.items():
         texts = {calls[call][0]: paragraphs_of(call)[0] + others(calls[call]) for call in group}
         name = "CALL" if group[1:] else calls[group[0]][0]
         yield "\n".join(["```text", *(name + form for form in forms), "```"])

@@ -39,7 +39,19 @@ class LocalBuffer(Buffer):
         self.position, self.place = position, address
 
 
-_wholes: WeakKeyDictionary[Arena, dict[TPosition, LocalBuffer]] = WeakKeyDictionary()
+# Each core's buffers, for as long as it has their arena. A loop that asks again adds none.
+_known: WeakKeyDictionary[Arena, dict[tuple[str, TPosition, int, int], LocalBuffer]]
+_known = WeakKeyDictionary()
+
+
+def buffer_at(core: Core, name: str, position: TPosition, address: int, size: int) -> LocalBuffer:
+    space, key = SPACES[position], (name, position, address, size)
+    try:
+        return _known[core.arenas[space]][key]
+    except KeyError:
+        buffer = LocalBuffer(core, *key)
+        _known.setdefault(core.arenas[space], {})[key] = buffer
+        return buffer
 
 
 def capacity_of(chip: Chip, space: str) -> int:
@@ -56,11 +68,6 @@ def on_chip_position(given: Any, name: str) -> TPosition:
 
 
 def whole_memory(position: TPosition) -> LocalBuffer:
-    """All of the running core's memory at a position. It lasts as long as the core's arena."""
+    """All of the running core's memory at a position."""
     core, space = current_core(), SPACES[position]
-    try:
-        return _wholes[core.arenas[space]][position]
-    except KeyError:
-        whole = LocalBuffer(core, space, position, 0, capacity_of(core.launch.chip, space))
-        _wholes.setdefault(core.arenas[space], {})[position] = whole
-        return whole
+    return buffer_at(core, space, position, 0, capacity_of(core.launch.chip, space))

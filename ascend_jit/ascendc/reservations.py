@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ascend_jit.ascendc.places import LocalBuffer, capacity_of
+from ascend_jit.ascendc.places import buffer_at, capacity_of
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.base.calls import Template, UInt8, UInt32, by_hand, with_declared_calls
 from ascend_jit.base.dtypes import DType, as_dtype, uint8
@@ -121,7 +121,7 @@ class Reservation(NamesWhatIsMissing):
                 if fault := self._overflow(index):
                     raise KernelError("on-chip-overflow", f"{call}: {fault}")
                 real = min(size, capacity_of(self.core.launch.chip, self.space))
-                buffer = LocalBuffer(self.core, self.name, self.position, address, real)
+                buffer = buffer_at(self.core, self.name, self.position, address, real)
                 self.buffers[index], self.indices[buffer], buffer.tag = buffer, index, -1
             count = size * 8 // kind.bits
             self._wholes[index, kind] = pointer_to(self.buffers[index], kind, 0, count)

@@ -98,7 +98,8 @@ class Hccl(NamesWhatIsMissing):
     def GetWindowsInAddr(self, rankId: UInt32) -> GmAddress | None:
         """A rank's first window: 200 MiB that every rank can reach. None if there is no such rank.
 
-        It starts as junk. Only a collective orders one rank's accesses with another's.
+        It starts as junk. What a rank does before a `Commit` comes before what the others do after
+        that turn's `Wait`; any other pair of accesses may race.
         """
         return self._window("GetWindowsInAddr", rankId, "windowsIn")
 

@@ -23,7 +23,7 @@ from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
 from ascend_jit.machine.memory import Buffer, pointer_to
 from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
-from ascend_jit.machine.ordering import Clock
+from ascend_jit.machine.ordering import Clock, merged
 from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn
@@ -127,7 +127,11 @@ class Server(SelfJudging):
         return max(0, min(done, self.posted[handle].repeat))
 
     def clock_after(self, handle: int, turns: int) -> Clock:
-        return self.opened[self._first_turns[handle] + turns - 1].clock
+        clock = self.opened[self._first_turns[handle] + turns - 1].clock
+        peers = self.communicator.servers
+        if not any(peer._windows for peer in peers):  # through which alone ranks share memory
+            return clock
+        return merged([clock, *(peer._commits[handle][turns - 1] for peer in peers)])
 
     def close(self) -> None:
         """The posting core has reached Finalize, so no more turns will come."""

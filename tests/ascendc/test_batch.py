@@ -46,6 +46,7 @@ def one_call(batches, trans_b=False, **options):
             mm.SetBias(rest[0])
         if ac.GetTaskRatio() == 1:
             mm.SetBatchNum(*batches)
+            mm.SetNBatchOutNum(2)  # which SINGLE_BATCH ignores
             mm.IterateBatch(rest[-1], False, 0, False, **options)
         elif ac.GetBlockIdx() == 0:
             mm.IterateBatch(rest[-1], *batches, False, **options)
@@ -224,6 +225,7 @@ def test_data_that_breaks_its_modes_l1_condition_is_refused(mode, side, needed):
         ),
         ("bad-batch", "In MIX", False, lambda mm, c: mm.IterateBatch(c, False, 0, False)),
         ("bad-batch", "only in CUBE_ONLY", False, lambda mm, c: mm.SetBatchNum(3, 3)),
+        ("bad-batch", "only in CUBE_ONLY", False, lambda mm, c: mm.SetNBatchOutNum(2)),
         ("bad-batch", "missing", False, lambda mm, c: mm.IterateBatch(c, 3, 3)),
         ("bad-batch", "divide", False, lambda mm, c: mm.IterateBatch(c, 3, 2, False)),
         ("bad-batch", "BatchNum of 4", False, lambda mm, c: mm.IterateBatch(c, 5, 5, False)),

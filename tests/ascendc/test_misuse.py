@@ -156,8 +156,9 @@ def test_input_rows_that_run_into_each_other_warn():
 def test_presets_take_their_cpp_arguments_and_refuse_the_rest_by_name():
     assert ac.GetNormalConfig(False, False, False) == ac.CFG_NORM
     assert ac.GetMDLConfig(True, doMTE2Preload=0).intrinsicsCheck
-    with raises("unsupported", "isVecND2NZ"):
-        ac.GetNormalConfig(False, False, True)
+    assert ac.GetNormalConfig(False, False, True).enVecND2NZ  # which the A2 does not read
+    with raises("unsupported", "enableL1CacheUB"):
+        ac.MatmulConfig(enableL1CacheUB=True)
     with raises("bad-argument", "intrinsicsLimit"):
         ac.GetMDLConfig(intrinsicLimit=True)
 

@@ -26,7 +26,7 @@ from tests.mc2.harness import (
     started,
 )
 from tests.oracle import TYPES, assert_same_bits, draw
-from tests.support import ignoring, raises, warns
+from tests.support import ignoring, raises, tensor, warns
 
 _ = 99  # untouched
 WIDE = [[1, 2, 3, 4], [10, 20, 30, 40]]
@@ -339,3 +339,24 @@ def test_filling_the_tiling_in_the_wrong_order_fails():
 def test_other_settings_are_refused(call, value):
     with pytest.raises(aj.InputError):
         getattr(mc2.Mc2CcTilingConfig("tp", 6, ""), call)(value)
+
+
+def through_the_windows(send, recv, tiling, fills=True):
+    hccl = started(tiling)
+    own = hccl.GetWindowsInAddr(hccl.GetRankId())
+    assert hccl.GetWindowsOutAddr(hccl.GetRankDim()) is None
+    for index in range(2 * fills):
+        tensor(own, ac.float32).SetValue(index, tensor(send, ac.float32).GetValue(index))
+    hccl.Wait(hccl.AllReduce(own, recv, 2, FP32, SUM, commit=True))
+    peers = tensor(hccl.GetWindowsInAddr(1 - hccl.GetRankId()), ac.float32)
+    tensor(recv, ac.float32).SetValue(2, peers.GetValue(0))
+    hccl.Finalize()
+
+
+def test_each_rank_reaches_every_window():
+    assert lists(launch(through_the_windows, [[1, 2], [3, 4]], 3)) == [[4, 6, 3], [4, 6, 1]]
+
+
+def test_a_window_starts_as_junk():
+    with pytest.raises(aj.KernelError, match="windowsIn"):
+        launch(lambda *given: through_the_windows(*given, fills=False), [[1, 2], [3, 4]], 3)

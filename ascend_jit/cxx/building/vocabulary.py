@@ -8,7 +8,7 @@ from ascend_jit.cxx.building.toolchain import INCLUDE
 
 _NOISE = re.compile(r'//.*|"[^"\n]*"')
 _INCLUDED = re.compile(r'#include "(ascend_jit/generated/\w+\.inc)"')
-_PARTS = re.compile(r"(?:class|struct|union) (\w+)[^;{}()]*\{|[{}]|\b(?:[A-Za-z]\w*[^\W_])\b")
+_PARTS = re.compile(r"(?:class|struct|union) ([A-Z]\w*)[^;{}()]*\{|[{}]|\b(?:[A-Za-z]\w*[^\W_])\b")
 _CAPITALISED = re.compile(r"[A-Z]\w{2,}")
 _DECLARES = re.compile(r" ?[(=;\[]")  # what follows a member's name
 # The classes that hold the members of the one that users name.

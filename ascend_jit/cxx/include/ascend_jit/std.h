@@ -44,16 +44,14 @@ template <typename _Tp, typename... _Choices>
 constexpr bool is_one_of_v = (is_same_v<_Tp, _Choices> || ...);
 
 template <typename _Tp, typename _Up>
-constexpr _Tp min(const _Tp& left, const _Up& right)
+constexpr auto min(const _Tp& left, const _Up& right)
 {
-    static_assert(is_same_v<_Tp, _Up>, "Std::min takes two numbers of one type.");
     return left < right ? left : right;
 }
 
 template <typename _Tp, typename _Up>
-constexpr _Tp max(const _Tp& left, const _Up& right)
+constexpr auto max(const _Tp& left, const _Up& right)
 {
-    static_assert(is_same_v<_Tp, _Up>, "Std::max takes two numbers of one type.");
     return left > right ? left : right;
 }
 
