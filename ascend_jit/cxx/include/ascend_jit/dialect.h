@@ -21,6 +21,13 @@
 #define __BLOCK_LOCAL__ __attribute__((section("ascend_jit_block_local")))
 #define GM_ADDR uint8_t*
 
+// The host's compilation takes the #else of a test for the A2, which holds the Ascend 950's code.
+#ifndef __NPU_ARCH__
+#define __simd_vf__
+#define __simd_callee__
+#define __ssbuf__
+#endif
+
 enum event_t : int32_t {
     EVENT_ID0,
     EVENT_ID1,
