@@ -8,6 +8,7 @@ import pytest
 
 from ascend_jit import cxx
 from tests.cxx.building import SOURCES, ascend_jit, assert_stopped, line, program, run, succeeded
+from tests.support import raises, warns
 
 MARKED = """#include "kernel_operator.h"
 %s void marked(GM_ADDR out) { out[64 * (ASCEND_IS_AIC ? 0 : 1 + AscendC::GetSubBlockIdx())] = 1; }
@@ -116,3 +117,29 @@ def test_flags_for_one_side_or_for_the_chips_code(any_compiler, tmp_path, flags,
     assert (tmp_path / "k.o").exists() != bool(refused)
     if refused:
         assert_stopped(step, "unsupported", refused, status=2)
+
+
+def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
+    (tmp_path / "k.asc").write_text("""#include "kernel_operator.h"
+        __global__ __vector__ void wraps(__gm__ int32_t* out, int32_t first, int32_t count) {
+            const int32_t next = first % count;
+            out[0] = count != 0 ? next : -1;
+            out[1] = first % (count + 1);
+        }
+        __global__ __vector__ void copies(__gm__ int32_t* values, int32_t word) {
+            const uint64_t both = reinterpret_cast<__gm__ uint64_t*>(values)[word];
+            values[0] = static_cast<int32_t>(both);
+        }""")
+    library, values = cxx.load(tmp_path / "k.asc"), np.array([1, 2, 3], np.int32)
+    library.wraps[1](values, 9, 5)
+    assert values.tolist() == [4, 3, 3]
+    with warns("int-overflow", "remainder by zero", "k.asc:3"):
+        library.wraps[1](values, 9, 0)
+    assert values[0] == -1
+    with raises("division-by-zero", "k.asc:5"):
+        library.wraps[1](values, 9, -1)
+    with warns("read-past-end", "the last 4", "k.asc:8"):
+        library.copies[1](values, 1)
+    assert values[0] == 3
+    with raises("out-of-bounds", "k.asc:8"):
+        library.copies[1](values, 2)

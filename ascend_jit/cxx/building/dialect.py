@@ -7,7 +7,13 @@ import json
 import re
 from typing import NamedTuple
 
-from ascend_jit.cxx.building.tokens import closer_of, on_one_line, outermost, users_tokens
+from ascend_jit.cxx.building.tokens import (
+    closer_of,
+    on_one_line,
+    outermost,
+    users_parts,
+    users_tokens,
+)
 
 _MARKS = ("__global__", "__cube__", "__vector__", "__kfc_workspace__")
 _MARKS_WITH_ARGUMENTS = ("__mix__", "__schedmode__", "KERNEL_TASK_TYPE_DEFAULT")
@@ -30,6 +36,7 @@ _TYPES |= {f"KERNEL_TASK_TYPE_DEFAULT({name})": name for name in _TYPES.values()
 _OWN_ATTRIBUTES = ("aic", "aiv", "aicore", "core_ratio")
 _PLACES = ("[aicore]", "[host]", "[host,aicore]", "[aicore,host]")  # where a function may run
 _SIGNS = ("<<<", "[host]", "aicore", *_MARKS, *_MARKS_WITH_ARGUMENTS)
+_NAMED_REMAINDER = re.compile(r"^[ \t]*(?:[\w:]+ )+\w+ = \w+ % ([A-Za-z]\w*);$", re.MULTILINE)
 _QUALIFIERS = frozenset(
     ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
 )
@@ -47,7 +54,18 @@ class Side(NamedTuple):
 
 def rewritten(text: str, side: Side) -> str:
     """Where the text makes no sense it is left alone, for the compiler to explain."""
-    return _Rewriter(text, side).result()
+    text = _Rewriter(text, side).result()
+    return text if side.name == "host" else _with_guarded_remainders(text)
+
+
+def _with_guarded_remainders(text: str) -> str:
+    """A variable may be declared as a remainder by zero and never used, as CATLASS's are."""
+    pieces, done = list[str](), 0
+    for start, end in users_parts(text, ["%"], with_systems=False):
+        for match in _NAMED_REMAINDER.finditer(text, start, end):
+            pieces += text[done : match.start(1)], f"::ascend_jit::modulus({match[1]})"
+            done = match.end(1)
+    return "".join([*pieces, text[done:]])
 
 
 class _Rewriter:

@@ -27,13 +27,14 @@ def users_tokens(text: str, signs: Sequence[str]) -> list[Token]:
     """All but those of the headers that hold none of the `signs`, which are most of the text."""
     return [
         Token(match["token"], match.start(), match.end())
-        for start, end in _users_parts(text, signs)
+        for start, end in users_parts(text, signs, with_systems=True)
         for match in _TOKEN.finditer(text, start, end)
         if match["token"]
     ]
 
 
-def _users_parts(text: str, signs: Sequence[str]) -> Iterator[tuple[int, int]]:
+def users_parts(text: str, signs: Sequence[str], with_systems: bool) -> Iterator[tuple[int, int]]:
+    """Where they start and end. A project may bring its own kernels in as system headers."""
     markers = [*_MARKER.finditer(text)]
     ends = [*(marker.start() for marker in markers[1:]), len(text)]
     parts = [*zip(markers, ends, strict=True)]
@@ -43,8 +44,9 @@ def _users_parts(text: str, signs: Sequence[str]) -> Iterator[tuple[int, int]]:
         if any(text.find(sign, marker.end(), end) >= 0 for sign in signs)
     }
     for marker, end in parts:
-        is_header = "3" in marker["flags"] or marker["file"].endswith((".h", ".hpp"))
-        if marker["file"] in marked or not is_header:
+        is_systems = "3" in marker["flags"]
+        is_header = is_systems or marker["file"].endswith((".h", ".hpp"))
+        if (marker["file"] in marked or not is_header) and (with_systems or not is_systems):
             yield marker.end(), end
 
 

@@ -64,7 +64,7 @@ def raw_read(reads_end: int, number: int, size: int, checksum: int) -> int:
         if not (is_apart and ctypes.string_at(write.number, len(write.before)) == write.before):
             _end_write(pending)
     pointer = _pointer_at(number, size)
-    read(core, pointer, Region.contiguous(0, size), _CALL)
+    read(core, pointer, Region.contiguous(0, _size_within(pointer, number, size)), _CALL)
     core.launch.parts[Polling].notice(pending.is_stuck(checksum))
     if write := pending.write:  # another core may have run, and closed its pages
         _staging().stage(write.number, len(write.before))
@@ -110,6 +110,19 @@ def _pointer_at(number: int, size: int) -> Pointer:
         with suppress(InputError):  # for messages, the array's own type if the chip has it
             dtype = as_dtype(address.buffer.array.dtype)
     return pointer_to(address.buffer, dtype, address.offset)
+
+
+def _size_within(pointer: Pointer, number: int, size: int) -> int:
+    """The vendor's programs copy arrays in whole words, of which the last may reach over."""
+    room = pointer.limit - pointer.address
+    if not (0 < room < size and size in _WORDS and number % size == 0):
+        return size
+    current_core().launch.warn_once(
+        "read-past-end",
+        f"{_CALL} reads {size} bytes, of which the last {size - room} lie after the end of "
+        f"`{pointer.buffer.name}`. Leave those unused, or allocate whole words.",
+    )
+    return room
 
 
 def _end_reads(pending: _Pending, end: int) -> None:

@@ -4,6 +4,7 @@
 // The launch follows the call, and has Python run the body once for each core.
 #pragma once
 
+#include <limits>
 #include <typeinfo>
 #include <utility>
 
@@ -127,6 +128,23 @@ struct DynamicUb {
 inline void launch(uint32_t blocks, DynamicUb dynamicUb = {}, void* stream = nullptr)
 {
     call("launch_call", blocks, dynamicUb.bytes, reinterpret_cast<uintptr_t>(stream));
+}
+
+// The `b` of a declaration `T name = a % b;`. For zero it warns, and gives a number that divides.
+template <typename _Tp, std::enable_if_t<std::is_integral_v<_Tp>, int> = 0>
+constexpr _Tp modulus(_Tp number)
+{
+    if (number == 0) {
+        call("remainder_by_zero");
+        return std::numeric_limits<_Tp>::max();
+    }
+    return number;
+}
+
+template <typename _Tp, std::enable_if_t<!std::is_integral_v<std::decay_t<_Tp>>, int> = 0>
+constexpr _Tp&& modulus(_Tp&& other)
+{
+    return static_cast<_Tp&&>(other);
 }
 
 // For `cxx.load`: the kernel that this instance of a template is.
