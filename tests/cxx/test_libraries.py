@@ -126,7 +126,7 @@ def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
             out[0] = count != 0 ? next : -1;
             out[1] = first % (count + 1);
         }
-        __global__ __vector__ void copies(__gm__ int32_t* values, int32_t word) {
+        __global__ __vector__ void copies(__gm__ int32_t* __restrict__ values, int32_t word) {
             const uint64_t both = reinterpret_cast<__gm__ uint64_t*>(values)[word];
             values[0] = static_cast<int32_t>(both);
         }""")

@@ -110,7 +110,7 @@ void record(const _Args&... arguments)
         enrol<_Holder>();
     }
     call("record_call", reinterpret_cast<uintptr_t>(_Holder::ascendJitBody()),
-         Bytes{&arguments, sizeof arguments}...);
+         Bytes{(const void*)&arguments, sizeof arguments}...);  // NOLINT: it drops __restrict
 }
 
 // The second argument is the size of dynamic UB, or in older programs a null pointer.
