@@ -1,51 +1,29 @@
-"""Which elements a vector call touches: the first `count`, or a mask repeated at strides."""
+"""Issuing an element-wise call: on the first `count` elements, or on a mask's lanes at strides."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.system import require_vector_cores
-from ascend_jit.base.calls import UInt8, UInt16, UInt64
-from ascend_jit.base.dtypes import DType
-from ascend_jit.base.enums import UB, Pipe, RoundMode
-from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field
+from ascend_jit.ascendc.vector.overlap import blocks_of, overlap_fault
+from ascend_jit.ascendc.vector.registers import MASK, is_counting, lanes_of
+from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, runs_of, span
+from ascend_jit.base.dtypes import DType, int4, int16
+from ascend_jit.base.enums import RoundMode
+from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
-from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
-from ascend_jit.engine.instructions import Piece, Vector
+from ascend_jit.engine.vector_records import REPEAT_BYTES, Elementwise, LaneRun, flattened
 from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.jitted.records import OWN_STATES, READ, SOME_JUNK, WRITE
+from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import Code, Kind, Operation, Span
+from ascend_jit.machine.operations import Code, Operation
 
-Mask = UInt64 | Sequence[UInt64]  # a repeat's first so many lanes, or a bit for each lane
-_REPEAT_BYTES = 256
-_MAX_REPEATS = 255
-_Strides = tuple[tuple[int, int], ...]  # of each operand: between blocks, and between repeats
-
-
-@dataclass
-class UnaryRepeatParams:
-    """Strides in blocks of 32 bytes: between the blocks of a repeat, and between repeats."""
-
-    dstBlkStride: UInt16 = 1
-    srcBlkStride: UInt16 = 1
-    dstRepStride: UInt8 = 8
-    srcRepStride: UInt8 = 8
-
-
-@dataclass
-class BinaryRepeatParams:
-    """The same for two sources."""
-
-    dstBlkStride: UInt8 = 1
-    src0BlkStride: UInt8 = 1
-    src1BlkStride: UInt8 = 1
-    dstRepStride: UInt8 = 8
-    src0RepStride: UInt8 = 8
-    src1RepStride: UInt8 = 8
+# In blocks: each operand's stride between blocks, and then each one's between repeats.
+Strides = tuple[int, ...]
+_MAY_CHAIN = ("Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu")
 
 
 class Function(NamedTuple):
@@ -55,142 +33,162 @@ class Function(NamedTuple):
     name: str  # in the engine
     sources: int
     mode: RoundMode = RoundMode.CAST_NONE
+    reads_target: bool = False
+    # For a call whose lanes lie in a way of its own: its three walks, from the usual ones.
+    rewalk: Callable[[list[Walk], bool], list[Walk]] | None = None
+
+
+class _Plan(NamedTuple):
+    operation: Operation
+    walks: tuple[Walk, ...]
+    lanes: Lanes
+    reach: int  # if not 0, a source this close to the target may overlap it in a forbidden way
+    doubt: str
 
 
 def apply(
-    function: Function, pointers: list[Pointer], extent: tuple[Any, ...], value: int = 0
+    function: Function,
+    pointers: list[Pointer],
+    extent: tuple[Any, ...],
+    value: int = 0,
+    is_set_mask: bool = True,
 ) -> None:
-    """Issue a call on a target and its sources. `extent` is the call's last arguments."""
+    """Issue a call on a target and its sources. `extent` is a count, or mask, repeats and strides."""
     core, call = current_core(), function.call
     for pointer in pointers:
-        if (pointer.address - pointer.buffer.start) % BLOCK_BYTES:
+        if (pointer.address - pointer.buffer.start) % BLOCK_BYTES or pointer.nibble:
             require_aligned(pointer, call)
     if core.is_cube:
         require_vector_cores(core, call)
         return
-    dtypes, operation = (pointers[0].dtype, pointers[-1].dtype), None
-    if extent[1:]:
-        mask, repeatTime, params = extent
-        repeats = as_int(repeatTime, "repeatTime")
-        if not 0 <= repeats <= _MAX_REPEATS:
-            raise KernelError(
-                "bad-shape",
-                f"{call} got repeatTime = {repeats}, and the field holds 0 to {_MAX_REPEATS}. "
-                "Split the call, or pass a count.",
-            )
-        bits = _bits(mask, _REPEAT_BYTES // max(dtype.size for dtype in dtypes), call)
-        strides = _strides(params, function.sources, call)
-        if repeats and bits:
-            operation = _repeated(function, dtypes, bits, repeats, strides)
-    else:
+    target, first, second = (*pointers, NOWHERE, NOWHERE)[:3]
+    dtypes = target.dtype, target.dtype if first is NOWHERE else first.dtype
+    if is_set_mask and not extent[1:]:
+        if MASK in core.registers:  # it works in count mode, and then resets the mode and the mask
+            del core.registers[MASK]
         count = extent[0] if type(extent[0]) is int else as_int(extent[0], f"{call}'s count")
-        if count < 0:
-            raise KernelError("bad-shape", f"{call} got a count of {count}; use 0 or more.")
-        if count:
-            operation = _counted(function, dtypes, count)
-    if operation:
-        target, first, second = (*pointers, NOWHERE, NOWHERE)[:3]
-        core.issue(operation, target, first, second, value=value)
+        plan = _counted(function, dtypes, count)
+    else:
+        mask, repeats, strides = extent if extent[1:] else (0, 1, ())
+        lanes = lanes_of(core, call, mask, repeats, _per_repeat(dtypes), is_set_mask)
+        if lanes and call == "Copy" and is_counting(core):
+            lanes = _counted_for_each(lanes, _per_repeat(dtypes), repeats)
+        plan = _planned(function, dtypes, lanes, strides) if lanes else None
+    if plan is None:
+        return
+    if plan.doubt:
+        doubt(core, plan.doubt)
+    for operand in range(1, function.sources + 1) if plan.reach else ():
+        gap = pointers[operand].address - target.address
+        if -plan.reach < gap < plan.reach:
+            may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
+            walks = plan.walks[0], plan.walks[operand]
+            if fault := overlap_fault(*walks, plan.lanes, gap, may_chain):
+                doubt(core, f"{call}'s dst {fault}. A chip's result is undefined: use another dst.")
+    core.issue(plan.operation, target, first, second, value=value)
+
+
+def _per_repeat(dtypes: tuple[DType, DType]) -> int:
+    return REPEAT_BYTES // max(dtypes[0].size, dtypes[1].size)
+
+
+def _counted_for_each(lanes: Lanes, per_repeat: int, repeatTime: int) -> Lanes | None:
+    """In count mode, Copy alone takes the count for each of its repeats."""
+    bits = (1 << (lanes.repeats - 1) * per_repeat + lanes.last.bit_length()) - 1
+    repeats = field("Copy", "repeatTime", repeatTime, MAX_REPEATS)
+    return Lanes(bits, repeats, bits) if repeats else None
 
 
 @functools.lru_cache(DECODED)
-def _counted(function: Function, dtypes: tuple[DType, DType], count: int) -> Operation:
-    return _operation(function, dtypes, [Piece(count, 0, 0, 0)], 1, [0, 0, 0], True)
-
-
-@functools.lru_cache(DECODED)
-def _repeated(
-    function: Function, dtypes: tuple[DType, DType], bits: int, repeats: int, strides: _Strides
-) -> Operation:
-    sizes = dtypes[0].size, dtypes[1].size, dtypes[1].size
-    pieces: list[Piece] = []
-    targets, following = [], None
-    for lane in (lane for lane in range(bits.bit_length()) if bits >> lane & 1):
-        offsets = [
-            lane * size // BLOCK_BYTES * block_stride * BLOCK_BYTES + lane * size % BLOCK_BYTES
-            for size, (block_stride, _) in zip(sizes, strides, strict=True)
-        ]
-        if offsets == following:
-            pieces[-1] = pieces[-1]._replace(lanes=pieces[-1].lanes + 1)
-        else:
-            pieces.append(Piece(1, *offsets))
-        following = [offset + size for offset, size in zip(offsets, sizes, strict=True)]
-        targets.append(offsets[0])
-    steps = [repeat_stride * BLOCK_BYTES for _, repeat_stride in strides]
-    # Repeats that return to the same place see what earlier ones wrote: so a kernel sums rows.
-    places = {target + repeat * steps[0] for repeat in range(repeats) for target in targets}
-    return _operation(
-        function, dtypes, pieces, repeats, steps, len(places) == repeats * len(targets)
+def _counted(function: Function, dtypes: tuple[DType, DType], count: int) -> _Plan | None:
+    if count < 0:
+        raise KernelError("bad-shape", f"{function.call} got a count of {count}; use 0 or more.")
+    return (
+        _planned(function, dtypes, Lanes.counting(count, _per_repeat(dtypes)), ())
+        if count
+        else None
     )
 
 
-def _operation(
-    function: Function,
-    dtypes: tuple[DType, DType],
-    pieces: list[Piece],
-    repeats: int,
-    steps: list[int],
-    reads_first: bool,
-) -> Operation:
-    call, name, sources, mode = function
-    spans = []
-    for operand in (*range(1, sources + 1), 0):
-        dtype = dtypes[1] if operand else dtypes[0]
-        end = max(piece[1 + operand] + piece.lanes * dtype.size for piece in pieces)
-        region = Region.contiguous(0, end + (repeats - 1) * steps[operand])
-        spans.append(Span(operand, READ if operand else WRITE, UB, dtype, region))
+@functools.lru_cache(DECODED)
+def _planned(
+    function: Function, dtypes: tuple[DType, DType], lanes: Lanes, strides: Strides
+) -> _Plan:
+    """With no strides, each operand's lanes lie side by side."""
+    call, name, sources, mode, reads_target, rewalk = function
+    group, walks, count = 1 + (int4 in dtypes), [], len(strides) // 2
+    if group > 1:
+        lanes = Lanes(_in_pairs(lanes.bits, call), lanes.repeats, _in_pairs(lanes.last, call))
+    for operand, dtype in enumerate((*dtypes, dtypes[1])):
+        own, dense = min(operand, count - 1), _per_repeat(dtypes) * dtype.bits // 8 // BLOCK_BYTES
+        block, repeat = (strides[own], strides[count + own]) if strides else (1, dense)
+        walks.append(Walk.of(dtype.bits * group // 8, block, repeat))
+    walks = rewalk(walks, bool(strides)) if rewalk else walks
+    written = walks[0].cover(lanes)
+    spans = [span(at, READ, dtypes[1], walks[at].cover(lanes)) for at in range(1, sources + 1)]
+    spans += [span(0, READ, dtypes[0], written)] * reads_target
+    spans += [span(0, WRITE, dtypes[0], written)]
+    # Repeats that return to the same place see what earlier ones wrote: so a kernel sums rows.
+    is_chained = bool(strides) and not reads_target and _returns(walks[0], lanes)
 
     def code() -> Code:
-        from ascend_jit.engine.copies import run_vector
+        from ascend_jit.engine.elementwise import run_elementwise
         from ascend_jit.engine.lanes import lane_function
 
-        address = lane_function(name, *dtypes, sources < 2, mode)
-        sizes = dtypes[0].size, dtypes[1].size
-        vector = Vector(
-            address,
-            sources,
-            *sizes,
-            repeats,
-            steps[0],
-            steps[1],
-            steps[2],
-            not reads_first,
-            len(pieces),
-        )
-        return run_vector(), [*vector, *(word for piece in pieces for word in piece)]
+        pieces, repeats, last = _pieces(walks, lanes, is_chained)
+        first, second, third = (walk.size for walk in walks)
+        record = Elementwise(
+            lane_function(name, *dtypes, sources < 2, mode), sources, reads_target,
+            first, second, third,
+            walks[0].repeat_stride, walks[1].repeat_stride, walks[2].repeat_stride,
+            repeats, last, is_chained, len(pieces),
+        )  # fmt: skip
+        return run_elementwise(), flattened(record, *pieces)
 
-    return Operation(
-        call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first
-    )
+    is_checked = strides or dtypes[0].bits > dtypes[1].bits
+    reach = max(each.region.end for each in spans) if is_checked and sources else 0
+    whole = operation(call, spans, code, reads_first=not (is_chained or reads_target))
+    return _Plan(whole, tuple(walks), lanes, reach, _doubt_of(function, walks[0], lanes, strides))
 
 
-def _bits(mask: Any, limit: int, call: str) -> int:
-    """The lanes of one repeat that a mask picks: its first ones, or one for each set bit."""
-    if isinstance(mask, Sequence) and len(mask) in (1, 2):
-        bits = sum(as_int(word, "mask") % 2**64 << 64 * i for i, word in enumerate(mask))
-        if bits >> limit == 0:
-            return bits
-    elif 0 <= (count := as_int(mask, "mask")) <= limit:
-        return (1 << count) - 1
-    raise KernelError(
-        "bad-shape",
-        f"{call} got the mask {shorten(mask)}, and one repeat has {limit} lanes of this type.",
-    )
-
-
-def _strides(params: Any, sources: int, call: str) -> _Strides:
-    kind = BinaryRepeatParams if sources == 2 else UnaryRepeatParams
-    if isinstance(params, list | tuple) and len(params) <= len(vars(kind())):  # C++'s braces
-        params = kind(*params)
-    if not isinstance(params, kind):
-        raise InputError("bad-argument", f"{call} needs {kind.__name__}, not {shorten(params)}.")
-    strides = [as_int(stride, name) for name, stride in vars(params).items()]
-    blocks, repeats = strides[: len(strides) // 2], strides[len(strides) // 2 :]
-    if min(strides) < 0 or max(repeats) > _MAX_REPEATS or max(blocks) >= 2**16:
+def _in_pairs(bits: int, call: str) -> int:
+    digits = f"{bits:0128b}"
+    if digits[::2] != digits[1::2]:
         raise KernelError(
             "bad-shape",
-            f"{call} got {params}. Strides count blocks of {BLOCK_BYTES} bytes, and a repeat's "
-            f"holds 0 to {_MAX_REPEATS}.",
+            f"{call} takes only one of the two int4 elements of a byte. Use an even count or mask.",
         )
-    pairs = list(zip(blocks, repeats, strict=True))
-    return tuple(pairs[min(operand, sources)] for operand in range(3))
+    return int(digits[::2], 2)
+
+
+def _returns(target: Walk, lanes: Lanes) -> bool:
+    blocks, repeats = blocks_of(target, lanes.bits), min(lanes.repeats, MAX_REPEATS)
+    places = {block + turn * target.repeat_stride for block in blocks for turn in range(repeats)}
+    return len(places) < repeats * len(blocks)
+
+
+def _pieces(walks: list[Walk], lanes: Lanes, is_chained: bool) -> tuple[list[LaneRun], int, int]:
+    """The pieces of a repeat, the repeats, and the lane at which the last one ends."""
+    target, first, second = walks
+    pieces = [
+        LaneRun(lane, count, target.at(lane), first.at(lane), second.at(lane))
+        for lane, count in runs_of(lanes.bits, walks)
+    ]
+    (lane, count, *_), last = pieces[0], lanes.last.bit_length()
+    if pieces[1:] or is_chained or any(w.repeat_stride != count * w.size for w in walks):
+        return pieces, lanes.repeats, last
+    last += (lanes.repeats - 1) * count
+    return [pieces[0]._replace(lanes=last - lane)], 1, last
+
+
+def _doubt_of(function: Function, target: Walk, lanes: Lanes, strides: Strides) -> str:
+    if not target.block_stride and lanes.bits >> target.per_block:
+        return (
+            f"{function.call}'s dst has a block stride of 0, which is undefined on a chip. Use 1."
+        )
+    if len(strides) == 6 and max(strides) > 255:
+        return (
+            f"{function.call} got a block stride of {max(strides)}, and on a chip the field has 8 "
+            "bits. Use the repeats' strides, or split the call."
+        )
+    return ""

@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ascend_jit.base.calls import Form, forms_of
@@ -13,6 +13,7 @@ from ascend_jit.cxx.generate.spelling import (
     Dialect,
     choices_in,
     has_elements,
+    holds_bits,
     is_sequence,
     is_tensor,
     literal,
@@ -51,7 +52,7 @@ def overloads_of_form(name: str, form: Form, place: Place) -> Iterator[str]:
         for kinds in itertools.product(*(choices_in(p.annotation) for p in kept)):
             chosen = [_with_kind(p, kind) for p, kind in zip(kept, kinds, strict=True)]
             overload = _Overload(name, _trailing_defaults(chosen), annotations["return"], place)
-            yield overload.text(hints.prefix_of(name, form))
+            yield overload.text(hints.prefix_of(name, form), getattr(form, "leading_templates", ()))
 
 
 def _parameters_of(
@@ -108,7 +109,8 @@ class _Overload:
             if has_elements(p.annotation) or mark_of(p.annotation) == "typename"
         ]
 
-    def text(self, prefix: str) -> str:
+    def text(self, prefix: str, leading: Sequence[str]) -> str:
+        """`leading` names the template parameters that come before the element types."""
         dialect, owner = self._place.dialect, self._place.owner
         named = [p.name for p in self._parameters if mark_of(p.annotation) == "typename"]
         result = type_of(self._result, dialect, self._element_of(named[0] if named else ""))
@@ -120,7 +122,7 @@ class _Overload:
             *map(self._argument, self._parameters),
         ]
         declared = (self._declaration(p) for p in self._parameters if not p.is_template)
-        templates = self._template_parameters()
+        templates = self._template_parameters(leading)
         head = f"template <{', '.join(templates)}> " if templates else "inline " * (not owner)
         return (
             f"{head}{result} {self._name}({', '.join(declared)}){' const' * self._place.is_const} "
@@ -136,7 +138,7 @@ class _Overload:
             return LETTERS.get(mark, mark)
         return self._place.element or "_Tp"
 
-    def _template_parameters(self) -> list[str]:
+    def _template_parameters(self, leading: Sequence[str]) -> list[str]:
         types = [
             f"typename {name}"
             for name in LETTERS.values()
@@ -147,7 +149,8 @@ class _Overload:
             for p in self._parameters
             if p.is_template and mark_of(p.annotation) != "typename"
         ]
-        return [*values, *types] if self._place.owner else [*types, *values]
+        first = len(values) if self._place.owner else len(leading)
+        return [*values[:first], *types, *values[first:]]
 
     def _declaration(self, parameter: _Parameter) -> str:
         name, annotation, default, _, _ = parameter
@@ -159,6 +162,8 @@ class _Overload:
         if mark_of(parameter.annotation) == "typename":
             return f"ascend_jit::dtypeOf<{self._element_of(parameter.name)}>()"
         if is_sequence(parameter.annotation):
-            types = ", ".join(dict.fromkeys(name for name in self._types if name.startswith("_")))
+            bits = [self._element_of(p.name) for p in self._parameters if holds_bits(p.annotation)]
+            lanes = (name for name in self._types if name.startswith("_") and name not in bits)
+            types = ", ".join(dict.fromkeys(lanes))
             return f"ascend_jit::maskOf<{types}>({parameter.name}_)"
         return f"{parameter.name}_"

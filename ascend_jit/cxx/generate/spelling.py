@@ -38,6 +38,11 @@ def mark_of(annotation: Any) -> str | None:
     return next(iter(getattr(annotation, "__metadata__", ())), None)
 
 
+def holds_bits(annotation: Any) -> bool:
+    """Whether a tensor is marked "bits", so that its type says nothing of a repeat's lanes."""
+    return "bits" in getattr(annotation, "__metadata__", ())
+
+
 def is_tensor(annotation: Any) -> bool:
     return getattr(annotation, "__origin__", annotation) in (GlobalTensor, LocalTensor)
 

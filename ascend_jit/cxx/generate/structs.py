@@ -41,6 +41,7 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
     )
     assert len(ordered) == len(fields), name
     body = [f"    {_member(name, field, dialect)}" for field in ordered]
+    body += (f"    {member};" for member in getattr(kind, "reserved", ()))  # which are not sent
     if not kind.__dataclass_params__.frozen and name != "PlatformInfo":
         arities = [0, *getattr(kind, "arities", hints.ARITIES.get(name, ())), len(fields)]
         body += (f"    {_constructor(name, fields[:count], dialect)}" for count in arities)

@@ -6,6 +6,10 @@ enum FixpipeConfig : int32_t { CFG_NZ = 0, CFG_ROW_MAJOR = 1 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::FixpipeConfig value_) { putCall(message_, "FixpipeConfig", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class CMPMODE : int32_t { LT = 0, GT = 1, EQ = 2, LE = 3, GE = 4, NE = 5 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::CMPMODE value_) { putCall(message_, "CMPMODE", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class CacheMode : int32_t { CACHE_MODE_DISABLE = 0, CACHE_MODE_NORMAL = 1, CACHE_MODE_LAST = 2, CACHE_MODE_PERSISTENT = 4 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::CacheMode value_) { putCall(message_, "CacheMode", static_cast<int32_t>(value_)); } }
@@ -26,13 +30,33 @@ enum class Hardware : int32_t { GM = 0, UB = 1, L1 = 2, L0A = 3, L0B = 4, L0C = 
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::Hardware value_) { putCall(message_, "Hardware", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class MaskMode : int32_t { NORMAL = 0, COUNTER = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::MaskMode value_) { putCall(message_, "MaskMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class ReduceOrder : int32_t { ORDER_VALUE_INDEX = 0, ORDER_INDEX_VALUE = 1, ORDER_ONLY_VALUE = 2, ORDER_ONLY_INDEX = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::ReduceOrder value_) { putCall(message_, "ReduceOrder", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class ReduceType : int32_t { SUM = 0, MAX = 1, MIN = 2 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::ReduceType value_) { putCall(message_, "ReduceType", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class RoundMode : int32_t { CAST_NONE = 0, CAST_RINT = 1, CAST_FLOOR = 2, CAST_CEIL = 3, CAST_ROUND = 4, CAST_TRUNC = 5, CAST_ODD = 6 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::RoundMode value_) { putCall(message_, "RoundMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class SELMODE : int32_t { VSEL_CMPMASK_SPR = 0, VSEL_TENSOR_SCALAR_MODE = 1, VSEL_TENSOR_TENSOR_MODE = 2 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::SELMODE value_) { putCall(message_, "SELMODE", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class TransposeType : int32_t { TRANSPOSE_TYPE_NONE = 0, TRANSPOSE_NZ2ND_0213 = 1, TRANSPOSE_NZ2NZ_0213 = 2, TRANSPOSE_NZ2NZ_012_WITH_N = 3, TRANSPOSE_NZ2ND_012_WITH_N = 4, TRANSPOSE_NZ2ND_012_WITHOUT_N = 5, TRANSPOSE_NZ2NZ_012_WITHOUT_N = 6, TRANSPOSE_ND2ND_ONLY = 7, TRANSPOSE_ND_UB_GM = 8, TRANSPOSE_GRAD_ND_UB_GM = 9, TRANSPOSE_ND2ND_B16 = 10, TRANSPOSE_NCHW2NHWC = 11, TRANSPOSE_NHWC2NCHW = 12 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::TransposeType value_) { putCall(message_, "TransposeType", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 struct BinaryRepeatParams {
     uint8_t dstBlkStride = 1;
@@ -41,11 +65,41 @@ struct BinaryRepeatParams {
     uint8_t dstRepStride = 8;
     uint8_t src0RepStride = 8;
     uint8_t src1RepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
     constexpr BinaryRepeatParams() {}
     constexpr BinaryRepeatParams(uint8_t dstBlkStride_, uint8_t src0BlkStride_, uint8_t src1BlkStride_, uint8_t dstRepStride_, uint8_t src0RepStride_, uint8_t src1RepStride_) : dstBlkStride(dstBlkStride_), src0BlkStride(src0BlkStride_), src1BlkStride(src1BlkStride_), dstRepStride(dstRepStride_), src0RepStride(src0RepStride_), src1RepStride(src1RepStride_) {}
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::BinaryRepeatParams& value_) { putCall(message_, "BinaryRepeatParams", value_.dstBlkStride, value_.src0BlkStride, value_.src1BlkStride, value_.dstRepStride, value_.src0RepStride, value_.src1RepStride); } }
+namespace AscendC {
+struct BrcbRepeatParams {
+    uint16_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+    constexpr BrcbRepeatParams() {}
+    constexpr BrcbRepeatParams(uint16_t dstBlkStride_, uint16_t dstRepStride_) : dstBlkStride(dstBlkStride_), dstRepStride(dstRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::BrcbRepeatParams& value_) { putCall(message_, "BrcbRepeatParams", value_.dstBlkStride, value_.dstRepStride); } }
+namespace AscendC {
+struct CopyRepeatParams {
+    uint16_t dstStride = 0;
+    uint16_t srcStride = 0;
+    uint16_t dstRepeatSize = 8;
+    uint16_t srcRepeatSize = 8;
+    constexpr CopyRepeatParams() {}
+    constexpr CopyRepeatParams(uint16_t dstStride_, uint16_t srcStride_, uint16_t dstRepeatSize_, uint16_t srcRepeatSize_) : dstStride(dstStride_), srcStride(srcStride_), dstRepeatSize(dstRepeatSize_), srcRepeatSize(srcRepeatSize_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::CopyRepeatParams& value_) { putCall(message_, "CopyRepeatParams", value_.dstStride, value_.srcStride, value_.dstRepeatSize, value_.srcRepeatSize); } }
 namespace AscendC {
 struct DataCopyExtParams {
     uint16_t blockCount = 1;
@@ -120,6 +174,33 @@ struct FixpipeParamsV220 {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::FixpipeParamsV220& value_) { putCall(message_, "FixpipeParamsV220", value_.nSize, value_.mSize, value_.srcStride, value_.dstStride, value_.reluEn, value_.quantPre, value_.deqScalar, value_.ndNum, value_.srcNdStride, value_.dstNdStride, value_.unitFlag, value_.isChannelSplit); } }
 namespace AscendC {
+struct GatherMaskParams {
+    uint8_t src0BlockStride = 1;
+    uint16_t repeatTimes = 0;
+    uint16_t src0RepeatStride = 8;
+    uint8_t src1RepeatStride = 8;
+    constexpr GatherMaskParams() {}
+    constexpr GatherMaskParams(uint8_t src0BlockStride_, uint16_t repeatTimes_, uint16_t src0RepeatStride_, uint8_t src1RepeatStride_) : src0BlockStride(src0BlockStride_), repeatTimes(repeatTimes_), src0RepeatStride(src0RepeatStride_), src1RepeatStride(src1RepeatStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::GatherMaskParams& value_) { putCall(message_, "GatherMaskParams", value_.src0BlockStride, value_.repeatTimes, value_.src0RepeatStride, value_.src1RepeatStride); } }
+namespace AscendC {
+struct GatherRepeatParams {
+    uint8_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+    constexpr GatherRepeatParams() {}
+    constexpr GatherRepeatParams(uint8_t dstBlkStride_, uint16_t dstRepStride_) : dstBlkStride(dstBlkStride_), dstRepStride(dstRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::GatherRepeatParams& value_) { putCall(message_, "GatherRepeatParams", value_.dstBlkStride, value_.dstRepStride); } }
+namespace AscendC {
 struct Nd2NzParams {
     uint16_t ndNum = 0;
     uint16_t nValue = 0;
@@ -135,16 +216,45 @@ struct Nd2NzParams {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::Nd2NzParams& value_) { putCall(message_, "Nd2NzParams", value_.ndNum, value_.nValue, value_.dValue, value_.srcNdMatrixStride, value_.srcDValue, value_.dstNzC0Stride, value_.dstNzNStride, value_.dstNzMatrixStride); } }
 namespace AscendC {
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false;
+    bool srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0;
+    uint16_t srcRepStride = 0;
+    constexpr TransDataTo5HDParams() {}
+    constexpr TransDataTo5HDParams(bool dstHighHalf_, bool srcHighHalf_, uint8_t repeatTimes_, uint16_t dstRepStride_, uint16_t srcRepStride_) : dstHighHalf(dstHighHalf_), srcHighHalf(srcHighHalf_), repeatTimes(repeatTimes_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::TransDataTo5HDParams& value_) { putCall(message_, "TransDataTo5HDParams", value_.dstHighHalf, value_.srcHighHalf, value_.repeatTimes, value_.dstRepStride, value_.srcRepStride); } }
+namespace AscendC {
+struct TransposeParamsExt {
+    uint16_t nSize = 0;
+    uint16_t cSize = 0;
+    uint16_t hSize = 0;
+    uint16_t wSize = 0;
+    AscendC::TransposeType transposeType = AscendC::TransposeType::TRANSPOSE_ND2ND_B16;
+    constexpr TransposeParamsExt() {}
+    constexpr TransposeParamsExt(uint16_t nSize_, uint16_t cSize_, uint16_t hSize_, uint16_t wSize_, AscendC::TransposeType transposeType_) : nSize(nSize_), cSize(cSize_), hSize(hSize_), wSize(wSize_), transposeType(transposeType_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::TransposeParamsExt& value_) { putCall(message_, "TransposeParamsExt", value_.nSize, value_.cSize, value_.hSize, value_.wSize, value_.transposeType); } }
+namespace AscendC {
 struct UnaryRepeatParams {
     uint16_t dstBlkStride = 1;
     uint16_t srcBlkStride = 1;
     uint8_t dstRepStride = 8;
     uint8_t srcRepStride = 8;
+    bool halfBlock = false;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
     constexpr UnaryRepeatParams() {}
     constexpr UnaryRepeatParams(uint16_t dstBlkStride_, uint16_t srcBlkStride_, uint8_t dstRepStride_, uint8_t srcRepStride_) : dstBlkStride(dstBlkStride_), srcBlkStride(srcBlkStride_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_) {}
+    constexpr UnaryRepeatParams(uint16_t dstBlkStride_, uint16_t srcBlkStride_, uint8_t dstRepStride_, uint8_t srcRepStride_, bool halfBlock_) : dstBlkStride(dstBlkStride_), srcBlkStride(srcBlkStride_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_), halfBlock(halfBlock_) {}
 };
 }
-namespace ascend_jit { inline void put(Message& message_, const AscendC::UnaryRepeatParams& value_) { putCall(message_, "UnaryRepeatParams", value_.dstBlkStride, value_.srcBlkStride, value_.dstRepStride, value_.srcRepStride); } }
+namespace ascend_jit { inline void put(Message& message_, const AscendC::UnaryRepeatParams& value_) { putCall(message_, "UnaryRepeatParams", value_.dstBlkStride, value_.srcBlkStride, value_.dstRepStride, value_.srcRepStride, value_.halfBlock); } }
 namespace AscendC {
 constexpr uint32_t TOTAL_UB_SIZE = 196608;
 constexpr uint32_t TOTAL_L1_SIZE = 524160;

@@ -1,0 +1,148 @@
+"""The checks on a vector call's tensors and numbers."""
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ascend_jit.ascendc.system import require_vector_cores
+from ascend_jit.ascendc.tensor import pointer_in
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
+from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, as_int, as_ints
+from ascend_jit.base.regions import Region
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.jitted.records import READ
+from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
+from ascend_jit.machine.moves import DECODED, peek
+from ascend_jit.machine.operations import FIRST, Kind, Operation, Span
+
+FLOATS = (float16, float32)
+NUMBERS = (*FLOATS, int16, int32)
+MOVABLE = (*NUMBERS, bfloat16, uint16, uint32)
+MAX_REPEATS, MAX_STRIDE = 2**8 - 1, 2**16 - 1
+_LIMITS = {
+    **dict.fromkeys(["dstRepeatSize", "srcRepeatSize", "cSize"], 4095),
+    **dict.fromkeys(["dstBlkStride", "src0BlkStride", "src1BlkStride"], MAX_STRIDE),
+}
+
+
+def doubt(core: Core, message: str) -> None:
+    """Warn of something that runs here, and that the vendor forbids or leaves open."""
+    core.launch.warn_once("unconfirmed-on-a2", message)
+
+
+def vector_core(call: str) -> Core | None:
+    """The running core, or None on a cube core, which skips the call."""
+    core = current_core()
+    if not core.is_cube:
+        return core
+    require_vector_cores(core, call)
+    return None
+
+
+def names_of(types: Sequence[DType]) -> str:
+    return ", ".join(dtype.name for dtype in types)
+
+
+def pointers_of(
+    call: str, types: Sequence[DType], *tensors: Any, unit: int = BLOCK_BYTES
+) -> list[Pointer]:
+    """Tensors in UB that have one of `types` in common, and start on multiples of `unit` bytes."""
+    pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
+    dtype = pointers[0].dtype
+    for pointer in pointers:
+        if pointer.dtype is not dtype:
+            kinds = names_of([other.dtype for other in pointers])
+            raise KernelError(
+                "type-mismatch", f"{call} got tensors of {kinds}. Cast them to one type."
+            )
+    if dtype not in types:
+        raise KernelError(
+            "bad-dtype", f"{call} takes {names_of(types)}, not {dtype}. Cast the tensor first."
+        )
+    for pointer in pointers if unit > 1 else ():
+        require_multiple(pointer, unit, call)
+    return pointers
+
+
+def require_multiple(pointer: Pointer, unit: int, call: str) -> None:
+    if pointer.place % unit:
+        raise KernelError(
+            "bad-address",
+            f"{call} uses `{pointer.buffer.name}` from byte {pointer.address - pointer.buffer.start}"
+            f", and this address must be a multiple of {unit}. Offset it in steps of "
+            f"{pointer.elements_in(unit)} elements.",
+        )
+
+
+def field(call: str, name: str, value: Any, most: int, least: int = 0) -> int:
+    number = value if type(value) is int else as_int(value, f"{call}'s {name}")
+    if not least <= number <= most:
+        raise KernelError(
+            "bad-shape",
+            f"{call} got {name} = {number}, and it takes {least} to {most}. Check its unit, or "
+            "split the call.",
+        )
+    return number
+
+
+def fields_of(params: Any, kind: Any, call: str) -> tuple[int, ...]:
+    """A struct's fields, each of which must fit its type."""
+    names, getter = _fields_in(kind)
+    if type(params) is not kind:
+        if isinstance(params, list | tuple) and len(params) <= len(names):  # C++'s braces
+            params = kind(*params)
+        if not isinstance(params, kind):
+            raise InputError(
+                "bad-argument", f"{call} needs {kind.__name__}, not {shorten(params)}."
+            )
+    return _fitting(call, kind, as_ints(getter(params), names))
+
+
+@functools.cache
+def _fields_in(kind: Any) -> tuple[list[str], Callable[[Any], tuple[Any, ...]]]:
+    names = [each.name for each in dataclasses.fields(kind)]
+    return names, operator.attrgetter(*names)
+
+
+@functools.lru_cache(DECODED)
+def _fitting(call: str, kind: Any, values: tuple[int, ...]) -> tuple[int, ...]:
+    for each, value in zip(dataclasses.fields(kind), values, strict=True):
+        is_byte = getattr(each.type, "__metadata__", ()) == ("uint8_t",)
+        field(call, each.name, value, _LIMITS.get(each.name, 255 if is_byte else MAX_STRIDE))
+    return values
+
+
+def at_address(core: Core, address: int, dtype: DType, call: str) -> Pointer:
+    """The place in UB that a kernel names by a number, as GetPhyAddr gives it."""
+    capacity = core.launch.chip.ub_capacity
+    if not 0 <= address < capacity or address % BLOCK_BYTES:
+        raise KernelError(
+            "bad-address",
+            f"{call} got the address {address}, which is no multiple of {BLOCK_BYTES} within the "
+            f"{capacity} bytes of UB. Take it from a LocalTensor's GetPhyAddr, and add bytes to it.",
+        )
+    if "all of UB" not in core.registers:
+        core.registers["all of UB"] = core.buffer("UB", UB, 0, capacity)
+    return pointer_to(core.registers["all of UB"], dtype, address)
+
+
+def fetched(core: Core, pointer: Pointer, offsets: Region, call: str, junk: int) -> Array:
+    """Bytes that decide what a call touches, with a row for each run."""
+    core.issue(_reading(call, pointer.dtype, offsets, junk), NOWHERE, pointer)
+    return peek(core, pointer, offsets)
+
+
+@functools.lru_cache(DECODED)
+def _reading(call: str, dtype: DType, offsets: Region, junk: int) -> Operation:
+    spans = [Span(FIRST, READ, UB, dtype, offsets)]
+    return Operation(call, Kind.VECTOR, Pipe.PIPE_V, spans, junk=junk)
+
+
+def doubt_same_place(core: Core, target: Pointer, source: Pointer, call: str) -> None:
+    if target.address == source.address:
+        doubt(core, f"{call}'s dst is its source, which a chip does not support. Use two tensors.")

@@ -1,0 +1,113 @@
+"""Which lanes a vector call works on, and where each operand keeps them."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
+from ascend_jit.base.regions import Region
+from ascend_jit.engine.vector_records import Repeats, Strides
+from ascend_jit.machine.jitted.records import OWN_STATES, SOME_JUNK
+from ascend_jit.machine.operations import Code, Kind, Operation, Span
+
+
+class Lanes(NamedTuple):
+    """A bit for each lane of a repeat. The last repeat may have fewer."""
+
+    bits: int
+    repeats: int
+    last: int
+
+    @staticmethod
+    def counting(count: int, per_repeat: int) -> "Lanes":
+        repeats = ceil_div(count, per_repeat)
+        last = (1 << count - (repeats - 1) * per_repeat) - 1
+        return Lanes((1 << per_repeat) - 1 if repeats > 1 else last, repeats, last)
+
+    def record(self) -> Repeats:
+        words = (bits >> shift for bits in (self.bits, self.last) for shift in (0, 64))
+        low, high, last_low, last_high = ((word + 2**63) % 2**64 - 2**63 for word in words)
+        return Repeats(low, high, last_low, last_high, self.repeats)
+
+
+class Walk(NamedTuple):
+    """Where an operand has each lane, in bytes."""
+
+    size: int
+    per_block: int
+    block_stride: int
+    repeat_stride: int
+    start: int = 0
+
+    @staticmethod
+    def of(size: int, block_stride: int, repeat_stride: int) -> "Walk":
+        """From strides in blocks, as the calls give them."""
+        return Walk(
+            size, BLOCK_BYTES // size, block_stride * BLOCK_BYTES, repeat_stride * BLOCK_BYTES
+        )
+
+    @property
+    def strides(self) -> Strides:
+        return Strides(self.block_stride, self.repeat_stride)
+
+    def at(self, lane: int) -> int:
+        block, rest = divmod(lane, self.per_block)
+        return self.start + block * self.block_stride + rest * self.size
+
+    def cover(self, lanes: Lanes) -> Region:
+        whole, last = (self._runs(bits) for bits in (lanes.bits, lanes.last))
+        end = max(map(sum, last)) + (lanes.repeats - 1) * self.repeat_stride
+        if lanes.repeats > 1:
+            end = max(end, max(map(sum, whole)) + (lanes.repeats - 2) * self.repeat_stride)
+        return region_over(whole, lanes.repeats, self.repeat_stride, end)
+
+    def _runs(self, bits: int) -> list[tuple[int, int]]:
+        return [(self.at(lane), count * self.size) for lane, count in runs_of(bits, [self])]
+
+
+def runs_of(bits: int, walks: Sequence[Walk]) -> list[tuple[int, int]]:
+    """The first lane and the length of each run of set bits that is unbroken in every walk."""
+    broken = [walk.per_block for walk in walks if walk.block_stride != walk.per_block * walk.size]
+    unit, runs = min(broken, default=bits.bit_length()), []
+    for ones in re.finditer("1+", f"{bits:b}"[::-1]):
+        lane, end = ones.span()
+        while lane < end:
+            runs.append((lane, min(end, lane - lane % unit + unit) - lane))
+            lane += runs[-1][1]
+    return runs
+
+
+def region_over(runs: Sequence[tuple[int, int]], repeats: int, step: int, end: int = 0) -> Region:
+    """A small region that holds some runs, each an offset and a width, at every step.
+
+    It is one region, since junk is a fault when it fills a region, and not when it pads one.
+    """
+    starts = sorted({offset for offset, _ in runs})
+    start, end = starts[0], end or max(map(sum, runs)) + (repeats - 1) * step
+    step *= repeats > 1
+    gap = starts[1] - start if starts[1:] else 0
+    regions = [Region.contiguous(start, end - start)]
+    for pitch in {step, gap, math.gcd(step, gap)} - {0}:
+        width = max((offset - start) % pitch + length for offset, length in runs)
+        width += (repeats - 1) * (step % pitch)
+        if width < pitch and (end - start - width) % pitch == 0:
+            regions.append(Region(start, end, pitch, width))
+    return min(regions, key=lambda region: region.runs * region.width)
+
+
+def span(operand: int, mode: int, dtype: DType, where: Region | int) -> Span:
+    """In UB. A number stands for so many bytes from the operand's start."""
+    region = where if isinstance(where, Region) else Region.contiguous(0, where)
+    return Span(operand, mode, UB, dtype, region)
+
+
+def operation(
+    call: str, spans: Sequence[Span], code: Callable[[], Code], reads_first: bool = False
+) -> Operation:
+    """On PIPE_V, with a routine that carries the states along."""
+    return Operation(
+        call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first
+    )
