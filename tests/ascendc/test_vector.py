@@ -9,7 +9,7 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.oracle import assert_same_bits, draw, small
-from tests.support import loaded, local, queue_of, raises, run_vector
+from tests.support import loaded, local, queue_of, raises, run_vector, warns
 
 COUNT = 96
 
@@ -87,8 +87,8 @@ def test_masks_repeats_and_strides_pick_the_lanes():
 
 
 def test_repeats_onto_one_row_sum_the_rows():
-    x, params = small((4, 64), "float32"), ac.BinaryRepeatParams(1, 1, 1, 0, 0, 8)
-    result = computed(lambda dst, src: ac.Add(dst, dst, src, 64, 4, params), x)
+    x, params = small((4, 64), "float32"), ac.BinaryRepeatParams(1, 1, 1, 0, 8, 0)
+    result = computed(lambda dst, src: ac.Add(dst, src, dst, 64, 4, params), x)
     np.testing.assert_array_equal(result[:64], x.sum(0))
 
 
@@ -99,7 +99,8 @@ def test_a_repeat_reads_all_of_its_lanes_before_it_writes():
         ac.DataCopy(dst, src, 64)
         ac.Adds(dst, dst, 100, 16, 2, params)
 
-    assert computed(twice, x)[[0, 8, 16]].tolist() == [200, 8, 200]
+    with warns("unconfirmed-on-a2"):
+        assert computed(twice, x)[[0, 8, 16]].tolist() == [200, 8, 200]
 
 
 def rounded(value, below, above, is_below_even, mode):
@@ -157,7 +158,7 @@ def test_casts_to_integers_round_and_saturate(mode):
         ("type-mismatch", lambda x: ac.Add(x, x, x.ReinterpretCast(ac.half), 8)),
         ("out-of-bounds", lambda x: ac.Relu(x, x, 65)),
         ("out-of-bounds", lambda x: ac.Duplicate(x, 0, 2**40)),
-        ("bad-shape", lambda x: ac.Relu(x, x, 65, 1, ac.UnaryRepeatParams())),
+        ("bad-shape", lambda x: ac.Relu(x, x, -1, 1, ac.UnaryRepeatParams())),
         ("bad-shape", lambda x: ac.Relu(x, x, 64, 256, ac.UnaryRepeatParams())),
         ("bad-argument", lambda x: ac.Adds(x, x, "one", 8)),
         ("bad-argument", lambda x: ac.Relu(x, x)),
