@@ -127,6 +127,8 @@ def test_copy_takes_the_count_for_each_repeat():
         lambda x: ac.Abs(x, x, 65, 1, DENSE),
         lambda x: ac.Brcb(x, x, 1, (1, 8)),
         lambda x: ac.AscendCUtils.SetOverflow(0),
+        lambda x: (ac.SetMaskCount(), ac.CreateVecIndex(x, 0, 64)),
+        lambda x: ac.Select(x, local(184 * 1024, ac.uint8), x, x, 2, 0),
     ],
 )
 def test_what_a_chip_leaves_undefined_warns(call):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU
 from ascend_jit.ascendc.vector.lanes import Function, apply
-from ascend_jit.ascendc.vector.operands import doubt, vector_core
+from ascend_jit.ascendc.vector.operands import doubt, doubt_spare_room, vector_core
 from ascend_jit.ascendc.vector.params import UnaryRepeatParams
 from ascend_jit.ascendc.vector.registers import (
     HALF_SCALE,
@@ -129,6 +129,7 @@ class _Scaled(Row):
         scalar: Any = NO_SCALAR,
         is_set_mask: bool = True,
     ) -> None:
+        doubt_spare_room(current_core(), self.call)
         _with_scale(self.function, self.operands(tensors), extent, is_set_mask)
 
 

@@ -14,7 +14,7 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
 )
 from ascend_jit.ascendc.vector.params import CopyRepeatParams, UnaryRepeatParams
-from ascend_jit.ascendc.vector.registers import Mask, set_mask
+from ascend_jit.ascendc.vector.registers import Mask, expect_normal_mode, set_mask
 from ascend_jit.ascendc.vector.rows import EXTENT, Row, unary_strides
 from ascend_jit.ascendc.vector.walks import Walk
 from ascend_jit.base.calls import (
@@ -85,6 +85,7 @@ _INDEX = Function("CreateVecIndex", "index", 0, rewalk=_numbering)
 
 def _index(dst: Any, first: Any, *extent: Any) -> None:
     pointers = pointers_of(_INDEX.call, NUMBERS, dst)
+    expect_normal_mode(current_core(), _INDEX.call)
     apply(_INDEX, pointers, extent, bits_of(first, dst.dtype, _INDEX.call))
     set_mask(current_core(), spoiler=_INDEX.call)
 

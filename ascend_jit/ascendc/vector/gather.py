@@ -21,7 +21,14 @@ from ascend_jit.ascendc.vector.operands import (
     vector_core,
 )
 from ascend_jit.ascendc.vector.params import GatherMaskParams, GatherRepeatParams
-from ascend_jit.ascendc.vector.registers import MASK, Mask, MaskState, lanes_of, set_mask
+from ascend_jit.ascendc.vector.registers import (
+    MASK,
+    Mask,
+    MaskState,
+    expect_normal_mode,
+    lanes_of,
+    set_mask,
+)
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, span
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.calls import UInt8, UInt16, UInt32, UInt64, by_hand, declared, overloaded
@@ -110,6 +117,7 @@ def _gather_elements(dst: Any, src: Any, srcOffset: Any, srcBaseAddr: Any, *exte
     else:
         count = field(call, "count", extent[0], INT32_MAX)
         lanes = Lanes.counting(count, REPEAT_BYTES // size) if count else None
+        expect_normal_mode(core, call)
         set_mask(core, spoiler=call)
     if lanes:
         base = (as_int(srcBaseAddr, "srcBaseAddr") + 2**31) % 2**32 - 2**31  # addresses wrap

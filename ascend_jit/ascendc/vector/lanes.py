@@ -53,10 +53,11 @@ def apply(
     value: int = 0,
     is_set_mask: bool = True,
 ) -> None:
-    """Issue a call on a target and its sources. `extent` is a count, or mask, repeats and strides."""
+    """Issue a call on a target and its sources. `extent`: a count, or mask, repeats, strides."""
     core, call = current_core(), function.call
     for pointer in pointers:
-        if (pointer.address - pointer.buffer.start) % BLOCK_BYTES or pointer.nibble:
+        buffer = pointer.buffer
+        if (buffer.place + pointer.address - buffer.start) % BLOCK_BYTES or pointer.nibble:
             require_aligned(pointer, call)
     if core.is_cube:
         require_vector_cores(core, call)

@@ -24,6 +24,7 @@ FLOATS = (float16, float32)
 NUMBERS = (*FLOATS, int16, int32)
 MOVABLE = (*NUMBERS, bfloat16, uint16, uint32)
 MAX_REPEATS, MAX_STRIDE = 2**8 - 1, 2**16 - 1
+_SPARE_BYTES = 8 * 1024
 _LIMITS = {
     **dict.fromkeys(["dstRepeatSize", "srcRepeatSize", "cSize"], 4095),
     **dict.fromkeys(["dstBlkStride", "src0BlkStride", "src1BlkStride"], MAX_STRIDE),
@@ -71,11 +72,11 @@ def pointers_of(
 
 def require_multiple(pointer: Pointer, unit: int, call: str) -> None:
     if pointer.place % unit:
+        offset = pointer.address - pointer.buffer.start
         raise KernelError(
             "bad-address",
-            f"{call} uses `{pointer.buffer.name}` from byte {pointer.address - pointer.buffer.start}"
-            f", and this address must be a multiple of {unit}. Offset it in steps of "
-            f"{pointer.elements_in(unit)} elements.",
+            f"{call} uses `{pointer.buffer.name}` from byte {offset}, and this address must be a "
+            f"multiple of {unit}. Offset it in steps of {pointer.elements_in(unit)} elements.",
         )
 
 
@@ -124,7 +125,7 @@ def at_address(core: Core, address: int, dtype: DType, call: str) -> Pointer:
         raise KernelError(
             "bad-address",
             f"{call} got the address {address}, which is no multiple of {BLOCK_BYTES} within the "
-            f"{capacity} bytes of UB. Take it from a LocalTensor's GetPhyAddr, and add bytes to it.",
+            f"{capacity} bytes of UB. Take it from a LocalTensor's GetPhyAddr, plus bytes.",
         )
     if "all of UB" not in core.registers:
         core.registers["all of UB"] = core.buffer("UB", UB, 0, capacity)
@@ -141,6 +142,17 @@ def fetched(core: Core, pointer: Pointer, offsets: Region, call: str, junk: int)
 def _reading(call: str, dtype: DType, offsets: Region, junk: int) -> Operation:
     spans = [Span(FIRST, READ, UB, dtype, offsets)]
     return Operation(call, Kind.VECTOR, Pipe.PIPE_V, spans, junk=junk)
+
+
+def doubt_spare_room(core: Core, call: str) -> None:
+    """For a call that, on a chip, works in the end of UB."""
+    used, free = core.on_chip_used.get(UB, 0), core.launch.chip.ub_capacity - _SPARE_BYTES
+    if used > free:
+        doubt(
+            core,
+            f"On a chip, {call} writes into the last {_SPARE_BYTES} bytes of UB, and InitBuffer "
+            f"has dealt out {used - free} of them. Keep the buffers within {free} bytes.",
+        )
 
 
 def doubt_same_place(core: Core, target: Pointer, source: Pointer, call: str) -> None:

@@ -54,7 +54,7 @@ def set_mask(core: Core, bits: int = _ALL_BITS, spoiler: str = "") -> None:
     core.registers[MASK] = MaskState(bits, core.registers.get(MASK, _FULL).is_count, spoiler)
 
 
-def _first_lanes(count: int, per_repeat: int) -> int:
+def _first_lanes(count: int, per_repeat: int = 64) -> int:
     """A whole repeat sets every bit, unless it has 64 lanes."""
     return _ALL_BITS if count >= 128 or count == per_repeat != 64 else (1 << count) - 1
 
@@ -86,7 +86,7 @@ def lanes_of(
                 f"{call} got a mask of {count}, and one repeat has {per_repeat} lanes of this "
                 "type, so it stops there. Use more repeats for the rest.",
             )
-        set_mask(core, _first_lanes(count, per_repeat))
+        set_mask(core, _first_lanes(count))
     state = core.registers.get(MASK, _FULL)
     if state.spoiler:
         doubt(
@@ -117,6 +117,16 @@ def _lanes(call: str, state: MaskState, repeats: int, per_repeat: int, most: int
 
 def is_counting(core: Core) -> bool:
     return bool(core.registers.get(MASK, _FULL).is_count)
+
+
+def expect_normal_mode(core: Core, call: str) -> None:
+    """For a call that the vendor builds from several masked ones."""
+    if is_counting(core):
+        doubt(
+            core,
+            f"On a chip, this form of {call} goes wrong in count mode. Call SetMaskNorm first.",
+        )
+        _change_mask(core, is_count=False)
 
 
 def result_register(core: Core, name: str) -> Pointer:

@@ -15,6 +15,7 @@ from ascend_jit.ascendc.vector.lanes import Strides
 from ascend_jit.ascendc.vector.operands import (
     FLOATS,
     at_address,
+    doubt_spare_room,
     field,
     fields_of,
     pointers_of,
@@ -106,6 +107,8 @@ def _select(dst: Any, selMask: Any, src0: Any, src1: Any, selMode: Any, *extent:
     if mode is _SAME_BITS:
         load_compare_mask(core, bits, _CALL)
         bits = compare_mask(core, _CALL)
+    else:
+        doubt_spare_room(core, _CALL)
     _issue(
         core, mode, pointers, bits, bits_of(src1, dst.dtype, _CALL) if has_scalar else 0, *extent
     )

@@ -23,7 +23,13 @@ from ascend_jit.ascendc.vector.reductions import (
     SUM,
     SignedMask,
 )
-from ascend_jit.ascendc.vector.registers import MASK, MaskState, lanes_of, result_register
+from ascend_jit.ascendc.vector.registers import (
+    MASK,
+    MaskState,
+    expect_normal_mode,
+    lanes_of,
+    result_register,
+)
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, span
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.calls import Element, Form, Int32, Template, by_hand, overloaded
@@ -61,6 +67,8 @@ def _total(
     if not (core := vector_core(call)):
         return
     per_repeat, stride = REPEAT_BYTES // dtype.size, 8
+    if not is_in_order:
+        expect_normal_mode(core, call)
     if not is_counted:
         lanes = lanes_of(core, call, extent[0], extent[1], per_repeat, True, INT32_MAX)
         stride = field(call, "srcRepStride", extent[2], MAX_STRIDE)
