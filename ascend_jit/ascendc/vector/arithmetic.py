@@ -65,7 +65,7 @@ class _Shift(Row):
         is_set_mask: bool = True,
         rounds: bool = False,
     ) -> None:
-        pointers, function = self.operands(tensors), self.function
+        pointers, function = self.operands(*tensors), self.function
         dtype = pointers[0].dtype
         if dtype in (int16, int32):
             function = Function(self.call, "rounded_ashr" if rounds else self._signed, 1)

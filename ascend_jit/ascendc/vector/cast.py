@@ -130,7 +130,7 @@ class _Scaled(Row):
         is_set_mask: bool = True,
     ) -> None:
         doubt_spare_room(current_core(), self.call)
-        _with_scale(self.function, self.operands(tensors), extent, is_set_mask)
+        _with_scale(self.function, self.operands(*tensors), extent, is_set_mask)
 
 
 _NARROWING = {float32: (float16,), float16: (int8,), int16: (int8,)}

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 from ascend_jit.ascendc.system import require_vector_cores
@@ -53,7 +54,7 @@ def pointers_of(
     call: str, types: Sequence[DType], *tensors: Any, unit: int = BLOCK_BYTES
 ) -> list[Pointer]:
     """Tensors in UB that have one of `types` in common, and start on multiples of `unit` bytes."""
-    pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors]
+    pointers = [*map(pointer_in, tensors, repeat((UB,)), repeat(call))]
     dtype = pointers[0].dtype
     for pointer in pointers:
         if pointer.dtype is not dtype:

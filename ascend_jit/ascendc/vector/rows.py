@@ -1,6 +1,7 @@
 """The families of forms that the element-wise calls have. A row of a table picks one."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU, bits_of, pointer_in
@@ -59,6 +60,11 @@ class Row:
     ) -> None:
         self.call, self._types, self._formula = call, types, formula
         self.function = Function(call, function, 0, reads_target=reads_target)
+        self.operands: Callable[..., list[Pointer]] = (
+            functools.partial(pointers_of, call, types, unit=1)
+            if isinstance(types, tuple)
+            else functools.partial(converting, call, types)
+        )
 
     def unary(self) -> Form:
         def counted(dst: LocalTensor, src: LocalTensor, count: Int32) -> None:
@@ -145,11 +151,6 @@ class Row:
         scalar: Any = NO_SCALAR,
         is_set_mask: bool = True,
     ) -> None:
-        pointers = self.operands(tensors)
+        pointers = self.operands(*tensors)
         value = 0 if scalar is NO_SCALAR else bits_of(scalar, pointers[-1].dtype, self.call)
         apply(self.function, pointers, extent, value, is_set_mask)
-
-    def operands(self, tensors: tuple[Any, ...]) -> list[Pointer]:
-        if isinstance(self._types, tuple):
-            return pointers_of(self.call, self._types, *tensors, unit=1)
-        return converting(self.call, self._types, *tensors)
