@@ -1,6 +1,7 @@
-"""The host side of Ascend C's Matmul: the platform, the tiling classes and `TCubeTiling`."""
+"""The host side of Ascend C: the platform, the tilings and the sizes of temporary buffers."""
 
 from ascend_jit.base.enums import CubeFormat, DataType, TPosition
+from ascend_jit.host import softmax_tiling, tmp_sizes
 from ascend_jit.host.check import check_tiling
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.enums import (
@@ -14,6 +15,7 @@ from ascend_jit.host.enums import (
 from ascend_jit.host.make import make_tiling
 from ascend_jit.host.platform import PlatformAscendC, PlatformAscendCManager, PlatformInfo
 from ascend_jit.host.rules import Violation
+from ascend_jit.host.softmax_tiling import *  # noqa: F403
 from ascend_jit.host.tiling_classes import (
     BatchMatmulTiling,
     MatmulApiTiling,
@@ -22,6 +24,7 @@ from ascend_jit.host.tiling_classes import (
 )
 from ascend_jit.host.tiling_data import TilingData
 from ascend_jit.host.tiling_files import load_tiling, load_tilings, save_tiling
+from ascend_jit.host.tmp_sizes import *  # noqa: F403
 
 __all__ = [
     "BatchMatmulTiling", "CoreMemType", "CubeFormat", "DataType", "DequantType", "MatmulApiTiling",
@@ -30,3 +33,5 @@ __all__ = [
     "TCubeTiling", "TPosition", "TilingData", "Violation", "check_tiling", "load_tiling",
     "load_tilings", "make_tiling", "save_tiling",
 ]  # fmt: skip
+__all__ += softmax_tiling.__all__
+__all__ += tmp_sizes.__all__

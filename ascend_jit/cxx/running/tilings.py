@@ -5,6 +5,8 @@ import functools
 import struct
 from typing import Any
 
+from ascend_jit import host
+from ascend_jit.base.errors import InputError
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import sites
 from ascend_jit.host import MatmulApiTiling, TCubeTiling, TilingData
@@ -58,3 +60,35 @@ def require_room(capacity: int) -> None:
 def latest_failure() -> str:
     """Programs often go on after one, so it explains what goes wrong next."""
     return "".join(f"{placed('GetTiling', line_at(site))} failed: {why}" for site, why in _failures)
+
+
+def require_struct_room(capacity: int, size: int) -> None:
+    """`size` may end in up to 7 bytes of padding."""
+    if capacity + 8 <= size:
+        raise InputError(
+            "buffer-too-small",
+            f"The tiling takes {size} bytes, but the buffer has room for {capacity}. Size it with "
+            "GetDataSize().",
+        )
+
+
+def uint32_bytes(values: tuple[int, ...]) -> bytes:
+    return struct.pack(f"{len(values)}I", *(value % 2**32 for value in values))
+
+
+@functools.lru_cache(256)
+def softmax_tiling(*fields: int) -> host.SoftMaxTiling:
+    return host.SoftMaxTiling.from_bytes(uint32_bytes(fields))
+
+
+def made_softmax_tiling(shape: tuple[int, ...], size: int, room: int) -> host.SoftMaxTiling:
+    host.SoftMaxTilingFunc(shape, size, room, tiling := host.SoftMaxTiling())
+    return tiling
+
+
+def made_flash_tiling(
+    shape: tuple[int, ...], size: int, sum_size: int, room: int, *flags: bool
+) -> host.SoftMaxTiling:
+    tiling = host.SoftMaxTiling()
+    host.SoftMaxFlashV2TilingFunc(shape, size, sum_size, room, tiling, *flags)
+    return tiling

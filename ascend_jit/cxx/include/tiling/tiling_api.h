@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "ascend_jit/advanced_tiling.h"
 #include "ascend_jit/generated/cube_tiling.h"
 #include "ascend_jit/generated/host_structs.h"
 #include "securec.h"

@@ -1,0 +1,203 @@
+"""What the high-level calls share: their forms, their tensors, and the temporary buffer."""
+
+import functools
+import inspect
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from ascend_jit.ascendc.system import require_vector_cores
+from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
+from ascend_jit.base.calls import Form, overloaded, with_forms
+from ascend_jit.base.dtypes import DType, float16, float32, uint8
+from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.engine.instructions import UNWRITTEN
+from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.jitted.records import WRITE
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
+
+_Struct = TypeVar("_Struct")
+_BUFFER = "sharedTmpBuffer"
+FLOATS = (float16, float32)
+ON_PIPE_V = """\
+It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. A call that needs a
+temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB."""
+
+
+def both_forms(form: Form) -> list[Form]:
+    """A form that takes `sharedTmpBuffer`, and the same without it, which passes None."""
+    signature = inspect.signature(form)
+    place = [*signature.parameters].index(_BUFFER)
+
+    def without(*arguments: Any, **keywords: Any) -> Any:
+        if len(arguments) < place:
+            return form(*arguments, **keywords, **{_BUFFER: None})
+        return form(*arguments[:place], None, *arguments[place:], **keywords)
+
+    functools.update_wrapper(without, form)
+    kept = [each for each in signature.parameters.values() if each.name != _BUFFER]
+    vars(without)["__signature__"] = signature.replace(parameters=kept)
+    return [form, without]
+
+
+def overloaded_by_buffer(name: str, text: str, forms: Sequence[Form]) -> Form:
+    """For forms that only the buffer's element type tells apart, since all tensors have one class."""
+    text += f"\n\n{ON_PIPE_V}"
+    bare = [form for form in forms if _BUFFER not in inspect.signature(form).parameters]
+    without, taking = (
+        overloaded(name, text, some) for some in (bare, [f for f in forms if f not in bare])
+    )
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        has_buffer = any(
+            type(each) is LocalTensor and each.dtype is uint8 for each in arguments[2:]
+        )
+        return (taking if has_buffer or _BUFFER in keywords else without)(*arguments, **keywords)
+
+    functools.update_wrapper(call, taking)
+    return with_forms(*forms)(call)
+
+
+def is_skipped(call: str) -> bool:
+    """A cube core skips a vector call, whatever its arguments."""
+    if (core := current_core()).is_cube:
+        require_vector_cores(core, call)
+    return core.is_cube
+
+
+def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Pointer]:
+    """Aligned tensors in UB, which all have the same one of `types`."""
+    pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors.values()]
+    dtype = pointers[0].dtype
+    for pointer in pointers:
+        require_aligned(pointer, call)
+        if pointer.dtype is not dtype:
+            kinds = ", ".join(f"{name} of {tensor.dtype}" for name, tensor in tensors.items())
+            raise KernelError("type-mismatch", f"{call} got {kinds}. Cast them to one type.")
+    if dtype not in types:
+        kinds = ", ".join(kind.name for kind in types)
+        raise KernelError(
+            "bad-dtype",
+            f"{call} takes {kinds} for {next(iter(tensors))}, not {dtype}. Cast it first.",
+        )
+    return pointers
+
+
+def as_struct(kind: type[_Struct], value: Any, call: str) -> _Struct:
+    """A struct, or a list in place of C++'s braces."""
+    if isinstance(value, list | tuple) and len(value) <= len(vars(kind())):
+        return kind(*value)
+    if not isinstance(value, kind):
+        raise InputError("bad-argument", f"{call} needs {kind.__name__}, not {shorten(value)}.")
+    return value
+
+
+def counts_in(kind: type, value: Any, call: str) -> list[int]:
+    """The fields of a struct of unsigned integers."""
+    return [
+        as_count(field, name, call) for name, field in vars(as_struct(kind, value, call)).items()
+    ]
+
+
+def as_count(value: Any, name: str, call: str) -> int:
+    if (count := as_int(value, f"{call}'s {name}")) < 0:
+        raise bad_shape(call, f"a {name} of {count}", "Use 0 or more.")
+    return count
+
+
+def bad_shape(call: str, given: str, rule: str) -> KernelError:
+    return KernelError("bad-shape", f"{call} got {given}. {rule}")
+
+
+def shape_set_on(tensor: LocalTensor) -> tuple[Sequence[int], Sequence[int]]:
+    """The shape and the original shape that SetShapeInfo gave a tensor. Either may be empty."""
+    return (), ()
+
+
+class Room(NamedTuple):
+    """Bytes of temporary buffer."""
+
+    least: int = 0  # as the vendor's documents have it
+    vital: int = 0  # with less, its code cannot work. If this is not 0, it does write the buffer
+
+
+def overlap(first: Pointer, first_bytes: int, second: Pointer, second_bytes: int) -> bool:
+    return -first_bytes < first.address - second.address < second_bytes
+
+
+def issue(
+    operation: Operation,
+    pointers: Sequence[Pointer],
+    buffer: LocalTensor | None,
+    room: Room,
+    value: int = 0,
+    is_in_place_allowed: bool = False,
+) -> None:
+    """Issue a call whose first pointer is its target and whose second is its source."""
+    core, call = current_core(), operation.call
+    if not is_in_place_allowed:
+        _check_apart(core, operation, pointers)
+    work = _temporary(core, call, buffer, room)
+    core.issue(operation, *pointers, value=value - (value >> 63 << 64))  # type: ignore[arg-type]
+    if work is None:
+        return
+    for operand, extent, _ in operation.extents:
+        if overlap(work, room.least, pointers[operand], extent):
+            core.launch.warn_once(
+                "in-place",
+                f"{call}'s sharedTmpBuffer overlaps its operand in `{pointers[operand].buffer.name}`"
+                ", which a chip may overwrite too early. Give it a buffer of its own.",
+            )
+            return
+    if room.vital:  # how the rest is dealt out depends on the library's version
+        spoil(call, work, BLOCK_BYTES)
+
+
+def spoil(call: str, pointer: Pointer, byte_count: int) -> None:
+    """A chip leaves its intermediate values here."""
+    current_core().issue(_spoiling(call, pointer.dtype, byte_count), pointer)
+
+
+@functools.lru_cache(DECODED)
+def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
+    span = Span(TARGET, WRITE, UB, dtype, Region.contiguous(0, byte_count))
+    return Operation(call, Kind.VECTOR, Pipe.PIPE_V, [span], leaves=UNWRITTEN)
+
+
+def _check_apart(core: Core, operation: Operation, pointers: Sequence[Pointer]) -> None:
+    *sources, (_, written, _) = operation.extents
+    for operand, extent, _ in sources:
+        if overlap(pointers[TARGET], written, pointers[operand], extent):
+            core.launch.warn_once(
+                "in-place",
+                f"{operation.call} writes over its source in `{pointers[operand].buffer.name}`, "
+                "which the vendor does not support. Give the result a buffer of its own.",
+            )
+
+
+def _temporary(core: Core, call: str, buffer: LocalTensor | None, room: Room) -> Pointer | None:
+    """Check the room, and return the given buffer if the call may use it."""
+    pointer, code = None, "out-of-bounds"
+    if buffer is None:
+        size = core.launch.chip.buffer_bytes[UB] - core.on_chip_used.get(UB, 0)
+        code, given = "on-chip-overflow", f"InitBuffer has left {max(size, 0)} of UB"
+    elif isinstance(buffer, LocalTensor) and (buffer.pointer is None or not room.least):
+        size, given = 0, "its sharedTmpBuffer points nowhere"
+    else:
+        pointer = pointer_in(buffer, (UB,), call)
+        size = pointer.limit - pointer.address
+        given = f"its sharedTmpBuffer has {size}"
+        if room.vital:
+            require_aligned(pointer, call)
+    if room.least > max(size, 0):
+        fault = f"{call} needs {room.least} bytes of temporary buffer, and {given}."
+        fix = "The host's Get...TmpSize functions give the size."
+        if size < room.vital:
+            raise KernelError(code, f"{fault} {fix}")
+        core.launch.warn_once("unconfirmed-on-a2", f"{fault} A chip may manage with that. {fix}")
+    return pointer

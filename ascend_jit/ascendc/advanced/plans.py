@@ -1,0 +1,169 @@
+"""A high-level call as steps over tiles, which the engine runs as one operation."""
+
+from typing import NamedTuple, Self
+
+from ascend_jit.base.dtypes import DType, int8
+from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import round_up
+from ascend_jit.base.regions import Region
+from ascend_jit.engine.step_records import (
+    MAP,
+    MAP_SCALAR,
+    MOVE,
+    SCRATCH,
+    SCRATCH_BYTES,
+    UNPACK,
+    VALUE_BYTES,
+    Place,
+)
+from ascend_jit.machine.jitted.records import OWN_STATES, READ, SOME_JUNK, WRITE
+from ascend_jit.machine.operations import SECOND, TARGET, Code, Kind, Operation, Span
+
+_LINE_BYTES = 64
+
+
+class Tile(NamedTuple):
+    """A matrix in an operand or in the scratch. As in NumPy, an extent of 1 is broadcast."""
+
+    base: int
+    offset: int
+    dtype: DType
+    rows: int
+    columns: int
+    pitch: int  # bytes between rows
+    stride: int  # and between columns
+
+    def cut_rows(self, start: int, count: int) -> Self:
+        return self._replace(offset=self.offset + start * self.pitch, rows=count)
+
+    def cut_columns(self, start: int, count: int, every: int = 1) -> Self:
+        offset = self.offset + start * self.stride
+        return self._replace(offset=offset, columns=count, stride=self.stride * every)
+
+    def reshaped(self, rows: int, columns: int) -> Self:
+        """Of a tile with no gaps."""
+        return self._replace(rows=rows, columns=columns, pitch=columns * self.stride)
+
+    def place_for(self, target: "Tile") -> Place:
+        pitch = self.pitch if self.rows == target.rows else 0
+        stride = self.stride if self.columns == target.columns else 0
+        return Place(self.base, self.offset, pitch, stride)
+
+
+def scalar(dtype: DType, index: int = 0) -> Tile:
+    """The low or the high 32 bits of the value that the operation is issued with."""
+    return Tile(SCRATCH, 4 * index, dtype, 1, 1, 0, dtype.size)
+
+
+class Plan:
+    """Collects the spans and the steps of one operation."""
+
+    def __init__(self, call: str) -> None:
+        self._call, self._used = call, round_up(VALUE_BYTES, _LINE_BYTES)
+        self._spans: list[Span] = []
+        self._steps: list[tuple[int, str, Tile, Tile, Tile]] = []
+
+    def source(self, operand: int, dtype: DType, rows: int, columns: int, pitch: int = 0) -> Tile:
+        """A tile that the call reads. Its rows are `pitch` elements apart, or else adjacent."""
+        return self._operand(operand, READ, dtype, rows, columns, pitch)
+
+    def target(self, operand: int, dtype: DType, rows: int, columns: int, pitch: int = 0) -> Tile:
+        """Likewise, one that it writes."""
+        return self._operand(operand, WRITE, dtype, rows, columns, pitch)
+
+    def _operand(
+        self, operand: int, mode: int, dtype: DType, rows: int, columns: int, pitch: int
+    ) -> Tile:
+        region = Region.of(0, rows, dtype.bytes_in(pitch), dtype.bytes_in(columns))
+        self._spans.append(Span(operand, mode, UB, dtype, region))
+        return Tile(operand, 0, dtype, rows, columns, region.pitch, dtype.size)
+
+    def new(self, dtype: DType, rows: int, columns: int) -> Tile:
+        tile = Tile(SCRATCH, self._used, dtype, rows, columns, columns * dtype.size, dtype.size)
+        self._used += round_up(rows * tile.pitch, _LINE_BYTES)
+        return tile
+
+    def apply(
+        self, function: str, first: Tile, second: Tile | None = None, into: Tile | None = None
+    ) -> Tile:
+        """A lane function of one or two tiles. The result is a new tile, unless it is `into` one."""
+        target = into or self.new(first.dtype, first.rows, first.columns)
+        kind = MAP_SCALAR if second and second.columns != target.columns else MAP
+        self._steps.append((kind, function, target, first, second or first))
+        return target
+
+    def store(self, target: Tile, tile: Tile) -> Tile:
+        """Copy, with a conversion and a broadcast if they are needed."""
+        if tile.columns != target.columns:
+            tile = self.as_type(tile, target.dtype)
+            self._steps.append((MAP_SCALAR, "fill", target, tile, tile))
+        elif tile.dtype is target.dtype:
+            self._steps.append((MOVE, "", target, tile, tile))
+        else:
+            self.apply("cast", tile, into=target)
+        return target
+
+    def as_type(self, tile: Tile, dtype: DType) -> Tile:
+        return tile if tile.dtype is dtype else self.copy(tile, dtype)
+
+    def copy(self, tile: Tile, dtype: DType | None = None) -> Tile:
+        """A new tile with no gaps."""
+        return self.store(self.new(dtype or tile.dtype, tile.rows, tile.columns), tile)
+
+    def unpack(self, tile: Tile) -> Tile:
+        """int4 as int8."""
+        target = self.new(int8, tile.rows, tile.columns)
+        self._steps.append((UNPACK, "", target, tile, tile))
+        return target
+
+    def fold(
+        self, function: str, tile: Tile, of_rows: bool = True, work: Tile | None = None
+    ) -> Tile:
+        """Reduce each row, or each column, by laying its second half onto its first.
+
+        The result lies in `work`, which is at least half of the tile.
+        """
+        cut = Tile.cut_columns if of_rows else Tile.cut_rows
+        length = tile.columns if of_rows else tile.rows
+        kept = cut(tile, 0, length - length // 2)
+        work = work or self.new(tile.dtype, kept.rows, kept.columns)
+        if length % 2:  # the middle has no partner
+            self.store(cut(work, length // 2, 1), cut(tile, length // 2, 1))
+        while half := length // 2:
+            length -= half
+            self.apply(function, cut(tile, 0, half), cut(tile, length, half), cut(work, 0, half))
+            tile = work
+        return cut(work, 0, 1)
+
+    def operation(self) -> Operation:
+        spans = sorted(self._spans, key=lambda span: span.mode)
+        # The machine sets aside the usual two sources, where they overlap the usual target.
+        reads_first = spans[-1].mode == WRITE and all(
+            span.operand <= SECOND and (span.operand == TARGET) == (span.mode == WRITE)
+            for span in spans
+        )
+        return Operation(
+            self._call, Kind.VECTOR, Pipe.PIPE_V, spans, self._code, None, SOME_JUNK, OWN_STATES,
+            reads_first,
+        )  # fmt: skip
+
+    def _code(self) -> Code:
+        from ascend_jit.engine.lanes import lane_function
+        from ascend_jit.engine.steps import run_steps
+
+        if self._used > SCRATCH_BYTES:
+            raise KernelError(
+                "on-chip-overflow",
+                f"{self._call} has a tile that nearly fills UB, and no room to work. Split it.",
+            )
+        words = [len(self._steps)]
+        for kind, name, target, first, second in self._steps:
+            function = name and lane_function(name, target.dtype, first.dtype, kind == MAP_SCALAR)
+            places = [tile.place_for(target) for tile in (target, first, second)]
+            rows, lanes = target.rows, target.columns
+            if kind != MAP_SCALAR or not places[2].pitch:
+                if all(place.pitch == lanes * place.stride for place in places):
+                    rows, lanes = 1, rows * lanes
+            words += kind, function or 0, rows, lanes, *places[0], *places[1], *places[2]
+        return run_steps(), words
