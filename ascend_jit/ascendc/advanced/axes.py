@@ -76,8 +76,8 @@ def _broadcast(
     if dtype not in _DOCUMENTED:
         current_core().launch.warn_once(
             "unconfirmed-on-a2",
-            f"The vendor lists no {call} of {dtype} for the A2. Reinterpret both tensors as float16 "
-            "or float32.",
+            f"The vendor lists no {call} of {dtype} for the A2. Reinterpret both tensors as "
+            "float16 or float32.",
         )
     rank, axis = as_bounded(dim, "dim", 1, 2), as_bounded(axis, "axis", 0, 1)
     target, source = (tuple(_extents(call, shape, rank)) for shape in (dstShape, srcShape))
@@ -229,6 +229,6 @@ Sum = overloaded(
 )
 Mean = overloaded(
     "Mean",
-    f"The mean of each row, in float16 or float32. It adds as Sum does, in `accType`.\n\n{ON_PIPE_V}",
+    f"The mean of each row, in float16 or float32. It adds as Sum, in `accType`.\n\n{ON_PIPE_V}",
     both_forms(_mean),
 )

@@ -1,4 +1,4 @@
-"""From integers to floats: `AscendDequant` for the cube's sums, and `AscendAntiQuant` for weights."""
+"""From integers to floats: `AscendDequant` for sums, and `AscendAntiQuant` for weights."""
 
 import functools
 from dataclasses import dataclass
@@ -218,7 +218,7 @@ def _groups_of(
         current_core().launch.warn_once(
             "unconfirmed-on-a2",
             f"{call} got {groups} rows of offsets and scales. The vendor's documents give each "
-            "group its row, as here, and its code uses only the first. Call it once for each group.",
+            "group its row, as here, and its code uses only the first. Call it for each group.",
         )
     return n, groups
 
@@ -251,13 +251,15 @@ def _antiquant(
 
 AscendDequant = overloaded_by_buffer(
     "AscendDequant",
-    "dst = src * deqScale in float32, with a scale for each column or one for all. dst is float32 or "
-    "bfloat16 with scales of either type, or float16 with uint64 scales whose low halves are float32.",
+    "dst = src * deqScale in float32, with a scale for each column or one for all. dst is float32 "
+    "or bfloat16 with scales of either type, or float16 with uint64 scales whose low halves are "
+    "float32.",
     [*both_forms(_by_channel), *both_forms(_by_tensor), *both_forms(_by_count)],
 )
 AscendAntiQuant = overloaded_by_buffer(
     "AscendAntiQuant",
-    "dst = (src + offset) * scale, from int8 or int4 to float16, or through float32 to bfloat16. The "
-    "whole source is k x N, or transposed N x k. Tensors hold a value for each of N and group of k.",
+    "dst = (src + offset) * scale, from int8 or int4 to float16, or through float32 to bfloat16. "
+    "The whole source is k x N, or N x k if it is transposed. A tensor of offsets or scales has "
+    "that shape, with the number of groups in place of k.",
     [*both_forms(_with_offsets), *both_forms(_with_offset), _only_scaled],
 )

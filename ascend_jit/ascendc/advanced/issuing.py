@@ -17,7 +17,7 @@ from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import WRITE
-from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
 
@@ -46,7 +46,7 @@ def both_forms(form: Form) -> list[Form]:
 
 
 def overloaded_by_buffer(name: str, text: str, forms: Sequence[Form]) -> Form:
-    """For forms that only the buffer's element type tells apart, since all tensors have one class."""
+    """For forms that only the buffer's element type tells apart."""
     text += f"\n\n{ON_PIPE_V}"
     bare = [form for form in forms if _BUFFER not in inspect.signature(form).parameters]
     without, taking = (
@@ -140,18 +140,20 @@ def issue(
 ) -> None:
     """Issue a call whose first pointer is its target and whose second is its source."""
     core, call = current_core(), operation.call
+    work = _temporary(core, call, buffer, room)
+    target, first, second, third, fourth = (*pointers, *[NOWHERE] * 3)[:5]
+    signed = value - (value >> 63 << 64)  # as the log holds it
+    core.issue(operation, target, first, second, third, fourth, signed)
     if not is_in_place_allowed:
         _check_apart(core, operation, pointers)
-    work = _temporary(core, call, buffer, room)
-    core.issue(operation, *pointers, value=value - (value >> 63 << 64))  # type: ignore[arg-type]
     if work is None:
         return
     for operand, extent, _ in operation.extents:
         if overlap(work, room.least, pointers[operand], extent):
             core.launch.warn_once(
                 "in-place",
-                f"{call}'s sharedTmpBuffer overlaps its operand in `{pointers[operand].buffer.name}`"
-                ", which a chip may overwrite too early. Give it a buffer of its own.",
+                f"{call}'s sharedTmpBuffer overlaps its operand in `{work.buffer.name}`, which a "
+                "chip may overwrite too early. Give it a buffer of its own.",
             )
             return
     if room.vital:  # how the rest is dealt out depends on the library's version
@@ -170,9 +172,9 @@ def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
 
 
 def _check_apart(core: Core, operation: Operation, pointers: Sequence[Pointer]) -> None:
-    *sources, (_, written, _) = operation.extents
-    for operand, extent, _ in sources:
-        if overlap(pointers[TARGET], written, pointers[operand], extent):
+    written = next(extent for operand, extent, _ in operation.extents if operand == TARGET)
+    for operand, extent, is_written in operation.extents:
+        if not is_written and overlap(pointers[TARGET], written, pointers[operand], extent):
             core.launch.warn_once(
                 "in-place",
                 f"{operation.call} writes over its source in `{pointers[operand].buffer.name}`, "

@@ -75,7 +75,7 @@ class Plan:
     def _operand(
         self, operand: int, mode: int, dtype: DType, rows: int, columns: int, pitch: int
     ) -> Tile:
-        region = Region.of(0, rows, dtype.bytes_in(pitch), dtype.bytes_in(columns))
+        region = Region.of(0, rows, dtype.bytes_in(pitch or columns), dtype.bytes_in(columns))
         self._spans.append(Span(operand, mode, UB, dtype, region))
         return Tile(operand, 0, dtype, rows, columns, region.pitch, dtype.size)
 
@@ -87,7 +87,7 @@ class Plan:
     def apply(
         self, function: str, first: Tile, second: Tile | None = None, into: Tile | None = None
     ) -> Tile:
-        """A lane function of one or two tiles. The result is a new tile, unless it is `into` one."""
+        """A lane function of one or two tiles. The result goes `into` a tile, or is a new one."""
         target = into or self.new(first.dtype, first.rows, first.columns)
         kind = MAP_SCALAR if second and second.columns != target.columns else MAP
         self._steps.append((kind, function, target, first, second or first))
@@ -162,8 +162,7 @@ class Plan:
             function = name and lane_function(name, target.dtype, first.dtype, kind == MAP_SCALAR)
             places = [tile.place_for(target) for tile in (target, first, second)]
             rows, lanes = target.rows, target.columns
-            if kind != MAP_SCALAR or not places[2].pitch:
-                if all(place.pitch == lanes * place.stride for place in places):
-                    rows, lanes = 1, rows * lanes
+            if all(place.pitch == lanes * place.stride for place in places):
+                rows, lanes = 1, rows * lanes
             words += kind, function or 0, rows, lanes, *places[0], *places[1], *places[2]
         return run_steps(), words

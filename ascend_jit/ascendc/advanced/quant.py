@@ -30,7 +30,7 @@ _CALL = "AscendQuant"
 
 @dataclass
 class AscendQuantConfig:
-    """Counts known at compile time. If those that a form needs are all set, they replace its own."""
+    """Counts known at compile time. If all that a form needs are set, they replace its own."""
 
     calcCount: UInt32 = 0  # elements
     offsetCount: UInt32 = 0  # elements

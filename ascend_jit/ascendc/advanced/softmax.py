@@ -58,7 +58,7 @@ def _run(
         room = Room() if src.dtype is float32 else Room(room.least)
     else:
         operation = plans.softmax(call, matrix, bool(statistics))
-    issue(operation, pointers, buffer, room, is_in_place_allowed=True)
+    issue(operation, pointers, buffer, room, is_in_place_allowed=call != "LogSoftMax")
 
 
 @by_hand
@@ -222,7 +222,8 @@ LogSoftMax = overloaded(
 )
 SoftmaxFlashV2 = overloaded_by_buffer(
     "SoftmaxFlashV2",
-    "Each row of dst = exp(src - max), undivided, and expSum is its sum. With `isUpdate`, max covers "
-    f"inMax too, expMax = exp(inMax - max), and expSum includes expMax * inExpSum. {_SUMS}",
+    "Each row of dst = exp(src - max), undivided, and expSum is its sum. With `isUpdate`, max "
+    "covers inMax too, expMax = exp(inMax - max), and expSum includes expMax * inExpSum. "
+    f"{_SUMS}",
     [*both_forms(_flash), *both_forms(_flash_with_maxima)],
 )

@@ -180,7 +180,7 @@ def room_for(call: str, matrix: Matrix, tiling: Any, trusts_tiling: bool = False
         return Room(row_bytes, row_bytes)
     if not tiling.splitM:
         raise KernelError(
-            "bad-tiling",
+            "illegal-tiling",
             f"{call} got a tiling whose splitM is 0, so a chip computes no row. Give the tiling "
             "function at least the size that Get...MinTmpSize returns.",
         )

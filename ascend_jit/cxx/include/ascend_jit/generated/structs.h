@@ -18,6 +18,10 @@ enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class DeQuantMode : int32_t { DEQUANT_WITH_SINGLE_ROW = 0, DEQUANT_WITH_MULTI_ROW = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DeQuantMode value_) { putCall(message_, "DeQuantMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class HardEvent : int32_t { MTE2_MTE1 = 0, MTE1_MTE2 = 1, MTE1_M = 2, M_MTE1 = 3, MTE2_V = 4, V_MTE2 = 5, MTE3_V = 6, V_MTE3 = 7, M_V = 8, V_M = 9, V_V = 10, MTE3_MTE1 = 11, MTE1_MTE3 = 12, MTE1_V = 13, MTE2_M = 14, M_MTE2 = 15, V_MTE1 = 16, M_FIX = 17, FIX_M = 18, MTE3_MTE2 = 19, MTE2_MTE3 = 20, S_V = 21, V_S = 22, S_MTE2 = 23, MTE2_S = 24, S_MTE3 = 25, MTE3_S = 26, MTE2_FIX = 27, FIX_MTE2 = 28, FIX_S = 29, M_S = 30, FIX_MTE3 = 31, MTE1_FIX = 32, FIX_MTE1 = 33, FIX_FIX = 34 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::HardEvent value_) { putCall(message_, "HardEvent", static_cast<int32_t>(value_)); } }
@@ -33,6 +37,32 @@ namespace AscendC {
 enum class RoundMode : int32_t { CAST_NONE = 0, CAST_RINT = 1, CAST_FLOOR = 2, CAST_CEIL = 3, CAST_ROUND = 4, CAST_TRUNC = 5, CAST_ODD = 6 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::RoundMode value_) { putCall(message_, "RoundMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class SoftmaxMode : int32_t { SOFTMAX_NORMAL = 0, SOFTMAX_OUTPUT_WITHOUT_BRC = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::SoftmaxMode value_) { putCall(message_, "SoftmaxMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+struct AntiQuantShapeInfo {
+    uint32_t offsetHeight = 0;
+    uint32_t offsetWidth = 0;
+    uint32_t scaleHeight = 0;
+    uint32_t scaleWidth = 0;
+    constexpr AntiQuantShapeInfo() {}
+    constexpr AntiQuantShapeInfo(uint32_t offsetHeight_, uint32_t offsetWidth_, uint32_t scaleHeight_, uint32_t scaleWidth_) : offsetHeight(offsetHeight_), offsetWidth(offsetWidth_), scaleHeight(scaleHeight_), scaleWidth(scaleWidth_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::AntiQuantShapeInfo& value_) { putCall(message_, "AntiQuantShapeInfo", value_.offsetHeight, value_.offsetWidth, value_.scaleHeight, value_.scaleWidth); } }
+namespace AscendC {
+struct AscendQuantConfig {
+    uint32_t calcCount = 0;
+    uint32_t offsetCount = 0;
+    uint32_t scaleCount = 0;
+    uint32_t workLocalSize = 0;
+    constexpr AscendQuantConfig() {}
+    constexpr AscendQuantConfig(uint32_t calcCount_, uint32_t offsetCount_, uint32_t scaleCount_, uint32_t workLocalSize_) : calcCount(calcCount_), offsetCount(offsetCount_), scaleCount(scaleCount_), workLocalSize(workLocalSize_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::AscendQuantConfig& value_) { putCall(message_, "AscendQuantConfig", value_.calcCount, value_.offsetCount, value_.scaleCount, value_.workLocalSize); } }
 namespace AscendC {
 struct BinaryRepeatParams {
     uint8_t dstBlkStride = 1;
@@ -99,6 +129,16 @@ struct DataCopyParams {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyParams& value_) { putCall(message_, "DataCopyParams", value_.blockCount, value_.blockLen, value_.srcStride, value_.dstStride); } }
 namespace AscendC {
+struct DequantParams {
+    uint32_t m = 0;
+    uint32_t n = 0;
+    uint32_t calCount = 0;
+    constexpr DequantParams() {}
+    constexpr DequantParams(uint32_t m_, uint32_t n_, uint32_t calCount_) : m(m_), n(n_), calCount(calCount_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DequantParams& value_) { putCall(message_, "DequantParams", value_.m, value_.n, value_.calCount); } }
+namespace AscendC {
 struct FixpipeParamsV220 {
     uint16_t nSize = 0;
     uint16_t mSize = 0;
@@ -120,6 +160,16 @@ struct FixpipeParamsV220 {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::FixpipeParamsV220& value_) { putCall(message_, "FixpipeParamsV220", value_.nSize, value_.mSize, value_.srcStride, value_.dstStride, value_.reluEn, value_.quantPre, value_.deqScalar, value_.ndNum, value_.srcNdStride, value_.dstNdStride, value_.unitFlag, value_.isChannelSplit); } }
 namespace AscendC {
+struct MeanParams {
+    uint32_t outter = 1;
+    uint32_t inner = 0;
+    uint32_t n = 0;
+    constexpr MeanParams() {}
+    constexpr MeanParams(uint32_t outter_, uint32_t inner_, uint32_t n_) : outter(outter_), inner(inner_), n(n_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::MeanParams& value_) { putCall(message_, "MeanParams", value_.outter, value_.inner, value_.n); } }
+namespace AscendC {
 struct Nd2NzParams {
     uint16_t ndNum = 0;
     uint16_t nValue = 0;
@@ -134,6 +184,41 @@ struct Nd2NzParams {
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::Nd2NzParams& value_) { putCall(message_, "Nd2NzParams", value_.ndNum, value_.nValue, value_.dValue, value_.srcNdMatrixStride, value_.srcDValue, value_.dstNzC0Stride, value_.dstNzNStride, value_.dstNzMatrixStride); } }
+namespace AscendC {
+struct SoftMaxShapeInfo {
+    uint32_t srcM = 0;
+    uint32_t srcK = 0;
+    uint32_t oriSrcM = 0;
+    uint32_t oriSrcK = 0;
+    constexpr SoftMaxShapeInfo() {}
+    constexpr SoftMaxShapeInfo(uint32_t srcM_, uint32_t srcK_) : srcM(srcM_), srcK(srcK_) {}
+    constexpr SoftMaxShapeInfo(uint32_t srcM_, uint32_t srcK_, uint32_t oriSrcM_, uint32_t oriSrcK_) : srcM(srcM_), srcK(srcK_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SoftMaxShapeInfo& value_) { putCall(message_, "SoftMaxShapeInfo", value_.srcM, value_.srcK, value_.oriSrcM, value_.oriSrcK); } }
+namespace AscendC {
+struct SoftmaxConfig {
+    bool isCheckTiling = true;
+    uint32_t oriSrcM = 0;
+    uint32_t oriSrcK = 0;
+    AscendC::SoftmaxMode mode = AscendC::SoftmaxMode::SOFTMAX_NORMAL;
+    constexpr SoftmaxConfig() {}
+    constexpr SoftmaxConfig(bool isCheckTiling_) : isCheckTiling(isCheckTiling_) {}
+    constexpr SoftmaxConfig(bool isCheckTiling_, uint32_t oriSrcM_, uint32_t oriSrcK_) : isCheckTiling(isCheckTiling_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_) {}
+    constexpr SoftmaxConfig(bool isCheckTiling_, uint32_t oriSrcM_, uint32_t oriSrcK_, AscendC::SoftmaxMode mode_) : isCheckTiling(isCheckTiling_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_), mode(mode_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SoftmaxConfig& value_) { putCall(message_, "SoftmaxConfig", value_.isCheckTiling, value_.oriSrcM, value_.oriSrcK, value_.mode); } }
+namespace AscendC {
+struct SumParams {
+    uint32_t outter = 1;
+    uint32_t inner = 0;
+    uint32_t n = 0;
+    constexpr SumParams() {}
+    constexpr SumParams(uint32_t outter_, uint32_t inner_, uint32_t n_) : outter(outter_), inner(inner_), n(n_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SumParams& value_) { putCall(message_, "SumParams", value_.outter, value_.inner, value_.n); } }
 namespace AscendC {
 struct UnaryRepeatParams {
     uint16_t dstBlkStride = 1;
