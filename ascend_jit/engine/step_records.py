@@ -23,7 +23,7 @@ class Step(NamedTuple):
     """One pass over `rows` x `lanes` elements.
 
     MAP applies a lane function, and MAP_SCALAR does with one second element for each row. MOVE
-    copies elements, and UNPACK widens int4 to int8.
+    copies elements, and UNPACK applies a lane function to pairs of int4.
     """
 
     kind: int

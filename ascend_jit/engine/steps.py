@@ -47,14 +47,6 @@ def _move(target: int, source: int, lanes: int, size: int, stride: int) -> None:
 
 
 @inner
-def _unpack(target: int, source: int, lanes: int) -> None:
-    for pair in range(lanes // 2):
-        byte = read_byte(source + pair)
-        write_byte(target + 2 * pair, (byte & 15 ^ 8) - 8)
-        write_byte(target + 2 * pair + 1, (byte >> 4 ^ 8) - 8)
-
-
-@inner
 def _carry_states(step: Step, target: int, first: int, second: int) -> None:
     size = step.target.stride
     for lane in range(step.lanes):
@@ -85,7 +77,7 @@ def run_steps(instruction: int, operands: int, to_states: int, scratch: int) -> 
             elif step.kind == MOVE:
                 _move(target, first, step.lanes, step.target.stride, step.first.stride)
             else:
-                _unpack(target, first, step.lanes)
+                call_routine(step.function, target, first, 0, step.lanes // 2)
             if to_states:
                 _carry_states(step, target + SHADOW, first + SHADOW, second + SHADOW)
             elif step.target.base != SCRATCH:

@@ -1,7 +1,8 @@
 """The host side of Ascend C: the platform, the tilings and the sizes of temporary buffers."""
 
 from ascend_jit.base.enums import CubeFormat, DataType, TPosition
-from ascend_jit.host import softmax_tiling, tmp_sizes
+from ascend_jit.host import axis_sizes, softmax_tiling, tmp_sizes
+from ascend_jit.host.axis_sizes import *  # noqa: F403
 from ascend_jit.host.check import check_tiling
 from ascend_jit.host.cube_tiling import TCubeTiling
 from ascend_jit.host.enums import (
@@ -33,5 +34,6 @@ __all__ = [
     "TCubeTiling", "TPosition", "TilingData", "Violation", "check_tiling", "load_tiling",
     "load_tilings", "make_tiling", "save_tiling",
 ]  # fmt: skip
+__all__ += axis_sizes.__all__
 __all__ += softmax_tiling.__all__
 __all__ += tmp_sizes.__all__

@@ -204,3 +204,12 @@ def test_the_host_refuses_what_has_no_size():
         host.GetTanhMaxMinTmpSize([], 2)
     with raises("bad-argument", "typeSize is 8"):
         host.GetTanhMaxMinTmpSize([8], 8)
+
+
+def test_a_call_leaves_the_mask_full():
+    def body(y, x):
+        ac.SetVectorMask(ac.float32, 8)
+        ac.Tanh(y, x)
+        ac.Adds(y, x, 1, ac.MASK_PLACEHOLDER, 1, ac.UnaryRepeatParams(), isSetMask=False)
+
+    assert (on_chip(body, *[np.ones(64, np.float32)] * 2)[0] == 2).all()

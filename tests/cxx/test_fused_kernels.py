@@ -9,7 +9,7 @@ from tests.cxx.building import assert_stopped, program, run, succeeded
 from tests.support import ROOT, WORKSPACE
 
 MISTAKES = {
-    "grouped_quantised": ("FORGET_THE_TAIL", "race"),
+    "grouped_quantised": ("REUSE_TOO_EARLY", "unwritten-read"),
     "flash_attention": ("FORGET_THE_FIRST", "unwritten-read"),
 }
 

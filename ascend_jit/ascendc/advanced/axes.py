@@ -22,14 +22,16 @@ from ascend_jit.ascendc.advanced.issuing import (
 )
 from ascend_jit.ascendc.advanced.plans import Plan, Tile, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
+from ascend_jit.ascendc.vector.operands import doubt, names_of
 from ascend_jit.base import dtypes
 from ascend_jit.base.calls import Form, Int32, Template, UInt32, by_hand, overloaded
 from ascend_jit.base.dtypes import DType, as_dtype, float32
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_bounded, round_up
-from ascend_jit.host import tmp_sizes
-from ascend_jit.host.tmp_sizes import REPEAT_BYTES, ReducePattern
+from ascend_jit.host import axis_sizes
+from ascend_jit.host.axis_sizes import ReducePattern
+from ascend_jit.host.tmp_sizes import REPEAT_BYTES
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import FIRST, TARGET, Operation
@@ -74,8 +76,8 @@ def _broadcast(
         return
     pointers, dtype = pointers_of(call, _MOVABLE, dst=dstLocal, src=srcLocal), dstLocal.dtype
     if dtype not in _DOCUMENTED:
-        current_core().launch.warn_once(
-            "unconfirmed-on-a2",
+        doubt(
+            current_core(),
             f"The vendor lists no {call} of {dtype} for the A2. Reinterpret both tensors as "
             "float16 or float32.",
         )
@@ -101,7 +103,7 @@ def _broadcasting(
     elif not (is_of_columns := axis == 1) and source[1] * max(dtype.size, 2) % BLOCK_BYTES:
         raise bad_shape(call, given, "Along axis 0, pad the rows to a multiple of 32 bytes.")
     plan.store(plan.target(TARGET, dtype, *shapes[0]), plan.source(FIRST, dtype, *shapes[1]))
-    least = tmp_sizes.GetBroadCastMaxMinTmpSize(None, source, target, dtype.size).minValue
+    least = axis_sizes.GetBroadCastMaxMinTmpSize(None, source, target, dtype.size).minValue
     return plan.operation(), Room(least, least // 2 if is_of_columns or dtype.size == 1 else 0)
 
 
@@ -121,7 +123,7 @@ def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) 
             raise bad_shape(call, f"{m} x {n} with srcInnerPad {bool(srcInnerPad)}", rule)
         pattern = as_enum(ReducePattern, pattern, "pattern")
         of_rows = pattern is ReducePattern.AR
-        least = tmp_sizes.reduction_bytes(function == "add", m, n, dtype.size, pattern)
+        least = axis_sizes.reduction_bytes(function == "add", m, n, dtype.size, pattern)
         needs_copy = n * dtype.size > REPEAT_BYTES if of_rows else m > 2
         room = Room() if isReuseSource else Room(least, least // 2 * needs_copy)
         operation = _reducing(call, function, dtype, m, n, of_rows)
@@ -131,7 +133,7 @@ def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) 
         if isReuseSource and needs_copy and not overlap(target, written, source, BLOCK_BYTES):
             spoil(call, source, min(BLOCK_BYTES, n * dtype.size))
 
-    names = ", ".join(dtype.name for dtype in types)
+    names = names_of(types)
     text = (
         f"With a `pattern`: the {result} of each row or of each column, in {names}. The source's "
         "rows are padded to 32 bytes, and `isReuseSource` lets the call overwrite them."
@@ -180,9 +182,9 @@ def _add_rows(
     if pitch % dtype.c0 or not 1 <= n <= pitch:
         rule = f"inner must be a multiple of {dtype.c0}, and n 1 to inner."
         raise bad_shape(call, f"inner = {pitch} and n = {n}", rule)
-    least = tmp_sizes.GetSumMaxMinTmpSize(n, dtype.size).minValue
+    least = axis_sizes.GetSumMaxMinTmpSize(n, dtype.size).minValue
     if call == "Mean":
-        least = tmp_sizes.GetMeanMaxMinTmpSize(n, dtype.size, wide.size).minValue
+        least = axis_sizes.GetMeanMaxMinTmpSize(n, dtype.size, wide.size).minValue
     room = (
         Room(least, BLOCK_BYTES) if n * dtype.size > REPEAT_BYTES or wide is not dtype else Room()
     )

@@ -15,10 +15,10 @@ from ascend_jit.ascendc.advanced.issuing import (
     issue,
     overloaded_by_buffer,
     pointers_of,
-    shape_set_on,
 )
 from ascend_jit.ascendc.advanced.plans import Plan, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, LocalU, bits_of
+from ascend_jit.ascendc.vector.operands import doubt
 from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int4, int8, int32, uint64
 from ascend_jit.base.enums import as_enum
@@ -198,9 +198,9 @@ def _groups_of(
     """N, and the number of groups along K."""
     call, has_offset = "AscendAntiQuant", "offset" in terms
     extents = counts_in(AntiQuantShapeInfo, shape_info or (), call)
-    shapes = [extents[2:], shape_set_on(terms["scale"])[0]]
+    shapes = [extents[2:], terms["scale"].GetShapeInfo().shape]
     if has_offset:
-        shapes += extents[:2], shape_set_on(terms["offset"])[0]
+        shapes += extents[:2], terms["offset"].GetShapeInfo().shape
     shape = next((shape for shape in shapes if len(shape) == 2 and all(shape)), None)
     if shape is None and has_offset and not is_transposed:  # a chip then reads no shape
         shape = 1, n
@@ -215,8 +215,8 @@ def _groups_of(
         rule = "The groups must divide k, and each run of one group be a multiple of 32 bytes."
         raise bad_shape(call, f"{groups} groups for k = {k} and n = {n}", rule)
     if groups > 1 and has_offset and not is_transposed:
-        current_core().launch.warn_once(
-            "unconfirmed-on-a2",
+        doubt(
+            current_core(),
             f"{call} got {groups} rows of offsets and scales. The vendor's documents give each "
             "group its row, as here, and its code uses only the first. Call it for each group.",
         )
@@ -231,7 +231,7 @@ def _antiquant(
     plan, work = Plan("AscendAntiQuant"), float16 if dtype is float16 else float32
     target, packed = plan.target(TARGET, dtype, 1, n * k), plan.source(FIRST, source, 1, n * k)
     values = target if work is dtype else plan.new(work, 1, n * k)
-    plan.store(values, plan.unpack(packed) if source is int4 else packed)
+    plan.store(values, packed)
     for index, function in ((1, "add"), (0, "mul"))[-terms:]:
         if not groups:
             plan.apply(function, values, plan.as_type(scalar(dtype, index), work), values)

@@ -18,6 +18,7 @@ from ascend_jit.ascendc.advanced.issuing import (
 )
 from ascend_jit.ascendc.advanced.plans import Plan, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
+from ascend_jit.ascendc.vector.operands import names_of
 from ascend_jit.base.calls import Element, Form, UInt8, UInt32, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float32
 from ascend_jit.base.errors import KernelError
@@ -157,7 +158,7 @@ class _Row:
         return self.declare(both_forms(form))
 
     def declare(self, forms: list[Form]) -> Form:
-        types = ", ".join(dtype.name for dtype in self.types)
+        types = names_of(self.types)
         return overloaded(self.call, f"dst = {self.formula}, in {types}.\n\n{_EXTENT}", forms)
 
     def run(

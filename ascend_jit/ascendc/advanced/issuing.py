@@ -5,15 +5,15 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
+from ascend_jit.ascendc.vector.operands import doubt, names_of, require_multiple, vector_core
+from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.base.calls import Form, overloaded, with_forms
 from ascend_jit.base.dtypes import DType, float16, float32, uint8
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.base.regions import Region
-from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import WRITE
@@ -26,7 +26,8 @@ _BUFFER = "sharedTmpBuffer"
 FLOATS = (float16, float32)
 ON_PIPE_V = """\
 It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. A call that needs a
-temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB."""
+temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB. It
+leaves the mask full, and in normal mode."""
 
 
 def both_forms(form: Form) -> list[Form]:
@@ -65,9 +66,7 @@ def overloaded_by_buffer(name: str, text: str, forms: Sequence[Form]) -> Form:
 
 def is_skipped(call: str) -> bool:
     """A cube core skips a vector call, whatever its arguments."""
-    if (core := current_core()).is_cube:
-        require_vector_cores(core, call)
-    return core.is_cube
+    return vector_core(call) is None
 
 
 def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Pointer]:
@@ -75,12 +74,12 @@ def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Point
     pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors.values()]
     dtype = pointers[0].dtype
     for pointer in pointers:
-        require_aligned(pointer, call)
+        require_multiple(pointer, BLOCK_BYTES, call)
         if pointer.dtype is not dtype:
             kinds = ", ".join(f"{name} of {tensor.dtype}" for name, tensor in tensors.items())
             raise KernelError("type-mismatch", f"{call} got {kinds}. Cast them to one type.")
     if dtype not in types:
-        kinds = ", ".join(kind.name for kind in types)
+        kinds = names_of(types)
         raise KernelError(
             "bad-dtype",
             f"{call} takes {kinds} for {next(iter(tensors))}, not {dtype}. Cast it first.",
@@ -114,11 +113,6 @@ def bad_shape(call: str, given: str, rule: str) -> KernelError:
     return KernelError("bad-shape", f"{call} got {given}. {rule}")
 
 
-def shape_set_on(tensor: LocalTensor) -> tuple[Sequence[int], Sequence[int]]:
-    """The shape and the original shape that SetShapeInfo gave a tensor. Either may be empty."""
-    return (), ()
-
-
 class Room(NamedTuple):
     """Bytes of temporary buffer."""
 
@@ -144,6 +138,7 @@ def issue(
     target, first, second, third, fourth = (*pointers, *[NOWHERE] * 3)[:5]
     signed = value - (value >> 63 << 64)  # as the log holds it
     core.issue(operation, target, first, second, third, fourth, signed)
+    core.registers.pop(MASK, None)  # the vendor's code ends with SetMaskNorm and ResetMask
     if not is_in_place_allowed:
         _check_apart(core, operation, pointers)
     if work is None:
@@ -195,11 +190,11 @@ def _temporary(core: Core, call: str, buffer: LocalTensor | None, room: Room) ->
         size = pointer.limit - pointer.address
         given = f"its sharedTmpBuffer has {size}"
         if room.vital:
-            require_aligned(pointer, call)
+            require_multiple(pointer, BLOCK_BYTES, call)
     if room.least > max(size, 0):
         fault = f"{call} needs {room.least} bytes of temporary buffer, and {given}."
         fix = "The host's Get...TmpSize functions give the size."
         if size < room.vital:
             raise KernelError(code, f"{fault} {fix}")
-        core.launch.warn_once("unconfirmed-on-a2", f"{fault} A chip may manage with that. {fix}")
+        doubt(core, f"{fault} A chip may manage with that. {fix}")
     return pointer

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from ascend_jit.base.dtypes import DType, int8
+from ascend_jit.base.dtypes import DType, int4
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import round_up
@@ -101,7 +101,7 @@ class Plan:
         elif tile.dtype is target.dtype:
             self._steps.append((MOVE, "", target, tile, tile))
         else:
-            self.apply("cast", tile, into=target)
+            self._steps.append((UNPACK if tile.dtype is int4 else MAP, "cast", target, tile, tile))
         return target
 
     def as_type(self, tile: Tile, dtype: DType) -> Tile:
@@ -110,12 +110,6 @@ class Plan:
     def copy(self, tile: Tile, dtype: DType | None = None) -> Tile:
         """A new tile with no gaps."""
         return self.store(self.new(dtype or tile.dtype, tile.rows, tile.columns), tile)
-
-    def unpack(self, tile: Tile) -> Tile:
-        """int4 as int8."""
-        target = self.new(int8, tile.rows, tile.columns)
-        self._steps.append((UNPACK, "", target, tile, tile))
-        return target
 
     def fold(
         self, function: str, tile: Tile, of_rows: bool = True, work: Tile | None = None

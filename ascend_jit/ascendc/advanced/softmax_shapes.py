@@ -10,9 +10,9 @@ from ascend_jit.ascendc.advanced.issuing import (
     as_struct,
     bad_shape,
     counts_in,
-    shape_set_on,
 )
 from ascend_jit.ascendc.tensor import LocalTensor
+from ascend_jit.ascendc.vector.operands import doubt
 from ascend_jit.base.calls import UInt32, by_hand, declared
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType
@@ -114,11 +114,11 @@ def matrix_of(
 ) -> Matrix:
     m, k, rows, valid = counts_in(SoftMaxShapeInfo, shape_info or (), call)
     if not (m and k):
-        shape, original = shape_set_on(source)
+        info = source.GetShapeInfo()
+        shape, original = info.shape, info.originalShape
         if not shape:
             rule = "Pass softmaxShapeInfo, or call SetShapeInfo on the source."
             raise bad_shape(call, f"no shape: srcM is {m} and srcK is {k}", rule)
-        original = original or shape
         m, k, rows, valid = prod(shape[:-1]), shape[-1], prod(original[:-1]), original[-1]
     is_constant = config.oriSrcM and config.oriSrcK and not is_nz
     if is_constant and (config.oriSrcM, config.oriSrcK) != (rows, valid):
@@ -146,7 +146,7 @@ def _check_basic_block(call: str, given: str, m: int, k: int, dtype: DType) -> N
     if k % BASIC_COLUMNS:
         raise bad_shape(call, given, rule)
     if m % BASIC_ROWS or not least <= k < 2048:
-        current_core().launch.warn_once("unconfirmed-on-a2", f"{call} got {given}. {rule}")
+        doubt(current_core(), f"{call} got {given}. {rule}")
 
 
 def config_of(call: str, config: Any) -> SoftmaxConfig:

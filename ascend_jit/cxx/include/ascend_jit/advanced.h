@@ -3,15 +3,9 @@
 
 #include "ascend_jit/generated/calls.h"
 #include "ascend_jit/softmax.h"
+#include "ascend_jit/vector.h"
 
 namespace ascend_jit {
-
-template <typename... _Args>
-void callOnVectors(const char* name, const _Args&... arguments)
-{
-    ascend_jit_uses_vectors();
-    call(name, arguments...);
-}
 
 template <int32_t _Rank>
 auto extentsOf(const uint32_t* shape)

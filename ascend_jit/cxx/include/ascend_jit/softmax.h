@@ -3,26 +3,25 @@
 
 #include "ascend_jit/generated/calls.h"
 #include "ascend_jit/softmax_tiling.h"
+#include "ascend_jit/vector.h"
 
 // A call with and without its temporary buffer. HEAD is its template parameters, TENSORS its first
 // parameters and VALUES their names. FLAGS are the last arguments, whose keywords follow the name.
 #define ASCEND_JIT_LIST(...) __VA_ARGS__
-#define ASCEND_JIT_SOFTMAX(Name, keywords, HEAD, TENSORS, VALUES, FLAGS)                \
-    template <typename _Tp, ASCEND_JIT_LIST HEAD>                                       \
-    void Name(ASCEND_JIT_LIST TENSORS, const LocalTensor<uint8_t>& buffer,              \
-              const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {})          \
-    {                                                                                   \
-        ascend_jit::ascend_jit_uses_vectors();                                          \
-        ascend_jit::call(#Name keywords, ASCEND_JIT_LIST VALUES, buffer, tiling, shape, \
-                         ASCEND_JIT_LIST FLAGS);                                        \
-    }                                                                                   \
-    template <typename _Tp, ASCEND_JIT_LIST HEAD>                                       \
-    void Name(ASCEND_JIT_LIST TENSORS, const SoftMaxTiling& tiling,                     \
-              const SoftMaxShapeInfo& shape = {})                                       \
-    {                                                                                   \
-        ascend_jit::ascend_jit_uses_vectors();                                          \
-        ascend_jit::call(#Name keywords, ASCEND_JIT_LIST VALUES, tiling, shape,         \
-                         ASCEND_JIT_LIST FLAGS);                                        \
+#define ASCEND_JIT_SOFTMAX(Name, keywords, HEAD, TENSORS, VALUES, FLAGS)                         \
+    template <typename _Tp, ASCEND_JIT_LIST HEAD>                                                \
+    void Name(ASCEND_JIT_LIST TENSORS, const LocalTensor<uint8_t>& buffer,                       \
+              const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {})                   \
+    {                                                                                            \
+        ascend_jit::callOnVectors(#Name keywords, ASCEND_JIT_LIST VALUES, buffer, tiling, shape, \
+                                  ASCEND_JIT_LIST FLAGS);                                        \
+    }                                                                                            \
+    template <typename _Tp, ASCEND_JIT_LIST HEAD>                                                \
+    void Name(ASCEND_JIT_LIST TENSORS, const SoftMaxTiling& tiling,                              \
+              const SoftMaxShapeInfo& shape = {})                                                \
+    {                                                                                            \
+        ascend_jit::callOnVectors(#Name keywords, ASCEND_JIT_LIST VALUES, tiling, shape,         \
+                                  ASCEND_JIT_LIST FLAGS);                                        \
     }
 #define ASCEND_JIT_DATA(name) const LocalTensor<_Tp>& name
 #define ASCEND_JIT_SUMS(name) const LocalTensor<_Up>& name
@@ -73,8 +72,8 @@ void LogSoftMax(ASCEND_JIT_DATA(dst), ASCEND_JIT_DATA(sum), ASCEND_JIT_DATA(max)
                 ASCEND_JIT_DATA(src), const LocalTensor<uint8_t>& buffer,
                 const LogSoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {})
 {
-    ascend_jit::ascend_jit_uses_vectors();
-    ascend_jit::call("LogSoftMax isDataFormatNZ", dst, sum, max, src, buffer, tiling, shape, _IsNz);
+    ascend_jit::callOnVectors("LogSoftMax isDataFormatNZ", dst, sum, max, src, buffer, tiling,
+                              shape, _IsNz);
 }
 
 // Programs use this in constant expressions, where Python cannot be asked, so it repeats

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "graph/types.h"
@@ -12,7 +13,7 @@ namespace ge {
 class Shape {
 public:
     Shape() = default;
-    explicit Shape(const std::vector<int64_t>& extents) : extents_(extents) {}
+    explicit Shape(std::vector<int64_t> extents) : extents_(std::move(extents)) {}
 
     size_t GetDimNum() const { return extents_.size(); }
     int64_t GetDim(size_t axis) const { return axis < extents_.size() ? extents_[axis] : 0; }
