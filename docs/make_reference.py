@@ -41,7 +41,7 @@ AREAS = [
     ("synchronisation", "Synchronisation", "Flags and barriers, within a core and between cores",
      "events sync handover"),
     ("system", "System and debugging", "Core indices, scalar calls, cache hints and printing",
-     "system scalars hints debug kernel"),
+     "system startup scalars hints debug kernel"),
     ("matmul", "Matmul", "`Matmul`, its types and its configs",
      "matmul registration presets callbacks matmul_api host"),
     ("hccl", "Hccl", "Collectives inside a kernel", "mc2"),
@@ -235,7 +235,8 @@ def pages() -> dict[str, str]:
     public |= {name: getattr(mc2, name) for name in (*HCCL, *HCCL_ENUMS)}
     named = [
         (place_of(value), value.__module__, name != value.__name__, name, value)
-        for name, value in public.items()
+        for name, whole in public.items()
+        for value in getattr(whole, "parts", [whole])
         if inspect.isfunction(value) or inspect.isclass(value)
     ]
     areas: dict[str, Named] = {file: defaultdict(list) for file, *_ in AREAS}

@@ -95,6 +95,7 @@ from ascend_jit.ascendc.scalars import (
     WriteGmByPassDCache,
 )
 from ascend_jit.ascendc.shapes import DataFormat, GetShapeSize, ShapeInfo
+from ascend_jit.ascendc.startup import InitSocState
 from ascend_jit.ascendc.sync import (
     PIPE_ALL,
     PIPE_FIX,
@@ -171,6 +172,11 @@ from ascend_jit.matmul_api.operand_types import LayoutMode, MatmulType, SparseMa
 # The names that have forms in several areas.
 DataCopy = joined(copies.DataCopy, cube.DataCopy)
 Fill = joined(copies.Fill, cube.Fill)
+Exp = joined(vector.Exp, advanced.Exp)
+Gelu = joined(vector.Gelu, advanced.Gelu)
+ReduceMax = joined(vector.ReduceMax, advanced.ReduceMax)
+ReduceMin = joined(vector.ReduceMin, advanced.ReduceMin)
+ReduceSum = joined(vector.ReduceSum, advanced.ReduceSum)
 
 GM_ADDR = memory.GmAddress
 half = float16
@@ -191,21 +197,21 @@ __all__ = [
     "GetSpecialMDLConfig", "GetSubBlockIdx", "GetSubBlockNum", "GetSysWorkSpacePtr",
     "GetSystemCycle", "GetTPipePtr", "GetTaskRatio", "GetTaskRation", "GetUserWorkspace",
     "GlobalTensor", "GroupBarrier", "HardEvent", "Hardware", "IBSet", "IBWait", "ICachePreLoad",
-    "InitDetermineComputeWorkspace", "InitDump", "IterateMode", "IterateOrder", "KernelMetaType",
-    "LayoutMode", "LocalMemAllocator", "LocalTensor", "Matmul", "MatmulApiStaticTiling",
-    "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc", "MatmulConfig",
-    "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy", "MatmulQuantParams",
-    "MatmulShapeParams", "MatmulType", "MemDsbT", "MetricsProfStart", "MetricsProfStop",
-    "NotifyEvent", "NotifyNextBlock", "OOMCheckAddrRange", "PipeBarrier", "PipeMode",
-    "PopStackBuffer", "PrintTimeStamp", "QuePosition", "ReadGmByPassDCache", "RoundMode",
-    "ScalarCast", "ScalarCountLeadingZero", "ScalarGetCountOfValue", "ScalarGetSFFValue",
-    "ScheduleType", "SetFlag", "SetNextTaskStart", "SetSyncBaseAddr", "SetSysWorkSpace",
-    "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf", "TBufPool", "TBuffAddr",
-    "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig", "TQueSync", "ToBfloat16",
-    "ToFloat", "Trap", "WaitEvent", "WaitFlag", "WaitPreBlock", "WaitPreTaskEnd",
-    "WriteGmByPassDCache", "bfloat16", "float16", "float32", "half", "int4", "int8", "int16",
-    "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag", "uint8", "uint16", "uint32",
-    "uint64", "wait_flag",
+    "InitDetermineComputeWorkspace", "InitDump", "InitSocState", "IterateMode", "IterateOrder",
+    "KernelMetaType", "LayoutMode", "LocalMemAllocator", "LocalTensor", "Matmul",
+    "MatmulApiStaticTiling", "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc",
+    "MatmulConfig", "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy",
+    "MatmulQuantParams", "MatmulShapeParams", "MatmulType", "MemDsbT", "MetricsProfStart",
+    "MetricsProfStop", "NotifyEvent", "NotifyNextBlock", "OOMCheckAddrRange", "PipeBarrier",
+    "PipeMode", "PopStackBuffer", "PrintTimeStamp", "QuePosition", "ReadGmByPassDCache",
+    "RoundMode", "ScalarCast", "ScalarCountLeadingZero", "ScalarGetCountOfValue",
+    "ScalarGetSFFValue", "ScheduleType", "SetFlag", "SetNextTaskStart", "SetSyncBaseAddr",
+    "SetSysWorkSpace", "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf",
+    "TBufPool", "TBuffAddr", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig",
+    "TQueSync", "ToBfloat16", "ToFloat", "Trap", "WaitEvent", "WaitFlag", "WaitPreBlock",
+    "WaitPreTaskEnd", "WriteGmByPassDCache", "bfloat16", "float16", "float32", "half", "int4",
+    "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag", "uint8",
+    "uint16", "uint32", "uint64", "wait_flag",
 ]  # fmt: skip
 __all__ += advanced.__all__
 __all__ += copies.__all__

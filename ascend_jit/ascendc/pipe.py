@@ -4,7 +4,7 @@ import builtins
 import weakref
 from typing import Any
 
-from ascend_jit.ascendc.copies import DataCopy, DataCopyParams, InitSocState
+from ascend_jit.ascendc.copies import DataCopy, DataCopyParams
 from ascend_jit.ascendc.events import HardEvent
 from ascend_jit.ascendc.places import on_chip_position
 from ascend_jit.ascendc.pools import TBufPool, pool_bytes
@@ -19,6 +19,7 @@ from ascend_jit.ascendc.reservations import (
     part_at,
 )
 from ascend_jit.ascendc.shapes import GetShapeSize
+from ascend_jit.ascendc.startup import InitSocState
 from ascend_jit.ascendc.sync import PipeBarrier
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, UInt8, UInt32, by_hand, declared, with_declared_calls

@@ -110,7 +110,9 @@ def joined(*calls: Form) -> Form:
     """One call with the forms of several that have the same name in different areas."""
     text = "\n\n".join(inspect.cleandoc(call.__doc__ or "") for call in calls)
     forms = [inspect.unwrap(form) for call in calls for form in forms_of(call)]
-    return overloaded(calls[0].__name__, text, forms)
+    whole = overloaded(calls[0].__name__, text, forms)
+    vars(whole)["parts"] = calls
+    return whole
 
 
 def with_forms(*forms: Form) -> Callable[[_Callable], _Callable]:

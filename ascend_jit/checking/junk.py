@@ -6,6 +6,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.diagnoses import fail, is_silenced
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import L0A, L0B, L0C
+from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import AWAITED, UNWRITTEN, WRITTEN
 from ascend_jit.machine.cores import Core
@@ -31,7 +32,25 @@ def report_junk(issue: Issue) -> None:
             continue
         if is_mixed and operation.kind is Kind.COPY:
             region, action = issue.region_of(operation.spans[-1]), f"{operation.call} puts junk in"
+            if states.min() == UNWRITTEN and _only_pads(states):
+                first = _element(ledger.buffer_at(region), span.dtype, region, states == UNWRITTEN)
+                issue.core.launch.warn_once(
+                    "junk-padding",
+                    f"{action} {first}, to fill a block of {BLOCK_BYTES} bytes. If that is no "
+                    "padding, copy only the real elements, with DataCopyPad.",
+                    issue.core.name,
+                    issue.line,
+                )
+                continue
         _report(ledger.buffer_at(region), span.dtype, region, states, action)
+
+
+def _only_pads(states: Array) -> bool:
+    """Whether each run is real up to somewhere in its last block, and is whole blocks."""
+    last = states.shape[1] - BLOCK_BYTES
+    is_real = states == WRITTEN
+    is_in_order = (is_real[:, :-1] >= is_real[:, 1:]).all()
+    return last % BLOCK_BYTES == 0 and bool(is_in_order and is_real[:, last].all())
 
 
 def check_workspace(

@@ -1,24 +1,19 @@
-"""The routines of copies and vector calls, which carry each byte's state along with its value."""
+"""The routine of copies, which carries each byte's state along with its value."""
 
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.engine.compiler import inner, routine
-from ascend_jit.engine.instructions import SHADOW, WRITTEN, Copy, Operands, Piece, Vector
+from ascend_jit.engine.instructions import SHADOW, WRITTEN, Copy, Operands
 from ascend_jit.engine.memory import (
     call_routine,
     copy_bytes,
     fill_bytes,
     read_byte,
-    size_of,
     viewer,
     write_int64,
 )
 
 _operands_at = viewer(Operands)
 _copy_at = viewer(Copy)
-_vector_at = viewer(Vector)
-_piece_at = viewer(Piece)
-_VECTOR_BYTES, _PIECE_BYTES = size_of(Vector), size_of(Piece)
-_REPEAT_BYTES = 256
 
 
 @inner
@@ -76,32 +71,4 @@ def run_copy(instruction: int, operands: int, to_states: int, scratch: int) -> i
             copy_bytes(target + SHADOW, source + to_states, copy.width)
         elif copy.is_on_chip:
             fill_bytes(target + SHADOW, WRITTEN, copy.width)
-    return 0
-
-
-@routine
-def run_vector(instruction: int, operands: int, to_states: int, scratch: int) -> int:
-    vector, at = _vector_at(instruction), _operands_at(operands)
-    size, pieces = vector.target_size, instruction + _VECTOR_BYTES
-    for repeat in range(vector.repeats):
-        start = at.target + repeat * vector.target_stride
-        for index in range(vector.pieces):
-            piece = _piece_at(pieces + index * _PIECE_BYTES)
-            target = scratch + index * _REPEAT_BYTES if vector.is_chained else start + piece.target
-            first = at.first + repeat * vector.first_stride + piece.first
-            second = at.second + repeat * vector.second_stride + piece.second
-            argument = second if vector.sources == 2 else at.value
-            call_routine(vector.function, target, first, argument, piece.lanes)
-            if not to_states:
-                fill_bytes(target + SHADOW, WRITTEN, piece.lanes * size)
-            for lane in range(piece.lanes if to_states else 0):
-                state = read_byte(first + SHADOW + lane * vector.source_size)
-                if vector.sources == 2:
-                    state = min(state, read_byte(second + SHADOW + lane * vector.source_size))
-                fill_bytes(target + SHADOW + lane * size, state, size)
-        for index in range(vector.pieces if vector.is_chained else 0):
-            piece = _piece_at(pieces + index * _PIECE_BYTES)
-            result = scratch + index * _REPEAT_BYTES
-            for side in (0, SHADOW):
-                copy_bytes(start + piece.target + side, result + side, piece.lanes * size)
     return 0

@@ -47,30 +47,6 @@ class Copy(NamedTuple):
     widen: int = 0  # if not 0, the lane function that takes the source from float16 to float32
 
 
-class Vector(NamedTuple):
-    """A lane function over `repeats` times the same pieces, whose records follow this one."""
-
-    function: int
-    sources: int
-    target_size: int  # of an element
-    source_size: int
-    repeats: int
-    target_stride: int  # between two repeats
-    first_stride: int
-    second_stride: int
-    is_chained: int  # each repeat reads all its lanes, and then writes where the next may read
-    pieces: int
-
-
-class Piece(NamedTuple):
-    """Neighbouring lanes of a repeat, and where they start in each operand."""
-
-    lanes: int
-    target: int
-    first: int
-    second: int
-
-
 class Load(NamedTuple):
     """So many runs, and then so many squares, whose records follow this one."""
 

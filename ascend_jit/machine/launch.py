@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ascend_jit.base.diagnoses import before_change, current_policy, warn
+from ascend_jit.base.diagnoses import before_change, current_policy, fail, warn
 from ascend_jit.base.errors import AscendError
 from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
@@ -35,6 +35,7 @@ class Program(NamedTuple):
     locate: Callable[[], int]  # the site of the call that the running core is making
     checks: Checks
     setting: Callable[[], AbstractContextManager[object]] | None = None  # around the whole launch
+    is_lenient: bool = True  # see `Launch.forbid`
 
 
 class Parts(dict[type, object]):
@@ -62,7 +63,7 @@ class Launch:
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None
     ) -> None:
-        self._body, mode, self.locate, checks, self.setting = program
+        self._body, mode, self.locate, checks, self.setting, self._is_lenient = program
         self.block_dim, self.chip, self.mode, self.cube_only = block_dim, chip, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
@@ -75,7 +76,7 @@ class Launch:
         self.parts.launch = self
         self._blocks: dict[int, Block] = {}
         self._runs_both_kinds = False
-        self._warned: set[str] = beside._warned if beside else set()
+        self._warned: set[Hashable] = beside._warned if beside else set()
 
     def check_at_end(self) -> None:
         for check in self.final_checks:
@@ -106,15 +107,25 @@ class Launch:
             return f"Core {number}"
         return f"{'Vector' if self.cube_only else 'Cube'} core {number - self.core_count}"
 
-    def warn_once(self, code: str, message: str, who: str = "", line: Line = None) -> None:
+    def warn_once(
+        self, code: str, message: str, who: str = "", line: Line = None, topic: Hashable = None
+    ) -> None:
         """Warn for the first core that meets a condition; the others would only repeat it.
 
-        It names the running core and its line, unless it is told `who`.
+        It names the running core and its line, unless it is told `who`. A code that covers
+        several conditions tells them apart by their `topic`.
         """
-        if code not in self._warned:
-            self._warned.add(code)
+        if (code, topic) not in self._warned:
+            self._warned.add((code, topic))
             who, line = (who, line) if who else (current_core().name, line_at(self.locate()))
             warn(code, message, placed(who, line), line)
+
+    def forbid(self, code: str, message: str) -> None:
+        """An error, except in Python, which has accepted this before and so only warns."""
+        if self._is_lenient:
+            self.warn_once(code, message, topic=self.locate())
+        else:
+            fail(code, message)
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
         per_block = self.mode.cubes if of_cubes else self.mode.vectors

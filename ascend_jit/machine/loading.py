@@ -12,10 +12,10 @@ def load_machine(with_copies: bool = False) -> None:
     ledger.enter(0, 0, 0)
     ledger.first_gap(Region.contiguous(0, 1), 0)
     if with_copies:
-        from ascend_jit.engine import copies, unloading
+        from ascend_jit.engine import copies, elementwise, unloading
         from ascend_jit.machine.jitted.running import run_rows
 
         ledger.find(Region.contiguous(0, 1), 0)
         run_rows(0, 0, 0, 0, 0, 0)
-        for routine in (copies.run_copy, copies.run_vector, unloading.run_fixpipe):
+        for routine in (copies.run_copy, elementwise.run_elementwise, unloading.run_fixpipe):
             routine()

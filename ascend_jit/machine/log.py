@@ -68,7 +68,8 @@ class Checks(Protocol):
     def judge_race(self, issue: Issue) -> Callable[[], None] | None:
         """Before a row that may race runs. Any function that it returns is called afterwards."""
 
-    def report_junk(self, issue: Issue) -> None: ...
+    def report_junk(self, issue: Issue) -> None:
+        """Before a row that reads junk. If it returns, the row runs."""
 
     def tolerated_states(self) -> int: ...
 
@@ -215,7 +216,7 @@ class Log:
 
         rows, tolerated = self.rows.buffer_info()[0], self.checks.tolerated_states()
 
-        def run(first: int, end: int) -> int:
+        def run(first: int, end: int, tolerated: int = tolerated) -> int:
             scratch = threads.Scratch.borrow(SCRATCH_BYTES)
             outcome = run_rows(rows, first, end, scratch.address, tolerated, shadow)
             scratch.give_back()
@@ -228,9 +229,12 @@ class Log:
         for (_, end), outcome in zip(units, outcomes, strict=True):
             stop, noticed = divmod(outcome, 2**NOTICED_BITS)
             self.noticed |= noticed
-            if stop < end:
+            while stop < end:
                 with self._blaming(stop) as issue:
                     self.checks.report_junk(issue)
+                outcome = run(stop, stop + 1, -1) % 2**NOTICED_BITS | run(stop + 1, end)
+                stop, noticed = divmod(outcome, 2**NOTICED_BITS)
+                self.noticed |= noticed
 
     @contextmanager
     def _blaming(self, row: int) -> Iterator[Issue]:

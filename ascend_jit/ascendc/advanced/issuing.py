@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
-from ascend_jit.ascendc.vector.operands import doubt, names_of, require_multiple, vector_core
+from ascend_jit.ascendc.vector.operands import doubt, names_of, vector_core
 from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.base.calls import Form, overloaded, with_forms
 from ascend_jit.base.dtypes import DType, float16, float32, uint8
@@ -14,6 +14,7 @@ from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import WRITE
@@ -74,7 +75,7 @@ def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Point
     pointers = [pointer_in(tensor, (UB,), call) for tensor in tensors.values()]
     dtype = pointers[0].dtype
     for pointer in pointers:
-        require_multiple(pointer, BLOCK_BYTES, call)
+        require_aligned(pointer, call)
         if pointer.dtype is not dtype:
             kinds = ", ".join(f"{name} of {tensor.dtype}" for name, tensor in tensors.items())
             raise KernelError("type-mismatch", f"{call} got {kinds}. Cast them to one type.")
@@ -190,7 +191,7 @@ def _temporary(core: Core, call: str, buffer: LocalTensor | None, room: Room) ->
         size = pointer.limit - pointer.address
         given = f"its sharedTmpBuffer has {size}"
         if room.vital:
-            require_multiple(pointer, BLOCK_BYTES, call)
+            require_aligned(pointer, call)
     if room.least > max(size, 0):
         fault = f"{call} needs {room.least} bytes of temporary buffer, and {given}."
         fix = "The host's Get...TmpSize functions give the size."

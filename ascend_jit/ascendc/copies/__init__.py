@@ -2,7 +2,6 @@
 
 from ascend_jit.ascendc.copies.atomics import (
     DisableDmaAtomic,
-    InitSocState,
     SetAtomicAdd,
     SetAtomicMax,
     SetAtomicMin,
@@ -29,7 +28,7 @@ from ascend_jit.ascendc.copies.params import (
 __all__ = [
     "BlockMode", "DataCopy", "DataCopyEnhancedParams", "DataCopyExtParams", "DataCopyPad",
     "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "DeqScale", "DisableDmaAtomic",
-    "Fill", "InitGlobalMemory", "InitOutput", "InitSocState", "Nd2NzParams", "Nz2NdParamsFull",
-    "SetAtomicAdd", "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetAtomicType", "SetPadValue",
-    "SliceInfo", "pad_t",
+    "Fill", "InitGlobalMemory", "InitOutput", "Nd2NzParams", "Nz2NdParamsFull", "SetAtomicAdd",
+    "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetAtomicType", "SetPadValue", "SliceInfo",
+    "pad_t",
 ]  # fmt: skip

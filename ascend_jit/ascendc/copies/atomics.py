@@ -46,12 +46,6 @@ def DisableDmaAtomic() -> None:
     _set_atomic(0, None)
 
 
-def InitSocState() -> None:
-    """Reset the core's modes and registers."""
-    current_core().registers.clear()
-    _set_atomic(0, None)
-
-
 def _set_atomic(mode: int, dtype: Any) -> None:
     require_kernel()
     core = current_core()

@@ -168,8 +168,8 @@ def _unload(
         return
     first = parts[0].unloading
     if first.result is first.sums and not buffer.is_global:
-        core.launch.warn_once(
-            "unconfirmed-on-a2",
+        core.launch.forbid(
+            "not-on-a2",
             f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
             "way, or go through GM.",
         )

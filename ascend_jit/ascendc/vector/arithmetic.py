@@ -8,7 +8,7 @@ from ascend_jit.ascendc.vector.operands import FLOATS, NUMBERS, field
 from ascend_jit.ascendc.vector.params import UnaryRepeatParams
 from ascend_jit.ascendc.vector.registers import Mask
 from ascend_jit.ascendc.vector.rows import NO_SCALAR, Row, unary_strides
-from ascend_jit.base.calls import Element, Form, Int32, UInt8, by_hand, forms_of
+from ascend_jit.base.calls import Element, Form, UInt8, by_hand, forms_of
 from ascend_jit.base.dtypes import float16, float32, int16, int32, uint16, uint32
 from ascend_jit.base.enums import UB
 
@@ -74,18 +74,8 @@ class _Shift(Row):
 
 
 def _gelu(row: Row) -> Form:
-    """Its forms with a mask are Python's alone."""
-    counted, masked = forms_of(row.unary())
-
-    def require_local(buffer: Any) -> None:
-        if not isinstance(buffer, LocalTensor):  # one that points nowhere will do, as it is unused
-            pointer_in(buffer, (UB,), row.call)
-
-    def counted_with_buffer(
-        dst: LocalTensor, src: LocalTensor, sharedTmpBuffer: LocalBytes, count: Int32
-    ) -> None:
-        require_local(sharedTmpBuffer)
-        counted(dst, src, count)
+    """The forms with a mask, which only Python has. The vendor's are high-level calls."""
+    _, masked = forms_of(row.unary())
 
     def masked_with_buffer(
         dst: LocalTensor,
@@ -95,12 +85,11 @@ def _gelu(row: Row) -> Form:
         repeatTime: UInt8,
         repeatParams: UnaryRepeatParams,
     ) -> None:
-        require_local(sharedTmpBuffer)
+        if not isinstance(sharedTmpBuffer, LocalTensor):  # it is unused, so it may point nowhere
+            pointer_in(sharedTmpBuffer, (UB,), row.call)
         masked(dst, src, mask, repeatTime, repeatParams)
 
-    return row.declare(
-        1, [counted, by_hand(masked), counted_with_buffer, by_hand(masked_with_buffer)]
-    )
+    return row.declare(1, [by_hand(masked), by_hand(masked_with_buffer)])
 
 
 Add = Row("Add", "add", NUMBERS, "src0 + src1").binary()
@@ -127,7 +116,7 @@ Reciprocal = Row(
     "Reciprocal", "reciprocal", FLOATS, "1 / src, which a chip only approximates"
 ).unary()
 Relu = Row("Relu", "relu", (*FLOATS, int32), "max(src, 0)").unary()
-Gelu = _gelu(Row("Gelu", "gelu", FLOATS, "the tanh form of GELU(src)"))
+Gelu = _gelu(Row("Gelu", "gelu", FLOATS, "the tanh form of GELU(src), as only Python spells it"))
 
 Axpy = Row("Axpy", "add_product", _WIDENING, "src * scalarValue + dst", True).with_scalar()
 MulAddDst = Row("MulAddDst", "add_product", _WIDENING, "src0 * src1 + dst", True).binary()

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU
 from ascend_jit.ascendc.vector.lanes import Function, apply
-from ascend_jit.ascendc.vector.operands import doubt, doubt_spare_room, vector_core
+from ascend_jit.ascendc.vector.operands import doubt_spare_room, vector_core
 from ascend_jit.ascendc.vector.params import UnaryRepeatParams
 from ascend_jit.ascendc.vector.registers import (
     HALF_SCALE,
@@ -92,14 +92,14 @@ def _cast(dst: Any, src: Any, roundMode: Any, extent: tuple[Any, ...], is_set_ma
 
 
 def _refuse(source: DType, target: DType, mode: RoundMode) -> None:
-    """Programs have come to rely on the modes of the common types, so those only warn."""
+    """Programs have come to rely on the modes of the common types, so in Python those warn."""
     message = (
         f"Cast has no {mode.name} from {source} to {target}, and on a chip dst keeps its old "
         f"bytes. Use {' or '.join(each.name for each in _MODES[source][target])}."
     )
     if mode is RoundMode.CAST_ODD or {source, target} & {int4, int64}:
         raise KernelError("bad-dtype", message)
-    doubt(current_core(), message)
+    current_core().launch.forbid("not-on-a2", message)
 
 
 def _with_scale(

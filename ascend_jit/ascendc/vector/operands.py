@@ -15,6 +15,7 @@ from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, as_ints
 from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
@@ -34,7 +35,7 @@ _LIMITS = {
 
 def doubt(core: Core, message: str) -> None:
     """Warn of something that runs here, and that the vendor forbids or leaves open."""
-    core.launch.warn_once("unconfirmed-on-a2", message)
+    core.launch.warn_once("unconfirmed-on-a2", message, topic=core.launch.locate())
 
 
 def vector_core(call: str) -> Core | None:
@@ -67,18 +68,8 @@ def pointers_of(
             "bad-dtype", f"{call} takes {names_of(types)}, not {dtype}. Cast the tensor first."
         )
     for pointer in pointers if unit > 1 else ():
-        require_multiple(pointer, unit, call)
+        require_aligned(pointer, call, unit)
     return pointers
-
-
-def require_multiple(pointer: Pointer, unit: int, call: str) -> None:
-    if pointer.place % unit:
-        offset = pointer.address - pointer.buffer.start
-        raise KernelError(
-            "bad-address",
-            f"{call} uses `{pointer.buffer.name}` from byte {offset}, and this address must be a "
-            f"multiple of {unit}. Offset it in steps of {pointer.elements_in(unit)} elements.",
-        )
 
 
 def field(call: str, name: str, value: Any, most: int, least: int = 0) -> int:

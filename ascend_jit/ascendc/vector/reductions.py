@@ -10,7 +10,6 @@ from ascend_jit.ascendc.vector.operands import (
     MAX_STRIDE,
     field,
     pointers_of,
-    require_multiple,
     vector_core,
 )
 from ascend_jit.ascendc.vector.params import ReduceOrder, ReduceType
@@ -22,6 +21,7 @@ from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import BLOCK_BYTES, as_ints, ceil_div
 from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.vector_records import REPEAT_BYTES, Reduction, flattened
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE
@@ -61,7 +61,7 @@ def _reduce(
     order: Any = ReduceOrder.ORDER_ONLY_VALUE,
 ) -> None:
     target, source = pointers_of(call, FLOATS, *tensors, unit=1)
-    require_multiple(source, BLOCK_BYTES, call)
+    require_aligned(source, call)
     dtype, kind = source.dtype, as_enum(ReduceType, kind, "reduceType")
     order = ReduceOrder.ORDER_ONLY_VALUE if kind is SUM else as_enum(ReduceOrder, order, "order")
     if not (core := vector_core(call)):
@@ -69,7 +69,7 @@ def _reduce(
     if lanes := lanes_of(core, call, mask, repeatTime, REPEAT_BYTES // dtype.size, is_set_mask):
         strides = as_ints(strides, _STRIDES)
         reduction, unit = _decoded(call, scope, kind, order, dtype, lanes, strides)
-        require_multiple(target, unit, call)
+        require_aligned(target, call, unit)
         register = NOWHERE
         if scope == _REPEAT and kind is not SUM:
             register = result_register(core, EXTREME)

@@ -13,15 +13,14 @@ from ascend_jit.ascendc.vector.operands import (
     MAX_REPEATS,
     field,
     pointers_of,
-    require_multiple,
     vector_core,
 )
 from ascend_jit.ascendc.vector.walks import operation, span
 from ascend_jit.base.calls import Int32, UInt8, UInt16, by_hand, declared
 from ascend_jit.base.dtypes import DType, uint32
 from ascend_jit.base.errors import InputError, KernelError
-from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.base.regions import Region
+from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.vector_records import PAIR_BYTES, SORTED_AT_ONCE, Merge, flattened
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
@@ -124,7 +123,7 @@ def MrgSort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None
         )
     tensors = (src.src1, src.src2, src.src3, src.src4)[:count]
     target, *queues = pointers_of(call, FLOATS, dst, *tensors, unit=PAIR_BYTES)
-    require_multiple(target, BLOCK_BYTES, call)
+    require_aligned(target, call)
     given = (field(call, "a length", params.elementLengths[at], 4095) for at in range(count))
     lengths, stops_early = (*given, 0, 0)[:_QUEUES], bool(params.ifExhaustedSuspension)
     repeats = field(call, "repeatTimes", params.repeatTimes, MAX_REPEATS)

@@ -9,7 +9,6 @@ from ascend_jit.ascendc.vector.operands import (
     MAX_STRIDE,
     field,
     pointers_of,
-    require_multiple,
     vector_core,
 )
 from ascend_jit.ascendc.vector.params import ReduceType
@@ -37,6 +36,7 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, ceil_div, round_up
+from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.vector_records import REPEAT_BYTES, Reduction, flattened
 from ascend_jit.machine.cores import Core
@@ -61,9 +61,9 @@ def _total(
     is_in_order = is_counted and kind is SUM  # which needs no room to work in
     target, source, *room = pointers_of(call, FLOATS, *tensors[: 3 - is_in_order], unit=1)
     dtype, has_index = source.dtype, bool(has_index)
-    require_multiple(target, dtype.size * (1 + has_index), call)
+    require_aligned(target, call, dtype.size * (1 + has_index))
     for pointer in (source, *room):
-        require_multiple(pointer, BLOCK_BYTES, call)
+        require_aligned(pointer, call)
     if not (core := vector_core(call)):
         return
     per_repeat, stride = REPEAT_BYTES // dtype.size, 8

@@ -7,7 +7,7 @@ from ascend_jit.matmul_api.config import BatchMode
 # The calls and structs whose C++ is written by hand, in the header that is named.
 BY_HAND = {
     **dict.fromkeys(["Ceil", "DivCeil", "AlignUp", "CeilDivision"], "kernel_operator.h"),
-    **dict.fromkeys(["DataCopyPad", "DataCopyPadParams"], "kernel_operator.h"),
+    **dict.fromkeys(["DataCopyPad", "DataCopyPadParams"], "copies.h"),
     **dict.fromkeys(["printf", "PRINTF"], "debug.h"),
     "ShapeInfo": "shapes.h",
     **dict.fromkeys(["GetTPipePtr", "PopStackBuffer"], "pipe.h"),

@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "ascend_jit/advanced.h"
+#include "ascend_jit/copies.h"
 #include "ascend_jit/cube.h"
 #include "ascend_jit/debug.h"
 #include "ascend_jit/generated/calls.h"
@@ -99,43 +100,6 @@ constexpr _Tp Ceil(_Tp value, _Tp unit)
 constexpr int32_t CeilDivision(int32_t value, int32_t unit)
 {
     return unit == 0 ? 0 : Ceil(value, unit);
-}
-
-// Each struct of runs goes with its own struct of padding. The older one's value is bare bits.
-
-struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
-    using DataCopyPadExtParams::DataCopyPadExtParams;
-};
-
-template <typename _Tp>
-void DataCopyPad(const LocalTensor<_Tp>& target, const GlobalTensor<_Tp>& source,
-                 const DataCopyExtParams& runs,
-                 const DataCopyPadExtParams<ascend_jit::Same<_Tp>>& padding)
-{
-    ascend_jit::call("DataCopyPad", target, source, runs, padding);
-}
-
-template <typename _Tp>
-void DataCopyPad(const LocalTensor<_Tp>& target, const GlobalTensor<_Tp>& source,
-                 const DataCopyParams& runs, const DataCopyPadParams& padding)
-{
-    DataCopyPadExtParams<_Tp> typed(padding.isPad, padding.leftPadding, padding.rightPadding, {});
-    std::memcpy(static_cast<void*>(&typed.paddingValue), &padding.paddingValue, sizeof(_Tp));
-    ascend_jit::call("DataCopyPad", target, source, runs, typed);
-}
-
-template <typename _Tp>
-void DataCopyPad(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
-                 const DataCopyExtParams& runs)
-{
-    ascend_jit::call("DataCopyPad", target, source, runs);
-}
-
-template <typename _Tp>
-void DataCopyPad(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
-                 const DataCopyParams& runs)
-{
-    ascend_jit::call("DataCopyPad", target, source, runs);
 }
 
 }  // namespace AscendC

@@ -84,7 +84,3 @@ def failed_assert(condition: bytes, message: str = "", *values: Any) -> NoReturn
             ascendc.printf(message, *values)
         message = printed.getvalue()
     raise KernelError("assert", f"The assertion `{text(condition)}` is false. {message}".strip())
-
-
-def trap() -> NoReturn:
-    raise KernelError("assert", "Trap stops the core.")

@@ -140,7 +140,7 @@ class CxxKernel(Kernel):
             with crossing.watching_signals(), contextlib.closing(memory):
                 yield
 
-        return Program(run_core, self.mode, sites.current_site, CHECKS, setting)
+        return Program(run_core, self.mode, sites.current_site, CHECKS, setting, is_lenient=False)
 
     def _run(self, core: Core, block: bytes) -> None:
         body = self.bodies.get("cube" if core.is_cube else "vector") or self.bodies.get("vector")

@@ -1,9 +1,7 @@
-// The copies and the cube's calls whose C++ is not generated.
+// The cube's calls whose C++ is not generated.
 #pragma once
 
 #include "ascend_jit/generated/calls.h"
-
-using AscendC::pad_t;
 
 namespace AscendC {
 
@@ -116,22 +114,6 @@ void fixpipe(const _Args&... arguments)
     call("Fixpipe config", arguments..., _Config.format);
 }
 
-template <typename _Dst, typename _Src>
-void copySlices(const _Dst& target, const _Src& source, const AscendC::SliceInfo* targetSlices,
-                const AscendC::SliceInfo* sourceSlices, uint32_t axes)
-{
-    const auto listOf = [count = axes < 8 ? axes : 8](const AscendC::SliceInfo* slices) {
-        return computed([count, slices](Message& message) {
-            message.pushName("tuple_of");
-            for (uint32_t axis = 0; axis < count; ++axis) {
-                put(message, slices[axis]);
-            }
-            message.push(WordKind::Call, 0, count);
-        });
-    };
-    call("DataCopy", target, source, listOf(targetSlices), listOf(sourceSlices), axes);
-}
-
 }  // namespace ascend_jit
 
 namespace AscendC {
@@ -153,39 +135,5 @@ namespace AscendC {
 ASCEND_JIT_FIXPIPE(GlobalTensor)
 ASCEND_JIT_FIXPIPE(LocalTensor)
 #undef ASCEND_JIT_FIXPIPE
-
-template <typename _Tp>
-void DataCopy(const LocalTensor<_Tp>& target, const GlobalTensor<_Tp>& source,
-              const SliceInfo targetSlices[], const SliceInfo sourceSlices[], uint32_t axes = 1)
-{
-    ascend_jit::copySlices(target, source, targetSlices, sourceSlices, axes);
-}
-
-template <typename _Tp>
-void DataCopy(const GlobalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
-              const SliceInfo targetSlices[], const SliceInfo sourceSlices[], uint32_t axes = 1)
-{
-    ascend_jit::copySlices(target, source, targetSlices, sourceSlices, axes);
-}
-
-template <typename _Tp>
-void DataCopyPad(const LocalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
-                 const DataCopyExtParams& runs, const Nd2NzParams& matrix)
-{
-    ascend_jit::call("DataCopyPad", target, source, runs, matrix);
-}
-
-template <typename _Tp>
-void DataCopyPad(const LocalTensor<_Tp>& target, const LocalTensor<_Tp>& source,
-                 const DataCopyParams& runs, const Nd2NzParams& matrix)
-{
-    ascend_jit::call("DataCopyPad", target, source, runs, matrix);
-}
-
-template <typename _Tp, TPosition _Position = TPosition::VECIN>
-void SetPadValue(_Tp value)
-{
-    ascend_jit::call("SetPadValue", value, ascend_jit::dtypeOf<_Tp>());
-}
 
 }  // namespace AscendC

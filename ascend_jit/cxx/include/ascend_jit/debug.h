@@ -83,7 +83,7 @@ namespace AscendC {
 
 using ::ascend_jit_printf;
 
-inline void Trap() { ascend_jit::call("trap"); }
+inline void Trap() { ascend_jit::call("Trap"); }
 
 }  // namespace AscendC
 

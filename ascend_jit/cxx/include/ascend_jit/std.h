@@ -60,6 +60,9 @@ constexpr auto max(const _Tp& left, const _Up& right)
 template <typename _Tp, typename _Up>
 using IsSameType = std::is_same<_Tp, _Up>;
 
+template <bool _IsFirst, typename _First, typename _Second>
+using Conditional = std::conditional<_IsFirst, _First, _Second>;
+
 template <typename _Tp, typename... _Choices>
 constexpr bool SupportType()
 {

@@ -45,9 +45,6 @@ constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
 constexpr int32_t VDEQ_TENSOR_SIZE = 16;
 constexpr int32_t MRG_SORT_ELEMENT_LEN = 4;
 
-template <bool _IsFirst, typename _First, typename _Second>
-using Conditional = std::conditional<_IsFirst, _First, _Second>;
-
 // Masks
 
 class AscendCUtils {

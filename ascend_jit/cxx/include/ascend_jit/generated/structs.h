@@ -6,6 +6,10 @@ enum class BlockMode : int32_t { BLOCK_MODE_NORMAL = 0, BLOCK_MODE_MATRIX = 1, B
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::BlockMode value_) { putCall(message_, "BlockMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class CMPMODE : int32_t { LT = 0, GT = 1, EQ = 2, LE = 3, GE = 4, NE = 5 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::CMPMODE value_) { putCall(message_, "CMPMODE", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class CO2Layout : int32_t { NZ = 0, ROW_MAJOR = 1 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::CO2Layout value_) { putCall(message_, "CO2Layout", static_cast<int32_t>(value_)); } }
@@ -29,6 +33,10 @@ namespace AscendC {
 enum class DcciDst : int32_t { CACHELINE_ALL = 0, CACHELINE_UB = 1, CACHELINE_OUT = 2, CACHELINE_ATOMIC = 3 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::DcciDst value_) { putCall(message_, "DcciDst", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class DeQuantMode : int32_t { DEQUANT_WITH_SINGLE_ROW = 0, DEQUANT_WITH_MULTI_ROW = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::DeQuantMode value_) { putCall(message_, "DeQuantMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
 enum class DeqScale : int32_t { DEQ_NONE = 0, DEQ = 1, VDEQ = 2, DEQ8 = 3, VDEQ8 = 4, DEQ16 = 5, VDEQ16 = 6 };
 }
@@ -54,6 +62,10 @@ enum class Hardware : int32_t { GM = 0, UB = 1, L1 = 2, L0A = 3, L0B = 4, L0C = 
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::Hardware value_) { putCall(message_, "Hardware", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class MaskMode : int32_t { NORMAL = 0, COUNTER = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::MaskMode value_) { putCall(message_, "MaskMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class MemDsbT : int32_t { ALL = 0, DDR = 1, UB = 2, SEQ = 3 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::MemDsbT value_) { putCall(message_, "MemDsbT", static_cast<int32_t>(value_)); } }
@@ -66,13 +78,55 @@ enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5,
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class ReduceOrder : int32_t { ORDER_VALUE_INDEX = 0, ORDER_INDEX_VALUE = 1, ORDER_ONLY_VALUE = 2, ORDER_ONLY_INDEX = 3 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::ReduceOrder value_) { putCall(message_, "ReduceOrder", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class ReduceType : int32_t { SUM = 0, MAX = 1, MIN = 2 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::ReduceType value_) { putCall(message_, "ReduceType", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class RoundMode : int32_t { CAST_NONE = 0, CAST_RINT = 1, CAST_FLOOR = 2, CAST_CEIL = 3, CAST_ROUND = 4, CAST_TRUNC = 5, CAST_ODD = 6 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::RoundMode value_) { putCall(message_, "RoundMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
+enum class SELMODE : int32_t { VSEL_CMPMASK_SPR = 0, VSEL_TENSOR_SCALAR_MODE = 1, VSEL_TENSOR_TENSOR_MODE = 2 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::SELMODE value_) { putCall(message_, "SELMODE", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class SoftmaxMode : int32_t { SOFTMAX_NORMAL = 0, SOFTMAX_OUTPUT_WITHOUT_BRC = 1 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::SoftmaxMode value_) { putCall(message_, "SoftmaxMode", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class TransposeType : int32_t { TRANSPOSE_TYPE_NONE = 0, TRANSPOSE_NZ2ND_0213 = 1, TRANSPOSE_NZ2NZ_0213 = 2, TRANSPOSE_NZ2NZ_012_WITH_N = 3, TRANSPOSE_NZ2ND_012_WITH_N = 4, TRANSPOSE_NZ2ND_012_WITHOUT_N = 5, TRANSPOSE_NZ2NZ_012_WITHOUT_N = 6, TRANSPOSE_ND2ND_ONLY = 7, TRANSPOSE_ND_UB_GM = 8, TRANSPOSE_GRAD_ND_UB_GM = 9, TRANSPOSE_ND2ND_B16 = 10, TRANSPOSE_NCHW2NHWC = 11, TRANSPOSE_NHWC2NCHW = 12 };
+}
+namespace ascend_jit { inline void put(Message& message_, AscendC::TransposeType value_) { putCall(message_, "TransposeType", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class pad_t : int32_t { PAD_NONE = 0 };
 }
 namespace ascend_jit { inline void put(Message& message_, AscendC::pad_t value_) { putCall(message_, "pad_t", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+struct AntiQuantShapeInfo {
+    uint32_t offsetHeight = 0;
+    uint32_t offsetWidth = 0;
+    uint32_t scaleHeight = 0;
+    uint32_t scaleWidth = 0;
+    constexpr AntiQuantShapeInfo() {}
+    constexpr AntiQuantShapeInfo(uint32_t offsetHeight_, uint32_t offsetWidth_, uint32_t scaleHeight_, uint32_t scaleWidth_) : offsetHeight(offsetHeight_), offsetWidth(offsetWidth_), scaleHeight(scaleHeight_), scaleWidth(scaleWidth_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::AntiQuantShapeInfo& value_) { putCall(message_, "AntiQuantShapeInfo", value_.offsetHeight, value_.offsetWidth, value_.scaleHeight, value_.scaleWidth); } }
+namespace AscendC {
+struct AscendQuantConfig {
+    uint32_t calcCount = 0;
+    uint32_t offsetCount = 0;
+    uint32_t scaleCount = 0;
+    uint32_t workLocalSize = 0;
+    constexpr AscendQuantConfig() {}
+    constexpr AscendQuantConfig(uint32_t calcCount_, uint32_t offsetCount_, uint32_t scaleCount_, uint32_t workLocalSize_) : calcCount(calcCount_), offsetCount(offsetCount_), scaleCount(scaleCount_), workLocalSize(workLocalSize_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::AscendQuantConfig& value_) { putCall(message_, "AscendQuantConfig", value_.calcCount, value_.offsetCount, value_.scaleCount, value_.workLocalSize); } }
 namespace AscendC {
 struct BinaryRepeatParams {
     uint8_t dstBlkStride = 1;
@@ -81,11 +135,41 @@ struct BinaryRepeatParams {
     uint8_t dstRepStride = 8;
     uint8_t src0RepStride = 8;
     uint8_t src1RepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
     constexpr BinaryRepeatParams() {}
     constexpr BinaryRepeatParams(uint8_t dstBlkStride_, uint8_t src0BlkStride_, uint8_t src1BlkStride_, uint8_t dstRepStride_, uint8_t src0RepStride_, uint8_t src1RepStride_) : dstBlkStride(dstBlkStride_), src0BlkStride(src0BlkStride_), src1BlkStride(src1BlkStride_), dstRepStride(dstRepStride_), src0RepStride(src0RepStride_), src1RepStride(src1RepStride_) {}
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::BinaryRepeatParams& value_) { putCall(message_, "BinaryRepeatParams", value_.dstBlkStride, value_.src0BlkStride, value_.src1BlkStride, value_.dstRepStride, value_.src0RepStride, value_.src1RepStride); } }
+namespace AscendC {
+struct BrcbRepeatParams {
+    uint16_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+    constexpr BrcbRepeatParams() {}
+    constexpr BrcbRepeatParams(uint16_t dstBlkStride_, uint16_t dstRepStride_) : dstBlkStride(dstBlkStride_), dstRepStride(dstRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::BrcbRepeatParams& value_) { putCall(message_, "BrcbRepeatParams", value_.dstBlkStride, value_.dstRepStride); } }
+namespace AscendC {
+struct CopyRepeatParams {
+    uint16_t dstStride = 0;
+    uint16_t srcStride = 0;
+    uint16_t dstRepeatSize = 8;
+    uint16_t srcRepeatSize = 8;
+    constexpr CopyRepeatParams() {}
+    constexpr CopyRepeatParams(uint16_t dstStride_, uint16_t srcStride_, uint16_t dstRepeatSize_, uint16_t srcRepeatSize_) : dstStride(dstStride_), srcStride(srcStride_), dstRepeatSize(dstRepeatSize_), srcRepeatSize(srcRepeatSize_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::CopyRepeatParams& value_) { putCall(message_, "CopyRepeatParams", value_.dstStride, value_.srcStride, value_.dstRepeatSize, value_.srcRepeatSize); } }
 namespace AscendC {
 struct DataCopyCO12DstParams {
     uint16_t nSize = 0;
@@ -175,6 +259,16 @@ struct DataCopyParams {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::DataCopyParams& value_) { putCall(message_, "DataCopyParams", value_.blockCount, value_.blockLen, value_.srcStride, value_.dstStride); } }
 namespace AscendC {
+struct DequantParams {
+    uint32_t m = 0;
+    uint32_t n = 0;
+    uint32_t calCount = 0;
+    constexpr DequantParams() {}
+    constexpr DequantParams(uint32_t m_, uint32_t n_, uint32_t calCount_) : m(m_), n(n_), calCount(calCount_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::DequantParams& value_) { putCall(message_, "DequantParams", value_.m, value_.n, value_.calCount); } }
+namespace AscendC {
 struct FixpipeParamsV220 {
     uint16_t nSize = 0;
     uint16_t mSize = 0;
@@ -195,6 +289,33 @@ struct FixpipeParamsV220 {
 };
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::FixpipeParamsV220& value_) { putCall(message_, "FixpipeParamsV220", value_.nSize, value_.mSize, value_.srcStride, value_.dstStride, value_.reluEn, value_.quantPre, value_.deqScalar, value_.ndNum, value_.srcNdStride, value_.dstNdStride, value_.unitFlag, value_.isChannelSplit); } }
+namespace AscendC {
+struct GatherMaskParams {
+    uint8_t src0BlockStride = 1;
+    uint16_t repeatTimes = 0;
+    uint16_t src0RepeatStride = 8;
+    uint8_t src1RepeatStride = 8;
+    constexpr GatherMaskParams() {}
+    constexpr GatherMaskParams(uint8_t src0BlockStride_, uint16_t repeatTimes_, uint16_t src0RepeatStride_, uint8_t src1RepeatStride_) : src0BlockStride(src0BlockStride_), repeatTimes(repeatTimes_), src0RepeatStride(src0RepeatStride_), src1RepeatStride(src1RepeatStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::GatherMaskParams& value_) { putCall(message_, "GatherMaskParams", value_.src0BlockStride, value_.repeatTimes, value_.src0RepeatStride, value_.src1RepeatStride); } }
+namespace AscendC {
+struct GatherRepeatParams {
+    uint8_t dstBlkStride = 1;
+    uint16_t dstRepStride = 8;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
+    uint8_t src0BlkStride = 1;
+    uint8_t src1BlkStride = 1;
+    uint8_t src0RepStride = 8;
+    uint8_t src1RepStride = 8;
+    constexpr GatherRepeatParams() {}
+    constexpr GatherRepeatParams(uint8_t dstBlkStride_, uint16_t dstRepStride_) : dstBlkStride(dstBlkStride_), dstRepStride(dstRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::GatherRepeatParams& value_) { putCall(message_, "GatherRepeatParams", value_.dstBlkStride, value_.dstRepStride); } }
 namespace AscendC {
 template <typename _Tp> struct InitConstValueParams {
     uint16_t repeatTimes = 0;
@@ -268,6 +389,16 @@ struct LoadDataRepeatParam {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::LoadDataRepeatParam& value_) { putCall(message_, "LoadDataRepeatParam", value_.repeatStride, value_.repeatTime, value_.repeatMode); } }
 namespace AscendC {
+struct MeanParams {
+    uint32_t outter = 1;
+    uint32_t inner = 0;
+    uint32_t n = 0;
+    constexpr MeanParams() {}
+    constexpr MeanParams(uint32_t outter_, uint32_t inner_, uint32_t n_) : outter(outter_), inner(inner_), n(n_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::MeanParams& value_) { putCall(message_, "MeanParams", value_.outter, value_.inner, value_.n); } }
+namespace AscendC {
 struct MmadParams {
     uint16_t m = 0;
     uint16_t n = 0;
@@ -331,16 +462,80 @@ struct SliceInfo {
 }
 namespace ascend_jit { inline void put(Message& message_, const AscendC::SliceInfo& value_) { putCall(message_, "SliceInfo", value_.startIndex, value_.endIndex, value_.stride, value_.burstLen, value_.shapeValue); } }
 namespace AscendC {
+struct SoftMaxShapeInfo {
+    uint32_t srcM = 0;
+    uint32_t srcK = 0;
+    uint32_t oriSrcM = 0;
+    uint32_t oriSrcK = 0;
+    constexpr SoftMaxShapeInfo() {}
+    constexpr SoftMaxShapeInfo(uint32_t srcM_, uint32_t srcK_) : srcM(srcM_), srcK(srcK_) {}
+    constexpr SoftMaxShapeInfo(uint32_t srcM_, uint32_t srcK_, uint32_t oriSrcM_, uint32_t oriSrcK_) : srcM(srcM_), srcK(srcK_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SoftMaxShapeInfo& value_) { putCall(message_, "SoftMaxShapeInfo", value_.srcM, value_.srcK, value_.oriSrcM, value_.oriSrcK); } }
+namespace AscendC {
+struct SoftmaxConfig {
+    bool isCheckTiling = true;
+    uint32_t oriSrcM = 0;
+    uint32_t oriSrcK = 0;
+    AscendC::SoftmaxMode mode = AscendC::SoftmaxMode::SOFTMAX_NORMAL;
+    constexpr SoftmaxConfig() {}
+    constexpr SoftmaxConfig(bool isCheckTiling_) : isCheckTiling(isCheckTiling_) {}
+    constexpr SoftmaxConfig(bool isCheckTiling_, uint32_t oriSrcM_, uint32_t oriSrcK_) : isCheckTiling(isCheckTiling_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_) {}
+    constexpr SoftmaxConfig(bool isCheckTiling_, uint32_t oriSrcM_, uint32_t oriSrcK_, AscendC::SoftmaxMode mode_) : isCheckTiling(isCheckTiling_), oriSrcM(oriSrcM_), oriSrcK(oriSrcK_), mode(mode_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SoftmaxConfig& value_) { putCall(message_, "SoftmaxConfig", value_.isCheckTiling, value_.oriSrcM, value_.oriSrcK, value_.mode); } }
+namespace AscendC {
+struct SumParams {
+    uint32_t outter = 1;
+    uint32_t inner = 0;
+    uint32_t n = 0;
+    constexpr SumParams() {}
+    constexpr SumParams(uint32_t outter_, uint32_t inner_, uint32_t n_) : outter(outter_), inner(inner_), n(n_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::SumParams& value_) { putCall(message_, "SumParams", value_.outter, value_.inner, value_.n); } }
+namespace AscendC {
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false;
+    bool srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0;
+    uint16_t srcRepStride = 0;
+    constexpr TransDataTo5HDParams() {}
+    constexpr TransDataTo5HDParams(bool dstHighHalf_, bool srcHighHalf_, uint8_t repeatTimes_, uint16_t dstRepStride_, uint16_t srcRepStride_) : dstHighHalf(dstHighHalf_), srcHighHalf(srcHighHalf_), repeatTimes(repeatTimes_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::TransDataTo5HDParams& value_) { putCall(message_, "TransDataTo5HDParams", value_.dstHighHalf, value_.srcHighHalf, value_.repeatTimes, value_.dstRepStride, value_.srcRepStride); } }
+namespace AscendC {
+struct TransposeParamsExt {
+    uint16_t nSize = 0;
+    uint16_t cSize = 0;
+    uint16_t hSize = 0;
+    uint16_t wSize = 0;
+    AscendC::TransposeType transposeType = AscendC::TransposeType::TRANSPOSE_ND2ND_B16;
+    constexpr TransposeParamsExt() {}
+    constexpr TransposeParamsExt(uint16_t nSize_, uint16_t cSize_, uint16_t hSize_, uint16_t wSize_, AscendC::TransposeType transposeType_) : nSize(nSize_), cSize(cSize_), hSize(hSize_), wSize(wSize_), transposeType(transposeType_) {}
+};
+}
+namespace ascend_jit { inline void put(Message& message_, const AscendC::TransposeParamsExt& value_) { putCall(message_, "TransposeParamsExt", value_.nSize, value_.cSize, value_.hSize, value_.wSize, value_.transposeType); } }
+namespace AscendC {
 struct UnaryRepeatParams {
     uint16_t dstBlkStride = 1;
     uint16_t srcBlkStride = 1;
     uint8_t dstRepStride = 8;
     uint8_t srcRepStride = 8;
+    bool halfBlock = false;
+    uint32_t blockNumber = 8;
+    bool repeatStrideMode = false;
+    bool strideSizeMode = false;
     constexpr UnaryRepeatParams() {}
     constexpr UnaryRepeatParams(uint16_t dstBlkStride_, uint16_t srcBlkStride_, uint8_t dstRepStride_, uint8_t srcRepStride_) : dstBlkStride(dstBlkStride_), srcBlkStride(srcBlkStride_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_) {}
+    constexpr UnaryRepeatParams(uint16_t dstBlkStride_, uint16_t srcBlkStride_, uint8_t dstRepStride_, uint8_t srcRepStride_, bool halfBlock_) : dstBlkStride(dstBlkStride_), srcBlkStride(srcBlkStride_), dstRepStride(dstRepStride_), srcRepStride(srcRepStride_), halfBlock(halfBlock_) {}
 };
 }
-namespace ascend_jit { inline void put(Message& message_, const AscendC::UnaryRepeatParams& value_) { putCall(message_, "UnaryRepeatParams", value_.dstBlkStride, value_.srcBlkStride, value_.dstRepStride, value_.srcRepStride); } }
+namespace ascend_jit { inline void put(Message& message_, const AscendC::UnaryRepeatParams& value_) { putCall(message_, "UnaryRepeatParams", value_.dstBlkStride, value_.srcBlkStride, value_.dstRepStride, value_.srcRepStride, value_.halfBlock); } }
 namespace AscendC {
 constexpr uint32_t TOTAL_UB_SIZE = 196608;
 constexpr uint32_t TOTAL_L1_SIZE = 524160;
