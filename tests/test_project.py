@@ -65,7 +65,7 @@ def codes_in(pattern, *folders):
     }
 
 
-DIAGNOSIS = "KernelError|fail|warn|warn_once"
+DIAGNOSIS = "KernelError|fail|forbid|warn|warn_once"
 
 
 def test_every_diagnosis_is_documented():

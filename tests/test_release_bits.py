@@ -1,4 +1,4 @@
-"""Every kernel in kernels/ still gives the bits that it gave in the first release."""
+"""Every kernel of the first release still gives the bits that it gave then."""
 
 import hashlib
 import json
@@ -10,8 +10,7 @@ import pytest
 import ascend_jit as aj
 from tests.support import ROOT
 
-RECORDED = ROOT / "tests" / "release_bits.json"
-KERNELS = sorted(ROOT.glob("kernels/*.py"))
+RECORDED = json.loads((ROOT / "tests" / "release_bits.json").read_text())
 
 
 def digest_of(path):
@@ -26,6 +25,6 @@ def digest_of(path):
     return hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in results)).hexdigest()[:16]
 
 
-@pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
-def test_bits(path):
-    assert digest_of(path) == json.loads(RECORDED.read_text())[path.stem]
+@pytest.mark.parametrize("name", RECORDED)
+def test_bits(name):
+    assert digest_of(ROOT / "kernels" / f"{name}.py") == RECORDED[name]

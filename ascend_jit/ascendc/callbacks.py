@@ -1,6 +1,7 @@
 """`MatmulCallBackFunc`: a kernel's own code for filling L1 and for emptying L0C."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Matrix
 from ascend_jit.base.regions import Region
+from ascend_jit.machine.cores import Core
 from ascend_jit.machine.memory import GmAddress, Pointer, host_pointer, pointer_to
 from ascend_jit.machine.moves import read
 from ascend_jit.matmul_api.instance import Instance
@@ -92,7 +94,8 @@ class KernelCopies:
                 block = mm.core.spare_buffer(f"Copy{name}1's block", L1, size)
                 tensor = LocalTensor.at(pointer_to(block, int8, 0, size))
                 place = top // bases[rows.name], left // bases[columns.name]
-                callback(tensor, _address_of(pointer), *place, h, w, *mm.settings.user_data)
+                with _standing_in(mm.core):
+                    callback(tensor, _address_of(pointer), *place, h, w, *mm.settings.user_data)
                 pitch = rows_in_l1(h, rows.name, dtype) * BLOCK_BYTES
                 region = Region.of(0, ceil_div(w, dtype.c0), pitch, h * BLOCK_BYTES)
                 call = f"The cube, after Copy{name}1,"
@@ -132,7 +135,18 @@ class KernelCopies:
         )
         assert self.DataCopyOut is not None
         tensor = LocalTensor.at(pointer_to(co1, int8, 0, size))
-        self.DataCopyOut(_address_of(pointer), tensor, params, *mm.settings.user_data)
+        with _standing_in(mm.core):
+            self.DataCopyOut(_address_of(pointer), tensor, params, *mm.settings.user_data)
+
+
+@contextmanager
+def _standing_in(core: Core) -> Iterator[None]:
+    """On a chip the cube core runs a callback, even for a vector core's Matmul."""
+    core.is_standing_in = True
+    try:
+        yield
+    finally:
+        core.is_standing_in = False
 
 
 def _address_of(pointer: Pointer) -> GmAddress:

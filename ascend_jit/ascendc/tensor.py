@@ -71,6 +71,13 @@ class Tensor(NamesWhatIsMissing):
         if core.is_cube and pointer.buffer.space == UB:
             require_vector_cores(core, "GetValue")
             return 0
+        if 0 <= pointer.address - pointer.buffer.end < pointer.buffer.slack:
+            core.launch.warn_once(
+                "read-past-end",
+                f"GetValue reads just past the end of `{pointer.buffer.name}`, where a chip has "
+                "junk. It gives 0 here. Leave it unused, or check the index.",
+            )
+            return 0
         element = read(core, pointer, Region.contiguous(0, pointer.dtype.size), "GetValue")
         value = element.view(pointer.dtype.dtype).item()
         core.launch.parts[Polling].notice()

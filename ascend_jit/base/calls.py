@@ -109,7 +109,7 @@ def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
 def joined(*calls: Form) -> Form:
     """One call with the forms of several that have the same name in different areas."""
     text = "\n\n".join(inspect.cleandoc(call.__doc__ or "") for call in calls)
-    forms = [inspect.unwrap(form) for call in calls for form in forms_of(call)]
+    forms = [form for call in calls for form in getattr(call, "forms", [inspect.unwrap(call)])]
     whole = overloaded(calls[0].__name__, text, forms)
     vars(whole)["parts"] = calls
     return whole

@@ -28,8 +28,8 @@ SILENCEABLE = frozenset(
         "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks", "transpose-mismatch",
         "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
         "vector-code-skipped", "workspace-layout",
-        # A C++ program's host
-        "copy-direction", "missing-sync",
+        # C++
+        "bad-free", "copy-direction", "missing-sync", "zero-remainder",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

@@ -20,6 +20,7 @@ class Buffer:
     """A named run of bytes, which accesses must stay in: an array, or a part of an arena."""
 
     stray = ""  # if it is no memory at all, what an address in it is: "a null pointer"
+    slack = 0  # bytes after its end that exist on a chip, and hold junk
     place = 0  # on the chip, its address in its memory
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
 

@@ -14,7 +14,15 @@ from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.job import Job
 from ascend_jit.engine.plan import PreparedJob, prepare
-from ascend_jit.machine.jitted.records import AS_TILES, IN_ORDER, NO_JUNK, READ, UNSCHEDULED
+from ascend_jit.machine.jitted.records import (
+    AS_TILES,
+    IN_ORDER,
+    NO_JUNK,
+    PADDING_JUNK,
+    READ,
+    SOME_JUNK,
+    UNSCHEDULED,
+)
 
 TARGET, FIRST, SECOND, BIAS, QUANT = range(5)  # an issue's operands
 Code = tuple[int, Sequence[int]]  # a routine's address, and the integers of its instruction
@@ -94,8 +102,9 @@ class Operation:
         if routine or on_chip:
             schedule |= IN_ORDER
         writes_own = bool(own) and own[-1].mode != READ
+        junk = PADDING_JUNK if (self.kind, self.junk) == (Kind.VECTOR, SOME_JUNK) else self.junk
         words = [schedule, len(in_gm), len(on_chip), bool(own), writes_own]
-        words += routine, instruction.buffer_info()[0], self.junk, self.leaves
+        words += routine, instruction.buffer_info()[0], junk, self.leaves
         words += self.kind in (Kind.SET, Kind.WAIT), self.reads_first, self.adds_bias
         for span in in_gm + on_chip:
             words += span.operand, span.mode, span.tick, *span.region.simplified()

@@ -133,7 +133,7 @@ def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
     library, values = cxx.load(tmp_path / "k.asc"), np.array([1, 2, 3], np.int32)
     library.wraps[1](values, 9, 5)
     assert values.tolist() == [4, 3, 3]
-    with warns("int-overflow") as caught:
+    with warns("zero-remainder") as caught:
         library.wraps[1](values, 9, 0)
     assert values[0] == -1 and "k.asc:3: This is a remainder" in str(caught[0].message)
     with raises("division-by-zero", "k.asc:5"):

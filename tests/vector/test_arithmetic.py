@@ -6,7 +6,7 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests.oracle import assert_same_bits
 from tests.support import local, raises, warns
-from tests.vector.ub import DOUBT, any_bits, in_ub, numbers, result
+from tests.vector.ub import any_bits, in_ub, numbers, result
 
 N = 96
 floats = pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -160,7 +160,7 @@ def test_int64():
 
 
 def test_a_mode_that_a_common_pair_lacks_warns():
-    with warns(DOUBT):
+    with warns("not-on-a2"):
         assert cast([1.5], "f4", "i4", "CAST_NONE") == [2]
 
 

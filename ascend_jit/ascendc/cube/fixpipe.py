@@ -94,7 +94,8 @@ Fixpipe = overloaded(
 
     float32 becomes float32, float16, bfloat16, int8 or uint8; int32 becomes int32, float16, int8 or
     uint8; and `quantPre` must name that step. The V modes take a scale for each column from
-    `cbufWorkspace`, in L1. `src` starts on a multiple of 64 bytes. In GM, the atomic mode applies.
+    `cbufWorkspace`, in L1, or else from `SetFixPipeConfig`.
+    `src` starts on a multiple of 64 bytes. In GM, the atomic mode applies.
     """,
     [_with_one_scale, _with_scales],
 )
@@ -120,21 +121,20 @@ def DataCopy(
     own = as_struct(DataCopyCO12DstParams, intriParams, call)
     if own.clipReluPre or own.eltWiseOp:
         raise unsupported("clipReluPre or eltWiseOp, which an A2 lacks,", "Leave them at 0.")
-    if not (core.is_cube or core.objects) and leaves_it_to_the_cube(core, call):
+    if not core.is_cube and leaves_it_to_the_cube(core, call):
         return
     mode, has_relu = as_enum(QuantMode_t, own.quantPre, "quantPre"), field(own, "reluPre", 0, 1)
     params = FixpipeParamsV220(own.nSize, own.mSize, own.srcStride, own.dstStride, bool(has_relu))
     params.quantPre, params.unitFlag, params.isChannelSplit = mode, own.unitFlag, own.channelSplit
-    is_nd, scales = as_flag(own.nz2ndEn, "nz2ndEn") and isinstance(dst, GlobalTensor), NOWHERE
+    is_nd = as_flag(own.nz2ndEn, "nz2ndEn") and isinstance(dst, GlobalTensor)
     if is_nd:
         matrices = _register(core, registers.ND_MATRICES, "nz2ndEn", "SetFixpipeNz2ndFlag")
         params.ndNum, params.srcNdStride, params.dstNdStride = matrices
     if mode in _PER_COLUMN:
-        place = _register(core, registers.SCALES, mode.name, "SetFixPipeConfig")
-        scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
+        _register(core, registers.SCALES, mode.name, "SetFixPipeConfig")
     elif mode >= QuantMode_t.DEQF16:
         params.deqScalar = _register(core, registers.SCALE, mode.name, "SetFixpipePreQuantFlag")
-    _unload(call, dst, src, params, is_nd, scales)
+    _unload(call, dst, src, params, is_nd, NOWHERE)
 
 
 def _register(core: Core, name: str, need: str, setter: str) -> Any:
@@ -154,6 +154,8 @@ def _unload(
         pointer_in(dst, (GM, L1), call),
         pointer_in(src, (L0C,), call),
     )
+    if scales is NOWHERE and (place := core.registers.get(registers.SCALES)) is not None:
+        scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
     buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
     ends = source.dtype, target.dtype, buffer.space, scale_space
     parts = _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
@@ -161,10 +163,7 @@ def _unload(
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
-    # With a Matmul object, a vector core has the sums that its cube core would.
-    if not (parts and count) or (
-        not (core.is_cube or core.objects) and leaves_it_to_the_cube(core, call)
-    ):
+    if not (parts and count) or (not core.is_cube and leaves_it_to_the_cube(core, call)):
         return
     first = parts[0].unloading
     if first.result is first.sums and not buffer.is_global:
@@ -250,7 +249,7 @@ def _quant_mode(call: str, sums: DType, result: DType, given: Any, scales: str) 
         raise KernelError(
             "bad-quant",
             f"{mode.name} scales each column, and {call} has no scales. Pass them as "
-            f"cbufWorkspace, or use {needed.name}.",
+            f"cbufWorkspace, call SetFixPipeConfig first, or use {needed.name}.",
         )
     return mode
 

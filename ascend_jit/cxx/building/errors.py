@@ -85,6 +85,11 @@ def _notes(output: str) -> list[str]:
             for _, name in _NO_SUCH_FORM.findall(output)
             if name[0].isupper()
         )
+    if "explicit specialization in non-namespace scope" in output:
+        notes.append(
+            "g++ refuses a specialisation inside a class, which CATLASS uses. Install clang, or "
+            "set CXX=clang++."
+        )
     if re.search(r"required symbol .main. not defined", output):
         notes.append("No source has a `main`. Add the host's file, or use `ascend_jit.cxx.load`.")
     return [f"note: {note}" for note in dict.fromkeys(notes)][:5]

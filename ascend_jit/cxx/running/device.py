@@ -103,15 +103,21 @@ class Device:
         self._pinned[address] = _Pinned(pages, Region.contiguous(address, size))
         return address
 
-    def free_on_host(self, number: int) -> None:
+    def free_on_host(self, number: int) -> bool:
+        """ACL only returns an error, and some of the vendor's programs ignore it."""
         if number not in self._pinned:
-            raise KernelError(
-                "bad-address",
+            line = sites.current_line()
+            warn(
+                "bad-free",
                 "aclrtFreeHost got memory that is freed, or is not from aclrtMallocHost. Give it "
                 "what that returned, once.",
+                placed("Host", line),
+                line,
             )
+            return False
         streams.wait_for_all()
         self._pinned.pop(number).pages.close()
+        return True
 
     def start_copy(
         self, target: int, room: int, source: int, size: int, kind: int, stream: int | None

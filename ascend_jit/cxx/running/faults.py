@@ -54,6 +54,17 @@ def stack_overflow() -> NoReturn:
     )
 
 
+def remainder_by_zero() -> None:
+    """In a declaration, where the vendor's programs compute one that they never use."""
+    if not is_in_kernel():
+        bad_division(by_zero=True)
+    current_core().launch.warn_once(
+        "zero-remainder",
+        "This is a remainder by zero, which has no defined value. If the variable is ever used, "
+        "test the divisor first.",
+    )
+
+
 def bad_division(by_zero: bool) -> NoReturn:
     if not by_zero:
         raise KernelError("crash", "The most negative integer is divided by -1, which overflows.")

@@ -10,12 +10,10 @@ from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import kernels, sites
 from ascend_jit.cxx.running.device import device
-from ascend_jit.cxx.running.faults import bad_division
 from ascend_jit.cxx.running.kernels import CxxKernel
 from ascend_jit.cxx.running.memory import SPACE, LaunchMemory
 from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.cxx.running.values import is_in_kernel, text
-from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.jitted.records import READS, WRITES
 from ascend_jit.machine.launch import Launch, run_together
 from ascend_jit.machine.ledger import Ledger
@@ -89,17 +87,6 @@ def _name_pointers_in_structs(call: _Call, memory: LaunchMemory) -> None:
 def _accesses(ledger: Ledger, region: Region, is_write: bool) -> list[Region]:
     entries = ledger.entries(region, WRITES if is_write else READS)
     return [Region(entry.start, entry.end, entry.pitch, entry.width) for entry in entries]
-
-
-def remainder_by_zero() -> None:
-    """In a declaration, where the vendor's programs compute one that they never use."""
-    if not is_in_kernel():
-        bad_division(by_zero=True)
-    current_core().launch.warn_once(
-        "int-overflow",
-        "This is a remainder by zero, which has no defined value. If the variable is ever used, "
-        "test the divisor first.",
-    )
 
 
 def leaving(status: int) -> None:

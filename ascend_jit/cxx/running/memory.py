@@ -28,6 +28,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
 _libc.mmap.argtypes = ctypes.c_size_t, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long
 _libc.mprotect.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
+_SLACK = 32  # the bytes that aclrtMalloc adds to any size
 
 
 def protect(address: int, byte_count: int, access: int) -> None:
@@ -123,7 +124,8 @@ class LaunchMemory:
         if allocation is None or allocation.array is None:
             return stray_address(number, SPACE.describe(number))
         if allocation not in self.buffers:
-            self._pair(allocation, Buffer(name or "device memory", allocation.array))
+            self._pair(allocation, buffer := Buffer(name or "device memory", allocation.array))
+            buffer.slack = _SLACK
         return GmAddress(self.buffers[allocation], number - allocation.address)
 
     def number_of(self, address: GmAddress | None) -> int:

@@ -153,8 +153,9 @@ aclError aclrtFree(void* devPtr)
 
 aclError aclrtFreeHost(void* hostPtr)
 {
-    return hostPtr == nullptr ? ACL_ERROR_INVALID_PARAM
-                              : run("device.free_on_host", number(hostPtr));
+    const bool isFreed =
+        hostPtr != nullptr && ascend_jit::call<bool>("device.free_on_host", number(hostPtr));
+    return isFreed ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
 }
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind)

@@ -7,7 +7,8 @@ READ, WRITE = 0, 1
 READS, WRITES = 1 << READ, 0b1111 << WRITE  # as sets of modes
 
 # How much junk an operation may read from on-chip memory.
-NO_JUNK, SOME_JUNK, ANY_JUNK = range(3)
+# A tail tile's padding may fill a whole vector call, once its core is seen to compute on padding.
+NO_JUNK, SOME_JUNK, PADDING_JUNK, ANY_JUNK = range(4)
 
 # Where an operation runs: nowhere, in order with its core's others, or as tiles on any thread.
 UNSCHEDULED, IN_ORDER, AS_TILES = range(3)  # bits: a product with on-chip operands has both
@@ -60,6 +61,7 @@ class Progress:
     clock: int  # the address of a count, so many actors, and the time known of each
     wave: int  # of its latest unit
     own_wave: int  # of the latest that wrote its own memory
+    has_padding: int  # whether a vector call has read junk among real data
 
 
 class Unit:

@@ -17,12 +17,22 @@ from ascend_jit.engine.memory import (
     offset_of,
     read_byte,
     size_of,
+    viewer,
     write_byte,
     write_int64,
 )
-from ascend_jit.machine.jitted.records import ANY_JUNK, NO_JUNK, OWN_STATES, READ, Row
+from ascend_jit.machine.jitted.records import (
+    ANY_JUNK,
+    NO_JUNK,
+    OWN_STATES,
+    PADDING_JUNK,
+    READ,
+    Progress,
+    Row,
+)
 from ascend_jit.machine.jitted.spans import ROW_BYTES, header_at, place_of, row_at, span_at
 
+_progress_at = viewer(Progress)
 _OPERANDS, _OPERAND_BYTES = offset_of(Row, "operands"), size_of(Operands)
 _TARGET = offset_of(Operands, "target")
 _STAGE_BYTES = SHADOW + 256 * 1024  # for a source in UB, and its states
@@ -85,7 +95,12 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                 states |= _states_in(run, width)
             if states != 1 << WRITTEN:
                 to_states, faults = SHADOW, states & 1 << AWAITED
-                if not faults and (header.junk == NO_JUNK or states == 1 << UNWRITTEN):
+                is_all_junk = states == 1 << UNWRITTEN
+                if header.junk == PADDING_JUNK:
+                    core = _progress_at(row.core)
+                    core.has_padding |= not is_all_junk
+                    is_all_junk = is_all_junk and not core.has_padding
+                if not faults and (header.junk == NO_JUNK or is_all_junk):
                     faults = 1 << UNWRITTEN
                 if faults & ~tolerated and header.junk != ANY_JUNK:
                     return index << NOTICED_BITS | noticed

@@ -14,6 +14,7 @@ inline void wait_flag(pipe_t src, pipe_t dst, int32_t id)
 {
     ascend_jit::call("wait_flag", src, dst, id);
 }
+inline void icache_preload(int64_t length) { AscendC::ICachePreLoad(length); }
 inline void pipe_barrier(pipe_t pipe) { ascend_jit::call("PipeBarrier", pipe); }
 
 namespace AscendC {
