@@ -1,6 +1,5 @@
 """Flags between the pipes of one core."""
 
-import functools
 from enum import IntEnum
 
 from ascend_jit.ascendc.sync import PipeBarrier
@@ -10,7 +9,7 @@ from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.operations import Kind, Operation, signal
+from ascend_jit.machine.operations import Kind, signal
 
 HardEvent = IntEnum(
     "HardEvent",
@@ -23,13 +22,17 @@ HardEvent.__doc__ = (
     "A flag between two pipes of one core: the one that sets it, then the one that waits."
 )
 
+_PIPES = [[Pipe[f"PIPE_{name}"] for name in event.name.split("_")] for event in HardEvent]
+_SETS = [signal("SetFlag", Kind.SET, setter, waiter) for setter, waiter in _PIPES]
+_WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter) for setter, waiter in _PIPES]
+
 
 @declared
 def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
     core, key = current_core(), _key_of(event, eventID)
     core.events[key] = core.events.get(key, 0) + 1
-    core.issue(_event(Kind.SET, key[0]), value=key[1] % 2**32)
+    core.issue(_SETS[key[0]], value=key[1] % 2**32)
 
 
 @declared
@@ -43,21 +46,13 @@ def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
             "SetFlag first, once for each wait.",
         )
     core.events[key] -= 1
-    core.issue(_event(Kind.WAIT, kind), value=number % 2**32)
+    core.issue(_WAITS[kind], value=number % 2**32)
 
 
 def _key_of(event: HardEvent, number: int) -> tuple[HardEvent, int]:
     if type(event) is HardEvent and type(number) is int:
         return event, number
     return as_enum(HardEvent, event, "event"), as_int(number, "eventID")
-
-
-@functools.cache
-def _event(kind: Kind, event: HardEvent) -> Operation:
-    setter, waiter = (Pipe[f"PIPE_{name}"] for name in event.name.split("_"))
-    if kind is Kind.SET:
-        return signal("SetFlag", kind, setter, waiter)
-    return signal("WaitFlag", kind, waiter, setter)
 
 
 def _event_between(src: Pipe, dst: Pipe) -> HardEvent:

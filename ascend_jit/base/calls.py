@@ -75,12 +75,15 @@ _SPELLINGS = [
 def declared(function: _Callable, name: str = "") -> _Callable:
     """Declare a call of one form. It also takes the vendor's other names for its parameters."""
     choose = _chooser(name or function.__qualname__, [function], "unsupported")
+    own = frozenset(inspect.signature(function).parameters)
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         try:
             if not keywords:
                 return function(*arguments)
+            if own.issuperset(keywords):
+                return function(*arguments, **keywords)
             _, names = choose((None,) * (len(arguments) + len(keywords)), *keywords)
             return function(*arguments, **dict(zip(names, keywords.values(), strict=True)))
         except TypeError:
@@ -97,7 +100,7 @@ def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
 
     def call(*arguments: Any, **keywords: Any) -> Any:
         if not keywords:
-            return choose(tuple(map(type, arguments)))[0](*arguments)
+            return choose((*map(type, arguments),))[0](*arguments)
         form, names = choose(tuple(map(type, (*arguments, *keywords.values()))), *keywords)
         return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
 

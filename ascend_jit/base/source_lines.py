@@ -51,7 +51,7 @@ _finders: list[Callable[[], Line]] = []
 
 def current_site() -> int:
     """The Python kernel's line that the running core is on, as one integer, or else 0."""
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(3)  # past a call of ours, and what that called
     while frame is not None:
         if file := _file_numbers[frame.f_code.co_filename]:
             return file + frame.f_lineno

@@ -14,7 +14,6 @@ from ascend_jit.machine.operations import Kind, Operation
 
 
 class _AllChecks:
-    require_aligned = staticmethod(bounds.require_aligned)
     judge_race = staticmethod(races.judge_race)
     report_junk = staticmethod(junk.report_junk)
     tolerated_states = staticmethod(junk.tolerated_states)
@@ -24,6 +23,8 @@ class _AllChecks:
         self, core: Core, operation: Operation, operand: int, pointer: Pointer
     ) -> Array | None:
         call, buffer, states = operation.call, pointer.buffer, None
+        if operand in operation.alignments:
+            bounds.require_aligned(pointer, call, operation.alignments[operand])
         for span in operation.spans:
             if span.operand != operand:
                 continue

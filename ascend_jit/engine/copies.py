@@ -7,6 +7,7 @@ from ascend_jit.engine.memory import (
     call_routine,
     copy_bytes,
     fill_bytes,
+    prefetch,
     read_byte,
     viewer,
     write_int64,
@@ -14,6 +15,7 @@ from ascend_jit.engine.memory import (
 
 _operands_at = viewer(Operands)
 _copy_at = viewer(Copy)
+_ROWS_TOGETHER, _ROWS_AHEAD = 4, 8
 
 
 @inner
@@ -25,31 +27,49 @@ def _repeat_element(target: int, element: int, size: int, byte_count: int) -> No
 
 
 @inner
-def _copy_to_blocks(copy: Copy, target: int, source: int, to_states: int) -> None:
-    """One row of a matrix, into NZ. Zeros fill its last block."""
+def _copy_to_blocks(copy: Copy, target: int, source: int) -> None:
+    """A matrix into NZ, a few rows at a time so that each line of the cache is filled at once."""
+    whole, rest = copy.width - copy.width % BLOCK_BYTES, copy.width % BLOCK_BYTES
+    for top in range(0, copy.runs, _ROWS_TOGETHER):
+        rows, block = min(copy.runs - top, _ROWS_TOGETHER), target + top * copy.target_pitch
+        start = source + top * copy.source_pitch
+        for first in range(start, start + whole, BLOCK_BYTES):
+            for row in range(rows):
+                piece = first + row * copy.source_pitch
+                prefetch(piece + _ROWS_AHEAD * copy.source_pitch)
+                copy_bytes(block + row * copy.target_pitch, piece, BLOCK_BYTES)
+            block += copy.block_stride
+        for row in range(rows if rest else 0):  # zeros fill the last block
+            fill_bytes(block + row * copy.target_pitch, 0, BLOCK_BYTES)
+            copy_bytes(
+                block + row * copy.target_pitch, start + whole + row * copy.source_pitch, rest
+            )
+
+
+@inner
+def _copy_states_to_blocks(copy: Copy, states: int, source: int, to_states: int) -> None:
+    is_column = copy.target_pitch == BLOCK_BYTES
     for done in range(0, copy.width, BLOCK_BYTES):
-        count = min(copy.width - done, BLOCK_BYTES)
-        fill_bytes(target + SHADOW, WRITTEN, BLOCK_BYTES)
-        if count == BLOCK_BYTES:  # a constant count compiles to one vector move
-            copy_bytes(target, source + done, BLOCK_BYTES)
-        else:
-            fill_bytes(target, 0, BLOCK_BYTES)
-            copy_bytes(target, source + done, count)
-        if to_states:
-            copy_bytes(target + SHADOW, source + done + to_states, count)
-        target += copy.block_stride
+        fill_bytes(states, WRITTEN, BLOCK_BYTES * copy.runs * is_column)
+        for row in range(copy.runs if to_states or not is_column else 0):
+            block, first = states + row * copy.target_pitch, source + row * copy.source_pitch + done
+            fill_bytes(block, WRITTEN, BLOCK_BYTES)
+            if to_states:
+                copy_bytes(block, first + to_states, min(copy.width - done, BLOCK_BYTES))
+        states += copy.block_stride
 
 
 @routine
 def run_copy(instruction: int, operands: int, to_states: int, scratch: int) -> int:
     """`to_states` leads from the source to its bytes' states. It is 0 if all are written."""
     copy, at = _copy_at(instruction), _operands_at(operands)
+    if copy.block_stride:
+        _copy_to_blocks(copy, at.target, at.first)
+        _copy_states_to_blocks(copy, at.target + SHADOW, at.first, to_states)
+        return 0
     write_int64(scratch, at.value)
     for run in range(copy.runs):
         target, source = at.target + run * copy.target_pitch, at.first + run * copy.source_pitch
-        if copy.block_stride:
-            _copy_to_blocks(copy, target, source, to_states)
-            continue
         if copy.merge:
             call_routine(copy.merge, target, target, source, copy.width // copy.size)
             continue

@@ -99,6 +99,11 @@ def fill_bytes(emit: Emitter, target: Value, byte: Value, count: Value) -> None:
 
 
 @primitive
+def prefetch(emit: Emitter, address: Value) -> None:
+    emit.prefetch(address)
+
+
+@primitive
 def call_routine(emit: Emitter, address: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
     """Call compiled code that takes four integers and returns one."""
     kind = ir.FunctionType(I64, [I64] * 4).as_pointer()

@@ -11,6 +11,7 @@ from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, placed
+from ascend_jit.machine.log import ROW_BYTES
 from ascend_jit.machine.memory import NOWHERE, Arena, Buffer, GmAddress, Pointer, host_pointer
 from ascend_jit.machine.operations import Kind, Operation
 from ascend_jit.machine.ordering import Actor, Clock
@@ -19,10 +20,9 @@ if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
 
 _MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
-_ROWS_PER_TURN = 4096
+_ROWS_PER_TURN = 2048
 _MMAD = Kind.MMAD
-_pack_row = struct.Struct("12q").pack
-_ROW_BYTES = 96
+_pack_row = struct.Struct("12q").pack_into
 
 Issued = tuple[Operation, tuple[Pointer, ...], bytes]  # with its operands, and its row
 
@@ -100,36 +100,41 @@ class Core(Actor):
         A product `in_order` runs at once, and tile after tile.
         """
         log, pointers, states = self.log, (target, first, second, bias, quant), None
-        for operand, unit in operation.alignments:
-            if pointers[operand].address % unit or pointers[operand].nibble:
-                log.checks.require_aligned(pointers[operand], operation.call, unit)
-        for operand, extent, is_written in operation.extents:
+        ledger, is_usual = log.ledger, not in_order
+        for operand, extent, is_written, unit in operation.extents:
             pointer = pointers[operand]
-            buffer = pointer.buffer
-            is_inside = buffer.start <= pointer.address <= pointer.limit - extent
-            if not is_inside or buffer.is_watched or (is_written and self.tile_inputs):
-                found = log.checks.inspect(self, operation, operand, pointer)
+            buffer, address = pointer.buffer, pointer.address
+            if (
+                not buffer.start <= address <= pointer.limit - extent
+                or address % unit
+                or pointer.nibble
+                or buffer.is_watched
+                or (is_written and self.tile_inputs)
+            ):
+                found, is_usual = log.checks.inspect(self, operation, operand, pointer), False
                 states = states if found is None else found
-        if in_order or states is not None:
-            log.drain()
-        # Other cores may have run during the checks, so the log is touched only now.
-        ledger, actor = log.ledger, actor or self
+            ledger.buffers[buffer] = None  # rows hold bare addresses, so this keeps it alive
+            if is_written and buffer.is_global:
+                log.written[buffer] = log.serial + 1
+        if not is_usual:  # other cores may have run during the checks, and drained the log
+            if in_order or states is not None:
+                log.drain()
+            used = {pointers[at].buffer: is_written for at, _, is_written, _ in operation.extents}
+            log.note(used, log.serial + 1)
+        actor = actor or self
         if not operation.address:
             operation.encode()
         ledger.operations[operation.address] = operation
-        row = _pack_row(
+        _pack_row(
+            log.rows, log.end,
             operation.address, self.launch.locate(), self.key, actor.key, actor.time, value, origin,
             target.address, first.address, second.address, bias.address, quant.address,
         )  # fmt: skip
-        log.rows.frombytes(row)
         log.serial += 1
+        log.end += ROW_BYTES
         if self.issued is not None:
+            row = log.rows[(log.end - ROW_BYTES) // 8 : log.end // 8].tobytes()
             self.issued.append((operation, pointers, row))
-        for operand, _, is_written in operation.extents:
-            buffer = pointers[operand].buffer
-            ledger.buffers[buffer] = None  # rows hold bare addresses, so this keeps it alive
-            if is_written and buffer.is_global:
-                log.written[buffer] = log.serial
         if states is not None:
             log.drain(shadow=states.ctypes.data - first.address)
         elif in_order:
@@ -143,12 +148,8 @@ class Core(Actor):
     def issue_again(self, rows: bytes, buffers: dict[Buffer, bool]) -> None:
         """Add rows that need no check at their issue. `buffers` has theirs, and those written."""
         log = self.log
-        log.rows.frombytes(rows)
-        log.serial += len(rows) // _ROW_BYTES
-        for buffer, is_written in buffers.items():
-            log.ledger.buffers[buffer] = None
-            if is_written:
-                log.written[buffer] = log.serial
+        log.extend(rows)
+        log.note(buffers, log.serial)
         if log.serial >= log.look_at:
             log.keep_up()
         if self.has_multiplied:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ascend_jit.base.dtypes import DType, accumulator_of, int4, uint8, uint64
-from ascend_jit.base.enums import BT, FB, GM, L0A, L0B, L0C, Pipe
+from ascend_jit.base.enums import BT, GM, L0A, L0B, L0C, Pipe
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, FRACTAL_BYTES, ceil_div, round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import FROM_BIAS, FROM_L0C, Fixpipe, Mmad
 from ascend_jit.engine.job import AS_STORED, FLOAT32, FROM_INT4, INT8, LINE, TYPE_CODES, Sink
 from ascend_jit.machine.jitted.records import NO_JUNK, OWN_STATES, READ, SOME_JUNK, WRITE
-from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.moves import DECODED, UNITS
 from ascend_jit.machine.operations import (
     BIAS,
     FIRST,
@@ -49,12 +49,11 @@ def mmad_operation(
         Span(FIRST, READ, L0A, dtype, a),
         Span(SECOND, READ, L0B, dtype, Region.contiguous(0, b_bytes)),
     ]
-    alignments = [(TARGET, SUMS_BYTES), (FIRST, FRACTAL_BYTES), (SECOND, FRACTAL_BYTES)]
+    alignments = {TARGET: SUMS_BYTES, FIRST: FRACTAL_BYTES, SECOND: FRACTAL_BYTES, BIAS: LINE}
     if is_sparse:
         spans.append(Span(QUANT, READ, L0B, uint8, Region.contiguous(0, b_bytes // 4)))
     if start == FROM_BIAS:
         spans.append(Span(BIAS, READ, BT, sums, Region.contiguous(0, 4 * n)))
-        alignments.append((BIAS, LINE))
     c = Region.contiguous(0, rows * columns * SUMS_BYTES)
     spans += [Span(TARGET, mode, L0C, sums, c) for mode in (READ, WRITE)[start != FROM_L0C :]]
 
@@ -109,10 +108,10 @@ def fixpipe_operation(
     if parts[1:] and not is_result:  # junk may then be a whole part, but not all that it reads
         parts = [Region.of(0, whole + 1, pitch, m * LINE)]
     spans = [Span(FIRST, READ, L0C, sums, part, 0, 0, explain) for part in parts]
-    alignments = [(FIRST, LINE), (TARGET, 1 if space == GM else BLOCK_BYTES)]
+    alignments = {FIRST: LINE, TARGET: 1 if space == GM else BLOCK_BYTES}
     if scales:
         spans.append(Span(QUANT, READ, scales, uint64, Region.contiguous(0, 8 * n)))
-        alignments.append((QUANT, 128 if scales == FB else BLOCK_BYTES))
+        alignments[QUANT] = UNITS[scales]
     size, kind = result.size, INT8 if result is uint8 else TYPE_CODES[result.name]
     sink = Sink(0, stride, FRACTAL * size, kind, 1, atomic, FRACTAL)
     written = Region.of(0, m, stride, n * size)

@@ -43,10 +43,10 @@ def load_operation(
         return run_load(), [word for record in (load, *runs, *squares) for word in record]
 
     pipe = Pipe.PIPE_MTE2 if source == GM else Pipe.PIPE_MTE1
-    alignments = [
-        (TARGET, BLOCK_BYTES if target == L1 else FRACTAL_BYTES),
-        (FIRST, 1 if source == GM else BLOCK_BYTES),
-    ]
+    alignments = {
+        TARGET: BLOCK_BYTES if target == L1 else FRACTAL_BYTES,
+        FIRST: 1 if source == GM else BLOCK_BYTES,
+    }
     return Operation(
         call, Kind.COPY, pipe, spans, code, None, ANY_JUNK, OWN_STATES, alignments=alignments
     )

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
 
 _ROW_WORDS = 12
-MAX_ROWS = 2**18
+ROW_BYTES = 8 * _ROW_WORDS
+MAX_ROWS = 2**16
 _MAX_HELD_BYTES = 2**28  # of the cores' own memory, which lives until their rows have run
 _ROWS_PER_LOOK = 256
 _ROWS_PER_THREAD = 256  # that repay waking one
@@ -58,12 +59,10 @@ class Checks(Protocol):
     def inspect(
         self, core: "Core", operation: Operation, operand: int, pointer: Pointer
     ) -> Array | None:
-        """Before an issue that may leave its tensor, or whose buffer is watched.
+        """Before an issue that may leave its tensor or be misaligned, or whose buffer is watched.
 
         For a copy that brings junk from GM, it returns the states of the source's bytes.
         """
-
-    def require_aligned(self, pointer: Pointer, call: str, unit: int) -> None: ...
 
     def judge_race(self, issue: Issue) -> Callable[[], None] | None:
         """Before a row that may race runs. Any function that it returns is called afterwards."""
@@ -82,7 +81,8 @@ class Checks(Protocol):
 class Log:
     def __init__(self, checks: Checks) -> None:
         self.checks, self.ledger = checks, Ledger()
-        self.rows = array("q")
+        self.rows = array("q", bytes(_ROWS_PER_LOOK * ROW_BYTES))  # with room up to `look_at`
+        self.end = 0  # of the rows, in bytes
         self.serial = 0  # of the latest row
         self.look_at = min(_ROWS_PER_LOOK, MAX_ROWS)  # the serial at which `keep_up` is next due
         self.written: dict[Buffer, int] = {}  # the serial of each buffer's latest write
@@ -127,8 +127,7 @@ class Log:
         """Check and run every row. For a lone copy, `shadow` leads from GM to such states."""
         self.check()
         self._run(thread_count, shadow)
-        del self.rows[:]
-        self._dropped, self._held_bytes = self.serial, 0
+        self._dropped, self._held_bytes, self.end = self.serial, 0, 0
         self.look_at = self.serial + min(_ROWS_PER_LOOK, self._max_rows)
         for held in (self.ledger.buffers, self.written):
             for buffer in [buffer for buffer in held if not buffer.is_global]:
@@ -140,6 +139,7 @@ class Log:
             self.drain()
             return
         self.look_at = self.serial + _ROWS_PER_LOOK
+        self._make_room(_ROWS_PER_LOOK * ROW_BYTES)
         self.check()
         self._waiting_jobs += map(self._job_in, self.ledger.take_free_products())
         is_idle = self._early_round is None or self._early_round.is_all_claimed
@@ -147,6 +147,23 @@ class Log:
             self._finish_early_round()
             self._early_round, self._waiting_jobs = Round(self._waiting_jobs, self._threads), []
             self._early_round.start()
+
+    def extend(self, rows: bytes) -> None:
+        self._make_room(len(rows) + _ROWS_PER_LOOK * ROW_BYTES)
+        memoryview(self.rows).cast("B")[self.end : self.end + len(rows)] = rows
+        self.serial, self.end = self.serial + len(rows) // ROW_BYTES, self.end + len(rows)
+
+    def note(self, buffers: dict[Buffer, bool], serial: int) -> None:
+        """Rows up to `serial` use these buffers, and write those that are True."""
+        for buffer, is_written in buffers.items():
+            self.ledger.buffers[buffer] = None
+            if is_written and buffer.is_global:
+                self.written[buffer] = serial
+
+    def _make_room(self, byte_count: int) -> None:
+        """An array's own growth comes in steps so small that it took a third of a long launch."""
+        while self.end + byte_count > 8 * len(self.rows):
+            self.rows *= 2
 
     def turn_eager(self) -> None:
         """From now on, check and run each row as it is issued, under its own core's policy."""

@@ -69,12 +69,10 @@ class Operation:
     reads_first: bool = False
     adds_bias: bool = False
     partner: Pipe | None = None  # the other end of a flag
-    alignments: Sequence[
-        tuple[int, int]
-    ] = ()  # operands, and what their addresses are multiples of
+    alignments: dict[int, int] = field(default_factory=dict)  # of its operands' addresses, in bytes
 
-    # Each operand's index, the bytes that it needs, and whether it is written.
-    extents: Sequence[tuple[int, int, bool]] = field(init=False)
+    # Each operand's index, the bytes that it needs, whether it is written, and its alignment.
+    extents: Sequence[tuple[int, int, bool, int]] = field(init=False)
     address: int = field(init=False, default=0)  # of its record, once it has one
     global_spans: Sequence[Span] = field(init=False, default=())
     on_chip_spans: Sequence[Span] = field(init=False, default=())
@@ -82,12 +80,13 @@ class Operation:
     _records: "list[array[int]]" = field(init=False)
 
     def __post_init__(self) -> None:
-        extents: dict[int, tuple[int, int, bool]] = {}
+        extents: dict[int, tuple[int, int, bool, int]] = {}
         for span in self.spans:
             extent = span.reach or span.region.end
             if span.operand in extents:
                 extent = max(extent, extents[span.operand][1])
-            extents[span.operand] = span.operand, extent, span.mode != READ
+            unit = self.alignments.get(span.operand, 1)
+            extents[span.operand] = span.operand, extent, span.mode != READ, unit
         self.extents = [*extents.values()]
 
     def encode(self) -> None:

@@ -143,7 +143,7 @@ def test_a_loop_over_the_same_places_keeps_the_ledger_and_the_log_small(monkeypa
         for turn in range(3000):
             ac.DataCopy(workspace[turn % 3 * 512], tile, 8 + turn % 64 * 8)
             ac.DataCopy(tile, workspace[turn % 3 * 512], 8)
-            sizes.append((len(log.rows), log.ledger.book.bucket_count))
+            sizes.append((log.end // 8, log.ledger.book.bucket_count))
 
     run_vector(body)
     assert max(sizes[1000:]) == max(sizes[:1000])

@@ -60,7 +60,8 @@ def test_each_call_is_an_operation_on_its_pipe():
         ac.DataCopy(x, tile, 8)
         log = current_core().log
         operations = [
-            log.ledger.operations[key] for key in log.rows[:: len(log.rows) // log.serial]
+            log.ledger.operations[key]
+            for key in log.rows[: log.end // 8 : log.end // 8 // log.serial]
         ]
         seen.extend((each.kind, each.pipe.name.removeprefix("PIPE_")) for each in operations)
 

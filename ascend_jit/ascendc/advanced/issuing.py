@@ -144,7 +144,7 @@ def issue(
         _check_apart(core, operation, pointers)
     if work is None:
         return
-    for operand, extent, _ in operation.extents:
+    for operand, extent, *_ in operation.extents:
         if overlap(work, room.least, pointers[operand], extent):
             core.launch.warn_once(
                 "in-place",
@@ -168,8 +168,8 @@ def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
 
 
 def _check_apart(core: Core, operation: Operation, pointers: Sequence[Pointer]) -> None:
-    written = next(extent for operand, extent, _ in operation.extents if operand == TARGET)
-    for operand, extent, is_written in operation.extents:
+    written = next(extent for operand, extent, *_ in operation.extents if operand == TARGET)
+    for operand, extent, is_written, _ in operation.extents:
         if not is_written and overlap(pointers[TARGET], written, pointers[operand], extent):
             core.launch.warn_once(
                 "in-place",

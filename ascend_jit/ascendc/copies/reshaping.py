@@ -72,7 +72,7 @@ def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, cop
     return True
 
 
-@functools.lru_cache(DECODED, typed=True)
+@functools.lru_cache(DECODED)
 def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
     """The chip takes a pair of int4 for one element."""
     params, size = Nd2NzParams(*fields), dtype.size

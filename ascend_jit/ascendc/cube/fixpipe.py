@@ -199,7 +199,7 @@ def _unload(
         core.launch.parts[Outputs].note_copy(buffer, target.dtype.size)
 
 
-@functools.lru_cache(DECODED, typed=True)
+@functools.lru_cache(DECODED)
 def _decode(
     call: str, sums: DType, result: DType, space: str, scale_space: str, is_nd: bool, *fields: Any
 ) -> list[_Part]:

@@ -106,7 +106,7 @@ class _Setting(NamedTuple):
     boundary: int
 
 
-@functools.lru_cache(_TABLES, typed=True)
+@functools.lru_cache(_TABLES)
 def _decode(
     dtype: DType, other: DType, space: str, setting: _Setting, *fields: Any
 ) -> Operation | None:

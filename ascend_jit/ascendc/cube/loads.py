@@ -46,7 +46,9 @@ def load_2d(
     if type(params) is not LoadData2DParams:
         params = as_struct(LoadData2DParams, params, call)
     ends = target.dtype, source.dtype, target.buffer.space, source.buffer.space
-    _issue(core, target, source, *_decode_2d(*ends, *_fields_of_2d(params)))
+    load, start = _decode_2d(ends, _fields_of_2d(params))
+    if load and (core.is_cube or not leaves_it_to_the_cube(core, call)):
+        core.issue(load, target, source.moved(start) if start else source)
 
 
 @declared
@@ -61,20 +63,14 @@ def LoadDataWithTranspose(
     call, core = "LoadDataWithTranspose", current_core()
     target, source = pointer_in(dst, (L0A, L0B), call), pointer_in(src, (L1,), call)
     fields = _fields_of_transpose(as_struct(LoadData2dTransposeParams, loadDataParams, call))
-    decoded = _decode_transpose(target.dtype, source.dtype, target.buffer.space, *fields)
-    _issue(core, target, source, *decoded)
-
-
-def _issue(
-    core: Core, target: Pointer, source: Pointer, load: Operation | None, start: int
-) -> None:
-    if load and (core.is_cube or not leaves_it_to_the_cube(core, load.call)):
+    load, start = _decode_transpose(target.dtype, source.dtype, target.buffer.space, fields)
+    if load and (core.is_cube or not leaves_it_to_the_cube(core, call)):
         core.issue(load, target, source.moved(start) if start else source)
 
 
-@functools.lru_cache(DECODED, typed=True)
-def _decode_2d(dtype: DType, other: DType, target: str, source: str, *fields: Any) -> _Decoded:
-    call, params = "LoadData", LoadData2DParams(*fields)
+@functools.lru_cache(DECODED)
+def _decode_2d(ends: tuple[DType, DType, str, str], fields: tuple[Any, ...]) -> _Decoded:
+    call, params, (dtype, other, target, source) = "LoadData", LoadData2DParams(*fields), ends
     require_one_type(call, dtype, other)
     is_turned = as_flag(params.ifTranspose, "ifTranspose")
     if dtype.bits > 32 or (dtype is int4 and source == GM):
@@ -103,8 +99,8 @@ def _decode_2d(dtype: DType, other: DType, target: str, source: str, *fields: An
     return load_operation(call, dtype, source, target, runs), start
 
 
-@functools.lru_cache(DECODED, typed=True)
-def _decode_transpose(dtype: DType, other: DType, target: str, *fields: Any) -> _Decoded:
+@functools.lru_cache(DECODED)
+def _decode_transpose(dtype: DType, other: DType, target: str, fields: tuple[Any, ...]) -> _Decoded:
     call, params = "LoadDataWithTranspose", LoadData2dTransposeParams(*fields)
     require_one_type(call, dtype, other)
     if dtype.bits > 32 or (dtype is int4 and target == L0A):

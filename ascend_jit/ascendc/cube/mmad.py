@@ -84,7 +84,7 @@ def _multiply(call: str, dst: Any, fm: Any, filter: Any, bias: Pointer, params: 
         hand_over(core, c, fractals, params.unitFlag)
 
 
-@functools.lru_cache(DECODED, typed=True)
+@functools.lru_cache(DECODED)
 def _decode(
     call: str,
     sums: DType,

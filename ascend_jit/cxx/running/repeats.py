@@ -110,7 +110,7 @@ class Repeats:
         ctypes.memset(self._table.buffer_info()[0], 0, 8 * len(self._table))
         self._records: list[array[int]] = []
         self._sizes = [0] * _BUCKETS
-        self._buffers: dict[Buffer, bool] = {}  # that the records use, and whether they write GM
+        self._buffers: dict[Buffer, bool] = {}  # that the records use, and whether they write them
         self._indices: dict[Hashable, int] = {}
         self._states: list[_State] = []
         self._getters: list[Callable[[], Hashable]] = []
@@ -182,7 +182,7 @@ class Repeats:
         used = [
             (pointers[operand].buffer, is_written)
             for operation, pointers, _ in lesson.issued
-            for operand, _, is_written in operation.extents
+            for operand, _, is_written, _ in operation.extents
         ]
         if len(lesson.issued) > _MAX_ROWS or any(buffer.is_workspace for buffer, _ in used):
             return
@@ -200,9 +200,7 @@ class Repeats:
         rows = (row for _, _, row in lesson.issued)
         record.frombytes(b"".join([*rows, reply, bytes(-len(reply) % 8)]))
         for buffer, is_written in used:
-            self._buffers[buffer] = (is_written and buffer.is_global) or self._buffers.get(
-                buffer, False
-            )
+            self._buffers[buffer] = is_written or self._buffers.get(buffer, False)
         self._records.append(record)
         self._sizes[bucket] += 1
         self._table[1 + bucket] = record.buffer_info()[0]
@@ -210,7 +208,7 @@ class Repeats:
     def _leeways(self, issued: Issued, tensors: list[Pointer | None]) -> list[Any]:
         """The tensors come in their operands' order."""
         operation, pointers, _ = issued
-        extents = {operand: extent for operand, extent, _ in operation.extents}
+        extents = {operand: extent for operand, extent, _, _ in operation.extents}
         leeways: list[Any] = []
         for pointer in tensors:
             operand = next((i for i in sorted(extents) if pointers[i] is pointer), None)
@@ -218,7 +216,7 @@ class Repeats:
                 leeways.append(_FIXED)
                 continue
             buffer, address, extent = pointer.buffer, pointer.address, extents.pop(operand)
-            unit = dict(operation.alignments).get(operand) or UNITS.get(buffer.space, 0)
+            unit = operation.alignments.get(operand) or UNITS.get(buffer.space, 0)
             rule: tuple[int, int, int] | None = unit, 0, 0
             if buffer.is_global:
                 spans = [span for span in operation.spans if span.operand == operand]

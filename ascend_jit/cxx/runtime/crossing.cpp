@@ -261,6 +261,19 @@ __attribute__((noinline)) void runInside(Entry& entry, Runner runner, void (*fun
 
 }  // namespace
 
+void Message::push(WordKind kind, uint64_t bits, uint32_t size)
+{
+    if (count_ == capacity) {
+        __builtin_trap();
+    }
+    words_[count_++] = {kind, size, bits};
+}
+
+void Message::pushName(const char* name)
+{
+    push(WordKind::Name, reinterpret_cast<uintptr_t>(name));
+}
+
 void leaveAfterSignal(int number, uintptr_t address, const Trace& trace)
 {
     caught = {number, address, trace};

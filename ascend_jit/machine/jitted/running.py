@@ -38,6 +38,7 @@ _TARGET = offset_of(Operands, "target")
 _STAGE_BYTES = SHADOW + 256 * 1024  # for a source in UB, and its states
 SCRATCH_BYTES = ROUTINE_SCRATCH + 4096 + 2 * _STAGE_BYTES
 NOTICED_BITS = 8
+_PIECE = 128
 
 
 @primitive
@@ -58,6 +59,17 @@ def _states_in(emit: Emitter, address: Value, count: Value) -> Value:
             is_seen = emit.any_lane(emit.compare(emit.get(flags), "!=", 0))
             states = emit.or_(states, emit.shl(emit.builder.zext(is_seen, I64), state))
     return states
+
+
+@primitive
+def _all_written(emit: Emitter, address: Value, count: Value) -> Value:
+    """The usual case, in whole pieces of 128 bytes. Each Mmad asks it of all its sums."""
+    others = emit.variable(constant(vector(I8, _PIECE), 0))
+    with emit.loop(emit.udiv(count, _PIECE)) as turn:
+        states = emit.load(vector(I8, _PIECE), emit.step(address, turn, _PIECE))
+        emit.set(others, emit.or_(emit.get(others), emit.xor(states, WRITTEN)))
+    words = emit.builder.bitcast(emit.get(others), vector(I64, _PIECE // 8))
+    return emit.builder.zext(emit.builder.not_(emit.any_lane(emit.compare(words, "!=", 0))), I64)
 
 
 @inner
@@ -92,7 +104,8 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                 continue
             states = 0
             for run in range(start + SHADOW, stop + SHADOW, pitch):
-                states |= _states_in(run, width)
+                is_usual = width % _PIECE == 0 and _all_written(run, width)
+                states |= 1 << WRITTEN if is_usual else _states_in(run, width)
             if states != 1 << WRITTEN:
                 to_states, faults = SHADOW, states & 1 << AWAITED
                 is_all_junk = states == 1 << UNWRITTEN

@@ -12,7 +12,11 @@
 #include <type_traits>
 
 // Kernels' memory accesses are checked one by one. Building a message needs none of that.
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define ASCEND_JIT_UNCHECKED __attribute__((disable_sanitizer_instrumentation))
+#else
 #define ASCEND_JIT_UNCHECKED __attribute__((no_sanitize("thread")))
+#endif
 
 namespace ascend_jit {
 
@@ -39,18 +43,9 @@ class Message {
 public:
     ASCEND_JIT_UNCHECKED Message() {}  // NOLINT: zeroing the words would cost more than the call
 
-    ASCEND_JIT_UNCHECKED void push(WordKind kind, uint64_t bits, uint32_t size = 0)
-    {
-        if (count_ == capacity) {
-            __builtin_trap();
-        }
-        Word& word = words_[count_++];
-        word.kind = kind;
-        word.size = size;
-        word.bits = bits;
-    }
-
-    void pushName(const char* name) { push(WordKind::Name, reinterpret_cast<uintptr_t>(name)); }
+    // These are in the runtime, since kernels are compiled without optimising.
+    void push(WordKind kind, uint64_t bits, uint32_t size = 0);
+    void pushName(const char* name);
 
     ASCEND_JIT_UNCHECKED void send(void* reply, size_t replySize) const
     {
@@ -85,11 +80,14 @@ struct Kept {
     uint64_t key;
 };
 
-inline void put(Message& message, Name name) { message.pushName(name.text); }
-inline void put(Message& message, bool flag) { message.pushName(flag ? "True" : "False"); }
+ASCEND_JIT_UNCHECKED inline void put(Message& message, Name name) { message.pushName(name.text); }
+ASCEND_JIT_UNCHECKED inline void put(Message& message, bool flag)
+{
+    message.pushName(flag ? "True" : "False");
+}
 inline void put(Message& message, std::nullptr_t /*none*/) { message.pushName("None"); }
 
-inline void put(Message& message, Offset offset)
+ASCEND_JIT_UNCHECKED inline void put(Message& message, Offset offset)
 {
     message.push(WordKind::Offset, offset.elements, offset.bits);
 }
@@ -108,7 +106,7 @@ inline void put(Message& message, double number)
 }
 
 template <typename _Tp, std::enable_if_t<std::is_integral<_Tp>::value, int> = 0>
-void put(Message& message, _Tp number)
+ASCEND_JIT_UNCHECKED void put(Message& message, _Tp number)
 {
     message.push(std::is_signed<_Tp>::value ? WordKind::Signed : WordKind::Unsigned,
                  static_cast<uint64_t>(number));
