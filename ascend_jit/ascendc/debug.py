@@ -162,9 +162,8 @@ def _dump(call: str, pointer: Pointer, label: int, count: int, shape: list[int])
         )
         return
     words = _elements(core, pointer, count, call) if count else []
-    memory: Any = buffer.array if buffer.is_global else buffer.array.base
     sys.stdout.write(
-        f"DumpTensor: desc={label}, addr={pointer.address - memory.ctypes.data:#x}, "
+        f"DumpTensor: desc={label}, addr={pointer.place:#x}, "
         f"data_type={dtype.name}, position={buffer.space}, dump_size={count}\n"
         f"{_shaped(words, shape) if shape else '[' + ', '.join(words) + ']'}\n"
     )

@@ -108,7 +108,7 @@ def fixpipe_operation(
     if parts[1:] and not is_result:  # junk may then be a whole part, but not all that it reads
         parts = [Region.of(0, whole + 1, pitch, m * LINE)]
     spans = [Span(FIRST, READ, L0C, sums, part, 0, 0, explain) for part in parts]
-    alignments = {FIRST: LINE, TARGET: 1 if space == GM else BLOCK_BYTES}
+    alignments = {FIRST: BLOCK_BYTES, TARGET: 1 if space == GM else BLOCK_BYTES}
     if scales:
         spans.append(Span(QUANT, READ, scales, uint64, Region.contiguous(0, 8 * n)))
         alignments[QUANT] = UNITS[scales]

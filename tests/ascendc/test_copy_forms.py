@@ -6,7 +6,6 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, contents, nz, on_cube
-from tests.diagnoses.twins import twins
 from tests.support import loaded, local, raises, run_vector
 
 
@@ -82,13 +81,3 @@ def test_a_pair_of_int4_counts_as_one_element():
         return contents(l1, 1088)[0]
 
     np.testing.assert_array_equal(on_cube(body, x), np.append(nz(x[:, :35], 32), x.ravel()[:64]))
-
-
-@twins("read-past-end", "reads 32 rows", "ends after 20", is_warning=True)
-def test_rows_that_round_a_matrix_up_are_junk(wrong):
-    def body(gm):
-        rows = 32 if wrong else 20
-        ac.DataCopy(l1 := at("A1", ac.half), gm, ac.Nd2NzParams(1, rows, 16, 0, 16, 32, 1, 0))
-        return contents(l1, 1024)[1]
-
-    assert on_cube(body, np.ones((20, 16), np.float16)).tolist() == [True] * 640 + [False] * 384

@@ -166,7 +166,7 @@ MISUSES = [
     ("out-of-bounds", "overwrites itself", lambda c, co1, _: ac.Fixpipe(c, co1, (N, M, 32, 16))),
     ("out-of-bounds", "32 bytes for NZ", lambda c, co1, _: ac.DataCopy(c, co1, copy(39))),
     ("bad-config", "isChannelSplit", lambda c, co1, _: ac.Fixpipe(c, co1, rows(isChannelSplit=1))),
-    ("bad-address", "multiple of 64", lambda c, co1, _: ac.Fixpipe(c, co1[8], rows(16))),
+    ("bad-address", "multiple of 32", lambda c, co1, _: ac.Fixpipe(c, co1[4], rows(16))),
     ("bad-copy", "nSize is 4096", lambda c, co1, _: ac.Fixpipe(c, co1, rows(4096))),
     ("call-order", "Nz2ndFlag", lambda c, co1, _: ac.DataCopy(c, co1, copy(nz2ndEn=True))),
     (

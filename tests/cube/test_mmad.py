@@ -71,15 +71,6 @@ def test_sums_start_from_the_bias_table_and_go_on(dtype, bias_dtype, is_named):
     oracle.assert_same_bits(product(a, b, dtype, twice, bias), expected)
 
 
-def test_a_bias_is_ignored_while_sums_start_from_zero():
-    a, b = draw((16, 16), "float16"), draw((16, 16), "float16", 1)
-    with warns("bias-ignored"):
-        c = product(
-            a, b, "float16", lambda *at_: ac.Mmad(*at_[:3], at("C2", "float32"), at_[3]), a[0]
-        )
-    oracle.assert_same_bits(c, oracle.product(a, b))
-
-
 def test_k_direction_align_pads_the_rows_of_a():
     a, b = draw((40, 36), "float32"), draw((36, 20), "float32", 1)
 

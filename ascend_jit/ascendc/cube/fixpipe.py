@@ -158,13 +158,20 @@ def _unload(
         scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
     buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
     ends = source.dtype, target.dtype, buffer.space, scale_space
-    parts = _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
-    unit_flag = check_unit_flag(params.unitFlag, call)
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
-    if not (parts and count) or (not core.is_cube and leaves_it_to_the_cube(core, call)):
+    parts = count and _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
+    if not parts or (not core.is_cube and leaves_it_to_the_cube(core, call)):
         return
+    # A Matmul object keeps its unit flags to itself.
+    unit_flag = core.has_multiplied and check_unit_flag(params.unitFlag, call)
+    if source.place % LINE == BLOCK_BYTES:
+        core.launch.forbid(
+            "not-on-a2",
+            f"{call} starts at byte {source.place} of L0C, in the middle of a row of sums. Use a "
+            f"multiple of {LINE}.",
+        )
     first = parts[0].unloading
     if first.result is first.sums and not buffer.is_global:
         core.launch.forbid(
@@ -193,7 +200,7 @@ def _unload(
                 own,
                 value,
             )
-        if unit_flag and core.has_multiplied:  # a Matmul object keeps its flags to itself
+        if unit_flag:
             take_over(core, sums, _fractals(sums, params), unit_flag, call)
     if is_result:
         core.launch.parts[Outputs].note_copy(buffer, target.dtype.size)

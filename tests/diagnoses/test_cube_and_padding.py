@@ -1,0 +1,79 @@
+"""The checks on the cube's own calls, and on junk that only pads."""
+
+import numpy as np
+
+from ascend_jit import ascendc as ac
+from tests.cube.fractals import at, contents, on_cube
+from tests.diagnoses.twins import twins
+from tests.support import loaded, local, run_vector
+
+
+def sums_of_ones(params, *bias):
+    for position in ("A2", "B2"):
+        ac.Fill(at(position, ac.half), (1, 1, 0, 1))
+    ac.Mmad(sums := at("CO1", ac.float32), at("A2", ac.half), at("B2", ac.half), *bias, params)
+    return sums
+
+
+@twins("bias-ignored", "cmatrixInitVal", is_warning=True)
+def test_a_bias_needs_the_zeros_turned_off(wrong):
+    def body(gm):
+        ac.DataCopy(bias := at("C2", ac.float32), loaded(gm, 16, "C1"), 16)
+        return contents(sums_of_ones(ac.MmadParams(16, 16, 16, cmatrixInitVal=wrong), bias), 4)[0]
+
+    assert on_cube(body, np.ones(16, np.float32)).view(np.float32) == (16 if wrong else 17)
+
+
+@twins("not-on-a2", "float32 in L1", is_warning=True)
+def test_l1_takes_no_float32_sums(wrong):
+    dtype, mode = (ac.float32, "NoQuant") if wrong else (ac.half, "F322F16")
+
+    def body():
+        params = ac.FixpipeParamsV220(16, 16, 16, 32, quantPre=mode)
+        ac.Fixpipe(l1 := at("A1", dtype), sums_of_ones((16, 16, 16)), params, config=ac.CFG_NZ)
+        return contents(l1, 512)[0].view(dtype)
+
+    assert set(on_cube(body)) == {16}
+
+
+@twins("not-on-a2", "byte 32 of L0C", is_warning=True)
+def test_fixpipe_starts_on_a_row_of_sums(wrong):
+    def body(c):
+        ac.Fixpipe(c, sums_of_ones((16, 16, 16))[8 if wrong else 16], (16, 1, 16, 16))
+
+    on_cube(body, c := np.zeros(16, np.float32))
+    assert set(c) == {16}
+
+
+@twins("read-past-end", "reads 32 rows", "ends after 20", is_warning=True)
+def test_rows_that_round_a_matrix_up_are_junk(wrong):
+    def body(gm):
+        rows = 32 if wrong else 20
+        ac.DataCopy(l1 := at("A1", ac.half), gm, ac.Nd2NzParams(1, rows, 16, 0, 16, 32, 1, 0))
+        return contents(l1, 1024)[1]
+
+    assert on_cube(body, np.ones((20, 16), np.float16)).tolist() == [True] * 640 + [False] * 384
+
+
+@twins("junk-padding", "element 13 of", is_warning=True)
+def test_junk_fills_the_last_block_of_a_result(wrong):
+    def body(out):
+        ac.Duplicate(tile := local(16), 1, 13 if wrong else 16)
+        ac.DataCopy(out, tile, 16)
+        ac.DataCopy(out[16], tile, 8)
+
+    run_vector(body, out := np.zeros(24, np.float32))
+    assert out[:13].all() and out[16:].all()
+
+
+@twins("unwritten-read", "Muls reads")
+def test_a_call_may_take_only_padding_once_its_core_has_computed_on_some(wrong):
+    def body(out):
+        ac.Duplicate(tile := local(64), 1, 8)
+        ac.Adds(tile, tile, 1, 8 if wrong else 64)
+        for row in range(8):
+            ac.Muls(tile[8 * row], tile[8 * row], 2, 8)
+        ac.DataCopy(out, tile, 8)
+
+    run_vector(body, out := np.zeros(8, np.float32))
+    assert set(out) == {4}
