@@ -179,6 +179,9 @@ def merge(dst, x, *info):
         ("bad-address", lambda dst, x: merge(x, x, False, 15)),
         ("bad-argument", lambda dst, x: merge(dst, x, False, 1)),
         ("bad-argument", lambda dst, x: merge(dst, x, False, 7, 2)),
+        ("bad-argument", lambda dst, x: ac.MrgSort(dst, (x, x[8]), None)),
+        ("bad-argument", lambda dst, x: ac.MrgSort(dst, (x, x[8]), ([4], False, 3))),
+        ("bad-argument", lambda dst, x: ac.SetDeqScale(local(16, ac.uint64), None)),
         ("call-order", lambda dst, x: ac.GetMrgSortResult()),
     ],
 )

@@ -7,7 +7,6 @@ from math import prod
 from typing import Any
 
 from ascend_jit.ascendc.advanced.issuing import (
-    FLOATS,
     ON_PIPE_V,
     Room,
     as_count,
@@ -22,7 +21,7 @@ from ascend_jit.ascendc.advanced.issuing import (
 )
 from ascend_jit.ascendc.advanced.plans import Plan, Tile, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
-from ascend_jit.ascendc.vector.operands import doubt, names_of
+from ascend_jit.ascendc.vector.operands import FLOATS, doubt, names_of
 from ascend_jit.base import dtypes
 from ascend_jit.base.calls import Form, Int32, Template, UInt32, by_hand, overloaded
 from ascend_jit.base.dtypes import DType, as_dtype, float32

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit.ascendc.advanced.issuing import (
-    FLOATS,
     ON_PIPE_V,
     Room,
     as_count,
@@ -18,7 +17,7 @@ from ascend_jit.ascendc.advanced.issuing import (
 )
 from ascend_jit.ascendc.advanced.plans import Plan, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
-from ascend_jit.ascendc.vector.operands import names_of
+from ascend_jit.ascendc.vector.operands import FLOATS, names_of
 from ascend_jit.base.calls import Element, Form, UInt8, UInt32, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float32
 from ascend_jit.base.errors import KernelError

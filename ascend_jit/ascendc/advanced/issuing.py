@@ -3,15 +3,16 @@
 import functools
 import inspect
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.operands import doubt, names_of, vector_core
 from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.base.calls import Form, overloaded, with_forms
-from ascend_jit.base.dtypes import DType, float16, float32, uint8
+from ascend_jit.base.dtypes import DType, uint8
 from ascend_jit.base.enums import UB, Pipe
-from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
@@ -22,9 +23,7 @@ from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
 
-_Struct = TypeVar("_Struct")
 _BUFFER = "sharedTmpBuffer"
-FLOATS = (float16, float32)
 ON_PIPE_V = """\
 It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. A call that needs a
 temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB. It
@@ -86,15 +85,6 @@ def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Point
             f"{call} takes {kinds} for {next(iter(tensors))}, not {dtype}. Cast it first.",
         )
     return pointers
-
-
-def as_struct(kind: type[_Struct], value: Any, call: str) -> _Struct:
-    """A struct, or a list in place of C++'s braces."""
-    if isinstance(value, list | tuple) and len(value) <= len(vars(kind())):
-        return kind(*value)
-    if not isinstance(value, kind):
-        raise InputError("bad-argument", f"{call} needs {kind.__name__}, not {shorten(value)}.")
-    return value
 
 
 def counts_in(kind: type, value: Any, call: str) -> list[int]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from ascend_jit.ascendc.advanced.issuing import (
-    FLOATS,
     Room,
     as_count,
     bad_shape,
@@ -18,6 +17,7 @@ from ascend_jit.ascendc.advanced.issuing import (
 )
 from ascend_jit.ascendc.advanced.plans import Plan, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
+from ascend_jit.ascendc.vector.operands import FLOATS
 from ascend_jit.base.calls import Element, UInt32, by_hand
 from ascend_jit.base.dtypes import DType, float16, float32, int8
 from ascend_jit.base.integers import BLOCK_BYTES

@@ -4,7 +4,6 @@ from typing import Any
 
 from ascend_jit.ascendc.advanced import softmax_plans as plans
 from ascend_jit.ascendc.advanced.issuing import (
-    FLOATS,
     ON_PIPE_V,
     Room,
     both_forms,
@@ -17,12 +16,13 @@ from ascend_jit.ascendc.advanced.softmax_shapes import (
     SOFTMAX_DEFAULT_CFG,
     SoftmaxConfig,
     SoftMaxShapeInfo,
-    config_of,
     has_single_sums,
     matrix_of,
     room_for,
 )
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, LocalU, bits_of
+from ascend_jit.ascendc.vector.operands import FLOATS
 from ascend_jit.base.calls import Element, UInt8, UInt32, by_hand, declared, overloaded
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.errors import KernelError
@@ -51,7 +51,7 @@ def _run(
         types = [src.dtype] if call == "LogSoftMax" else [*dict.fromkeys([src.dtype, float32])]
         pointers += pointers_of(call, types, **statistics)
     sum_dtype = pointers[-1].dtype if statistics else float32
-    matrix = matrix_of(call, src, sum_dtype, *shape[:3], config_of(call, shape[3]))
+    matrix = matrix_of(call, src, sum_dtype, *shape[:3], as_struct(SoftmaxConfig, shape[3], call))
     room = room_for(call, matrix, tiling)
     if call == "SimpleSoftMax":  # which needs its buffer only to widen
         operation = plans.simple_softmax(matrix)
@@ -143,7 +143,7 @@ def _run_flash(
 ) -> None:
     if is_skipped(call := "SoftmaxFlashV2"):
         return
-    src, config = tensors[1], config_of(call, shape[3])
+    src, config = tensors[1], as_struct(SoftmaxConfig, shape[3], call)
     source, target = pointers_of(call, FLOATS, src=src, dst=tensors[0])
     types = [*dict.fromkeys([src.dtype, float32])]
     sums, maxima = pointers_of(call, types, expSum=tensors[2], max=tensors[3])

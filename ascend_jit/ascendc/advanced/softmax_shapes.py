@@ -5,12 +5,7 @@ from enum import IntEnum
 from math import prod
 from typing import Any, NamedTuple
 
-from ascend_jit.ascendc.advanced.issuing import (
-    Room,
-    as_struct,
-    bad_shape,
-    counts_in,
-)
+from ascend_jit.ascendc.advanced.issuing import Room, bad_shape, counts_in
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.ascendc.vector.operands import doubt
 from ascend_jit.base.calls import UInt32, by_hand, declared
@@ -147,10 +142,6 @@ def _check_basic_block(call: str, given: str, m: int, k: int, dtype: DType) -> N
         raise bad_shape(call, given, rule)
     if m % BASIC_ROWS or not least <= k < 2048:
         doubt(current_core(), f"{call} got {given}. {rule}")
-
-
-def config_of(call: str, config: Any) -> SoftmaxConfig:
-    return as_struct(SoftmaxConfig, config, call)
 
 
 def has_single_sums(call: str, config: SoftmaxConfig, is_nz: bool) -> bool:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any
 
+from ascend_jit.ascendc.copies.params import as_struct, within
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascend_jit.base.enums import UB, Pipe
-from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, as_int, as_ints
+from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import BLOCK_BYTES, as_ints
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.machine.cores import Core, current_core
@@ -73,27 +74,15 @@ def pointers_of(
 
 
 def field(call: str, name: str, value: Any, most: int, least: int = 0) -> int:
-    number = value if type(value) is int else as_int(value, f"{call}'s {name}")
-    if not least <= number <= most:
-        raise KernelError(
-            "bad-shape",
-            f"{call} got {name} = {number}, and it takes {least} to {most}. Check its unit, or "
-            "split the call.",
-        )
-    return number
+    if type(value) is int and least <= value <= most:
+        return value
+    return within(value, f"{call}'s {name}", least, most, "bad-shape")
 
 
 def fields_of(params: Any, kind: Any, call: str) -> tuple[int, ...]:
     """A struct's fields, each of which must fit its type."""
     names, getter = _fields_in(kind)
-    if type(params) is not kind:
-        if isinstance(params, list | tuple) and len(params) <= len(names):  # C++'s braces
-            params = kind(*params)
-        if not isinstance(params, kind):
-            raise InputError(
-                "bad-argument", f"{call} needs {kind.__name__}, not {shorten(params)}."
-            )
-    return _fitting(call, kind, as_ints(getter(params), names))
+    return _fitting(call, kind, as_ints(getter(as_struct(kind, params, call)), names))
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of
 from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field, pointers_of
 from ascend_jit.ascendc.vector.params import MaskMode
@@ -234,7 +235,8 @@ def _set_word(scale: float, offset: Int16, signMode: bool) -> None:
 @by_hand
 def _set_lanes(vdeq: LocalTensor, vdeqInfo: VdeqInfo) -> None:
     core, (pointer,) = current_core(), pointers_of("SetDeqScale", [uint64], vdeq)
-    columns = vdeqInfo.vdeqScale, vdeqInfo.vdeqOffset, vdeqInfo.vdeqSignMode
+    info = as_struct(VdeqInfo, vdeqInfo, "SetDeqScale")
+    columns = info.vdeqScale, info.vdeqOffset, info.vdeqSignMode
     if {len(column) for column in columns} != {SCALE_LANES}:
         raise InputError("bad-argument", f"Give each list of a VdeqInfo {SCALE_LANES} values.")
     for lane, row in enumerate(() if core.is_cube else zip(*columns, strict=True)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.ascendc.vector.gather import LocalWords
 from ascend_jit.ascendc.vector.operands import (
@@ -116,10 +117,14 @@ def _require_apart(target: Pointer, merging: Operation, queues: list[Pointer]) -
 @declared
 def MrgSort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None:
     """Merge two to four queues of Sort32's pairs into one, on PIPE_V."""
-    call, count = "MrgSort", {3: 2, 7: 3, 15: 4}.get(params.validBit)
-    if not count:
+    call = "MrgSort"
+    src, params = as_struct(MrgSortSrcList, src, call), as_struct(MrgSort4Info, params, call)
+    count = {3: 2, 7: 3, 15: 4}.get(params.validBit)
+    if not count or count > len(params.elementLengths):
         raise InputError(
-            "bad-argument", f"MrgSort's validBit is {params.validBit}; use 3, 7 or 15."
+            "bad-argument",
+            f"MrgSort got validBit = {params.validBit} and {len(params.elementLengths)} lengths. "
+            "Use 3, 7 or 15, with a length for each of the two, three or four queues.",
         )
     tensors = (src.src1, src.src2, src.src3, src.src4)[:count]
     target, *queues = pointers_of(call, FLOATS, dst, *tensors, unit=PAIR_BYTES)
