@@ -99,7 +99,7 @@ def test_a_repeat_reads_all_of_its_lanes_before_it_writes():
         ac.DataCopy(dst, src, 64)
         ac.Adds(dst, dst, 100, 16, 2, params)
 
-    with warns("unconfirmed-on-a2"):
+    with warns("not-on-a2"):
         assert computed(twice, x)[[0, 8, 16]].tolist() == [200, 8, 200]
 
 
@@ -158,6 +158,7 @@ def test_casts_to_integers_round_and_saturate(mode):
         ("type-mismatch", lambda x: ac.Add(x, x, x.ReinterpretCast(ac.half), 8)),
         ("out-of-bounds", lambda x: ac.Relu(x, x, 65)),
         ("out-of-bounds", lambda x: ac.Duplicate(x, 0, 2**40)),
+        ("bad-shape", lambda x: ac.Relu(x, x, 65, 1, ac.UnaryRepeatParams())),
         ("bad-shape", lambda x: ac.Relu(x, x, -1, 1, ac.UnaryRepeatParams())),
         ("bad-shape", lambda x: ac.Relu(x, x, 64, 256, ac.UnaryRepeatParams())),
         ("bad-argument", lambda x: ac.Adds(x, x, "one", 8)),

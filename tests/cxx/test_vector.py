@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.cxx.building import library
+from tests.support import raises
 
 X = np.arange(512, dtype=np.float32) * 5 % 512
 
@@ -56,3 +57,8 @@ def test_rearrangements(run):
     np.testing.assert_array_equal(out[128:256], X.reshape(16, 32)[:, :8].T.ravel())
     np.testing.assert_array_equal(out[256:384], [*X[:8].repeat(8), *X[1:128:2]])
     assert out[384:448:2].tolist() == X[63:31:-1].tolist() and out[511] == 32
+
+
+def test_an_overlap_that_python_warns_of_is_an_error(run):
+    with raises("not-on-a2", "Adds's dst overwrites what repeat 1"):
+        run("overlapping")

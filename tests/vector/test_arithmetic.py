@@ -128,6 +128,17 @@ def test_int16_to_bytes_fills_half_of_each_block(by_lane, is_high):
     assert_same_bits(result(body, np.ones(320, "i1"), x), expected.ravel())
 
 
+def test_a_sign_mode_must_fit_the_target():
+    def body(dst, x):
+        ac.SetDeqScale(1.0, 0, False)
+        ac.CastDequant(dst, x, 16, isVecDeq=False, halfBlock=False)
+
+    x = np.full(16, 200, "i2")
+    assert result(body, np.zeros(32, "u1"), x)[:16].tolist() == x.tolist()
+    with raises("type-mismatch", "signMode is False"):
+        result(body, np.zeros(32, "i1"), x)
+
+
 def test_int4_goes_in_pairs():
     x = numbers(256, "f2", 0, -10, 10)
     whole = np.floor(x).clip(-8, 7).astype("i1")

@@ -7,8 +7,8 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.oracle import assert_same_bits
-from tests.support import local, raises, warns
-from tests.vector.ub import DOUBT, any_bits, in_ub, masked_lanes, numbers, places, result, words
+from tests.support import ignoring, local, raises
+from tests.vector.ub import any_bits, in_ub, masked_lanes, numbers, places, result, words
 
 floats = pytest.mark.parametrize("dtype", [np.dtype("f2"), np.dtype("f4")], ids=str)
 SAME_BITS, SCALAR, OWN_BITS = ac.SELMODE
@@ -42,11 +42,12 @@ def test_a_comparison_follows_its_sources_strides():
     ).all()
 
 
-def test_a_count_that_is_no_whole_repeat_drops_its_tail():
-    with warns(DOUBT):
-        bits = result(
-            lambda *t: ac.Compares(*t, 0, "EQ", 100), np.zeros(32, "u1"), np.zeros(128, "f4")
-        )
+def test_a_count_that_is_no_whole_repeat_is_an_error_and_drops_its_tail():
+    case = lambda *t: ac.Compares(*t, 0, "EQ", 100), np.zeros(32, "u1"), np.zeros(128, "f4")
+    with raises("not-on-a2", "the last 36 of its 100"):
+        result(*case)
+    with ignoring("not-on-a2"):
+        bits = result(*case)
     assert flags(bits).sum() == 64
 
 

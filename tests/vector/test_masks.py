@@ -120,12 +120,40 @@ def test_copy_takes_the_count_for_each_repeat():
     [
         lambda x: ac.Adds(x[8], x, 1, 64, 1, DENSE),
         lambda x: ac.Adds(x[64], x, 1, 64, 2, DENSE),
+        lambda x: ac.Adds(x[64], x, 1, 128),
         lambda x: ac.Add(x, x, x[64], 64, 2, (1, 1, 1, 0, 0, 8)),
+        lambda x: ac.Add(x, x, x, 8, 1, (1, 256, 1, 8, 8, 8)),
+    ],
+)
+def test_the_older_calls_only_warn_of_what_a_chip_forbids(call):
+    with warns("not-on-a2"):
+        in_ub(call, np.zeros(256, "f4"))
+
+
+@pytest.mark.parametrize(
+    ("code", "call"),
+    [
+        ("not-on-a2", lambda x: ac.Sqrt(x[64], x, 128)),
+        ("not-on-a2", lambda x: ac.AddRelu(x, x, x, 8, 1, (1, 256, 1, 8, 8, 8))),
+        ("not-on-a2", lambda x: ac.Brcb(x, x, 1, (1, 8))),
+        ("not-on-a2", lambda x: ac.Brcb(x, x[128], 1, (0, 8))),
+        ("not-on-a2", lambda x: ac.Transpose(x, x, local(4096, ac.uint8), (1, 2, 1, 8, 11))),
+        ("out-of-bounds", lambda x: ac.Sqrt(x[64], x, 256)),
+        ("bad-shape", lambda x: ac.Abs(x, x, 65, 1, DENSE)),
+        ("bad-shape", lambda x: (ac.SetMaskCount(), ac.Copy(x, x[128], 21, 2, DENSE))),
+    ],
+)
+def test_what_a_chip_forbids_is_an_error(code, call):
+    with raises(code):
+        in_ub(call, np.zeros(256, "f4"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
         lambda x: ac.Cast(x, x.ReinterpretCast(ac.half), "CAST_NONE", 128),
         lambda x: ac.Duplicate(x, 1, 64, 1, 0, 8),
-        lambda x: ac.Add(x, x, x, 8, 1, (1, 256, 1, 8, 8, 8)),
-        lambda x: ac.Abs(x, x, 65, 1, DENSE),
-        lambda x: ac.Brcb(x, x, 1, (1, 8)),
+        lambda x: ac.Gather(x, x, x[128].ReinterpretCast(ac.uint32), 0, 8),
         lambda x: ac.AscendCUtils.SetOverflow(0),
         lambda x: (ac.SetMaskCount(), ac.CreateVecIndex(x, 0, 64)),
         lambda x: ac.Select(x, local(184 * 1024, ac.uint8), x, x, 2, 0),
@@ -141,6 +169,7 @@ def test_the_overlaps_that_a_chip_allows():
         ac.Add(x, x[64], x, 64, 3, (1, 1, 1, 0, 8, 0))
         ac.Add(x, x, x[32], 32, 1, (1, 1, 1, 8, 8, 8))
         ac.Cast(x.ReinterpretCast(ac.half), x, "CAST_NONE", 32)
+        ac.Abs(x[64], x[72], 128)
 
     x = np.arange(256, dtype="f4")
     np.testing.assert_array_equal(result(body, x).view("f2")[:32], x.reshape(8, 32).sum(0))

@@ -11,6 +11,7 @@ from ascend_jit.ascendc.vector.registers import (
     HALF_SCALE,
     LANE_SCALES,
     SCALE_LANES,
+    SIGN_MODES,
     WORD_SCALE,
     Mask,
     scale_for,
@@ -189,6 +190,12 @@ def _cast_dequant(call: str) -> Form:
             _with_scale(Function(call, "dequantise", 1), pointers, extent, is_set_mask)
         elif core := vector_core(call):
             scale = scale_for(core, LANE_SCALES if by_lane else WORD_SCALE, call)
+            if (is_signed := dst.dtype is int8) not in core.registers[SIGN_MODES]:
+                raise KernelError(
+                    "type-mismatch",
+                    f"{call} got a dst of {dst.dtype}, and SetDeqScale's signMode is "
+                    f"{not is_signed}. Make it True for int8, and False for uint8.",
+                )
             if by_lane:
                 pointers.append(pointer_to(scale[0], uint64, scale[1]))
             sources, rewalk = len(pointers) - 1, _HALVES[bool(is_high)]

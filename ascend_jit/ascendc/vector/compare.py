@@ -9,7 +9,6 @@ from ascend_jit.ascendc.vector.operands import (
     FLOATS,
     MAX_REPEATS,
     MOVABLE,
-    doubt,
     field,
     fields_of,
     pointers_of,
@@ -20,6 +19,7 @@ from ascend_jit.ascendc.vector.registers import RESULT_BYTES, Mask, lanes_of, re
 from ascend_jit.ascendc.vector.rows import unary_strides
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, span
 from ascend_jit.base.calls import Element, Form, UInt8, UInt32, declared, overloaded
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, int8, int32, int64, uint8, uint64
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import KernelError
@@ -99,9 +99,9 @@ def _compare(
         repeats, rest = divmod(field(call, "count", extent[0], INT32_MAX), per_repeat)
         strides = DENSE if sources[1:] else DENSE[1:-1]
         if rest:
-            doubt(
-                core,
-                f"{call} takes whole repeats, so it skips the last {rest} of its {extent[0]} "
+            fail(
+                "not-on-a2",
+                f"{call} takes whole repeats, so a chip skips the last {rest} of its {extent[0]} "
                 f"elements. Round the count up to a multiple of {per_repeat}.",
             )
     if repeats:

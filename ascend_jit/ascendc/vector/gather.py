@@ -13,7 +13,7 @@ from ascend_jit.ascendc.vector.operands import (
     MAX_REPEATS,
     MAX_STRIDE,
     MOVABLE,
-    doubt_same_place,
+    doubt,
     fetched,
     field,
     fields_of,
@@ -59,7 +59,8 @@ def _gather(
     core: Core, call: str, pointers: list[Pointer], base: int, lanes: Lanes, record: Gathering
 ) -> None:
     target, source, table = pointers
-    doubt_same_place(core, target, source, call)
+    if target.address == source.address:
+        doubt(core, f"{call}'s dst is its source, which a chip may overwrite early. Use another.")
     region = Region.contiguous(
         0, 4 * ((lanes.repeats - 1) * record.lanes + lanes.last.bit_length())
     )

@@ -9,13 +9,14 @@ from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field
 from ascend_jit.ascendc.vector.overlap import blocks_of, overlap_fault
 from ascend_jit.ascendc.vector.registers import MASK, is_counting, lanes_of
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, runs_of, span
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, int4, int16
 from ascend_jit.base.enums import RoundMode
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.vector_records import REPEAT_BYTES, Elementwise, LaneRun, flattened
-from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
@@ -24,6 +25,12 @@ from ascend_jit.machine.operations import Code, Operation
 # In blocks: each operand's stride between blocks, and then each one's between repeats.
 Strides = tuple[int, ...]
 _MAY_CHAIN = ("Add", "Sub", "Mul", "Max", "Min", "AddRelu", "SubRelu")
+# Python programs have long been free to overlap these calls' operands.
+_LENIENT = (
+    "Add", "Sub", "Mul", "Div", "Max", "Min", "Adds", "Muls", "Maxs", "Mins", "LeakyRelu", "Abs",
+    "Exp", "Relu", "Gelu", "Cast",
+)  # fmt: skip
+_MAX_COPIED = 2**17  # elements in one repeat of a Copy: more than UB has
 
 
 class Function(NamedTuple):
@@ -42,8 +49,8 @@ class _Plan(NamedTuple):
     operation: Operation
     walks: tuple[Walk, ...]
     lanes: Lanes
-    reach: int  # if not 0, a source this close to the target may overlap it in a forbidden way
-    doubt: str
+    gaps: range  # from the target to a source, at which they may overlap in a forbidden way
+    has_flat_target: bool  # whether the blocks of a repeat are all written to one place
 
 
 def apply(
@@ -74,19 +81,34 @@ def apply(
         lanes = lanes_of(core, call, mask, repeats, _per_repeat(dtypes), is_set_mask)
         if lanes and call == "Copy" and is_counting(core):
             lanes = _counted_for_each(lanes, _per_repeat(dtypes), repeats)
+        if strides[4:] and (stride := max(strides)) > MAX_REPEATS:
+            fault = f"{call} got a block stride of {stride}, and on a chip the field has 8 bits."
+            _forbid(core, call, f"{fault} Use the repeats' strides, or split the call.")
         plan = _planned(function, dtypes, lanes, strides) if lanes else None
     if plan is None:
         return
-    if plan.doubt:
-        doubt(core, plan.doubt)
-    for operand in range(1, function.sources + 1) if plan.reach else ():
-        gap = pointers[operand].address - target.address
-        if -plan.reach < gap < plan.reach:
-            may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
-            walks = plan.walks[0], plan.walks[operand]
-            if fault := overlap_fault(*walks, plan.lanes, gap, may_chain):
-                doubt(core, f"{call}'s dst {fault}. A chip's result is undefined: use another dst.")
     core.issue(plan.operation, target, first, second, value=value)
+    if plan.has_flat_target:  # CATLASS has such a Duplicate
+        doubt(core, f"{call}'s dst has a block stride of 0, which is undefined on a chip. Use 1.")
+    for operand in range(1, function.sources + 1):
+        if (gap := pointers[operand].address - target.address) in plan.gaps:
+            _check_overlap(core, call, plan, dtypes, operand, gap)
+
+
+def _check_overlap(
+    core: Core, call: str, plan: _Plan, dtypes: tuple[DType, DType], operand: int, gap: int
+) -> None:
+    may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
+    if fault := overlap_fault(plan.walks[0], plan.walks[operand], plan.lanes, gap, may_chain):
+        message = f"{call}'s dst {fault}. A chip's result is undefined: use another dst."
+        if call == "Cast" and dtypes[0].bits > dtypes[1].bits:  # as in one of the vendor's examples
+            doubt(core, message)
+        else:
+            _forbid(core, call, message)
+
+
+def _forbid(core: Core, call: str, message: str) -> None:
+    (core.launch.forbid if call in _LENIENT else fail)("not-on-a2", message)
 
 
 def _per_repeat(dtypes: tuple[DType, DType]) -> int:
@@ -95,7 +117,8 @@ def _per_repeat(dtypes: tuple[DType, DType]) -> int:
 
 def _counted_for_each(lanes: Lanes, per_repeat: int, repeatTime: int) -> Lanes | None:
     """In count mode, Copy alone takes the count for each of its repeats."""
-    bits = (1 << (lanes.repeats - 1) * per_repeat + lanes.last.bit_length()) - 1
+    count = (lanes.repeats - 1) * per_repeat + lanes.last.bit_length()
+    bits = (1 << field("Copy", "count in the mask register", count, _MAX_COPIED)) - 1
     repeats = field("Copy", "repeatTime", repeatTime, MAX_REPEATS)
     return Lanes(bits, repeats, bits) if repeats else None
 
@@ -146,10 +169,12 @@ def _planned(
         )  # fmt: skip
         return run_elementwise(), flattened(record, *pieces)
 
-    is_checked = strides or dtypes[0].bits > dtypes[1].bits
-    reach = max(each.region.end for each in spans) if is_checked and sources else 0
+    # With a count, a target before its source writes only what has been read, unless it is wider.
+    reach = max(each.region.end for each in spans)
+    gaps = range(1 - reach, reach if strides or dtypes[0].bits > dtypes[1].bits else 0)
+    is_flat = not walks[0].block_stride and lanes.bits >> walks[0].per_block > 0
     whole = operation(call, spans, code, reads_first=not (is_chained or reads_target))
-    return _Plan(whole, tuple(walks), lanes, reach, _doubt_of(function, walks[0], lanes, strides))
+    return _Plan(whole, tuple(walks), lanes, gaps, is_flat)
 
 
 def _in_pairs(bits: int, call: str) -> int:
@@ -180,16 +205,3 @@ def _pieces(walks: list[Walk], lanes: Lanes, is_chained: bool) -> tuple[list[Lan
         return pieces, lanes.repeats, last
     last += (lanes.repeats - 1) * count
     return [pieces[0]._replace(lanes=last - lane)], 1, last
-
-
-def _doubt_of(function: Function, target: Walk, lanes: Lanes, strides: Strides) -> str:
-    if not target.block_stride and lanes.bits >> target.per_block:
-        return (
-            f"{function.call}'s dst has a block stride of 0, which is undefined on a chip. Use 1."
-        )
-    if len(strides) == 6 and max(strides) > 255:
-        return (
-            f"{function.call} got a block stride of {max(strides)}, and on a chip the field has 8 "
-            "bits. Use the repeats' strides, or split the call."
-        )
-    return ""

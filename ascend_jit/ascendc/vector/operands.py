@@ -11,6 +11,7 @@ from ascend_jit.ascendc.copies.params import as_struct, within
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.arrays import Array
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError
@@ -35,7 +36,7 @@ _LIMITS = {
 
 
 def doubt(core: Core, message: str) -> None:
-    """Warn of something that runs here, and that the vendor forbids or leaves open."""
+    """Warn of what the vendor's pages leave open, or forbid while its own programs do it."""
     core.launch.warn_once("unconfirmed-on-a2", message, topic=core.launch.locate())
 
 
@@ -136,6 +137,9 @@ def doubt_spare_room(core: Core, call: str) -> None:
         )
 
 
-def doubt_same_place(core: Core, target: Pointer, source: Pointer, call: str) -> None:
+def require_other_place(target: Pointer, source: Pointer, call: str) -> None:
     if target.address == source.address:
-        doubt(core, f"{call}'s dst is its source, which a chip does not support. Use two tensors.")
+        fail(
+            "not-on-a2",
+            f"{call}'s dst is its source, which a chip does not support. Use two tensors.",
+        )

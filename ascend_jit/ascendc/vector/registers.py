@@ -82,10 +82,10 @@ def lanes_of(
     elif is_set_mask:
         count = field(call, "mask", mask, _WORD - 1)
         if count > per_repeat and not core.registers.get(MASK, _FULL).is_count:
-            doubt(
-                core,
+            raise KernelError(
+                "bad-shape",
                 f"{call} got a mask of {count}, and one repeat has {per_repeat} lanes of this "
-                "type, so it stops there. Use more repeats for the rest.",
+                "type. Use more repeats for the rest.",
             )
         set_mask(core, _first_lanes(count))
     state = core.registers.get(MASK, _FULL)
@@ -205,6 +205,7 @@ class VdeqInfo:
 
 # What the scale register was last set from.
 HALF_SCALE, WORD_SCALE, LANE_SCALES = "a half", "a scale, an offset and a sign", "a VdeqInfo"
+SIGN_MODES = "the sign modes of the scales"
 
 
 def scale_for(core: Core, kind: str, call: str) -> Any:
@@ -229,6 +230,7 @@ def _set_half(scale: Annotated[float, "half"]) -> None:
 
 
 def _set_word(scale: float, offset: Int16, signMode: bool) -> None:
+    current_core().registers[SIGN_MODES] = frozenset([bool(signMode)])
     current_core().registers["scale"] = WORD_SCALE, _scale_word(scale, offset, signMode)
 
 
@@ -241,6 +243,7 @@ def _set_lanes(vdeq: LocalTensor, vdeqInfo: VdeqInfo) -> None:
         raise InputError("bad-argument", f"Give each list of a VdeqInfo {SCALE_LANES} values.")
     for lane, row in enumerate(() if core.is_cube else zip(*columns, strict=True)):
         vdeq.SetValue(lane, _scale_word(*row))
+    core.registers[SIGN_MODES] = frozenset(map(bool, info.vdeqSignMode))
     core.registers["scale"] = LANE_SCALES, (pointer.buffer, pointer.address - pointer.buffer.start)
 
 

@@ -13,12 +13,11 @@ from ascend_jit.ascendc.vector.operands import (
     MOVABLE,
     NUMBERS,
     at_address,
-    doubt,
-    doubt_same_place,
     fetched,
     field,
     fields_of,
     pointers_of,
+    require_other_place,
     vector_core,
 )
 from ascend_jit.ascendc.vector.params import (
@@ -30,6 +29,7 @@ from ascend_jit.ascendc.vector.params import (
 from ascend_jit.ascendc.vector.registers import set_mask
 from ascend_jit.ascendc.vector.walks import operation, region_over, span
 from ascend_jit.base.calls import Template, UInt8, UInt64, by_hand, declared, overloaded
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import (
     DType,
     as_dtype,
@@ -106,9 +106,9 @@ def Brcb(
     if not (core := vector_core("Brcb")):
         return
     set_mask(core)
-    doubt_same_place(core, target, source, "Brcb")
+    require_other_place(target, source, "Brcb")
     if not block:
-        doubt(core, "Brcb's dstBlkStride is 0, which is undefined on a chip. Use 1.")
+        fail("not-on-a2", "Brcb's dstBlkStride is 0, which is undefined on a chip. Use 1.")
     if repeats := field("Brcb", "repeatTime", repeatTime, MAX_REPEATS):
         core.issue(_broadcasting(source.dtype, repeats, block or 1, step), target, source)
 
@@ -161,7 +161,7 @@ def _by_axes(
             is_to_nhwc = kind is TransposeType.TRANSPOSE_NCHW2NHWC
             rows, columns = (channels, area) if is_to_nhwc else (area, channels)
             squares = channels + 2 if is_to_nhwc else 2 * channels + 1
-            doubt_same_place(core, target, source, call)
+            require_other_place(target, source, call)
             core.issue(_spoiling(squares * source.dtype.result_c0 * BLOCK_BYTES), room)
             core.issue(_transposing(source.dtype, count, rows, columns), target, source)
     elif kind is not TransposeType.TRANSPOSE_TYPE_NONE:
