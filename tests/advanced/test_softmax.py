@@ -153,6 +153,11 @@ def flash(x, *tensors, tiling=ANY, shape=(8, 64, 8, 64), **flags):
         ),
         (lambda x: flash(x, tiling=tiled([8, 64], 100)), "illegal-tiling", "splitM is 0"),
         (lambda x: flash(x, shape=[8, 48, 8, 48], isBasicBlock=True), "bad-shape", "isBasicBlock"),
+        (
+            lambda x: flash(x, shape=[16, 2**31, 16, 16], isDataFormatNZ=True),
+            "bad-shape",
+            "UB cannot hold",
+        ),
         (lambda x: flash(x, config=[False]), "tiling-mismatch", "does not check"),
         (lambda x: flash(x, config=[False, 8, 32]), "tiling-mismatch", "fixes the shape"),
         (lambda x: flash(x, config=SINGLE, isDataFormatNZ=True), "bad-config", "NZ"),

@@ -141,6 +141,7 @@ def test_the_older_calls_only_warn_of_what_a_chip_forbids(call):
         ("out-of-bounds", lambda x: ac.Sqrt(x[64], x, 256)),
         ("bad-shape", lambda x: ac.Abs(x, x, 65, 1, DENSE)),
         ("bad-shape", lambda x: (ac.SetMaskCount(), ac.Copy(x, x[128], 21, 2, DENSE))),
+        ("bad-shape", lambda x: (ac.SetMaskCount(), ac.Copy(x, x[128], [2**17, 0], 2, [0] * 4))),
     ],
 )
 def test_what_a_chip_forbids_is_an_error(code, call):

@@ -1,4 +1,4 @@
-"""The operations of the softmax calls. All work in float32, and round each result once."""
+"""The operations of the softmax calls. All work in float32, and round only what they store."""
 
 import functools
 

@@ -127,6 +127,8 @@ def matrix_of(
         raise bad_shape(call, given, f"Pad srcK to a multiple of {unit}.")
     if not (0 < rows <= m and 0 < valid <= k):
         raise bad_shape(call, given, "oriSrcM must be 1 to srcM, and oriSrcK 1 to srcK.")
+    if is_nz and m * k > current_core().launch.chip.ub_capacity:  # a plan has steps for each strip
+        raise bad_shape(call, given, "UB cannot hold that. Check softmaxShapeInfo.")
     if is_basic_block and not (is_nz or is_constant):
         _check_basic_block(call, given, m, k, source.dtype)
     return Matrix(source.dtype, sum_dtype, m, k, valid, bool(is_nz), 0)

@@ -30,7 +30,6 @@ _LENIENT = (
     "Add", "Sub", "Mul", "Div", "Max", "Min", "Adds", "Muls", "Maxs", "Mins", "LeakyRelu", "Abs",
     "Exp", "Relu", "Gelu", "Cast",
 )  # fmt: skip
-_MAX_COPIED = 2**17  # elements in one repeat of a Copy: more than UB has
 
 
 class Function(NamedTuple):
@@ -80,7 +79,7 @@ def apply(
         mask, repeats, strides = extent if extent[1:] else (0, 1, ())
         lanes = lanes_of(core, call, mask, repeats, _per_repeat(dtypes), is_set_mask)
         if lanes and call == "Copy" and is_counting(core):
-            lanes = _counted_for_each(lanes, _per_repeat(dtypes), repeats)
+            lanes = _counted_for_each(core, lanes, dtypes[0], repeats)
         if strides[4:] and (stride := max(strides)) > MAX_REPEATS:
             fault = f"{call} got a block stride of {stride}, and on a chip the field has 8 bits."
             _forbid(core, call, f"{fault} Use the repeats' strides, or split the call.")
@@ -115,10 +114,11 @@ def _per_repeat(dtypes: tuple[DType, DType]) -> int:
     return REPEAT_BYTES // max(dtypes[0].size, dtypes[1].size)
 
 
-def _counted_for_each(lanes: Lanes, per_repeat: int, repeatTime: int) -> Lanes | None:
+def _counted_for_each(core: Core, lanes: Lanes, dtype: DType, repeatTime: int) -> Lanes | None:
     """In count mode, Copy alone takes the count for each of its repeats."""
-    count = (lanes.repeats - 1) * per_repeat + lanes.last.bit_length()
-    bits = (1 << field("Copy", "count in the mask register", count, _MAX_COPIED)) - 1
+    count = (lanes.repeats - 1) * REPEAT_BYTES // dtype.size + lanes.last.bit_length()
+    most = core.launch.chip.ub_capacity // dtype.size  # the routine has no room for a longer repeat
+    bits = (1 << field("Copy", "count in the mask register", count, most)) - 1
     repeats = field("Copy", "repeatTime", repeatTime, MAX_REPEATS)
     return Lanes(bits, repeats, bits) if repeats else None
 
