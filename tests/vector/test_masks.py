@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ascend_jit import ascendc as ac
+from tests.oracle import assert_same_bits
 from tests.support import local, raises, warns
 from tests.vector.ub import (
     DOUBT,
@@ -17,6 +18,14 @@ from tests.vector.ub import (
 )
 
 COUNTER, DENSE = ac.MaskMode.COUNTER, (1, 1, 8, 8)
+
+
+def words_in(tensor):
+    return tensor.ReinterpretCast(ac.uint32)
+
+
+def blocks(tensor):
+    return [tensor[8 * block] for block in range(16)]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -138,6 +147,11 @@ def test_the_older_calls_only_warn_of_what_a_chip_forbids(call):
         ("not-on-a2", lambda x: ac.Brcb(x, x, 1, (1, 8))),
         ("not-on-a2", lambda x: ac.Brcb(x, x[128], 1, (0, 8))),
         ("not-on-a2", lambda x: ac.Transpose(x, x, local(4096, ac.uint8), (1, 2, 1, 8, 11))),
+        ("not-on-a2", lambda x: ac.Transpose(x[8], x, local(4096, ac.uint8), (1, 2, 1, 8, 11))),
+        ("not-on-a2", lambda x: ac.Brcb(x, x[8], 2, (1, 8))),
+        ("not-on-a2", lambda x: ac.Select(x[64], words_in(x[192]), x, 0, 1, 128)),
+        ("not-on-a2", lambda x: ac.Select(x, words_in(x[192]), x, x[8], 2, 64, 1, ())),
+        ("not-on-a2", lambda x: ac.TransDataTo5HD(blocks(x), blocks(x), (0, 0, 2, 16, 1))),
         ("out-of-bounds", lambda x: ac.Sqrt(x[64], x, 256)),
         ("bad-shape", lambda x: ac.Abs(x, x, 65, 1, DENSE)),
         ("bad-shape", lambda x: (ac.SetMaskCount(), ac.Copy(x, x[128], 21, 2, DENSE))),
@@ -154,7 +168,11 @@ def test_what_a_chip_forbids_is_an_error(code, call):
     [
         lambda x: ac.Cast(x, x.ReinterpretCast(ac.half), "CAST_NONE", 128),
         lambda x: ac.Duplicate(x, 1, 64, 1, 0, 8),
-        lambda x: ac.Gather(x, x, x[128].ReinterpretCast(ac.uint32), 0, 8),
+        lambda x: ac.Gather(x, x, words_in(x[128]), 0, 8),
+        lambda x: ac.Gather(x[8], x, words_in(x[128]), 32, 8),
+        lambda x: ac.GatherMask(x[64], x, 7, False, 0, (1, 2, 8, 0)),
+        lambda x: (ac.ReduceMax(x[192], x, x[64], 128), ac.Duplicate(x, 0, 256)),
+        lambda x: ac.Gelu(x[64], x, 128),
         lambda x: ac.AscendCUtils.SetOverflow(0),
         lambda x: (ac.SetMaskCount(), ac.CreateVecIndex(x, 0, 64)),
         lambda x: ac.Select(x, local(184 * 1024, ac.uint8), x, x, 2, 0),
@@ -163,6 +181,21 @@ def test_what_a_chip_forbids_is_an_error(code, call):
 def test_what_a_chip_leaves_undefined_warns(call):
     with warns(DOUBT):
         in_ub(call, np.zeros(256, "f4"))
+
+
+def test_rearranging_over_what_is_already_read():
+    def body(spread, picked, turned, chosen, zeros):
+        ac.Brcb(spread, spread[112], 2, (1, 8))
+        ac.Gather(picked, picked, words_in(zeros), 64, 16)
+        ac.TransDataTo5HD(blocks(turned), blocks(turned), (0, 0, 2, 16, 16))
+        ac.Select(chosen, words_in(zeros), chosen, chosen[8], 2, 128)
+
+    x = numbers(256)
+    spread, picked, turned, chosen, _ = in_ub(body, x, x, x, x, np.zeros(16, "f4"))
+    assert_same_bits(spread[:128], x[112:128].repeat(8))
+    assert_same_bits(picked[:16], x[16:17].repeat(16))
+    assert_same_bits(turned, x.reshape(2, 16, 8).transpose(0, 2, 1).ravel())
+    assert_same_bits(chosen[:128], x[8:136])
 
 
 def test_the_overlaps_that_a_chip_allows():

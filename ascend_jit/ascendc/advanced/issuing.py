@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.operands import doubt, names_of, vector_core
+from ascend_jit.ascendc.vector.overlap import doubt_ahead
 from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.base.calls import Form, overloaded, with_forms
 from ascend_jit.base.dtypes import DType, uint8
@@ -21,7 +22,7 @@ from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
+from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation, Span
 
 _BUFFER = "sharedTmpBuffer"
 ON_PIPE_V = """\
@@ -130,7 +131,9 @@ def issue(
     signed = value - (value >> 63 << 64)  # as the log holds it
     core.issue(operation, target, first, second, third, fourth, signed)
     core.registers.pop(MASK, None)  # the vendor's code ends with SetMaskNorm and ResetMask
-    if not is_in_place_allowed:
+    if is_in_place_allowed:
+        doubt_ahead(core, f"{call}'s dst", target, first, _extent_of(operation, FIRST))
+    else:
         _check_apart(core, operation, pointers)
     if work is None:
         return
@@ -157,8 +160,12 @@ def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
     return Operation(call, Kind.VECTOR, Pipe.PIPE_V, [span], leaves=UNWRITTEN)
 
 
+def _extent_of(operation: Operation, wanted: int) -> int:
+    return next(extent for operand, extent, *_ in operation.extents if operand == wanted)
+
+
 def _check_apart(core: Core, operation: Operation, pointers: Sequence[Pointer]) -> None:
-    written = next(extent for operand, extent, *_ in operation.extents if operand == TARGET)
+    written = _extent_of(operation, TARGET)
     for operand, extent, is_written, _ in operation.extents:
         if not is_written and overlap(pointers[TARGET], written, pointers[operand], extent):
             core.launch.warn_once(

@@ -20,6 +20,7 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import doubt_ahead
 from ascend_jit.ascendc.vector.params import GatherMaskParams, GatherRepeatParams
 from ascend_jit.ascendc.vector.registers import (
     MASK,
@@ -59,8 +60,6 @@ def _gather(
     core: Core, call: str, pointers: list[Pointer], base: int, lanes: Lanes, record: Gathering
 ) -> None:
     target, source, table = pointers
-    if target.address == source.address:
-        doubt(core, f"{call}'s dst is its source, which a chip may overwrite early. Use another.")
     region = Region.contiguous(
         0, 4 * ((lanes.repeats - 1) * record.lanes + lanes.last.bit_length())
     )
@@ -80,6 +79,9 @@ def _gather(
     low, high = int(used.min()), int(used.max()) + record.size
     gathering = _gathering(call, target.dtype, lanes, record, high - low, region.end)
     core.issue(gathering, target, source.moved(low), table, value=base - low)
+    start = target.address - source.address
+    if low - gathering.extents[-1][1] < start < high:
+        doubt(core, f"{call}'s dst overlaps what it reads, which a chip forbids. Use another dst.")
 
 
 def _explain_offsets(call: str) -> tuple[str, str]:
@@ -210,7 +212,9 @@ def _compact(
     if count:
         walk = Walk.of(size, block, step)
         record = Compaction(size, lanes, repeats, pattern, bits_step * BLOCK_BYTES, walk.strides)
-        core.issue(_compaction(source.dtype, record, walk, bits, count), target, source, table)
+        compaction = _compaction(source.dtype, record, walk, bits, count)
+        core.issue(compaction, target, source, table)
+        doubt_ahead(core, f"{call}'s dst", target, source, compaction.extents[0][1])
     return int(count)
 
 

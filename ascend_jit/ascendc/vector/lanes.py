@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field
-from ascend_jit.ascendc.vector.overlap import blocks_of, overlap_fault
+from ascend_jit.ascendc.vector.overlap import blocks_of, overlap_fault, overlap_message
 from ascend_jit.ascendc.vector.registers import MASK, is_counting, lanes_of
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, runs_of, span
 from ascend_jit.base.diagnoses import fail
@@ -99,7 +99,7 @@ def _check_overlap(
 ) -> None:
     may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
     if fault := overlap_fault(plan.walks[0], plan.walks[operand], plan.lanes, gap, may_chain):
-        message = f"{call}'s dst {fault}. A chip's result is undefined: use another dst."
+        message = overlap_message(call, fault)
         if call == "Cast" and dtypes[0].bits > dtypes[1].bits:  # as in one of the vendor's examples
             doubt(core, message)
         else:

@@ -11,7 +11,6 @@ from ascend_jit.ascendc.copies.params import as_struct, within
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError
@@ -134,12 +133,4 @@ def doubt_spare_room(core: Core, call: str) -> None:
             core,
             f"On a chip, {call} writes into the last {_SPARE_BYTES} bytes of UB, and InitBuffer "
             f"has dealt out {used - free} of them. Keep the buffers within {free} bytes.",
-        )
-
-
-def require_other_place(target: Pointer, source: Pointer, call: str) -> None:
-    if target.address == source.address:
-        fail(
-            "not-on-a2",
-            f"{call}'s dst is its source, which a chip does not support. Use two tensors.",
         )

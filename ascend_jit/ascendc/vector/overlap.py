@@ -1,12 +1,24 @@
 """The vendor's rule for a target that overlaps a source: exactly, and only within each repeat."""
 
 import functools
+from typing import NamedTuple
 
+from ascend_jit.ascendc.vector.operands import doubt
 from ascend_jit.ascendc.vector.walks import Lanes, Walk
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.integers import BLOCK_BYTES
+from ascend_jit.engine.vector_records import Loop
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.operations import Operation
 
 _MAX_REPEATS = 1024  # to look at: UB holds no more that differ
+_OVERTAKES = "overwrites what repeat {} has yet to read"
+
+
+def overlap_message(call: str, fault: str) -> str:
+    return f"{call}'s dst {fault}. A chip's result is undefined: use another dst."
 
 
 def blocks_of(walk: Walk, bits: int) -> list[int]:
@@ -26,8 +38,58 @@ def overlap_fault(target: Walk, source: Walk, lanes: Lanes, gap: int, may_chain:
         written = [at + repeat * target.repeat_stride for at in blocks_of(target, bits)]
         read = [gap + at + repeat * source.repeat_stride for at in blocks_of(source, bits)]
         if not earlier.isdisjoint(read):
-            return f"overwrites what repeat {repeat} has yet to read"
+            return _OVERTAKES.format(repeat)
         if target.size == source.size and written != read and set(written) & set(read):
             return f"overlaps a source in part, within repeat {repeat}"
         earlier.update(written)
     return ""
+
+
+class Blocks(NamedTuple):
+    """Where the blocks of a rearrangement's first repeat start, and how its repeats go on."""
+
+    written: frozenset[int]
+    read: frozenset[int]
+    loop: Loop
+
+    @staticmethod
+    def of(moves: list[tuple[int, int]], loop: Loop) -> "Blocks":
+        """Each move is a target's offset and a source's."""
+        written, read = (
+            {at - at % BLOCK_BYTES for at in side} for side in zip(*moves, strict=True)
+        )
+        return Blocks(frozenset(written), frozenset(read), loop)
+
+
+@functools.lru_cache(DECODED)
+def _shuffle_fault(blocks: Blocks, gap: int) -> str:
+    repeats, target_step, source_step = blocks.loop
+    earlier: set[int] = set()
+    for repeat in range(repeats):
+        if any((gap + at + repeat * source_step) // BLOCK_BYTES in earlier for at in blocks.read):
+            return _OVERTAKES.format(repeat)
+        earlier.update((at + repeat * target_step) // BLOCK_BYTES for at in blocks.written)
+    return ""
+
+
+def require_in_order(shuffle: Operation, blocks: Blocks, target: Pointer, source: Pointer) -> None:
+    """Here a rearrangement reads everything before it writes. A chip goes repeat by repeat."""
+    (_, read, *_), (_, written, *_) = shuffle.extents
+    gap = source.address - target.address
+    if -read < gap < written and (fault := _shuffle_fault(blocks, gap)):
+        fail("not-on-a2", overlap_message(shuffle.call, fault))
+
+
+def require_apart(call: str, target: Pointer, source: Pointer, byte_count: int) -> None:
+    if abs(target.address - source.address) < byte_count:
+        fail("not-on-a2", overlap_message(call, "overlaps its source"))
+
+
+def doubt_ahead(core: Core, name: str, written: Pointer, source: Pointer, reach: int) -> None:
+    """For a result that may start where its source does, since it grows no faster."""
+    if 0 < (gap := written.address - source.address) < reach:
+        doubt(
+            core,
+            f"{name} starts {gap} bytes into the source, which a chip may overwrite before it "
+            "reads it. Start it where the source does, or after its end.",
+        )

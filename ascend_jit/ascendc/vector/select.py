@@ -21,6 +21,7 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import overlap_fault, overlap_message
 from ascend_jit.ascendc.vector.params import SELMODE, BinaryRepeatParams
 from ascend_jit.ascendc.vector.registers import MASK, RESULT_BYTES, Mask, lanes_of
 from ascend_jit.ascendc.vector.walks import Lanes, operation, span
@@ -86,9 +87,17 @@ def _issue(
         core.registers.pop(MASK, None)
         count = field(_CALL, "count", extent[0], INT32_MAX)
         lanes = Lanes.counting(count, per_repeat) if count else None
-    if lanes:
-        selection = _decoded(mode, target.dtype, lanes, strides)
-        core.issue(selection, target, first, second, bits, value=value)
+    if not lanes:
+        return
+    selection = _decoded(mode, target.dtype, lanes, strides)
+    core.issue(selection, target, first, second, bits, value=value)
+    for operand, reach, *_ in selection.extents[: len(pointers) - 1]:
+        gap = pointers[operand].address - target.address
+        # With a count, a target before its source writes only what has been read.
+        if -reach < gap < (selection.extents[-1][1] if extent[1:] else 0):
+            walks = walks_of(target.dtype.size, strides)
+            if fault := overlap_fault(walks[0], walks[operand], lanes, gap, False):
+                fail("not-on-a2", overlap_message(_CALL, fault))
 
 
 def _select(dst: Any, selMask: Any, src0: Any, src1: Any, selMode: Any, *extent: Any) -> None:

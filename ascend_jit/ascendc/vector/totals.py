@@ -11,6 +11,7 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import doubt_ahead
 from ascend_jit.ascendc.vector.params import ReduceType
 from ascend_jit.ascendc.vector.reductions import (
     EXTREME,
@@ -88,6 +89,8 @@ def _total(
     total = _decoded(call, kind, dtype, lanes, stride, is_counted, has_index)
     register = result_register(core, _SUM if kind is SUM else EXTREME)
     core.issue(total, target, source, room[0] if room else NOWHERE, quant=register)
+    if room and lanes.repeats > 1:
+        doubt_ahead(core, f"{call}'s sharedTmpBuffer", room[0], source, total.extents[0][1])
 
 
 def _room_for(kind: ReduceType, size: int, repeats: int, has_index: bool) -> tuple[int, int]:

@@ -17,9 +17,9 @@ from ascend_jit.ascendc.vector.operands import (
     field,
     fields_of,
     pointers_of,
-    require_other_place,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import Blocks, require_apart, require_in_order
 from ascend_jit.ascendc.vector.params import (
     BrcbRepeatParams,
     TransDataTo5HDParams,
@@ -84,13 +84,14 @@ def _shuffle(
 
 
 @functools.lru_cache(DECODED)
-def _broadcasting(dtype: DType, repeats: int, block: int, step: int) -> Operation:
+def _broadcasting(dtype: DType, repeats: int, block: int, step: int) -> tuple[Operation, Blocks]:
     moves = [
         (lane * block * BLOCK_BYTES + offset, lane * dtype.size)
         for lane in range(8)
         for offset in range(0, BLOCK_BYTES, dtype.size)
     ]
-    return _shuffle("Brcb", dtype, moves, Loop(repeats, step * BLOCK_BYTES, 8 * dtype.size), Loop())
+    loop = Loop(repeats, step * BLOCK_BYTES, 8 * dtype.size)
+    return _shuffle("Brcb", dtype, moves, loop, Loop()), Blocks.of(moves, loop)
 
 
 @declared
@@ -106,11 +107,13 @@ def Brcb(
     if not (core := vector_core("Brcb")):
         return
     set_mask(core)
-    require_other_place(target, source, "Brcb")
+    require_apart("Brcb", target, source, BLOCK_BYTES)
     if not block:
         fail("not-on-a2", "Brcb's dstBlkStride is 0, which is undefined on a chip. Use 1.")
     if repeats := field("Brcb", "repeatTime", repeatTime, MAX_REPEATS):
-        core.issue(_broadcasting(source.dtype, repeats, block or 1, step), target, source)
+        shuffle, blocks = _broadcasting(source.dtype, repeats, block or 1, step)
+        core.issue(shuffle, target, source)
+        require_in_order(shuffle, blocks, target, source)
 
 
 @functools.lru_cache(DECODED)
@@ -161,7 +164,7 @@ def _by_axes(
             is_to_nhwc = kind is TransposeType.TRANSPOSE_NCHW2NHWC
             rows, columns = (channels, area) if is_to_nhwc else (area, channels)
             squares = channels + 2 if is_to_nhwc else 2 * channels + 1
-            require_other_place(target, source, call)
+            require_apart(call, target, source, count * channels * area * source.dtype.size)
             core.issue(_spoiling(squares * source.dtype.result_c0 * BLOCK_BYTES), room)
             core.issue(_transposing(source.dtype, count, rows, columns), target, source)
     elif kind is not TransposeType.TRANSPOSE_TYPE_NONE:
@@ -185,7 +188,7 @@ to NHWC and 2 * cSize + 1 to NCHW, each of 512 bytes, or 1024 for 8 bits.""",
 @functools.lru_cache(DECODED)
 def _to_5hd(
     dtype: DType, targets: tuple[int, ...], sources: tuple[int, ...], params: tuple[int, ...]
-) -> Operation:
+) -> tuple[Operation, Blocks]:
     is_target_high, is_source_high, repeats, target_step, source_step = params
     size, moves = dtype.size, []
     # A lone repeat starts one stride on.
@@ -199,7 +202,7 @@ def _to_5hd(
                 (target + targets[block] + lane * size, source + sources[row] + column * size)
             )
     loop = Loop(repeats, target_step * BLOCK_BYTES, source_step * BLOCK_BYTES)
-    return _shuffle(_TO_5HD, dtype, moves, loop, Loop())
+    return _shuffle(_TO_5HD, dtype, moves, loop, Loop()), Blocks.of(moves, loop)
 
 
 def _turn_over(core: Core, starts: list[Pointer], lists: list[Sequence[int]], params: Any) -> None:
@@ -210,7 +213,9 @@ def _turn_over(core: Core, starts: list[Pointer], lists: list[Sequence[int]], pa
         for start, addresses in zip(starts, lists, strict=True)
     )
     if fields[2]:
-        core.issue(_to_5hd(starts[0].dtype, targets, sources, fields), starts[0], starts[1])
+        shuffle, blocks = _to_5hd(starts[0].dtype, targets, sources, fields)
+        core.issue(shuffle, starts[0], starts[1])
+        require_in_order(shuffle, blocks, starts[0], starts[1])
 
 
 def _require_lists(*lists: Sequence[Any]) -> None:
