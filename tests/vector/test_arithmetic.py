@@ -194,7 +194,8 @@ def test_indices(dtype):
     [
         ("bad-dtype", lambda x: ac.Not(x, x, 8)),
         ("bad-dtype", lambda x: ac.Axpy(x.ReinterpretCast(ac.half), x, 1, 8)),
-        ("bad-dtype", lambda x: ac.Cast(x.ReinterpretCast(ac.int64), x, "CAST_NONE", 8)),
+        ("not-on-a2", lambda x: ac.Cast(x.ReinterpretCast(ac.int64), x, "CAST_NONE", 8)),
+        ("bad-dtype", lambda x: ac.Cast(x.ReinterpretCast(ac.int32), x, "CAST_ODD", 8)),
         ("bad-dtype", lambda x: ac.Or(*[x.ReinterpretCast(ac.int32)] * 3, 8, 1, ())),
         ("bad-shape", lambda x: ac.ShiftLeft(*[x.ReinterpretCast(ac.int16)] * 2, 17, 8)),
         ("bad-shape", lambda x: ac.Copy(x, x, 8, 1, (1, 1, 4096, 8))),

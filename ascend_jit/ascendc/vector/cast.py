@@ -26,6 +26,7 @@ from ascend_jit.ascendc.vector.rows import (
 )
 from ascend_jit.ascendc.vector.walks import Walk
 from ascend_jit.base.calls import Form, UInt8, UInt32, overloaded
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import (
     DType,
     bfloat16,
@@ -93,14 +94,15 @@ def _cast(dst: Any, src: Any, roundMode: Any, extent: tuple[Any, ...], is_set_ma
 
 
 def _refuse(source: DType, target: DType, mode: RoundMode) -> None:
-    """Programs have come to rely on the modes of the common types, so in Python those warn."""
+    """Python programs have come to rely on the modes of the common types, so there those warn."""
     message = (
         f"Cast has no {mode.name} from {source} to {target}, and on a chip dst keeps its old "
         f"bytes. Use {' or '.join(each.name for each in _MODES[source][target])}."
     )
-    if mode is RoundMode.CAST_ODD or {source, target} & {int4, int64}:
+    if mode is RoundMode.CAST_ODD:  # which is for one pair of types
         raise KernelError("bad-dtype", message)
-    current_core().launch.forbid("not-on-a2", message)
+    is_common = not {source, target} & {int4, int64}
+    (current_core().launch.forbid if is_common else fail)("not-on-a2", message)
 
 
 def _with_scale(
