@@ -179,6 +179,13 @@ def test_a_basic_block_that_only_the_documents_forbid_warns():
         on_chip(lambda x: flash(x, isBasicBlock=True), normal((8, 64), "float16"))
 
 
+def test_a_buffer_below_the_documented_least_warns():
+    x, least = normal((2, 256), "float32"), host.GetSoftMaxMinTmpSize([2, 256], 4)
+    on_chip(lambda x: ac.SoftMax(x, x, spare(least), ANY, (2, 256, 2, 256)), x)
+    with warns("unconfirmed-on-a2"):
+        on_chip(lambda x: ac.SoftMax(x, x, spare(least - 32), ANY, (2, 256, 2, 256)), x)
+
+
 def test_the_hosts_tilings_fit_their_buffers():
     shape = [4, 25, 128]
     least, most = host.GetSoftMaxMinTmpSize(shape, 2), host.GetSoftMaxMaxTmpSize(shape, 2)

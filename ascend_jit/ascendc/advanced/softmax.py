@@ -27,7 +27,7 @@ from ascend_jit.base.calls import Element, UInt8, UInt32, by_hand, declared, ove
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, as_int
-from ascend_jit.host.softmax_tiling import LogSoftMaxTiling, SoftMaxTiling
+from ascend_jit.host.softmax_tiling import GetSoftMaxMinTmpSize, LogSoftMaxTiling, SoftMaxTiling
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import NOWHERE
 from ascend_jit.machine.moves import peek
@@ -58,6 +58,9 @@ def _run(
         room = Room() if src.dtype is float32 else Room(room.least)
     else:
         operation = plans.softmax(call, matrix, bool(statistics))
+        # The documents count a copy of a row, even in float32, where the vendor's code makes none.
+        least = GetSoftMaxMinTmpSize([matrix.k], sum_dtype.size)
+        room = room._replace(least=max(room.least, least))
     issue(operation, pointers, buffer, room, is_in_place_allowed=call != "LogSoftMax")
 
 
