@@ -153,6 +153,11 @@ def flash(x, *tensors, tiling=ANY, shape=(8, 64, 8, 64), **flags):
         ),
         (lambda x: flash(x, tiling=tiled([8, 64], 100)), "illegal-tiling", "splitM is 0"),
         (lambda x: flash(x, shape=[8, 48, 8, 48], isBasicBlock=True), "bad-shape", "isBasicBlock"),
+        (
+            lambda x: flash(x, shape=[16, 2**31, 16, 16], isDataFormatNZ=True),
+            "bad-shape",
+            "UB cannot hold",
+        ),
         (lambda x: flash(x, config=[False]), "tiling-mismatch", "does not check"),
         (lambda x: flash(x, config=[False, 8, 32]), "tiling-mismatch", "fixes the shape"),
         (lambda x: flash(x, config=SINGLE, isDataFormatNZ=True), "bad-config", "NZ"),
@@ -172,6 +177,13 @@ def test_misuse(call, code, fragment):
 def test_a_basic_block_that_only_the_documents_forbid_warns():
     with warns("unconfirmed-on-a2"):
         on_chip(lambda x: flash(x, isBasicBlock=True), normal((8, 64), "float16"))
+
+
+def test_a_buffer_below_the_documented_least_warns():
+    x, least = normal((2, 256), "float32"), host.GetSoftMaxMinTmpSize([2, 256], 4)
+    on_chip(lambda x: ac.SoftMax(x, x, spare(least), ANY, (2, 256, 2, 256)), x)
+    with warns("unconfirmed-on-a2"):
+        on_chip(lambda x: ac.SoftMax(x, x, spare(least - 32), ANY, (2, 256, 2, 256)), x)
 
 
 def test_the_hosts_tilings_fit_their_buffers():

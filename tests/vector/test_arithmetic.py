@@ -128,6 +128,17 @@ def test_int16_to_bytes_fills_half_of_each_block(by_lane, is_high):
     assert_same_bits(result(body, np.ones(320, "i1"), x), expected.ravel())
 
 
+def test_a_sign_mode_must_fit_the_target():
+    def body(dst, x):
+        ac.SetDeqScale(1.0, 0, False)
+        ac.CastDequant(dst, x, 16, isVecDeq=False, halfBlock=False)
+
+    x = np.full(16, 200, "i2")
+    assert result(body, np.zeros(32, "u1"), x)[:16].tolist() == x.tolist()
+    with raises("type-mismatch", "signMode is False"):
+        result(body, np.zeros(32, "i1"), x)
+
+
 def test_int4_goes_in_pairs():
     x = numbers(256, "f2", 0, -10, 10)
     whole = np.floor(x).clip(-8, 7).astype("i1")
@@ -183,7 +194,8 @@ def test_indices(dtype):
     [
         ("bad-dtype", lambda x: ac.Not(x, x, 8)),
         ("bad-dtype", lambda x: ac.Axpy(x.ReinterpretCast(ac.half), x, 1, 8)),
-        ("bad-dtype", lambda x: ac.Cast(x.ReinterpretCast(ac.int64), x, "CAST_NONE", 8)),
+        ("not-on-a2", lambda x: ac.Cast(x.ReinterpretCast(ac.int64), x, "CAST_NONE", 8)),
+        ("bad-dtype", lambda x: ac.Cast(x.ReinterpretCast(ac.int32), x, "CAST_ODD", 8)),
         ("bad-dtype", lambda x: ac.Or(*[x.ReinterpretCast(ac.int32)] * 3, 8, 1, ())),
         ("bad-shape", lambda x: ac.ShiftLeft(*[x.ReinterpretCast(ac.int16)] * 2, 17, 8)),
         ("bad-shape", lambda x: ac.Copy(x, x, 8, 1, (1, 1, 4096, 8))),

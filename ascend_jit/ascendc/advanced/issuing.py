@@ -3,15 +3,17 @@
 import functools
 import inspect
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.operands import doubt, names_of, vector_core
+from ascend_jit.ascendc.vector.overlap import doubt_ahead
 from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.base.calls import Form, overloaded, with_forms
-from ascend_jit.base.dtypes import DType, float16, float32, uint8
+from ascend_jit.base.dtypes import DType, uint8
 from ascend_jit.base.enums import UB, Pipe
-from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
@@ -20,11 +22,9 @@ from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
+from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation, Span
 
-_Struct = TypeVar("_Struct")
 _BUFFER = "sharedTmpBuffer"
-FLOATS = (float16, float32)
 ON_PIPE_V = """\
 It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. A call that needs a
 temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB. It
@@ -88,15 +88,6 @@ def pointers_of(call: str, types: Sequence[DType], **tensors: Any) -> list[Point
     return pointers
 
 
-def as_struct(kind: type[_Struct], value: Any, call: str) -> _Struct:
-    """A struct, or a list in place of C++'s braces."""
-    if isinstance(value, list | tuple) and len(value) <= len(vars(kind())):
-        return kind(*value)
-    if not isinstance(value, kind):
-        raise InputError("bad-argument", f"{call} needs {kind.__name__}, not {shorten(value)}.")
-    return value
-
-
 def counts_in(kind: type, value: Any, call: str) -> list[int]:
     """The fields of a struct of unsigned integers."""
     return [
@@ -140,7 +131,9 @@ def issue(
     signed = value - (value >> 63 << 64)  # as the log holds it
     core.issue(operation, target, first, second, third, fourth, signed)
     core.registers.pop(MASK, None)  # the vendor's code ends with SetMaskNorm and ResetMask
-    if not is_in_place_allowed:
+    if is_in_place_allowed:
+        doubt_ahead(core, f"{call}'s dst", target, first, _extent_of(operation, FIRST))
+    else:
         _check_apart(core, operation, pointers)
     if work is None:
         return
@@ -167,8 +160,12 @@ def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
     return Operation(call, Kind.VECTOR, Pipe.PIPE_V, [span], leaves=UNWRITTEN)
 
 
+def _extent_of(operation: Operation, wanted: int) -> int:
+    return next(extent for operand, extent, *_ in operation.extents if operand == wanted)
+
+
 def _check_apart(core: Core, operation: Operation, pointers: Sequence[Pointer]) -> None:
-    written = next(extent for operand, extent, *_ in operation.extents if operand == TARGET)
+    written = _extent_of(operation, TARGET)
     for operand, extent, is_written, _ in operation.extents:
         if not is_written and overlap(pointers[TARGET], written, pointers[operand], extent):
             core.launch.warn_once(

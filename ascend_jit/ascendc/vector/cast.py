@@ -11,6 +11,7 @@ from ascend_jit.ascendc.vector.registers import (
     HALF_SCALE,
     LANE_SCALES,
     SCALE_LANES,
+    SIGN_MODES,
     WORD_SCALE,
     Mask,
     scale_for,
@@ -25,6 +26,7 @@ from ascend_jit.ascendc.vector.rows import (
 )
 from ascend_jit.ascendc.vector.walks import Walk
 from ascend_jit.base.calls import Form, UInt8, UInt32, overloaded
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import (
     DType,
     bfloat16,
@@ -92,14 +94,15 @@ def _cast(dst: Any, src: Any, roundMode: Any, extent: tuple[Any, ...], is_set_ma
 
 
 def _refuse(source: DType, target: DType, mode: RoundMode) -> None:
-    """Programs have come to rely on the modes of the common types, so in Python those warn."""
+    """Python programs have come to rely on the modes of the common types, so there those warn."""
     message = (
         f"Cast has no {mode.name} from {source} to {target}, and on a chip dst keeps its old "
         f"bytes. Use {' or '.join(each.name for each in _MODES[source][target])}."
     )
-    if mode is RoundMode.CAST_ODD or {source, target} & {int4, int64}:
+    if mode is RoundMode.CAST_ODD:  # which is for one pair of types
         raise KernelError("bad-dtype", message)
-    current_core().launch.forbid("not-on-a2", message)
+    is_common = not {source, target} & {int4, int64}
+    (current_core().launch.forbid if is_common else fail)("not-on-a2", message)
 
 
 def _with_scale(
@@ -189,6 +192,12 @@ def _cast_dequant(call: str) -> Form:
             _with_scale(Function(call, "dequantise", 1), pointers, extent, is_set_mask)
         elif core := vector_core(call):
             scale = scale_for(core, LANE_SCALES if by_lane else WORD_SCALE, call)
+            if (is_signed := dst.dtype is int8) not in core.registers[SIGN_MODES]:
+                raise KernelError(
+                    "type-mismatch",
+                    f"{call} got a dst of {dst.dtype}, and SetDeqScale's signMode is "
+                    f"{not is_signed}. Make it True for int8, and False for uint8.",
+                )
             if by_lane:
                 pointers.append(pointer_to(scale[0], uint64, scale[1]))
             sources, rewalk = len(pointers) - 1, _HALVES[bool(is_high)]

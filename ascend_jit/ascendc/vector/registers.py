@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
+from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of
 from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field, pointers_of
 from ascend_jit.ascendc.vector.params import MaskMode
@@ -81,10 +82,10 @@ def lanes_of(
     elif is_set_mask:
         count = field(call, "mask", mask, _WORD - 1)
         if count > per_repeat and not core.registers.get(MASK, _FULL).is_count:
-            doubt(
-                core,
+            raise KernelError(
+                "bad-shape",
                 f"{call} got a mask of {count}, and one repeat has {per_repeat} lanes of this "
-                "type, so it stops there. Use more repeats for the rest.",
+                "type. Use more repeats for the rest.",
             )
         set_mask(core, _first_lanes(count))
     state = core.registers.get(MASK, _FULL)
@@ -204,6 +205,7 @@ class VdeqInfo:
 
 # What the scale register was last set from.
 HALF_SCALE, WORD_SCALE, LANE_SCALES = "a half", "a scale, an offset and a sign", "a VdeqInfo"
+SIGN_MODES = "the sign modes of the scales"
 
 
 def scale_for(core: Core, kind: str, call: str) -> Any:
@@ -228,17 +230,20 @@ def _set_half(scale: Annotated[float, "half"]) -> None:
 
 
 def _set_word(scale: float, offset: Int16, signMode: bool) -> None:
+    current_core().registers[SIGN_MODES] = frozenset([bool(signMode)])
     current_core().registers["scale"] = WORD_SCALE, _scale_word(scale, offset, signMode)
 
 
 @by_hand
 def _set_lanes(vdeq: LocalTensor, vdeqInfo: VdeqInfo) -> None:
     core, (pointer,) = current_core(), pointers_of("SetDeqScale", [uint64], vdeq)
-    columns = vdeqInfo.vdeqScale, vdeqInfo.vdeqOffset, vdeqInfo.vdeqSignMode
+    info = as_struct(VdeqInfo, vdeqInfo, "SetDeqScale")
+    columns = info.vdeqScale, info.vdeqOffset, info.vdeqSignMode
     if {len(column) for column in columns} != {SCALE_LANES}:
         raise InputError("bad-argument", f"Give each list of a VdeqInfo {SCALE_LANES} values.")
     for lane, row in enumerate(() if core.is_cube else zip(*columns, strict=True)):
         vdeq.SetValue(lane, _scale_word(*row))
+    core.registers[SIGN_MODES] = frozenset(map(bool, info.vdeqSignMode))
     core.registers["scale"] = LANE_SCALES, (pointer.buffer, pointer.address - pointer.buffer.start)
 
 
