@@ -136,7 +136,7 @@ class Core(Actor):
             row = log.rows[(log.end - ROW_BYTES) // 8 : log.end // 8].tobytes()
             self.issued.append((operation, pointers, row))
         if states is not None:
-            log.drain(shadow=states.ctypes.data - first.address)
+            log.drain(shadow=states.ctypes.data - first.address - operation.spans[0].region.start)
         elif in_order:
             log.drain(thread_count=1)
         elif log.serial >= log.look_at:

@@ -8,7 +8,7 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import as_bytes, at, c0_of, contents, draw, nz, on_cube, placed, zn, zz
-from tests.support import raises
+from tests.support import raises, tensor
 
 
 def loaded(source, dtype, position, load, fractals):
@@ -53,6 +53,19 @@ def test_a_load_from_gm_to_l1_may_step_backwards():
         return contents(l1, 2048)[0].view(np.float16).reshape(4, 256)
 
     np.testing.assert_array_equal(on_cube(body, source), source[6::-2])
+
+
+@pytest.mark.parametrize("start", [0, 1, 1000])
+def test_a_load_brings_a_workspace_s_junk_along(start):
+    @ac.kernel(kernel_type="KERNEL_TYPE_AIC_ONLY")
+    def launched(workspace):
+        gm, target = tensor(workspace, ac.half), at("A2", ac.half)
+        ac.Fill(l1 := at("A1", ac.half), (1, 16, 0, 1))
+        ac.DataCopy(gm[256 * start], l1, 256)
+        ac.LoadData(target, gm, ac.LoadData2DParams(start, 2, 1))
+        assert contents(target, 1024)[1].tolist() == [True] * 512 + [False] * 512
+
+    launched[1](np.empty(2**24 + 2**20, np.uint8))
 
 
 @pytest.mark.parametrize("dtype", ["int4", "int8", "float16", "float32"])
