@@ -31,9 +31,15 @@ def doubled(fault, bad):
     return y
 
 
-def test_most_calls_never_reach_python(monkeypatch):
-    messages, publish = [], repeats.Repeats.publish
-    monkeypatch.setattr(repeats.Repeats, "publish", lambda *words: messages.append(publish(*words)))
+@pytest.fixture
+def messages(monkeypatch):
+    """An item for each message that reaches Python, once a core may repeat them."""
+    found, publish = [], repeats.Repeats.publish
+    monkeypatch.setattr(repeats.Repeats, "publish", lambda *words: found.append(publish(*words)))
+    return found
+
+
+def test_most_calls_never_reach_python(messages):
     with aj.checks(strict=True):
         np.testing.assert_array_equal(doubled(0, -1), 2 * X)
     assert 0 < len(messages) < TURNS / 10
@@ -61,3 +67,18 @@ def test_records_are_dropped_when_there_are_many(monkeypatch):
 def test_a_queue_that_is_dealt_again_is_learnt_again():
     library("repeats.asc").dealt_again[1](out := np.zeros((10, 80), np.float32))
     np.testing.assert_array_equal(out.T, [np.arange(10) % 3] * 80)
+
+
+def test_a_call_notices_that_its_room_in_ub_has_gone():
+    library("repeats.asc").crowded[1](out := np.zeros(64, np.float32), -1)
+    assert set(out) == {0.5}
+    with raises("on-chip-overflow", "Sigmoid", line("repeats.asc", "crowded")):
+        library("repeats.asc").crowded[1](out, 90)
+
+
+def test_a_fixpipe_is_repeated_at_other_places(messages):
+    library("repeats.asc").tiles[1](out := np.zeros((17, 1600), np.float32), -1)
+    np.testing.assert_array_equal(out[:16], [np.arange(1600) // 16 % 3 * 8] * 16)
+    assert len(messages) < 20
+    with raises("past-edge", "columns 1592-1607", line("repeats.asc", "unload")):
+        library("repeats.asc").tiles[1](out, 90)

@@ -157,11 +157,11 @@ def _unload(
     if scales is NOWHERE and (place := core.registers.get(registers.SCALES)) is not None:
         scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
     buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
-    ends = source.dtype, target.dtype, buffer.space, scale_space
+    kinds = source.dtype, target.dtype, buffer.space, scale_space
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
-    parts = count and _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
+    parts = count and _decode(call, *kinds, is_nd and buffer.is_global, *_fields_of(params))
     if not parts or (not core.is_cube and leaves_it_to_the_cube(core, call)):
         return
     # A Matmul object keeps its unit flags to itself.
@@ -185,21 +185,15 @@ def _unload(
     for matrix in range(count if not first.c0 else 1):
         sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
         corner = target.advanced(matrix * target_step) if matrix else target
-        for unloading, *starts, column in parts:
+        for unloading, start, to, column in parts:
             operation = fixpipe_operation(unloading, atomic, is_result, _explain)
             rows = operation.spans[-1].region
             if buffer.is_global and rows.has_gaps:
                 edges.check_copy(core.launch, corner, rows, call, "target")
             own = scales.advanced(column) if unloading.scale_space else NOWHERE
-            core.issue(
-                operation,
-                corner.moved(starts[1]),
-                sums.moved(starts[0]),
-                NOWHERE,
-                NOWHERE,
-                own,
-                value,
-            )
+            # A repeat may move only a tensor that is issued as it was given.
+            ends = (corner.moved(to), sums.moved(start)) if column else (corner, sums)
+            core.issue(operation, *ends, NOWHERE, NOWHERE, own, value)
         if unit_flag:
             take_over(core, sums, _fractals(sums, params), unit_flag, call)
     if is_result:

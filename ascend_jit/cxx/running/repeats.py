@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit.ascendc import advanced, copies, cube, vector
 from ascend_jit.ascendc.tensor import Tensor
-from ascend_jit.base.enums import L0C
+from ascend_jit.base.enums import L0C, UB
 from ascend_jit.checking import edges
 from ascend_jit.cxx.running.crossing import scope
 from ascend_jit.machine.cores import Core, Issued, current_core
@@ -44,7 +44,9 @@ def _nothing(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable
 def _registers(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable[[], _State]]:
     def get() -> Hashable:
         modes = core.atomic, core.atomic_dtype, core.hf32_mode
-        return *modes, bool(core.tile_inputs), *core.registers.items()
+        # The checks read these too, and no repeat changes them.
+        facts = bool(core.tile_inputs), core.has_multiplied, core.on_chip_used.get(UB)
+        return *modes, facts, *core.registers.items()
 
     def put(state: Any) -> None:
         core.atomic, core.atomic_dtype, core.hf32_mode, _, *registers = state
