@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import weakref
 from array import array
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.machine.jitted.records import AS_TILES, NEEDS_ROOM, UNSCHEDULED, Book, Entry, Unit
 from ascend_jit.machine.memory import Buffer
-from ascend_jit.machine.operations import Operation
+from ascend_jit.machine.operations import LABELS, Operation
 from ascend_jit.machine.ordering import Actor
 
 
@@ -65,7 +66,7 @@ def _jitted() -> tuple[Callable[..., int], ...]:
 
 
 class Ledger:
-    """Its entries are integers. The three dicts give back the objects that those stand for."""
+    """Rows and entries are integers. The three dicts give back the objects behind those."""
 
     def __init__(self) -> None:
         self.operations: dict[int, Operation] = {}
@@ -136,10 +137,15 @@ class Ledger:
         holders = [buffer for buffer in self.buffers if buffer.holds(region)]
         return min(holders, key=lambda buffer: buffer.end - buffer.start)
 
+    def drop_unused_operations(self) -> None:
+        """With no row left to run. Those that a cache or a repeat holds may come again."""
+        held = weakref.WeakValueDictionary(self.operations)
+        self.operations.clear()
+        self.operations.update(held)
+
     def _access_of(self, entry: Entry) -> Access:
-        operation = self.operations[entry.operation]
         region = Region(entry.start, entry.end, entry.pitch, entry.width)
-        what = self.buffer_at(region), operation.global_spans[entry.span].dtype, operation.call
+        what = self.buffer_at(region), *LABELS[entry.label]
         when = self.actors[entry.actor], entry.time, line_at(entry.site)
         return Access(
             entry.serial, region, *what, entry.mode, entry.bias, *when, bool(entry.replaces)

@@ -34,6 +34,7 @@ _ROW_WORDS = 12
 ROW_BYTES = 8 * _ROW_WORDS
 MAX_ROWS = 2**16
 _MAX_HELD_BYTES = 2**28  # of the cores' own memory, which lives until their rows have run
+_MAX_NEW_OPERATIONS = 2048  # before those that the caches have let go are freed
 _ROWS_PER_LOOK = 256
 _ROWS_PER_THREAD = 256  # that repay waking one
 
@@ -91,7 +92,7 @@ class Log:
         self.failure: AscendError | None = None  # an error that names its own core and line
         self._threads = threads.thread_count()
         self._dropped = self._entered = self._ran = 0  # serials
-        self._held_bytes, self._max_rows = 0, MAX_ROWS
+        self._held_bytes, self._max_rows, self._max_operations = 0, MAX_ROWS, _MAX_NEW_OPERATIONS
         self._waiting_jobs: list[PlacedJob] = []  # that depend on no row which has yet to run
         self._early_round: Round | None = None
 
@@ -132,10 +133,14 @@ class Log:
         for held in (self.ledger.buffers, self.written):
             for buffer in [buffer for buffer in held if not buffer.is_global]:
                 del held[buffer]
+        if len(self.ledger.operations) > self._max_operations:
+            self.ledger.drop_unused_operations()
+            self._max_operations = len(self.ledger.operations) + _MAX_NEW_OPERATIONS
 
     def keep_up(self) -> None:
         """Empty a full log. Short of that, give the idle threads the products that can start."""
-        if self.serial - self._dropped >= self._max_rows:
+        is_full = self.serial - self._dropped >= self._max_rows
+        if is_full or len(self.ledger.operations) > self._max_operations:
             self.drain()
             return
         self.look_at = self.serial + _ROWS_PER_LOOK
@@ -173,7 +178,7 @@ class Log:
     def release(self) -> None:
         if self._early_round:
             self._early_round.stop()
-        for held in (self.ledger.actors, self.ledger.buffers, self.written):
+        for held in (self.ledger.actors, self.ledger.buffers, self.ledger.operations, self.written):
             held.clear()
         self.failure = None
 

@@ -26,6 +26,7 @@ from ascend_jit.machine.jitted.records import (
 
 TARGET, FIRST, SECOND, BIAS, QUANT = range(5)  # an issue's operands
 Code = tuple[int, Sequence[int]]  # a routine's address, and the integers of its instruction
+LABELS: list[tuple[DType, str]] = []  # each type and call that a span has had, for the ledger
 _encoding = Lock()
 
 
@@ -54,7 +55,7 @@ class Span(NamedTuple):
     explain: Callable[[str], tuple[str, str]] | None = None  # for a call: its name here, and a fix
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Operation:
     """With neither `code` nor a `job`, it moves no data, and only the checks see it."""
 
@@ -106,12 +107,20 @@ class Operation:
         words += routine, instruction.buffer_info()[0], junk, self.leaves
         words += self.kind in (Kind.SET, Kind.WAIT), self.reads_first, self.adds_bias
         for span in in_gm + on_chip:
-            words += span.operand, span.mode, span.tick, *span.region.simplified()
+            label = _label(span.dtype, self.call)
+            words += span.operand, span.mode, span.tick, label, *span.region.simplified()
         record = array("q", words)
         with _encoding:
             if not self.address:  # another thread's launch may have come first, and be using it
                 self.global_spans, self.on_chip_spans = in_gm, on_chip
                 self._records, self.address = [record, instruction], record.buffer_info()[0]
+
+
+@functools.cache
+def _label(dtype: DType, call: str) -> int:
+    with _encoding:
+        LABELS.append((dtype, call))
+        return len(LABELS) - 1
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascend_jit as aj
+from ascend_jit.ascendc.copies import issuing
 from ascend_jit.cxx.running import repeats
 from tests.cxx.building import library, line
 from tests.support import raises
@@ -50,6 +51,12 @@ def test_a_late_fault_is_caught_on_its_line(fault):
     code, fragment, mark = FAULTS[fault]
     with raises(code, fragment, line("repeats.asc", mark)):
         doubled(fault, 2500)
+
+
+def test_a_record_keeps_its_operations_when_nothing_else_does(monkeypatch):
+    monkeypatch.setattr("ascend_jit.machine.log._MAX_NEW_OPERATIONS", 0)
+    monkeypatch.setattr(issuing, "copy_operation", issuing.copy_operation.__wrapped__)
+    np.testing.assert_array_equal(doubled(0, -1), 2 * X)
 
 
 def test_a_repeat_follows_the_modes_and_is_seen_by_reads():

@@ -10,8 +10,10 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
+from ascend_jit.ascendc.copies import issuing
 from ascend_jit.base.enums import UB
 from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.jitted.records import WRITES
 from ascend_jit.machine.memory import pointer_to
 from ascend_jit.machine.operations import Kind
 from tests.support import (
@@ -223,3 +225,19 @@ def test_misused_calls_get_their_own_errors():
         ac.TPipe().InitBuffer(ac.TBuf(), 32)
     with raises("unsupported", "dav-3510"):
         ac.kernel(lambda: None, soc="dav-3510")
+
+
+def test_operations_that_the_caches_have_let_go_are_freed(monkeypatch):
+    monkeypatch.setattr("ascend_jit.machine.log._MAX_NEW_OPERATIONS", 100)
+    monkeypatch.setattr(issuing, "copy_operation", issuing.copy_operation.__wrapped__)
+
+    def body(x, y):
+        tile = loaded(x, 8)
+        for place in range(0, 16000, 8):
+            ac.DataCopy(y[place], tile, 8)
+            assert len(current_core().log.ledger.operations) < 400
+        first, *_ = current_core().log.accesses(y.pointer.buffer.region, WRITES)
+        assert (first.call, first.dtype) == ("DataCopy", ac.float32)
+
+    run_vector(body, x := np.arange(8, dtype=np.float32), y := np.zeros((2000, 8), np.float32))
+    assert (y == x).all()

@@ -110,7 +110,7 @@ class Repeats:
 
     def _forget(self) -> None:
         ctypes.memset(self._table.buffer_info()[0], 0, 8 * len(self._table))
-        self._records: list[array[int]] = []
+        self._records: list[tuple[array[int], _Lesson]] = []  # the lesson keeps its operations
         self._sizes = [0] * _BUCKETS
         self._buffers: dict[Buffer, bool] = {}  # that the records use, and whether they write them
         self._indices: dict[Hashable, int] = {}
@@ -203,7 +203,7 @@ class Repeats:
         record.frombytes(b"".join([*rows, reply, bytes(-len(reply) % 8)]))
         for buffer, is_written in used:
             self._buffers[buffer] = is_written or self._buffers.get(buffer, False)
-        self._records.append(record)
+        self._records.append((record, lesson))
         self._sizes[bucket] += 1
         self._table[1 + bucket] = record.buffer_info()[0]
 

@@ -103,7 +103,7 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
             is_known = file_access(book, place_of(row, number), span.mode, row.actor, bias)
             book.rereads = book.rereads + 1 if is_known and span.mode == READ else 0
             entry = entry_at(book.latest)
-            entry.serial, entry.operation, entry.span = book.serial, row.operation, number
+            entry.serial, entry.label, entry.span = book.serial, span.label, number
             entry.site, entry.time = row.site, row.time + span.tick
             entry.wave = _progress_at(row.core).wave
     book.status = DONE

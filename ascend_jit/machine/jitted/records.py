@@ -49,6 +49,7 @@ class SpanRecord:
     operand: int
     mode: int
     tick: int
+    label: int  # its place in `operations.LABELS`
     start: int
     end: int
     pitch: int
@@ -138,7 +139,7 @@ class Entry:
     older: int
     next_found: int
     serial: int
-    operation: int
+    label: int  # not its operation, which may be freed first
     span: int  # its index
     site: int
     actor: int
