@@ -196,6 +196,23 @@ def test_vector_cores_leave_the_calls_to_their_cube_core():
         run_vector(body, c)
 
 
+def test_vector_cores_leave_it_the_copies_between_l1_and_gm_too():
+    def body(c, again):
+        co1, *inputs = operands()
+        ac.Mmad(co1, *inputs, (16, 16, 16))
+        ac.Fixpipe(l1 := at("A1", ac.half), co1, (16, 16, 16, 16, False, "F322F16"))
+        ac.DataCopy(c, l1, 256)
+        ac.DataCopy(l1[256], c, 256)  # on a vector core, this would race with the cube's write
+        ac.DataCopy(again, l1[256], 256)
+
+    results = np.ones((2, 256), np.float16)
+    with aj.checks(strict=True):
+        run_vector(body, *results, kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
+    assert not results.any()
+    with raises("wrong-mode", "DataCopy needs a cube core"):
+        run_vector(lambda: ac.DataCopy(at("C2", ac.float32), at("C1", ac.float32), 16))
+
+
 SIZE = 16, 16, 16
 MISUSES = [
     ("bad-dtype", "into float16", lambda: ac.Mmad(*operands("float16"), SIZE)),

@@ -2,7 +2,12 @@
 
 import functools
 
-from ascend_jit.ascendc.copies.issuing import ends_of, issue_copy
+from ascend_jit.ascendc.copies.issuing import (
+    ends_of,
+    is_for_the_cube,
+    issue_copy,
+    leaves_it_to_the_cube,
+)
 from ascend_jit.ascendc.copies.params import (
     MAX_RUNS,
     DataCopyEnhancedParams,
@@ -42,6 +47,8 @@ def _copy(
     space = target.buffer.space
     if core.is_cube and UB in (space, source.buffer.space):
         return require_vector_cores(core, _CALL)
+    if is_for_the_cube(core, target, source):
+        return None
     if isinstance(count, Nd2NzParams):
         return copy_to_nz(core, _CALL, target, source, count)
     if isinstance(count, DataCopyParams):
@@ -115,8 +122,6 @@ def _copy_to_table(core: Core, target: Pointer, source: Pointer, copy: Copy) -> 
     require_aligned(target, _CALL, UNITS[space])
     if source.dtype is float16:
         copy = copy._replace(target_pitch=copy.target_pitch + copy.width, widen=1)
-    if not core.is_cube:
-        core.launch.run_both_kinds()
-    elif copy.runs and copy.width:
+    if copy.runs and copy.width and (core.is_cube or not leaves_it_to_the_cube(core, _CALL)):
         operation = copy_operation(_CALL, target.dtype, source.buffer.space, space, copy)
         core.issue(operation, target, source)

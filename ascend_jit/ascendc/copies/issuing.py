@@ -1,4 +1,4 @@
-"""What all forms of copy share: checking their two ends, and issuing their runs."""
+"""What all forms of copy share: checking their ends, who runs them, and issuing their runs."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ from ascend_jit.ascendc.copies.atomics import atomic_for
 from ascend_jit.ascendc.copies.params import require_one_type
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.dtypes import float16, float32
-from ascend_jit.base.enums import BT
+from ascend_jit.base.enums import BT, GM, L1
+from ascend_jit.base.errors import KernelError
 from ascend_jit.checking import edges
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.checking.outputs import Outputs
@@ -15,6 +16,30 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, SOME_JUNK
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import copy_operation
+
+_IN_CUBE_CODE = "in the cube's code"  # the register of a vector core that has skipped such a call
+
+
+def leaves_it_to_the_cube(core: Core, call: str) -> bool:
+    """For a vector core, which skips the cube's calls unless it stands in for its cube core."""
+    if core.is_standing_in:
+        return False
+    if not core.launch.mode.cubes:
+        raise KernelError("wrong-mode", f"{call} needs a cube core, and this kernel type has none.")
+    core.launch.run_both_kinds()
+    core.registers[_IN_CUBE_CODE] = True
+    return True
+
+
+def is_for_the_cube(core: Core, target: Pointer, source: Pointer) -> bool:
+    """Whether a vector core that is passing through the cube's code skips this copy too.
+
+    It may still fill L1 for a Matmul object.
+    """
+    if _IN_CUBE_CODE not in core.registers or core.is_standing_in:
+        return False
+    path = source.buffer.space, target.buffer.space
+    return path == (L1, GM) or (path == (GM, L1) and not core.objects)
 
 
 def ends_of(core: Core, dst: Any, src: Any, call: str) -> tuple[Pointer, Pointer]:

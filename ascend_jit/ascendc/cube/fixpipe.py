@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from ascend_jit.ascendc.copies.atomics import atomic_for
+from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube import registers
 from ascend_jit.ascendc.cube.params import (
@@ -16,7 +17,7 @@ from ascend_jit.ascendc.cube.params import (
     FixpipeParamsV220,
     QuantMode_t,
 )
-from ascend_jit.ascendc.cube.unit import check_unit_flag, leaves_it_to_the_cube, take_over
+from ascend_jit.ascendc.cube.unit import check_unit_flag, take_over
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
 from ascend_jit.base.calls import by_hand, declared, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32, uint8, uint64

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field, require_one_type
 from ascend_jit.ascendc.cube import registers
 from ascend_jit.ascendc.cube.params import (
@@ -17,7 +18,6 @@ from ascend_jit.ascendc.cube.params import (
     LoadData3DParamsV2,
     LoadData3DParamsV2Pro,
 )
-from ascend_jit.ascendc.cube.unit import leaves_it_to_the_cube
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.calls import by_hand

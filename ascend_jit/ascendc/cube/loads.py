@@ -4,13 +4,13 @@ import functools
 import operator
 from typing import Any
 
+from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field, require_one_type
 from ascend_jit.ascendc.cube.params import (
     InitConstValueParams,
     LoadData2DParams,
     LoadData2dTransposeParams,
 )
-from ascend_jit.ascendc.cube.unit import leaves_it_to_the_cube
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, bits_of, pointer_in
 from ascend_jit.base.calls import Int32, UInt8, declared
 from ascend_jit.base.dtypes import DType, int4, int8, uint8

@@ -4,10 +4,11 @@ import functools
 import operator
 from typing import Annotated, Any
 
+from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube.loads import indices_of
 from ascend_jit.ascendc.cube.params import MmadParams
-from ascend_jit.ascendc.cube.unit import check_unit_flag, hand_over, leaves_it_to_the_cube
+from ascend_jit.ascendc.cube.unit import check_unit_flag, hand_over
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU, LocalV, pointer_in
 from ascend_jit.base.calls import declared, overloaded
 from ascend_jit.base.dtypes import DType, accumulator_of, bfloat16, float16, float32, int4, int8

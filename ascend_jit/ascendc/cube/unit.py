@@ -1,4 +1,4 @@
-"""What the cube's calls share: the cores that run them, and the unit flags of L0C."""
+"""The unit flags, with which `Mmad` and `Fixpipe` hand each other the fractals of L0C."""
 
 from ascend_jit.base.errors import KernelError
 from ascend_jit.machine.cores import Core
@@ -7,16 +7,6 @@ from ascend_jit.machine.memory import Pointer
 
 UNIT_FLAGS = "unit flags"  # the register with a bit for each fractal of L0C that awaits Fixpipe
 _KEEPS, _FLIPS = 2, 3
-
-
-def leaves_it_to_the_cube(core: Core, call: str) -> bool:
-    """For a vector core, which skips these calls unless it is standing in for its cube core."""
-    if core.is_standing_in:
-        return False
-    if not core.launch.mode.cubes:
-        raise KernelError("wrong-mode", f"{call} needs a cube core, and this kernel type has none.")
-    core.launch.run_both_kinds()
-    return True
 
 
 def check_unit_flag(value: int, call: str) -> int:

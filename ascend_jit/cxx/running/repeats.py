@@ -45,8 +45,8 @@ def _registers(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callab
     def get() -> Hashable:
         modes = core.atomic, core.atomic_dtype, core.hf32_mode
         # The checks read these too, and no repeat changes them.
-        facts = bool(core.tile_inputs), core.has_multiplied, core.on_chip_used.get(UB)
-        return *modes, facts, *core.registers.items()
+        facts = not core.tile_inputs, not core.objects, core.has_multiplied
+        return *modes, (facts, core.on_chip_used.get(UB)), *core.registers.items()
 
     def put(state: Any) -> None:
         core.atomic, core.atomic_dtype, core.hf32_mode, _, *registers = state
