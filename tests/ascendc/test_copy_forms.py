@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, contents, nz, on_cube
-from tests.support import loaded, local, raises, run_vector
+from tests.support import loaded, local, raises, run_vector, warns
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -81,3 +82,46 @@ def test_a_pair_of_int4_counts_as_one_element():
         return contents(l1, 1088)[0]
 
     np.testing.assert_array_equal(on_cube(body, x), np.append(nz(x[:, :35], 32), x.ravel()[:64]))
+
+
+def to_nz(*fields):
+    on_cube(lambda gm: ac.DataCopy(at("A1", ac.half), gm, fields), np.zeros(4096, np.float16))
+
+
+@pytest.mark.parametrize("sizes", [(0, 32, 32), (1, 0, 32), (1, 32, 0)])
+def test_an_empty_copy_to_nz_needs_no_strides(sizes):
+    def body(gm):
+        ac.DataCopy(l1 := at("A1", ac.half), gm, ac.Nd2NzParams(*sizes, 0, 0, 0, 0, 0))
+        return contents(l1, 2048)[1]
+
+    assert not on_cube(body, np.zeros(1024, np.float16)).any()
+
+
+@pytest.mark.parametrize(("rows", "blocks"), [(1, 4), (4, 1), (3, 2), (4, 3)])
+def test_a_copy_to_nz_warns_if_its_blocks_collide(rows, blocks):
+    for across, down in np.ndindex(5, 5):
+        places = {i * (down + 1) + j * (across + 1) for i, j in np.ndindex(rows, blocks)}
+        with aj.checks(strict=True) if len(places) == rows * blocks else warns("rows-overlap"):
+            to_nz(1, rows, 16 * blocks - 3, 0, 64, across + 1, down + 1, 0)
+
+
+def test_a_slice_that_ends_early_is_dropped_with_a_warning():
+    def body(x, y):
+        ac.DataCopy(y, loaded(x, 16), *[[(0, 11, 0, 1, 16)]] * 2)
+
+    with warns("copy-truncated"):
+        run_vector(body, np.ones(16, np.float32), y := np.zeros(8, np.float32))
+    assert y.all()
+
+
+def test_elements_of_64_bits_are_padded_only_with_zeros():
+    def pad_with(value):
+        run_vector(
+            lambda x: ac.DataCopyPad(local(4, ac.int64), x, (1, 8, 0, 0), (True, 0, 3, value)),
+            np.ones(1, np.int64),
+        )
+
+    with aj.checks(strict=True):
+        pad_with(0)
+    with warns("not-on-a2"):
+        pad_with(7)

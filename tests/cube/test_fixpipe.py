@@ -8,7 +8,7 @@ from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, c0_of, contents, on_cube, placed, zn, zz
 from tests.diagnoses.twins import twins
-from tests.support import raises
+from tests.support import raises, warns
 
 M, N = 20, 48
 A, B = oracle.small((M, 32), "int8", 1), oracle.small((32, N), "int8", 2) * 3
@@ -187,3 +187,10 @@ MISUSES = [
 def test_a_misuse_is_named(code, fragment, finish):
     with raises(code, fragment):
         finished(finish)
+
+
+def test_an_int8_result_warns_of_a_scale_that_asks_for_uint8():
+    params = ac.FixpipeParamsV220(N, M, 32, N, False, "REQ8", aj.pack_quant(1.0, signed=False))
+    with warns("quant-unsigned"):
+        with_sums(lambda c, co1, _: ac.Fixpipe(c, co1, params), c := np.zeros((M, N), "i1"), "int8")
+    np.testing.assert_array_equal(c.view(np.uint8), np.clip(SUMS, 0, 255))

@@ -91,6 +91,12 @@ def _copy_to_ub(
     if pads.isPad and _PAD_VALUE in held:
         held[_PAD_VALUE] = bits_of(pads.paddingValue, dtype, _CALL)
     if left or right:
+        if dtype.size == 8 and pads.isPad and pads.paddingValue:
+            core.launch.forbid(
+                "not-on-a2",
+                f"{_CALL}'s paddingValue is {pads.paddingValue}, and for {dtype} an A2 takes only "
+                "0. Fill the tensor first, or copy it as elements of 32 bits.",
+            )
         state = WRITTEN if pads.isPad or _PAD_VALUE in held else UNWRITTEN
         value = held.get(_PAD_VALUE, bits_of(pads.paddingValue, dtype, _CALL))
         copy = copy._replace(padded=padded, left=left, pad_state=state)

@@ -23,7 +23,7 @@ from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import GM, L1, UB, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.engine.instructions import Copy
@@ -44,12 +44,27 @@ def copy_to_nz(
             "bad-copy", f"Nd2NzParams copies into L1 or UB, not into {target.buffer.space}."
         )
     copy, count, source_step, target_step = _decode_to_nz(source.dtype, *_fields_of(params))
+    if copy.block_stride < copy.runs * copy.target_pitch and _overwrites_itself(copy):
+        core.launch.warn_once(
+            "rows-overlap",
+            f"With a dstNzC0Stride of {params.dstNzC0Stride} and a dstNzNStride of "
+            f"{params.dstNzNStride}, {call} puts blocks of its {copy.runs} rows in the same place, "
+            "and a chip may keep either. dstNzC0Stride is usually nValue, rounded up to 16.",
+            topic=call,
+        )
     for matrix in range(count):
         if matrix:
             source, target = source.moved(source_step), target.moved(target_step)
         end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
         if end <= source.buffer.end or not _copy_last_rows(core, call, target, source, copy):
             issue_copy(core, call, target, source, copy)
+
+
+def _overwrites_itself(copy: Copy) -> bool:
+    """Whether some rows down is also some blocks across."""
+    meeting = math.lcm(copy.target_pitch, copy.block_stride)
+    across = ceil_div(copy.width, BLOCK_BYTES) * copy.block_stride
+    return meeting < min(copy.runs * copy.target_pitch, across)
 
 
 def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, copy: Copy) -> bool:
@@ -76,15 +91,16 @@ def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, cop
 def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
     """The chip takes a pair of int4 for one element."""
     params, size = Nd2NzParams(*fields), dtype.size
+    runs, width = field(params, "nValue", 0, 16384), size * field(params, "dValue", 0, _UINT16)
+    if not (runs and width and (count := field(params, "ndNum", 0, MAX_RUNS))):
+        return Copy(0, 0, 0, 0), 0, 0, 0  # an empty tail's strides may be 0 too
     copy = Copy(
-        runs=field(params, "nValue", 0, 16384),
-        width=size * field(params, "dValue", 0, _UINT16),
+        runs,
+        width,
         source_pitch=size * field(params, "srcDValue", 1, _UINT16),
         block_stride=BLOCK_BYTES * field(params, "dstNzC0Stride", 1, 16384),
         target_pitch=BLOCK_BYTES * field(params, "dstNzNStride", 1, 16384),
     )
-    if not (copy.runs and copy.width and (count := field(params, "ndNum", 0, MAX_RUNS))):
-        return copy, 0, 0, 0
     steps = (field(params, name, 0, _UINT16) for name in ("srcNdMatrixStride", "dstNzMatrixStride"))
     return copy, count, size * next(steps), size * next(steps)
 
@@ -162,6 +178,12 @@ def _slices(
         burst = field(info, "burstLen", 1, 1 if axis else _UINT16)
         length, step = 1 if axis else burst * tensor.dtype.c0, math.prod(shape[:axis])
         count = (last - first + 1 + gap) // (length + gap)
+        if 0 < (rest := (last - first + 1) % (length + gap)) < length:
+            current_core().launch.warn_once(
+                "copy-truncated",
+                f"{name}'s endIndex of {last} lies {rest} elements into a slice of {length}, and "
+                f"{_CALL} drops that slice. Give the last element of a whole one.",
+            )
         picks.append(
             range(first * step, (first + count * (length + gap)) * step, (length + gap) * step)
         )
@@ -170,7 +192,7 @@ def _slices(
         raise KernelError(
             "bad-address", f"In UB, {name}'s first stride must be a multiple of {tensor.dtype.c0}."
         )
-    if math.prod(map(len, picks)) * width > DEFAULT_CHIP.ub_capacity:
+    if math.prod(len(pick) or 1 for pick in picks) * width > DEFAULT_CHIP.ub_capacity:
         raise KernelError("out-of-bounds", f"{name}'s slices hold more than UB does.")
     rows = [picks[0].start + sum(starts) for starts in itertools.product(*picks[:0:-1])]
     return rows, (len(picks[0]), width, pitch)

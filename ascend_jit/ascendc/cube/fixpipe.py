@@ -24,7 +24,7 @@ from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int3
 from ascend_jit.base.enums import FB, GM, L0C, L1, as_enum
 from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div
-from ascend_jit.base.packing import SCALE_MASK, scale_fault
+from ascend_jit.base.packing import SCALE_MASK, SIGNED_AT, scale_fault
 from ascend_jit.checking import edges
 from ascend_jit.checking.outputs import Outputs
 from ascend_jit.engine.job import LINE
@@ -180,7 +180,9 @@ def _unload(
             f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
             "way, or go through GM.",
         )
-    value = _scale(params) if first.is_scaled and not first.scale_space else 0
+    value = (
+        _scale(core, call, params, target.dtype) if first.is_scaled and not first.scale_space else 0
+    )
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
     for matrix in range(count if not first.c0 else 1):
@@ -256,10 +258,16 @@ def _quant_mode(call: str, sums: DType, result: DType, given: Any, scales: str) 
     return mode
 
 
-def _scale(params: FixpipeParamsV220) -> int:
+def _scale(core: Core, call: str, params: FixpipeParamsV220, result: DType) -> int:
     word = np.array([as_int(params.deqScalar, "deqScalar") % 2**64], np.uint64)
     if fault := scale_fault(word & np.uint64(SCALE_MASK)):
         raise KernelError("bad-quant", fault)
+    if result is int8 and not int(word[0]) >> SIGNED_AT & 1:
+        core.launch.warn_once(
+            "quant-unsigned",
+            f"{call} writes int8, but its scale has bit {SIGNED_AT} clear, so a chip stores 0 to "
+            "255. Make it with pack_quant, which sets that bit.",
+        )
     return int(word.view(np.int64)[0])
 
 
