@@ -125,3 +125,9 @@ def test_elements_of_64_bits_are_padded_only_with_zeros():
         pad_with(0)
     with warns("not-on-a2"):
         pad_with(7)
+
+
+def test_the_strides_are_also_gaps():
+    params = ac.DataCopyParams(2, 1, 3)
+    params.dstGap = 5
+    assert (params.srcGap, params.dstStride) == (3, 5)

@@ -239,3 +239,9 @@ MISUSES = [
 def test_a_misuse_is_named(code, fragment, body):
     with raises(code, fragment):
         on_cube(body)
+
+
+def test_the_older_constructors_mean_what_they_do_in_cxx():
+    older = ac.MmadParams(16, 32, 48, True, 0, False, False, False)
+    assert older == ac.MmadParams(16, 32, 48, isBias=True)
+    assert ac.InitConstValueParams(4, 1.5) == ac.InitConstValueParams(4, 0, 0, 1.5)

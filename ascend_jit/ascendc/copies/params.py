@@ -13,14 +13,23 @@ MAX_RUNS = 4095
 _Struct = TypeVar("_Struct")
 
 
+def _other_name(name: str) -> Any:
+    return property(lambda own: getattr(own, name), lambda own, value: setattr(own, name, value))
+
+
 @dataclass(slots=True)
 class DataCopyParams:
-    """Runs of `blockLen` blocks of 32 bytes. A stride is the gap between runs, in such blocks."""
+    """Runs of `blockLen` blocks of 32 bytes. A stride is the gap between runs, in such blocks.
+
+    The strides may also be read and set as `srcGap` and `dstGap`.
+    """
 
     blockCount: UInt16 = 1
     blockLen: UInt16 = 0
     srcStride: UInt16 = 0
     dstStride: UInt16 = 0
+
+    srcGap, dstGap = _other_name("srcStride"), _other_name("dstStride")
 
 
 @dataclass(slots=True)

@@ -25,7 +25,7 @@ from ascend_jit.machine.operations import Operation
 
 _SPARSE = "MmadWithSparse"
 _INPUT_TYPES = float16, bfloat16, float32, int8, int4
-_fields_of = operator.attrgetter(*MmadParams.__slots__[:8])
+_fields_of = operator.attrgetter(*MmadParams.__slots__)
 
 
 def _plain(dst: LocalTensor, fm: LocalU, filter: LocalV, mmadParams: MmadParams) -> None:

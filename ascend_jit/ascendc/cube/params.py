@@ -1,10 +1,29 @@
 """The structs that describe the cube's calls, with their fields in their constructors' order."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any, TypeVar
 
 from ascend_jit.base.calls import Element, Int32, UInt8, UInt16, UInt32, UInt64, by_hand
+
+_Kind = TypeVar("_Kind", bound=Any)
+
+
+def _with_other_constructor(kind: _Kind) -> _Kind:
+    """As in C++, as many arguments as the last of `arities` names go to those fields."""
+    initialise, names = kind.__init__, kind.arities[-1].split()
+
+    @functools.wraps(initialise)
+    def choose(own: Any, *values: Any, **keywords: Any) -> None:
+        if len(values) == len(names) and not keywords:
+            initialise(own, **dict(zip(names, values, strict=True)))
+        else:
+            initialise(own, *values, **keywords)
+
+    kind.__init__ = choose
+    return kind
 
 
 @dataclass(slots=True)
@@ -98,9 +117,13 @@ class LoadDataRepeatParam:
     repeatMode: UInt8 = 0  # 0 goes down the rows, and 1 along the columns
 
 
+@_with_other_constructor
 @dataclass(slots=True)
 class InitConstValueParams:
-    """`repeatTimes` runs of blocks, which are 32 bytes in L1 and 512 in L0A and L0B."""
+    """`repeatTimes` runs of blocks, which are 32 bytes in L1 and 512 in L0A and L0B.
+
+    Two arguments are `repeatTimes` and `initValue`, as for older chips. An A2 then fills nothing.
+    """
 
     arities = ("repeatTimes initValue",)
 
@@ -110,9 +133,13 @@ class InitConstValueParams:
     initValue: Element = 0
 
 
+@_with_other_constructor
 @dataclass(slots=True)
 class MmadParams:
-    """C, of m x n, from A, of m x k, and B."""
+    """C, of m x n, from A, of m x k, and B.
+
+    Eight arguments are the older form: m, n, k, and the fields from `isBias` on.
+    """
 
     arities = 6, "m n k isBias fmOffset enSsparse enWinogradA enWinogradB"
 
