@@ -1,5 +1,6 @@
 """The structs that describe a copy, with C++'s fields in C++'s order."""
 
+import operator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -14,7 +15,10 @@ _Struct = TypeVar("_Struct")
 
 
 def _other_name(name: str) -> Any:
-    return property(lambda own: getattr(own, name), lambda own, value: setattr(own, name, value))
+    def put(own: Any, value: int) -> None:
+        setattr(own, name, value)
+
+    return property(operator.attrgetter(name), put, doc=f"The newer name for `{name}`.")
 
 
 @dataclass(slots=True)

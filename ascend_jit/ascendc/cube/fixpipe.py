@@ -180,9 +180,8 @@ def _unload(
             f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
             "way, or go through GM.",
         )
-    value = (
-        _scale(core, call, params, target.dtype) if first.is_scaled and not first.scale_space else 0
-    )
+    has_one_scale = first.is_scaled and not first.scale_space
+    value = _scale(core, call, params, target.dtype) if has_one_scale else 0
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
     for matrix in range(count if not first.c0 else 1):
