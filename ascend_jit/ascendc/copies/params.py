@@ -1,5 +1,6 @@
 """The structs that describe a copy, with C++'s fields in C++'s order."""
 
+import operator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -13,14 +14,26 @@ MAX_RUNS = 4095
 _Struct = TypeVar("_Struct")
 
 
+def _other_name(name: str) -> Any:
+    def put(own: Any, value: int) -> None:
+        setattr(own, name, value)
+
+    return property(operator.attrgetter(name), put, doc=f"The newer name for `{name}`.")
+
+
 @dataclass(slots=True)
 class DataCopyParams:
-    """Runs of `blockLen` blocks of 32 bytes. A stride is the gap between runs, in such blocks."""
+    """Runs of `blockLen` blocks of 32 bytes. A stride is the gap between runs, in such blocks.
+
+    The strides may also be read and set as `srcGap` and `dstGap`.
+    """
 
     blockCount: UInt16 = 1
     blockLen: UInt16 = 0
     srcStride: UInt16 = 0
     dstStride: UInt16 = 0
+
+    srcGap, dstGap = _other_name("srcStride"), _other_name("dstStride")
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from ascend_jit.ascendc.copies.atomics import atomic_for
+from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube import registers
 from ascend_jit.ascendc.cube.params import (
@@ -16,14 +17,14 @@ from ascend_jit.ascendc.cube.params import (
     FixpipeParamsV220,
     QuantMode_t,
 )
-from ascend_jit.ascendc.cube.unit import check_unit_flag, leaves_it_to_the_cube, take_over
+from ascend_jit.ascendc.cube.unit import check_unit_flag, take_over
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
 from ascend_jit.base.calls import by_hand, declared, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32, uint8, uint64
 from ascend_jit.base.enums import FB, GM, L0C, L1, as_enum
 from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div
-from ascend_jit.base.packing import SCALE_MASK, scale_fault
+from ascend_jit.base.packing import SCALE_MASK, SIGNED_AT, scale_fault
 from ascend_jit.checking import edges
 from ascend_jit.checking.outputs import Outputs
 from ascend_jit.engine.job import LINE
@@ -157,11 +158,11 @@ def _unload(
     if scales is NOWHERE and (place := core.registers.get(registers.SCALES)) is not None:
         scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
     buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
-    ends = source.dtype, target.dtype, buffer.space, scale_space
+    kinds = source.dtype, target.dtype, buffer.space, scale_space
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
-    parts = count and _decode(call, *ends, is_nd and buffer.is_global, *_fields_of(params))
+    parts = count and _decode(call, *kinds, is_nd and buffer.is_global, *_fields_of(params))
     if not parts or (not core.is_cube and leaves_it_to_the_cube(core, call)):
         return
     # A Matmul object keeps its unit flags to itself.
@@ -179,27 +180,22 @@ def _unload(
             f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
             "way, or go through GM.",
         )
-    value = _scale(params) if first.is_scaled and not first.scale_space else 0
+    has_one_scale = first.is_scaled and not first.scale_space
+    value = _scale(core, call, params, target.dtype) if has_one_scale else 0
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
     for matrix in range(count if not first.c0 else 1):
         sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
         corner = target.advanced(matrix * target_step) if matrix else target
-        for unloading, *starts, column in parts:
+        for unloading, start, to, column in parts:
             operation = fixpipe_operation(unloading, atomic, is_result, _explain)
             rows = operation.spans[-1].region
             if buffer.is_global and rows.has_gaps:
                 edges.check_copy(core.launch, corner, rows, call, "target")
             own = scales.advanced(column) if unloading.scale_space else NOWHERE
-            core.issue(
-                operation,
-                corner.moved(starts[1]),
-                sums.moved(starts[0]),
-                NOWHERE,
-                NOWHERE,
-                own,
-                value,
-            )
+            # A repeat may move only a tensor that is issued as it was given.
+            ends = (corner.moved(to), sums.moved(start)) if column else (corner, sums)
+            core.issue(operation, *ends, NOWHERE, NOWHERE, own, value)
         if unit_flag:
             take_over(core, sums, _fractals(sums, params), unit_flag, call)
     if is_result:
@@ -261,10 +257,16 @@ def _quant_mode(call: str, sums: DType, result: DType, given: Any, scales: str) 
     return mode
 
 
-def _scale(params: FixpipeParamsV220) -> int:
+def _scale(core: Core, call: str, params: FixpipeParamsV220, result: DType) -> int:
     word = np.array([as_int(params.deqScalar, "deqScalar") % 2**64], np.uint64)
     if fault := scale_fault(word & np.uint64(SCALE_MASK)):
         raise KernelError("bad-quant", fault)
+    if result is int8 and not int(word[0]) >> SIGNED_AT & 1:
+        core.launch.warn_once(
+            "quant-unsigned",
+            f"{call} writes int8, but its scale has bit {SIGNED_AT} clear, so a chip stores 0 to "
+            "255. Make it with pack_quant, which sets that bit.",
+        )
     return int(word.view(np.int64)[0])
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit.ascendc import advanced, copies, cube, vector
 from ascend_jit.ascendc.tensor import Tensor
-from ascend_jit.base.enums import L0C
+from ascend_jit.base.enums import L0C, UB
 from ascend_jit.checking import edges
 from ascend_jit.cxx.running.crossing import scope
 from ascend_jit.machine.cores import Core, Issued, current_core
@@ -44,7 +44,9 @@ def _nothing(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable
 def _registers(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable[[], _State]]:
     def get() -> Hashable:
         modes = core.atomic, core.atomic_dtype, core.hf32_mode
-        return *modes, bool(core.tile_inputs), *core.registers.items()
+        # The checks read these too, and no repeat changes them.
+        facts = not core.tile_inputs, not core.objects, core.has_multiplied
+        return *modes, (facts, core.on_chip_used.get(UB)), *core.registers.items()
 
     def put(state: Any) -> None:
         core.atomic, core.atomic_dtype, core.hf32_mode, _, *registers = state
@@ -108,7 +110,7 @@ class Repeats:
 
     def _forget(self) -> None:
         ctypes.memset(self._table.buffer_info()[0], 0, 8 * len(self._table))
-        self._records: list[array[int]] = []
+        self._records: list[tuple[array[int], _Lesson]] = []  # the lesson keeps its operations
         self._sizes = [0] * _BUCKETS
         self._buffers: dict[Buffer, bool] = {}  # that the records use, and whether they write them
         self._indices: dict[Hashable, int] = {}
@@ -201,7 +203,7 @@ class Repeats:
         record.frombytes(b"".join([*rows, reply, bytes(-len(reply) % 8)]))
         for buffer, is_written in used:
             self._buffers[buffer] = is_written or self._buffers.get(buffer, False)
-        self._records.append(record)
+        self._records.append((record, lesson))
         self._sizes[bucket] += 1
         self._table[1 + bucket] = record.buffer_info()[0]
 
