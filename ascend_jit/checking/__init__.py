@@ -41,6 +41,7 @@ class _AllChecks:
         return states
 
     def check_at_end(self, launch: Launch) -> None:
+        launch.parts[junk.Doubts].check()
         launch.parts[Outputs].check()
 
 

@@ -6,11 +6,14 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.diagnoses import fail, is_silenced
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import L0A, L0B, L0C
+from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import Line, placed
 from ascend_jit.engine.instructions import AWAITED, UNWRITTEN, WRITTEN
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.jitted.records import NO_JUNK, READ, WRITE, WRITES
+from ascend_jit.machine.jitted.records import NO_JUNK, READ, READS, WRITE, WRITES
+from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.log import Issue
 from ascend_jit.machine.memory import Buffer, Pointer
 from ascend_jit.machine.operations import Kind, Operation, Span
@@ -21,28 +24,78 @@ def tolerated_states() -> int:
     return sum(1 << state for state, code in codes.items() if is_silenced(code))
 
 
+class Doubts:
+    """Junk that is a fault only if the rest of the launch makes it one."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self.causes: dict[Core, KernelError] = {}
+        # A kernel may pad its input into an array of its own. Only in a result is junk a fault.
+        self.stored: dict[Buffer, tuple[Issue, Region, KernelError]] = {}
+
+    def suspect(self, core: Core, error: KernelError, line: Line) -> None:
+        """Keep a core's first error that matters only if junk then leaves the core."""
+        if core not in self.causes:
+            core.blame(error, line)
+            self.causes[core] = error
+
+    def check(self) -> None:
+        for buffer, (issue, region, error) in self.stored.items():
+            readers = self._launch.log.accesses(region, READS, issue.serial)
+            if not readers:
+                issue.core.blame(error, issue.line)
+                raise error
+            _warn_of_padding(
+                issue,
+                f"{issue.operation.call} puts junk among the data in `{buffer.name}`, which "
+                f"{readers[0].describe()} reads. It counts as real data from there on, so check "
+                "that it is only padding.",
+            )
+
+
 def report_junk(issue: Issue) -> None:
     """Junk among real data may travel on, as padding does on a chip, but not into a result."""
-    operation, ledger = issue.operation, issue.core.log.ledger
+    operation, core = issue.operation, issue.core
+    ledger, doubts = core.log.ledger, core.launch.parts[Doubts]
     for span in operation.on_chip_spans:
         region, action = issue.region_of(span), f"{operation.call} reads"
         states = ledger.buffer_at(region).states_of(region)
         is_mixed = states.max() == WRITTEN and not (states == AWAITED).any()
-        if is_mixed and operation.junk != NO_JUNK:
-            continue
-        if is_mixed and operation.kind is Kind.COPY:
+        is_stored = is_mixed and operation.kind is Kind.COPY and bool(operation.global_spans)
+        if is_stored:
             region, action = issue.region_of(operation.spans[-1]), f"{operation.call} puts junk in"
-            if states.min() == UNWRITTEN and _only_pads(states):
-                first = _element(ledger.buffer_at(region), span.dtype, region, states == UNWRITTEN)
-                issue.core.launch.warn_once(
-                    "junk-padding",
-                    f"{action} {first}, to fill a block of {BLOCK_BYTES} bytes. If that is no "
-                    "padding, copy only the real elements, with DataCopyPad.",
-                    issue.core.name,
-                    issue.line,
-                )
-                continue
-        _report(ledger.buffer_at(region), span.dtype, region, states, action)
+        buffer = ledger.buffer_at(region)
+        error = _fault(buffer, span.dtype, region, states, action) if span.mode == READ else None
+        if error is None:
+            continue
+        if error.code == "missing-wait":
+            raise error
+        if operation.kind is Kind.VECTOR and operation.junk != NO_JUNK:
+            if not is_mixed:  # a core with no rows may still run its vector calls
+                doubts.suspect(core, error, issue.line)
+        elif cause := doubts.causes.get(core):
+            reached = f"{operation.call} ({placed(core.name.lower(), issue.line)})"
+            core.log.failure = KernelError(
+                cause.code, f"{cause.message} Junk then reaches {reached}."
+            )
+            raise core.log.failure
+        elif is_mixed and operation.junk != NO_JUNK:
+            continue
+        elif is_stored and _only_pads(states):
+            _warn_of_padding(
+                issue,
+                f"{action} {_element(buffer, span.dtype, region, states == UNWRITTEN)}, to fill a "
+                f"block of {BLOCK_BYTES} bytes. If that is no padding, copy only the real "
+                "elements, with DataCopyPad.",
+            )
+        elif is_stored:
+            doubts.stored.setdefault(buffer, (issue, region, error))
+        else:
+            raise error
+
+
+def _warn_of_padding(issue: Issue, message: str) -> None:
+    issue.core.launch.warn_once("junk-padding", message, issue.core.name, issue.line)
 
 
 def _only_pads(states: Array) -> bool:
@@ -83,7 +136,8 @@ def check_workspace(
     flat, states = _states_in_gm(core, region)
     if span.mode != READ or operation.junk == NO_JUNK or not states.any():
         action = f"{call} reads" if span.mode == READ else f"{call} merges with"
-        _report(buffer, span.dtype, region, states, action)
+        if error := _fault(buffer, span.dtype, region, states, action):
+            raise error
     return flat if span.mode == READ and operation.kind is Kind.COPY else None
 
 
@@ -136,14 +190,16 @@ def _element(buffer: Buffer, dtype: DType, region: Region, flags: Array) -> str:
     return f"element {offset * 8 // dtype.bits} of `{buffer.name}`"
 
 
-def _report(buffer: Buffer, dtype: DType, region: Region, states: Array, action: str) -> None:
+def _fault(
+    buffer: Buffer, dtype: DType, region: Region, states: Array, action: str
+) -> KernelError | None:
     if (awaited := states == AWAITED).any():
-        fail(
+        return _unless_silenced(
             "missing-wait",
             f"{action} {_element(buffer, dtype, region, awaited)}, which AsyncGetTensorC is still "
             "filling. Call WaitGetTensorC first.",
         )
-    elif (junk := states == UNWRITTEN).any():
+    if (junk := states == UNWRITTEN).any():
         fix = "A workspace starts as junk on a chip: write it first, or pass the data as an input."
         if buffer.space in (L0A, L0B, L0C):
             fix = (
@@ -156,9 +212,14 @@ def _report(buffer: Buffer, dtype: DType, region: Region, states: Array, action:
                 "against a tail tile's size. GetTensorC keeps only the latest tile, packed if "
                 "sequential."
             )
-        fail(
+        return _unless_silenced(
             "unwritten-read",
             f"{action} {_element(buffer, dtype, region, junk)}: nothing wrote "
             f"{max(int(junk.sum()) * 8 // dtype.bits, 1)} of the "
             f"{states.size * 8 // dtype.bits} elements that it reads. {fix}",
         )
+    return None
+
+
+def _unless_silenced(code: str, message: str) -> KernelError | None:
+    return None if is_silenced(code) else KernelError(code, message)

@@ -268,6 +268,7 @@ class Log:
         try:
             yield Issue(serial, operation, line, core, actors[actor], time, addresses)
         except AscendError as error:
-            core.blame(error, line)
+            if error is not self.failure:
+                core.blame(error, line)
             self.failure = error
             raise error from None  # whatever error was being handled came later

@@ -17,7 +17,7 @@ class Actor:
     _known: Clock = {}  # noqa: RUF012  # it is replaced, and never changed
 
     def __init__(self, actors: dict[int, "Actor"]) -> None:
-        self._progress = array("q", (0, 0, 0, 0))
+        self._progress = array("q", (0, 0, 0, 0, 0))
         self.key: int = self._progress.buffer_info()[0]
         actors[self.key] = self
 

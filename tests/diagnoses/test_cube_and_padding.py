@@ -1,11 +1,14 @@
 """The checks on the cube's own calls, and on junk that only pads."""
 
+from contextlib import nullcontext
+
 import numpy as np
+import pytest
 
 from ascend_jit import ascendc as ac
 from tests.cube.fractals import at, contents, on_cube
 from tests.diagnoses.twins import twins
-from tests.support import loaded, local, run_vector
+from tests.support import loaded, local, raises, run_vector, user_workspace, warns
 
 
 def sums_of_ones(params, *bias):
@@ -66,14 +69,74 @@ def test_junk_fills_the_last_block_of_a_result(wrong):
     assert out[:13].all() and out[16:].all()
 
 
-@twins("unwritten-read", "Muls reads")
-def test_a_call_may_take_only_padding_once_its_core_has_computed_on_some(wrong):
+@twins("unwritten-read", "Muls reads", "then reaches DataCopy")
+def test_computing_on_junk_is_a_fault_once_junk_leaves(wrong):
     def body(out):
         ac.Duplicate(tile := local(64), 1, 8)
-        ac.Adds(tile, tile, 1, 8 if wrong else 64)
         for row in range(8):
             ac.Muls(tile[8 * row], tile[8 * row], 2, 8)
-        ac.DataCopy(out, tile, 8)
+        ac.DataCopy(out, tile, 16 if wrong else 8)
 
-    run_vector(body, out := np.zeros(8, np.float32))
-    assert set(out) == {4}
+    run_vector(body, out := np.zeros(16, np.float32))
+    assert out.tolist() == [2] * 8 + [0] * 8
+
+
+@pytest.mark.parametrize("is_padding", [True, False])
+def test_a_workspace_takes_padding_but_nothing_computed_from_junk_alone(is_padding):
+    def body():
+        ac.Duplicate(tile := local(16), 1, 8)
+        if is_padding:
+            ac.Adds(tile, tile, 1, 16)
+        ac.Muls(tile[8], tile[8], 2, 8)
+        ac.DataCopy(user_workspace(), tile, 16)
+
+    with nullcontext() if is_padding else raises("unwritten-read", "Muls reads"):
+        run_vector(body)
+
+
+def _selects(out, junk, ones):
+    ac.CompareScalar(bits := local(32, ac.uint8), junk, 0.0, ac.CMPMODE.GT, 64)
+    ac.Select(out, bits, ones, 0.0, ac.SELMODE.VSEL_TENSOR_SCALAR_MODE, 64)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        _selects,
+        lambda out, junk, ones: ac.Add(out, junk, ones, 64),
+        lambda out, junk, ones: ac.ReduceSum(out, junk, ones, 64),
+        lambda out, junk, ones: ac.WholeReduceMax(out, junk, 64, 1, 1, 1, 8),
+        lambda out, junk, ones: ac.Brcb(out, junk, 1, (1, 8)),
+        lambda out, junk, ones: ac.Sigmoid(out, junk, 64),
+        lambda out, junk, ones: ac.Axpy(out, junk, 2.0, 64),
+    ],
+)
+def test_a_result_from_junk_is_junk(use):
+    def body(x):
+        out, junk, ones = local(64), local(64), local(64)
+        ac.Duplicate(out, 0, 64)
+        ac.Duplicate(ones, 1, 64)
+        use(out, junk, ones)
+        ac.DataCopy(x, out, 64)
+
+    with raises("unwritten-read", "then reaches"):
+        run_vector(body, np.zeros(64, np.float32))
+
+
+@pytest.mark.parametrize("is_read_again", [True, False])
+def test_padding_may_wait_in_an_array_that_the_launch_reads_again(is_read_again):
+    def body(staged, out):
+        ac.Duplicate(tile := local(32), 1, 8)
+        ac.DataCopy(staged, tile, 32)
+        if is_read_again:
+            ac.DataCopy(again := local(32), staged, 32)
+            ac.DataCopy(out, again, 8)
+
+    staged, out = np.zeros(32, np.float32), np.zeros(8, np.float32)
+    with (
+        warns("junk-padding")
+        if is_read_again
+        else raises("unwritten-read", "element 8 of `staged`")
+    ):
+        run_vector(body, staged, out)
+    assert set(out) == {is_read_again}

@@ -63,6 +63,7 @@ class Progress:
     wave: int  # of its latest unit
     own_wave: int  # of the latest that wrote its own memory
     has_padding: int  # whether a vector call has read junk among real data
+    has_doubt: int  # whether, before that, one read nothing but junk
 
 
 class Unit:

@@ -108,12 +108,13 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                 states |= 1 << WRITTEN if is_usual else _states_in(run, width)
             if states != 1 << WRITTEN:
                 to_states, faults = SHADOW, states & 1 << AWAITED
-                is_all_junk = states == 1 << UNWRITTEN
+                core, is_all_junk = _progress_at(row.core), states == 1 << UNWRITTEN
                 if header.junk == PADDING_JUNK:
-                    core = _progress_at(row.core)
                     core.has_padding |= not is_all_junk
-                    is_all_junk = is_all_junk and not core.has_padding
-                if not faults and (header.junk == NO_JUNK or is_all_junk):
+                    is_all_junk = is_all_junk and not (core.has_padding or core.has_doubt)
+                    core.has_doubt |= is_all_junk and not tolerated & 1 << UNWRITTEN
+                leaves_in_doubt = core.has_doubt and header.global_spans > 0
+                if not faults and (header.junk == NO_JUNK or is_all_junk or leaves_in_doubt):
                     faults = 1 << UNWRITTEN
                 if faults & ~tolerated and header.junk != ANY_JUNK:
                     return index << NOTICED_BITS | noticed
