@@ -86,6 +86,42 @@ def test_a_constant_struct_from_its_bytes(each_compiler, tmp_path):
     assert run(program(tmp_path, tmp_path / "k.asc")).returncode == 2
 
 
+def test_the_host_does_without_bodies_that_only_a_device_can_compile(each_compiler, tmp_path):
+    (tmp_path / "k.asc").write_text("""#include <cstdio>
+        #include "acl/acl.h"
+        #include "kernel_operator.h"
+        #if __NPU_ARCH__ == 2201
+        #define DECLARE(value) const int own = value
+        #define SIDE 1
+        #else
+        #define DECLARE(value)
+        #define SIDE 2
+        #endif
+        __host__ __aicore__ inline int both() { return SIDE; }
+        __aicore__ constexpr int constant() { return SIDE; }
+        class Adder {
+        public:
+            __aicore__ Adder(int start = {}) : sum{start} { DECLARE(10); sum += own; }
+            __aicore__ int add() const { DECLARE(100); return sum + own + both(); }
+            int sum;
+        };
+        __global__ __aicore__ void k(__gm__ int* out) {
+            KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);
+            DECLARE(1000);
+            *out = Adder(own).add() + 10000 * ASCEND_IS_AIC;
+        }
+        int main() {
+            int *device, found;
+            aclInit(nullptr), aclrtSetDevice(0);
+            aclrtMalloc(reinterpret_cast<void**>(&device), 4, ACL_MEM_MALLOC_HUGE_FIRST);
+            k<<<1>>>(device);
+            aclrtSynchronizeDevice();
+            aclrtMemcpy(&found, 4, device, 4, ACL_MEMCPY_DEVICE_TO_HOST);
+            std::printf("%d %d %d", found, both(), constant());
+        }""")
+    assert succeeded(run(program(tmp_path, tmp_path / "k.asc"))).stdout == "11111 2 2"
+
+
 def test_a_warning_that_every_compilation_gives_shows_once(each_compiler, tmp_path):
     (tmp_path / "k.asc").write_text("""[[deprecated]] inline void old() {}
         __global__ __vector__ void k() {}
@@ -129,8 +165,18 @@ def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
         __global__ __vector__ void copies(__gm__ int32_t* __restrict__ values, int32_t word) {
             const uint64_t both = reinterpret_cast<__gm__ uint64_t*>(values)[word];
             values[0] = static_cast<int32_t>(both);
+        }
+        __global__ __vector__ void unchanged(__gm__ int32_t* out) {
+            constexpr enum { eight = 8 } unit = eight;
+            out[0] = [](int number) {
+                int rest = number % unit;
+                return rest;
+            }(11);
+            out[1] = sizeof R"(\nint c = a % b;\n)";
         }""")
     library, values = cxx.load(tmp_path / "k.asc"), np.array([1, 2, 3], np.int32)
+    library.unchanged[1](values)
+    assert values.tolist() == [3, 17, 3]
     library.wraps[1](values, 9, 5)
     assert values.tolist() == [4, 3, 3]
     with warns("zero-remainder") as caught:

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.cache import Product
+from ascend_jit.cxx.building.device_bodies import PLACES, without_device_bodies
 from ascend_jit.cxx.building.dialect import Side, rewritten
 from ascend_jit.cxx.building.errors import as_written, require_success
 from ascend_jit.cxx.building.toolchain import INCLUDE, Compiler, binutil, run
@@ -92,9 +94,7 @@ class _Compilation:
         for side in texts.keys() - {"host"} or texts:  # the host may lack a kernel that it names
             texts[side] += ending
         with ThreadPoolExecutor() as pool:
-            jobs = [
-                pool.submit(self._compile, text, Side(side, unit)) for side, text in texts.items()
-            ]
+            jobs = [pool.submit(self._compile_side, texts, Side(side, unit)) for side in texts]
             (first, *others), outputs = zip(*(job.result() for job in jobs), strict=True)
         if self._differs_from_hosts:
             self._keep_inline_functions_apart(first)
@@ -120,10 +120,10 @@ class _Compilation:
         self._differs_from_hosts = is_different
         return texts
 
-    def _preprocess(self, side: str, may_fail: bool = False) -> str:
+    def _preprocess(self, side: str, *macros: str, may_fail: bool = False) -> str:
         text, listing = self._folder / f"{side}.i", self._folder / f"{side}.d"
         step = self._compiler.run(
-            *("-E", "-std=c++17", "-U_FORTIFY_SOURCE", *_MACROS[side]),
+            *("-E", "-std=c++17", "-U_FORTIFY_SOURCE", *_MACROS[side], *macros),
             *(() if self._compiler.is_clang else ["-ftrack-macro-expansion=0"]),
             *("-isystem", INCLUDE, "-include", "ascend_jit/dialect.h"),
             *(*self._options.preprocessor, *self._options.compiler),
@@ -134,6 +134,15 @@ class _Compilation:
         require_success(step, self._failure)
         self._read |= dict.fromkeys(_files_in(listing))
         return text.read_text("latin-1")  # which keeps every byte, whatever the encoding
+
+    def _compile_side(self, texts: dict[str, str], side: Side) -> tuple[Path, str]:
+        try:
+            return self._compile(texts[side.name], side)
+        except InputError:
+            if side.name != "host" or "vector" not in texts:
+                raise
+        marked = self._preprocess("host", *(f"-D{name}={name}" for name in PLACES))
+        return self._compile(without_device_bodies(marked, texts["vector"]), side)
 
     def _compile(self, text: str, side: Side) -> tuple[Path, str]:
         path = self._folder / f"{side.name}.ii"

@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 from ascend_jit.cxx.building.tokens import (
+    RAW_STRING,
     closer_of,
     on_one_line,
     outermost,
@@ -36,7 +37,9 @@ _TYPES |= {f"KERNEL_TASK_TYPE_DEFAULT({name})": name for name in _TYPES.values()
 _OWN_ATTRIBUTES = ("aic", "aiv", "aicore", "core_ratio")
 _PLACES = ("[aicore]", "[host]", "[host,aicore]", "[aicore,host]")  # where a function may run
 _SIGNS = ("<<<", "[host]", "aicore", *_MARKS, *_MARKS_WITH_ARGUMENTS)
-_NAMED_REMAINDER = re.compile(r"^[ \t]*(?:[\w:]+ )+\w+ = \w+ % ([A-Za-z]\w*);$", re.MULTILINE)
+_NAMED_REMAINDER = re.compile(  # or a string of several lines, which is passed over
+    rf"{RAW_STRING}|^[ \t]*(?:[\w:]+ )+\w+ = \w+ % (?P<divisor>[A-Za-z]\w*);$", re.MULTILINE
+)
 _QUALIFIERS = frozenset(
     ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
 )
@@ -63,8 +66,9 @@ def _with_guarded_remainders(text: str) -> str:
     pieces, done = list[str](), 0
     for start, end in users_parts(text, ["%"], with_systems=False):
         for match in _NAMED_REMAINDER.finditer(text, start, end):
-            pieces += text[done : match.start(1)], f"::ascend_jit::modulus({match[1]})"
-            done = match.end(1)
+            if divisor := match["divisor"]:
+                pieces += text[done : match.start("divisor")], f"::ascend_jit::modulus({divisor})"
+                done = match.end("divisor")
     return "".join([*pieces, text[done:]])
 
 

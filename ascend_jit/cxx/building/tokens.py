@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+RAW_STRING = r'R"(?P<fence>[^(\s"]*)\((?s:.*?)\)(?P=fence)"'
 _TOKEN = re.compile(
-    r"""^[ \t]*\#.*                               # a line marker or a pragma
+    rf"""^[ \t]*\#.*                               # a line marker or a pragma
     | (?P<token>
-        (?:u8|[uUL])?R"(?P<fence>[^(\s"]*)\((?s:.*?)\)(?P=fence)"
+        (?:u8|[uUL])?{RAW_STRING}
       | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
       | \d(?:'?\w|\.)* | \w+ | :: | -> | \.\.\. | \S
     )""",

@@ -7,8 +7,12 @@
 #include "ascend_jit/launch.h"
 
 #define __CCE__ 1
+#ifndef __aicore__  // cxx/building/device_bodies.py needs to see these
 #define __aicore__
+#endif
+#ifndef __host__
 #define __host__
+#endif
 #define __host_aicore__
 #define __forceinline__ inline
 #define __gm__

@@ -131,17 +131,20 @@ inline void launch(uint32_t blocks, DynamicUb dynamicUb = {}, void* stream = nul
 }
 
 // The `b` of a declaration `T name = a % b;`. For zero it warns, and gives a number that divides.
-template <typename _Tp, std::enable_if_t<std::is_integral_v<_Tp>, int> = 0>
+// Enumerations come by value too, since a reference to a constant would need its capture.
+template <typename _Tp, std::enable_if_t<std::is_scalar_v<_Tp>, int> = 0>
 constexpr _Tp modulus(_Tp number)
 {
-    if (number == 0) {
-        call("remainder_by_zero");
-        return std::numeric_limits<_Tp>::max();
+    if constexpr (std::is_integral_v<_Tp>) {
+        if (number == 0) {
+            call("remainder_by_zero");
+            return std::numeric_limits<_Tp>::max();
+        }
     }
     return number;
 }
 
-template <typename _Tp, std::enable_if_t<!std::is_integral_v<std::decay_t<_Tp>>, int> = 0>
+template <typename _Tp, std::enable_if_t<!std::is_scalar_v<std::decay_t<_Tp>>, int> = 0>
 constexpr _Tp&& modulus(_Tp&& other)
 {
     return static_cast<_Tp&&>(other);
