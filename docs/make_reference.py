@@ -27,7 +27,14 @@ pages; `help()` has the same text.
 Each form of a call has a line, with the C++ type of each parameter. `T`, `U` and `V` are element
 types. What follows a `*`, or has the type `typename`, is a template argument in C++. In Python the
 former is a keyword. `CALL` stands for each name in the table below it.
-A pipe is the queue of a core on which a call's work runs.
+A pipe is the queue of a core on which a call's work runs: `PIPE_S` for scalars, `PIPE_V` for
+vectors, `PIPE_M` for the cube, `PIPE_MTE2` for copies from GM, `PIPE_MTE1` from L1 to L0,
+`PIPE_MTE3` to GM, and `PIPE_FIX` from L0C. `PIPE_ALL` stands for all of them.
+
+| Constant | Is |
+|---|---|
+| `ASCEND_IS_AIC`, `ASCEND_IS_AIV` | True on a cube core, and on a vector core |
+{sizes}
 """
 # Each page's file, title and summary, and the modules or packages whose names it has.
 AREAS = [
@@ -41,7 +48,7 @@ AREAS = [
     ("synchronisation", "Synchronisation", "Flags and barriers, within a core and between cores",
      "events sync handover"),
     ("system", "System and debugging", "Core indices, scalar calls, cache hints and printing",
-     "system startup scalars hints debug kernel"),
+     "system startup scalars tuning_aids debug kernel"),
     ("matmul", "Matmul", "`Matmul`, its types and its configs",
      "matmul registration presets callbacks matmul_api host"),
     ("hccl", "Hccl", "Collectives inside a kernel", "mc2"),
@@ -65,6 +72,8 @@ def type_name(annotation: Any) -> str:
         return " | ".join(map(type_name, arguments))
     if origin is tuple:
         return f"({', '.join(map(type_name, arguments))})"
+    if annotation is ...:
+        return "..."
     if origin is Sequence:
         return f"{type_name(arguments[0])}[]"
     if annotation in (None, types.NoneType):
@@ -186,6 +195,7 @@ def calls_of(owner: type) -> Named:
     members = {name: member for base in bases[::-1] for name, member in vars(base).items()}
     calls = defaultdict[Any, list[str]](list)
     for name, member in sorted(members.items(), key=lambda item: item[0] != "__init__"):
+        member = member.__func__ if isinstance(member, staticmethod) else member
         is_new = name == "__init__" or (name[0].isupper() and name not in inherited)
         if inspect.isfunction(member) and is_new:
             calls[member].append(owner.__name__ if name == "__init__" else name)
@@ -211,7 +221,7 @@ def page(title: str, values: Named) -> str:
         parts += [f"### {kind.__name__}", first + others(kinds[kind]), *rest, fields_of(kind)]
     if enums:
         rows = [
-            (f"`{kind.__name__}`", paragraphs_of(kind)[0] + others(kinds[kind]), members_of(kind))
+            (f"`{kind.__name__}`", f"{kind.__doc__}{others(kinds[kind])}", members_of(kind))
             for kind in enums
         ]
         parts += ["## Enumerations", table(["Name", "Says", "Members"], rows)]
@@ -243,8 +253,13 @@ def pages() -> dict[str, str]:
     for (file, _), _, _, name, value in sorted(named, key=lambda entry: entry[:4]):
         areas[file][value].append(name)
     rows = (f"| [{title}](reference/{file}.md) | {summary} |" for file, title, summary, _ in AREAS)
+    sizes = (
+        f"| `{name}` | The {value} bytes of {name.split('_')[1]} that a kernel may use |"
+        for name, value in public.items()
+        if name.startswith("ASC_")
+    )
     return {
-        "reference.md": INDEX.format(rows="\n".join(rows)),
+        "reference.md": INDEX.format(rows="\n".join(rows), sizes="\n".join(sizes)),
         **{f"reference/{file}.md": page(title, areas[file]) for file, title, _, _ in AREAS},
     }
 

@@ -27,24 +27,6 @@ from ascend_jit.ascendc.handover import (
     PipeMode,
     WaitPreBlock,
 )
-from ascend_jit.ascendc.hints import (
-    CacheLine,
-    DataCacheCleanAndInvalid,
-    DataCachePreload,
-    DataSyncBarrier,
-    DcciDst,
-    GetICachePreloadStatus,
-    ICachePreLoad,
-    InitDump,
-    MemDsbT,
-    MetricsProfStart,
-    MetricsProfStop,
-    OOMCheckAddrRange,
-    PrintTimeStamp,
-    SetNextTaskStart,
-    SetSyncBaseAddr,
-    WaitPreTaskEnd,
-)
 from ascend_jit.ascendc.kernel import KernelMetaType, kernel
 from ascend_jit.ascendc.matmul import Matmul, MatmulImpl
 from ascend_jit.ascendc.pipe import GetTPipePtr, PopStackBuffer, TPipe
@@ -132,6 +114,24 @@ from ascend_jit.ascendc.system import (
     GetTaskRation,
 )
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor
+from ascend_jit.ascendc.tuning_aids import (
+    CacheLine,
+    DataCacheCleanAndInvalid,
+    DataCachePreload,
+    DataSyncBarrier,
+    DcciDst,
+    GetICachePreloadStatus,
+    ICachePreLoad,
+    InitDump,
+    MemDsbT,
+    MetricsProfStart,
+    MetricsProfStop,
+    OOMCheckAddrRange,
+    PrintTimeStamp,
+    SetNextTaskStart,
+    SetSyncBaseAddr,
+    WaitPreTaskEnd,
+)
 from ascend_jit.ascendc.vector import *  # noqa: F403
 from ascend_jit.ascendc.workspace import (
     GetSysWorkSpacePtr,
@@ -181,6 +181,7 @@ ReduceSum = joined(vector.ReduceSum, advanced.ReduceSum)
 GM_ADDR = memory.GmAddress
 half = float16
 QuePosition = TPosition
+set_mask_norm, set_mask_count = vector.SetMaskNorm, vector.SetMaskCount
 
 __all__ = [
     "ASCEND_IS_AIC", "ASCEND_IS_AIV", "ASC_BT_SIZE", "ASC_L0A_SIZE", "ASC_L0B_SIZE", "ASC_L0C_SIZE",
@@ -210,8 +211,8 @@ __all__ = [
     "TBufPool", "TBuffAddr", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig",
     "TQueSync", "ToBfloat16", "ToFloat", "Trap", "WaitEvent", "WaitFlag", "WaitPreBlock",
     "WaitPreTaskEnd", "WriteGmByPassDCache", "bfloat16", "float16", "float32", "half", "int4",
-    "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag", "uint8",
-    "uint16", "uint32", "uint64", "wait_flag",
+    "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag",
+    "set_mask_count", "set_mask_norm", "uint8", "uint16", "uint32", "uint64", "wait_flag",
 ]  # fmt: skip
 __all__ += advanced.__all__
 __all__ += copies.__all__

@@ -22,6 +22,7 @@ HardEvent.__doc__ = (
     "A flag between two pipes of one core: the one that sets it, then the one that waits."
 )
 
+EVENT_IDS = 8  # of each HardEvent
 _PIPES = [[Pipe[f"PIPE_{name}"] for name in event.name.split("_")] for event in HardEvent]
 _SETS = [signal("SetFlag", Kind.SET, setter, waiter) for setter, waiter in _PIPES]
 _WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter) for setter, waiter in _PIPES]
@@ -29,8 +30,14 @@ _WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter) for setter, waiter in _P
 
 @declared
 def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
-    """`SetFlag<event>(eventID)`: the event's first pipe has come this far."""
+    """`SetFlag<event>(eventID)`: the event's first pipe has come this far. The ID is 0 to 7."""
     core, key = current_core(), _key_of(event, eventID)
+    if not 0 <= key[1] < EVENT_IDS:
+        core.launch.forbid(
+            "not-on-a2",
+            f"SetFlag's eventID is {key[1]}, and each HardEvent has only 0 to {EVENT_IDS - 1}. "
+            "Use an ID again once it has been waited for.",
+        )
     core.events[key] = core.events.get(key, 0) + 1
     core.issue(_SETS[key[0]], value=key[1] % 2**32)
 

@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from ascend_jit.ascendc.copies import DataCopy, DataCopyParams
-from ascend_jit.ascendc.events import HardEvent
+from ascend_jit.ascendc.events import EVENT_IDS, HardEvent
 from ascend_jit.ascendc.places import on_chip_position
 from ascend_jit.ascendc.pools import TBufPool, pool_bytes
 from ascend_jit.ascendc.queues import TQue
@@ -32,7 +32,6 @@ from ascend_jit.machine.cores import NO_CORE, Core, current_core, require_kernel
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.memory import Pointer, pointer_to
 
-_EVENT_IDS = 8
 _CUBE_EVENTS = {HardEvent.M_MTE1: 0b111}  # a cube core's pipe keeps these for Matmul
 _MESSAGE_BYTES = 128  # at the end of UB, for a vector core's messages to the cube
 Place = tuple[UInt32, UInt32]  # an address and a length, in bytes
@@ -148,10 +147,10 @@ class TPipe(NamesWhatIsMissing):
         """The lowest ID that `AllocEventID` has not taken, for a flag of a moment."""
         kind = as_enum(HardEvent, event, "event")
         taken = _dealings(current_core()).events.get(kind, 0)
-        if (free := (~taken & taken + 1).bit_length() - 1) == _EVENT_IDS:
+        if (free := (~taken & taken + 1).bit_length() - 1) == EVENT_IDS:
             raise KernelError(
                 "call-order",
-                f"All {_EVENT_IDS} IDs of {kind.name} are taken. Call ReleaseEventID once a flag "
+                f"All {EVENT_IDS} IDs of {kind.name} are taken. Call ReleaseEventID once a flag "
                 "has been waited for.",
             )
         return free
@@ -167,7 +166,7 @@ class TPipe(NamesWhatIsMissing):
     def ReleaseEventID(self, id: Int32, *, event: HardEvent) -> None:
         """Give an ID back."""
         kind, number = as_enum(HardEvent, event, "event"), as_int(id, "id")
-        if number not in range(_EVENT_IDS):
+        if number not in range(EVENT_IDS):
             raise InputError("bad-argument", f"id is {number}; use one that AllocEventID gave.")
         events = _dealings(current_core()).events
         events[kind] = events.get(kind, 0) & ~(1 << number)

@@ -90,6 +90,10 @@ class TQue(Reservation):
         """`depth` is how many tensors may wait between `EnQue` and `DeQue`.
 
         At depth 0 any number may, and `AllocTensor` and `DeQue` take a tensor in place of a type.
+
+        Its calls are flags between two pipes: from PIPE_V to PIPE_MTE3 at VECOUT, from PIPE_MTE2 to
+        PIPE_V elsewhere in UB, from PIPE_MTE2 to PIPE_MTE1 in L1, from PIPE_MTE1 to PIPE_M in L0A,
+        L0B and C2, and from PIPE_M to PIPE_FIX in L0C.
         """
         super().__init__(position)
         self._depth = as_int(depth, "The queue's depth")

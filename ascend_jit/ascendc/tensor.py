@@ -66,7 +66,7 @@ class Tensor(NamesWhatIsMissing):
         return 0 if pointer.declared is None else pointer.declared - passed
 
     def GetValue(self, offset: UInt64) -> Element:
-        """The element at `offset`, read on PIPE_S. On a cube core, one in UB is 0."""
+        """The element at `offset`, of any type but int4, on PIPE_S. A cube core reads UB as 0."""
         core, pointer = current_core(), self._element(offset, "GetValue")
         if core.is_cube and pointer.buffer.space == UB:
             require_vector_cores(core, "GetValue")
@@ -84,7 +84,7 @@ class Tensor(NamesWhatIsMissing):
         return value
 
     def SetValue(self, offset: UInt64, value: Element) -> None:
-        """Write the element at `offset`, on PIPE_S."""
+        """Write the element at `offset`, of any type but int4, on PIPE_S."""
         pointer, dtype = self._element(offset, "SetValue"), self.dtype
         space, fill = pointer.buffer.space, Copy(1, 0, 0, 0, padded=dtype.size)
         operation = copy_operation("SetValue", dtype, "", space, fill, pipe=Pipe.PIPE_S)
@@ -121,7 +121,7 @@ class GlobalTensor(Tensor):
     __slots__ = ()
 
     def SetGlobalBuffer(self, buffer: GmAddress | None, bufferSize: UInt64 | None = None) -> None:
-        """Point the tensor at an address. `bufferSize` counts elements; to pass it only warns.
+        """Point the tensor at an address. `bufferSize` counts elements; to go beyond only warns.
 
         None is a null pointer, which is an error only when something reads or writes through it.
         """
@@ -152,13 +152,15 @@ class GlobalTensor(Tensor):
         raise unsupported("`+` on a GlobalTensor", "Write tensor[n] to start at element n.")
 
 
-def _operator(sign: str, call: str) -> Callable[[Any, Any], NoReturn]:
+def _operator(
+    sign: str, call: str, ending: str = "dst.GetSize()"
+) -> Callable[[Any, Any], NoReturn]:
     """C++'s `dst = a + b` fills `dst`, and Python's assignment would only rename it."""
 
     def refuse(self: Any, other: Any) -> NoReturn:
         raise unsupported(
             f"In Python, `dst = src0 {sign} src1` on tensors",
-            f"Write {call}(dst, src0, src1, dst.GetSize()).",
+            f"Write {call}(dst, src0, src1, {ending}).",
         )
 
     return refuse
@@ -171,6 +173,11 @@ class LocalTensor(Tensor):
     __slots__ = ()
     __add__, __sub__ = _operator("+", "Add"), _operator("-", "Sub")
     __mul__, __truediv__ = _operator("*", "Mul"), _operator("/", "Div")
+    __and__, __or__ = _operator("&", "And"), _operator("|", "Or")
+    __lt__, __le__, __gt__, __ge__ = (
+        _operator(sign, "Compare", f"CMPMODE.{mode}, src0.GetSize()")
+        for sign, mode in [("<", "LT"), ("<=", "LE"), (">", "GT"), (">=", "GE")]
+    )
 
     def __init__(
         self,
@@ -181,7 +188,7 @@ class LocalTensor(Tensor):
     ) -> None:
         """`tileSize` elements from byte `addr` of the memory at `pos`; or, with none, unset.
 
-        To pass that size only warns. To leave the memory is an error, once the tensor is used.
+        To go beyond that size only warns. To leave the memory is an error, once the tensor is used.
         """
         super().__init__(dtype)
         if pos is not None or addr is not None or tileSize is not None:

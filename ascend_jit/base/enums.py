@@ -9,7 +9,11 @@ _Enum = TypeVar("_Enum", bound=IntEnum)
 
 
 class TPosition(IntEnum):
-    """Where a tensor lives."""
+    """Where a tensor lives.
+
+    VECIN, VECOUT and VECCALC are in UB, and A1, B1, C1 and TSCM in L1. A2 is L0A, B2 is L0B, CO1 is
+    L0C, C2 is the bias table, and C2PIPE2GM holds Fixpipe's scales.
+    """
 
     GM = 0
     A1 = 1

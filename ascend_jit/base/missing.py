@@ -18,7 +18,12 @@ _REASONS = {
         "CheckLocalMemoryIA CheckLocalMemoryIAParam": "the chip's watchpoints are not modelled",
         "GetCtrlSpr SetCtrlSpr GetSaturationFlag SetSaturationFlag": "the control register is not "
         "modelled. Use the calls that set its modes, such as SetAtomicAdd",
-        "TensorTrait MakeTensorTrait": "a tensor takes a plain element type here",
+        "TensorTrait MakeTensorTrait": "only C++ has it. Give the tensor its plain element type",
+        "ListTensorDesc TensorDesc": "only C++ has it, since it reads addresses from memory. Pass "
+        "each array to the kernel as an argument",
+        "Hccl HcclHandle GetHcclContext MC2_BUFFER_LOCATION": "only Python has the collectives, "
+        "in ascend_jit.mc2",
+        "set_vector_mask": "only C++ has the compiler's spelling. Use SetVectorMask",
         "CreateCubeResGroup CubeResGroupHandle KfcWorkspace": "messages of your own between vector "
         "and cube cores are not modelled. Use CrossCoreSetFlag",
         "GetUBSizeInBytes GetRuntimeUBSize GetVecLen Mutex AllocMutexID ReleaseMutexID Nop "
@@ -63,7 +68,7 @@ def _key(name: str) -> str:
 
 def missing_name(owner: str, name: str, known: Iterable[str] = ()) -> MissingName:
     """`known` has the names that `owner` does have."""
-    if owner == "ascendc" and any(mark in name.lower() for mark in ("hccl", "tiling_")):
+    if owner == "ascendc" and any(mark in name.lower() for mark in ("hccl", "mc2", "tiling_")):
         return MissingName(
             "unsupported", f"Look for {name} in ascend_jit.mc2, which docs/mc2.md describes."
         )

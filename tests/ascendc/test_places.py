@@ -82,3 +82,8 @@ def test_a_tensor_keeps_its_shape_and_its_buffer_keeps_a_tag():
 
     run_vector(body)
     assert seen == [ac.ShapeInfo(2, (4, 16), 2, (4, 16)), 7, 48]
+
+
+def test_a_comparison_of_tensors_names_the_call():
+    with raises("unsupported", "Compare(dst, src0, src1, CMPMODE.GE, src0.GetSize())"):
+        run_vector(lambda: at(0, 8) >= at(32, 8))

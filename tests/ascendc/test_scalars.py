@@ -70,3 +70,11 @@ def test_an_access_may_pass_the_cache_by():
 def test_what_the_chip_lacks_is_refused(code, body):
     with raises(code):
         run_vector(body, np.zeros(1, np.float32))
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"), [("ListTensorDesc", "only C++"), ("MC2_BUFFER_LOCATION", "ascend_jit.mc2")]
+)
+def test_a_name_that_is_elsewhere_says_where(name, reason):
+    with raises("unsupported", reason):
+        getattr(ac, name)

@@ -5,6 +5,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.cxx.building import library
+from tests.support import raises
 
 P = ac.TPosition
 
@@ -18,6 +19,8 @@ P = ac.TPosition
             [P.VECCALC, P.VECIN, 38, 112, 128, P.B2, 512, 64, 8, 40, 12, P.VECIN],
         ),
         ("aliases", np.int32, [1] * 8 + [2] * 8 + [3] * 8),
+        ("comparisons", np.uint8, [0x03, 0x87, 0x78, 0xFC, 0x84, 0x7B]),
+        ("traits", np.int32, [32, 72, *[0] * 6, 37, 77, *[5] * 6]),
         ("shapes", np.int64, [64, 3, 10, ac.DataFormat.NZ, 0]),
         (
             "sizes",
@@ -30,3 +33,13 @@ def test_a_tensor_lies_where_it_was_put(each_compiler, kernel, dtype, expected):
     out = np.zeros(len(expected), dtype)
     library("places.asc")[kernel][1](out)
     assert out.tolist() == expected
+
+
+def test_a_raw_pointer_into_ub_is_explained(each_compiler):
+    with raises("bad-address", "address 64", "on-chip memory are not emulated"):
+        library("places.asc").raw_pointer[1]()
+
+
+def test_an_event_has_eight_ids(any_compiler):
+    with raises("not-on-a2", "eventID is 8"):
+        library("places.asc").ninth_event[1]()

@@ -31,7 +31,8 @@ _NO_SUCH_FORM = re.compile(
 _UNEXPANDED = re.compile(r"^\s*([A-Z]+_[A-Z0-9_]+)\(", re.MULTILINE)
 _REWRITTEN = re.compile(
     r"^(?P<file>.+):(?P<line>\d+):\d+: (?P<message>.*)\n"
-    r".*(AscendJitKernel|::ascend_jit::(launch|modulus)).*\n.*\^.*$",  # clang's quotation, and its caret
+    r".*(AscendJitKernel|::ascend_jit::(launch|modulus)).*\n"  # clang's quotation
+    r".*\^.*$",  # and its caret
     re.MULTILINE,
 )
 _OUR_SCOPES = re.compile(r"AscendC|matmul|ascend_jit|platform_ascendc|optiling|Matmul|TCubeTiling")

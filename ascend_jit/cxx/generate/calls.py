@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ascend_jit.base.calls import Form, forms_of
 from ascend_jit.cxx.generate import hints
 from ascend_jit.cxx.generate.spelling import (
+    LAZY,
     LETTERS,
     Dialect,
     choices_in,
@@ -123,7 +124,7 @@ class _Overload:
         ]
         declared = (self._declaration(p) for p in self._parameters if not p.is_template)
         templates = self._template_parameters(leading)
-        head = f"template <{', '.join(templates)}> " if templates else "inline " * (not owner)
+        head = f"template <{', '.join(templates)}> " if templates else LAZY * (not owner)
         return (
             f"{head}{result} {self._name}({', '.join(declared)}){' const' * self._place.is_const} "
             f"{{ {prefix}return ascend_jit::call<{result}>({', '.join(arguments)}); }}"

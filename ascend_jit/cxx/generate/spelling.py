@@ -12,6 +12,8 @@ from ascend_jit.base.enums import DataType
 from ascend_jit.cxx.generate import hints
 from ascend_jit.machine.memory import GmAddress
 
+# In place of `inline`: a compiler spends less on a template that a program does not use.
+LAZY = "template <decltype(nullptr) = nullptr> "
 LETTERS = {"T": "_Tp", "U": "_Up", "V": "_Vp", "W": "_Wp"}  # the element types, in their order
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from ascend_jit.ascendc import MatmulConfig
 from ascend_jit.ascendc.presets import FIELD_OF
 from ascend_jit.cxx.generate import hints
-from ascend_jit.cxx.generate.spelling import Dialect, has_elements, literal, type_of
+from ascend_jit.cxx.generate.spelling import LAZY, Dialect, has_elements, literal, type_of
 
 
 def in_namespace(home: str, lines: Iterable[str]) -> list[str]:
@@ -60,7 +60,7 @@ def struct(kind: Any, dialect: Dialect) -> list[str]:
 
 
 def _put(parameter: str, body: str, head: str = "") -> str:
-    function = f"{head or 'inline '}void put(Message& message_, {parameter}) {{ {body}; }}"
+    function = f"{head or LAZY}void put(Message& message_, {parameter}) {{ {body}; }}"
     return f"namespace ascend_jit {{ {function} }}"
 
 

@@ -20,6 +20,7 @@
 #include "ascend_jit/std.h"
 #include "ascend_jit/system.h"
 #include "ascend_jit/tensor_list.h"
+#include "ascend_jit/tensor_trait.h"
 #include "ascend_jit/vector.h"
 #include "kernel_tiling/kernel_tiling.h"
 

@@ -37,10 +37,23 @@ def signal(number: int, address: int, stack: int) -> NoReturn:
         if 0 <= address - allocation.address < allocation.size:
             raise unannounced("This access to global memory")
         raise KernelError("out-of-bounds", "This access leaves its array. Check the offset.")
+    else:
+        refuse_on_chip_address(address)
     raise KernelError(
         "bad-address",
         f"It crashed on {SPACE.describe(address)}. Check the pointer, and any index into an array.",
     )
+
+
+def refuse_on_chip_address(address: int) -> None:
+    """On-chip addresses start at 0, so one cannot be told from an offset from null."""
+    if 0 <= address < ascendc.ASC_L1_SIZE:
+        raise KernelError(
+            "bad-address",
+            f"This access to address {address} uses a null pointer, or a LocalTensor's GetPhyAddr. "
+            "For the first, pass the launch device memory. Raw pointers into on-chip memory are "
+            "not emulated: use GetValue and SetValue.",
+        )
 
 
 def host_access(address: int, size: int, is_write: bool) -> None:

@@ -17,6 +17,7 @@ from ascend_jit.checking.bounds import check_bounds, require_writable
 from ascend_jit.checking.races import Polling
 from ascend_jit.cxx.running import sites
 from ascend_jit.cxx.running.crossing import scope
+from ascend_jit.cxx.running.faults import refuse_on_chip_address
 from ascend_jit.cxx.running.memory import launch_memory
 from ascend_jit.cxx.running.staging import Staging
 from ascend_jit.engine.instructions import Copy
@@ -104,6 +105,7 @@ def _pending() -> _Pending:
 
 
 def _pointer_at(number: int, size: int) -> Pointer:
+    refuse_on_chip_address(number)
     address = launch_memory.get().gm_address(number)
     dtype: DType = _WORDS.get(size, uint8)
     if address.buffer.array.itemsize == size > 1:

@@ -246,8 +246,14 @@ private:
     mutable uint64_t owner_ = 0;
 };
 
+// The type itself, or a TensorTrait's elements.
+template <typename _Tp>
+struct Primitive {
+    using type = _Tp;
+};
+
 // Keeps a parameter out of the deduction of a template's arguments.
 template <typename _Tp>
-using Same = std::enable_if_t<true, _Tp>;
+using Same = typename Primitive<_Tp>::type;
 
 }  // namespace ascend_jit

@@ -144,7 +144,7 @@ constexpr const char* dtypeName()
 template <typename _Tp>
 Name dtypeOf()
 {
-    constexpr const char* name = dtypeName<_Tp>();
+    constexpr const char* name = dtypeName<Same<_Tp>>();
     static_assert(name != nullptr, "A tensor of this element type is not emulated.");
     return {name};
 }

@@ -11,8 +11,8 @@ namespace ascend_jit {
 template <typename _Owner>
 class Dealer {
 public:
-    template <Kept (*_Make)()>
-    bool InitBuffer(Queue<_Make>& que, uint8_t num, uint32_t len)
+    template <typename _Queue>
+    bool InitBuffer(_Queue& que, uint8_t num, uint32_t len)
     {
         return call<bool>(".InitBuffer", owner(), que.self(), num, len);
     }

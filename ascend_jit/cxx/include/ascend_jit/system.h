@@ -60,6 +60,12 @@ inline void GetArchVersion(uint32_t& coreVersion)
 }
 
 template <typename _Tp>
+void DataCachePreload(const GlobalTensor<uint64_t>& src, _Tp cacheOffset)
+{
+    ascend_jit::call("DataCachePreload", src, static_cast<int64_t>(cacheOffset));
+}
+
+template <typename _Tp>
 _Tp ReadGmByPassDCache(_Tp* addr)
 {
     return ascend_jit::call<_Tp>("ReadGmByPassDCache", addr, ascend_jit::dtypeOf<_Tp>());

@@ -46,12 +46,20 @@ struct Formula {
     _Tensor right;
 };
 
+// Likewise for `dst = src0 < src1`, whose destination has a type of its own.
+template <typename _Tensor>
+struct Comparison {
+    AscendC::CMPMODE mode;
+    _Tensor left;
+    _Tensor right;
+};
+
 }  // namespace ascend_jit
 
 namespace AscendC {
 
 template <typename _Tp>
-using PrimT = _Tp;
+using PrimT = ascend_jit::Same<_Tp>;
 
 template <typename _Tp>
 class GlobalTensor {
@@ -219,7 +227,30 @@ public:
 
     void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
     {
+        ascend_jit::ascend_jit_uses_vectors();
         ascend_jit::call(formula.call, *this, formula.left, formula.right, GetSize());
+    }
+
+    using Comparison = ascend_jit::Comparison<LocalTensor>;
+    Comparison operator<(const LocalTensor& right) const { return {CMPMODE::LT, *this, right}; }
+    Comparison operator>(const LocalTensor& right) const { return {CMPMODE::GT, *this, right}; }
+    Comparison operator<=(const LocalTensor& right) const { return {CMPMODE::LE, *this, right}; }
+    Comparison operator>=(const LocalTensor& right) const { return {CMPMODE::GE, *this, right}; }
+    Comparison operator==(const LocalTensor& right) const { return {CMPMODE::EQ, *this, right}; }
+    Comparison operator!=(const LocalTensor& right) const { return {CMPMODE::NE, *this, right}; }
+
+    template <typename _Source>
+    void operator=(const ascend_jit::Comparison<_Source>& test)  // NOLINT: likewise
+    {
+        ascend_jit::ascend_jit_uses_vectors();
+        ascend_jit::call("Compare", *this, test.left, test.right, test.mode, test.left.GetSize());
+    }
+
+    // For a program that names the value's type.
+    template <typename _Up>
+    void SetValue(uint32_t index, ascend_jit::Same<_Up> value) const
+    {
+        SetValue(index, static_cast<_Tp>(value));
     }
 
     void SetSize(uint32_t size) { change("SetSize", size); }
@@ -285,7 +316,7 @@ public:
     {
         static_assert(GetPhyType(_Position) == _Memory, "The position is in another memory.");
         const LocalTensor<_Tp> tensor(_Position, head_, tileSize);
-        head_ += ascend_jit::bytesIn<_Tp>(tileSize);
+        head_ += ascend_jit::bytesIn<PrimT<_Tp>>(tileSize);
         return tensor;
     }
 
@@ -305,6 +336,12 @@ public:
     LocalTensor<_Tp> Alloc()
     {
         return Alloc<_Tp>(_Size);
+    }
+
+    template <typename _Trait>
+    LocalTensor<_Trait> Alloc()
+    {
+        return Alloc<_Trait::tPos, _Trait>(LocalTensor<_Trait>(head_).GetSize());
     }
 
 private:
@@ -334,7 +371,7 @@ template <typename... _Types>
 auto maskOf(const uint64_t* words)
 {
     return computed([words](Message& message) {
-        if (((sizeof(_Types) < 4) && ...)) {
+        if (((sizeof(Same<_Types>) < 4) && ...)) {
             putCall(message, "tuple_of", words[0], words[1]);
         } else {
             putCall(message, "tuple_of", words[0]);

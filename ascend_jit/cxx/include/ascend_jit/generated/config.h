@@ -2,21 +2,21 @@
 #pragma once
 #include "ascend_jit/bridge.h"
 enum class CubeFormat : int32_t { ND = 0, ROW_MAJOR = 0, NZ = 1, ZN = 2, ZZ = 3, NN = 4, ND_ALIGN = 5, SCALAR = 6, VECTOR = 7, COLUMN_MAJOR = 8 };
-namespace ascend_jit { inline void put(Message& message_, ::CubeFormat value_) { putCall(message_, "CubeFormat", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::CubeFormat value_) { putCall(message_, "CubeFormat", static_cast<int32_t>(value_)); } }
 enum class LayoutMode : int32_t { NONE = 0, BSNGD = 1, SBNGD = 2, BNGS1S2 = 3, NORMAL = 4 };
-namespace ascend_jit { inline void put(Message& message_, ::LayoutMode value_) { putCall(message_, "LayoutMode", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::LayoutMode value_) { putCall(message_, "LayoutMode", static_cast<int32_t>(value_)); } }
 enum class BatchMode : int32_t { NONE = 0, BATCH_LESS_THAN_L1 = 1, BATCH_LARGE_THAN_L1 = 2, SINGLE_LARGE_THAN_L1 = 3 };
-namespace ascend_jit { inline void put(Message& message_, ::BatchMode value_) { putCall(message_, "BatchMode", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::BatchMode value_) { putCall(message_, "BatchMode", static_cast<int32_t>(value_)); } }
 enum class BatchOutMode : int32_t { SINGLE_BATCH = 0, MULTI_BATCH = 1, DYNAMIC = 2 };
-namespace ascend_jit { inline void put(Message& message_, ::BatchOutMode value_) { putCall(message_, "BatchOutMode", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::BatchOutMode value_) { putCall(message_, "BatchOutMode", static_cast<int32_t>(value_)); } }
 enum class IterateOrder : int32_t { ORDER_M = 0, ORDER_N = 1, UNDEF = 2 };
-namespace ascend_jit { inline void put(Message& message_, ::IterateOrder value_) { putCall(message_, "IterateOrder", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::IterateOrder value_) { putCall(message_, "IterateOrder", static_cast<int32_t>(value_)); } }
 enum class ScheduleType : int32_t { INNER_PRODUCT = 0, OUTER_PRODUCT = 1, N_BUFFER_33 = 2 };
-namespace ascend_jit { inline void put(Message& message_, ::ScheduleType value_) { putCall(message_, "ScheduleType", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::ScheduleType value_) { putCall(message_, "ScheduleType", static_cast<int32_t>(value_)); } }
 enum IterateMode : int32_t { ITERATE_MODE_NORMAL = 1, ITERATE_MODE_ALL = 2, ITERATE_MODE_BATCH = 4, ITERATE_MODE_N_BATCH = 8, ITERATE_MODE_DEFAULT = 15 };
-namespace ascend_jit { inline void put(Message& message_, ::IterateMode value_) { put(message_, static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::IterateMode value_) { put(message_, static_cast<int32_t>(value_)); } }
 enum class MatmulConfigMode : int32_t { CONFIG_NORM = 0, CONFIG_MDL = 1, CONFIG_SPECIALMDL = 2, CONFIG_IBSHARE = 3 };
-namespace ascend_jit { inline void put(Message& message_, ::MatmulConfigMode value_) { putCall(message_, "MatmulConfigMode", static_cast<int32_t>(value_)); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, ::MatmulConfigMode value_) { putCall(message_, "MatmulConfigMode", static_cast<int32_t>(value_)); } }
 struct MatmulConfig {
     bool doNorm = false;
     bool doBasicBlock = false;
@@ -71,7 +71,7 @@ struct MatmulConfig {
     bool enableL1BankConflictOptimise = false;
     bool enableRelu = false;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulConfig& value_) { putCall(message_, "MatmulConfig doNorm doMultiDataLoad doSpecialMDL doIBShareNorm doBasicBlock doSpecialBasicBlock basicM basicN basicK singleCoreM singleCoreN singleCoreK stepM stepN baseMN singleCoreMN iterateOrder scheduleType isPartialOutput isEnableChannelSplit enableKdimReorderLoad intrinsicsCheck enUnitFlag doMTE2Preload enableDoubleCache isA2B2Shared enableMixDualMaster enableStaticPadZeros enableReuse enableInit enableEnd enableGetTensorC enableSetOrgShape enableSetBias enableSetTail enableQuantVector enableSetDefineData iterateMode isNBatch batchMode isBiasBatch bmmOutMode enableUBReuse enVecND2NZ enableL1CacheUB isPerTensor hasAntiQuantOffset intraBlockPartSum isCO1Shared sharedCO1BufferSize enableL1BankConflictOptimise enableRelu", value_.doNorm, value_.doMultiDataLoad, value_.doSpecialMDL, value_.doIBShareNorm, value_.doBasicBlock, value_.doSpecialBasicBlock, value_.basicM, value_.basicN, value_.basicK, value_.singleCoreM, value_.singleCoreN, value_.singleCoreK, value_.stepM, value_.stepN, value_.baseMN, value_.singleCoreMN, value_.iterateOrder, value_.scheduleType, value_.isPartialOutput, value_.isEnableChannelSplit, value_.enableKdimReorderLoad, value_.intrinsicsCheck, value_.enUnitFlag, value_.doMTE2Preload, value_.enableDoubleCache, value_.isA2B2Shared, value_.enableMixDualMaster, value_.enableStaticPadZeros, value_.enableReuse, value_.enableInit, value_.enableEnd, value_.enableGetTensorC, value_.enableSetOrgShape, value_.enableSetBias, value_.enableSetTail, value_.enableQuantVector, value_.enableSetDefineData, value_.iterateMode, value_.isNBatch, value_.batchMode, value_.isBiasBatch, value_.bmmOutMode, value_.enableUBReuse, value_.enVecND2NZ, value_.enableL1CacheUB, value_.isPerTensor, value_.hasAntiQuantOffset, value_.intraBlockPartSum, value_.isCO1Shared, value_.sharedCO1BufferSize, value_.enableL1BankConflictOptimise, value_.enableRelu); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulConfig& value_) { putCall(message_, "MatmulConfig doNorm doMultiDataLoad doSpecialMDL doIBShareNorm doBasicBlock doSpecialBasicBlock basicM basicN basicK singleCoreM singleCoreN singleCoreK stepM stepN baseMN singleCoreMN iterateOrder scheduleType isPartialOutput isEnableChannelSplit enableKdimReorderLoad intrinsicsCheck enUnitFlag doMTE2Preload enableDoubleCache isA2B2Shared enableMixDualMaster enableStaticPadZeros enableReuse enableInit enableEnd enableGetTensorC enableSetOrgShape enableSetBias enableSetTail enableQuantVector enableSetDefineData iterateMode isNBatch batchMode isBiasBatch bmmOutMode enableUBReuse enVecND2NZ enableL1CacheUB isPerTensor hasAntiQuantOffset intraBlockPartSum isCO1Shared sharedCO1BufferSize enableL1BankConflictOptimise enableRelu", value_.doNorm, value_.doMultiDataLoad, value_.doSpecialMDL, value_.doIBShareNorm, value_.doBasicBlock, value_.doSpecialBasicBlock, value_.basicM, value_.basicN, value_.basicK, value_.singleCoreM, value_.singleCoreN, value_.singleCoreK, value_.stepM, value_.stepN, value_.baseMN, value_.singleCoreMN, value_.iterateOrder, value_.scheduleType, value_.isPartialOutput, value_.isEnableChannelSplit, value_.enableKdimReorderLoad, value_.intrinsicsCheck, value_.enUnitFlag, value_.doMTE2Preload, value_.enableDoubleCache, value_.isA2B2Shared, value_.enableMixDualMaster, value_.enableStaticPadZeros, value_.enableReuse, value_.enableInit, value_.enableEnd, value_.enableGetTensorC, value_.enableSetOrgShape, value_.enableSetBias, value_.enableSetTail, value_.enableQuantVector, value_.enableSetDefineData, value_.iterateMode, value_.isNBatch, value_.batchMode, value_.isBiasBatch, value_.bmmOutMode, value_.enableUBReuse, value_.enVecND2NZ, value_.enableL1CacheUB, value_.isPerTensor, value_.hasAntiQuantOffset, value_.intraBlockPartSum, value_.isCO1Shared, value_.sharedCO1BufferSize, value_.enableL1BankConflictOptimise, value_.enableRelu); } }
 struct MatmulShapeParams {
     uint32_t singleCoreM = 0;
     uint32_t singleCoreN = 0;
@@ -80,23 +80,23 @@ struct MatmulShapeParams {
     uint32_t basicN = 0;
     uint32_t basicK = 0;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulShapeParams& value_) { putCall(message_, "MatmulShapeParams", value_.singleCoreM, value_.singleCoreN, value_.singleCoreK, value_.basicM, value_.basicN, value_.basicK); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulShapeParams& value_) { putCall(message_, "MatmulShapeParams", value_.singleCoreM, value_.singleCoreN, value_.singleCoreK, value_.basicM, value_.basicN, value_.basicK); } }
 struct MatmulQuantParams {
     bool isPerTensor = false;
     bool hasAntiQuantOffset = false;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulQuantParams& value_) { putCall(message_, "MatmulQuantParams", value_.isPerTensor, value_.hasAntiQuantOffset); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulQuantParams& value_) { putCall(message_, "MatmulQuantParams", value_.isPerTensor, value_.hasAntiQuantOffset); } }
 struct MatmulBatchParams {
     bool isNBatch = false;
     ::BatchMode batchMode = ::BatchMode::NONE;
     bool isBiasBatch = true;
     ::BatchOutMode bmmOutMode = ::BatchOutMode::SINGLE_BATCH;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulBatchParams& value_) { putCall(message_, "MatmulBatchParams", value_.isNBatch, value_.batchMode, value_.isBiasBatch, value_.bmmOutMode); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulBatchParams& value_) { putCall(message_, "MatmulBatchParams", value_.isNBatch, value_.batchMode, value_.isBiasBatch, value_.bmmOutMode); } }
 struct MatmulBiasParams {
     bool enableSetBias = true;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulBiasParams& value_) { putCall(message_, "MatmulBiasParams", value_.enableSetBias); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulBiasParams& value_) { putCall(message_, "MatmulBiasParams", value_.enableSetBias); } }
 struct MatmulFuncParams {
     bool intrinsicsCheck = false;
     bool enVecND2NZ = false;
@@ -114,7 +114,7 @@ struct MatmulFuncParams {
     bool enableL1BankConflictOptimise = false;
     bool enableRelu = false;
 };
-namespace ascend_jit { inline void put(Message& message_, const ::MatmulFuncParams& value_) { putCall(message_, "MatmulFuncParams enableL1BankConflictOptimise enableRelu", value_.intrinsicsCheck, value_.enVecND2NZ, value_.enableDoubleCache, value_.enableL1CacheUB, value_.doMTE2Preload, value_.iterateOrder, value_.scheduleType, value_.enableReuse, value_.enableUBReuse, value_.isPartialOutput, value_.isA2B2Shared, value_.isEnableChannelSplit, value_.enableKdimReorderLoad, value_.enableL1BankConflictOptimise, value_.enableRelu); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const ::MatmulFuncParams& value_) { putCall(message_, "MatmulFuncParams enableL1BankConflictOptimise enableRelu", value_.intrinsicsCheck, value_.enVecND2NZ, value_.enableDoubleCache, value_.enableL1CacheUB, value_.doMTE2Preload, value_.iterateOrder, value_.scheduleType, value_.enableReuse, value_.enableUBReuse, value_.isPartialOutput, value_.isA2B2Shared, value_.isEnableChannelSplit, value_.enableKdimReorderLoad, value_.enableL1BankConflictOptimise, value_.enableRelu); } }
 constexpr MatmulConfig GetBasicConfig(uint32_t basicM_, uint32_t basicN_, uint32_t basicK_, bool intrinsicsLimit_ = false, bool batchLoop_ = false, ::BatchMode bmmMode_ = ::BatchMode::BATCH_LESS_THAN_L1) { return {false, true, false, basicM_, basicN_, basicK_, intrinsicsLimit_, batchLoop_, false, false, 0, 0, 0, 0, 0, 0, 0, 0, false, false, false, false, false, true, bmmMode_, true, true, true, true, true, true, true, ::IterateMode::ITERATE_MODE_DEFAULT, true, true, false, false, ::IterateOrder::UNDEF, ::ScheduleType::INNER_PRODUCT, false, true, false, false, false, false, false, false, false, 0, ::BatchOutMode::SINGLE_BATCH, false, false}; }
 constexpr MatmulConfig GetIBShareNormConfig(bool intrinsicsLimit_ = false, bool batchLoop_ = false, bool isVecND2NZ_ = false, ::BatchMode bmmMode_ = ::BatchMode::BATCH_LESS_THAN_L1, bool isDoubleCache_ = false, bool enUnitFlag_ = true) { return {false, false, false, 0, 0, 0, intrinsicsLimit_, batchLoop_, isVecND2NZ_, false, 0, 0, 0, 0, 0, 0, 0, 0, enUnitFlag_, false, false, true, false, true, bmmMode_, true, true, true, true, true, true, true, ::IterateMode::ITERATE_MODE_DEFAULT, true, true, false, false, ::IterateOrder::UNDEF, ::ScheduleType::INNER_PRODUCT, isDoubleCache_, true, false, false, false, false, false, false, false, 0, ::BatchOutMode::SINGLE_BATCH, false, false}; }
 constexpr MatmulConfig GetMDLConfig(bool intrinsicsLimit_ = false, bool batchLoop_ = false, uint32_t doMTE2Preload_ = 0, bool isVecND2NZ_ = false, bool isPerTensor_ = false, bool hasAntiQuantOffset_ = false, bool enUnitFlag_ = false, bool isMsgReuse_ = true, bool enableUBReuse_ = true, bool enableL1CacheUB_ = false, bool enableMixDualMaster_ = false, bool enableKdimReorderLoad_ = false, bool enableL1BankConflictOptimise_ = false) { return {false, false, true, 0, 0, 0, intrinsicsLimit_, batchLoop_, isVecND2NZ_, false, doMTE2Preload_, 0, 0, 0, 0, 0, 0, 0, enUnitFlag_, isPerTensor_, hasAntiQuantOffset_, false, false, true, ::BatchMode::NONE, true, true, true, true, true, true, true, ::IterateMode::ITERATE_MODE_DEFAULT, isMsgReuse_, enableUBReuse_, enableL1CacheUB_, false, ::IterateOrder::UNDEF, ::ScheduleType::INNER_PRODUCT, false, true, false, false, enableMixDualMaster_, false, false, enableKdimReorderLoad_, false, 0, ::BatchOutMode::SINGLE_BATCH, enableL1BankConflictOptimise_, false}; }

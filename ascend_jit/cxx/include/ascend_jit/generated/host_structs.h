@@ -16,7 +16,7 @@ struct MatmulConfigParams {
     constexpr MatmulConfigParams(int32_t mmConfigType_, bool enableL1CacheUB_, matmul_tiling::ScheduleType scheduleType_, matmul_tiling::MatrixTraverse traverse_, bool enVecND2NZ_) : mmConfigType(mmConfigType_), enableL1CacheUB(enableL1CacheUB_), scheduleType(scheduleType_), traverse(traverse_), enVecND2NZ(enVecND2NZ_) {}
 };
 }
-namespace ascend_jit { inline void put(Message& message_, const matmul_tiling::MatmulConfigParams& value_) { putCall(message_, "host.MatmulConfigParams", value_.mmConfigType, value_.enableL1CacheUB, value_.scheduleType, value_.traverse, value_.enVecND2NZ); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const matmul_tiling::MatmulConfigParams& value_) { putCall(message_, "host.MatmulConfigParams", value_.mmConfigType, value_.enableL1CacheUB, value_.scheduleType, value_.traverse, value_.enVecND2NZ); } }
 namespace matmul_tiling {
 struct PlatformInfo {
     platform_ascendc::SocVersion socVersion = platform_ascendc::SocVersion::ASCEND910B;
@@ -27,4 +27,4 @@ struct PlatformInfo {
     uint64_t l0BSize = 0;
 };
 }
-namespace ascend_jit { inline void put(Message& message_, const matmul_tiling::PlatformInfo& value_) { putCall(message_, "host.PlatformInfo", value_.socVersion, value_.l1Size, value_.l0CSize, value_.ubSize, value_.l0ASize, value_.l0BSize); } }
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, const matmul_tiling::PlatformInfo& value_) { putCall(message_, "host.PlatformInfo", value_.socVersion, value_.l1Size, value_.l0CSize, value_.ubSize, value_.l0ASize, value_.l0BSize); } }

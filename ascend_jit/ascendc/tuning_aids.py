@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
-from ascend_jit.base.calls import Int64, UInt32, UInt64, declared, overloaded
+from ascend_jit.base.calls import Int64, UInt32, UInt64, by_hand, declared, overloaded
 from ascend_jit.base.enums import GM, UB, Pipe, as_enum
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
@@ -55,6 +55,7 @@ def DataCacheCleanAndInvalid(
         pointer_in(dst, (GM, UB), "DataCacheCleanAndInvalid")
 
 
+@by_hand
 @declared
 def DataCachePreload(src: Annotated[GlobalTensor, "uint64_t"], cacheOffset: Int64) -> None:
     """Fetch the line `cacheOffset` bytes into `src` to the data cache. No effect on values."""
