@@ -7,7 +7,7 @@ import sys
 import types
 import typing
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,7 +39,7 @@ vectors, `PIPE_M` for the cube, `PIPE_MTE2` for copies from GM, `PIPE_MTE1` from
 # Each page's file, title and summary, and the modules or packages whose names it has.
 AREAS = [
     ("memory", "Memory and tensors", "Tensors, `TPipe`, queues, buffers, pools and the workspace",
-     "tensor shapes places allocator pipe queues reservations pools workspace enums"),
+     "tensor tensor_list shapes places allocator pipe queues reservations pools workspace enums"),
     ("copies", "Copies", "`DataCopy` and its relatives, fills and atomics", "copies"),
     ("cube", "Cube", "`LoadData`, `Mmad`, `Fixpipe` and their registers", "cube"),
     ("vector", "Vector", "The vector unit's basic calls, and its masks", "vector"),
@@ -74,7 +74,7 @@ def type_name(annotation: Any) -> str:
         return f"({', '.join(map(type_name, arguments))})"
     if annotation is ...:
         return "..."
-    if origin is Sequence:
+    if origin in (Sequence, MutableSequence):
         return f"{type_name(arguments[0])}[]"
     if annotation in (None, types.NoneType):
         return "None"

@@ -114,6 +114,7 @@ from ascend_jit.ascendc.system import (
     GetTaskRation,
 )
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor
+from ascend_jit.ascendc.tensor_list import ListTensorDesc, TensorDesc
 from ascend_jit.ascendc.tuning_aids import (
     CacheLine,
     DataCacheCleanAndInvalid,
@@ -199,7 +200,7 @@ __all__ = [
     "GetSystemCycle", "GetTPipePtr", "GetTaskRatio", "GetTaskRation", "GetUserWorkspace",
     "GlobalTensor", "GroupBarrier", "HardEvent", "Hardware", "IBSet", "IBWait", "ICachePreLoad",
     "InitDetermineComputeWorkspace", "InitDump", "InitSocState", "IterateMode", "IterateOrder",
-    "KernelMetaType", "LayoutMode", "LocalMemAllocator", "LocalTensor", "Matmul",
+    "KernelMetaType", "LayoutMode", "ListTensorDesc", "LocalMemAllocator", "LocalTensor", "Matmul",
     "MatmulApiStaticTiling", "MatmulBatchParams", "MatmulBiasParams", "MatmulCallBackFunc",
     "MatmulConfig", "MatmulConfigMode", "MatmulFuncParams", "MatmulImpl", "MatmulPolicy",
     "MatmulQuantParams", "MatmulShapeParams", "MatmulType", "MemDsbT", "MetricsProfStart",
@@ -209,10 +210,11 @@ __all__ = [
     "ScalarGetSFFValue", "ScheduleType", "SetFlag", "SetNextTaskStart", "SetSyncBaseAddr",
     "SetSysWorkSpace", "SetSysWorkspace", "ShapeInfo", "SparseMatmulType", "SyncAll", "TBuf",
     "TBufPool", "TBuffAddr", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig",
-    "TQueSync", "ToBfloat16", "ToFloat", "Trap", "WaitEvent", "WaitFlag", "WaitPreBlock",
-    "WaitPreTaskEnd", "WriteGmByPassDCache", "bfloat16", "float16", "float32", "half", "int4",
-    "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf", "set_flag",
-    "set_mask_count", "set_mask_norm", "uint8", "uint16", "uint32", "uint64", "wait_flag",
+    "TQueSync", "TensorDesc", "ToBfloat16", "ToFloat", "Trap", "WaitEvent", "WaitFlag",
+    "WaitPreBlock", "WaitPreTaskEnd", "WriteGmByPassDCache", "bfloat16", "float16", "float32",
+    "half", "int4", "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf",
+    "set_flag", "set_mask_count", "set_mask_norm", "uint8", "uint16", "uint32", "uint64",
+    "wait_flag",
 ]  # fmt: skip
 __all__ += advanced.__all__
 __all__ += copies.__all__

@@ -41,6 +41,7 @@ class _Dealings(Lease):
     """What a core's pipe has dealt out since it began. The bytes are in `core.on_chip_used`."""
 
     def __init__(self, core: Core) -> None:
+        super().__init__()
         self.events = dict(_CUBE_EVENTS) if core.is_cube else {}  # a bit for each ID that is taken
         self.buffers = 0
         self.dealer: weakref.ref[TPipe] | None = None

@@ -1,10 +1,12 @@
 """Queues: buffers that pass from the pipe that fills them to the pipe that empties them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakSet
 
+from ascend_jit.ascendc.events import EVENT_IDS
 from ascend_jit.ascendc.reservations import Lease, Part, Reservation
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, Template, UInt32, by_hand, with_declared_calls
@@ -28,8 +30,8 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.operations import Kind, Operation, signal
 
 Route = tuple[Pipe, Pipe]  # the pipe that fills a buffer, and the one that empties it
-# All that the four calls change: a bit for each buffer that is held, and for each that has ever
-# been; the queued buffers' indices and routes, oldest first; and the index to try next.
+# All that the four calls change: a bit for each buffer that is held, and for each that has been
+# since FreeAllEvent; the queued buffers' indices and routes, oldest first; and the next index.
 QueueState = tuple[int, int, tuple[tuple[int, Route], ...], int]
 
 _EMPTY: QueueState = 0, 0, (), 0
@@ -111,6 +113,7 @@ class TQue(Reservation):
         self._route = _ROUTES_BETWEEN[UB, GM] if is_outbound else _ROUTES_INTO[self.space]
         self.state: QueueState = _EMPTY
         self._count = 0
+        self._rivals: Collection[TQue] = ()  # for event IDs, if there may be too few
 
     def reserve(self, core: Core, parts: Sequence[Part], lease: Lease) -> None:
         """For a pipe or a pool: take these buffers, all of them free."""
@@ -123,6 +126,12 @@ class TQue(Reservation):
             )
         self.state, self._count = _EMPTY, len(parts)
         super().reserve(core, parts, lease)
+        self._rivals = ()
+        if self.position is not TPosition.TSCM:  # whose flags may pass between cores instead
+            queues = lease.queues.setdefault((self.position, self._route), WeakSet())
+            queues.add(self)
+            for each in queues if sum(each._count for each in queues) > EVENT_IDS else ():
+                each._rivals = queues
 
     @by_hand
     def AllocTensor(self, dtype: Template | LocalTensor) -> LocalTensor:
@@ -210,10 +219,15 @@ class TQue(Reservation):
         return LocalTensor.at(self.whole(index, dtype.dtype if is_in_place else dtype, "DeQue"))
 
     def FreeTensor(self, tensor: LocalTensor) -> None:
-        """Give a tensor's buffer back, for a later `AllocTensor`."""
+        """Give a tensor's buffer back, for a later `AllocTensor`.
+
+        Until then it holds an event ID, of which a position has 8. To need more warns.
+        """
         index, (held, used, queued, first) = self._own(tensor, "FreeTensor"), self.state
         self.state = held & ~(1 << index), used, queued, first
         self.core.issue(_FLAGS[self._route]["FreeTensor"], value=self.buffers[index].start)
+        if self._rivals and not self._lease.has_ended:
+            self._check_event_ids()
 
     def HasTensorInQue(self) -> bool:
         """Whether `DeQue` would find a tensor."""
@@ -234,8 +248,24 @@ class TQue(Reservation):
         return self.state[0].bit_count() < self._count
 
     def FreeAllEvent(self) -> None:
-        """Give back the queue's hardware events, which the emulator does not ration."""
+        """Wait for the buffers that have been freed, and give their event IDs back."""
         self._require_depth("FreeAllEvent")
+        held, used, queued, first = self.state
+        for index, buffer in self.buffers.items():
+            if (used & ~held) >> index & 1:
+                self.core.issue(_FLAGS[self._route]["AllocTensor"], value=buffer.start)
+        self.state = held, held, queued, first
+
+    def _check_event_ids(self) -> None:
+        states = (each.state for each in self._rivals)
+        if (count := sum((used & ~held).bit_count() for held, used, _, _ in states)) > EVENT_IDS:
+            self.core.launch.warn_once(
+                "on-chip-overcommitted",
+                f"FreeTensor leaves {count} freed buffers at {self.position.name}. Each holds an "
+                f"event ID until its next AllocTensor, and a chip has {EVENT_IDS}, so it may hang. "
+                "Use fewer buffers there, or call FreeAllEvent on a queue that is done.",
+                topic="event IDs",
+            )
 
     def _require_depth(self, feature: str) -> None:
         if not self._depth:

@@ -1,7 +1,8 @@
 """The buffers that `InitBuffer` deals out, and `TBuf`, which holds just one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from ascend_jit.ascendc.places import buffer_at, capacity_of
 from ascend_jit.ascendc.tensor import LocalTensor
@@ -30,6 +31,9 @@ class Lease:
 
     has_ended = False
     earlier_objects = 0  # the Matmul objects whose part of L1 an earlier lease had
+
+    def __init__(self) -> None:
+        self.queues: dict[Hashable, WeakSet[Any]] = {}  # that draw on the same event IDs
 
 
 class Reservation(NamesWhatIsMissing):

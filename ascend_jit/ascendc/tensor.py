@@ -66,7 +66,10 @@ class Tensor(NamesWhatIsMissing):
         return 0 if pointer.declared is None else pointer.declared - passed
 
     def GetValue(self, offset: UInt64) -> Element:
-        """The element at `offset`, of any type but int4, on PIPE_S. A cube core reads UB as 0."""
+        """The element at `offset` in GM or UB, of any type but int4, on PIPE_S.
+
+        A cube core reads UB as 0.
+        """
         core, pointer = current_core(), self._element(offset, "GetValue")
         if core.is_cube and pointer.buffer.space == UB:
             require_vector_cores(core, "GetValue")
@@ -84,7 +87,7 @@ class Tensor(NamesWhatIsMissing):
         return value
 
     def SetValue(self, offset: UInt64, value: Element) -> None:
-        """Write the element at `offset`, of any type but int4, on PIPE_S."""
+        """Write the element at `offset` in GM or UB, of any type but int4, on PIPE_S."""
         pointer, dtype = self._element(offset, "SetValue"), self.dtype
         space, fill = pointer.buffer.space, Copy(1, 0, 0, 0, padded=dtype.size)
         operation = copy_operation("SetValue", dtype, "", space, fill, pipe=Pipe.PIPE_S)
@@ -104,6 +107,12 @@ class Tensor(NamesWhatIsMissing):
         pointer = _target(self, call).advanced(as_int(offset, "A tensor offset"))
         if pointer.dtype is int4:
             raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
+        if (space := pointer.buffer.space) not in (GM, UB):
+            current_core().launch.forbid(
+                "not-on-a2",
+                f"{call} uses `{pointer.buffer.name}` in {space}, and the scalar unit reaches only "
+                "UB and GM. Use a copy, or DumpTensor to see the values.",
+            )
         return pointer
 
     def __repr__(self) -> str:
@@ -194,6 +203,8 @@ class LocalTensor(Tensor):
         if pos is not None or addr is not None or tileSize is not None:
             whole = whole_memory(on_chip_position(pos, "A LocalTensor's position"))
             start, count = as_int(addr, "addr"), as_int(tileSize, "tileSize")
+            if count < 0:
+                raise InputError("bad-argument", f"tileSize is {count}; use 0 or more elements.")
             self.pointer = pointer_to(whole, self.dtype, start, count)
 
     @by_hand

@@ -32,6 +32,7 @@ class TPosition(IntEnum):
     SHM = 12
     TSCM = 13
     C2PIPE2GM = 14
+    MAX = 16  # no position
 
 
 # The memories. HOST is the emulator's own, which stands in for a Matmul object's.

@@ -19,8 +19,7 @@ _REASONS = {
         "GetCtrlSpr SetCtrlSpr GetSaturationFlag SetSaturationFlag": "the control register is not "
         "modelled. Use the calls that set its modes, such as SetAtomicAdd",
         "TensorTrait MakeTensorTrait": "only C++ has it. Give the tensor its plain element type",
-        "ListTensorDesc TensorDesc": "only C++ has it, since it reads addresses from memory. Pass "
-        "each array to the kernel as an argument",
+        "Async": "only C++ has it. Call the function under `if ASCEND_IS_AIC` or `ASCEND_IS_AIV`",
         "Hccl HcclHandle GetHcclContext MC2_BUFFER_LOCATION": "only Python has the collectives, "
         "in ascend_jit.mc2",
         "set_vector_mask": "only C++ has the compiler's spelling. Use SetVectorMask",
@@ -57,9 +56,11 @@ def nearest_hint(name: str, known: Iterable[str]) -> str:
     """A last sentence for a message, if a public name is like `name` but for case and such."""
     if name.startswith("_"):  # Python probes for its own names, and shows no message
         return ""
-    by_key = {_key(each): each for each in sorted(known) if each != name and each[0] != "_"}
-    matches = difflib.get_close_matches(_key(name), by_key, 1, _LIKENESS)
-    return f" The nearest name is {by_key[matches[0]]}." if matches else ""
+    keys = {each: _key(each) for each in known if each != name and each[0] != "_"}
+    best = difflib.get_close_matches(_key(name), keys.values(), 1, _LIKENESS)
+    spellings = [each for each, key in keys.items() if key in best]
+    matches = difflib.get_close_matches(name, spellings, 1, 0)
+    return f" The nearest name is {matches[0]}." if matches else ""
 
 
 def _key(name: str) -> str:

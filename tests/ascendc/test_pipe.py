@@ -145,6 +145,27 @@ def test_at_depth_0_tensors_leave_in_any_order():
     assert out.tolist() == [*range(16, 32), *range(16)]
 
 
+def test_a_position_has_event_ids_for_eight_freed_buffers():
+    def body(count, between):
+        pipe = ac.TPipe()
+        for position in ["VECOUT", *["VECIN"] * count]:
+            pipe.InitBuffer(que := ac.TQue(position), 1, 32)
+            between(pipe, que, que.AllocTensor(ac.half))
+            kept.append(que)
+
+    def free(pipe, que, tensor):
+        que.FreeTensor(tensor)
+
+    kept = []
+    run_vector(lambda: body(8, free))
+    run_vector(lambda: body(9, lambda *_: None))
+    run_vector(lambda: body(9, lambda pipe, que, each: (que.FreeTensor(each), que.FreeAllEvent())))
+    run_vector(lambda: body(9, lambda pipe, que, each: (que.FreeTensor(each), pipe.Reset())))
+    with warns("on-chip-overcommitted") as caught:
+        run_vector(lambda: body(9, free))
+    assert "9 freed buffers at VECIN" in str(caught[0].message)
+
+
 def test_a_tensor_is_spilled_and_read_back():
     def body(source, spare, target):
         pipe, tensor = ac.TPipe(), queue().AllocTensor(ac.float32)
@@ -211,6 +232,8 @@ def too_many_buffers():
         ),
         ("unsupported", "build for a CPU", lambda: ac.TPipe().GetBaseAddr),
         ("unsupported", "The nearest name is AllocEventID.", lambda: ac.TPipe().AllocEventId),
+        ("unsupported", "name is LoadData2DParams.", lambda: ac.LoadData2DParam),
+        ("bad-argument", "tileSize is -16", lambda: ac.LocalMemAllocator().Alloc(ac.half, -16)),
         ("unsupported", "The nearest name is DeQue.", lambda: queue().Dequeue),
         ("unsupported", "The nearest name is DataCopy.", lambda: ac.data_copy),
     ],

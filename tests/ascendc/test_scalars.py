@@ -73,7 +73,7 @@ def test_what_the_chip_lacks_is_refused(code, body):
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("ListTensorDesc", "only C++"), ("MC2_BUFFER_LOCATION", "ascend_jit.mc2")]
+    ("name", "reason"), [("TensorTrait", "only C++"), ("MC2_BUFFER_LOCATION", "ascend_jit.mc2")]
 )
 def test_a_name_that_is_elsewhere_says_where(name, reason):
     with raises("unsupported", reason):

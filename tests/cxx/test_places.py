@@ -21,6 +21,7 @@ P = ac.TPosition
         ("aliases", np.int32, [1] * 8 + [2] * 8 + [3] * 8),
         ("comparisons", np.uint8, [0x03, 0x87, 0x78, 0xFC, 0x84, 0x7B]),
         ("traits", np.int32, [32, 72, *[0] * 6, 37, 77, *[5] * 6]),
+        ("elements", np.int32, [5, 7, 7, 5, 8, 7, -8, 6]),
         ("shapes", np.int64, [64, 3, 10, ac.DataFormat.NZ, 0]),
         (
             "sizes",
@@ -38,6 +39,11 @@ def test_a_tensor_lies_where_it_was_put(each_compiler, kernel, dtype, expected):
 def test_a_raw_pointer_into_ub_is_explained(each_compiler):
     with raises("bad-address", "address 64", "on-chip memory are not emulated"):
         library("places.asc").raw_pointer[1]()
+
+
+def test_the_scalar_unit_does_not_reach_l1(any_compiler):
+    with raises("not-on-a2", "SetValue uses `L1`"):
+        library("places.asc").scalar_in_l1[1]()
 
 
 def test_an_event_has_eight_ids(any_compiler):

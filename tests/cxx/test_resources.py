@@ -6,7 +6,7 @@ import pytest
 from ascend_jit import cxx
 from ascend_jit.cxx.building.vocabulary import names_in
 from tests.cxx.building import library
-from tests.support import raises
+from tests.support import raises, warns
 
 
 @pytest.fixture
@@ -45,6 +45,20 @@ def test_a_list_of_tensors_is_decoded(kernels, heads):
     assert out.tolist() == [2, 2, 3]
 
 
+def test_a_list_of_arrays_serves_for_a_pointer(kernels):
+    arrays = [np.array([[1, 2, 3]], np.int32), np.array([[4, 5], [6, 7]], np.int32)]
+    kernels.last_elements[1](arrays, out := np.zeros(2, np.int32))
+    assert out.tolist() == [3, 7]
+    with raises("bad-argument", "same number of dimensions"):
+        kernels.last_elements[1]([arrays[0], out], out)
+
+
+def test_queues_run_out_of_event_ids(kernels):
+    kernels.five_queues[1](True)
+    with warns("on-chip-overcommitted"):
+        kernels.five_queues[1](False)
+
+
 def test_cores_hand_over_through_flags(kernels):
     kernels.handovers[2](np.zeros(1024, np.uint8), data := np.zeros(1, np.int32))
     assert data[0] == 3 * 512
@@ -64,3 +78,4 @@ def test_a_classs_names_are_its_members():
     assert {"SetTensorA", "Init"} <= names_in("AscendC::MatmulImpl<A, B>")
     assert {"GetSize", "SetSize"} <= names_in("class AscendC::LocalTensor<float>")
     assert {"DataCopy", "TPipe"} <= names_in("AscendC") and "SetSize" not in names_in("AscendC")
+    assert {"Queue", "Message", "Reservation"}.isdisjoint(names_in("AscendC"))

@@ -8,7 +8,11 @@ from ascend_jit.cxx.building.toolchain import INCLUDE
 
 _NOISE = re.compile(r'//.*|"[^"\n]*"')
 _INCLUDED = re.compile(r'#include "(ascend_jit/generated/\w+\.inc)"')
-_PARTS = re.compile(r"(?:class|struct|union) ([A-Z]\w*)[^;{}()]*\{|[{}]|\b(?:[A-Za-z]\w*[^\W_])\b")
+_OWN_NAMESPACE = "namespace ascend_jit {"  # whose names are not for users
+_PARTS = re.compile(
+    rf"{_OWN_NAMESPACE}|(?:class|struct|union) ([A-Z]\w*)[^;{{}}()]*\{{|[{{}}]"
+    r"|ascend_jit::\w+|\b[A-Za-z]\w*[^\W_]\b"
+)
 _CAPITALISED = re.compile(r"[A-Z]\w{2,}")
 _DECLARES = re.compile(r" ?[(=;\[]")  # what follows a member's name
 # The classes that hold the members of the one that users name.
@@ -40,8 +44,11 @@ def _scopes() -> dict[str, set[str]]:
         for match in _PARTS.finditer(_NOISE.sub("", text)):
             if match[0] == "}":
                 del blocks[-1:]
+            elif match[0] == _OWN_NAMESPACE:
+                blocks.append("ascend_jit")
             elif match[0].endswith("{"):
-                scopes[""].update(filter(_CAPITALISED.fullmatch, [match[1] or ""]))
+                if not any(blocks):
+                    scopes[""].update(filter(_CAPITALISED.fullmatch, [match[1] or ""]))
                 blocks.append(match[1])
             elif not any(blocks):
                 scopes[""].update(filter(_CAPITALISED.fullmatch, [match[0]]))

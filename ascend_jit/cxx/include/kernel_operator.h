@@ -120,6 +120,21 @@ struct BlockVariable {
 
 }  // namespace ascend_jit
 
+// The compiler's own `min` and `max`. With their empty packs, any other of that name is preferred.
+template <typename _Tp, typename... _None>
+constexpr _Tp min(_Tp left, _Tp right, _None... /*none*/)
+{
+    static_assert(sizeof...(_None) == 0, "min takes two numbers.");
+    return right < left ? right : left;
+}
+
+template <typename _Tp, typename... _None>
+constexpr _Tp max(_Tp left, _Tp right, _None... /*none*/)
+{
+    static_assert(sizeof...(_None) == 0, "max takes two numbers.");
+    return left < right ? right : left;
+}
+
 // The compiler's own variables. A block's two vector cores have the same index.
 inline constexpr ascend_jit::BlockVariable<true> block_idx;
 inline constexpr ascend_jit::BlockVariable<false> block_num;

@@ -13,6 +13,7 @@ import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel, KernelMetaType, mode_of
 from ascend_jit.ascendc.tensor import GlobalTensor, bits_of
+from ascend_jit.ascendc.tensor_list import addresses_of, words_before
 from ascend_jit.ascendc.workspace import open_workspace
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, KernelError, shorten
@@ -172,6 +173,10 @@ def _declaration(name: str, parameters: list[str]) -> Any:
 def _argument_bytes(name: str, parameter: Parameter, value: Any, memory: LaunchMemory) -> bytes:
     kind, size, _ = parameter
     if kind == "pointer":
+        if isinstance(value, list | tuple):
+            tensors = addresses_of(value, name)
+            words = [*words_before(tensors), *map(memory.number_of, tensors)]
+            value = struct.pack(f"{len(words)}Q", *words)
         if isinstance(value, Struct | np.void):
             value = bytearray(_bytes_of(value) or b"")
         if isinstance(value, bytes | bytearray | ctypes.Structure):

@@ -192,11 +192,31 @@ public:
         ASCEND_JIT_UPDATE(-)
         ASCEND_JIT_UPDATE(*)
         ASCEND_JIT_UPDATE(/)
+        ASCEND_JIT_UPDATE(%)
+        ASCEND_JIT_UPDATE(<<)
+        ASCEND_JIT_UPDATE(>>)
+        ASCEND_JIT_UPDATE(^)
         ASCEND_JIT_UPDATE(|)
         ASCEND_JIT_UPDATE(&)
 #undef ASCEND_JIT_UPDATE
 
+        _Tp operator++() && { return step(1) + 1; }
+        _Tp operator--() && { return step(-1) - 1; }
+        _Tp operator++(int) && { return step(1); }
+        _Tp operator--(int) && { return step(-1); }
+        _Tp& operator++() & { return ++copy_; }
+        _Tp& operator--() & { return --copy_; }
+        _Tp operator++(int) & { return copy_++; }
+        _Tp operator--(int) & { return copy_--; }
+
     private:
+        _Tp step(int amount) const
+        {
+            const _Tp before = tensor_.GetValue(index_);
+            tensor_.SetValue(index_, before + amount);
+            return before;
+        }
+
         LocalTensor tensor_;
         uint32_t index_;
         _Tp copy_;

@@ -74,7 +74,7 @@ enum class PipeMode : int32_t { SCALAR_MODE = 0, MTE3_MODE = 1 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::PipeMode value_) { putCall(message_, "PipeMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
-enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14 };
+enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14, MAX = 16 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
 namespace AscendC {
