@@ -30,10 +30,16 @@ former is a keyword. `CALL` stands for each name in the table below it.
 A pipe is the queue of a core on which a call's work runs: `PIPE_S` for scalars, `PIPE_V` for
 vectors, `PIPE_M` for the cube, `PIPE_MTE2` for copies from GM, `PIPE_MTE1` from L1 to L0,
 `PIPE_MTE3` to GM, and `PIPE_FIX` from L0C. `PIPE_ALL` stands for all of them.
+A call that only sets a register, such as the mask, issues no work and so has no pipe.
 
 | Constant | Is |
 |---|---|
 | `ASCEND_IS_AIC`, `ASCEND_IS_AIV` | True on a cube core, and on a vector core |
+| `half`, `float16`, `bfloat16`, `float32`, `int4` to `int64`, `uint8` to `uint64` | Types |
+| `CFG_NORM`, `CFG_MDL`, `CFG_IBSHARE_NORM` | Each template's default `MatmulConfig` |
+| `MM_CFG_BB` | `GetBasicConfig(128, 128, 128)` |
+| `CFG_NZ`, `CFG_ROW_MAJOR` | The layouts in which `Fixpipe` writes |
+| `MASK_PLACEHOLDER` | The `mask` to pass when `isSetMask` is false |
 {sizes}
 """
 # Each page's file, title and summary, and the modules or packages whose names it has.

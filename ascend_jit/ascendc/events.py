@@ -33,10 +33,11 @@ def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
     """`SetFlag<event>(eventID)`: the event's first pipe has come this far. The ID is 0 to 7."""
     core, key = current_core(), _key_of(event, eventID)
     if not 0 <= key[1] < EVENT_IDS:
-        core.launch.forbid(
-            "not-on-a2",
+        core.launch.warn_once(  # no error, since CATLASS passes one that it has not initialised
+            "unconfirmed-on-a2",
             f"SetFlag's eventID is {key[1]}, and each HardEvent has only 0 to {EVENT_IDS - 1}. "
             "Use an ID again once it has been waited for.",
+            topic="eventID",
         )
     core.events[key] = core.events.get(key, 0) + 1
     core.issue(_SETS[key[0]], value=key[1] % 2**32)

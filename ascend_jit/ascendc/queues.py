@@ -226,7 +226,7 @@ class TQue(Reservation):
         index, (held, used, queued, first) = self._own(tensor, "FreeTensor"), self.state
         self.state = held & ~(1 << index), used, queued, first
         self.core.issue(_FLAGS[self._route]["FreeTensor"], value=self.buffers[index].start)
-        if self._rivals and not self._lease.has_ended:
+        if self._rivals and not self.lease.has_ended:
             self._check_event_ids()
 
     def HasTensorInQue(self) -> bool:

@@ -45,7 +45,7 @@ class Reservation(NamesWhatIsMissing):
         self.name = f"{type(self).__name__}<{self.position.name}>"
         if self.space == GM:
             raise unsupported(f"A {self.name}", "Use a position in UB, L1 or L0.")
-        self.core, self._lease = NO_CORE, Lease()
+        self.core, self.lease = NO_CORE, Lease()
         self.parts: Sequence[Part] = ()
         self.dealt = 0  # how often it has been given them
         self.state: Any = None  # whatever else its calls depend on
@@ -55,13 +55,13 @@ class Reservation(NamesWhatIsMissing):
 
     def reserve(self, core: Core, parts: Sequence[Part], lease: Lease) -> None:
         """For a pipe or a pool: take these buffers."""
-        if self.core is core and not self._lease.has_ended:
+        if self.core is core and not self.lease.has_ended:
             raise KernelError(
                 "call-order",
                 f"InitBuffer has sized this {self.name} already. Call it once, or Reset the pipe "
                 "or the pool first.",
             )
-        self.core, self.parts, self._lease = core, parts, lease
+        self.core, self.parts, self.lease = core, parts, lease
         self.dealt += 1
         self.buffers, self.indices, self._wholes = {}, {}, {}
         if fault := self._overflow(0):
@@ -76,7 +76,7 @@ class Reservation(NamesWhatIsMissing):
         """For a pool of your own: expect `num` buffers, which `InitBufHandle` then places."""
         require_kernel()
         count, _ = buffers_asked(self, *((len,) if isinstance(self, TBuf) else (num, len)))
-        self._lease.has_ended, lease = True, Lease()
+        self.lease.has_ended, lease = True, Lease()
         self.reserve(current_core(), [Part(0, 0)] * count, lease)
         lease.has_ended = True  # nothing tells us of that pool's Reset
 
@@ -93,12 +93,12 @@ class Reservation(NamesWhatIsMissing):
                 "Give InitStartBufHandle the number of buffers first.",
             )
         parts[number] = part_at((curPoolAddr, round_up(as_int(len, "len"), BLOCK_BYTES)))
-        self.reserve(self.core, parts, self._lease)
+        self.reserve(self.core, parts, self.lease)
 
     def _overflow(self, index: int) -> str | None:
         (before, size), chip = self.parts[index], self.core.launch.chip
         capacity = capacity_of(chip, self.space)
-        if self.space == L1 and (objects := self.core.objects[self._lease.earlier_objects :]):
+        if self.space == L1 and (objects := self.core.objects[self.lease.earlier_objects :]):
             # Matmul objects overlay each other, and the kernel's buffers follow.
             before += max(user.l1_bytes for user in objects)
             capacity = chip.l1_buffer_bytes

@@ -93,9 +93,9 @@ class TensorDesc(NamesWhatIsMissing):
 
     def GetDataObj(self) -> GlobalTensor:
         """The tensor. As on a chip, its `GetSize` gives its bytes."""
-        size = self._address and self._dtype.size * self._address.buffer.array.size
-        tensor = GlobalTensor(self._dtype)
-        tensor.SetGlobalBuffer(self._address, size)
+        tensor, address = GlobalTensor(self._dtype), self._address
+        if address is not None:
+            tensor.SetGlobalBuffer(address, self._dtype.size * address.buffer.array.size)
         return tensor
 
     def describe(self, address: GmAddress, index: int) -> None:

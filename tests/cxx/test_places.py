@@ -5,7 +5,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.cxx.building import library
-from tests.support import raises
+from tests.support import raises, warns
 
 P = ac.TPosition
 
@@ -47,5 +47,6 @@ def test_the_scalar_unit_does_not_reach_l1(any_compiler):
 
 
 def test_an_event_has_eight_ids(any_compiler):
-    with raises("not-on-a2", "eventID is 8"):
+    with warns("unconfirmed-on-a2") as caught:
         library("places.asc").ninth_event[1]()
+    assert "eventID is 8" in str(caught[0].message)
