@@ -1,11 +1,13 @@
 """`cxx.load`: arguments, pointers, templates and the types that C++ lacks."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from ascend_jit.cxx.running import raw
 from tests.cxx.building import library, line
 from tests.support import hand_tiling, raises
 
@@ -19,12 +21,14 @@ def kernels(each_compiler):
 
 
 @pytest.mark.parametrize("size", [32, 1024])  # only large products run on other threads
-def test_pointers_and_the_cube_see_each_others_work_in_order(kernels, size):
+def test_pointers_and_the_cube_see_each_others_work_in_order(kernels, size, monkeypatch):
+    monkeypatch.setattr(raw, "read", reads := Mock(wraps=raw.read))
     a, b = np.ones((2, size, size), np.float16)
     c, corner = np.zeros((size, size), np.float32), np.zeros(2, np.float32)
     kernels.around_a_product[1](a, b, c, corner, hand_tiling(size, size, size, base=(32, 32, 32)))
     assert corner.tolist() == [size + 2, size]
     assert (a[0, 0], c[0, 1], c[0, 2]) == (100, size + 2.5, size + 2)
+    assert reads.call_count < 100 + c.size // 100  # its scan of C goes by runs, not by elements
 
 
 def test_a_pointer_reads_what_it_wrote(kernels):

@@ -10,7 +10,7 @@ using LoadData2dParams = LoadData2DParams;
 
 template <typename _Tp>
 struct LoadData3DParamsV2 {
-    constexpr LoadData3DParamsV2() {}
+    constexpr LoadData3DParamsV2() = default;
     constexpr LoadData3DParamsV2(const uint8_t pads[PAD_SIZE], uint16_t height, uint16_t width,
                                  uint16_t channels, uint16_t columns, uint16_t rows,
                                  uint16_t firstColumn, uint16_t firstRow, uint8_t stepW,

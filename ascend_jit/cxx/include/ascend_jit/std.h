@@ -43,14 +43,15 @@ using Int = integral_constant<size_t, _Value>;
 template <typename _Tp, typename... _Choices>
 constexpr bool is_one_of_v = (is_same_v<_Tp, _Choices> || ...);
 
+// By value, so that an element of global memory is read once, which keeps a scan of it fast.
 template <typename _Tp, typename _Up>
-constexpr auto min(const _Tp& left, const _Up& right)
+constexpr auto min(_Tp left, _Up right)
 {
     return left < right ? left : right;
 }
 
 template <typename _Tp, typename _Up>
-constexpr auto max(const _Tp& left, const _Up& right)
+constexpr auto max(_Tp left, _Up right)
 {
     return left > right ? left : right;
 }
