@@ -7,7 +7,7 @@ import sys
 import types
 import typing
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,12 +27,25 @@ pages; `help()` has the same text.
 Each form of a call has a line, with the C++ type of each parameter. `T`, `U` and `V` are element
 types. What follows a `*`, or has the type `typename`, is a template argument in C++. In Python the
 former is a keyword. `CALL` stands for each name in the table below it.
-A pipe is the queue of a core on which a call's work runs.
+A pipe is the queue of a core on which a call's work runs: `PIPE_S` for scalars, `PIPE_V` for
+vectors, `PIPE_M` for the cube, `PIPE_MTE2` for copies from GM, `PIPE_MTE1` from L1 to L0,
+`PIPE_MTE3` to GM, and `PIPE_FIX` from L0C. `PIPE_ALL` stands for all of them.
+A call that only sets a register, such as the mask, issues no work and so has no pipe.
+
+| Constant | Is |
+|---|---|
+| `ASCEND_IS_AIC`, `ASCEND_IS_AIV` | True on a cube core, and on a vector core |
+| `half`, `float16`, `bfloat16`, `float32`, `int4` to `int64`, `uint8` to `uint64` | Types |
+| `CFG_NORM`, `CFG_MDL`, `CFG_IBSHARE_NORM` | Each template's default `MatmulConfig` |
+| `MM_CFG_BB` | `GetBasicConfig(128, 128, 128)` |
+| `CFG_NZ`, `CFG_ROW_MAJOR` | The layouts in which `Fixpipe` writes |
+| `MASK_PLACEHOLDER` | The `mask` to pass when `isSetMask` is false |
+{sizes}
 """
 # Each page's file, title and summary, and the modules or packages whose names it has.
 AREAS = [
     ("memory", "Memory and tensors", "Tensors, `TPipe`, queues, buffers, pools and the workspace",
-     "tensor shapes places allocator pipe queues reservations pools workspace enums"),
+     "tensor tensor_list shapes places allocator pipe queues reservations pools workspace enums"),
     ("copies", "Copies", "`DataCopy` and its relatives, fills and atomics", "copies"),
     ("cube", "Cube", "`LoadData`, `Mmad`, `Fixpipe` and their registers", "cube"),
     ("vector", "Vector", "The vector unit's basic calls, and its masks", "vector"),
@@ -41,7 +54,7 @@ AREAS = [
     ("synchronisation", "Synchronisation", "Flags and barriers, within a core and between cores",
      "events sync handover"),
     ("system", "System and debugging", "Core indices, scalar calls, cache hints and printing",
-     "system startup scalars hints debug kernel"),
+     "system startup scalars tuning_aids debug kernel"),
     ("matmul", "Matmul", "`Matmul`, its types and its configs",
      "matmul registration presets callbacks matmul_api host"),
     ("hccl", "Hccl", "Collectives inside a kernel", "mc2"),
@@ -65,7 +78,9 @@ def type_name(annotation: Any) -> str:
         return " | ".join(map(type_name, arguments))
     if origin is tuple:
         return f"({', '.join(map(type_name, arguments))})"
-    if origin is Sequence:
+    if annotation is ...:
+        return "..."
+    if origin in (Sequence, MutableSequence):
         return f"{type_name(arguments[0])}[]"
     if annotation in (None, types.NoneType):
         return "None"
@@ -186,6 +201,7 @@ def calls_of(owner: type) -> Named:
     members = {name: member for base in bases[::-1] for name, member in vars(base).items()}
     calls = defaultdict[Any, list[str]](list)
     for name, member in sorted(members.items(), key=lambda item: item[0] != "__init__"):
+        member = member.__func__ if isinstance(member, staticmethod) else member
         is_new = name == "__init__" or (name[0].isupper() and name not in inherited)
         if inspect.isfunction(member) and is_new:
             calls[member].append(owner.__name__ if name == "__init__" else name)
@@ -211,7 +227,7 @@ def page(title: str, values: Named) -> str:
         parts += [f"### {kind.__name__}", first + others(kinds[kind]), *rest, fields_of(kind)]
     if enums:
         rows = [
-            (f"`{kind.__name__}`", paragraphs_of(kind)[0] + others(kinds[kind]), members_of(kind))
+            (f"`{kind.__name__}`", f"{kind.__doc__}{others(kinds[kind])}", members_of(kind))
             for kind in enums
         ]
         parts += ["## Enumerations", table(["Name", "Says", "Members"], rows)]
@@ -243,8 +259,13 @@ def pages() -> dict[str, str]:
     for (file, _), _, _, name, value in sorted(named, key=lambda entry: entry[:4]):
         areas[file][value].append(name)
     rows = (f"| [{title}](reference/{file}.md) | {summary} |" for file, title, summary, _ in AREAS)
+    sizes = (
+        f"| `{name}` | The {value} bytes of {name.split('_')[1]} that a kernel may use |"
+        for name, value in public.items()
+        if name.startswith("ASC_")
+    )
     return {
-        "reference.md": INDEX.format(rows="\n".join(rows)),
+        "reference.md": INDEX.format(rows="\n".join(rows), sizes="\n".join(sizes)),
         **{f"reference/{file}.md": page(title, areas[file]) for file, title, _, _ in AREAS},
     }
 

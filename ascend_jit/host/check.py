@@ -52,6 +52,13 @@ def _faults(problem: Problem, mdl: bool, deals: bool, tiling: TCubeTiling) -> It
         yield from _share_sizes(problem, tiling, deals)
     bias = as_dtype(problem.bias_dtype) if problem.bias_dtype else None
     yield from core_faults(dtype, bias, chip, mdl, PLAIN, tiling)
+    if tiling.shareUbSize > chip.ub_bytes:  # a kernel ignores it, as one vendor's example needs
+        yield Fault(
+            "R12",
+            f"shareUbSize is {tiling.shareUbSize:,}, but UB has {chip.ub_bytes:,} bytes. Set it "
+            "to {}: Matmul needs no UB on this chip.",
+            choices("shareUbSize", 0),
+        )
     flags = tiling.dbL0A, tiling.dbL0B
     block = block_bytes(max(tiling.baseM, tiling.baseN), tiling.baseK, dtype)
     if mdl and flags in ((0, 0), (0, 2), (2, 0)) and 2 * block > chip.l0a_bytes:

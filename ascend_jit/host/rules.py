@@ -64,7 +64,7 @@ def core_violations(
     mdl: bool,
     variant: Variant = PLAIN,
 ) -> list[Violation]:
-    """What would stop one Matmul object on `chip`: R1, R2, R6 to R15 and R23.
+    """What would stop one Matmul object on `chip`: R1, R2, R6 to R11, R13 to R15 and R23.
 
     `check_tiling`, `matmul` and a kernel all judge a tiling's blocks here.
     """

@@ -166,7 +166,7 @@ def test_overlaps():
         (lambda x: ac.Tanh(local(64), x[1], 8), "bad-address"),
         (lambda x: ac.Tanh(local(32), x), "out-of-bounds"),
         (lambda x: ac.Tanh(local(64), x, -1), "bad-shape"),
-        (lambda x: ac.Tanh(x, local(64)), "unwritten-read"),
+        (lambda x: (ac.Tanh(x, local(64)), x.GetValue(0)), "unwritten-read"),
     ],
 )
 def test_misuse(call, code):

@@ -136,7 +136,7 @@ def test_padding_may_wait_in_an_array_that_the_launch_reads_again(is_read_again)
     with (
         warns("junk-padding")
         if is_read_again
-        else raises("unwritten-read", "element 8 of `staged`")
+        else raises("unwritten-read", "puts junk in element 8")
     ):
         run_vector(body, staged, out)
     assert set(out) == {is_read_again}

@@ -119,7 +119,8 @@ def test_an_overlapping_source_is_read_before_it_is_written():
         ac.DataCopy(x, tile, 128)
 
     x = np.arange(128, dtype=np.float32)
-    run_vector(body, x)
+    with ignoring("not-on-a2"):
+        run_vector(body, x)
     assert x.tolist() == [*range(8), *range(1, 121)]
 
 

@@ -86,6 +86,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 # The numbers of arguments that a struct's constructors take, besides none and all. A kernel-side
 # struct lists them itself, as its `arities`, where a string names a constructor's fields.
 ARITIES = {"MatmulConfigParams": [1, 2, 3, 4]}
+CONSTRUCTOR_TYPES = {"FixpipeParamsV220": {"deqScalar": "int64_t"}}  # not the field's own
 OTHER_NAMES = {"DataCopyParams": {"srcStride": "srcGap", "dstStride": "dstGap"}}
 
 # g++ wants a designated initialiser in the fields' order, which Python has grouped by meaning.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define EOK 0
 typedef int errno_t;  // NOLINT: C includes this too
