@@ -166,13 +166,6 @@ def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
             const uint64_t both = reinterpret_cast<__gm__ uint64_t*>(values)[word];
             values[0] = static_cast<int32_t>(both);
         }
-        __global__ __vector__ void blocks(GM_ADDR values, uint32_t from, uint32_t count) {
-            AscendC::GlobalTensor<int32_t> gm;
-            gm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(values));
-            AscendC::LocalTensor<int32_t> ub(AscendC::TPosition::VECIN, 0, 16);
-            AscendC::DataCopy(ub, gm[from], AscendC::DataCopyParams(2, 1, 0, 0));
-            AscendC::DataCopyPad(gm, ub, AscendC::DataCopyExtParams{1, 4 * count, 0, 0, 0});
-        }
         __global__ __vector__ void unchanged(__gm__ int32_t* out) {
             constexpr enum { eight = 8 } unit = eight;
             out[0] = [](int number) {
@@ -196,10 +189,3 @@ def test_what_is_computed_and_never_used_only_warns(each_compiler, tmp_path):
     assert values[0] == 3 and "the last 4" in str(caught[0].message)
     with raises("out-of-bounds", "k.asc:8"):
         library.copies[1](values, 2)
-    with warns("read-past-end"):
-        library.blocks[1](row := np.arange(13, dtype=np.int32), 1, 12)
-    assert row.tolist() == [*range(1, 13), 12]
-    with warns("read-past-end"), raises("out-of-bounds", "k.asc:15", "reaches DataCopyPad"):
-        library.blocks[1](row, 1, 13)
-    with raises("out-of-bounds", "k.asc:15", "elements 5 to 20"):
-        library.blocks[1](row, 5, 8)

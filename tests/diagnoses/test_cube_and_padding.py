@@ -140,3 +140,21 @@ def test_padding_may_wait_in_an_array_that_the_launch_reads_again(is_read_again)
     ):
         run_vector(body, staged, out)
     assert set(out) == {is_read_again}
+
+
+def test_a_last_block_may_end_in_the_bytes_that_aclrtmalloc_adds():
+    def copy(start, count):
+        def body(row):
+            row.pointer.buffer.slack = 32
+            ac.DataCopy(tile := local(16), row[start], ac.DataCopyParams(2, 1, 0, 0))
+            ac.DataCopyPad(row, tile, ac.DataCopyExtParams(1, 4 * count, 0, 0, 0))
+
+        run_vector(body, row := np.arange(13, dtype=np.float32))
+        return row.tolist()
+
+    with warns("read-past-end"):
+        assert copy(1, 12) == [*range(1, 13), 12]
+    with warns("read-past-end"), raises("out-of-bounds", "elements 1 to 16", "reaches DataCopyPad"):
+        copy(1, 13)
+    with raises("out-of-bounds", "elements 5 to 20"):
+        copy(5, 8)
