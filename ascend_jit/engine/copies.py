@@ -57,6 +57,9 @@ def _copy_states_to_blocks(copy: Copy, states: int, source: int, to_states: int)
             if to_states:
                 copy_bytes(block, first + to_states, min(copy.width - done, BLOCK_BYTES))
         states += copy.block_stride
+    rest, last = copy.width % BLOCK_BYTES, states - copy.block_stride
+    for row in range(copy.runs if rest and copy.pad_state != WRITTEN else 0):
+        fill_bytes(last + row * copy.target_pitch + rest, copy.pad_state, BLOCK_BYTES - rest)
 
 
 @routine

@@ -158,3 +158,13 @@ def test_a_last_block_may_end_in_the_bytes_that_aclrtmalloc_adds():
         copy(1, 13)
     with raises("out-of-bounds", "elements 5 to 20"):
         copy(5, 8)
+
+
+def test_so_may_the_last_block_of_a_copy_to_nz():
+    def body(gm):
+        gm.pointer.buffer.slack = 32
+        ac.DataCopy(l1 := at("A1", ac.half), gm, ac.Nd2NzParams(1, 2, 32, 0, 28, 2, 1, 0))
+        return contents(l1, 128)[1]
+
+    with warns("read-past-end"):
+        assert on_cube(body, np.ones(56, np.float16)).tolist() == [True] * 120 + [False] * 8

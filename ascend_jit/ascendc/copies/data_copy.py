@@ -21,14 +21,11 @@ from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU
 from ascend_jit.base.calls import UInt32, overloaded
 from ascend_jit.base.dtypes import float16, float32, int32, uint64
-from ascend_jit.base.enums import BT, FB, GM, UB
+from ascend_jit.base.enums import BT, FB, UB
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, as_ints
-from ascend_jit.base.regions import Region
-from ascend_jit.base.source_lines import line_at
-from ascend_jit.checking.bounds import describe_overrun, require_aligned
-from ascend_jit.checking.junk import Doubts
-from ascend_jit.engine.instructions import UNWRITTEN, Copy
+from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import DECODED, UNITS, copy_operation
@@ -62,28 +59,7 @@ def _copy(
         copy = Copy(1, width, width, width)
     if space in _TABLE_TYPES:
         return _copy_to_table(core, target, source, copy)
-    end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
-    if copy.runs and copy.width and 0 < end - source.buffer.end < source.buffer.slack:
-        return _copy_into_slack(core, target, source, copy, end)
     return issue_copy(core, _CALL, target, source, copy)
-
-
-def _copy_into_slack(core: Core, target: Pointer, source: Pointer, copy: Copy, end: int) -> None:
-    """The vendor's programs read a last block that ends in the bytes which aclrtMalloc adds."""
-    launch, last = core.launch, copy.runs - 1
-    overrun = describe_overrun(source, Region.contiguous(source.address, end - source.address))
-    message = f"{_CALL} {overrun}. Check the offset, or copy only real elements, with DataCopyPad."
-    launch.warn_once("read-past-end", message)
-    launch.parts[Doubts].suspect(
-        core, KernelError("out-of-bounds", message), line_at(launch.locate())
-    )
-    issue_copy(core, _CALL, target, source, copy._replace(runs=last))
-    real = copy.width - (end - source.buffer.end)
-    tail = Copy(1, real, real, copy.width, padded=copy.width, pad_state=UNWRITTEN)
-    operation = copy_operation(_CALL, target.dtype, GM, target.buffer.space, tail)
-    core.issue(
-        operation, target.moved(last * copy.target_pitch), source.moved(last * copy.source_pitch)
-    )
 
 
 def _convert(dst: LocalTensor, src: LocalU, repeatParams: DataCopyParams) -> None:

@@ -8,10 +8,14 @@ from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.dtypes import float16, float32
 from ascend_jit.base.enums import BT, GM, L1
 from ascend_jit.base.errors import KernelError
+from ascend_jit.base.integers import BLOCK_BYTES
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import line_at
 from ascend_jit.checking import edges
-from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.checking.bounds import describe_overrun, require_aligned
+from ascend_jit.checking.junk import Doubts
 from ascend_jit.checking.outputs import Outputs
-from ascend_jit.engine.instructions import Copy
+from ascend_jit.engine.instructions import UNWRITTEN, Copy
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, SOME_JUNK
 from ascend_jit.machine.memory import Pointer
@@ -61,6 +65,11 @@ def issue_copy(
 ) -> None:
     if not (copy.runs and copy.width):
         return
+    if source.buffer.slack and not copy.width % BLOCK_BYTES:
+        end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
+        if 0 < end - source.buffer.end < source.buffer.slack and not copy.left:
+            _copy_into_slack(core, call, target, source, copy, end)
+            return
     buffer, dtype = target.buffer, target.dtype
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = core.atomic and atomic_for(core, target, call)
@@ -77,3 +86,20 @@ def issue_copy(
         core.launch.parts[Outputs].note_copy(
             buffer, dtype.size, span.region.pitch if has_gaps else 0
         )
+
+
+def _copy_into_slack(
+    core: Core, call: str, target: Pointer, source: Pointer, copy: Copy, end: int
+) -> None:
+    """The vendor's programs read a last block that ends in the bytes which aclrtMalloc adds."""
+    launch, last = core.launch, copy.runs - 1
+    overrun = describe_overrun(source, Region.contiguous(source.address, end - source.address))
+    message = f"{call} {overrun}. Check the offset, or copy only the real elements."
+    launch.warn_once("read-past-end", message)
+    error = KernelError("out-of-bounds", message)
+    launch.parts[Doubts].suspect(core, error, line_at(launch.locate()))
+    issue_copy(core, call, target, source, copy._replace(runs=last))
+    target, source = target.moved(last * copy.target_pitch), source.moved(last * copy.source_pitch)
+    real = source.buffer.end - source.address
+    tail = copy._replace(runs=1, width=real, padded=copy.width, pad_state=UNWRITTEN)
+    issue_copy(core, call, target, source, tail)
