@@ -29,69 +29,86 @@ class Doubts:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self.causes: dict[Core, KernelError] = {}
-        # A kernel may pad its input into an array of its own. Only in a result is junk a fault.
-        self.stored: dict[Buffer, tuple[Issue, Region, KernelError]] = {}
+        self._suspects: dict[Core, KernelError] = {}
+        self._stores: dict[Region, tuple[Issue, KernelError]] = {}  # the latest to each
 
     def suspect(self, core: Core, error: KernelError, line: Line) -> None:
         """Keep a core's first error that matters only if junk then leaves the core."""
-        if core not in self.causes:
+        if core not in self._suspects:
             core.blame(error, line)
-            self.causes[core] = error
+            self._suspects[core] = error
+
+    def blame_suspect(self, issue: Issue) -> None:
+        """Junk is about to leave a core, so raise its suspect, if it has one."""
+        core = issue.core
+        if error := self._suspects.get(core):
+            reached = f"{issue.operation.call} ({placed(core.name.lower(), issue.line)})"
+            message = f"{error.message} Junk then reaches {reached}."
+            core.log.failure = KernelError(error.code, message)
+            raise core.log.failure
+
+    def note_store(self, issue: Issue, region: Region, error: KernelError) -> None:
+        """A kernel may pad its input into an array of its own. Only in a result is junk a fault."""
+        self._stores[region] = issue, error
 
     def check(self) -> None:
-        for buffer, (issue, region, error) in self.stored.items():
-            readers = self._launch.log.accesses(region, READS, issue.serial)
-            if not readers:
-                issue.core.blame(error, issue.line)
-                raise error
-            _warn_of_padding(
-                issue,
-                f"{issue.operation.call} puts junk among the data in `{buffer.name}`, which "
-                f"{readers[0].describe()} reads. It counts as real data from there on, so check "
-                "that it is only padding.",
-            )
+        for region, (issue, error) in self._stores.items():
+            try:
+                if not (readers := self._launch.log.accesses(region, READS, issue.serial)):
+                    raise error
+                _warn_of_padding(
+                    issue,
+                    f"{issue.operation.call} puts junk among the data in "
+                    f"`{readers[0].buffer.name}`, which {readers[0].describe()} reads. It counts "
+                    "as real data from there on, so check that it is only padding.",
+                )
+            except KernelError as failure:  # in strict mode, the warning too
+                issue.core.blame(failure, issue.line)
+                raise
 
 
 def report_junk(issue: Issue) -> None:
-    """Junk among real data may travel on, as padding does on a chip, but not into a result."""
-    operation, core = issue.operation, issue.core
-    ledger, doubts = core.log.ledger, core.launch.parts[Doubts]
-    for span in operation.on_chip_spans:
-        region, action = issue.region_of(span), f"{operation.call} reads"
-        states = ledger.buffer_at(region).states_of(region)
-        is_mixed = states.max() == WRITTEN and not (states == AWAITED).any()
-        is_stored = is_mixed and operation.kind is Kind.COPY and bool(operation.global_spans)
-        if is_stored:
-            region, action = issue.region_of(operation.spans[-1]), f"{operation.call} puts junk in"
-        buffer = ledger.buffer_at(region)
-        error = _fault(buffer, span.dtype, region, states, action) if span.mode == READ else None
-        if error is None:
-            continue
-        if error.code == "missing-wait":
-            raise error
-        if operation.kind is Kind.VECTOR and operation.junk != NO_JUNK:
-            if not is_mixed:  # a core with no rows may still run its vector calls
-                doubts.suspect(core, error, issue.line)
-        elif cause := doubts.causes.get(core):
-            reached = f"{operation.call} ({placed(core.name.lower(), issue.line)})"
-            core.log.failure = KernelError(
-                cause.code, f"{cause.message} Junk then reaches {reached}."
-            )
-            raise core.log.failure
-        elif is_mixed and operation.junk != NO_JUNK:
-            continue
-        elif is_stored and _only_pads(states):
-            _warn_of_padding(
-                issue,
-                f"{action} {_element(buffer, span.dtype, region, states == UNWRITTEN)}, to fill a "
-                f"block of {BLOCK_BYTES} bytes. If that is no padding, copy only the real "
-                "elements, with DataCopyPad.",
-            )
-        elif is_stored:
-            doubts.stored.setdefault(buffer, (issue, region, error))
-        else:
-            raise error
+    """Junk may travel on within a core, as padding does on a chip, but not into a result."""
+    for span in issue.operation.on_chip_spans:
+        if span.mode == READ:
+            _judge_read(issue, span)
+
+
+def _judge_read(issue: Issue, span: Span) -> None:
+    operation, doubts = issue.operation, issue.core.launch.parts[Doubts]
+    region = issue.region_of(span)
+    buffer = issue.core.log.ledger.buffer_at(region)
+    states = buffer.states_of(region)
+    if not (error := _fault(buffer, span.dtype, region, states, f"{operation.call} reads")):
+        return
+    if error.code == "missing-wait":
+        raise error
+    has_data, takes_junk = states.max() == WRITTEN, operation.junk != NO_JUNK
+    if takes_junk and operation.kind is Kind.VECTOR:
+        if not has_data:  # a core with no rows may still run its vector calls
+            doubts.suspect(issue.core, error, issue.line)
+        return
+    doubts.blame_suspect(issue)
+    if has_data and takes_junk:
+        return
+    if not (has_data and operation.kind is Kind.COPY and operation.global_spans):
+        raise error
+    _judge_store(issue, span.dtype, states)
+
+
+def _judge_store(issue: Issue, dtype: DType, states: Array) -> None:
+    """A copy puts junk among real data, in an array that is no workspace."""
+    region = issue.region_of(issue.operation.spans[-1])
+    buffer, action = issue.core.log.ledger.buffer_at(region), f"{issue.operation.call} puts junk in"
+    if _only_pads(states):
+        _warn_of_padding(
+            issue,
+            f"{action} {_element(buffer, dtype, region, states == UNWRITTEN)}, to fill a block of "
+            f"{BLOCK_BYTES} bytes. If that is no padding, copy only the real elements, with "
+            "DataCopyPad.",
+        )
+    elif error := _fault(buffer, dtype, region, states, action):
+        issue.core.launch.parts[Doubts].note_store(issue, region, error)
 
 
 def _warn_of_padding(issue: Issue, message: str) -> None:

@@ -13,6 +13,8 @@ from ascend_jit.engine.job import Sink
 SHADOW = 512 * 1024 + 2112
 UNWRITTEN, AWAITED, WRITTEN = range(3)
 ROUTINE_SCRATCH = 1024 * 1024
+# So far after the operands of an issue that reads junk: whether its core computed on junk alone.
+IN_DOUBT = 128
 PADDING, JUNK = -1, -2  # in place of a run's source
 FROM_ZEROS, FROM_BIAS, FROM_L0C = range(3)  # what an Mmad's sums start from
 

@@ -117,8 +117,8 @@ def run_merge(instruction: int, operands: int, to_states: int, scratch: int) -> 
     queues, lengths = (at.first, at.second, at.bias, at.quant), instruction + _MERGE_BYTES
     for start in range(0, call.repeats * call.stride, call.stride):
         fill_bytes(scratch, 0, 8 * _QUEUES)  # how many it has taken of each
-        worst = WRITTEN
-        for target in range(at.target + start, at.target + start + call.stride, PAIR_BYTES):
+        worst, end = WRITTEN, at.target + start + call.stride
+        for target in range(at.target + start, end, PAIR_BYTES):
             best, source = 0, 0
             for queue in range(_QUEUES):
                 taken = read_int64(scratch + 8 * queue)
@@ -133,7 +133,9 @@ def run_merge(instruction: int, operands: int, to_states: int, scratch: int) -> 
             taken = read_int64(scratch + 8 * best) + 1
             write_int64(scratch + 8 * best, taken)
             if call.stops_early and taken == read_int64(lengths + 8 * best):
+                if worst != WRITTEN:  # so is the place where it stops
+                    fill_bytes(target + SHADOW, worst, end - target)
+                copy_bytes(at.value, scratch, 8 * _QUEUES)
+                write_int64(at.value + 8 * _QUEUES, worst)
                 break
-    if call.stops_early:
-        copy_bytes(at.value, scratch, 8 * _QUEUES)
     return 0

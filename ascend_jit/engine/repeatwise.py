@@ -2,13 +2,14 @@
 
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.engine.compiler import inner, routine
-from ascend_jit.engine.instructions import SHADOW, UNWRITTEN, WRITTEN, Operands
+from ascend_jit.engine.instructions import IN_DOUBT, SHADOW, UNWRITTEN, WRITTEN, Operands
 from ascend_jit.engine.memory import (
     call_routine,
     copy_bytes,
     fill_bytes,
     read_byte,
     read_int32,
+    read_int64,
     size_of,
     viewer,
     write_byte,
@@ -75,7 +76,7 @@ def _spread(room: int, value: int, size: int) -> None:
 
 @routine
 def run_comparison(instruction: int, operands: int, to_states: int, scratch: int) -> int:
-    """Eight lanes share a byte and its state, so it is junk only if all of them are."""
+    """Eight lanes share a byte and its state. It is junk if all are, or in doubt if any is."""
     call, at = _choice_at(instruction + REPEATS_BYTES), _operands_at(operands)
     size, second, result = call.size, scratch + _SECOND, scratch + _RESULT
     _spread(second, at.value, size)
@@ -88,12 +89,13 @@ def run_comparison(instruction: int, operands: int, to_states: int, scratch: int
         fill_bytes(result + SHADOW, WRITTEN, call.bits_stride)
         call_routine(call.function, result, first, second, mask)
         for byte in range(BLOCK_BYTES // size if to_states else 0):
-            best = UNWRITTEN if read_byte(mask + byte) else WRITTEN
+            best, worst = UNWRITTEN if read_byte(mask + byte) else WRITTEN, WRITTEN
             for lane in range(8 * byte, 8 * byte + 8):
-                place = SHADOW + lane * size
-                state = min(read_byte(first + place), read_byte(second + place))
-                best = max(best, state) if bit_at(mask, lane) else best
-            write_byte(result + SHADOW + byte, best)
+                if bit_at(mask, lane):
+                    place = SHADOW + lane * size
+                    state = min(read_byte(first + place), read_byte(second + place))
+                    best, worst = max(best, state), min(worst, state)
+            write_byte(result + SHADOW + byte, worst if read_int64(operands + IN_DOUBT) else best)
         for side in (0, SHADOW):
             target = at.target + repeat * call.bits_stride + side
             copy_bytes(target, result + side, call.bits_stride)

@@ -114,7 +114,10 @@ class Shuffle(NamedTuple):
 
 
 class Merge(NamedTuple):
-    """Sorted queues become one. Four lengths follow, and the value is where to say what it took."""
+    """Sorted queues become one. Four lengths follow.
+
+    If it stops early, the value is where to say what it took of each, and those counts' state.
+    """
 
     size: int  # of a score
     repeats: int

@@ -89,3 +89,10 @@ def test_a_fixpipe_is_repeated_at_other_places(messages):
     assert len(messages) < 20
     with raises("past-edge", "columns 1592-1607", line("repeats.asc", "unload")):
         library("repeats.asc").tiles[1](out, 90)
+
+
+def test_a_named_element_is_checked_once_it_is_used():
+    library("repeats.asc").named[1](out := np.zeros(1, np.float32), 90, 89)
+    assert out[0] == 6
+    with raises("unwritten-read", line("repeats.asc", "named")):
+        library("repeats.asc").named[1](out, 90, 90)

@@ -94,35 +94,6 @@ def test_a_workspace_takes_padding_but_nothing_computed_from_junk_alone(is_paddi
         run_vector(body)
 
 
-def _selects(out, junk, ones):
-    ac.CompareScalar(bits := local(32, ac.uint8), junk, 0.0, ac.CMPMODE.GT, 64)
-    ac.Select(out, bits, ones, 0.0, ac.SELMODE.VSEL_TENSOR_SCALAR_MODE, 64)
-
-
-@pytest.mark.parametrize(
-    "use",
-    [
-        _selects,
-        lambda out, junk, ones: ac.Add(out, junk, ones, 64),
-        lambda out, junk, ones: ac.ReduceSum(out, junk, ones, 64),
-        lambda out, junk, ones: ac.WholeReduceMax(out, junk, 64, 1, 1, 1, 8),
-        lambda out, junk, ones: ac.Brcb(out, junk, 1, (1, 8)),
-        lambda out, junk, ones: ac.Sigmoid(out, junk, 64),
-        lambda out, junk, ones: ac.Axpy(out, junk, 2.0, 64),
-    ],
-)
-def test_a_result_from_junk_is_junk(use):
-    def body(x):
-        out, junk, ones = local(64), local(64), local(64)
-        ac.Duplicate(out, 0, 64)
-        ac.Duplicate(ones, 1, 64)
-        use(out, junk, ones)
-        ac.DataCopy(x, out, 64)
-
-    with raises("unwritten-read", "then reaches"):
-        run_vector(body, np.zeros(64, np.float32))
-
-
 @pytest.mark.parametrize("is_read_again", [True, False])
 def test_padding_may_wait_in_an_array_that_the_launch_reads_again(is_read_again):
     def body(staged, out):

@@ -27,10 +27,10 @@ from ascend_jit.base.calls import Element, UInt8, UInt32, by_hand, declared, ove
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, as_int
+from ascend_jit.base.regions import Region
 from ascend_jit.host.softmax_tiling import GetSoftMaxMinTmpSize, LogSoftMaxTiling, SoftMaxTiling
 from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.memory import NOWHERE
-from ascend_jit.machine.moves import peek
+from ascend_jit.machine.moves import read
 
 _Info = SoftMaxShapeInfo | None
 
@@ -195,9 +195,9 @@ def AdjustSoftMaxRes(
     (maxima,) = pointers_of(call, FLOATS, maxTensor=maxTensor)
     shape = softmaxShapeInfo, False, isDataFormatNZ, SOFTMAX_DEFAULT_CFG
     matrix = matrix_of(call, softMaxRes, maxima.dtype, *shape)._replace(copies=min(stepSizeMode, 1))
-    core, looking = current_core(), plans.looking(matrix)
-    core.issue(looking, NOWHERE, maxima)
-    bits = peek(core, maxima, looking.spans[0].region).view(f"u{maxima.dtype.size}")[:, 0]
+    core, size = current_core(), maxima.dtype.size
+    firsts = Region.of(0, matrix.m, size * (matrix.copies or maxima.dtype.c0), size)
+    bits = read(core, maxima, firsts, call).view(f"u{size}").ravel()
     wanted, value = as_int(fromBits, "fromBits"), bits_of(to, target.dtype, call)
     rows = [row for row, each in enumerate(bits.tolist()) if each == wanted]
     for row in rows:

@@ -126,14 +126,6 @@ def updating(matrix: Matrix) -> Operation:
 
 
 @functools.lru_cache(DECODED)
-def looking(matrix: Matrix) -> Operation:
-    """Of nothing and max, which AdjustSoftMaxRes then compares."""
-    plan = Plan("AdjustSoftMaxRes")
-    plan.source(_SRC, matrix.sum_dtype, matrix.m, matrix.copies or matrix.sum_dtype.c0)
-    return plan.operation()
-
-
-@functools.lru_cache(DECODED)
 def row_fill(matrix: Matrix) -> Operation:
     """Of one row of dst, which gets the value."""
     plan, (dtype, _, m, k, *_) = Plan("AdjustSoftMaxRes"), matrix

@@ -67,7 +67,7 @@ def issue_copy(
         return
     if source.buffer.slack and not copy.width % BLOCK_BYTES:
         end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
-        if 0 < end - source.buffer.end < source.buffer.slack and not copy.left:
+        if 0 < end - source.buffer.end < source.buffer.slack and not copy.padded:
             _copy_into_slack(core, call, target, source, copy, end)
             return
     buffer, dtype = target.buffer, target.dtype
@@ -93,6 +93,7 @@ def _copy_into_slack(
 ) -> None:
     """The vendor's programs read a last block that ends in the bytes which aclrtMalloc adds."""
     launch, last = core.launch, copy.runs - 1
+    core.log.drain()  # junk that earlier calls have stored is not this copy's fault
     overrun = describe_overrun(source, Region.contiguous(source.address, end - source.address))
     message = f"{call} {overrun}. Check the offset, or copy only the real elements."
     launch.warn_once("read-past-end", message)

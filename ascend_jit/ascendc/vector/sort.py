@@ -18,10 +18,12 @@ from ascend_jit.ascendc.vector.operands import (
 )
 from ascend_jit.ascendc.vector.walks import operation, span
 from ascend_jit.base.calls import Int32, UInt8, UInt16, by_hand, declared
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, uint32
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.vector_records import PAIR_BYTES, SORTED_AT_ONCE, Merge, flattened
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
@@ -142,7 +144,7 @@ def MrgSort(dst: LocalTensor, src: MrgSortSrcList, params: MrgSort4Info) -> None
         )
     if not (core := vector_core(call)):
         return
-    taken = np.zeros(_QUEUES, np.int64)
+    taken = np.array([0] * _QUEUES + [WRITTEN], np.int64)
     if repeats and any(lengths):
         merging = _merging(target.dtype, lengths, repeats, stops_early)
         _require_apart(target, merging, queues)
@@ -168,4 +170,11 @@ def GetMrgSortResult() -> tuple[int, ...]:
             "GetMrgSortResult has nothing to return. Call it after a MrgSort with "
             "ifExhaustedSuspension.",
         )
-    return tuple(core.registers[_TAKEN])
+    *counts, state = core.registers[_TAKEN]
+    if state != WRITTEN:
+        fail(
+            "unwritten-read",
+            "GetMrgSortResult returns counts that depend on scores which nothing wrote. Check "
+            "MrgSort's queues and their lengths.",
+        )
+    return tuple(counts)

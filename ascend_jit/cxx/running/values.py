@@ -18,12 +18,14 @@ from ascend_jit.ascendc import (
     TBuffAddr,
 )
 from ascend_jit.ascendc.shapes import frozen_shape, shape_of
+from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.base.regions import Region
 from ascend_jit.cxx.running import crossing, sites
 from ascend_jit.cxx.running.crossing import Function, scope
 from ascend_jit.cxx.running.memory import SPACE, launch_memory
+from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.host.cube_tiling import FIELDS
 from ascend_jit.machine.cores import NO_CORE, CoreReturned, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress, Pointer
@@ -161,12 +163,26 @@ def local_tensor_bytes(tensor: LocalTensor) -> bytes:
     return struct.pack("Qq", key, offset)
 
 
-def glimpse(tensor: LocalTensor, index: int) -> Any:
-    """An element's value, unchecked, since the kernel may be about to write it instead."""
+def glimpse(tensor: LocalTensor, index: int, junk_flag: int) -> Any:
+    """An element's value, unchecked, since the kernel may be about to write it instead.
+
+    If it is junk, the bool at the address `junk_flag` is set.
+    """
     pointer, offsets = tensor[index].pointer, Region.contiguous(0, tensor.dtype.size)
-    if pointer is None or not pointer.buffer.holds(offsets.moved(pointer.address)):
+    if pointer is None or not pointer.buffer.holds(element := offsets.moved(pointer.address)):
         return tensor.GetValue(index)  # for its error
-    return peek(current_core(), pointer, offsets).view(tensor.dtype.dtype).item()
+    value = peek(core := current_core(), pointer, offsets).view(tensor.dtype.dtype).item()
+    if not core.is_cube and pointer.buffer.states_of(element).max() != WRITTEN:
+        ctypes.c_bool.from_address(junk_flag).value = True
+    return value
+
+
+def use_glimpsed_junk() -> None:
+    fail(
+        "unwritten-read",
+        "This copy of `tensor(index)` holds an element that nothing wrote, or that was computed "
+        "from one. Fill the tensor first, and check the index.",
+    )
 
 
 def changed(tensor: LocalTensor, method: bytes, *arguments: Any) -> LocalTensor:

@@ -6,8 +6,9 @@ from ascend_jit.engine.instructions import Operands
 READ, WRITE = 0, 1
 READS, WRITES = 1 << READ, 0b1111 << WRITE  # as sets of modes
 
-# How much junk an operation may read from on-chip memory.
-# A tail tile's padding may fill a whole vector call, once its core is seen to compute on padding.
+# How much junk an operation may read from on-chip memory without a look from `report_junk`.
+# NO_JUNK: none. SOME_JUNK: any among real data, unless it leaves a core that `has_doubt`.
+# PADDING_JUNK, for vector calls: also junk alone, once the core `has_padding` or `has_doubt`.
 NO_JUNK, SOME_JUNK, PADDING_JUNK, ANY_JUNK = range(4)
 
 # Where an operation runs: nowhere, in order with its core's others, or as tiles on any thread.
@@ -63,7 +64,7 @@ class Progress:
     wave: int  # of its latest unit
     own_wave: int  # of the latest that wrote its own memory
     has_padding: int  # whether a vector call has read junk among real data
-    has_doubt: int  # whether, before that, one read nothing but junk
+    has_doubt: int  # whether one read junk alone before any did so: then no junk counts as padding
 
 
 class Unit:

@@ -3,6 +3,7 @@
 from ascend_jit.engine.compiler import entry_point, inner
 from ascend_jit.engine.instructions import (
     AWAITED,
+    IN_DOUBT,
     ROUTINE_SCRATCH,
     SHADOW,
     UNWRITTEN,
@@ -113,7 +114,7 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                     core.has_padding |= not is_all_junk
                     is_all_junk = is_all_junk and not (core.has_padding or core.has_doubt)
                     core.has_doubt |= is_all_junk and not tolerated & 1 << UNWRITTEN
-                leaves_in_doubt = core.has_doubt and header.global_spans > 0
+                leaves_in_doubt = core.has_doubt and not header.writes_own
                 if not faults and (header.junk == NO_JUNK or is_all_junk or leaves_in_doubt):
                     faults = 1 << UNWRITTEN
                 if faults & ~tolerated and header.junk != ANY_JUNK:
@@ -125,6 +126,8 @@ def run_rows(rows: int, first: int, end: int, scratch: int, tolerated: int, shad
                     copy_bytes(stage, start, stop - start)
                     copy_bytes(stage + SHADOW, start + SHADOW, stop - start)
                     write_int64(operands + _TARGET + 8 * span.operand, stage - span.start)
+        if to_states:
+            write_int64(operands + IN_DOUBT, _progress_at(row.core).has_doubt)
         if header.routine:
             noticed |= call_routine(
                 header.routine, header.instruction, operands, to_states, scratch

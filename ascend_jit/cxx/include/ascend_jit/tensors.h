@@ -156,23 +156,26 @@ public:
 
     public:
         Element(const LocalTensor& tensor, uint32_t index)
-            : tensor_(tensor), index_(index), copy_(ascend_jit::call<_Tp>("glimpse", tensor, index))
+            : tensor_(tensor),
+              index_(index),
+              copy_(ascend_jit::call<_Tp>("glimpse", tensor, index,
+                                          reinterpret_cast<uint64_t>(&isJunk_)))
         {}
         Element(const Element&) = default;
 
         // NOLINTBEGIN: they convert and assign as a reference does
         operator _Tp() && { return tensor_.GetValue(index_); }
-        operator _Tp() const& { return copy_; }
+        operator _Tp() const& { return used(); }
         operator Wide() && { return tensor_.GetValue(index_); }
-        operator Wide() const& { return copy_; }
+        operator Wide() const& { return used(); }
         void operator=(_Tp value) && { tensor_.SetValue(index_, value); }
-        void operator=(_Tp value) & { copy_ = value; }
+        void operator=(_Tp value) & { copy_ = value, isJunk_ = false; }
         void operator=(Element&& other) &&
         {
             tensor_.SetValue(index_, other.tensor_.GetValue(other.index_));
         }
-        void operator=(const Element& other) && { tensor_.SetValue(index_, other.copy_); }
-        void operator=(const Element& other) & { copy_ = other.copy_; }
+        void operator=(const Element& other) && { tensor_.SetValue(index_, other.used()); }
+        void operator=(const Element& other) & { copy_ = other.copy_, isJunk_ = other.isJunk_; }
         // NOLINTEND
 
 #define ASCEND_JIT_UPDATE(symbol)           \
@@ -204,12 +207,20 @@ public:
         _Tp operator--() && { return step(-1) - 1; }
         _Tp operator++(int) && { return step(1); }
         _Tp operator--(int) && { return step(-1); }
-        _Tp& operator++() & { return ++copy_; }
-        _Tp& operator--() & { return --copy_; }
-        _Tp operator++(int) & { return copy_++; }
-        _Tp operator--(int) & { return copy_--; }
+        _Tp& operator++() & { return used(), ++copy_; }
+        _Tp& operator--() & { return used(), --copy_; }
+        _Tp operator++(int) & { return used(), copy_++; }
+        _Tp operator--(int) & { return used(), copy_--; }
 
     private:
+        _Tp used() const
+        {
+            if (isJunk_) {
+                ascend_jit::call<void>("use_glimpsed_junk");
+            }
+            return copy_;
+        }
+
         _Tp step(int amount) const
         {
             const _Tp before = tensor_.GetValue(index_);
@@ -219,6 +230,7 @@ public:
 
         LocalTensor tensor_;
         uint32_t index_;
+        bool isJunk_ = false;  // before the copy, whose making may set it
         _Tp copy_;
     };
 
