@@ -64,7 +64,6 @@ def _dealings(core: Core) -> _Dealings:
 class TPipe(NamesWhatIsMissing):
     """The owner of a core's on-chip memory. A core has one at a time."""
 
-    is_lenient = True  # as Python's has always been
     _is_borrowed = False  # from GetTPipePtr, so it stands for whichever pipe the core has
 
     def __init__(self) -> None:
@@ -124,7 +123,7 @@ class TPipe(NamesWhatIsMissing):
             parts = in_a_row(self._take(core, que.space, count * size, "InitBuffer"), count, size)
         dealings = _dealings(core)
         dealings.buffers += count
-        if dealings.buffers > MAX_BUFFERS and not self.is_lenient:
+        if dealings.buffers > MAX_BUFFERS and not core.launch.is_lenient:
             raise KernelError(
                 "on-chip-overflow",
                 f"InitBuffer takes the TPipe to {dealings.buffers} buffers, and it keeps at most "
@@ -213,7 +212,7 @@ class TPipe(NamesWhatIsMissing):
                 f"{call} uses a second TPipe while the first is alive. On a chip each deals memory "
                 "out from address 0, so their buffers overlap. Use one, or Destroy the first."
             )
-            if not self.is_lenient:
+            if not core.launch.is_lenient:
                 raise KernelError("call-order", message)
             core.launch.warn_once("on-chip-overcommitted", message)
         elif not self._is_borrowed:

@@ -6,9 +6,10 @@ from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
 
-INT32_MAX = 2**31 - 1
+UINT16_MAX, INT32_MAX = 2**16 - 1, 2**31 - 1
 FRACTAL = 16  # rows of a fractal, and the side of the cube's result fractal
 BLOCK_BYTES = 32  # the chip's unit of alignment, and the width of an input fractal
+REPEAT_BYTES = 8 * BLOCK_BYTES  # that a vector call takes at once
 FRACTAL_BYTES = FRACTAL * BLOCK_BYTES  # of an input fractal
 
 

@@ -9,11 +9,11 @@ import math
 from llvmlite import ir
 
 from ascend_jit.base.dtypes import DType
+from ascend_jit.base.integers import REPEAT_BYTES
 from ascend_jit.engine.compiler import compile_function
 from ascend_jit.engine.elementary import holds
 from ascend_jit.engine.ir import I1, I64, Emitter, Value, constant, vector
 from ascend_jit.engine.lanes import as_bits, as_numbers, extreme, new_function
-from ascend_jit.engine.vector_records import REPEAT_BYTES
 
 _RELATIONS = {"LT": "<", "GT": ">", "EQ": "==", "LE": "<=", "GE": ">=", "NE": "=="}
 _NEUTRAL = {"add": 0.0, "max": -math.inf, "min": math.inf}

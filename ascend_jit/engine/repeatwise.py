@@ -1,6 +1,6 @@
 """The routines that take a whole repeat at a time: comparisons, selections and reductions."""
 
-from ascend_jit.base.integers import BLOCK_BYTES
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES
 from ascend_jit.engine.compiler import inner, routine
 from ascend_jit.engine.instructions import IN_DOUBT, SHADOW, UNWRITTEN, WRITTEN, Operands
 from ascend_jit.engine.memory import (
@@ -16,7 +16,7 @@ from ascend_jit.engine.memory import (
     write_int32,
     write_int64,
 )
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Choice, Reduction, Repeats, Strides
+from ascend_jit.engine.vector_records import Choice, Reduction, Repeats, Strides
 
 _operands_at, repeats_at = viewer(Operands), viewer(Repeats)
 _choice_at, _reduction_at = viewer(Choice), viewer(Reduction)

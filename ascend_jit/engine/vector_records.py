@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-REPEAT_BYTES = 256
 PAIR_BYTES = 8  # a score and its index, as the sorts keep them
 SORTED_AT_ONCE = 32
 

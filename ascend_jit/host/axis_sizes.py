@@ -7,9 +7,8 @@ from typing import Any
 
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.integers import BLOCK_BYTES, as_int, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_int, ceil_div, round_up
 from ascend_jit.host.tmp_sizes import (
-    REPEAT_BYTES,
     Factors,
     Shape,
     Sizes,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ascend_jit.base.dtypes import as_dtype, float16
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, as_int, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_int, ceil_div, round_up
 
 __all__ = [
     "GetAscendAntiQuantMaxMinTmpSize", "GetAscendAntiQuantMaxTmpSize",
@@ -30,7 +30,6 @@ __all__ = [
 ]  # fmt: skip
 
 Shape = Sequence[int]
-REPEAT_BYTES = 256
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -63,7 +63,7 @@ class Launch:
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None
     ) -> None:
-        self._body, mode, self.locate, checks, self.setting, self._is_lenient = program
+        self._body, mode, self.locate, checks, self.setting, self.is_lenient = program
         self.block_dim, self.chip, self.mode, self.cube_only = block_dim, chip, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
@@ -122,7 +122,7 @@ class Launch:
 
     def forbid(self, code: str, message: str) -> None:
         """An error, except in Python, which has accepted this before and so only warns."""
-        if self._is_lenient:
+        if self.is_lenient:
             self.warn_once(code, message, topic=self.locate())
         else:
             fail(code, message)

@@ -60,10 +60,12 @@ def copy_operation(
 
 
 @functools.lru_cache(DECODED)
-def marking(call: str, kind: Kind, dtype: DType, byte_count: int, state: int) -> Operation:
+def marking(
+    call: str, kind: Kind, dtype: DType, byte_count: int, state: int, pipe: Pipe = Pipe.PIPE_MTE2
+) -> Operation:
     """Bytes of UB get another state and keep their values. Under a flag, junk stays junk."""
     span = Span(TARGET, WRITE, UB, dtype, Region.contiguous(0, byte_count))
-    return Operation(call, kind, Pipe.PIPE_MTE2, [span], leaves=state)
+    return Operation(call, kind, pipe, [span], leaves=state)
 
 
 @functools.lru_cache(DECODED)

@@ -4,7 +4,10 @@ from array import array
 from collections import deque
 from collections.abc import Iterable, Sequence
 
+from ascend_jit.machine.jitted.records import Progress
+
 Clock = dict[int, int]  # how far each actor's work is known to be complete, by its `key`
+_NO_PROGRESS = (0,) * len(Progress.__annotations__)
 
 
 class Actor:
@@ -17,7 +20,7 @@ class Actor:
     _known: Clock = {}  # noqa: RUF012  # it is replaced, and never changed
 
     def __init__(self, actors: dict[int, "Actor"]) -> None:
-        self._progress = array("q", (0, 0, 0, 0, 0))
+        self._progress = array("q", _NO_PROGRESS)
         self.key: int = self._progress.buffer_info()[0]
         actors[self.key] = self
 

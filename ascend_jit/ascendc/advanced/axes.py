@@ -27,10 +27,9 @@ from ascend_jit.base.calls import Form, Int32, Template, UInt32, by_hand, overlo
 from ascend_jit.base.dtypes import DType, as_dtype, float32
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, as_bounded, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_bounded, round_up
 from ascend_jit.host import axis_sizes
 from ascend_jit.host.axis_sizes import ReducePattern
-from ascend_jit.host.tmp_sizes import REPEAT_BYTES
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import FIRST, TARGET, Operation

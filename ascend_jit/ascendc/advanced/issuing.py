@@ -15,14 +15,12 @@ from ascend_jit.base.dtypes import DType, uint8
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
-from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.jitted.records import WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
-from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation, Span
+from ascend_jit.machine.moves import marking
+from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation
 
 _BUFFER = "sharedTmpBuffer"
 ON_PIPE_V = """\
@@ -151,13 +149,8 @@ def issue(
 
 def spoil(call: str, pointer: Pointer, byte_count: int) -> None:
     """A chip leaves its intermediate values here."""
-    current_core().issue(_spoiling(call, pointer.dtype, byte_count), pointer)
-
-
-@functools.lru_cache(DECODED)
-def _spoiling(call: str, dtype: DType, byte_count: int) -> Operation:
-    span = Span(TARGET, WRITE, UB, dtype, Region.contiguous(0, byte_count))
-    return Operation(call, Kind.VECTOR, Pipe.PIPE_V, [span], leaves=UNWRITTEN)
+    spoiling = marking(call, Kind.VECTOR, pointer.dtype, byte_count, UNWRITTEN, Pipe.PIPE_V)
+    current_core().issue(spoiling, pointer)
 
 
 def _extent_of(operation: Operation, wanted: int) -> int:

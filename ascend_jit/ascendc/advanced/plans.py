@@ -2,8 +2,9 @@
 
 from typing import NamedTuple, Self
 
+from ascend_jit.ascendc.vector import walks
 from ascend_jit.base.dtypes import DType, int4
-from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.enums import UB
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
@@ -17,8 +18,8 @@ from ascend_jit.engine.step_records import (
     VALUE_BYTES,
     Place,
 )
-from ascend_jit.machine.jitted.records import OWN_STATES, READ, SOME_JUNK, WRITE
-from ascend_jit.machine.operations import SECOND, TARGET, Code, Kind, Operation, Span
+from ascend_jit.machine.jitted.records import READ, WRITE
+from ascend_jit.machine.operations import SECOND, TARGET, Code, Operation, Span
 
 _LINE_BYTES = 64
 
@@ -137,10 +138,7 @@ class Plan:
             span.operand <= SECOND and (span.operand == TARGET) == (span.mode == WRITE)
             for span in spans
         )
-        return Operation(
-            self._call, Kind.VECTOR, Pipe.PIPE_V, spans, self._code, None, SOME_JUNK, OWN_STATES,
-            reads_first,
-        )  # fmt: skip
+        return walks.operation(self._call, spans, self._code, reads_first)
 
     def _code(self) -> Code:
         from ascend_jit.engine.lanes import lane_function

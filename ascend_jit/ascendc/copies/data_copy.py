@@ -23,14 +23,14 @@ from ascend_jit.base.calls import UInt32, overloaded
 from ascend_jit.base.dtypes import float16, float32, int32, uint64
 from ascend_jit.base.enums import BT, FB, UB
 from ascend_jit.base.errors import InputError, KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, as_int, as_ints
+from ascend_jit.base.integers import BLOCK_BYTES, UINT16_MAX, as_int, as_ints
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import DECODED, UNITS, copy_operation
 
-_CALL, _UINT16 = "DataCopy", 2**16 - 1
+_CALL = "DataCopy"
 _RUN_FIELDS = ("blockCount", "blockLen", "srcStride", "dstStride")
 _TABLE_TYPES = {BT: (float32, int32), FB: (uint64,)}
 
@@ -94,7 +94,7 @@ DataCopy = overloaded(
 def _runs_of_blocks(space: str, *fields: int) -> Copy:
     params = DataCopyParams(*fields)
     runs = field(params, "blockCount", 0, MAX_RUNS)
-    length, source_gap, target_gap = (field(params, n, 0, _UINT16) for n in _RUN_FIELDS[1:])
+    length, source_gap, target_gap = (field(params, n, 0, UINT16_MAX) for n in _RUN_FIELDS[1:])
     width = UNITS[space] * length
     before = 0 if space == FB else width
     return Copy(runs, width, before + BLOCK_BYTES * source_gap, before + UNITS[space] * target_gap)
@@ -122,6 +122,6 @@ def _copy_to_table(core: Core, target: Pointer, source: Pointer, copy: Copy) -> 
     require_aligned(target, _CALL, UNITS[space])
     if source.dtype is float16:
         copy = copy._replace(target_pitch=copy.target_pitch + copy.width, widen=1)
-    if copy.runs and copy.width and (core.is_cube or not leaves_it_to_the_cube(core, _CALL)):
+    if copy.runs and copy.width and not leaves_it_to_the_cube(core, _CALL):
         operation = copy_operation(_CALL, target.dtype, source.buffer.space, space, copy)
         core.issue(operation, target, source)

@@ -25,8 +25,8 @@ _IN_CUBE_CODE = "in the cube's code"  # the register of a vector core that has s
 
 
 def leaves_it_to_the_cube(core: Core, call: str) -> bool:
-    """For a vector core, which skips the cube's calls unless it stands in for its cube core."""
-    if core.is_standing_in:
+    """A vector core skips the cube's calls, unless it stands in for its cube core."""
+    if core.is_cube or core.is_standing_in:
         return False
     if not core.launch.mode.cubes:
         raise KernelError("wrong-mode", f"{call} needs a cube core, and this kernel type has none.")

@@ -16,7 +16,7 @@ from ascend_jit.base.calls import Element, Template, by_hand, declared
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.enums import GM, L1, UB
 from ascend_jit.base.errors import KernelError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, UINT16_MAX, round_up
 from ascend_jit.engine.instructions import UNWRITTEN, WRITTEN, Copy
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
@@ -56,7 +56,7 @@ def DataCopyPad(
             f"{source.buffer.space} to {target.buffer.space}, with {shorten(params)} and "
             f"{shorten(last)}.",
         )
-    limit = 2**32 - 1 if isinstance(params, DataCopyExtParams) else 2**16 - 1
+    limit = 2**32 - 1 if isinstance(params, DataCopyExtParams) else UINT16_MAX
     runs, width = field(params, "blockCount", 0, MAX_RUNS), field(params, "blockLen", 0, limit)
     source_gap, target_gap = (field(params, name, 0, limit) for name in ("srcStride", "dstStride"))
     if width % source.dtype.size:

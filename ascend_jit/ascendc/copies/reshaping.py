@@ -23,7 +23,7 @@ from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import GM, L1, UB, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, ceil_div, round_up
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.engine.instructions import Copy
@@ -32,7 +32,7 @@ from ascend_jit.machine.jitted.records import ANY_JUNK
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
 
-_CALL, _UINT16, _UINT32, _MAX_AXES = "DataCopy", 2**16 - 1, 2**32 - 1, 8
+_CALL, _UINT32, _MAX_AXES = "DataCopy", 2**32 - 1, 8
 _fields_of = operator.attrgetter(*Nd2NzParams.__slots__)
 
 
@@ -91,17 +91,19 @@ def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, cop
 def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
     """The chip takes a pair of int4 for one element."""
     params, size = Nd2NzParams(*fields), dtype.size
-    runs, width = field(params, "nValue", 0, 16384), size * field(params, "dValue", 0, _UINT16)
+    runs, width = field(params, "nValue", 0, 16384), size * field(params, "dValue", 0, UINT16_MAX)
     if not (runs and width and (count := field(params, "ndNum", 0, MAX_RUNS))):
         return Copy(0, 0, 0, 0), 0, 0, 0  # an empty tail's strides may be 0 too
     copy = Copy(
         runs,
         width,
-        source_pitch=size * field(params, "srcDValue", 1, _UINT16),
+        source_pitch=size * field(params, "srcDValue", 1, UINT16_MAX),
         block_stride=BLOCK_BYTES * field(params, "dstNzC0Stride", 1, 16384),
         target_pitch=BLOCK_BYTES * field(params, "dstNzNStride", 1, 16384),
     )
-    steps = (field(params, name, 0, _UINT16) for name in ("srcNdMatrixStride", "dstNzMatrixStride"))
+    steps = (
+        field(params, name, 0, UINT16_MAX) for name in ("srcNdMatrixStride", "dstNzMatrixStride")
+    )
     return copy, count, size * next(steps), size * next(steps)
 
 
@@ -119,8 +121,8 @@ def copy_to_nd(dst: GlobalTensor, src: LocalTensor, intriParams: Nz2NdParamsFull
         raise KernelError("bad-copy", f"dValue is {columns}; NZ to ND takes a multiple of 16.")
     block_step = FRACTAL * field(params, "srcNStride", 0, 4096)
     source_step = FRACTAL**2 * field(params, "srcNdMatrixStride", min(count - 1, 1), 512)
-    target_step = field(params, "dstNdMatrixStride", min(count - 1, 1), _UINT16)
-    width, pitch = FRACTAL * source.dtype.size, field(params, "dstDStride", 1, _UINT16)
+    target_step = field(params, "dstNdMatrixStride", min(count - 1, 1), UINT16_MAX)
+    width, pitch = FRACTAL * source.dtype.size, field(params, "dstDStride", 1, UINT16_MAX)
     if core.is_cube:
         require_vector_cores(core, _CALL)
         return
@@ -175,7 +177,7 @@ def _slices(
     for axis, info in enumerate(infos):
         first, gap = (field(info, each, 0, _UINT32) for each in ("startIndex", "stride"))
         last = field(info, "endIndex", first, shape[axis] or (_UINT32 if axis == axes - 1 else 0))
-        burst = field(info, "burstLen", 1, 1 if axis else _UINT16)
+        burst = field(info, "burstLen", 1, 1 if axis else UINT16_MAX)
         length, step = 1 if axis else burst * tensor.dtype.c0, math.prod(shape[:axis])
         count = (last - first + 1 + gap) // (length + gap)
         if 0 < (rest := (last - first + 1) % (length + gap)) < length:

@@ -18,12 +18,13 @@ from ascend_jit.ascendc.cube.params import (
     QuantMode_t,
 )
 from ascend_jit.ascendc.cube.unit import check_unit_flag, take_over
+from ascend_jit.ascendc.places import whole_memory
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
 from ascend_jit.base.calls import by_hand, declared, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32, uint8, uint64
-from ascend_jit.base.enums import FB, GM, L0C, L1, as_enum
+from ascend_jit.base.enums import GM, L0C, L1, TPosition, as_enum
 from ascend_jit.base.errors import KernelError, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, as_flag, as_int, ceil_div
 from ascend_jit.base.packing import SCALE_MASK, SIGNED_AT, scale_fault
 from ascend_jit.checking import edges
 from ascend_jit.checking.outputs import Outputs
@@ -33,7 +34,6 @@ from ascend_jit.machine.cube import SUMS_BYTES, Unloading, fixpipe_operation
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED
 
-_UINT16 = 2**16 - 1
 _MODES = {  # each mode that scales is followed by its V form
     (float32, float32): QuantMode_t.NoQuant,
     (int32, int32): QuantMode_t.NoQuant,
@@ -122,7 +122,7 @@ def DataCopy(
     own = as_struct(DataCopyCO12DstParams, intriParams, call)
     if own.clipReluPre or own.eltWiseOp:
         raise unsupported("clipReluPre or eltWiseOp, which an A2 lacks,", "Leave them at 0.")
-    if not core.is_cube and leaves_it_to_the_cube(core, call):
+    if leaves_it_to_the_cube(core, call):
         return
     mode, has_relu = as_enum(QuantMode_t, own.quantPre, "quantPre"), field(own, "reluPre", 0, 1)
     params = FixpipeParamsV220(own.nSize, own.mSize, own.srcStride, own.dstStride, bool(has_relu))
@@ -156,14 +156,14 @@ def _unload(
         pointer_in(src, (L0C,), call),
     )
     if scales is NOWHERE and (place := core.registers.get(registers.SCALES)) is not None:
-        scales = pointer_to(core.buffer(FB, FB, 0, core.launch.chip.fixpipe_bytes), uint64, place)
+        scales = pointer_to(whole_memory(TPosition.C2PIPE2GM), uint64, place)
     buffer, scale_space = target.buffer, "" if scales is NOWHERE else scales.buffer.space
     kinds = source.dtype, target.dtype, buffer.space, scale_space
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
     parts = count and _decode(call, *kinds, is_nd and buffer.is_global, *_fields_of(params))
-    if not parts or (not core.is_cube and leaves_it_to_the_cube(core, call)):
+    if not parts or leaves_it_to_the_cube(core, call):
         return
     # A Matmul object keeps its unit flags to itself.
     unit_flag = core.has_multiplied and check_unit_flag(params.unitFlag, call)
@@ -207,11 +207,11 @@ def _decode(
     call: str, sums: DType, result: DType, space: str, scale_space: str, is_nd: bool, *fields: Any
 ) -> list[_Part]:
     params = FixpipeParamsV220(**dict(zip(_FIELDS, fields, strict=True)))
-    m, n = field(params, "mSize", 0, 8192 if is_nd else _UINT16), field(params, "nSize", 0, 4095)
+    m, n = field(params, "mSize", 0, 8192 if is_nd else UINT16_MAX), field(params, "nSize", 0, 4095)
     if not (m and n):
         return []
     mode = _quant_mode(call, sums, result, params.quantPre, scale_space)
-    pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, _UINT16)
+    pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, UINT16_MAX)
     is_split = as_flag(params.isChannelSplit, "isChannelSplit")
     if is_split and (result is not float32 or is_nd):
         raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")

@@ -24,7 +24,14 @@ from ascend_jit.base.calls import by_hand
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import L0A, L0B, L1
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, FRACTAL_BYTES, ceil_div, round_up
+from ascend_jit.base.integers import (
+    BLOCK_BYTES,
+    FRACTAL,
+    FRACTAL_BYTES,
+    UINT16_MAX,
+    ceil_div,
+    round_up,
+)
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.chips import DEFAULT_CHIP
@@ -34,7 +41,7 @@ from ascend_jit.machine.loads import load_operation
 from ascend_jit.machine.memory import pointer_to
 from ascend_jit.machine.operations import Operation
 
-_CALL, _UINT16, _ONCE = "LoadData", 2**16 - 1, (0, 1, 0)
+_CALL, _ONCE = "LoadData", (0, 1, 0)
 _TABLES = 1024  # that are kept. A convolution's may have thousands of runs
 _BLOCK_FIELDS = "kExtension", "mExtension", "kStartPt", "mStartPt"
 _FILTER_FIELDS = "strideW", "strideH", "filterW", "filterH", "dilationFilterW", "dilationFilterH"
@@ -64,14 +71,14 @@ def load_3d(
 def load_3d_pro(dst: LocalTensor, src: LocalTensor, loadDataParams: LoadData3DParamsV2Pro) -> None:
     params = as_struct(LoadData3DParamsV2Pro, loadDataParams, _CALL)
     block, window = (field(params, name, 0, 2**64 - 1) for name in ("extConfig", "filterConfig"))
-    extents = (block >> shift & _UINT16 for shift in range(0, 64, 16))
+    extents = (block >> shift & UINT16_MAX for shift in range(0, 64, 16))
     _load(dst, src, (*_switches_of(params), *extents, *window.to_bytes(8, "little")[:6]))
 
 
 def _load(dst: LocalTensor, src: LocalTensor, fields: tuple[Any, ...]) -> None:
     core = current_core()
     target, source = pointer_in(dst, (L0A, L0B), _CALL), pointer_in(src, (L1,), _CALL)
-    if not core.is_cube and leaves_it_to_the_cube(core, _CALL):
+    if leaves_it_to_the_cube(core, _CALL):
         return
     held, side = core.registers, registers.FmatrixMode(bool(fields[5])).name
     if side not in held:
@@ -147,7 +154,7 @@ def _check(params: LoadData3DParamsV2, dtype: DType, other: DType, is_turned: bo
     if params.enSmallK:
         raise KernelError("bad-config", "An A2 has no enSmallK. Leave it off.")
     for name in ("channelSize", *_BLOCK_FIELDS):
-        field(params, name, 0, 32767 if name == "mStartPt" else _UINT16)
+        field(params, name, 0, 32767 if name == "mStartPt" else UINT16_MAX)
     for name in _FILTER_FIELDS:
         field(params, name, 0, 63 if name.startswith("stride") else 255)
     rests = [rest for rest in (0, 4, 8, 16, 32) if rest < dtype.c0 and dtype.bytes_in(rest) != 2]

@@ -16,7 +16,7 @@ from ascend_jit.base.calls import Int32, UInt8, declared
 from ascend_jit.base.dtypes import DType, int4, int8, uint8
 from ascend_jit.base.enums import GM, L0A, L0B, L1, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL_BYTES, as_flag
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL_BYTES, UINT16_MAX, as_flag
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import Copy, Run, Square
@@ -26,7 +26,7 @@ from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
 from ascend_jit.machine.operations import Operation
 
-_UINT16, _MAX_REPEATS = 2**16 - 1, 255
+_MAX_REPEATS = 255
 _TARGETS = {L1: (L0A, L0B), GM: (L0A, L0B, L1)}
 _INDEX_BYTES = FRACTAL_BYTES // 4  # for each fractal of a sparse B
 _fields_of_2d = operator.attrgetter(*LoadData2DParams.__slots__)
@@ -47,7 +47,7 @@ def load_2d(
         params = as_struct(LoadData2DParams, params, call)
     ends = target.dtype, source.dtype, target.buffer.space, source.buffer.space
     load, start = _decode_2d(ends, _fields_of_2d(params))
-    if load and (core.is_cube or not leaves_it_to_the_cube(core, call)):
+    if load and not leaves_it_to_the_cube(core, call):
         core.issue(load, target, source.moved(start) if start else source)
 
 
@@ -64,7 +64,7 @@ def LoadDataWithTranspose(
     target, source = pointer_in(dst, (L0A, L0B), call), pointer_in(src, (L1,), call)
     fields = _fields_of_transpose(as_struct(LoadData2dTransposeParams, loadDataParams, call))
     load, start = _decode_transpose(target.dtype, source.dtype, target.buffer.space, fields)
-    if load and (core.is_cube or not leaves_it_to_the_cube(core, call)):
+    if load and not leaves_it_to_the_cube(core, call):
         core.issue(load, target, source.moved(start) if start else source)
 
 
@@ -88,7 +88,7 @@ def _decode_2d(ends: tuple[DType, DType, str, str], fields: tuple[Any, ...]) -> 
     sources, start = _sources_of(params, FRACTAL_BYTES)
     if not sources:
         return None, 0
-    pitch = FRACTAL_BYTES * (1 + field(params, "dstGap", 0, _UINT16))
+    pitch = FRACTAL_BYTES * (1 + field(params, "dstGap", 0, UINT16_MAX))
     if is_turned:
         squares = [Square(i * pitch, at, FRACTAL_BYTES) for i, at in enumerate(sources)]
         written = [Region.of(0, len(sources), pitch, FRACTAL_BYTES)]
@@ -109,7 +109,7 @@ def _decode_transpose(dtype: DType, other: DType, target: str, fields: tuple[Any
     sources, start = _sources_of(params, fractals * FRACTAL_BYTES)
     if not sources:
         return None, 0
-    pitch, stride = (1 + field(params, name, 0, _UINT16) for name in ("dstGap", "dstFracGap"))
+    pitch, stride = (1 + field(params, name, 0, UINT16_MAX) for name in ("dstGap", "dstFracGap"))
     places = [i * pitch + part * stride for i in range(len(sources)) for part in range(fractals)]
     if len(set(places)) < len(places):
         raise KernelError(
@@ -125,7 +125,9 @@ def _decode_transpose(dtype: DType, other: DType, target: str, fields: tuple[Any
 
 def _sources_of(params: Any, unit: int) -> tuple[list[int], int]:
     """Where each repeat reads, counted from a start which is at or before the tensor's."""
-    first, stride = (unit * field(params, name, 0, _UINT16) for name in ("startIndex", "srcStride"))
+    first, stride = (
+        unit * field(params, name, 0, UINT16_MAX) for name in ("startIndex", "srcStride")
+    )
     step = -stride if field(params, "addrMode", 0, 1) else stride
     places = [first + i * step for i in range(field(params, "repeatTimes", 0, _MAX_REPEATS))]
     start = min([0, *places])
@@ -146,9 +148,9 @@ def LoadDataWithSparse(
     if (target.dtype, source.dtype, indices.dtype) != (int8, int8, uint8):
         raise KernelError("bad-dtype", f"{call} takes values in int8 and indices in uint8.")
     params = as_struct(LoadData2DParams, loadDataParam, call)
-    first, count = field(params, "startIndex", 0, _UINT16), field(params, "repeatTimes", 0, 255)
+    first, count = field(params, "startIndex", 0, UINT16_MAX), field(params, "repeatTimes", 0, 255)
     require_aligned(indices, call)
-    if count and (core.is_cube or not leaves_it_to_the_cube(core, call)):
+    if count and not leaves_it_to_the_cube(core, call):
         core.issue(_sparse_load(first, count), target, source)
         copy = Copy(1, count * _INDEX_BYTES, 0, 0)
         operation = copy_operation(call, uint8, L1, L0B, copy, pipe=Pipe.PIPE_MTE1)
@@ -195,7 +197,7 @@ def _fill(call: str, dst: LocalTensor, given: InitConstValueParams) -> None:
     unit, pipe = (BLOCK_BYTES, Pipe.PIPE_MTE2) if space == L1 else (FRACTAL_BYTES, Pipe.PIPE_MTE1)
     runs, blocks, gap = (field(params, n, 0, 32767) for n in ("repeatTimes", "blockNum", "dstGap"))
     require_aligned(target, call, unit)
-    if runs and blocks and (core.is_cube or not leaves_it_to_the_cube(core, call)):
+    if runs and blocks and not leaves_it_to_the_cube(core, call):
         fill = Copy(runs, 0, 0, (blocks + gap) * unit, padded=blocks * unit)
         operation = copy_operation(call, dtype, "", space, fill, pipe=pipe)
         core.issue(operation, target, value=bits_of(params.initValue, dtype, call))

@@ -9,10 +9,11 @@ from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube.loads import indices_of
 from ascend_jit.ascendc.cube.params import MmadParams
 from ascend_jit.ascendc.cube.unit import check_unit_flag, hand_over
+from ascend_jit.ascendc.places import whole_memory
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU, LocalV, pointer_in
 from ascend_jit.base.calls import declared, overloaded
 from ascend_jit.base.dtypes import DType, accumulator_of, bfloat16, float16, float32, int4, int8
-from ascend_jit.base.enums import BT, L0A, L0B, L0C
+from ascend_jit.base.enums import BT, L0A, L0B, L0C, TPosition
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, as_flag, ceil_div
 from ascend_jit.engine.instructions import FROM_BIAS, FROM_L0C, FROM_ZEROS
@@ -70,10 +71,10 @@ def _multiply(call: str, dst: Any, fm: Any, filter: Any, bias: Pointer, params: 
     operation, start, fractals = _decode(
         call, *types, bias.buffer.space, core.hf32_mode, *_fields_of(params)
     )
-    if operation is None or (not core.is_cube and leaves_it_to_the_cube(core, call)):
+    if operation is None or leaves_it_to_the_cube(core, call):
         return
     if start == FROM_BIAS and bias is NOWHERE:
-        bias = pointer_to(core.buffer(BT, BT, 0, core.launch.chip.bias_table_bytes), c.dtype)
+        bias = pointer_to(whole_memory(TPosition.C2), c.dtype)
     elif start == FROM_ZEROS and bias.buffer.space == BT:
         core.launch.warn_once(
             "bias-ignored",

@@ -22,7 +22,7 @@ from ascend_jit.base.calls import (
 from ascend_jit.base.dtypes import DType, as_dtype, uint64
 from ascend_jit.base.enums import FB, L0C, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.integers import UINT16_MAX, as_flag, as_int
 from ascend_jit.machine.cores import current_core
 
 # The registers' names. A feature map's is its FmatrixMode's.
@@ -99,7 +99,7 @@ def SetLoadDataBoundary(boundaryValue: UInt32) -> None:
 def SetLoadDataRepeat(repeatParams: LoadDataRepeatParam) -> None:
     """Have each 3D load take several blocks, as one matrix."""
     params = as_struct(LoadDataRepeatParam, repeatParams, "SetLoadDataRepeat")
-    limits = {"repeatStride": 2**16 - 1, "repeatTime": 255, "repeatMode": 1}
+    limits = {"repeatStride": UINT16_MAX, "repeatTime": 255, "repeatMode": 1}
     current_core().registers[REPEAT] = tuple(field(params, n, 0, limits[n]) for n in limits)
 
 
@@ -146,10 +146,10 @@ def SetFixpipeNz2ndFlag(ndNum: UInt16, srcNdStride: UInt16, dstNdStride: UInt16)
 
 
 def nd_matrices(count: int, source_stride: int, target_stride: int) -> tuple[int, int, int]:
-    if within(count, "ndNum", 0, 2**16 - 1) < 2:
+    if within(count, "ndNum", 0, UINT16_MAX) < 2:
         return int(count), 0, 0
     strides = within(source_stride, "srcNdStride", 0, 512)
-    return int(count), strides, within(target_stride, "dstNdStride", 0, 2**16 - 1)
+    return int(count), strides, within(target_stride, "dstNdStride", 0, UINT16_MAX)
 
 
 @declared

@@ -42,7 +42,7 @@ from ascend_jit.base.dtypes import (
 )
 from ascend_jit.base.enums import RoundMode, as_enum
 from ascend_jit.base.errors import KernelError
-from ascend_jit.engine.vector_records import REPEAT_BYTES
+from ascend_jit.base.integers import REPEAT_BYTES
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
 

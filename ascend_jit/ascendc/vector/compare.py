@@ -23,8 +23,8 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, int8, int32, int64, uint8, uint64
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import INT32_MAX
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Choice, Loop, Shuffle, flattened
+from ascend_jit.base.integers import INT32_MAX, REPEAT_BYTES
+from ascend_jit.engine.vector_records import Choice, Loop, Shuffle, flattened
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer

@@ -35,10 +35,10 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.calls import UInt8, UInt16, UInt32, UInt64, by_hand, declared, overloaded
 from ascend_jit.base.dtypes import DType, uint16, uint32
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, as_int, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES, as_int, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import SHADOW, WRITTEN
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Compaction, Gathering, flattened
+from ascend_jit.engine.vector_records import Compaction, Gathering, flattened
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, READ, SOME_JUNK, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer

@@ -13,9 +13,9 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, int4, int16
 from ascend_jit.base.enums import RoundMode
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_int
 from ascend_jit.checking.bounds import require_aligned
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Elementwise, LaneRun, flattened
+from ascend_jit.engine.vector_records import Elementwise, LaneRun, flattened
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer

@@ -8,11 +8,12 @@ from itertools import repeat
 from typing import Any
 
 from ascend_jit.ascendc.copies.params import as_struct, within
+from ascend_jit.ascendc.places import whole_memory
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int32, uint16, uint32
-from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.enums import UB, Pipe, TPosition
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_ints
 from ascend_jit.base.regions import Region
@@ -108,9 +109,7 @@ def at_address(core: Core, address: int, dtype: DType, call: str) -> Pointer:
             f"{call} got the address {address}, which is no multiple of {BLOCK_BYTES} within the "
             f"{capacity} bytes of UB. Take it from a LocalTensor's GetPhyAddr, plus bytes.",
         )
-    if "all of UB" not in core.registers:
-        core.registers["all of UB"] = core.buffer("UB", UB, 0, capacity)
-    return pointer_to(core.registers["all of UB"], dtype, address)
+    return pointer_to(whole_memory(TPosition.VECCALC), dtype, address)
 
 
 def fetched(core: Core, pointer: Pointer, offsets: Region, call: str, junk: int) -> Array:

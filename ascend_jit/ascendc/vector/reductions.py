@@ -19,10 +19,10 @@ from ascend_jit.base.calls import Form, Int32, UInt64, overloaded
 from ascend_jit.base.dtypes import DType, uint8
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError
-from ascend_jit.base.integers import BLOCK_BYTES, as_ints, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_ints, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Reduction, flattened
+from ascend_jit.engine.vector_records import Reduction, flattened
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE
 from ascend_jit.machine.moves import DECODED

@@ -22,8 +22,8 @@ from ascend_jit.base.calls import (
 from ascend_jit.base.dtypes import as_dtype, float16, float32, uint8, uint64
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import as_int
-from ascend_jit.engine.vector_records import REPEAT_BYTES
+from ascend_jit.base.integers import REPEAT_BYTES, as_int
+from ascend_jit.base.packing import OFFSET_AT, SIGNED_AT
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED
@@ -222,7 +222,7 @@ def scale_for(core: Core, kind: str, call: str) -> Any:
 
 def _scale_word(scale: float, offset: int, is_signed: bool) -> int:
     bits = bits_of(scale, float32, "SetDeqScale")
-    return bits | as_int(offset, "offset") % 2**9 << 37 | bool(is_signed) << 46
+    return bits | as_int(offset, "offset") % 2**9 << OFFSET_AT | bool(is_signed) << SIGNED_AT
 
 
 def _set_half(scale: Annotated[float, "half"]) -> None:

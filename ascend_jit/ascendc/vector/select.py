@@ -30,9 +30,9 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, uint8, uint16, uint32, uint64
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError
-from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES, ceil_div
 from ascend_jit.engine.instructions import WRITTEN
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Choice, flattened
+from ascend_jit.engine.vector_records import Choice, flattened
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer

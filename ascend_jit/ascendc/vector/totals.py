@@ -36,10 +36,10 @@ from ascend_jit.base.calls import Element, Form, Int32, Template, by_hand, overl
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES, ceil_div, round_up
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import WRITTEN
-from ascend_jit.engine.vector_records import REPEAT_BYTES, Reduction, flattened
+from ascend_jit.engine.vector_records import Reduction, flattened
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE

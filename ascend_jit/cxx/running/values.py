@@ -38,11 +38,7 @@ _WORD, _REAL = struct.Struct("Q"), struct.Struct("d")
 _C_TYPES: dict[Any, Any] = {"uint16_t": "H", "uint32_t": "I", "int32_t": "i", "uint64_t": "Q"}
 
 
-class _Pipe(ascendc.TPipe):
-    is_lenient = False
-
-
-any_pipe = _Pipe.borrowed()
+any_pipe = ascendc.TPipe.borrowed()
 
 
 def tuple_of(*values: Any) -> tuple[Any, ...]:
@@ -89,7 +85,7 @@ def forget(key: int) -> None:
 
 def pipe_at(address: int) -> ascendc.TPipe:
     """The TPipe at a C++ address, so that a loop of them keeps only one."""
-    pipe: ascendc.TPipe = kept(_keep_once((_Pipe, address), object.__new__(_Pipe)))
+    pipe: ascendc.TPipe = kept(_keep_once((ascendc.TPipe, address), object.__new__(ascendc.TPipe)))
     return pipe
 
 
