@@ -10,7 +10,6 @@ from ascend_jit.ascendc.copies import *  # noqa: F403
 from ascend_jit.ascendc.cube import *  # type: ignore[assignment]  # noqa: F403
 from ascend_jit.ascendc.debug import PRINTF, DumpAccChkPoint, DumpTensor, Trap, printf
 from ascend_jit.ascendc.events import (
-    HardEvent,
     SetFlag,
     TQueSync,
     WaitFlag,
@@ -156,7 +155,15 @@ from ascend_jit.base.dtypes import (
     uint32,
     uint64,
 )
-from ascend_jit.base.enums import CacheMode, CacheRwMode, CubeFormat, Hardware, RoundMode, TPosition
+from ascend_jit.base.enums import (
+    CacheMode,
+    CacheRwMode,
+    CubeFormat,
+    HardEvent,
+    Hardware,
+    RoundMode,
+    TPosition,
+)
 from ascend_jit.host import ScheduleType, TCubeTiling
 from ascend_jit.machine import memory
 from ascend_jit.matmul_api.config import (

@@ -18,8 +18,9 @@ from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Matrix
 from ascend_jit.base.regions import Region
 from ascend_jit.machine.cores import Core
+from ascend_jit.machine.jitted.records import NO_JUNK
 from ascend_jit.machine.memory import GmAddress, Pointer, host_pointer, pointer_to
-from ascend_jit.machine.moves import read
+from ascend_jit.machine.moves import CUBE, read
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 from ascend_jit.matmul_api.shares import rows_in_l1, rows_of_blocks
@@ -99,7 +100,9 @@ class KernelCopies:
                 pitch = rows_in_l1(h, rows.name, dtype) * BLOCK_BYTES
                 region = Region.of(0, ceil_div(w, dtype.c0), pitch, h * BLOCK_BYTES)
                 call = f"The cube, after Copy{name}1,"
-                blocks = read(mm.core, pointer_to(block, dtype), region, call, is_cube=True)
+                blocks = read(
+                    mm.core, pointer_to(block, dtype), region, call, CUBE._replace(junk=NO_JUNK)
+                )
                 start, count = dtype.bytes_in(left), dtype.bytes_in(w)
                 whole[top : top + h, start : start + count] = rows_of_blocks(blocks, h)[:, :count]
         return host_pointer("L1", whole, dtype)

@@ -1,31 +1,23 @@
 """Flags between the pipes of one core."""
 
-from enum import IntEnum
-
 from ascend_jit.ascendc.sync import PipeBarrier
 from ascend_jit.base.calls import Int32, declared, with_declared_calls
-from ascend_jit.base.enums import Pipe, as_enum
+from ascend_jit.base.enums import HardEvent, Pipe, as_enum
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
-from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.operations import Kind, signal
-
-HardEvent = IntEnum(
-    "HardEvent",
-    "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 "
-    "MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 MTE2_S S_MTE3 "
-    "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
-    start=0,
-)
-HardEvent.__doc__ = (
-    "A flag between two pipes of one core: the one that sets it, then the one that waits."
-)
+from ascend_jit.machine.pipes import event_name, fences
 
 EVENT_IDS = 8  # of each HardEvent
-_PIPES = [[Pipe[f"PIPE_{name}"] for name in event.name.split("_")] for event in HardEvent]
-_SETS = [signal("SetFlag", Kind.SET, setter, waiter) for setter, waiter in _PIPES]
-_WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter) for setter, waiter in _PIPES]
+# A cube core's TPipe sets these for Matmul, and waits for them at its end.
+PIPES_OWN_EVENTS: dict[tuple[int, int], int] = {
+    (HardEvent.M_MTE1, number): 1 for number in range(3)
+}
+_PIPES = fences(" ".join(HardEvent.__members__))
+_SETS = [signal("SetFlag", Kind.SET, setter, waiter, True) for setter, waiter in _PIPES]
+_WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter, True) for setter, waiter in _PIPES]
 
 
 @declared
@@ -39,7 +31,9 @@ def SetFlag(eventID: Int32, *, event: HardEvent) -> None:
             "Use an ID again once it has been waited for.",
             topic="eventID",
         )
-    core.events[key] = core.events.get(key, 0) + 1
+    if count := core.events.get(key, 0):
+        _report_second_set(core, *key)
+    core.events[key] = count + 1
     core.issue(_SETS[key[0]], value=key[1] % 2**32)
 
 
@@ -57,6 +51,17 @@ def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
     core.issue(_WAITS[kind], value=number % 2**32)
 
 
+def _report_second_set(core: Core, event: HardEvent, number: int) -> None:
+    fix = "Wait for it first, or use another ID."
+    if core.is_cube and (event, number) in PIPES_OWN_EVENTS:
+        fix += " On a cube core, a TPipe keeps this event's IDs 0 to 2 set until its Destroy."
+    core.launch.forbid(
+        "unpaired-flag",
+        f"SetFlag sets {event.name} event {number} again, with no WaitFlag since the last time. An "
+        f"event is one bit, so a chip may hang. {fix}",
+    )
+
+
 def _key_of(event: HardEvent, number: int) -> tuple[HardEvent, int]:
     if type(event) is HardEvent and type(number) is int:
         return event, number
@@ -64,14 +69,14 @@ def _key_of(event: HardEvent, number: int) -> tuple[HardEvent, int]:
 
 
 def _event_between(src: Pipe, dst: Pipe) -> HardEvent:
-    names = [as_enum(Pipe, pipe, "pipe").name.removeprefix("PIPE_") for pipe in (src, dst)]
-    if "_".join(names) not in HardEvent.__members__:
+    setter, waiter = (as_enum(Pipe, pipe, "pipe") for pipe in (src, dst))
+    if (name := event_name(setter, waiter)) not in HardEvent.__members__:
         raise InputError(
             "bad-argument",
-            f"There is no HardEvent from PIPE_{names[0]} to PIPE_{names[1]}. Use a pair of pipes "
-            "that has one, or PipeBarrier.",
+            f"There is no HardEvent from {setter.name} to {waiter.name}. Use a pair of pipes that "
+            "has one, or PipeBarrier.",
         )
-    return HardEvent["_".join(names)]
+    return HardEvent[name]
 
 
 def set_flag(src: Pipe, dst: Pipe, eventID: Int32) -> None:

@@ -56,6 +56,7 @@ def _use_scratch(core: Core, tensor: LocalTensor, byte_count: int, call: str) ->
     require_resident(core, call)
     PipeBarrier()
     core.issue(marking(call, Kind.COPY, int32, byte_count, UNWRITTEN), pointer)
+    PipeBarrier()
 
 
 @declared

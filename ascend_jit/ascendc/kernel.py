@@ -41,12 +41,15 @@ _CUBES_AND_VECTORS = ((0, 1), (1, 0), (0, 1), (1, 0), (1, 1), (1, 2))  # by Kern
 _MIX = KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
 
 
-def mode_of(cube_only: bool, kernel_type: KernelMetaType) -> Mode:
+def mode_of(cube_only: bool, kernel_type: KernelMetaType, auto_sync: bool = True) -> Mode:
     kind = as_enum(KernelMetaType, kernel_type, "kernel_type")
     cubes, vectors = _CUBES_AND_VECTORS[kind]
     if as_flag(cube_only, "cube_only") and not cubes:
         raise InputError("bad-kernel", f"{kind.name} has no cube core; drop cube_only.")
-    return Mode(bool(cube_only) or not vectors, cubes, vectors)
+    has_flags = kind >= KernelMetaType.KERNEL_TYPE_MIX_AIV_1_0
+    return Mode(
+        bool(cube_only) or not vectors, cubes, vectors, has_flags, as_flag(auto_sync, "auto_sync")
+    )
 
 
 class Kernel:
@@ -192,6 +195,7 @@ def kernel(
     have_workspace: bool = True,
     kernel_type: KernelMetaType = _MIX,
     soc: str | None = None,
+    auto_sync: bool = True,
 ) -> Callable[[Callable[..., Any]], Kernel]: ...
 def kernel(
     function: Callable[..., Any] | None = None,
@@ -201,6 +205,7 @@ def kernel(
     have_workspace: bool = True,
     kernel_type: KernelMetaType = _MIX,
     soc: str | None = None,
+    auto_sync: bool = True,
 ) -> Any:
     """Mark a function as a kernel: C++'s `__global__ __aicore__`.
 
@@ -210,8 +215,9 @@ def kernel(
     `have_workspace=False` it gets the whole, to give to `SetSysWorkspace`.
     `kernel_type` gives a block other numbers of cores. `soc` names the chip, which is otherwise an
     Ascend910B1, or that of the case or the platform that launches the kernel.
+    `auto_sync=False` is the compiler's `--cce-auto-sync=off`.
     """
-    mode, chip = mode_of(cube_only, kernel_type), None if soc is None else find_chip(soc)
+    mode, chip = mode_of(cube_only, kernel_type, auto_sync), None if soc is None else find_chip(soc)
     if function is None:
         return functools.partial(Kernel, mode=mode, have_workspace=have_workspace, chip=chip)
     return Kernel(function, mode, have_workspace, chip)

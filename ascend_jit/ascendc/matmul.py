@@ -29,6 +29,7 @@ from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int, as_ints
 from ascend_jit.base.missing import missing_name
 from ascend_jit.checking.bounds import require_aligned
+from ascend_jit.checking.leftovers import HF32, note_mode
 from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress, Pointer
@@ -209,6 +210,7 @@ class Matmul:
         """Round float32 inputs to 11 fraction bits: ties to even (0) or away (1). Outlasts End."""
         mm, mode = self._ready("SetHF32"), int(as_flag(transMode, "transMode"))
         mm.core.hf32_mode = mode if as_flag(enableHF32, "enableHF32") else None
+        note_mode(mm.core, HF32, "SetHF32")
         mm.cursor.note_change("SetHF32")
         mm.port.discard("SetHF32")
 

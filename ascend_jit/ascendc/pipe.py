@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from ascend_jit.ascendc.copies import DataCopy, DataCopyParams
-from ascend_jit.ascendc.events import EVENT_IDS, HardEvent
+from ascend_jit.ascendc.events import EVENT_IDS, PIPES_OWN_EVENTS
 from ascend_jit.ascendc.places import on_chip_position
 from ascend_jit.ascendc.pools import TBufPool, pool_bytes
 from ascend_jit.ascendc.queues import TQue
@@ -24,7 +24,7 @@ from ascend_jit.ascendc.sync import PipeBarrier
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, UInt8, UInt32, by_hand, declared, with_declared_calls
 from ascend_jit.base.dtypes import uint8
-from ascend_jit.base.enums import GM, SPACES, UB, TPosition, as_enum
+from ascend_jit.base.enums import GM, SPACES, UB, HardEvent, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
@@ -69,8 +69,12 @@ class TPipe(NamesWhatIsMissing):
     def __init__(self) -> None:
         """After another's `Destroy`, it deals each memory out from address 0 again."""
         core = current_core()
-        if core is not NO_CORE and core.on_chip_used and _dealings(core).has_ended:
+        if core is NO_CORE:
+            return
+        if core.on_chip_used and _dealings(core).has_ended:
             self.Init()
+        elif core.is_cube:
+            core.events |= PIPES_OWN_EVENTS
 
     @by_hand
     def Init(self) -> None:
@@ -81,9 +85,12 @@ class TPipe(NamesWhatIsMissing):
             core.on_chip_used.clear()
             dealings = core.launch.parts[_AllDealings][core] = _Dealings(core)
             dealings.earlier_objects = len(core.objects) if core.is_cube else 0
+            if core.is_cube:
+                core.events |= PIPES_OWN_EVENTS
 
     def Reset(self) -> None:
         """Take back all memory and event IDs, and reset the core's modes and registers."""
+        _dealings(current_core()).await_freed()
         InitSocState()
         self.Init()
         _dealings(current_core()).events.clear()
@@ -97,7 +104,11 @@ class TPipe(NamesWhatIsMissing):
     @by_hand
     def DestroyWithoutPipeAll(self) -> None:
         """The same, without the wait."""
-        if not self._has_rival(dealings := _dealings(current_core())):
+        core = current_core()
+        if not self._has_rival(dealings := _dealings(core)):
+            dealings.await_freed()
+            if core.is_cube and not dealings.has_ended:
+                core.events |= dict.fromkeys(PIPES_OWN_EVENTS, 0)
             dealings.has_ended, dealings.dealer = True, None
             dealings.events.pop(HardEvent.M_MTE1, None)
 

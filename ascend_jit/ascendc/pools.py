@@ -67,6 +67,8 @@ class TBufPool(NamesWhatIsMissing):
         Its queues keep their buffers, and may be sized again. The pool forgets its address, so
         call `InitBufPool` again before it deals out more.
         """
+        if not self._lease.has_ended:
+            self._lease.await_freed()
         self._lease.has_ended = True
         self._head = self._count = 0
 

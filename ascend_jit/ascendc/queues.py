@@ -59,8 +59,8 @@ def _flags(filler: Pipe, emptier: Pipe) -> dict[str, Operation]:
     """What each of a queue's calls comes down to."""
     return {
         "AllocTensor": signal("AllocTensor", Kind.WAIT, filler, emptier),
-        "EnQue": signal("EnQue", Kind.SET, filler, emptier),
-        "DeQue": signal("DeQue", Kind.WAIT, emptier, filler),
+        "EnQue": signal("EnQue", Kind.SET, filler, emptier, must_pair=True),
+        "DeQue": signal("DeQue", Kind.WAIT, emptier, filler, must_pair=True),
         "FreeTensor": signal("FreeTensor", Kind.SET, emptier, filler),
     }
 
@@ -152,6 +152,8 @@ class TQue(Reservation):
                 f"{self.name}. Call FreeTensor first, or give InitBuffer more buffers.",
             )
         pointer = self.whole(index, dtype.dtype if is_in_place else dtype, "AllocTensor")
+        buffer = pointer.buffer
+        buffer.route, buffer.is_freed, buffer.is_watched = self._route, False, False
         if used >> index & 1:
             self.core.issue(_FLAGS[self._route]["AllocTensor"], value=pointer.address)
         self.state = held | 1 << index, used | 1 << index, queued, (index + 1) % count
@@ -225,7 +227,9 @@ class TQue(Reservation):
         """
         index, (held, used, queued, first) = self._own(tensor, "FreeTensor"), self.state
         self.state = held & ~(1 << index), used, queued, first
-        self.core.issue(_FLAGS[self._route]["FreeTensor"], value=self.buffers[index].start)
+        buffer = self.buffers[index]
+        buffer.is_freed = buffer.is_watched = True
+        self.core.issue(_FLAGS[self._route]["FreeTensor"], value=buffer.start)
         if self._rivals and not self.lease.has_ended:
             self._check_event_ids()
 
@@ -250,11 +254,21 @@ class TQue(Reservation):
     def FreeAllEvent(self) -> None:
         """Wait for the buffers that have been freed, and give their event IDs back."""
         self._require_depth("FreeAllEvent")
+        self.await_freed()
+
+    def await_freed(self) -> None:
+        """For a pipe or a pool: the same, at any depth."""
         held, used, queued, first = self.state
         for index, buffer in self.buffers.items():
             if (used & ~held) >> index & 1:
                 self.core.issue(_FLAGS[self._route]["AllocTensor"], value=buffer.start)
         self.state = held, held, queued, first
+
+    def resume(self, state: QueueState) -> None:
+        """For a front end that has repeated its calls."""
+        self.state = state
+        for index, buffer in self.buffers.items():
+            buffer.is_freed = buffer.is_watched = not state[0] >> index & 1
 
     def _check_event_ids(self) -> None:
         states = (each.state for each in self._rivals)

@@ -35,6 +35,12 @@ class Lease:
     def __init__(self) -> None:
         self.queues: dict[Hashable, WeakSet[Any]] = {}  # that draw on the same event IDs
 
+    def await_freed(self) -> None:
+        """Hold the pipes that fill its queues until their freed buffers are empty."""
+        for queues in self.queues.values():
+            for queue in sorted(queues, key=lambda queue: queue.parts):
+                queue.await_freed()
+
 
 class Reservation(NamesWhatIsMissing):
     """Buffers at one position."""
@@ -109,6 +115,10 @@ class Reservation(NamesWhatIsMissing):
             f"already taken, needs {before + size} bytes of {self.space}, which has {capacity}. "
             "Use fewer or smaller buffers."
         )
+
+    def resume(self, state: Any) -> None:
+        """For a front end that has repeated its calls."""
+        self.state = state
 
     def unsized(self, call: str) -> KernelError:
         """The error for a use before `InitBuffer`."""

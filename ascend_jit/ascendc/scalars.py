@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from ascend_jit.ascendc.scalar_access import load, store
 from ascend_jit.ascendc.system import as_address
-from ascend_jit.ascendc.tensor import GlobalTensor, bits_of
+from ascend_jit.ascendc.tensor import bits_of
 from ascend_jit.base.calls import Element, Int32, Int64, Template, UInt64, by_hand, declared
 from ascend_jit.base.dtypes import as_dtype, bfloat16, float16, float32, int32
 from ascend_jit.base.enums import RoundMode, as_enum
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
-from ascend_jit.machine.memory import GmAddress, pointer_to
+from ascend_jit.checking.races import Polling
+from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.memory import GmAddress, Pointer, pointer_to
 
 _BITS = 64
 _ALL = (1 << _BITS) - 1
@@ -105,22 +108,26 @@ def ToFloat(bVal: Element) -> float:
     return float(ToBfloat16(bVal))
 
 
-def _integer_at(addr: GmAddress, dtype: Any, call: str) -> GlobalTensor:
+def _integer_at(addr: GmAddress, dtype: Any, call: str) -> Pointer:
     address, kind = as_address(addr, call), as_dtype(dtype)
     if not kind.is_integer:
         raise KernelError("bad-dtype", f"{call} takes an integer type, not {kind}.")
-    return GlobalTensor.at(pointer_to(address.buffer, kind, address.offset))
+    return pointer_to(address.buffer, kind, address.offset)
 
 
 @by_hand
 @declared
 def ReadGmByPassDCache(addr: GmAddress, dtype: Template) -> Element:
-    """The integer at an address, read on PIPE_S. Here `GetValue` does the same."""
-    return _integer_at(addr, dtype, "ReadGmByPassDCache").GetValue(0)
+    """The integer at an address, read on PIPE_S and past the data cache."""
+    core, pointer = current_core(), _integer_at(addr, dtype, call := "ReadGmByPassDCache")
+    value = load(core, pointer, pointer.dtype.size, call, traits=0).view(pointer.dtype.dtype).item()
+    core.launch.parts[Polling].notice()
+    return value
 
 
 @by_hand
 @declared
 def WriteGmByPassDCache(addr: GmAddress, value: Element, dtype: Template) -> None:
-    """Write an integer at an address, on PIPE_S. Here `SetValue` does the same."""
-    _integer_at(addr, dtype, "WriteGmByPassDCache").SetValue(0, value)
+    """Write an integer at an address, on PIPE_S and past the data cache."""
+    pointer = _integer_at(addr, dtype, call := "WriteGmByPassDCache")
+    store(current_core(), pointer, bits_of(value, pointer.dtype, call), call, traits=0)

@@ -9,15 +9,19 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.enums import GM, UB, Pipe, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.checking.counters import FlagCounters
 from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.operations import Kind, signal
-from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
+from ascend_jit.machine.operations import Kind, barrier, signal
+from ascend_jit.machine.pipes import event_name
+from ascend_jit.machine.signals import Channel, meet, signal_of, take
 
 PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pipe
 
 _ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
 _FLAGS = range(16)
+_BARRIERS = {pipe: barrier("PipeBarrier", event_name(pipe, pipe)) for pipe in Pipe}
+_BARRIERS |= {PIPE_ALL: barrier("PipeBarrier"), PIPE_S: barrier("PipeBarrier", "")}
 _BARRIER_FIX = "Every core must call it equally often, those with no work too."
 
 
@@ -47,12 +51,38 @@ def SyncAll(
                 f"{len(members)}. Pass the number of cores that call it.",
             )
         members = members[:used]
+    else:
+        _check_hardware_barrier(core, as_flag(isAIVOnly, "isAIVOnly"))
     if not as_flag(isAIVOnly, "isAIVOnly"):
         launch.run_both_kinds()
         members = range(launch.block_dim * (launch.mode.cubes + launch.mode.vectors))
     require_resident(core, "SyncAll")
-    core.issue(signal("SyncAll", Kind.BARRIER, PIPE_ALL))
+    core.issue(barrier("SyncAll"))
     meet(core, "SyncAll", members, _BARRIER_FIX)
+
+
+def _check_hardware_barrier(core: Core, is_aiv_only: bool) -> None:
+    launch = core.launch
+    _require_flags(core, "SyncAll")
+    if not (is_aiv_only or (launch.mode.cubes and launch.mode.vectors)):
+        launch.forbid(
+            "not-on-a2",
+            "SyncAll<false> waits for both kinds of core, and this kernel type has only one, so a "
+            "chip hangs. Leave isAIVOnly true, or use KERNEL_TYPE_MIX_AIC_1_2.",
+        )
+    awaited = (14,) if is_aiv_only else (11, 12) if core.is_cube else (13,)
+    launch.parts[FlagCounters].note_barrier(core, awaited)
+
+
+def _require_flags(core: Core, call: str) -> None:
+    if not core.launch.mode.has_flags:
+        kind = "AIC" if core.is_cube else "AIV"
+        core.launch.forbid(
+            "not-on-a2",
+            f"{call} needs the chip's flags between cores, which are off in "
+            f"KERNEL_TYPE_{kind}_ONLY. Use KERNEL_TYPE_MIX_{kind}_1_0, or "
+            f"__mix__({'1, 0' if core.is_cube else '0, 1'}).",
+        )
 
 
 @declared
@@ -66,6 +96,13 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
         raise InputError(
             "bad-argument", f"modeId is {shorten(modeId)}; use 0, 2, or on a vector core 1."
         )
+    _require_flags(core, "CrossCoreSetFlag")
+    if own_pipe in (PIPE_S, PIPE_ALL):
+        core.launch.forbid(
+            "not-on-a2",
+            f"CrossCoreSetFlag cannot go on {own_pipe.name}. Name the pipe that did the work, such "
+            "as PIPE_MTE3 or PIPE_FIX.",
+        )
     if modeId == _ALL_OF_A_KIND:
         require_resident(core, "CrossCoreSetFlag in mode 0")
     elif modeId == _ACROSS_KINDS and core.is_cube:
@@ -73,7 +110,9 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
     elif modeId == _ACROSS_KINDS:
         core.launch.run_both_kinds()
     core.issue(signal("CrossCoreSetFlag", Kind.SET, own_pipe), value=flag)
-    post(core, _channel(core, flag, modeId, is_sending=True))
+    channel = _channel(core, flag, modeId, is_sending=True)
+    clock = signal_of(core, channel).set(core.number, core.publish(own_pipe, "CrossCoreSetFlag"))
+    core.launch.parts[FlagCounters].note_set(core, channel, flag, clock)
 
 
 @declared
@@ -92,7 +131,9 @@ def CrossCoreWaitFlag(
         core.launch.run_both_kinds()
     if not (ready or own or channels[-1].senders):
         raise KernelError("deadlock", f"CrossCoreWaitFlag({flag}) has no core that could set it.")
-    take(core, (ready or own or channels[-1:])[0], "Match each wait with a CrossCoreSetFlag.")
+    channel = (ready or own or channels[-1:])[0]
+    clock = take(core, channel, "Match each wait with a CrossCoreSetFlag.")
+    core.launch.parts[FlagCounters].note_wait(core, channel, flag, clock)
     core.issue(signal("CrossCoreWaitFlag", Kind.WAIT, PIPE_S), value=flag)
 
 
@@ -109,8 +150,11 @@ def WaitEvent(flagId: UInt16, *, pipe: Pipe = PIPE_S) -> None:
 
 
 def PipeBarrier(pipe: Pipe | None = None) -> None:
-    """Let a pipe, or all of them, finish its work first. Here they always run in program order."""
-    current_core().issue(signal("PipeBarrier", Kind.BARRIER, _pipe(pipe)))
+    """Let a pipe, or all of them, finish its work before it starts more. PIPE_S needs none."""
+    core, own = current_core(), _pipe(pipe)
+    if own is PIPE_S:
+        core.launch.forbid("not-on-a2", "There is no PipeBarrier<PIPE_S>, nor a need. Drop it.")
+    core.issue(_BARRIERS[own])
 
 
 def _pipe(pipe: Pipe | None) -> Pipe:

@@ -4,12 +4,11 @@ from typing import Any
 
 from ascend_jit.base.calls import Int16, Int32, Int64, UInt32, by_hand
 from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.enums import Pipe
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import GmAddress, stray_address
-from ascend_jit.machine.operations import Kind, signal
+from ascend_jit.machine.operations import barrier
 
 _NEVER_REACHED = (
     "is for vector cores, and they never get here: in CUBE_ONLY they return inside "
@@ -61,7 +60,7 @@ def GetArchVersion() -> UInt32:
 def GetSystemCycle() -> Int64:
     """A count that grows with each call. It is no measure of time here."""
     core = current_core()
-    core.issue(signal("GetSystemCycle", Kind.BARRIER, Pipe.PIPE_S))
+    core.issue(barrier("GetSystemCycle", ""))
     return core.log.serial
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NoReturn, Self
 import numpy as np
 
 from ascend_jit.ascendc.places import LocalBuffer, TBuffAddr, on_chip_position, whole_memory
+from ascend_jit.ascendc.scalar_access import load, store
 from ascend_jit.ascendc.shapes import ShapedPointer, ShapeInfo, frozen_shape, shape_info, shape_of
 from ascend_jit.ascendc.system import as_address, require_vector_cores
 from ascend_jit.base.calls import (
@@ -19,16 +20,13 @@ from ascend_jit.base.calls import (
     with_declared_calls,
 )
 from ascend_jit.base.dtypes import DType, as_dtype, int4
-from ascend_jit.base.enums import GM, SPACES, UB, CacheMode, CacheRwMode, Pipe, TPosition, as_enum
+from ascend_jit.base.enums import GM, SPACES, UB, CacheMode, CacheRwMode, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
-from ascend_jit.base.regions import Region
 from ascend_jit.checking.races import Polling
-from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Buffer, GmAddress, Pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation, read
 
 _ON_CHIP = tuple(space for space in dict.fromkeys(SPACES.values()) if space != GM)
 
@@ -81,17 +79,15 @@ class Tensor(NamesWhatIsMissing):
                 "junk. It gives 0 here. Leave it unused, or check the index.",
             )
             return 0
-        element = read(core, pointer, Region.contiguous(0, pointer.dtype.size), "GetValue")
+        element = load(core, pointer, pointer.dtype.size, "GetValue")
         value = element.view(pointer.dtype.dtype).item()
         core.launch.parts[Polling].notice()
         return value
 
     def SetValue(self, offset: UInt64, value: Element) -> None:
         """Write the element at `offset` in GM or UB, of any type but int4, on PIPE_S."""
-        pointer, dtype = self._element(offset, "SetValue"), self.dtype
-        space, fill = pointer.buffer.space, Copy(1, 0, 0, 0, padded=dtype.size)
-        operation = copy_operation("SetValue", dtype, "", space, fill, pipe=Pipe.PIPE_S)
-        current_core().issue(operation, pointer, value=bits_of(value, dtype, "SetValue"))
+        pointer = self._element(offset, "SetValue")
+        store(current_core(), pointer, bits_of(value, self.dtype, "SetValue"), "SetValue")
 
     @by_hand
     def SetShapeInfo(self, shapeInfo: ShapeInfo) -> None:

@@ -8,7 +8,8 @@ from ascend_jit.base.calls import Int64, UInt32, UInt64, by_hand, declared, over
 from ascend_jit.base.enums import GM, UB, Pipe, as_enum
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
-from ascend_jit.machine.cores import require_kernel
+from ascend_jit.checking.caches import DataCaches
+from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import GmAddress
 
 
@@ -44,15 +45,17 @@ def DataCacheCleanAndInvalid(
     entireType: CacheLine,
     dcciDst: DcciDst = DcciDst.CACHELINE_OUT,
 ) -> None:
-    """Write the scalar unit's data cache back, and empty it. It has no effect on values.
+    """Write back and drop the data cache's line of 64 bytes at `dst`, or all of its lines.
 
-    Here every scalar access goes straight to memory, so a kernel that lacks this call passes.
+    Values go straight to memory here, and a missing call is a `stale-cache`.
     """
-    require_kernel()
-    if as_enum(DcciDst, dcciDst, "dcciDst") is DcciDst.CACHELINE_ATOMIC:
+    core, memory, line = current_core(), as_enum(DcciDst, dcciDst, "dcciDst"), None
+    if memory is DcciDst.CACHELINE_ATOMIC:
         raise InputError("bad-argument", "The A2 lacks CACHELINE_ATOMIC. Use CACHELINE_OUT.")
     if as_enum(CacheLine, entireType, "entireType") is CacheLine.SINGLE_CACHE_LINE:
-        pointer_in(dst, (GM, UB), "DataCacheCleanAndInvalid")
+        line = pointer_in(dst, (GM, UB), "DataCacheCleanAndInvalid")
+    if memory is not DcciDst.CACHELINE_UB:
+        core.launch.parts[DataCaches].flush(core, line)
 
 
 @by_hand

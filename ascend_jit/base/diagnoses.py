@@ -28,6 +28,9 @@ SILENCEABLE = frozenset(
         "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks", "transpose-mismatch",
         "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
         "vector-code-skipped", "workspace-layout",
+        # Pipes and the cores' state
+        "flag-overflow", "mode-left-on", "pipe-race", "stale-cache", "unpaired-flag",
+        "use-after-free",
         # C++
         "bad-free", "copy-direction", "missing-sync", "zero-remainder",
         # MC2

@@ -94,6 +94,18 @@ class Pipe(IntEnum):
     PIPE_FIX = 10
 
 
+HardEvent = IntEnum(
+    "HardEvent",
+    "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 "
+    "MTE1_V MTE2_M M_MTE2 V_MTE1 M_FIX FIX_M MTE3_MTE2 MTE2_MTE3 S_V V_S S_MTE2 MTE2_S S_MTE3 "
+    "MTE3_S MTE2_FIX FIX_MTE2 FIX_S M_S FIX_MTE3 MTE1_FIX FIX_MTE1 FIX_FIX",
+    start=0,
+)
+HardEvent.__doc__ = (
+    "A flag between two pipes of one core: the one that sets it, then the one that waits."
+)
+
+
 class CubeFormat(IntEnum):
     """How a matrix is laid out in memory."""
 

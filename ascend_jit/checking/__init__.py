@@ -2,7 +2,7 @@
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.regions import Region
-from ascend_jit.checking import bounds, junk, races
+from ascend_jit.checking import bounds, junk, leftovers, pipes, races
 from ascend_jit.checking.outputs import Outputs
 from ascend_jit.checking.overflow import watching_overflow
 from ascend_jit.machine.cores import Core
@@ -15,6 +15,7 @@ from ascend_jit.machine.operations import Kind, Operation
 
 class _AllChecks:
     judge_race = staticmethod(races.judge_race)
+    judge_order = staticmethod(pipes.judge_order)
     report_junk = staticmethod(junk.report_junk)
     tolerated_states = staticmethod(junk.tolerated_states)
     watching = staticmethod(watching_overflow)
@@ -23,6 +24,8 @@ class _AllChecks:
         self, core: Core, operation: Operation, operand: int, pointer: Pointer
     ) -> Array | None:
         call, buffer, states = operation.call, pointer.buffer, None
+        if buffer.is_freed:
+            bounds.report_freed(core, buffer, call)
         if operand in operation.alignments:
             bounds.require_aligned(pointer, call, operation.alignments[operand])
         for span in operation.spans:
@@ -43,6 +46,7 @@ class _AllChecks:
     def check_at_end(self, launch: Launch) -> None:
         launch.parts[junk.Doubts].check()
         launch.parts[Outputs].check()
+        leftovers.check_flags_are_paired(launch)
 
 
 CHECKS: Checks = _AllChecks()

@@ -71,6 +71,14 @@ def _total_for_all_cores(workspace: Buffer, region: Region) -> str:
     return text
 
 
+def report_freed(core: Core, buffer: Buffer, call: str) -> None:
+    core.launch.forbid(
+        "use-after-free",
+        f"{call} uses a tensor of `{buffer.name}` after its FreeTensor, so the buffer's next user "
+        "may overwrite it first. Free it after its last use.",
+    )
+
+
 def require_writable(buffer: Buffer, call: str) -> None:
     if not buffer.array.flags.writeable:
         raise KernelError(

@@ -9,7 +9,7 @@ from ascend_jit.base.diagnoses import checks
 from ascend_jit.chips import find_chip
 from ascend_jit.cli.common import FILE, ignore_option, strict_option
 from ascend_jit.cxx.building.compiling import Options
-from ascend_jit.cxx.building.flags import define_flags, include_flags
+from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
 from ascend_jit.cxx.building.linking import build
 from ascend_jit.cxx.building.programs import Settings, write_program
 from ascend_jit.cxx.building.toolchain import find_compiler
@@ -37,6 +37,15 @@ def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Setti
 @click.option(
     "--std", "-std", type=click.Choice(["c++17", "c++20"]), default="c++17", show_default=True
 )
+@click.option(
+    "--cce-auto-sync",
+    "auto_sync",
+    type=click.Choice(["on", "off"]),
+    default="on",
+    is_flag=False,
+    flag_value="on",
+    help="Whether the chip's compiler orders PIPE_S and PIPE_V by itself.  [default: on]",
+)
 @with_settings
 def cc(
     sources: tuple[Path, ...],
@@ -44,6 +53,7 @@ def cc(
     folders: tuple[str, ...],
     macros: tuple[str, ...],
     std: str,
+    auto_sync: str,
     soc: str | None,
     strict: bool,
     ignore: tuple[str, ...],
@@ -55,7 +65,10 @@ def cc(
     """
     settings = settings_of(soc, strict, ignore)
     require_writable(output, sources)
-    options = Options((*include_flags(folders), *define_flags(macros)), (f"-std={std}",))
+    flags = [*include_flags(folders), *define_flags(macros)]
+    if auto_sync == "off":
+        flags.append(auto_sync_flag(False))
+    options = Options(tuple(flags), (f"-std={std}",))
     built = build(find_compiler(), sources, options, "program")
     click.echo(built.warnings, err=True, nl=False)
     write_program(output, built, settings)

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.integers import as_flag
 from ascend_jit.base.missing import MissingName
 from ascend_jit.cxx.building.compiling import Options
-from ascend_jit.cxx.building.flags import define_flags, include_flags
+from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
 from ascend_jit.cxx.building.linking import build
 from ascend_jit.cxx.building.toolchain import find_compiler
 from ascend_jit.cxx.running import crossing, kernels, launches, names
@@ -88,12 +89,14 @@ def load(
     path: str | os.PathLike[str],
     defines: Mapping[str, Any] | None = None,
     include: Iterable[str | os.PathLike[str]] = (),
+    auto_sync: bool = True,
 ) -> Library:
     """Build a C++ file, and return an object whose attributes are its kernels.
 
     Launch one as `library.name[blockDim](arguments)`. An array or a tiling serves for a pointer,
     and None is a null one. `defines` gives macros their values; with None, a macro is 1. `include`
-    lists folders of headers. A file that does not compile raises an `InputError`.
+    lists folders of headers. `auto_sync=False` is the compiler's `--cce-auto-sync=off`. A file that
+    does not compile raises an `InputError`.
     """
     folders = [include] if isinstance(include, str | os.PathLike) else include
     try:
@@ -105,6 +108,8 @@ def load(
             f"load got {shorten(path)}, {shorten(defines)} and {shorten(include)}. It takes a "
             "path, a dict of macros and a list of folders.",
         ) from None
+    if not as_flag(auto_sync, "auto_sync"):
+        flags.append(auto_sync_flag(False))
     return Library(source.absolute(), Options((*flags, *define_flags(macros))))
 
 

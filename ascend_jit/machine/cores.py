@@ -1,6 +1,7 @@
 """A launch's cores, the blocks that group them, and `issue`, their only door to memory."""
 
 import struct
+from array import array
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, cast
@@ -8,13 +9,16 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, placed
+from ascend_jit.machine.jitted.records import ARENAS, CLOCKS, CORE_BYTES, LANES, SCALAR, WHOLE_CORE
 from ascend_jit.machine.log import ROW_BYTES
 from ascend_jit.machine.memory import NOWHERE, Arena, Buffer, GmAddress, Pointer, host_pointer
-from ascend_jit.machine.operations import Kind, Operation
-from ascend_jit.machine.ordering import Actor, Clock
+from ascend_jit.machine.operations import Kind, Operation, barrier
+from ascend_jit.machine.ordering import WORD_OF, Actor, Clock
+from ascend_jit.machine.pipes import LANE_OF, MEMORIES
 
 if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
@@ -23,6 +27,19 @@ _MISPLACED = ("bad-tail", "out-of-bounds", "past-edge", "race")
 _ROWS_PER_TURN = 2048
 _MMAD = Kind.MMAD
 _pack_row = struct.Struct("12q").pack_into
+
+_ASKING = barrier("A message to the cube", "S_MTE3 MTE3_MTE3")
+_MAX_HANDOVERS = 256  # that a core remembers, for messages
+
+
+def _new_record(is_cube: bool, has_auto_sync: bool) -> bytes:
+    record = array("q", bytes(CORE_BYTES))
+    record[WORD_OF["is_cube"]] = is_cube
+    record[WORD_OF["has_auto_sync"]] = has_auto_sync and not is_cube
+    return record.tobytes()
+
+
+_RECORDS = [[_new_record(is_cube, auto) for auto in (False, True)] for is_cube in (False, True)]
 
 Issued = tuple[Operation, tuple[Pointer, ...], bytes]  # with its operands, and its row
 
@@ -66,7 +83,7 @@ class Core(Actor):
     issued: list[Issued] | None = None  # while someone wants to know what a call does
 
     def __init__(self, launch: "Launch", number: int, is_cube: bool, index: int, block: Block):
-        super().__init__(launch.log.ledger.actors)
+        super().__init__(launch.log.ledger.actors, _RECORDS[is_cube][launch.mode.has_auto_sync])
         self.launch, self.log = launch, launch.log
         self.number = number  # among the cores of both kinds
         self.is_cube = is_cube
@@ -77,6 +94,7 @@ class Core(Actor):
         self.arenas: dict[str, Arena] = {}
         self.events: dict[tuple[int, int], int] = {}  # SetFlag calls that no WaitFlag has matched
         self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
+        self.handovers: dict[int, tuple[str, Pipe, int]] = {}  # a call, pipe and site, by time
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -161,22 +179,42 @@ class Core(Actor):
             self.launch.scheduler.pause()
             self._turn_start = self.log.serial
 
+    def publish(self, pipe: Pipe = Pipe.PIPE_ALL, call: str = "") -> Clock:
+        """A clock whose reader comes after the work of `pipe`, and all that it has waited for."""
+        clock, now = super().publish(), self.log.serial
+        if pipe is Pipe.PIPE_ALL:
+            clock[self.key + WHOLE_CORE] = now
+            return clock
+        self.log.check()
+        for lane in range(SCALAR, LANES):
+            is_own = lane in (SCALAR, LANE_OF[pipe])
+            time = now if is_own else self.progress[CLOCKS // 8 + LANES * LANE_OF[pipe] + lane]
+            if time > clock.get(self.key + lane, 0):
+                clock[self.key + lane] = time
+        self.handovers[self.time - 1] = call, pipe, self.launch.locate()
+        if len(self.handovers) > _MAX_HANDOVERS:
+            del self.handovers[next(iter(self.handovers))]
+        return clock
+
     def learn(self, clock: Clock) -> None:
         self.log.teach(self, clock)
 
     def start_background(self) -> Actor:
-        """The actor for an asynchronous call, which comes after all that this core has done."""
+        """The actor for an asynchronous call, which starts once its message has arrived."""
         if self.background is None:
             self.background = Actor(self.log.ledger.actors)
             self.background.name, self.background.starter = self.name, self
-        self.log.teach(self.background, self.publish())
+        self.issue(_ASKING)
+        self.log.teach(self.background, self.publish(Pipe.PIPE_MTE3, "The asynchronous call"))
         return self.background
 
     def buffer(self, name: str, space: str, address: int, byte_count: int) -> Buffer:
         """Part of one of this core's on-chip memories."""
         if space not in self.arenas:
             self.log.hold(Arena.BYTES)
-            self.arenas[space] = Arena(space)
+            self.arenas[space] = arena = Arena(space)
+            if self.is_cube != (space == UB):  # the others are its neighbour's, who orders them
+                self.progress[ARENAS // 8 + MEMORIES.index(space)] = arena.start
         return self.arenas[space].buffer(name, address, byte_count)
 
     def spare_buffer(self, name: str, space: str, byte_count: int) -> Buffer:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ascend_jit.base.diagnoses import before_change, current_policy, fail, warn
-from ascend_jit.base.errors import AscendError
+from ascend_jit.base.diagnoses import before_change, current_policy, is_silenced, warn
+from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
@@ -25,6 +25,8 @@ class Mode(NamedTuple):
     cube_only: bool
     cubes: int = 1
     vectors: int = 2
+    has_flags: bool = True  # between cores. The chip leaves them off for the two ONLY types
+    has_auto_sync: bool = True  # the compiler's, on a vector core
 
 
 class Program(NamedTuple):
@@ -120,12 +122,21 @@ class Launch:
             who, line = (who, line) if who else (current_core().name, line_at(self.locate()))
             warn(code, message, placed(who, line), line)
 
-    def forbid(self, code: str, message: str) -> None:
-        """An error, except in Python, which has accepted this before and so only warns."""
-        if self.is_lenient:
-            self.warn_once(code, message, topic=self.locate())
-        else:
-            fail(code, message)
+    def forbid(
+        self, code: str, message: str, who: str = "", line: Line = None, topic: Hashable = None
+    ) -> None:
+        """An error, except in Python, which has accepted this before and so only warns.
+
+        The arguments are `warn_once`'s, and the topic is the line unless it is given.
+        """
+        if self.is_lenient and not current_policy().strict:
+            self.warn_once(code, message, who, line, topic or line or self.locate())
+        elif not is_silenced(code):
+            error = KernelError(code, message)
+            if who:
+                error.locate(placed(who, line))
+                self.log.failure = error
+            raise error
 
     def _bodies(self, of_cubes: bool) -> Iterator[Callable[[], None]]:
         per_block = self.mode.cubes if of_cubes else self.mode.vectors

@@ -4,7 +4,7 @@ import ctypes
 import functools
 import weakref
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,19 @@ import numpy as np
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
-from ascend_jit.machine.jitted.records import AS_TILES, NEEDS_ROOM, UNSCHEDULED, Book, Entry, Unit
+from ascend_jit.machine.jitted.records import (
+    AS_TILES,
+    NEEDS_ROOM,
+    TABLE_SLOTS,
+    UNSCHEDULED,
+    Book,
+    Entry,
+    Flag,
+    Unit,
+)
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.operations import LABELS, Operation
-from ascend_jit.machine.ordering import Actor
+from ascend_jit.machine.ordering import WORD_OF, Actor
 
 
 def _struct_for(record: type) -> Any:
@@ -23,7 +32,7 @@ def _struct_for(record: type) -> Any:
     return type(record.__name__, (ctypes.Structure,), {"_fields_": fields})
 
 
-_BOOK, _ENTRY = _struct_for(Book), _struct_for(Entry)
+_BOOK, _ENTRY, _FLAG = _struct_for(Book), _struct_for(Entry), _struct_for(Flag)
 _NODE_BYTES, _UNIT_WORDS = ctypes.sizeof(_ENTRY), len(Unit.__annotations__)
 _FIRST_NODES = 256
 
@@ -77,6 +86,8 @@ class Ledger:
         self._units, self._units_seen = array("q"), 0
         self._nodes: list[Any] = []
         self._node_count = _FIRST_NODES // 2
+        self._table, self._excused = array("q", bytes(8 * TABLE_SLOTS)), array("q")
+        self.book.table = self._table.buffer_info()[0]
 
     def enter(self, rows: int, first: int, end: int, judged: int = -1) -> int:
         """Enter rows of the log. Returns the first that may race, or else `end`."""
@@ -113,7 +124,7 @@ class Ledger:
 
     def find(self, region: Region, modes: int, since: int = 0) -> list[Access]:
         """The accesses that share a byte with `region` and came after serial `since`, in order."""
-        return [self._access_of(entry) for entry in self.entries(region, modes, since)]
+        return [self.access_of(entry) for entry in self.entries(region, modes, since)]
 
     def entries(self, region: Region, modes: int, since: int = 0) -> list[Entry]:
         """The same as integers, which outlast the launch."""
@@ -130,7 +141,25 @@ class Ledger:
         return _jitted()[2](self._address, *region, modes) if self._nodes else region.start
 
     def latest(self) -> Access:
-        return self._access_of(_ENTRY.from_address(self.book.latest))
+        return self.access_of(_ENTRY.from_address(self.book.latest))
+
+    def rival(self) -> Entry:
+        """The access that the row at which `enter` stopped may overtake."""
+        entry: Entry = _ENTRY.from_address(self.book.rival)
+        return entry
+
+    def excuse(self, sites: Iterable[tuple[int, int]]) -> None:
+        """From now on, a row from the first of such a pair may overtake one from the second."""
+        self._excused = array("q", [site for pair in sites for site in pair])
+        self.book.excused = self._excused.buffer_info()[0]
+        self.book.excused_end = self.book.excused + 8 * len(self._excused)
+
+    def flags_of(self, core: Actor) -> Iterator[Flag]:
+        """Those between its pipes."""
+        address = core.progress[WORD_OF["flags"]]
+        while address:
+            yield (flag := _FLAG.from_address(address))
+            address = flag.next
 
     def buffer_at(self, region: Region) -> Buffer:
         """Where arrays overlap, the smallest one that holds the region."""
@@ -143,9 +172,9 @@ class Ledger:
         self.operations.clear()
         self.operations.update(held)
 
-    def _access_of(self, entry: Entry) -> Access:
+    def access_of(self, entry: Entry) -> Access:
         region = Region(entry.start, entry.end, entry.pitch, entry.width)
-        what = self.buffer_at(region), *LABELS[entry.label]
+        what = self.buffer_at(region), *LABELS[entry.label][:2]
         when = self.actors[entry.actor], entry.time, line_at(entry.site)
         return Access(
             entry.serial, region, *what, entry.mode, entry.bias, *when, bool(entry.replaces)

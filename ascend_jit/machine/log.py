@@ -20,7 +20,7 @@ from ascend_jit.base.source_lines import Line, line_at
 from ascend_jit.engine import threads
 from ascend_jit.engine.dispatch import Round
 from ascend_jit.engine.plan import PlacedJob
-from ascend_jit.machine.jitted.records import AS_TILES, IN_ORDER, WRITES
+from ascend_jit.machine.jitted.records import AS_TILES, CONFLICT, IN_ORDER, WRITES
 from ascend_jit.machine.ledger import Access, Ledger
 from ascend_jit.machine.memory import Buffer, Pointer
 from ascend_jit.machine.operations import Operation, Span
@@ -49,6 +49,7 @@ class Issue(NamedTuple):
     actor: Actor
     time: int
     addresses: Sequence[int]
+    site: int
 
     def region_of(self, span: Span) -> Region:
         return span.region.moved(self.addresses[span.operand])
@@ -67,6 +68,9 @@ class Checks(Protocol):
 
     def judge_race(self, issue: Issue) -> Callable[[], None] | None:
         """Before a row that may race runs. Any function that it returns is called afterwards."""
+
+    def judge_order(self, issue: Issue) -> Callable[[], None] | None:
+        """Likewise before a row that may overtake another pipe's, which it must then excuse."""
 
     def report_junk(self, issue: Issue) -> None:
         """Before a row that reads junk. If it returns, the row runs."""
@@ -115,14 +119,24 @@ class Log:
             row = self.ledger.enter(rows, self._entered - self._dropped, end)
             self._entered = self._dropped + row
             if row < end:
-                self._run()
-                with self._blaming(row) as issue:
-                    settle = self.checks.judge_race(issue)
-                    self._entered = self._dropped + self.ledger.enter(rows, row, row + 1, row)
-                if settle:
-                    self._run()
-                    with self._blaming(row):
-                        settle()
+                self._judge(rows, row)
+
+    def _judge(self, rows: int, row: int) -> None:
+        """Enter a row at which the ledger has stopped, and may stop again."""
+        self._run()
+        verdicts, judged = [], -1
+        with self._blaming(row) as issue:
+            while self._entered == self._dropped + row:
+                if self.ledger.book.status == CONFLICT:
+                    verdicts.append(self.checks.judge_race(issue))
+                    judged = row
+                else:
+                    verdicts.append(self.checks.judge_order(issue))
+                self._entered = self._dropped + self.ledger.enter(rows, row, row + 1, judged)
+        for settle in filter(None, verdicts):
+            self._run()
+            with self._blaming(row):
+                settle()
 
     def drain(self, thread_count: int = 0, shadow: int = 0) -> None:
         """Check and run every row. For a lone copy, `shadow` leads from GM to such states."""
@@ -266,7 +280,7 @@ class Log:
         core: Core = actors[core_key]  # type: ignore[assignment]
         serial, line = self._dropped + row + 1, line_at(site)
         try:
-            yield Issue(serial, operation, line, core, actors[actor], time, addresses)
+            yield Issue(serial, operation, line, core, actors[actor], time, addresses, site)
         except AscendError as error:
             if error is not self.failure:
                 core.blame(error, line)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, as_dtype, uint8
-from ascend_jit.base.enums import GM, HOST
+from ascend_jit.base.enums import GM, HOST, Pipe
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.regions import Region
@@ -23,6 +23,8 @@ class Buffer:
     slack = 0  # bytes after its end that exist on a chip, and hold junk
     place = 0  # on the chip, its address in its memory
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
+    route: tuple[Pipe, Pipe] | None = None  # of a queue's: the pipes that fill it and empty it
+    is_freed = False  # of a queue's, between FreeTensor and AllocTensor
 
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
         dtype, flags = array.dtype, array.flags
@@ -75,6 +77,7 @@ class Arena:
         # An address is then as well aligned on the host as on the chip.
         memory = np.empty(self.BYTES + _ALIGNMENT, np.uint8)
         self._space, self._memory = space, memory[-memory.ctypes.data % _ALIGNMENT :]
+        self.start: int = self._memory.ctypes.data
         self._cleared = 0  # pages beyond this are never touched
 
     def buffer(self, name: str, address: int, byte_count: int) -> Buffer:

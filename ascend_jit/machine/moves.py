@@ -1,6 +1,7 @@
 """Decoding the operations that move bytes: copies, fills, and the reads that Python makes."""
 
 import functools
+from typing import NamedTuple
 
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import DType, float16
@@ -9,7 +10,7 @@ from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.jitted.records import NO_JUNK, OWN_STATES, READ, SOME_JUNK, WRITE
+from ascend_jit.machine.jitted.records import OWN_STATES, READ, SOME_JUNK, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.operations import FIRST, TARGET, Code, Kind, Operation, Span
 
@@ -68,19 +69,29 @@ def marking(
     return Operation(call, kind, pipe, [span], leaves=state)
 
 
+class Reader(NamedTuple):
+    """Who makes a read whose values Python needs."""
+
+    kind: Kind
+    pipe: Pipe
+    junk: int = SOME_JUNK
+    traits: int = 0
+
+
+SCALAR_UNIT, CUBE = Reader(Kind.COPY, Pipe.PIPE_S), Reader(Kind.PRODUCT, Pipe.PIPE_M)
+
+
 @functools.lru_cache(DECODED)
-def _reading(call: str, dtype: DType, space: str, region: Region, is_cube: bool) -> Operation:
+def _reading(call: str, dtype: DType, space: str, region: Region, reader: Reader) -> Operation:
+    kind, pipe, junk, traits = reader
     spans = [Span(FIRST, READ, space, dtype, region)]
-    if is_cube:
-        return Operation(call, Kind.PRODUCT, Pipe.PIPE_M, spans, junk=NO_JUNK)
-    return Operation(call, Kind.COPY, Pipe.PIPE_S, spans, junk=SOME_JUNK)
+    return Operation(call, kind, pipe, spans, junk=junk, traits=traits)
 
 
-def read(core: Core, pointer: Pointer, offsets: Region, call: str, is_cube: bool = False) -> Array:
-    """A view of some bytes, with a row for each run. The cube takes no junk among them."""
-    core.issue(
-        _reading(call, pointer.dtype, pointer.buffer.space, offsets, is_cube), NOWHERE, pointer
-    )
+def read(core: Core, pointer: Pointer, offsets: Region, call: str, reader: Reader = CUBE) -> Array:
+    """A view of some bytes, with a row for each run."""
+    operation = _reading(call, pointer.dtype, pointer.buffer.space, offsets, reader)
+    core.issue(operation, NOWHERE, pointer)
     core.log.check()
     return peek(core, pointer, offsets)
 

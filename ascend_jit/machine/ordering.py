@@ -4,10 +4,10 @@ from array import array
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from ascend_jit.machine.jitted.records import Progress
+from ascend_jit.machine.jitted.records import ARENAS, Progress
 
-Clock = dict[int, int]  # how far each actor's work is known to be complete, by its `key`
-_NO_PROGRESS = (0,) * len(Progress.__annotations__)
+Clock = dict[int, int]  # how far each actor has come, by its `key`; and each pipe, see `LANES`
+WORD_OF = {name: index for index, name in enumerate(Progress.__annotations__)}
 
 
 class Actor:
@@ -17,26 +17,27 @@ class Actor:
     time = 0
 
     name: str
-    _known: Clock = {}  # noqa: RUF012  # it is replaced, and never changed
+    known: Clock = {}  # noqa: RUF012  # it is replaced, and never changed
 
-    def __init__(self, actors: dict[int, "Actor"]) -> None:
-        self._progress = array("q", _NO_PROGRESS)
-        self.key: int = self._progress.buffer_info()[0]
+    def __init__(self, actors: dict[int, "Actor"], record: bytes = bytes(ARENAS)) -> None:
+        self.progress = array("q", record)
+        self.key: int = self.progress.buffer_info()[0]
         actors[self.key] = self
 
     def publish(self) -> Clock:
         """A clock whose reader comes after everything that this actor has done or seen."""
         self.time += 1
-        return {**self._known, self.key: self.time - 1}
+        return {**self.known, self.key: self.time - 1}
 
     def absorb(self, clock: Clock) -> None:
         """For the machine, which first checks the rows that were issued under the old clock."""
-        known = self._known = merged((self._known, clock))
+        known = self.known = merged((self.known, clock))
         self._packed = array("q", [len(known), *known, *known.values()])
-        self._progress[0] = self._packed.buffer_info()[0]
+        self.progress[WORD_OF["clock"]] = self._packed.buffer_info()[0]
+        self.progress[WORD_OF["has_learnt"]] = 1
 
     def follows(self, other: "Actor", time: int) -> bool:
-        return other is self or self._known.get(other.key, -1) >= time
+        return other is self or self.known.get(other.key, -1) >= time
 
 
 def merged(clocks: Iterable[Clock]) -> Clock:
@@ -56,12 +57,15 @@ class Signal:
         self._sent: dict[int, deque[Clock]] = {sender: deque() for sender in senders}
         self.delivered: dict[int, deque[Clock]] = {receiver: deque() for receiver in receivers}
 
-    def set(self, sender: int, clock: Clock) -> None:
+    def set(self, sender: int, clock: Clock) -> Clock | None:
+        """Returns what the receivers get, if this sender was the last."""
         self._sent[sender].append(clock)
-        if all(self._sent.values()):
-            clock = merged(clocks.popleft() for clocks in self._sent.values())
-            for inbox in self.delivered.values():
-                inbox.append(clock)
+        if not all(self._sent.values()):
+            return None
+        clock = merged(clocks.popleft() for clocks in self._sent.values())
+        for inbox in self.delivered.values():
+            inbox.append(clock)
+        return clock
 
     def was_set_by(self, sender: int) -> bool:
         """Whether this core has set the flag, and is still owed its turn to take it."""

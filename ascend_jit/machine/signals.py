@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.ordering import Signal
+from ascend_jit.machine.ordering import Clock, Signal
 from ascend_jit.machine.scheduler import listed
 
 
@@ -26,12 +26,13 @@ def post(core: Core, channel: Channel) -> None:
     signal_of(core, channel).set(core.number, core.publish())
 
 
-def take(core: Core, channel: Channel, fix: str) -> None:
+def take(core: Core, channel: Channel, fix: str) -> Clock:
     inbox = signal_of(core, channel).delivered[core.number]
     core.launch.scheduler.wait(
         core.name, inbox.__len__, lambda: f"{channel.name} {awaited(core, channel)}. {fix}"
     )
-    core.learn(inbox.popleft())
+    core.learn(clock := inbox.popleft())
+    return clock
 
 
 def meet(core: Core, name: str, members: range, fix: str) -> None:

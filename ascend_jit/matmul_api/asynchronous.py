@@ -9,7 +9,7 @@ from ascend_jit.checking.bounds import require_memory
 from ascend_jit.engine.instructions import AWAITED, WRITTEN
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import marking
-from ascend_jit.machine.operations import Kind
+from ascend_jit.machine.operations import Kind, altered, barrier
 from ascend_jit.matmul_api import shares, ub_results
 from ascend_jit.matmul_api.cursor import Parked
 from ascend_jit.matmul_api.inputs import current_walk
@@ -48,14 +48,14 @@ def next_tile(mm: Instance, call: str) -> Parked:
     return tile
 
 
-def copy_next_tile(mm: Instance, ub: Pointer, call: str) -> None:
+def copy_next_tile(mm: Instance, ub: Pointer, call: str, after: str = ub_results.ARRIVAL) -> None:
     tile = next_tile(mm, call)
     region = tile.regions[0] if tile.regions else None
-    ub_results.copy_tile_in(mm.core, ub, tile.pointer, region, call)
+    ub_results.copy_tile_in(mm.core, ub, tile.pointer, region, call, after=after)
 
 
 def start_copy(mm: Instance, ub: Pointer, call: str) -> None:
-    copy_next_tile(mm, ub, call)
+    copy_next_tile(mm, ub, call, after="MTE2_MTE2")
     size = ub_results.size_of(mm.core, ub, call)
     mm.core.issue(marking(call, Kind.SET, ub.dtype, size, AWAITED), ub)
     mm.cursor.arriving += ((ub, size),)
@@ -63,7 +63,8 @@ def start_copy(mm: Instance, ub: Pointer, call: str) -> None:
 
 def finish_copies(mm: Instance, call: str) -> None:
     for ub, size in mm.cursor.arriving:
-        mm.core.issue(marking(call, Kind.WAIT, ub.dtype, size, WRITTEN), ub)
+        mm.core.issue(altered(marking(call, Kind.WAIT, ub.dtype, size, WRITTEN), "MTE2_MTE2"), ub)
+    mm.core.issue(barrier(call, ub_results.ARRIVAL))
     mm.cursor.arriving = ()
 
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.base.dtypes import uint8
-from ascend_jit.base.enums import UB
+from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import INT32_MAX, as_flag, as_ints, ceil_div
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.jitted.records import ANY_JUNK
 from ascend_jit.machine.memory import Pointer, host_pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation
+from ascend_jit.machine.moves import DECODED, copy_operation
+from ascend_jit.machine.operations import Operation, altered
 from ascend_jit.matmul_api import agreement
 from ascend_jit.matmul_api.instance import Instance, compiled_out
 from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
@@ -52,9 +53,16 @@ def taken(mm: Instance, pointer: Pointer, call: str) -> Pointer:
     size = buffer.end - buffer.start
     copy = mm.core.spare_buffer(buffer.name, UB, size)
     operation = copy_operation(call, uint8, UB, UB, Copy(1, size, size, size), junk=ANY_JUNK)
-    mm.core.issue(operation, pointer_to(copy, uint8), pointer_to(buffer, uint8))
+    mm.core.issue(_copying_out(operation), pointer_to(copy, uint8), pointer_to(buffer, uint8))
     start = pointer_to(copy, pointer.dtype, pointer.origin - buffer.start, pointer.declared)
     return start.advanced(pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble)
+
+
+@functools.lru_cache(DECODED)
+def _copying_out(operation: Operation) -> Operation:
+    """A chip waits for PIPE_V first. It takes only the tensor, and we take its whole buffer."""
+    spans = tuple(span._replace(is_exact=False) for span in operation.spans)
+    return altered(operation, before="V_MTE3", pipe=Pipe.PIPE_MTE3, spans=spans)
 
 
 def set_scalar_a(mm: Instance, value: Any, is_transposed: bool) -> None:

@@ -3,7 +3,7 @@
 import functools
 
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.enums import HOST, UB, CubeFormat
+from ascend_jit.base.enums import HOST, UB, CubeFormat, Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, round_up
 from ascend_jit.base.layouts import Matrix
@@ -14,11 +14,14 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import ANY_JUNK
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import copy_operation, marking
-from ascend_jit.machine.operations import Kind, Operation
+from ascend_jit.machine.operations import Kind, Operation, altered
 from ascend_jit.matmul_api.shares import PLANS
 from ascend_jit.matmul_api.walk import Walk
 
 _AHEAD_BYTES = 256 * 2**20  # for all of a launch's cores together
+# A chip fetches a result with one copy on PIPE_MTE2, for which PIPE_V then waits.
+ARRIVAL = "MTE2_V"
+_ASKING = "S_MTE3 MTE3_S"  # for a tile that no product of this call has asked for
 
 
 def size_of(core: Core, ub: Pointer, call: str) -> int:
@@ -57,14 +60,23 @@ def copy_in(
                 f"{call} pads the result's rows to {pitch} bytes, and `{buffer.name}` holds only "
                 f"{rows} such rows. Allocate ND_ALIGN's padding too.",
             )
-        core.issue(marking(call, Kind.COPY, ub.dtype, size, UNWRITTEN), ub)
+        core.issue(_clearing(call, ub.dtype, size, "", ARRIVAL), ub)
         copy = Copy(rows, width, width, pitch, padded=pitch)
     if copy.runs:
-        core.issue(copy_operation(call, ub.dtype, UB, UB, copy, junk=ANY_JUNK), ub, scratch)
+        operation = copy_operation(call, ub.dtype, UB, UB, copy, 0, ANY_JUNK, Pipe.PIPE_MTE2)
+        core.issue(altered(operation, after=ARRIVAL), ub, scratch)
 
 
-def copy_tile_in(core: Core, ub: Pointer, source: Pointer, tile: Region | None, call: str) -> None:
-    """Overwrite a tensor from where a tile lies packed. The rest of it becomes junk."""
+def copy_tile_in(
+    core: Core,
+    ub: Pointer,
+    source: Pointer,
+    tile: Region | None,
+    call: str,
+    before: str = "",
+    after: str = ARRIVAL,
+) -> None:
+    """Overwrite a tensor from where a tile lies packed, between flags. The rest becomes junk."""
     size = size_of(core, ub, call)
     if tile is not None and tile.end > size:
         raise KernelError(
@@ -73,9 +85,9 @@ def copy_tile_in(core: Core, ub: Pointer, source: Pointer, tile: Region | None, 
             f"`{ub.buffer.name}` has {ub.elements_in(size)}. Give it baseM * baseN elements.",
         )
     if tile is None or tile.end < size or tile.width < tile.pitch:
-        core.issue(marking(call, Kind.COPY, ub.dtype, size, UNWRITTEN), ub)
+        core.issue(_clearing(call, ub.dtype, size, before, after), ub)
     if tile is not None:
-        core.issue(bringing(call, ub.dtype, source.buffer.space, tile), ub, source)
+        core.issue(bringing(call, ub.dtype, source.buffer.space, tile, before, after), ub, source)
 
 
 def copy_start_in(core: Core, ub: Pointer, gm: Pointer) -> None:
@@ -85,10 +97,18 @@ def copy_start_in(core: Core, ub: Pointer, gm: Pointer) -> None:
 
 
 @functools.lru_cache(PLANS)
-def bringing(call: str, dtype: DType, space: str, region: Region) -> Operation:
+def bringing(
+    call: str, dtype: DType, space: str, region: Region, before: str = "", after: str = ARRIVAL
+) -> Operation:
     """A copy into UB in which every run keeps its offset."""
     copy = Copy(region.runs, region.width, region.pitch, region.pitch)
-    return copy_operation(call, dtype, space, UB, copy)
+    return altered(copy_operation(call, dtype, space, UB, copy), before, after)
+
+
+@functools.lru_cache(PLANS)
+def _clearing(call: str, dtype: DType, size: int, before: str, after: str) -> Operation:
+    """The junk around a tile. It is part of the copy that follows, so the two do not race."""
+    return altered(marking(call, Kind.COPY, dtype, size, UNWRITTEN), before, f"MTE2_MTE2 {after}")
 
 
 class TilesAhead:
@@ -115,7 +135,7 @@ class TilesAhead:
     def copy_to(self, ub: Pointer, step: int, call: str) -> None:
         index = step - self._steps.start
         source = self._memory.advanced(index * self._slot)
-        copy_tile_in(self._walk.core, ub, source, self._tiles[index], call)
+        copy_tile_in(self._walk.core, ub, source, self._tiles[index], call, _ASKING)
 
 
 def as_plain(c: Matrix, space: str) -> Matrix:

@@ -112,7 +112,7 @@ class Server(SelfJudging):
                 raise self._unmatched(handle, peer)
 
     def commit(self, core: Core, handle: int) -> None:
-        self._commits[handle].append(core.publish())
+        self._commits[handle].append(core.publish(Pipe.PIPE_S, "Commit"))
         handle, turn = self._next
         while handle < len(self.posted) and turn < len(self._commits[handle]):
             self._open(core, handle, turn)

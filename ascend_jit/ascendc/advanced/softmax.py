@@ -25,12 +25,14 @@ from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, LocalU, bits_of
 from ascend_jit.ascendc.vector.operands import FLOATS
 from ascend_jit.base.calls import Element, UInt8, UInt32, by_hand, declared, overloaded
 from ascend_jit.base.dtypes import float32
+from ascend_jit.base.enums import Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.host.softmax_tiling import GetSoftMaxMinTmpSize, LogSoftMaxTiling, SoftMaxTiling
 from ascend_jit.machine.cores import current_core
-from ascend_jit.machine.moves import read
+from ascend_jit.machine.moves import Reader, read
+from ascend_jit.machine.operations import Kind
 
 _Info = SoftMaxShapeInfo | None
 
@@ -197,7 +199,9 @@ def AdjustSoftMaxRes(
     matrix = matrix_of(call, softMaxRes, maxima.dtype, *shape)._replace(copies=min(stepSizeMode, 1))
     core, size = current_core(), maxima.dtype.size
     firsts = Region.of(0, matrix.m, size * (matrix.copies or maxima.dtype.c0), size)
-    bits = read(core, maxima, firsts, call).view(f"u{size}").ravel()
+    bits = (
+        read(core, maxima, firsts, call, Reader(Kind.VECTOR, Pipe.PIPE_V)).view(f"u{size}").ravel()
+    )
     wanted, value = as_int(fromBits, "fromBits"), bits_of(to, target.dtype, call)
     rows = [row for row, each in enumerate(bits.tolist()) if each == wanted]
     for row in rows:

@@ -5,11 +5,14 @@ from typing import Any
 from ascend_jit.base.calls import Template, declared
 from ascend_jit.base.dtypes import as_dtype, bfloat16, float16, float32, int8, int16, int32
 from ascend_jit.base.errors import KernelError
+from ascend_jit.checking.leftovers import LastingMode, note_mode
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN
 from ascend_jit.machine.cores import Core, current_core, require_kernel
 from ascend_jit.machine.memory import Pointer
 
 _ATOMIC_TYPES = (float16, bfloat16, float32, int8, int16, int32)
+_MODE = LastingMode(lambda core: core.atomic, "merge where it means to store", "SetAtomicNone")
+_CALLS = {ATOMIC_ADD: "SetAtomicAdd", ATOMIC_MAX: "SetAtomicMax", ATOMIC_MIN: "SetAtomicMin"}
 
 
 @declared
@@ -50,6 +53,8 @@ def _set_atomic(mode: int, dtype: Any) -> None:
     require_kernel()
     core = current_core()
     core.atomic, core.atomic_dtype = mode, None if dtype is None else as_dtype(dtype)
+    if mode:
+        note_mode(core, _MODE, _CALLS[mode])
 
 
 def atomic_for(core: Core, target: Pointer, call: str) -> int:

@@ -31,8 +31,10 @@ from ascend_jit.checking.outputs import Outputs
 from ascend_jit.engine.job import LINE
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.cube import SUMS_BYTES, Unloading, fixpipe_operation
+from ascend_jit.machine.jitted.records import UNIT_FLAG
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.operations import altered
 
 _MODES = {  # each mode that scales is followed by its V form
     (float32, float32): QuantMode_t.NoQuant,
@@ -189,6 +191,8 @@ def _unload(
         corner = target.advanced(matrix * target_step) if matrix else target
         for unloading, start, to, column in parts:
             operation = fixpipe_operation(unloading, atomic, is_result, _explain)
+            if params.unitFlag:
+                operation = altered(operation, traits=UNIT_FLAG)
             rows = operation.spans[-1].region
             if buffer.is_global and rows.has_gaps:
                 edges.check_copy(core.launch, corner, rows, call, "target")

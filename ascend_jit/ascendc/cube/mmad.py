@@ -20,10 +20,12 @@ from ascend_jit.engine.instructions import FROM_BIAS, FROM_L0C, FROM_ZEROS
 from ascend_jit.engine.job import AS_STORED, HF32_EVEN
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.cube import mmad_operation
+from ascend_jit.machine.jitted.records import UNIT_FLAG
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import Operation
+from ascend_jit.machine.operations import Operation, altered
 
+_FRACTALS_WITHOUT_BARRIER = 10  # of sums. From so many, the cube orders the next Mmad itself
 _SPARSE = "MmadWithSparse"
 _INPUT_TYPES = float16, bfloat16, float32, int8, int4
 _fields_of = operator.attrgetter(*MmadParams.__slots__)
@@ -127,4 +129,6 @@ def _decode(
     conversion = HF32_EVEN + hf32_mode if is_float32 and hf32_mode is not None else AS_STORED
     pads_k = is_sparse or (pads_k and is_float32)
     operation = mmad_operation(dtype, (m, n, k), start, conversion, pads_k, is_sparse)
+    is_large = ceil_div(m, FRACTAL) * ceil_div(n, FRACTAL) >= _FRACTALS_WITHOUT_BARRIER
+    operation = altered(operation, after="M_M" * is_large, traits=UNIT_FLAG * bool(params.unitFlag))
     return operation, start, (1 << ceil_div(m, FRACTAL) * ceil_div(n, FRACTAL)) - 1

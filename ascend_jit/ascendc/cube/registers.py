@@ -23,6 +23,7 @@ from ascend_jit.base.dtypes import DType, as_dtype, uint64
 from ascend_jit.base.enums import FB, L0C, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import UINT16_MAX, as_flag, as_int
+from ascend_jit.checking.leftovers import HF32, note_mode
 from ascend_jit.machine.cores import current_core
 
 # The registers' names. A feature map's is its FmatrixMode's.
@@ -108,6 +109,7 @@ def SetHF32Mode(mode: HF32Mode | bool) -> None:
     """Round the float32 inputs of later products to HF32, or stop."""
     core = current_core()
     core.hf32_mode = core.registers.get(_HF32_TIES, 0) if _is_on(HF32Mode, mode) else None
+    note_mode(core, HF32, "SetHF32Mode")
 
 
 @declared

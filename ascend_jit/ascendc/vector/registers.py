@@ -24,6 +24,7 @@ from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import REPEAT_BYTES, as_int
 from ascend_jit.base.packing import OFFSET_AT, SIGNED_AT
+from ascend_jit.checking.leftovers import LastingMode, note_mode
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED
@@ -41,9 +42,14 @@ class MaskState(NamedTuple):
     bits: int = _ALL_BITS
     is_count: bool = False
     spoiler: str = ""  # a call that has set masks of its own choosing since
+    is_by_hand: bool = False  # from SetVectorMask
 
 
 _FULL = MaskState()
+_COUNTING = LastingMode(lambda core: is_counting(core), "take its masks for counts", "SetMaskNorm")
+_MASKING = LastingMode(
+    lambda core: core.registers.get(MASK, _FULL).is_by_hand, "skip some lanes", "ResetMask"
+)
 
 
 def _change_mask(core: Core, **changes: Any) -> None:
@@ -140,14 +146,19 @@ def result_register(core: Core, name: str) -> Pointer:
 def _set_words(
     dtype: Template, maskHigh: UInt64, maskLow: UInt64, *, mode: MaskMode = MaskMode.NORMAL
 ) -> None:
-    set_mask(current_core(), _bits_of_words((maskLow, maskHigh), "SetVectorMask"))
+    _set_by_hand(current_core(), _bits_of_words((maskLow, maskHigh), "SetVectorMask"))
 
 
 def _set_length(dtype: Template, len: Int32, *, mode: MaskMode = MaskMode.NORMAL) -> None:
     bits = field("SetVectorMask", "len", len, 2**31 - 1)
     if as_enum(MaskMode, mode, "mode") is MaskMode.NORMAL:
         bits = _first_lanes(bits, REPEAT_BYTES * 8 // as_dtype(dtype).bits)
-    set_mask(current_core(), bits)
+    _set_by_hand(current_core(), bits)
+
+
+def _set_by_hand(core: Core, bits: int) -> None:
+    _change_mask(core, bits=bits, spoiler="", is_by_hand=bits not in (_ALL_BITS, _WORD - 1))
+    note_mode(core, _MASKING, "SetVectorMask")
 
 
 SetVectorMask = overloaded(
@@ -164,6 +175,7 @@ all the elements, and so does `maskLow` after SetMaskCount.""",
 def SetMaskCount() -> None:
     """From now on the mask register counts a call's elements, and `repeatTime` is ignored."""
     _change_mask(current_core(), is_count=True)
+    note_mode(current_core(), _COUNTING, "SetMaskCount")
 
 
 @declared

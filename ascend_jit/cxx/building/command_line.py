@@ -11,7 +11,7 @@ from pathlib import Path
 from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.chips import find_chip
 from ascend_jit.cxx.building.compiling import Options
-from ascend_jit.cxx.building.flags import define_flags
+from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags
 from ascend_jit.files.text import read_bytes
 
 _GOALS = {
@@ -31,7 +31,7 @@ _CANN_LIBRARIES = re.compile(
 _WITHOUT_EFFECT = re.compile(
     r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
-    r"|--cce-auto-sync(=(on|off))?|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
+    r"|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
     r"|--cce-enable-(print|sanitizer)|--cce-disable-vf-stack-reserved-ubuf"
 )
 _TUNES_THE_CHIPS_CODE = re.compile(r"--?cce-[\w-]+(=.*)?")  # after -mllvm
@@ -147,6 +147,8 @@ def _take_flag(line: CommandLine, flag: str) -> None:
         find_chip(value)  # every chip that we know has the same one
     elif name == "--npu-soc":
         line.soc = find_chip(value).name
+    elif flag in ("--cce-auto-sync", "--cce-auto-sync=on", "--cce-auto-sync=off"):
+        line.preprocessor.append(auto_sync_flag(value != "off"))
     elif _WITHOUT_EFFECT.fullmatch(flag):
         return
     elif flag.startswith(("-Wl,", "-static-lib")) or flag == "-pthread":

@@ -170,6 +170,7 @@ class _Rewriter:
             "workspace": marked[0] if marked else None,
             "is_launched_here": is_launched_here,
             "cube_only": "AscendJitCubeOnly" in self._text,
+            "auto_sync": "AscendJitNoAutoSync" not in self._text,
             "type": self._stated_type(mark, brace, end),
             "side": self._side.name,
             "unit": self._side.unit,

@@ -14,6 +14,11 @@ def include_flags(folders: Iterable[str | Path]) -> list[str]:
     return [f"-I{Path(folder).absolute()}" for folder in folders]
 
 
+def auto_sync_flag(is_on: bool) -> str:
+    """For --cce-auto-sync, which kernel_operator.h passes on."""
+    return f"-{'U' if is_on else 'D'}ASCEND_JIT_NO_AUTO_SYNC"
+
+
 def define_flags(macros: Iterable[str]) -> list[str]:
     """Each is NAME or NAME=VALUE."""
     flags = []

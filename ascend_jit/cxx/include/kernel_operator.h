@@ -24,6 +24,10 @@
 #include "ascend_jit/vector.h"
 #include "kernel_tiling/kernel_tiling.h"
 
+#ifdef ASCEND_JIT_NO_AUTO_SYNC
+struct AscendJitNoAutoSync;  // cxx/building/dialect.py looks for this name
+#endif
+
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -42,6 +42,7 @@ class Facts(NamedTuple):
     workspace: int | None  # the parameter that is marked __kfc_workspace__
     is_launched_here: bool  # its file has a <<<>>>
     cube_only: bool
+    auto_sync: bool
     type: str | None
     side: str
     unit: str
@@ -68,7 +69,11 @@ class CxxKernel(Kernel):
         addresses = (each.address for side, each in self.bodies.items() if side != "host")
         mode = mode_of(False, KernelMetaType[stated] if stated else inferred_type(addresses))
         is_cube_only = mode.cube_only or (self.facts.cube_only and mode.cubes > 0)
-        self.mode = mode._replace(cube_only=is_cube_only)
+        self.mode = mode._replace(
+            cube_only=is_cube_only,
+            has_flags=mode.has_flags or not stated,  # the vendor's compiler sees that it needs them
+            has_auto_sync=self.facts.auto_sync,
+        )
 
     def __repr__(self) -> str:
         return f"<C++ kernel {self.name}({', '.join(self.names)})>"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from ascend_jit.ascendc.scalar_access import load, store
 from ascend_jit.base.dtypes import DType, as_dtype, uint8, uint16, uint32, uint64
-from ascend_jit.base.enums import GM, HOST, Pipe
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import check_bounds, require_writable
@@ -20,12 +20,12 @@ from ascend_jit.cxx.running.crossing import scope
 from ascend_jit.cxx.running.faults import refuse_on_chip_address
 from ascend_jit.cxx.running.memory import launch_memory
 from ascend_jit.cxx.running.staging import Staging
-from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.jitted.records import BY_POINTER, CACHED
 from ascend_jit.machine.memory import Pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation, read
 
 _CALL = "`*pointer`"  # as messages name it
+_TRAITS = CACHED | BY_POINTER
 _READ_AHEAD = 4096
 _STATES_KEPT, _REPEATS_IF_STUCK = 64, 4096
 _WORDS = {2: uint16, 4: uint32, 8: uint64}
@@ -65,7 +65,7 @@ def raw_read(reads_end: int, number: int, size: int, checksum: int) -> int:
         if not (is_apart and ctypes.string_at(write.number, len(write.before)) == write.before):
             _end_write(pending)
     pointer = _pointer_at(number, size)
-    read(core, pointer, Region.contiguous(0, _size_within(pointer, number, size)), _CALL)
+    load(core, pointer, _size_within(pointer, number, size), _CALL, _TRAITS)
     core.launch.parts[Polling].notice(pending.is_stuck(checksum))
     if write := pending.write:  # another core may have run, and closed its pages
         _staging().stage(write.number, len(write.before))
@@ -132,21 +132,19 @@ def _end_reads(pending: _Pending, end: int) -> None:
     if reads and end > reads.number:
         _end_write(pending)  # it came before them
         with _at_its_line(reads):
-            read(current_core(), reads.pointer, Region.contiguous(0, end - reads.number), _CALL)
+            load(current_core(), reads.pointer, end - reads.number, _CALL, _TRAITS)
 
 
 def _end_write(pending: _Pending) -> None:
     write, pending.write = pending.write, None
     if write is None:
         return
-    core, dtype = current_core(), write.pointer.dtype
+    core = current_core()
     values = _staging().collect(write.number, len(write.before))
     source = core.scratch("a pointer's value", len(values), uint8)
     source.buffer.array[:] = values
-    copy = Copy(1, *[len(values)] * 3)
     with _at_its_line(write):
-        operation = copy_operation(_CALL, dtype, HOST, GM, copy, pipe=Pipe.PIPE_S)
-        core.issue(operation, write.pointer, source)
+        store(core, write.pointer, source, _CALL, _TRAITS)
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def _buffers(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable
     """A queue's or a TBuf's."""
     owner = arguments[0]
     get = functools.partial(operator.attrgetter("state", "dealt"), owner)
-    return owner, lambda: _State(get, lambda state: setattr(owner, "state", state[0]))
+    return owner, lambda: _State(get, lambda state: owner.resume(state[0]))
 
 
 _STATE_OF = {

@@ -3,41 +3,39 @@
 from numba import int64
 
 from ascend_jit.engine.compiler import entry_point, inner
-from ascend_jit.engine.memory import read_int64, size_of, viewer
+from ascend_jit.engine.memory import size_of, viewer
 from ascend_jit.machine.jitted.index import book_at, entry_at, file_access, refile, search
+from ascend_jit.machine.jitted.pipes import (
+    begin_row,
+    end_row,
+    is_in_order,
+    lane_of,
+    progress_at,
+    time_in,
+)
 from ascend_jit.machine.jitted.records import (
+    CACHED,
     CONFLICT,
     DONE,
     IN_ORDER,
     NEEDS_ROOM,
     READ,
     READS,
+    UNFLUSHED,
+    UNORDERED,
     UNSCHEDULED,
     WRITE,
     WRITES,
     Book,
     Entry,
-    Progress,
     Row,
     Unit,
 )
 from ascend_jit.machine.jitted.spans import ROW_BYTES, header_at, place_of, row_at, span_at
+from ascend_jit.machine.jitted.trails import add_to_trail, find_rival
 
-_progress_at, _unit_at = viewer(Progress), viewer(Unit)
+_unit_at = viewer(Unit)
 _UNIT_BYTES, _ROOM_PER_SPAN = size_of(Unit), 3 * size_of(Entry)
-
-
-@inner
-def _may_race(row: Row, mode: int, entry: Entry) -> bool:
-    """Whether nothing makes an earlier access come first on a chip."""
-    if entry.actor == row.actor or (entry.mode == mode and mode > WRITE):  # equal atomics commute
-        return False
-    clock = _progress_at(row.actor).clock
-    count = read_int64(clock) if clock else 0
-    for index in range(1, count + 1):
-        if read_int64(clock + 8 * index) == entry.actor:
-            return read_int64(clock + 8 * (count + index)) < entry.time
-    return True
 
 
 @inner
@@ -46,7 +44,7 @@ def _schedule(book: Book, row: Row, index: int, earliest: int) -> None:
 
     A core's waves never go back, so the newest of its accesses in a cell speaks for the others.
     """
-    header, core = header_at(row.operation), _progress_at(row.core)
+    header, core = header_at(row.operation), progress_at(row.core)
     if header.schedule == IN_ORDER and book.open_core == row.core and earliest <= core.wave:
         _unit_at(book.units + (book.unit_count - 1) * _UNIT_BYTES).end = index + 1
         return
@@ -67,7 +65,8 @@ def _schedule(book: Book, row: Row, index: int, earliest: int) -> None:
 def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int:
     """Returns the row at which it stopped, with the reason in the book's status.
 
-    It stops before a row that may race, unless that is the one that has been `judged`.
+    It stops before a row that may race, unless that is the one that has been `judged`, and
+    before one that may overtake another pipe's work.
     """
     book, none = book_at(ledger), int64(0)  # a literal would compile `search` a second time
     if book.filed_count != book.bucket_count:
@@ -75,9 +74,16 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
     for index in range(first, end):
         row = row_at(rows + index * ROW_BYTES)
         header = header_at(row.operation)
-        if book.free + header.global_spans * _ROOM_PER_SPAN > book.free_end:
+        on_chip = range(header.global_spans, header.global_spans + header.on_chip_spans)
+        if book.free + (on_chip.stop + 1) * _ROOM_PER_SPAN > book.free_end:
             book.status = NEEDS_ROOM
             return index
+        begin_row(book, row)
+        for number in on_chip:
+            book.rival = find_rival(book, row, number)
+            if book.rival:
+                book.status = UNORDERED
+                return index
         may_join = header.schedule == IN_ORDER and book.open_core == row.core
         earliest = book.first_wave
         for number in range(header.global_spans):
@@ -86,8 +92,14 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
             address = search(book, place_of(row, number), modes, none, none)
             while address:
                 entry = entry_at(address)
-                if index != judged and _may_race(row, mode, entry):
-                    book.status = CONFLICT
+                if entry.mode == mode and mode > WRITE:
+                    pass  # equal atomic operations commute
+                elif entry.actor != row.actor and time_in(row.actor, entry.actor) < entry.time:
+                    if index != judged:
+                        book.status = CONFLICT
+                        return index
+                elif entry.lane and not is_in_order(book, row, number, entry):
+                    book.status, book.rival = UNORDERED, address
                     return index
                 if not (may_join and entry.actor == row.actor and entry.serial >= book.open_serial):
                     earliest = max(earliest, entry.wave + 1)
@@ -100,11 +112,16 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
         for number in range(header.global_spans):
             span = span_at(row.operation, number)
             bias = row.operands.bias if header.adds_bias and span.mode != READ else 0
-            is_known = file_access(book, place_of(row, number), span.mode, row.actor, bias)
+            where, lane = place_of(row, number), lane_of(row, number)
+            is_known = file_access(book, where, span.mode, row.actor, lane, bias)
             book.rereads = book.rereads + 1 if is_known and span.mode == READ else 0
             entry = entry_at(book.latest)
             entry.serial, entry.label, entry.span = book.serial, span.label, number
             entry.site, entry.time = row.site, row.time + span.tick
-            entry.wave = _progress_at(row.core).wave
+            entry.wave, entry.traits = progress_at(row.core).wave, header.traits
+            entry.done = UNFLUSHED if header.traits & CACHED else book.serial
+        for number in on_chip:
+            add_to_trail(book, row, number)
+        end_row(book, row)
     book.status = DONE
     return end

@@ -25,7 +25,7 @@ def _may_meet(a: Range, b: Range) -> bool:
 
 
 @inner
-def _meets(a: Range, b: Range) -> bool:
+def meets(a: Range, b: Range) -> bool:
     """Whether two ranges share a byte."""
     if not _may_meet(a, b):
         return False
@@ -41,7 +41,7 @@ def _meets(a: Range, b: Range) -> bool:
 
 
 @inner
-def _contains(a: Range, b: Range) -> bool:
+def contains(a: Range, b: Range) -> bool:
     fits_a_run = a[2] == b[2] and (b[0] - a[0]) % a[2] + b[3] <= a[3]
     return a[0] <= b[0] and b[1] <= a[1] and (a[2] == a[3] or fits_a_run)
 
@@ -75,7 +75,7 @@ def _search_cell(book: Book, cell: Cell, wanted: Range, since: int, every: int, 
     cell.search = book.search
     while address and entry_at(address).serial > since:
         entry = entry_at(address)
-        if _meets((entry.start, entry.end, entry.pitch, entry.width), wanted):
+        if meets((entry.start, entry.end, entry.pitch, entry.width), wanted):
             entry.next_found, found = found, address
             if not every:
                 break
@@ -130,7 +130,7 @@ def search(book: Book, wanted: Range, modes: int, since: int, every: int) -> int
 
 
 @inner
-def _new_node(book: Book) -> int:
+def new_node(book: Book) -> int:
     address = book.spare
     if address:
         book.spare = entry_at(address).older
@@ -161,7 +161,7 @@ def _level_for(book: Book, mode: int, where: Range) -> int:
         address = level.next
         level = _level_at(address)
     if not address:
-        address = _new_node(book)
+        address = new_node(book)
         level = _level_at(address)
         level.mode, level.pitch, level.shift, level.column_shift = key
         level.low, level.next, book.levels = start, book.levels, address
@@ -183,7 +183,7 @@ def _cell_for(book: Book, at: int, actor: int, where: Range) -> Cell:
         address, tries = cell.next if tries else 0, tries - 1
         cell = _cell_at(address)
     if not address:
-        address = _new_node(book)
+        address = new_node(book)
         cell = _cell_at(address)
         cell.level, cell.row, cell.column, cell.actor = at, row, column, actor
         cell.low, cell.left, cell.next = start, left, read_int64(bucket)
@@ -197,24 +197,24 @@ def _cell_for(book: Book, at: int, actor: int, where: Range) -> Cell:
 
 
 @inner
-def file_access(book: Book, where: Range, mode: int, actor: int, bias: int) -> bool:
-    """Make `book.latest`, in place of the actor's earlier entries that it contains.
+def file_access(book: Book, where: Range, mode: int, actor: int, lane: int, bias: int) -> bool:
+    """Make `book.latest`, in place of the same pipe's earlier entries that it contains.
 
     Returns whether one of those had these bytes already.
     """
-    cell = _cell_for(book, _level_for(book, mode, where), actor, where)
-    book.latest = _new_node(book)
+    cell = _cell_for(book, _level_for(book, mode, where), actor + lane, where)
+    book.latest = new_node(book)
     last = entry_at(book.latest)
     last.start, last.end, last.pitch, last.width = where
-    last.mode, last.actor, last.bias, last.replaces = mode, actor, bias, 0
+    last.mode, last.actor, last.lane, last.bias, last.is_global = mode, actor, lane, bias, 1
     last.older, cell.entries = cell.entries, book.latest
     is_known, tries = False, _ENTRIES_TRIED
     while last.older and tries:
         address = last.older
         entry = entry_at(address)
         earlier = entry.start, entry.end, entry.pitch, entry.width
-        is_known |= _contains(earlier, where)
-        if entry.bias == bias and _contains(where, earlier):
+        is_known |= contains(earlier, where)
+        if entry.bias == bias and contains(where, earlier):
             last.older, entry.older, book.spare = entry.older, book.spare, address
             entry_at(book.latest).replaces = 1
         else:

@@ -15,7 +15,24 @@ NO_JUNK, SOME_JUNK, PADDING_JUNK, ANY_JUNK = range(4)
 UNSCHEDULED, IN_ORDER, AS_TILES = range(3)  # bits: a product with on-chip operands has both
 
 OWN_STATES = -1  # in place of the state that an operation leaves: its routine sets them
-DONE, NEEDS_ROOM, CONFLICT = range(3)
+DONE, NEEDS_ROOM, CONFLICT, UNORDERED = range(4)  # the last two: between cores, and between pipes
+
+# A pipe's *lane* is its place in a clock. Lane 0 is for an actor that has no pipes. Between cores,
+# a pipe's key is its core's plus its lane, and WHOLE_CORE's time holds for all of them.
+SCALAR, VECTOR, MATRIX, MTE1, MTE2, MTE3, FIXPIPE, WHOLE_CORE = range(1, 9)
+LANES = 8
+SETS, WAITS = 1, 2
+UNFLUSHED = 2**62  # the time of a scalar write that is still in the data cache
+TABLE_SLOTS = 1024
+
+# A message to the cube core follows all that PIPE_S and PIPE_MTE3 have done, and PIPE_S awaits the
+# answer. Each byte is a setter and a waiter.
+REQUEST, REPLY = (MTE3 << 4 | MTE3) << 8 | SCALAR << 4 | MTE3, MTE3 << 4 | SCALAR
+
+# An operation's traits. UNIT_FLAG: the cube orders it against others that have one. CACHED: it
+# writes GM through the data cache. BY_POINTER: the compiler adds no flag for it. FOR_THE_CUBE: a
+# vector core cannot do it itself.
+UNIT_FLAG, CACHED, BY_POINTER, FOR_THE_CUBE = 1, 2, 4, 8
 
 
 class Row:
@@ -44,6 +61,13 @@ class Header:
     keeps_junk: int  # whether UNWRITTEN ones stay so
     reads_first: int  # whether it must not see its own writes
     adds_bias: int  # to one share of a sum
+    traits: int
+    before: int  # the flags and barriers that the call itself has, a byte for each
+    after: int
+    signal: int  # SETS or WAITS, if it is a flag
+    route: int  # of a flag within the core: its setter and its waiter
+    must_pair: int  # whether that flag must not outlast the kernel
+    label: int
 
 
 class SpanRecord:
@@ -51,6 +75,8 @@ class SpanRecord:
     mode: int
     tick: int
     label: int  # its place in `operations.LABELS`
+    lane: int
+    space: int  # on the chip, its place in `pipes.MEMORIES`
     start: int
     end: int
     pitch: int
@@ -58,13 +84,50 @@ class SpanRecord:
 
 
 class Progress:
-    """An actor's clock, and a core's place among the waves."""
+    """An actor's clock, and a core's place among the waves. A core's ARENAS and CLOCKS follow."""
 
     clock: int  # the address of a count, so many actors, and the time known of each
     wave: int  # of its latest unit
     own_wave: int  # of the latest that wrote its own memory
     has_padding: int  # whether a vector call has read junk among real data
     has_doubt: int  # whether one read junk alone before any did so: then no junk counts as padding
+    has_learnt: int  # whether its clock has changed since its last row
+    is_cube: int
+    has_auto_sync: int
+    synchronised: int  # the time of its latest flag or barrier
+    flags: int
+    trails: int
+
+
+ARENAS = 8 * len(Progress.__annotations__)  # the address of each of its memories, or 0
+CLOCKS = ARENAS + 8 * 8  # one for each lane
+CORE_BYTES = CLOCKS + 8 * LANES * LANES
+
+
+class Flag:
+    """A flag between two pipes of a core. The clock of its latest set follows."""
+
+    next: int
+    route: int
+    value: int  # its event ID, or its buffer's address
+    count: int  # the sets that nothing has waited for
+    time: int
+    site: int
+    label: int
+
+
+class Trail:
+    """One pipe's reads of one of its core's memories, or its writes."""
+
+    next: int
+    space: int
+    lane: int
+    mode: int
+    low: int
+    high: int
+    entries: int
+    count: int
+    limit: int  # of that count, before those that repeat others are dropped
 
 
 class Unit:
@@ -99,6 +162,12 @@ class Book:
     levels: int
     level_count: int
     search: int  # counts them
+    span: int  # at UNORDERED, the row's span and the entry that it may overtake
+    rival: int
+    excused: int  # pairs of sites, a row's and an entry's, that have been judged
+    excused_end: int
+    unpaired: int  # the flags that are set, and must be waited for
+    table: int  # TABLE_SLOTS words of scratch
 
 
 class Level:
@@ -121,14 +190,14 @@ class Level:
 
 
 class Cell:
-    """One actor's accesses in one cell, the newest first, and their bounds."""
+    """One pipe's accesses in one cell, the newest first, and their bounds."""
 
     next: int  # in its bucket
     next_in_level: int
     level: int
     row: int
     column: int
-    actor: int
+    actor: int  # plus the lane
     entries: int
     low: int
     high: int
@@ -154,3 +223,7 @@ class Entry:
     mode: int
     wave: int
     replaces: int  # whether it took the place of an earlier entry
+    lane: int
+    done: int  # the time from which a flag on its pipe covers it
+    traits: int
+    is_global: int

@@ -1,0 +1,187 @@
+"""Accesses to the same bytes that may overtake each other, for want of a flag or a barrier."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.enums import GM, HardEvent, Pipe
+from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import Line, line_at, placed
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.jitted.records import CACHED, READ, UNFLUSHED
+from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.log import Issue
+from ascend_jit.machine.memory import Buffer
+from ascend_jit.machine.operations import LABELS
+from ascend_jit.machine.ordering import Actor
+from ascend_jit.machine.pipes import PIPE_OF, event_name
+
+_MAX_LOOKS = 64  # at a pair of lines that has always been harmless. Each holds up all threads
+
+
+class _Side(NamedTuple):
+    """One of the two accesses."""
+
+    call: str
+    pipe: Pipe
+    is_write: bool
+    region: Region
+    is_exact: bool
+    actor: Actor
+    line: Line
+
+    @property
+    def verb(self) -> str:
+        return "writes" if self.is_write else "reads"
+
+
+class _Judged(Counter[tuple[int, int]]):
+    """How often each pair of sites has been looked at."""
+
+    def __init__(self, launch: Launch) -> None:
+        super().__init__()
+        self._ledger = launch.log.ledger
+        self.excused: set[tuple[int, int]] = set()
+
+    def excuse(self, sites: tuple[int, int]) -> None:
+        self[sites] += 1
+        self.excused.add(sites)
+        self._ledger.excuse(self.excused)
+
+    def look_again(self, sites: tuple[int, int]) -> None:
+        if self[sites] < _MAX_LOOKS:
+            self.excused.discard(sites)
+            self._ledger.excuse(self.excused)
+
+
+def judge_order(issue: Issue) -> Callable[[], None] | None:
+    """Report the rival that the ledger has found. Where values matter, the result does that."""
+    core, operation, launch = issue.core, issue.operation, issue.core.launch
+    ledger, judged = launch.log.ledger, launch.parts[_Judged]
+    entry, span = (
+        ledger.rival(),
+        [*operation.global_spans, *operation.on_chip_spans][ledger.book.span],
+    )
+    is_request = operation.is_for_the_cube and not core.is_cube
+    pipe, region = Pipe.PIPE_MTE3 if is_request else operation.pipe_of(span), issue.region_of(span)
+    later = _Side(
+        operation.call, pipe, span.mode != READ, region, span.is_exact, issue.actor, issue.line
+    )
+    _, call, is_exact = LABELS[entry.label]
+    its_region = Region(entry.start, entry.end, entry.pitch, entry.width)
+    earlier = _Side(
+        call,
+        PIPE_OF[entry.lane],
+        entry.mode != READ,
+        its_region,
+        is_exact,
+        ledger.actors[entry.actor],
+        line_at(entry.site),
+    )
+    judged.excuse(sites := (issue.site, entry.site))
+
+    buffer = ledger.buffer_at(region)
+    address = region.first_shared(its_region) or region.start
+    where = f"byte {address - buffer.start} of `{buffer.name}`"
+    if span.space == GM:
+        access = Access(0, region, buffer, span.dtype, call, 0, 0, core, 0, None)
+        where = access.element(address)
+    elif buffer.name != span.space:
+        where += f" (byte {buffer.place + address - buffer.start} of {span.space})"
+    if entry.traits & CACHED and entry.done == UNFLUSHED:
+        launch.forbid("stale-cache", _unflushed(later, earlier, where), core.name, issue.line)
+        return None
+    is_sure = _surely_meet(later, earlier)
+    is_one_pipe = earlier.actor is later.actor and earlier.pipe is later.pipe
+    message = _describe(later, earlier, where, buffer, is_sure)
+    report = core.name, issue.line, (later.pipe, earlier.pipe)
+    if not is_sure:
+        if not is_one_pipe:  # whose calls often fill each other's gaps
+            launch.warn_once("pipe-race", message, *report)
+        return functools.partial(judged.look_again, sites)
+    if not (is_one_pipe and later.is_write and earlier.is_write) or launch.is_lenient:
+        launch.forbid("pipe-race", message, *report)
+        return None
+
+    def compare(before: Array) -> None:
+        runs, offsets = np.nonzero(buffer.bytes_of(region) != before)
+        if its_region.contains(region.start + runs * region.pitch + offsets).any():
+            launch.forbid("pipe-race", message, *report)
+        else:
+            launch.warn_once("pipe-race", f"{message} Here the two wrote equal values.", *report)
+            judged.look_again(sites)
+
+    return functools.partial(compare, buffer.bytes_of(region).copy())
+
+
+def _surely_meet(a: _Side, b: _Side) -> bool:
+    """A span that only bounds a call's bytes still starts with one of them."""
+    first, second = (
+        side.region if side.is_exact else Region.contiguous(side.region.start, 1) for side in (a, b)
+    )
+    return first.first_shared(second) is not None
+
+
+def _describe(later: _Side, earlier: _Side, where: str, buffer: Buffer, is_sure: bool) -> str:
+    kinds = [("read", "write")[side.is_write] for side in (later, earlier)]
+    subject = later.call if later.actor.starter else f"{later.call} on {later.pipe.name}"
+    verb = later.verb if is_sure else f"may {kinds[0]}"
+    place = placed(earlier.actor.name.lower(), earlier.line)
+    fix = (
+        _fix_within_core(later, earlier, buffer)
+        if earlier.actor is later.actor
+        else _fix_between(later, earlier)
+    )
+    return (
+        f"{subject} {verb} {where}, which {earlier.call} on {earlier.pipe.name} ({place}) "
+        f"{earlier.verb}. Nothing orders this {kinds[0]} after that {kinds[1]}. {fix}"
+    )
+
+
+def _fix_within_core(later: _Side, earlier: _Side, buffer: Buffer) -> str:
+    if earlier.call == "AsyncGetTensorC" and later.pipe is Pipe.PIPE_V:
+        return "Call WaitGetTensorC first."
+    fix = _flag_between(earlier.pipe, later.pipe)
+    if buffer.route == (earlier.pipe, later.pipe) and earlier.pipe is not later.pipe:
+        return f"Put EnQue and DeQue between the two, or {fix}."
+    if buffer.route == (later.pipe, earlier.pipe) and earlier.pipe is not later.pipe:
+        return f"Put FreeTensor and AllocTensor between the two, or {fix}."
+    return f"Between the two, put {fix}."
+
+
+def _flag_between(setter: Pipe, waiter: Pipe) -> str:
+    if setter is waiter:
+        return f"PipeBarrier<{setter.name}>"
+    if (event := event_name(setter, waiter)) not in HardEvent.__members__:
+        return "PipeBarrier<PIPE_ALL>"
+    return f"SetFlag<HardEvent::{event}> and then WaitFlag<HardEvent::{event}>"
+
+
+def _fix_between(later: _Side, earlier: _Side) -> str:
+    """The later one follows a signal of the other's core, which came from the wrong pipe."""
+    sender = earlier.actor
+    assert isinstance(sender, Core)
+    if (handover := sender.handovers.get(later.actor.known[sender.key])) is None:
+        return f"A cross-core flag covers only its own pipe's work: set it on {earlier.pipe.name}."
+    call, pipe, site = handover
+    signal = f"{call} ({placed(sender.name.lower(), line_at(site))})"
+    if pipe is earlier.pipe or earlier.pipe is Pipe.PIPE_S:
+        return f"Call DataCacheCleanAndInvalid before {signal}."
+    choice = f"Set it on {earlier.pipe.name}, or put" if "Flag" in call else "Put"
+    return (
+        f"{signal} waits only for {pipe.name}. "
+        f"{choice} {_flag_between(earlier.pipe, pipe)} before it."
+    )
+
+
+def _unflushed(later: _Side, earlier: _Side, where: str) -> str:
+    return (
+        f"{later.call} {later.verb} {where}, and what {earlier.call} "
+        f"({placed(earlier.actor.name.lower(), earlier.line)}) wrote there may still be in that "
+        "core's data cache. Call DataCacheCleanAndInvalid after that write."
+    )
