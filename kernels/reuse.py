@@ -50,6 +50,9 @@ def two_layers(
         mm.SetTensorA(source[row * k])
         mm.SetTensorB(weights)
         mm.IterateAll(target[row * n])
+        # The next layer's loads must wait until this one's results are in global memory.
+        ac.SetFlag(0, event=ac.HardEvent.FIX_MTE2)
+        ac.WaitFlag(0, event=ac.HardEvent.FIX_MTE2)
     mm.End()
 
 

@@ -196,6 +196,10 @@ class Core(Actor):
             del self.handovers[next(iter(self.handovers))]
         return clock
 
+    def run_serially(self) -> None:
+        """For a front end that adds the flags itself: each operation waits for those before it."""
+        self.progress[WORD_OF["is_serial"]] = 1
+
     def learn(self, clock: Clock) -> None:
         self.log.teach(self, clock)
 

@@ -105,6 +105,8 @@ def _matmul_kernel(
             matmul.DisableBias()
         matmul.IterateAll(tensor_at(c, op.c.dtype, in_c), splits_k)
     matmul.End()
+    if hf32 is not None:
+        matmul.SetHF32(False)
 
 
 @functools.lru_cache(maxsize=16)

@@ -26,10 +26,10 @@ from ascend_jit.pyasc.tilers import MultiCoreMatmulTiling
 from ascend_jit.pyasc.tiling import NAMES, TCubeTiling, unwrapped, wrapped
 
 _OPTIONS = {
-    *("matmul_cube_only", "kernel_type"),
+    *("matmul_cube_only", "kernel_type", "insert_sync", "auto_sync"),
     # These steer the compiler or name a stream, and leave a correct kernel's results alone.
-    *("always_compile", "insert_sync", "debug", "strip_loc", "verify_sync", "run_passes"),
-    *("print_ir_before_all", "opt_level", "auto_sync", "auto_sync_log", "bisheng_options"),
+    *("always_compile", "debug", "strip_loc", "verify_sync", "run_passes"),
+    *("print_ir_before_all", "opt_level", "auto_sync_log", "bisheng_options"),
     *("capture_exceptions", "ir_multithreading", "core_num", "stream"),
 }
 _SPELLINGS = {
@@ -80,7 +80,7 @@ class JitKernel(JitFunction):
         before = {name: copy.tobytes() for name, copy in copies.items()}
 
         def body(**own: Any) -> None:
-            memory.start_core()
+            memory.start_core(options.get("insert_sync"))
             self.run(constants | {k: _on_core(v, dtypes.get(k)) for k, v in own.items()})
 
         try:
@@ -117,7 +117,10 @@ def _decorator_for(options: dict[str, Any], has_matmul: bool) -> Any:
     else:
         name = "AIC_ONLY" if cube_only else "MIX_AIC_1_2" if has_matmul else "AIV_ONLY"
     kind = ac.KernelMetaType[f"KERNEL_TYPE_{name.replace('HARD_SYNC', '1_0')}"]
-    return ac.kernel(cube_only=cube_only, have_workspace=False, kernel_type=kind)
+    auto_sync = bool(options.get("auto_sync", True))
+    return ac.kernel(
+        cube_only=cube_only, have_workspace=False, kernel_type=kind, auto_sync=auto_sync
+    )
 
 
 def _to_device(name: str, value: Any) -> Any:

@@ -22,6 +22,7 @@ from ascend_jit.pyasc.scalars import Scalar, plain
 
 @dataclass
 class _CoreMemory:
+    insert_sync: bool | None  # None leaves it to the first LocalTensorAuto
     has_pipe: bool = False
     automatic: dict[Any, ac.TBuf] = field(default_factory=dict)  # by the place of their call
 
@@ -29,8 +30,10 @@ class _CoreMemory:
 _memory: ContextVar[_CoreMemory] = ContextVar("pyasc memory")
 
 
-def start_core() -> None:
-    _memory.set(_CoreMemory())
+def start_core(insert_sync: bool | None) -> None:
+    _memory.set(_CoreMemory(insert_sync))
+    if insert_sync:
+        current_core().run_serially()
 
 
 def _core_memory() -> _CoreMemory:
@@ -133,6 +136,8 @@ class LocalTensorAuto(LocalTensor):
         counts = [as_int(extent, "LocalTensorAuto's shape") for extent in extents]
         if min(counts, default=0) < 1:
             raise KernelError("bad-shape", f"LocalTensorAuto has the shape {shape}; use 1 or more.")
+        if _core_memory().insert_sync is None:
+            current_core().run_serially()
         count, buffers = math.prod(counts), _core_memory().automatic
         place = (*_calls(sys._getframe(1)), unrolled.get())
         if place not in buffers or buffers[place].Get(kind).GetSize() < count:

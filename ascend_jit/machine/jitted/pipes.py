@@ -115,6 +115,8 @@ def end_row(book: Book, row: Row) -> None:
     header = header_at(row.operation)
     if row.actor == row.core:
         _fence(book, row.core, REPLY if _is_request(row) else header.after)
+    if progress_at(row.core).is_serial:
+        _fence(book, row.core, int64(WHOLE_CORE << 4 | SCALAR))
     if header.signal:
         progress_at(row.core).synchronised = book.serial
     if header.route:

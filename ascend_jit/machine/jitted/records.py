@@ -94,6 +94,7 @@ class Progress:
     has_learnt: int  # whether its clock has changed since its last row
     is_cube: int
     has_auto_sync: int
+    is_serial: int  # whether its front end adds all the flags that it needs
     synchronised: int  # the time of its latest flag or barrier
     flags: int
     trails: int

@@ -13,7 +13,7 @@ from ascend_jit.ops.tiled import tensor_at
 
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
 _SIZE = 2  # bytes in an element
-_cube_kernel = ac.kernel(cube_only=True, kernel_type=ac.KernelMetaType.KERNEL_TYPE_AIC_ONLY)
+_cube_kernel = ac.kernel(cube_only=True, kernel_type=ac.KernelMetaType.KERNEL_TYPE_MIX_AIC_1_0)
 Address = ac.GM_ADDR
 
 
