@@ -7,17 +7,15 @@ from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.jitted.records import ALLOCATED_IDS, CORE_BYTES, EVENT_IDS, QUEUES_IDS
 from ascend_jit.machine.operations import Kind, signal
-from ascend_jit.machine.pipes import event_name, fences
+from ascend_jit.machine.pipes import event_name, fences, packed
 
-EVENT_IDS = 8  # of each HardEvent
-# A cube core's TPipe sets these for Matmul, and waits for them at its end.
-PIPES_OWN_EVENTS: dict[tuple[int, int], int] = {
-    (HardEvent.M_MTE1, number): 1 for number in range(3)
-}
 _PIPES = fences(" ".join(HardEvent.__members__))
 _SETS = [signal("SetFlag", Kind.SET, setter, waiter, True) for setter, waiter in _PIPES]
 _WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter, True) for setter, waiter in _PIPES]
+_MATMUL_EVENTS: dict[tuple[int, int], int] = {(HardEvent.M_MTE1, number): 1 for number in range(3)}
+_MATMUL_IDS = ALLOCATED_IDS + packed(fences("M_MTE1"))
 
 
 @declared
@@ -53,7 +51,7 @@ def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
 
 def _report_second_set(core: Core, event: HardEvent, number: int) -> None:
     fix = "Wait for it first, or use another ID."
-    if core.is_cube and (event, number) in PIPES_OWN_EVENTS:
+    if core.is_cube and (event, number) in _MATMUL_EVENTS:
         fix += " On a cube core, a TPipe keeps this event's IDs 0 to 2 set until its Destroy."
     core.launch.forbid(
         "unpaired-flag",
@@ -66,6 +64,60 @@ def _key_of(event: HardEvent, number: int) -> tuple[HardEvent, int]:
     if type(event) is HardEvent and type(number) is int:
         return event, number
     return as_enum(HardEvent, event, "event"), as_int(number, "eventID")
+
+
+class EventIds:
+    """One HardEvent's IDs on the running core. Its queues take theirs as their rows are entered."""
+
+    def __init__(self, event: HardEvent) -> None:
+        self._core, self._event = current_core(), as_enum(HardEvent, event, "event")
+        self._core.log.check()
+        route = packed([_PIPES[self._event]])
+        self._bytes = memoryview(self._core.progress).cast("B")
+        self._allocated, self._of_queues = ALLOCATED_IDS + route, QUEUES_IDS + route
+
+    def lowest_free(self) -> int:
+        allocated, full = self._bytes[self._allocated], 2**EVENT_IDS - 1
+        message = f"All {EVENT_IDS} IDs of {self._event.name} are taken"
+        if allocated == full:
+            raise KernelError(
+                "call-order", f"{message}. Call ReleaseEventID once a flag has been waited for."
+            )
+        if (taken := allocated | self._bytes[self._of_queues]) == full:
+            self._core.launch.warn_once(
+                "on-chip-overcommitted",
+                f"{message}, some by queues' buffers, so a chip may hang. Use fewer buffers, or "
+                "call FreeAllEvent on a queue that is done.",
+                topic="event IDs",
+            )
+            taken = allocated
+        return (~taken & taken + 1).bit_length() - 1
+
+    def allocate(self) -> int:
+        self._bytes[self._allocated] |= 1 << (number := self.lowest_free())
+        return number
+
+    def release(self, number: int) -> None:
+        if not self._bytes[self._allocated] >> number & 1:
+            self._core.launch.warn_once(
+                "unconfirmed-on-a2",
+                f"ReleaseEventID gives back ID {number} of {self._event.name}, which AllocEventID "
+                "has not handed out. An ID from FetchEventID needs no release.",
+                topic="ReleaseEventID",
+            )
+        self._bytes[self._allocated] &= ~(1 << number)
+
+
+def forget_event_ids(core: Core) -> None:
+    """For a TPipe that starts afresh."""
+    core.log.check()
+    memoryview(core.progress).cast("B")[ALLOCATED_IDS:] = bytes(CORE_BYTES - ALLOCATED_IDS)
+
+
+def keep_matmul_events(core: Core, are_kept: bool) -> None:
+    """A cube core's TPipe takes and sets them at its start, and waits for them at its end."""
+    core.events |= _MATMUL_EVENTS if are_kept else dict.fromkeys(_MATMUL_EVENTS, 0)
+    memoryview(core.progress).cast("B")[_MATMUL_IDS] = 0b111 * are_kept
 
 
 def _event_between(src: Pipe, dst: Pipe) -> HardEvent:

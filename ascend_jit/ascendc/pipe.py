@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from ascend_jit.ascendc.copies import DataCopy, DataCopyParams
-from ascend_jit.ascendc.events import EVENT_IDS, PIPES_OWN_EVENTS
+from ascend_jit.ascendc.events import EventIds, forget_event_ids, keep_matmul_events
 from ascend_jit.ascendc.places import on_chip_position
 from ascend_jit.ascendc.pools import TBufPool, pool_bytes
 from ascend_jit.ascendc.queues import TQue
@@ -24,15 +24,15 @@ from ascend_jit.ascendc.sync import PipeBarrier
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, UInt8, UInt32, by_hand, declared, with_declared_calls
 from ascend_jit.base.dtypes import uint8
-from ascend_jit.base.enums import GM, SPACES, UB, HardEvent, TPosition, as_enum
+from ascend_jit.base.enums import GM, SPACES, UB, HardEvent, TPosition
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.machine.cores import NO_CORE, Core, current_core, require_kernel
+from ascend_jit.machine.jitted.records import EVENT_IDS
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.memory import Pointer, pointer_to
 
-_CUBE_EVENTS = {HardEvent.M_MTE1: 0b111}  # a cube core's pipe keeps these for Matmul
 _MESSAGE_BYTES = 128  # at the end of UB, for a vector core's messages to the cube
 Place = tuple[UInt32, UInt32]  # an address and a length, in bytes
 
@@ -40,9 +40,8 @@ Place = tuple[UInt32, UInt32]  # an address and a length, in bytes
 class _Dealings(Lease):
     """What a core's pipe has dealt out since it began. The bytes are in `core.on_chip_used`."""
 
-    def __init__(self, core: Core) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.events = dict(_CUBE_EVENTS) if core.is_cube else {}  # a bit for each ID that is taken
         self.buffers = 0
         self.dealer: weakref.ref[TPipe] | None = None
         self.spill: Pointer | None = None
@@ -53,7 +52,7 @@ class _AllDealings(dict[Core, _Dealings]):
         super().__init__()
 
     def __missing__(self, core: Core) -> _Dealings:
-        return self.setdefault(core, _Dealings(core))
+        return self.setdefault(core, _Dealings())
 
 
 def _dealings(core: Core) -> _Dealings:
@@ -74,7 +73,7 @@ class TPipe(NamesWhatIsMissing):
         if core.on_chip_used and _dealings(core).has_ended:
             self.Init()
         elif core.is_cube:
-            core.events |= PIPES_OWN_EVENTS
+            keep_matmul_events(core, True)
 
     @by_hand
     def Init(self) -> None:
@@ -83,17 +82,18 @@ class TPipe(NamesWhatIsMissing):
         if not self._has_rival(dealings := _dealings(core)):
             dealings.has_ended = True
             core.on_chip_used.clear()
-            dealings = core.launch.parts[_AllDealings][core] = _Dealings(core)
+            dealings = core.launch.parts[_AllDealings][core] = _Dealings()
             dealings.earlier_objects = len(core.objects) if core.is_cube else 0
+            forget_event_ids(core)
             if core.is_cube:
-                core.events |= PIPES_OWN_EVENTS
+                keep_matmul_events(core, True)
 
     def Reset(self) -> None:
         """Take back all memory and event IDs, and reset the core's modes and registers."""
         _dealings(current_core()).await_freed()
         InitSocState()
         self.Init()
-        _dealings(current_core()).events.clear()
+        forget_event_ids(current_core())
 
     @by_hand
     def Destroy(self) -> None:
@@ -108,9 +108,8 @@ class TPipe(NamesWhatIsMissing):
         if not self._has_rival(dealings := _dealings(core)):
             dealings.await_freed()
             if core.is_cube and not dealings.has_ended:
-                core.events |= dict.fromkeys(PIPES_OWN_EVENTS, 0)
+                keep_matmul_events(core, False)
             dealings.has_ended, dealings.dealer = True, None
-            dealings.events.pop(HardEvent.M_MTE1, None)
 
     @by_hand
     def InitBuffer(
@@ -134,12 +133,14 @@ class TPipe(NamesWhatIsMissing):
             parts = in_a_row(self._take(core, que.space, count * size, "InitBuffer"), count, size)
         dealings = _dealings(core)
         dealings.buffers += count
-        if dealings.buffers > MAX_BUFFERS and not core.launch.is_lenient:
-            raise KernelError(
-                "on-chip-overflow",
+        if dealings.buffers > MAX_BUFFERS:
+            message = (
                 f"InitBuffer takes the TPipe to {dealings.buffers} buffers, and it keeps at most "
-                f"{MAX_BUFFERS}. Cut one TBuf into several tensors.",
+                f"{MAX_BUFFERS}. Cut one TBuf into several tensors."
             )
+            if not core.launch.is_lenient:
+                raise KernelError("on-chip-overflow", message)
+            core.launch.warn_once("on-chip-overcommitted", message, topic="buffers")
         que.reserve(core, parts, dealings)
         return True
 
@@ -155,32 +156,19 @@ class TPipe(NamesWhatIsMissing):
 
     @by_hand
     def FetchEventID(self, event: HardEvent) -> Int32:
-        """The lowest ID that `AllocEventID` has not taken, for a flag of a moment."""
-        kind = as_enum(HardEvent, event, "event")
-        taken = _dealings(current_core()).events.get(kind, 0)
-        if (free := (~taken & taken + 1).bit_length() - 1) == EVENT_IDS:
-            raise KernelError(
-                "call-order",
-                f"All {EVENT_IDS} IDs of {kind.name} are taken. Call ReleaseEventID once a flag "
-                "has been waited for.",
-            )
-        return free
+        """The lowest ID that neither `AllocEventID` nor a queue has, for a flag of a moment."""
+        return EventIds(event).lowest_free()
 
     @by_hand
     def AllocEventID(self, event: HardEvent) -> Int32:
         """Take that ID, which is 0 to 7. On a cube core, M_MTE1's first three are the pipe's."""
-        free, events = self.FetchEventID(event), _dealings(current_core()).events
-        kind = as_enum(HardEvent, event, "event")
-        events[kind] = events.get(kind, 0) | 1 << free
-        return free
+        return EventIds(event).allocate()
 
     def ReleaseEventID(self, id: Int32, *, event: HardEvent) -> None:
         """Give an ID back."""
-        kind, number = as_enum(HardEvent, event, "event"), as_int(id, "id")
-        if number not in range(EVENT_IDS):
+        if (number := as_int(id, "id")) not in range(EVENT_IDS):
             raise InputError("bad-argument", f"id is {number}; use one that AllocEventID gave.")
-        events = _dealings(current_core()).events
-        events[kind] = events.get(kind, 0) & ~(1 << number)
+        EventIds(event).release(number)
 
     def InitSpmBuffer(self, workspace: GlobalTensor, bufferSize: Int32) -> None:
         """Name `bufferSize` bytes of GM, to which tensors in UB can be spilled."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakSet
 
-from ascend_jit.ascendc.events import EVENT_IDS
 from ascend_jit.ascendc.reservations import Lease, Part, Reservation
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.base.calls import Int32, Template, UInt32, by_hand, with_declared_calls
@@ -27,7 +26,8 @@ from ascend_jit.base.enums import (
 from ascend_jit.base.errors import InputError, KernelError, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.operations import Kind, Operation, signal
+from ascend_jit.machine.jitted.records import EVENT_IDS, QUEUED
+from ascend_jit.machine.operations import Kind, Operation, altered, signal
 
 Route = tuple[Pipe, Pipe]  # the pipe that fills a buffer, and the one that empties it
 # All that the four calls change: a bit for each buffer that is held, and for each that has been
@@ -57,12 +57,13 @@ _SHARED_TSCM = 4  # a mask's bit. Its others are for chips that convert formats 
 
 def _flags(filler: Pipe, emptier: Pipe) -> dict[str, Operation]:
     """What each of a queue's calls comes down to."""
-    return {
-        "AllocTensor": signal("AllocTensor", Kind.WAIT, filler, emptier),
-        "EnQue": signal("EnQue", Kind.SET, filler, emptier, must_pair=True),
-        "DeQue": signal("DeQue", Kind.WAIT, emptier, filler, must_pair=True),
-        "FreeTensor": signal("FreeTensor", Kind.SET, emptier, filler),
-    }
+    flags = [
+        signal("AllocTensor", Kind.WAIT, filler, emptier),
+        signal("EnQue", Kind.SET, filler, emptier, must_pair=True),
+        signal("DeQue", Kind.WAIT, emptier, filler, must_pair=True),
+        signal("FreeTensor", Kind.SET, emptier, filler),
+    ]
+    return {flag.call: altered(flag, traits=QUEUED) for flag in flags}
 
 
 _FLAGS = {route: _flags(*route) for route in (*_ROUTES_INTO.values(), *_ROUTES_BETWEEN.values())}
@@ -157,6 +158,8 @@ class TQue(Reservation):
         if used >> index & 1:
             self.core.issue(_FLAGS[self._route]["AllocTensor"], value=pointer.address)
         self.state = held | 1 << index, used | 1 << index, queued, (index + 1) % count
+        if self._rivals and not self.lease.has_ended:
+            self._check_held_tensors()
         if is_in_place:
             dtype.pointer = pointer
         return LocalTensor.at(pointer)
@@ -269,6 +272,15 @@ class TQue(Reservation):
         self.state = state
         for index, buffer in self.buffers.items():
             buffer.is_freed = buffer.is_watched = not state[0] >> index & 1
+
+    def _check_held_tensors(self) -> None:
+        if (count := sum(each.state[0].bit_count() for each in self._rivals)) > EVENT_IDS:
+            self.core.launch.warn_once(
+                "on-chip-overcommitted",
+                f"AllocTensor makes {count} tensors that are in use at {self.position.name}, and a "
+                f"chip allows {EVENT_IDS}, one for each event ID. Free some first, or use a TBuf.",
+                topic="event IDs",
+            )
 
     def _check_event_ids(self) -> None:
         states = (each.state for each in self._rivals)

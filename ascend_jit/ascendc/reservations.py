@@ -170,6 +170,12 @@ class TBuf(Reservation):
                 f"The {self.name} has {self.parts[0].size} bytes, and {count} {kind} elements "
                 f"from byte {offset} do not fit. Give InitBuffer more.",
             )
+        if offset % BLOCK_BYTES:
+            self.core.launch.warn_once(
+                "not-on-a2",
+                f"GetWithOffset got a bufOffset of {offset}; use a multiple of {BLOCK_BYTES}.",
+                topic="bufOffset",
+            )
         tensor.SetSize(count)
         return tensor
 

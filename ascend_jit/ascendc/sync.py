@@ -8,10 +8,13 @@ from ascend_jit.base.calls import Int32, UInt8, UInt16, declared
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.enums import GM, UB, Pipe, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.base.integers import BLOCK_BYTES, as_flag, as_int
+from ascend_jit.base.regions import Region
 from ascend_jit.checking.counters import FlagCounters
 from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.moves import peek
 from ascend_jit.machine.operations import Kind, barrier, signal
 from ascend_jit.machine.pipes import event_name
 from ascend_jit.machine.signals import Channel, meet, signal_of, take
@@ -41,8 +44,10 @@ def SyncAll(
     core = current_core()
     launch, members = core.launch, core.launch.numbers(core.is_cube)
     if gmWorkspace is not None or ubWorkspace is not None or usedCores:
-        pointer_in(gmWorkspace, (GM,), "SyncAll")
-        pointer_in(ubWorkspace, (UB,), "SyncAll")
+        flags, own = (
+            pointer_in(gmWorkspace, (GM,), "SyncAll"),
+            pointer_in(ubWorkspace, (UB,), "SyncAll"),
+        )
         used = as_int(usedCores, "usedCores") or len(members)
         if not core.index < used <= len(members):
             raise KernelError(
@@ -51,6 +56,7 @@ def SyncAll(
                 f"{len(members)}. Pass the number of cores that call it.",
             )
         members = members[:used]
+        _check_software_barrier(core, flags, own, used)
     else:
         _check_hardware_barrier(core, as_flag(isAIVOnly, "isAIVOnly"))
     if not as_flag(isAIVOnly, "isAIVOnly"):
@@ -59,6 +65,23 @@ def SyncAll(
     require_resident(core, "SyncAll")
     core.issue(barrier("SyncAll"))
     meet(core, "SyncAll", members, _BARRIER_FIX)
+
+
+def _check_software_barrier(core: Core, flags: Pointer, own: Pointer, count: int) -> None:
+    """On a chip each core counts in its own 32 bytes of GM, and polls all of them through UB."""
+    launch, needed, fault = core.launch, count * BLOCK_BYTES, ""
+    if core.is_cube:
+        if not launch.mode.vectors or launch.cube_only:
+            fault = "does nothing on a cube core. Use the form with no arguments"
+    elif short := [each for each in (flags, own) if each.buffer.end - each.address < needed]:
+        fault = (
+            f"needs {needed} bytes of `{short[0].buffer.name}`, {BLOCK_BYTES} for each of {count} "
+            f"cores, and has {max(short[0].buffer.end - short[0].address, 0)}. Make it larger"
+        )
+    elif peek(core, flags, Region.contiguous(core.index * BLOCK_BYTES, 4)).any():
+        fault = f"counts in `{flags.buffer.name}`, which does not start as 0. Clear it first"
+    if fault:
+        launch.forbid("not-on-a2", f"SyncAll with a workspace {fault}.")
 
 
 def _check_hardware_barrier(core: Core, is_aiv_only: bool) -> None:

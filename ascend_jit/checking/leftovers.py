@@ -51,18 +51,28 @@ def note_mode(core: Core, mode: LastingMode, call: str) -> None:
 
 def check_flags_are_paired(launch: Launch) -> None:
     ledger = launch.log.ledger
-    for core in ledger.actors.values() if ledger.book.unpaired else ():
+    for core in ledger.actors.values() if ledger.book.unpaired or ledger.book.has_clash else ():
         if isinstance(core, Core) and core.launch is launch:
             for flag in ledger.flags_of(core):
-                if flag.count > 0:
-                    _report_unpaired(core, flag)
+                _check_flag(core, flag)
 
 
-def _report_unpaired(core: Core, flag: Flag) -> None:
+def _check_flag(core: Core, flag: Flag) -> None:
     pipes, call = (PIPE_OF[flag.route >> 4], PIPE_OF[flag.route & 15]), LABELS[flag.label][1]
     if not ({Pipe.PIPE_V} if core.is_cube else CUBE_PIPES).isdisjoint(pipes):
         return  # it was passing through the other kind of core's code
     event = event_name(*pipes)
+    if flag.clash:
+        core.launch.warn_once(
+            "unpaired-flag",
+            f"SetFlag sets {event} event {flag.value} while a queue has that ID set too, so a wait "
+            "may take the other's set. Beside queues, get IDs from FetchEventID or AllocEventID.",
+            core.name,
+            line_at(flag.clash),
+            topic="a queue's",
+        )
+    if flag.count <= 0:
+        return
     what, fix = f"{event} event {flag.value}", "Give every SetFlag its WaitFlag"
     if call == "EnQue":
         what, fix = f"an {event} event", "Give every EnQue its DeQue"

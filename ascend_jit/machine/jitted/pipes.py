@@ -7,14 +7,18 @@ pipe's work is complete before its own next operation starts. Flags and barriers
 from numba import int64
 
 from ascend_jit.engine.compiler import inner
-from ascend_jit.engine.memory import read_int64, size_of, viewer, write_int64
+from ascend_jit.engine.memory import read_byte, read_int64, size_of, viewer, write_byte, write_int64
 from ascend_jit.machine.jitted.index import new_node
 from ascend_jit.machine.jitted.records import (
+    ALLOCATED_IDS,
     BY_POINTER,
     CLOCKS,
+    EVENT_IDS,
     FOR_THE_CUBE,
     LANES,
     MTE3,
+    QUEUED,
+    QUEUES_IDS,
     REPLY,
     REQUEST,
     SCALAR,
@@ -146,6 +150,27 @@ def _set_or_wait(book: Book, row: Row) -> None:
     if header.must_pair:
         book.unpaired += max(flag.count + change, 0) - max(flag.count, 0)
         flag.count += change
+    _follow_id(book, row, flag)
+
+
+@inner
+def _follow_id(book: Book, row: Row, flag: Flag) -> None:
+    """A queue takes the lowest free event ID for each set, which a SetFlag may be using too."""
+    header, held = header_at(row.operation), row.core + QUEUES_IDS + flag.route
+    is_set = header.signal == SETS
+    if header.traits & QUEUED:
+        others = read_byte(held) & ~flag.bit
+        taken = others | read_byte(row.core + ALLOCATED_IDS + flag.route)
+        flag.bit = ~taken & taken + 1 & 255 if is_set else 0
+        write_byte(held, others | flag.bit)
+    else:
+        flag.bit = 1 << flag.value if is_set and flag.value < EVENT_IDS else 0
+    address = progress_at(row.core).flags if flag.bit & read_byte(held) else 0
+    while address:
+        own = _flag_at(address)
+        if own.route == flag.route and own.bit == flag.bit and own.value < EVENT_IDS:
+            own.clash, book.has_clash = own.site, 1
+        address = own.next
 
 
 @inner

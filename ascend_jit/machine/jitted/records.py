@@ -31,8 +31,8 @@ REQUEST, REPLY = (MTE3 << 4 | MTE3) << 8 | SCALAR << 4 | MTE3, MTE3 << 4 | SCALA
 
 # An operation's traits. UNIT_FLAG: the cube orders it against others that have one. CACHED: it
 # writes GM through the data cache. BY_POINTER: the compiler adds no flag for it. FOR_THE_CUBE: a
-# vector core cannot do it itself.
-UNIT_FLAG, CACHED, BY_POINTER, FOR_THE_CUBE = 1, 2, 4, 8
+# vector core cannot do it itself. QUEUED: it is a queue's flag, whose value is a buffer's address.
+UNIT_FLAG, CACHED, BY_POINTER, FOR_THE_CUBE, QUEUED = 1, 2, 4, 8, 16
 
 
 class Row:
@@ -84,7 +84,7 @@ class SpanRecord:
 
 
 class Progress:
-    """An actor's clock, and a core's place among the waves. A core's ARENAS and CLOCKS follow."""
+    """An actor's clock, and a core's place among the waves. A core's tables follow."""
 
     clock: int  # the address of a count, so many actors, and the time known of each
     wave: int  # of its latest unit
@@ -102,7 +102,11 @@ class Progress:
 
 ARENAS = 8 * len(Progress.__annotations__)  # the address of each of its memories, or 0
 CLOCKS = ARENAS + 8 * 8  # one for each lane
-CORE_BYTES = CLOCKS + 8 * LANES * LANES
+# For each route, a byte with a bit for each event ID: those of AllocEventID, and those of queues.
+ALLOCATED_IDS = CLOCKS + 8 * LANES * LANES
+QUEUES_IDS = ALLOCATED_IDS + 16 * LANES
+CORE_BYTES = QUEUES_IDS + 16 * LANES
+EVENT_IDS = 8  # of each route
 
 
 class Flag:
@@ -115,6 +119,8 @@ class Flag:
     time: int
     site: int
     label: int
+    bit: int  # of the event ID that it has while it is set
+    clash: int  # the site of a SetFlag whose ID a queue had at the same time
 
 
 class Trail:
@@ -168,6 +174,7 @@ class Book:
     excused: int  # pairs of sites, a row's and an entry's, that have been judged
     excused_end: int
     unpaired: int  # the flags that are set, and must be waited for
+    has_clash: int  # whether any flag has one
     table: int  # TABLE_SLOTS words of scratch
 
 
