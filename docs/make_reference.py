@@ -60,8 +60,8 @@ AREAS = [
     ("hccl", "Hccl", "Collectives inside a kernel", "mc2"),
 ]  # fmt: skip
 HOMES = {"RoundMode": "vector", "CubeFormat": "matmul"}  # of names that several areas share
-HCCL = "Hccl", "GetHcclContext", "HcclServerConfig", "HcclDataType", "HcclReduceOp"
-HCCL_ENUMS = "HcclServerType", "CoreType", "MC2_BUFFER_LOCATION"
+HCCL = "Hccl", "GetHcclContext", "SetHcclContext", "HcclServerConfig"
+HCCL_ENUMS = "HcclDataType", "HcclReduceOp", "HcclServerType", "CoreType", "MC2_BUFFER_LOCATION"
 ELSEWHERE = "kernel", "GM_ADDR", "TCubeTiling"  # on pages that are written by hand
 FIELD_COMMENT = re.compile(r"^    (\w+)(?::| =).*?  # (?!noqa|type:)(.*)$", re.MULTILINE)
 

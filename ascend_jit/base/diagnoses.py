@@ -28,6 +28,8 @@ SILENCEABLE = frozenset(
         "tiling-fields-assumed", "tiling-mismatch", "too-many-blocks", "transpose-mismatch",
         "unconfirmed-on-a2", "unread-input", "unwritten-output", "unwritten-read",
         "vector-code-skipped", "workspace-layout",
+        # The host
+        "init-value-ignored", "tiler-misuse",
         # C++
         "bad-free", "copy-direction", "missing-sync", "zero-remainder",
         # MC2

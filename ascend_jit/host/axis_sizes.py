@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
-from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.dtypes import as_dtype, float16, float32
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_int, ceil_div, round_up
 from ascend_jit.host.tmp_sizes import (
@@ -15,6 +15,7 @@ from ascend_jit.host.tmp_sizes import (
     as_type_size,
     extents_of,
     named,
+    require_answer,
 )
 
 __all__ = [
@@ -41,10 +42,17 @@ def GetBroadCastMaxMinTmpSize(
     """The most and the least bytes of Broadcast's temporary buffer, on any of our platforms."""
     source, target = extents_of(srcShape, ranks=(1, 2)), extents_of(dstShape, "dstShape", (1, 2))
     counts, size = (math.prod(source), math.prod(target)), as_type_size(typeSize, sizes=(1, 2, 4))
+    call = "GetBroadCastMaxMinTmpSize"
+    fits = len(source) == len(target) and all(
+        a in (1, b) for a, b in zip(source, target, strict=True)
+    )
+    require_answer(fits, call, f"needs each extent of {source} to be 1 or that of {target}")
     as_halves = 2 * sum(round_up(count, 16) for count in counts) * (size == 1)
     if counts[0] in (1, counts[1]):
         return Sizes(*[as_halves + BLOCK_BYTES * (size == 1)] * 2)
     if source[-1] != 1:
+        row = target[-1] * size
+        require_answer(not row % BLOCK_BYTES, call, f"repeats rows of 32n bytes, not of {row}")
         return Sizes(*[as_halves + BLOCK_BYTES] * 2)
     rows, row_bytes = target[0], target[-1] * max(size, 2)
     padded = round_up(row_bytes, BLOCK_BYTES) if row_bytes % BLOCK_BYTES else 0
@@ -76,8 +84,12 @@ def _reduction_sizes(call: str, adds: bool) -> Callable[..., Sizes]:
         isReuseSource: bool,
     ) -> Sizes:
         rows, columns = extents_of(srcShape, ranks=[2])
-        size, pattern = as_dtype(dataType).size, as_enum(ReducePattern, pattern, "pattern")
-        needed = 0 if isReuseSource else reduction_bytes(adds, rows, columns, size, pattern)
+        dtype, pattern = as_dtype(dataType), as_enum(ReducePattern, pattern, "pattern")
+        types = [float32] if adds else [float32, float16]
+        names = " or ".join(each.name for each in types)
+        require_answer(dtype in types, sizes.__name__, f"takes {names}, not {dtype}")
+        require_answer(isSrcInnerPad, sizes.__name__, "needs isSrcInnerPad to be true")
+        needed = 0 if isReuseSource else reduction_bytes(adds, rows, columns, dtype.size, pattern)
         return Sizes(needed, needed)
 
     return named(

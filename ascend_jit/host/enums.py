@@ -11,6 +11,9 @@ class SocVersion(IntEnum):
     ASCEND310P = 2
     ASCEND310B = 3
     ASCEND950 = 4
+    ASCEND910_95 = 4  # the 950's earlier name
+    ASCEND910_93 = 11  # never returned, not even on an A3
+    RESERVED_VERSION = 99999
 
 
 class CoreMemType(IntEnum):

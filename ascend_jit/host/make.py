@@ -11,7 +11,7 @@ from ascend_jit.host.enums import MatrixTraverse
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
 from ascend_jit.host.tiler.request import UNSET, Refusal, request_for
-from ascend_jit.host.tiling_classes import checked_pins
+from ascend_jit.host.tiler.settings import checked_pin
 
 
 def make_tiling(
@@ -44,9 +44,9 @@ def make_tiling(
         problem, traverse=order, cores=offered, split_k=splits_k, counts_atomics=splits_k
     )
     if base_m is not None or base_n is not None:
-        pins = (UNSET if side is None else side for side in (base_m, base_n, None))
+        pins = (UNSET if side is None else side for side in (base_m, base_n))
         try:
-            m, n, _ = checked_pins(request.dtype, *pins)
+            m, n = map(checked_pin, "MN", pins, [request.dtype] * 2)
         except Refusal as refusal:
             raise InputError("no-tiling", str(refusal)) from None
         request = request._replace(base_m=m, base_n=n)

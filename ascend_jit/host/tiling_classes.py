@@ -1,28 +1,32 @@
 """The tiling classes, which collect the settings of one matmul and then tile it."""
 
+import operator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ascend_jit.base.dtypes import DType, as_dtype, float32, int8
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.dtypes import float32, int8
 from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, as_flag, as_int, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, as_flag, as_int, ceil_div
 from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
 from ascend_jit.host.enums import DequantType, MatrixMadType, MatrixTraverse, ScheduleType
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo, chip_of
 from ascend_jit.host.structs import as_int32
 from ascend_jit.host.tiler.advice import working_setting
 from ascend_jit.host.tiler.plan import plan
-from ascend_jit.host.tiler.request import IN_UB, UNSET, Operand, Refusal, Request, Unsplittable
+from ascend_jit.host.tiler.request import (
+    UNSET,
+    Extents,
+    Misuse,
+    Operand,
+    Refusal,
+    Request,
+    Unsplittable,
+)
+from ascend_jit.host.tiler.settings import checked_operand, checked_pin, pinned_depth_fault
 
-_INPUT_POSITIONS = (TPosition.GM, TPosition.TSCM, *IN_UB)
-_RESULT_POSITIONS = (*_INPUT_POSITIONS, TPosition.CO1, TPosition.CO2)
-_FORMATS = {
-    "A": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.VECTOR),
-    "B": (CubeFormat.ND, CubeFormat.NZ),
-    "C": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.ND_ALIGN),
-    "The bias": (CubeFormat.ND,),
-}
 _LAYOUT_FIELDS = {x: [name for name in FIELDS if name.startswith(f"{x}Layout")] for x in "ABC"}
 _UNSET_OPERAND = Operand(float32, CubeFormat.ND, False)
 
@@ -56,6 +60,8 @@ class MatmulApiTiling:
     an argument unset.
     """
 
+    is_lenient = True  # see `_refuse_if_strict`; C++ turns it off
+
     def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
         self.last_error = ""
         self._chip = chip_of(platform)
@@ -63,7 +69,9 @@ class MatmulApiTiling:
         self._request = Request(UNSET, UNSET, UNSET, unset, unset, unset, self._chip)
         self._bias_dtype, self._has_bias = float32, False
         self._whole = _WholeShape(UNSET, UNSET, UNSET, UNSET)
-        self._pinned_k = UNSET
+        self._is_whole_implied = False  # by a SetShape
+        self._pins = Extents(UNSET, UNSET, UNSET)  # from SetFixSplit
+        self._base = self._pins  # the same, until a GetTiling leaves its base block here
         self._batch_fields: dict[str, int] = {}
         self._is_normal_batch = False
         self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
@@ -79,7 +87,7 @@ class MatmulApiTiling:
         `pos` is GM, TSCM or a position in UB, and `type` is ND, NZ or VECTOR. With `isTrans`, A is
         stored K x M.
         """
-        return self._set(a=_operand("A", pos, type, dataType, isTrans))
+        return self._set(a=checked_operand("A", pos, type, dataType, isTrans))
 
     def SetBType(
         self, pos: TPosition, type: CubeFormat, dataType: Any, isTrans: bool = False
@@ -89,15 +97,15 @@ class MatmulApiTiling:
         `pos` is GM, TSCM or a position in UB, and `type` is ND or NZ. With `isTrans`, B is stored N
         x K.
         """
-        return self._set(b=_operand("B", pos, type, dataType, isTrans))
+        return self._set(b=checked_operand("B", pos, type, dataType, isTrans))
 
     def SetCType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
         """Describe C: `type` is ND, NZ or ND_ALIGN. In UB, a base block must fit that budget."""
-        return self._set(c=_operand("C", pos, type, dataType, False))
+        return self._set(c=checked_operand("C", pos, type, dataType, False))
 
     def SetBiasType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
         """Describe the bias, which is ND in GM or UB. It counts only after `SetBias(True)`."""
-        self._bias_dtype = _operand("The bias", pos, type, dataType, False).dtype
+        self._bias_dtype = checked_operand("The bias", pos, type, dataType, False).dtype
         return 0
 
     def EnableBias(self, isBiasIn: bool = False) -> int:
@@ -119,28 +127,42 @@ class MatmulApiTiling:
     # The shape
 
     def SetShape(self, m: int, n: int, k: int) -> int:
-        """The product to tile. An extent of -1 is taken from `SetOrgShape`."""
-        return self._set(m=as_int32(m, "m"), n=as_int32(n, "n"), k=as_int32(k, "k"))
+        """The product to tile. An extent of -1 is `SetOrgShape`'s M, N or Ka.
+
+        While there is no original shape, this sets that too. So a second call changes no strides.
+        """
+        m, n, k = map(as_int32, (m, n, k), "mnk")
+        if set(self._whole) == {UNSET}:
+            self._whole, self._is_whole_implied = _WholeShape(m, n, k, k), min(m, n, k) > 0
+        return self._set(m=m, n=n, k=k)
 
     def SetOrgShape(self, orgM: int, orgN: int, orgKa: int, orgKb: int | None = None) -> int:
         """The whole matrices, which set the strides: A is orgM x orgKa, B is orgKb x orgN."""
         extents = orgM, orgN, orgKa, orgKa if orgKb is None else orgKb
         self._whole = _WholeShape(*map(as_int32, extents, ("orgM", "orgN", "orgKa", "orgKb")))
+        self._is_whole_implied = False
         return 0
 
     # Limits on the choice
 
     def SetFixSplit(self, baseM: int = UNSET, baseN: int = UNSET, baseK: int = UNSET) -> int:
-        """Pin baseM and baseN. Like the vendor's tiler, this checks baseK and then ignores it.
+        """Pin baseM and baseN; -1 keeps an earlier pin. baseK is only checked, as the vendor's is.
 
         Each counts elements: baseM and baseN in multiples of 16, and baseK in multiples of 32 bytes
-        of A's type. Otherwise this returns -1, and changes nothing.
+        of A's type. Otherwise this returns -1. A 0 then pins nothing, and any other misfit pins
+        the sides before it.
         """
-        try:
-            m, n, self._pinned_k = checked_pins(self._request.a.dtype, baseM, baseN, baseK)
-        except Refusal as refusal:
-            return self._fail(str(refusal))
-        return self._set(base_m=m, base_n=n)
+        given = {"M": baseM, "N": baseN, "K": baseK}
+        zeros = {axis: 0 for axis, size in given.items() if not as_int32(size, f"base{axis}")}
+        for axis, size in (zeros or given).items():
+            try:
+                pin = checked_pin(axis, size, self._request.a.dtype)
+            except Refusal as refusal:
+                return self._fail(str(refusal))
+            if pin != UNSET:
+                self._pins = self._pins._replace(**{axis.lower(): pin})
+                self._base = self._base._replace(**{axis.lower(): pin})
+        return 0
 
     def SetBufferSpace(
         self, l1Size: int = UNSET, l0CSize: int = UNSET, ubSize: int = UNSET, btSize: int = UNSET
@@ -268,11 +290,12 @@ class MatmulApiTiling:
     def GetTiling(self, tiling: TCubeTiling) -> int:
         """Fill `tiling` and return 0; or leave it alone, set `last_error` and return -1.
 
-        A B in TSCM that the cores cannot split finely enough fails with 1, as in C++.
+        A B in TSCM that the cores cannot split finely enough fails with 1, as in C++. The base
+        block stays pinned for this tiler's next `GetTiling`.
         """
         fields, given, self._result = vars(as_tiling(tiling)), self._request, {}
         m, n = _first_set(given.m, self._whole.M), _first_set(given.n, self._whole.N)
-        k = _first_set(given.k, min(self._whole.Ka, self._whole.Kb))
+        k = _first_set(given.k, self._whole.Ka)
         whole = _WholeShape(*map(_first_set, self._whole, (m, n, k, k)))
         if min(m, n, k, *whole) < 1:
             return self._fail(
@@ -287,8 +310,16 @@ class MatmulApiTiling:
         bias = self._bias_dtype if self._has_bias else None
         is_batch = any(self._batch_fields.values())
         request = given._replace(m=m, n=n, k=k, bias=bias, is_batch=is_batch)
+        request = request._replace(
+            base_m=self._pins.m, base_n=self._pins.n, has_shape=(given.m, given.n) != (UNSET, UNSET)
+        )
+        if fault := pinned_depth_fault(request, self._pins.k):
+            return self._fail(fault)
         try:
-            chosen = dict(plan(request))
+            self._check_order(request)
+            chosen = self._plan(request)
+        except Misuse as misuse:
+            return self._fail(str(misuse))
         except Unsplittable as refusal:
             self.last_error = str(refusal)
             return 1
@@ -298,6 +329,7 @@ class MatmulApiTiling:
             return self._fail(fault)
         self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
         self._tiled = request
+        self._base = Extents(chosen["baseM"], chosen["baseN"], chosen["baseK"])
         fields.update(self._result)
         tiling.declare(Declared((given.a, given.b, given.c), bias, given.has_column_scales))
         self.last_error = ""
@@ -305,19 +337,60 @@ class MatmulApiTiling:
 
     def GetBaseM(self) -> int:
         """The chosen baseM. Before `GetTiling` it is the pinned one, or -1."""
-        return self._result.get("baseM", self._request.base_m)
+        return self._base.m
 
     def GetBaseN(self) -> int:
         """The chosen baseN. Before `GetTiling` it is the pinned one, or -1."""
-        return self._result.get("baseN", self._request.base_n)
+        return self._base.n
 
     def GetBaseK(self) -> int:
         """The chosen baseK. Before `GetTiling` it is the pinned one, or -1."""
-        return self._result.get("baseK", self._pinned_k)
+        return self._base.k
 
     def EnableL1BankConflictOptimise(self) -> bool:
-        """False: only an Ascend 950's kernels can switch that on."""
+        """False, whatever fits: only an Ascend 950's kernels can switch that on."""
         return False
+
+    def _plan(self, request: Request) -> dict[str, int]:
+        """With the base block that an earlier `GetTiling` left, if there is one.
+
+        The other schedules' blocks are our own choice, so they would not tell what the vendor's do.
+        """
+        if self._base == self._pins or request.schedule is not ScheduleType.INNER_PRODUCT:
+            return dict(plan(request))
+        m, n, k = self._base
+        kept = request._replace(base_m=m, base_n=n)
+        if not pinned_depth_fault(kept, k):
+            with suppress(Refusal):
+                return dict(plan(kept))
+        chosen = dict(plan(request))
+        self._refuse_if_strict(
+            f"An earlier GetTiling left this tiler's base block pinned to {m}x{n}x{k}, which does "
+            "not suit these settings. Use a new tiler for each tiling."
+        )
+        return chosen
+
+    def _check_order(self, request: Request) -> None:
+        """Mistakes in the calls that describe the shape."""
+        given, whole = self._request, self._whole
+        if given.share and (UNSET, UNSET) in zip(given.share, given[:3], strict=True):
+            self._refuse_if_strict(
+                f"SetSingleShape{given.share} takes each -1 from SetShape, and not from "
+                "SetOrgShape. Call SetShape with all three extents."
+            )
+        if self._is_whole_implied and any(map(operator.gt, given[:3], whole)):
+            warn(
+                "tiler-misuse",
+                f"The shape is {request.m}x{request.n}x{request.k}, but the first SetShape has "
+                f"set the original shape, and so the strides, to {whole.M}x{whole.N}x{whole.Ka}. "
+                "Call SetOrgShape too, or use a new tiler for each tiling.",
+            )
+
+    def _refuse_if_strict(self, reason: str) -> None:
+        """For what the vendor's tiler refuses, and Python has always tiled."""
+        if not self.is_lenient:
+            raise Misuse(reason)
+        warn("tiler-misuse", f"The vendor's GetTiling returns -1 here. {reason}")
 
     def _result_for(self, getter: str) -> dict[str, int]:
         if not self._result:
@@ -372,13 +445,14 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
     def SetSingleShape(
         self, singleM: int = UNSET, singleN: int = UNSET, singleK: int = UNSET
     ) -> int:
-        """Pin one core's share; an axis left at -1 stays whole.
+        """Pin one core's share. An axis given as 0 or less keeps its earlier pin, or stays whole.
 
         As with the vendor's tiler, usedCoreNum is then `SetDim`'s value, even if the shares add
         up to another count.
         """
-        pins = tuple(map(as_int32, (singleM, singleN, singleK), ("singleM", "singleN", "singleK")))
-        return self._set(share=None if pins == (UNSET, UNSET, UNSET) else pins)
+        given = map(as_int32, (singleM, singleN, singleK), ("singleM", "singleN", "singleK"))
+        pins = tuple(map(_if_positive, given, self._request.share or [UNSET] * 3))
+        return self._set(share=pins if max(pins) > 0 else None)
 
     def SetSingleRange(
         self,
@@ -394,7 +468,7 @@ class MultiCoreMatmulTiling(MatmulApiTiling):
 
     def SetAlignSplit(self, alignM: int, alignN: int, alignK: int) -> int:
         """As in the vendor's tiler, only alignN counts, and only for a B in TSCM."""
-        return self._set(align_n=max(as_int32(alignN, "alignN"), 1))
+        return self._set(align_n=_if_positive(as_int32(alignN, "alignN"), self._request.align_n))
 
     def GetSingleShape(self) -> tuple[int, int, int]:
         """singleCoreM, singleCoreN and singleCoreK of the last `GetTiling`."""
@@ -413,37 +487,18 @@ class BatchMatmulTiling(MatmulApiTiling):
     """Tiles one pair of matrices for one core. The kernel shares the batch out itself."""
 
     def GetCoreNum(self) -> tuple[int, int, int, int, int]:
-        """dim, mDim, nDim, batchCoreM and batchCoreN of the last `GetTiling`."""
+        """dim, mDim, nDim, batchCoreM and batchCoreN of the last `GetTiling`.
+
+        mDim and nDim count the shares in the original shape. The last two are 1.
+        """
         result = self._result_for("GetCoreNum")
-        return result["usedCoreNum"], 1, 1, result["batchM"], result["batchN"]
+        along_m, along_n = (ceil_div(result[axis], result[f"singleCore{axis}"]) for axis in "MN")
+        return result["usedCoreNum"], along_m, along_n, 1, 1
 
 
-def checked_pins(dtype: DType, baseM: Any, baseN: Any, baseK: Any) -> tuple[int, int, int]:
-    """The sides of a base block, each whole fractals or unset. Raises `Refusal` otherwise."""
-    pins = (as_int32(baseM, "baseM"), as_int32(baseN, "baseN"), as_int32(baseK, "baseK"))
-    for axis, size, unit in zip("MNK", pins, (FRACTAL, FRACTAL, dtype.c0), strict=True):
-        if size != UNSET and (size < 1 or size % unit):
-            raise Refusal(
-                f"base{axis} cannot be pinned to {size}. Use a positive multiple of {unit}, "
-                f"such as {round_up(max(size, 1), unit)}, or -1 to leave it to the tiler."
-            )
-    return pins
+def _if_positive(value: int, earlier: int) -> int:
+    return value if value > 0 else earlier
 
 
 def _first_set(value: int, fallback: int) -> int:
     return fallback if value == UNSET else value
-
-
-def _operand(name: str, position: Any, layout: Any, dtype: Any, transposed: Any) -> Operand:
-    position = as_enum(TPosition, position, "pos")
-    layout = as_enum(CubeFormat, layout, "type")
-    if position not in (_RESULT_POSITIONS if name == "C" else _INPUT_POSITIONS):
-        raise unsupported(f"{name} in {position.name}", "Use GM, TSCM or a position in UB.")
-    if name == "The bias" and position is TPosition.TSCM:
-        raise unsupported("A bias in TSCM, a feature of the Ascend 950,", "Use GM or VECOUT.")
-    if layout not in _FORMATS[name]:
-        choices = " or ".join(choice.name for choice in _FORMATS[name])
-        where = "except on the Ascend 950" if layout is CubeFormat.COLUMN_MAJOR else "here"
-        raise InputError("bad-format", f"{name} cannot be {layout.name} {where}; use {choices}.")
-    element: DType = as_dtype(dtype, "dataType")
-    return Operand(element, layout, as_flag(transposed, "isTrans"), position)

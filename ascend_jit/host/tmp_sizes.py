@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.dtypes import as_dtype, float16
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_int, ceil_div, round_up
@@ -90,6 +91,12 @@ def as_type_size(value: int, name: str = "typeSize", sizes: Sequence[int] = (2, 
     return size
 
 
+def require_answer(is_answered: bool, call: str, rule: str) -> None:
+    """For arguments with which the vendor's function only logs an error."""
+    if not is_answered:
+        warn("not-on-a2", f"On an A2, {call} {rule}. The vendor's leaves both sizes unwritten.")
+
+
 def need_of(family: str, size: int, reuses_source: bool = False) -> Need:
     if family == "Exp" and size == 4 and reuses_source:
         return Need(8, 512)
@@ -104,6 +111,8 @@ def named(function: _Function, name: str, text: str) -> _Function:
 def _sizes(family: str, name: str = "") -> Callable[..., Sizes]:
     def sizes(srcShape: Shape, typeSize: int, isReuseSource: bool = False) -> Sizes:
         need = need_of(family, as_type_size(typeSize), isReuseSource)
+        if family == "ReGlu":
+            require_answer(not isReuseSource, sizes.__name__, "needs isReuseSource to be false")
         return Sizes(
             max(need.per_element * math.prod(extents_of(srcShape)), need.least), need.least
         )

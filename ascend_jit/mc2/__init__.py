@@ -16,15 +16,19 @@ from ascend_jit.mc2.enums import (
     INVALID_HANDLE_ID,
     MC2_BUFFER_LOCATION,
     CoreType,
+    DependScope,
+    FollowType,
     Format,
     HcclCMDType,
     HcclDataType,
     HcclReduceOp,
     HcclServerType,
     Option,
+    ScalarType,
 )
 from ascend_jit.mc2.hccl import Hccl, HcclHandle, HcclServerConfig
 from ascend_jit.mc2.operators import OP_ADD
+from ascend_jit.mc2.parameters import ScalarVar
 from ascend_jit.mc2.prototype import OpAICoreConfig, OpDef
 from ascend_jit.mc2.rank import (
     GET_TILING_DATA,
@@ -32,6 +36,7 @@ from ascend_jit.mc2.rank import (
     REGISTER_TILING_DEFAULT,
     TILING_KEY_IS,
     GetHcclContext,
+    SetHcclContext,
 )
 from ascend_jit.mc2.tiling_context import OP_LOGE, TilingContext
 
@@ -86,9 +91,10 @@ __all__ = [
     "HCCL_GROUP_ID_0", "HCCL_GROUP_ID_1", "HCCL_REDUCE_MAX", "HCCL_REDUCE_MIN", "HCCL_REDUCE_PROD",
     "HCCL_REDUCE_SUM", "HCCL_SERVER_TYPE_AICPU", "HCCL_SUCCESS", "INVALID_HANDLE_ID",
     "MC2_BUFFER_LOCATION", "OPTIONAL", "OP_ADD", "OP_LOGE", "REGISTER_TILING_DEFAULT", "REQUIRED",
-    "TILING_KEY_IS", "CoreType", "DataType", "Format", "GetHcclContext", "Hccl", "HcclCMDType",
-    "HcclDataType", "HcclHandle", "HcclReduceOp", "HcclServerConfig", "HcclServerType",
-    "Mc2CcTiling", "Mc2CcTilingConfig", "Mc2InitTiling", "OpAICoreConfig", "OpDef", "Option",
+    "TILING_KEY_IS", "CoreType", "DataType", "DependScope", "FollowType", "Format",
+    "GetHcclContext", "Hccl", "HcclCMDType", "HcclDataType", "HcclHandle", "HcclReduceOp",
+    "HcclServerConfig", "HcclServerType", "Mc2CcTiling", "Mc2CcTilingConfig", "Mc2InitTiling",
+    "OpAICoreConfig", "OpDef", "Option", "ScalarType", "ScalarVar", "SetHcclContext",
     "TilingContext", "offsetof",
 ]  # fmt: skip
 

@@ -9,8 +9,9 @@ from ascend_jit.base.arrays import Array, as_array, dense
 from ascend_jit.base.dtypes import DType, as_dtype, int4
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.packing import pack_int4
+from ascend_jit.mc2.attributes import Attribute, read_attribute
 from ascend_jit.mc2.enums import Option
-from ascend_jit.mc2.prototype import Attribute, Parameter, read_attribute
+from ascend_jit.mc2.parameters import Parameter
 
 
 class Given(NamedTuple):

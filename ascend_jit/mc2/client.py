@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError, shorten
@@ -11,7 +11,15 @@ from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.host import TilingData
 from ascend_jit.host.tiling_data import size_of
 from ascend_jit.machine.cores import Core
-from ascend_jit.mc2.cc_tiling import CC_MARK, INIT_MARK, Mc2CcTiling, Mc2InitTiling, encoded
+from ascend_jit.mc2.cc_tiling import (
+    CC_MARK,
+    IN_WINDOW,
+    INIT_MARK,
+    SILENT,
+    Mc2CcTiling,
+    Mc2InitTiling,
+    encoded,
+)
 from ascend_jit.mc2.enums import HCCL_FAILED, HCCL_SUCCESS, INVALID_HANDLE_ID, CoreType, HcclCMDType
 from ascend_jit.mc2.server import Server
 
@@ -21,6 +29,13 @@ _IDLE_POLLS, _OWN_IDLE_POLLS = 20_000, 100
 _FUTILE_POLLS = 50_000  # by one core with no Commit, whose answer can no longer change
 
 
+class Shortcuts(NamedTuple):
+    """The copies that one kind of collective leaves out."""
+
+    skips_own_block: bool = False
+    sends_from_window: bool = False
+
+
 class Client:
     """It begins with `init_call`. The core of this type and index posts to the server."""
 
@@ -28,7 +43,7 @@ class Client:
         self, core: Core, server: Server, init_call: str, core_type: CoreType, block_id: int
     ) -> None:
         self.core, self.server, self.init_call = core, server, init_call
-        self.skips_local_copy: dict[HcclCMDType, bool] = {}  # for the kinds that have a tiling
+        self.shortcuts: dict[HcclCMDType, Shortcuts] = {}  # for the kinds that have a tiling
         self.repeats: list[int] = []  # by handle
         self.has_absent_handle = False  # from a repeat of 0
         self.is_finalized = False
@@ -61,7 +76,13 @@ class Client:
                 f"{self.init_call} finds no filled Mc2InitTiling at the start of the tiling data. "
                 f"Make it the struct's first member. {_FILL}",
             )
-        if tiling.debugMode:
+        if tiling.queueNum:
+            self.server.launch.warn_once(
+                "unconfirmed-on-a2",
+                f"SetQueueNum({tiling.queueNum}) is documented to affect only an A3's BatchWrite, "
+                "but with it the vendor's Commit and Wait do nothing. Drop the call.",
+            )
+        if tiling.debugMode == SILENT:
             self.server.is_silent = True
             self.server.launch.warn_once(
                 "communication-off", "SetDebugMode(1) is on, so no data moves between the ranks."
@@ -82,7 +103,11 @@ class Client:
                 f"The Mc2CcTiling is for the group {group.decode(errors='replace')!r}, and this "
                 f"context is {name!r}. Give Mc2CcTilingConfig the HcclGroup attribute's value.",
             )
-        self.skips_local_copy[HcclCMDType(tiling.opType)] = bool(tiling.skipLocalRankCopy)
+        is_a2 = self.core.launch.chip.family == "Atlas A2"  # an A3 ignores both settings
+        self.shortcuts[HcclCMDType(tiling.opType)] = Shortcuts(
+            is_a2 and bool(tiling.skipLocalRankCopy),
+            is_a2 and tiling.skipBufferWindowCopy == IN_WINDOW,
+        )
         return HCCL_SUCCESS
 
     def commit(self, handleId: int) -> None:

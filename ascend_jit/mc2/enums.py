@@ -23,6 +23,37 @@ class Option(IntEnum):
     DYNAMIC = 3
 
 
+class FollowType(IntEnum):
+    """What a tensor takes from the input that it follows."""
+
+    ALL = 0
+    DTYPE = 1
+    FORMAT = 2
+    SHAPE = 3
+
+
+class DependScope(IntEnum):
+    """Who reads a `ValueDepend` input. A single-operator call has only the tiling function."""
+
+    ALL = 0
+    TILING = 1
+
+
+class ScalarType(IntEnum):
+    """The type of an `InitValue`."""
+
+    UINT64 = 0
+    INT64 = 1
+    UINT32 = 2
+    INT32 = 3
+    UINT16 = 4
+    INT16 = 5
+    UINT8 = 6
+    INT8 = 7
+    FLOAT32 = 8
+    FLOAT16 = 9
+
+
 class Format(IntEnum):
     """A tensor's layout in a prototype. The emulator only passes it to the tiling function."""
 

@@ -12,7 +12,7 @@ from ascend_jit.host import TilingData
 from ascend_jit.machine.cores import current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2.cc_tiling import Mc2CcTiling
-from ascend_jit.mc2.client import Client
+from ascend_jit.mc2.client import Client, Shortcuts
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, REDUCE_SCATTER
 from ascend_jit.mc2.enums import CoreType, HcclCMDType, HcclReduceOp, HcclServerType
 from ascend_jit.mc2.preparing import prepare, prepare_for_each_peer
@@ -76,11 +76,19 @@ class Hccl(NamesWhatIsMissing):
         """The deprecated form. Without `initTiling`, every collective has default settings."""
         if initTiling is None:
             client = self._start("Init without an initTiling", context)
-            client.skips_local_copy = dict.fromkeys(HcclCMDType, False)
+            client.shortcuts = dict.fromkeys(HcclCMDType, Shortcuts())
         else:
             client = self._start("Init", context)
             client.read_init_tiling(operator_launch("Init").tiled.data)
             client.read_init_tiling(bytes_at(initTiling))
+        launch = operator_launch("Init")
+        launch.init_calls.add(client.init_call)
+        if len(launch.init_calls) > 1:
+            launch.forbid(
+                "not-on-a2",
+                "This kernel calls Init both with and without an initTiling, which the vendor "
+                "forbids. Give it to every Init, or use InitV2.",
+            )
 
     def SetCcTiling(self, ccTiling: Mc2CcTiling | GmAddress) -> Int32:
         """The deprecated form of SetCcTilingV2, which goes with Init."""
@@ -108,9 +116,9 @@ class Hccl(NamesWhatIsMissing):
         return self._window("GetWindowsOutAddr", rankId, "windowsOut")
 
     def InterHcclGroupSync(self, srcGroupID: Int32, srcHandleID: HcclHandle) -> None:
-        """Refused: the A2 lacks it."""
+        """Refused: only an A3 has it, and it is not emulated."""
         raise unsupported(
-            "InterHcclGroupSync, which the A2 lacks,",
+            "InterHcclGroupSync, which only an A3 has,",
             "Wait for the other communicator's handle, and then Commit.",
         )
 

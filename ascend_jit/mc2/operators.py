@@ -11,23 +11,33 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel, blame_unfilled_tiling
+from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import AscendError, InputError, KernelError, shorten
 from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.source_lines import line_of, placed
 from ascend_jit.chips import DEFAULT_SOC, Chip, find_chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.machine.launch import run_together
 from ascend_jit.machine.memory import Buffer, GmAddress
-from ascend_jit.mc2.arguments import Arguments, bind, by_rank, check_arguments, keep_ranks_apart
+from ascend_jit.mc2.arguments import (
+    Arguments,
+    Given,
+    bind,
+    by_rank,
+    check_arguments,
+    keep_ranks_apart,
+)
 from ascend_jit.mc2.cc_tiling import encoded
+from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
-from ascend_jit.mc2.prototype import OpDef, Parameter, Prototype, bad_prototype, prototype_of
+from ascend_jit.mc2.parameters import Parameter
+from ascend_jit.mc2.prototype import CONFIG_NAMES, OpDef, Prototype, prototype_of
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
 from ascend_jit.mc2.server import Communicator, Polls, Server
 from ascend_jit.mc2.tiling_context import TilingContext, logged, results_of
 
-_CONFIG_NAMES = {"Atlas A2": "ascend910b", "Atlas A3": "ascend910_93"}
-_MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 32}  # in a communicator
+_MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 128}  # in a communicator
 
 
 def OP_ADD(definition: type[OpDef], kernel: Kernel | None = None) -> "Operator":
@@ -74,6 +84,10 @@ class Operator:
             own = {name: sizes[name] for name in self._group_names(arguments)}
             with self._locating_errors(rank):
                 tilings.append(self._tile(kernel, chip, arguments, own))
+        outputs = [given.view for arguments in ranks for _, given in _outputs_of(arguments)]
+        is_empty = bool(outputs) and not any(output.size for output in outputs)
+        if is_empty and not self._prototype.launches_when_empty:
+            return
         require_memory(sum(tiled.workspace_bytes for tiled in tilings), "This call's workspace")
 
         polls = Polls()
@@ -112,7 +126,7 @@ class Operator:
     def _arguments(
         self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
     ) -> list[Arguments]:
-        configs, family = self._prototype.tensors, _CONFIG_NAMES[chip.family]
+        configs, family = self._prototype.tensors, CONFIG_NAMES[chip.family]
         if family not in configs:
             raise InputError(
                 "bad-call",
@@ -174,15 +188,16 @@ class Operator:
                 f"{start} set blockDim to {blocks}. In MIX and in an MC2 operator, all the blocks "
                 f"must run at once, each on a cube core, and {chip.name} has {cubes}.",
             )
-        data, struct, workspace_bytes = results_of(context)
+        data, struct, workspace_bytes, fills_outputs = results_of(context)
         if struct is None and (annotated := _tiling_type(kernel)):
             struct = annotated.from_bytes(data)
-        return Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes)
+        return Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes, fills_outputs)
 
     def _launch_for(
         self, chip: Chip, arguments: Arguments, tiled: Tiled, earlier: list[OperatorLaunch]
     ) -> OperatorLaunch:
         assert self._kernel is not None
+        filled = self._fill_outputs(arguments, tiled)
         buffers = {
             declared: [Buffer(declared.name, given.stored) for given in entries]
             for declared, entries in arguments.tensors.items()
@@ -195,9 +210,26 @@ class Operator:
         program, first = self._kernel.program(values, workspace), earlier[0] if earlier else None
         launch = OperatorLaunch(tiled, program, first, chip, rank)
         inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
-        outputs = [b for d, own in buffers.items() if d.is_output for b in own]
+        outputs = [b for d, own in buffers.items() if d.is_output and d not in filled for b in own]
         launch.results += [b for b in outputs if not any(map(b.region.may_overlap, inputs))]
         return launch
+
+    def _fill_outputs(self, arguments: Arguments, tiled: Tiled) -> set[Parameter]:
+        """Apply each `InitValue`. Returns the outputs that now hold theirs."""
+        filled = set()
+        for declared, given in _outputs_of(arguments):
+            if declared.initial and tiled.fills_outputs:
+                data = given.stored.reshape(-1).view(np.uint8)
+                pattern = np.frombuffer(declared.initial[arguments.column], np.uint8)
+                data[:] = np.tile(pattern, ceil_div(data.size, pattern.size))[: data.size]
+                filled.add(declared)
+            elif declared.initial:
+                warn(
+                    "init-value-ignored",
+                    f"{self._name}'s {declared.name} has an InitValue, which a chip applies only "
+                    "if the tiling function calls SetNeedAtomic(True). Add that call.",
+                )
+        return filled
 
     @contextmanager
     def _locating_errors(self, rank: int) -> Iterator[None]:
@@ -210,6 +242,10 @@ class Operator:
         except Exception as error:
             error.add_note(f"Raised for {place}.")
             raise
+
+
+def _outputs_of(arguments: Arguments) -> list[tuple[Parameter, Given]]:
+    return [(d, given) for d, own in arguments.tensors.items() if d.is_output for given in own]
 
 
 def _kernel_argument(declared: Parameter, buffers: list[Buffer]) -> Any:

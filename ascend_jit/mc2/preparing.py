@@ -7,6 +7,7 @@ from typing import Any
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import as_flag, as_int
+from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2 import collectives
 from ascend_jit.mc2.client import Client
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, CALLS, REDUCE_SCATTER
@@ -52,7 +53,7 @@ def _turns(client: Client, kind: HcclCMDType, repeat: int) -> int:
         raise _bad(f"{call}'s repeat is {turns}, and a uint8. Use 1 to {_MAX_REPEAT}.")
     if not turns:
         client.has_absent_handle = True
-    elif kind not in client.skips_local_copy:
+    elif kind not in client.shortcuts:
         raise KernelError(
             "bad-cc-tiling",
             f"{call} has no Mc2CcTiling. Fill one with the opType {kind.name}, which is "
@@ -105,7 +106,9 @@ def _post(
         collectives.address_of(recv[0], "receive", call),
     )
     if client.core is server.poster:
-        skips = client.skips_local_copy[kind] and kind in (ALL_GATHER, ALL_TO_ALL)
+        if client.shortcuts[kind].sends_from_window:
+            _require_window(client, kind, source)
+        skips = client.shortcuts[kind].skips_own_block and kind in (ALL_GATHER, ALL_TO_ALL)
         sides = (
             collectives.side_at(source, dtype, *send[1]),
             collectives.side_at(target, dtype, *recv[1]),
@@ -118,6 +121,18 @@ def _post(
     for _ in range(repeat if as_flag(commit, "commit") else 0):
         client.commit(handle)
     return handle
+
+
+def _require_window(client: Client, kind: HcclCMDType, source: GmAddress) -> None:
+    start = f"{CALLS[kind]}'s tiling has SetSkipBufferWindowCopy(2)"
+    if kind not in (ALL_REDUCE, ALL_TO_ALL):
+        raise _bad(f"{start}, which only AllReduce and AlltoAll take. Set 0 for this one.")
+    if source.buffer is not client.server.window("windowsIn"):
+        raise _bad(
+            f"{start}, which says that its input is in the window, but it sends from "
+            f"`{source.buffer.name}`. Write the input at GetWindowsInAddr(GetRankId()), and send "
+            "from there."
+        )
 
 
 def _bad(message: str) -> KernelError:

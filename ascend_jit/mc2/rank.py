@@ -1,6 +1,6 @@
 """An operator's launch on one chip, and what its kernel can ask about it."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Tiled(NamedTuple):
     data: bytes
     struct: TilingData | TCubeTiling | None  # if its type is known
     workspace_bytes: int
+    fills_outputs: bool  # with their InitValue
 
 
 class OperatorLaunch(Launch):
@@ -36,6 +37,8 @@ class OperatorLaunch(Launch):
         super().__init__(program, tiled.block_dim, chip, beside)
         self.tiled, self.rank = tiled, rank
         self.servers: list[Server] = []  # one for each communicator
+        self.contexts: dict[tuple[int, int], Any] = {}  # from SetHcclContext, by core and index
+        self.init_calls: set[str] = set()  # the forms of the deprecated Init that it has used
         self.results: list[Buffer] = []  # the outputs that are not inputs too
         self.tiling_type: Any = None  # from REGISTER_TILING_DEFAULT
 
@@ -53,7 +56,7 @@ class OperatorLaunch(Launch):
     def release(self) -> None:
         for server in self.servers:
             server.release()
-        del self.servers, self.results
+        del self.servers, self.results, self.contexts
         super().release()
 
     def _check_filled(self, buffer: Buffer) -> None:
@@ -76,18 +79,36 @@ class OperatorLaunch(Launch):
 
 def GetHcclContext(index: UInt32 = 0) -> Any:
     """`GetHcclContext<index>()`: the communicator that HcclGroup names first (0) or second (1)."""
-    launch = current_core().launch
-    if not (isinstance(launch, OperatorLaunch) and launch.servers):
-        raise direct_launch(
-            "GetHcclContext belongs in an MC2 operator, whose prototype calls MC2().HcclGroup"
-        )
-    if not 0 <= as_int(index, "GetHcclContext's index") < len(launch.servers):
+    launch, index = _mc2_launch("GetHcclContext"), as_int(index, "GetHcclContext's index")
+    if (key := (current_core().number, index)) in launch.contexts:
+        return launch.contexts[key]
+    if not 0 <= index < len(launch.servers):
         raise KernelError(
             "unknown-group",
             f"GetHcclContext got {shorten(index)}, and the operator has {len(launch.servers)} "
             "communicators, counted from 0. Name each one's attribute in HcclGroup.",
         )
     return launch.servers[index]
+
+
+def SetHcclContext(context: Annotated[Any, "GM_ADDR"], index: UInt32 = 0) -> None:
+    """`SetHcclContext<index>(context)`: what this core's GetHcclContext gives for 0 or for 1."""
+    launch, index = _mc2_launch("SetHcclContext"), as_int(index, "SetHcclContext's index")
+    if index not in (0, 1):
+        raise KernelError(
+            "unknown-group",
+            f"SetHcclContext got the index {index}, and a kernel has 2 contexts. Use 0 or 1.",
+        )
+    launch.contexts[current_core().number, index] = context
+
+
+def _mc2_launch(call: str) -> OperatorLaunch:
+    launch = current_core().launch
+    if not (isinstance(launch, OperatorLaunch) and launch.servers):
+        raise direct_launch(
+            f"{call} belongs in an MC2 operator, whose prototype calls MC2().HcclGroup"
+        )
+    return launch
 
 
 def operator_launch(call: str) -> OperatorLaunch:

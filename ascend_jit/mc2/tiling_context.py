@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import bfloat16, float32
 from ascend_jit.base.enums import DataType
 from ascend_jit.base.errors import InputError, KernelError, shorten
-from ascend_jit.base.integers import as_bounded, as_int
+from ascend_jit.base.integers import as_bounded, as_flag, as_int
 from ascend_jit.base.missing import missing_name
 from ascend_jit.chips import KIB, Chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.mc2.arguments import Arguments, Given
+from ascend_jit.mc2.declaring import PartlyEmulated
 from ascend_jit.mc2.enums import GRAPH_SUCCESS, Format
-from ascend_jit.mc2.prototype import Parameter, PartlyEmulated
+from ascend_jit.mc2.parameters import Parameter
 
 _Struct = TypeVar("_Struct", bound=TilingData | TCubeTiling)
 _CAPACITY = 32 * KIB
@@ -62,9 +64,8 @@ class TensorInfo:
     """What C++ splits into a StorageShape, a tensor's description and a Tensor."""
 
     def __init__(self, declared: Parameter, given: Given, column: int) -> None:
-        self._given = given
-        formats = declared.formats or declared.unknown_shape_formats
-        self._format = formats[column] if formats else Format.FORMAT_ND
+        self._declared, self._given = declared, given
+        self._format = declared.formats[column] if declared.formats else Format.FORMAT_ND
 
     def GetStorageShape(self) -> Shape:
         """The shape in memory, where a transposed view has its axes back in their first order."""
@@ -89,6 +90,16 @@ class TensorInfo:
     def GetStorageFormat(self) -> Format:
         """The format that the prototype pairs with the call's types."""
         return self._format
+
+    def GetData(self) -> Array:
+        """A flat copy of the elements of an input that has `ValueDepend`."""
+        if not self._declared.is_value_dependent:
+            raise KernelError(
+                "bad-address",
+                f"GetData reads {self._declared.name}, whose values are on the device, out of a "
+                "tiling function's reach. Declare the input with ValueDepend(REQUIRED).",
+            )
+        return self._given.view.flatten()
 
     def __getattr__(self, name: str) -> Any:
         raise missing_name("A tensor's description", name, dir(self))
@@ -164,6 +175,7 @@ class TilingContext(PartlyEmulated):
     def __init__(self, name: str, chip: Chip, arguments: Arguments, sizes: dict[str, int]) -> None:
         self._name, self._chip, self._arguments, self._group_sizes = name, chip, arguments, sizes
         self._block_dim = self._key = 0
+        self._needs_atomic = False
         self._workspace_sizes: list[int] = []
         self._raw = RawTilingData()
         self._struct: TilingData | TCubeTiling | None = None
@@ -244,6 +256,11 @@ class TilingContext(PartlyEmulated):
         """What `SetTilingKey` was given, or 0."""
         return self._key
 
+    def SetNeedAtomic(self, atomic: bool) -> int:
+        """Have the outputs filled with their `InitValue` before the launch."""
+        self._needs_atomic = as_flag(atomic, "atomic")
+        return GRAPH_SUCCESS
+
     def GetWorkspaceSizes(self, count: int) -> list[int]:
         """A list of `count` sizes to fill, at most 16.
 
@@ -276,8 +293,8 @@ class TilingContext(PartlyEmulated):
                 yield [TensorInfo(declared, given, self._arguments.column) for given in entries]
 
 
-def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling | None, int]:
-    """What a tiling function left: the data, their struct if known, and the workspace's bytes."""
+def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling | None, int, bool]:
+    """The data, their struct if known, the workspace's bytes, and `SetNeedAtomic`'s value."""
     raw, struct = context._raw, context._struct
     if struct is None and not raw._size and any(raw._data):
         raise KernelError(
@@ -286,7 +303,8 @@ def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling 
             "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
         )
     workspace = as_bounded((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
-    return bytes(raw._data[: raw._size] if struct is None else struct), struct, workspace
+    data = bytes(raw._data[: raw._size] if struct is None else struct)
+    return data, struct, workspace, context._needs_atomic
 
 
 def _at(entries: list[Any], index: int) -> Any:

@@ -26,6 +26,8 @@ MISTAKES = {
     "misnamesDirection": ("copy-direction", "HOST_TO_DEVICE"),
     "forgetsLaunch": ("bad-launch", "add<<<blocks>>>"),
     "ignoresTiling": ("bad-launch", "blockDim is 0", "note: GetTiling"),
+    "reusesTiler": ("bad-launch", "note: GetTiling", "new tiler"),
+    "sizesHalves": ("not-on-a2", "not float16"),
     "crashes": ("bad-address", "Host, ", "null pointer"),
     "failsInThread": ("assert", "!wrong"),
 }

@@ -1,3 +1,4 @@
+import copy
 import re
 
 import pytest
@@ -180,9 +181,9 @@ def test_either_shape_setter_suffices_and_strides_are_kept():
     tiler.SetOrgShape(32, 48, 8, 4)
     tiling = tiled(tiler)
     assert (tiling.M, tiling.N, tiling.Ka, tiling.Kb) == (32, 48, 8, 4)
-    assert share(tiling) == (32, 48, 4)
-    tiler.SetShape(16, -1, -1)
-    assert (tiled(tiler).M, share(tiled(tiler))) == (32, (16, 48, 4))
+    assert share(tiling) == (32, 48, 8)
+    tiler.SetShape(24, -1, 4)
+    assert (tiled(tiler).M, share(tiled(tiler))) == (32, (24, 48, 4))
 
 
 def test_a_pinned_share_is_kept_and_the_core_count_is_set_dims():
@@ -190,9 +191,9 @@ def test_a_pinned_share_is_kept_and_the_core_count_is_set_dims():
     tiler.SetSingleShape(-1, 16, 8)
     assert share(tiled(tiler)) == (32, 16, 8)
     assert tiled(tiler).usedCoreNum == 3
-    tiler.SetSingleShape(0, 16)
+    tiler.SetDim(0)
     assert tiler.GetTiling(host.TCubeTiling()) == -1
-    assert "It works with SetSingleShape(-1, 16, -1)" in tiler.last_error
+    assert "It works with SetDim(1)" in tiler.last_error
     with pytest.raises(InputError, match="no-tiling"):
         tiler.GetCoreNum()
 
@@ -200,9 +201,7 @@ def test_a_pinned_share_is_kept_and_the_core_count_is_set_dims():
 def test_rejected_and_reserved_settings_change_nothing():
     tiler = tiler_for((1024, 1024, 1024), 8)
     before = tiled(tiler)
-    assert [tiler.SetFixSplit(0), tiler.SetFixSplit(64, 24), tiler.SetFixSplit(64, 64, 8)] == [
-        -1
-    ] * 3
+    assert tiler.SetFixSplit(64, 64, 0) == tiler.SetFixSplit(24, 64) == -1
     assert [tiler.SetBufferSpace(-2), tiler.SetBufferSpace(4096, 2**20)] == [-1] * 2
     assert "budgets only shrink" in tiler.last_error
     assert tiler.SetFixSplit(-1, -1, 16) == tiler.SetSplitRange(16, 16, 16) == 0
@@ -215,17 +214,19 @@ def test_rejected_and_reserved_settings_change_nothing():
 def test_budgets_come_from_a_platform_info_or_shrink_for_good():
     small = host.MatmulApiTiling(host.PlatformInfo(l0CSize=32768))
     small.SetShape(256, 256, 256)
-    assert base(tiled(small))[:2] == (64, 128)
+    assert base(tiled(copy.copy(small)))[:2] == (64, 128)
     assert small.SetBufferSpace(btSize=256) == 0 and small.SetBufferSpace(btSize=512) == -1
     small.EnableBias(True)
     assert tiled(small).baseN == 64
 
 
-def test_column_scales_take_room_in_l1():
+def test_column_scales_take_room_in_l1_but_are_not_recorded():
     tiler = tiler_for((64, 64, 64), dtype="int8")
-    plain = tiled(tiler).shareL1Size
     tiler.SetDequantType(host.DequantType.TENSOR)
-    assert tiled(tiler).shareL1Size == plain + 8 * 64
+    assert tiled(copy.copy(tiler)).shareL1Size == 2 * 64 * 64
+    tiler.SetBufferSpace(2 * 64 * 64)
+    tiling = tiled(tiler)
+    assert tiling.shareL1Size + 8 * tiling.baseN <= 2 * 64 * 64
 
 
 def test_config_params_overwrite_the_traversal():

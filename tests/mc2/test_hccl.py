@@ -330,10 +330,10 @@ def test_filling_the_tiling_in_the_wrong_order_fails():
     [
         ("SetReduceType", 0),
         ("SetStepSize", 1),
-        ("SetSkipBufferWindowCopy", 2),
-        ("SetDebugMode", 3),
+        ("SetCommEngine", 3),
+        ("SetQueueNum", 41),
+        ("SetOpType", 18),
         ("SetOpType", 5),
-        ("SetGroupName", "x" * 129),
     ],
 )
 def test_other_settings_are_refused(call, value):

@@ -3,9 +3,11 @@
 import copy
 import functools
 import struct
+from collections.abc import Callable
 from typing import Any
 
 from ascend_jit import host
+from ascend_jit.base.diagnoses import checks
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import sites
@@ -44,7 +46,7 @@ _parsed = functools.lru_cache(256)(TCubeTiling.from_bytes)
 
 def get_tiling(tiler: MatmulApiTiling) -> bytes:
     """The status, and then the tiling."""
-    tiling = TCubeTiling()
+    tiling, tiler.is_lenient = TCubeTiling(), False
     status = tiler.GetTiling(tiling)
     _failures[:] = [(sites.current_site(), tiler.last_error)] if status else []
     if not status:
@@ -70,6 +72,12 @@ def require_struct_room(capacity: int, size: int) -> None:
             f"The tiling takes {size} bytes, but the buffer has room for {capacity}. Size it with "
             "GetDataSize().",
         )
+
+
+def strictly(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What only warns in Python stops a C++ program."""
+    with checks(strict=True):
+        return function(*arguments)
 
 
 def uint32_bytes(values: tuple[int, ...]) -> bytes:

@@ -35,10 +35,6 @@ def _changes(request: Request, chip: Chip) -> Iterator[tuple[str, Request]]:
     if request.cores is not None and request.cores < 1:
         request = request._replace(cores=1)
         repairs.append("SetDim(1)")
-    if request.share is not None and any(pin < 1 and pin != UNSET for pin in request.share):
-        m, n, k = (pin if pin > 0 else UNSET for pin in request.share)
-        request = request._replace(share=None if m == n == k == UNSET else (m, n, k))
-        repairs.append(f"SetSingleShape({m}, {n}, {k})")
     for budget_change, budget in _larger_budgets(request.budget, chip):
         for pin_change, base_m, base_n in _smaller_pins(request):
             if change := " and ".join(filter(None, [*repairs, pin_change, budget_change])):

@@ -31,8 +31,13 @@ class _Merit(NamedTuple):
 def choose_base_block(request: Request, share: Extents) -> Extents:
     """baseM, baseN and baseK for `share`. Raises `Refusal` if the pins or budgets allow none."""
     steps, size = request.fractal_steps(), _size_to_cut(request, share)
-    _check_pin("M", request.base_m, request.m, share.m, size.m * FRACTAL, steps.m)
     widest = round_up(size.n * FRACTAL, _INTEGER_COLUMNS if request.dtype.is_integer else 1)
+    if request.cuts_pins:
+        request = request._replace(
+            base_m=min(request.base_m, round_up(share.m, FRACTAL)),
+            base_n=min(request.base_n, round_up(share.n, FRACTAL)),
+        )
+    _check_pin("M", request.base_m, request.m, share.m, size.m * FRACTAL, steps.m)
     _check_pin("N", request.base_n, request.n, share.n, widest, steps.n)
     units = Extents(*map(_unit, share, (FRACTAL, FRACTAL, request.dtype.c0), steps))
     least_m, least_k = _least_for_schedule(request, share, units.m, units.k)

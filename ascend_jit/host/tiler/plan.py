@@ -50,6 +50,7 @@ def _fields(request: Request, share: Extents) -> dict[str, int]:
     l1_rows = 0 if request.a.in_tscm else base.m * l1.a.depth
     l1_rows += 0 if request.b.in_tscm else base.n * l1.b.depth
     tile_bytes = base.m * base.n * ACCUMULATOR_BYTES
+    bias_bytes = base.n * request.bias.size if request.bias else 0  # the scales are not recorded
     is_paired = request.schedule is ScheduleType.OUTER_PRODUCT
     return {
         "usedCoreNum": _cores_used(request, share),
@@ -58,8 +59,7 @@ def _fields(request: Request, share: Extents) -> dict[str, int]:
         "singleCoreK": share.k,
         **block_fields(base, l1),
         "isBias": int(request.bias is not None),
-        "shareL1Size": block_bytes(l1_rows, base.k, request.dtype)
-        + base.n * request.l1_bytes_per_column,
+        "shareL1Size": block_bytes(l1_rows, base.k, request.dtype) + bias_bytes,
         "shareL0CSize": tile_bytes,
         "batchM": 1,
         "batchN": 1,
@@ -78,10 +78,7 @@ def _shares(request: Request) -> list[Extents]:
         raise Refusal(f"SetDim offers {request.cores} cores, and a tiling needs at least one.")
     if request.share is not None:
         pins = zip(request.share, whole, strict=True)
-        share = Extents(*(extent if pin == UNSET else pin for pin, extent in pins))
-        if min(share) < 1:
-            raise Refusal(f"SetSingleShape{request.share} leaves a core without work.")
-        return [share]
+        return [Extents(*(extent if pin == UNSET else pin for pin, extent in pins))]
     shares = [choose_share(request, request.cores)]
     splits_tscm = request.b.in_tscm and request.cores > 1
     if splits_tscm or request.schedule is not ScheduleType.INNER_PRODUCT:

@@ -23,6 +23,10 @@ class Unsplittable(Refusal):
     """No share of a B in TSCM fits L1. `GetTiling` has a result of its own for this."""
 
 
+class Misuse(Refusal):
+    """The tiler's calls are at fault, so no other setting is suggested."""
+
+
 class Extents(NamedTuple):
     m: int
     n: int
@@ -71,6 +75,13 @@ class Request(NamedTuple):
     counts_atomics: bool = False  # in choosing how to split K, as only `make_tiling` does
     share: tuple[int, int, int] | None = None  # pinned by SetSingleShape
     align_n: int = 1  # from SetAlignSplit; it counts only if B is in TSCM
+    has_shape: bool = True  # whether SetShape gave M or N
+
+    @property
+    def cuts_pins(self) -> bool:
+        """Given only the original shape, several cores cut a pin that is larger than a share."""
+        is_shared = (self.cores or 1) > 1 and self.share is None
+        return is_shared and not (self.has_shape or self.split_k)
 
     @property
     def dtype(self) -> DType:

@@ -2,7 +2,7 @@
 #pragma once
 #include "ascend_jit/bridge.h"
 namespace platform_ascendc {
-enum class SocVersion : int32_t { ASCEND910 = 0, ASCEND910B = 1, ASCEND310P = 2, ASCEND310B = 3, ASCEND950 = 4 };
+enum class SocVersion : int32_t { ASCEND910 = 0, ASCEND910B = 1, ASCEND310P = 2, ASCEND310B = 3, ASCEND950 = 4, ASCEND910_95 = 4, ASCEND910_93 = 11, RESERVED_VERSION = 99999 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, platform_ascendc::SocVersion value_) { putCall(message_, "host.SocVersion", static_cast<int32_t>(value_)); } }
 namespace platform_ascendc {

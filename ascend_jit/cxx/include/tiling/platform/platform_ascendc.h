@@ -13,11 +13,7 @@ enum class NpuArch : uint32_t { DAV_2002 = 2002, DAV_2201 = 2201, DAV_3510 = 351
 
 namespace platform_ascendc {
 
-enum class ReservedSize {
-    RESERVED_SIZE_8K = 8 << 10,
-    RESERVED_SIZE_16K = 16 << 10,
-    RESERVED_SIZE_32K = 32 << 10,
-};
+enum class ReservedSize { RESERVED_SIZE_8K, RESERVED_SIZE_16K, RESERVED_SIZE_32K };
 
 class PlatformAscendC {
 public:
@@ -38,7 +34,7 @@ public:
     void ReserveLocalMemory(ReservedSize size)
     {
         platform_ = ascend_jit::call<ascend_jit::Kept>("copy", self());  // others may share it
-        ascend_jit::call(".ReserveLocalMemory", self(), static_cast<int>(size));
+        ascend_jit::call(".ReserveLocalMemory", self(), 8192 << static_cast<int>(size));
     }
 
 #include "ascend_jit/generated/PlatformAscendC.inc"
