@@ -92,7 +92,10 @@ def as_type_size(value: int, name: str = "typeSize", sizes: Sequence[int] = (2, 
 
 
 def require_answer(is_answered: bool, call: str, rule: str) -> None:
-    """For arguments with which the vendor's function only logs an error."""
+    """For arguments with which the vendor's function only logs an error.
+
+    So this only warns, in C++ too: the vendor's ReduceMax example gives such arguments.
+    """
     if not is_answered:
         warn("not-on-a2", f"On an A2, {call} {rule}. The vendor's leaves both sizes unwritten.")
 

@@ -27,7 +27,6 @@ MISTAKES = {
     "forgetsLaunch": ("bad-launch", "add<<<blocks>>>"),
     "ignoresTiling": ("bad-launch", "blockDim is 0", "note: GetTiling"),
     "reusesTiler": ("bad-launch", "note: GetTiling", "new tiler"),
-    "sizesHalves": ("not-on-a2", "not float16"),
     "crashes": ("bad-address", "Host, ", "null pointer"),
     "failsInThread": ("assert", "!wrong"),
 }

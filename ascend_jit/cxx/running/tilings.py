@@ -3,11 +3,9 @@
 import copy
 import functools
 import struct
-from collections.abc import Callable
 from typing import Any
 
 from ascend_jit import host
-from ascend_jit.base.diagnoses import checks
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import sites
@@ -72,12 +70,6 @@ def require_struct_room(capacity: int, size: int) -> None:
             f"The tiling takes {size} bytes, but the buffer has room for {capacity}. Size it with "
             "GetDataSize().",
         )
-
-
-def strictly(function: Callable[..., Any], *arguments: Any) -> Any:
-    """What only warns in Python stops a C++ program."""
-    with checks(strict=True):
-        return function(*arguments)
 
 
 def uint32_bytes(values: tuple[int, ...]) -> bytes:

@@ -69,7 +69,7 @@ void answerInto(uint32_t& first, uint32_t& second, const char* name, const _Args
     struct Pair {
         uint32_t first, second;
     };
-    const auto pair = call<Pair>("uint32_bytes", resultOf("strictly", Name{name}, arguments...));
+    const auto pair = call<Pair>("uint32_bytes", resultOf(name, arguments...));
     first = pair.first;
     second = pair.second;
 }
