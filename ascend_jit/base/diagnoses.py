@@ -31,6 +31,8 @@ SILENCEABLE = frozenset(
         # Pipes and the cores' state
         "flag-overflow", "mode-left-on", "pipe-race", "stale-cache", "unpaired-flag",
         "use-after-free",
+        # The host
+        "init-value-ignored", "tiler-misuse",
         # C++
         "bad-free", "copy-direction", "missing-sync", "zero-remainder",
         # MC2

@@ -44,7 +44,7 @@ _parsed = functools.lru_cache(256)(TCubeTiling.from_bytes)
 
 def get_tiling(tiler: MatmulApiTiling) -> bytes:
     """The status, and then the tiling."""
-    tiling = TCubeTiling()
+    tiling, tiler.is_lenient = TCubeTiling(), False
     status = tiler.GetTiling(tiling)
     _failures[:] = [(sites.current_site(), tiler.last_error)] if status else []
     if not status:
