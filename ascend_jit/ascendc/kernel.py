@@ -104,7 +104,7 @@ class Kernel:
         values = list(map(_to_device, names, (*arguments, *keywords.values())))
         workspace = values[names.index("workspace")] if "workspace" in names else None
         launch = Launch(self.program(values, workspace, [*keywords]), block_dim, chip or usual_chip)
-        launch.names_chip = chip is not None
+        launch.names_chip, launch.arguments = chip is not None, values
         try:
             run_together([launch])
         except ZeroDivisionError as error:

@@ -49,6 +49,12 @@ def buffer_at(core: Core, name: str, position: TPosition, address: int, size: in
     try:
         return _known[core.arenas[space]][key]
     except KeyError:
+        if position is TPosition.CO2:
+            core.launch.forbid(
+                "not-on-a2",
+                "This tensor is at CO2, which only older chips have in UB: on an A2 it names "
+                "global memory. Use VECOUT for vector code, and Fixpipe for the cube's sums.",
+            )
         buffer = LocalBuffer(core, *key)
         _known.setdefault(core.arenas[space], {})[key] = buffer
         return buffer

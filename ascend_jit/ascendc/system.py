@@ -1,5 +1,6 @@
 """What a core knows about itself: its index and its kind; and its scalar helpers."""
 
+from numbers import Integral
 from typing import Any
 
 from ascend_jit.base.calls import Int16, Int32, Int64, UInt32, by_hand
@@ -136,10 +137,20 @@ def _vectors_left_early(core: Core) -> bool:
     return core.block.vectors_left_early
 
 
+def doubt(core: Core, message: str) -> None:
+    """Warn of what the vendor's pages forbid while its code allows it, or the other way round."""
+    core.launch.warn_once("unconfirmed-on-a2", message, topic=core.launch.locate())
+
+
 def as_address(value: Any, call: str) -> GmAddress:
-    """None is C++'s null pointer, which is an error only once it is used."""
-    if value is None:
+    """None or 0 is C++'s null pointer, which is an error only once it is used.
+
+    Another integer serves if it is an address in one of the launch's arrays.
+    """
+    if value is None or (isinstance(value, Integral) and not value):
         return stray_address(0, "a null pointer")
+    if isinstance(value, Integral):
+        value = _address_at(int(value)) or value
     if not isinstance(value, GmAddress):
         raise KernelError(
             "bad-address",
@@ -147,3 +158,12 @@ def as_address(value: Any, call: str) -> GmAddress:
             "use the kernel's parameter for it.",
         )
     return value
+
+
+def _address_at(number: int) -> GmAddress | None:
+    launch = current_core().launch
+    given = [each.buffer for each in launch.arguments if isinstance(each, GmAddress)]
+    for buffer in (*given, *launch.log.ledger.buffers):
+        if buffer.is_global and buffer.start <= number < buffer.end:
+            return GmAddress(buffer, number - buffer.start)
+    return None

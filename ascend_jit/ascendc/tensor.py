@@ -18,7 +18,7 @@ from ascend_jit.base.calls import (
     by_hand,
     with_declared_calls,
 )
-from ascend_jit.base.dtypes import DType, as_dtype, int4
+from ascend_jit.base.dtypes import DType, as_dtype, int4, uint8
 from ascend_jit.base.enums import GM, SPACES, UB, CacheMode, CacheRwMode, Pipe, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_int
@@ -28,7 +28,7 @@ from ascend_jit.checking.races import Polling
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.memory import Buffer, GmAddress, Pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation, read
+from ascend_jit.machine.moves import copy_operation, peek, read
 
 _ON_CHIP = tuple(space for space in dict.fromkeys(SPACES.values()) if space != GM)
 
@@ -59,17 +59,11 @@ class Tensor(NamesWhatIsMissing):
         tensor.dtype, tensor.pointer = self.dtype, pointer.advanced(offset) if offset else pointer
         return tensor
 
-    def GetSize(self) -> UInt64:
-        """Elements left of the size that the tensor was given; 0 if it was given none."""
-        pointer = _target(self, "GetSize")
-        passed = pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
-        return 0 if pointer.declared is None else pointer.declared - passed
-
     def GetValue(self, offset: UInt64) -> Element:
-        """The element at `offset` in GM or UB, of any type but int4, on PIPE_S.
-
-        A cube core reads UB as 0.
-        """
+        """The element at `offset` in GM or UB, on PIPE_S. A cube core reads UB as 0."""
+        if self.dtype is int4:
+            pairs, index, shift = self._pair_of(offset, "GetValue")
+            return (pairs.GetValue(index) >> shift & 15 ^ 8) - 8
         core, pointer = current_core(), self._element(offset, "GetValue")
         if core.is_cube and pointer.buffer.space == UB:
             require_vector_cores(core, "GetValue")
@@ -87,7 +81,11 @@ class Tensor(NamesWhatIsMissing):
         return value
 
     def SetValue(self, offset: UInt64, value: Element) -> None:
-        """Write the element at `offset` in GM or UB, of any type but int4, on PIPE_S."""
+        """Write the element at `offset` in GM or UB, on PIPE_S. A uint64 may be an address."""
+        if self.dtype is int4:
+            pairs, index, shift = self._pair_of(offset, "SetValue")
+            other = _unchecked(pairs[index]) & 0xF0 >> shift
+            return pairs.SetValue(index, other | (as_int(value, "An int4") & 15) << shift)
         pointer, dtype = self._element(offset, "SetValue"), self.dtype
         space, fill = pointer.buffer.space, Copy(1, 0, 0, 0, padded=dtype.size)
         operation = copy_operation("SetValue", dtype, "", space, fill, pipe=Pipe.PIPE_S)
@@ -103,10 +101,14 @@ class Tensor(NamesWhatIsMissing):
         """The shape that the tensor was given, or one of no dimensions."""
         return shape_info(shape_of(self.pointer))
 
+    def _pair_of(self, offset: int, call: str) -> tuple[Self, int, int]:
+        """The tensor as bytes, the one that holds an int4, and that element's first bit."""
+        pointer = _target(self, call)
+        index, half = divmod(pointer.nibble + as_int(offset, "A tensor offset"), 2)
+        return self.at(_resized(pointer, uint8, None)), index, 4 * half
+
     def _element(self, offset: int, call: str) -> Pointer:
         pointer = _target(self, call).advanced(as_int(offset, "A tensor offset"))
-        if pointer.dtype is int4:
-            raise unsupported(f"{call} on int4", "Use a uint8 tensor on the same address.")
         if (space := pointer.buffer.space) not in (GM, UB):
             current_core().launch.forbid(
                 "not-on-a2",
@@ -133,6 +135,7 @@ class GlobalTensor(Tensor):
         """Point the tensor at an address. `bufferSize` counts elements; to go beyond only warns.
 
         None is a null pointer, which is an error only when something reads or writes through it.
+        An address may also come as its integer.
         """
         address = buffer if type(buffer) is GmAddress else as_address(buffer, "SetGlobalBuffer")
         key = self.dtype, None if bufferSize is None else as_int(bufferSize, "bufferSize")
@@ -141,14 +144,19 @@ class GlobalTensor(Tensor):
             address.pointer_for(*key)
         self.pointer = address.pointers[key]
 
+    def GetSize(self) -> UInt64:
+        """The elements that `SetGlobalBuffer` was given, or 0. `tensor[n]` has the same size."""
+        return _target(self, "GetSize").declared or 0
+
     def GetPhyAddr(self, offset: UInt64 = 0) -> GmAddress:
         """The address of the element at `offset`."""
         return _target(self[offset], "GetPhyAddr").as_address()
 
     def ReinterpretCast(self, dtype: Template) -> "GlobalTensor":
-        """The same bytes, as elements of another type. A size is rounded down."""
+        """The same bytes, as elements of another type. Its size is what was left, rounded down."""
         pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
-        count = None if pointer.declared is None else self.GetSize() * self.dtype.bits // kind.bits
+        left = _elements_left(pointer)
+        count = None if left is None else left * self.dtype.bits // kind.bits
         return self.at(_resized(pointer, kind, count))
 
     @by_hand
@@ -252,7 +260,7 @@ class LocalTensor(Tensor):
 
     def GetSize(self) -> UInt32:
         """Elements from the tensor's start to the end of its size."""
-        return super().GetSize()
+        return _elements_left(_target(self, "GetSize")) or 0
 
     def SetSize(self, size: UInt32) -> None:
         """Give the tensor a size, in elements."""
@@ -282,8 +290,20 @@ LocalV = Annotated[LocalTensor, "V"]
 LocalBytes = Annotated[LocalTensor, "uint8_t"]
 
 
+def _elements_left(pointer: Pointer) -> int | None:
+    passed = pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble
+    return None if pointer.declared is None else pointer.declared - passed
+
+
 def _resized(pointer: Pointer, dtype: DType, count: int | None) -> Pointer:
     return pointer_to(pointer.buffer, dtype, pointer.address - pointer.buffer.start, count)
+
+
+def _unchecked(tensor: Tensor) -> int:
+    """The first byte of a tensor, even if it is junk; or 0 outside its buffer."""
+    pointer, byte = _target(tensor, "SetValue"), Region.contiguous(0, 1)
+    is_inside = pointer.buffer.holds(byte.moved(pointer.address))
+    return int(peek(current_core(), pointer, byte).item()) if is_inside else 0
 
 
 def _check_type(buffer: Buffer, dtype: DType) -> None:

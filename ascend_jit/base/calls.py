@@ -17,7 +17,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 
 from ascend_jit.base.dtypes import DType
-from ascend_jit.base.errors import InputError
+from ascend_jit.base.errors import InputError, shorten
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 _Class = TypeVar("_Class", bound=type)
@@ -86,9 +86,10 @@ def declared(function: _Callable, name: str = "") -> _Callable:
                 return function(*arguments, **keywords)
             _, names = choose((None,) * (len(arguments) + len(keywords)), *keywords)
             return function(*arguments, **dict(zip(names, keywords.values(), strict=True)))
-        except TypeError:
+        except TypeError as error:
             # It says so, if the call's form is at fault.
             choose((None,) * (len(arguments) + len(keywords)), *keywords)
+            _blame_list(name or function.__qualname__, error, (*arguments, *keywords.values()))
             raise
 
     return cast(_Callable, call)
@@ -99,10 +100,14 @@ def overloaded(name: str, text: str, forms: Sequence[Form]) -> Form:
     choose = _chooser(name, forms, "bad-argument")
 
     def call(*arguments: Any, **keywords: Any) -> Any:
-        if not keywords:
-            return choose((*map(type, arguments),))[0](*arguments)
-        form, names = choose(tuple(map(type, (*arguments, *keywords.values()))), *keywords)
-        return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
+        try:
+            if not keywords:
+                return choose((*map(type, arguments),))[0](*arguments)
+            form, names = choose(tuple(map(type, (*arguments, *keywords.values()))), *keywords)
+            return form(*arguments, **dict(zip(names, keywords.values(), strict=True)))
+        except TypeError as error:
+            _blame_list(name, error, (*arguments, *keywords.values()))
+            raise
 
     call.__name__ = call.__qualname__ = name
     call.__doc__, call.__module__ = text, forms[0].__module__
@@ -154,6 +159,25 @@ def binding_fault(function: Form, *arguments: Any, **keywords: Any) -> str | Non
     except TypeError as error:
         return str(error)
     return None
+
+
+def _blame_list(call: str, error: TypeError, arguments: Sequence[Any]) -> None:
+    """A cache of decoded calls hashes a struct's fields before anything has checked them."""
+    for struct in arguments if "unhashable" in str(error) else ():
+        fields: dict[str, Any] = {}
+        if isinstance(struct, list | tuple):  # C++'s braces
+            fields = {f"field {index + 1} of its braces": each for index, each in enumerate(struct)}
+        elif dataclasses.is_dataclass(struct):
+            fields = {
+                f"{type(struct).__name__}.{field.name}": getattr(struct, field.name)
+                for field in dataclasses.fields(struct)
+                if typing.get_origin(field.type) is not Sequence
+            }
+        for name, value in fields.items():
+            if isinstance(value, list | dict | set | np.ndarray):
+                raise InputError(
+                    "bad-argument", f"{call} got {shorten(value)} for {name}, which is one number."
+                ) from None
 
 
 def _chooser(name: str, forms: Sequence[Form], code: str) -> Callable[..., tuple[Form, list[str]]]:

@@ -12,7 +12,8 @@ class TPosition(IntEnum):
     """Where a tensor lives.
 
     VECIN, VECOUT and VECCALC are in UB, and A1, B1, C1 and TSCM in L1. A2 is L0A, B2 is L0B, CO1 is
-    L0C, C2 is the bias table, and C2PIPE2GM holds Fixpipe's scales.
+    L0C, C2 is the bias table, and C2PIPE2GM holds Fixpipe's scales. CO2 is no on-chip memory of
+    an A2's.
     """
 
     GM = 0
@@ -32,6 +33,7 @@ class TPosition(IntEnum):
     SHM = 12
     TSCM = 13
     C2PIPE2GM = 14
+    C2PIPE2LOCAL = 15  # reserved on the chip too
     MAX = 16  # no position
 
 

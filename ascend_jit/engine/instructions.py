@@ -16,6 +16,7 @@ ROUTINE_SCRATCH = 1024 * 1024
 # So far after the operands of an issue that reads junk: whether its core computed on junk alone.
 IN_DOUBT = 128
 PADDING, JUNK = -1, -2  # in place of a run's source
+BAD_SCALE = 4  # a bit of what a routine noticed, beside those of the output stage
 FROM_ZEROS, FROM_BIAS, FROM_L0C = range(3)  # what an Mmad's sums start from
 
 

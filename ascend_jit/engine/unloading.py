@@ -3,9 +3,10 @@
 from typing import Any
 
 from ascend_jit.base.integers import FRACTAL
+from ascend_jit.base.packing import SCALE_MASK
 from ascend_jit.engine.compiler import inner, routine
 from ascend_jit.engine.fixpipe import write_tile
-from ascend_jit.engine.instructions import SHADOW, WRITTEN, Fixpipe, Operands
+from ascend_jit.engine.instructions import BAD_SCALE, SHADOW, WRITTEN, Fixpipe, Operands
 from ascend_jit.engine.job import ELEMENT_BYTES, LINE, Product, Sink
 from ascend_jit.engine.memory import (
     call_routine,
@@ -13,6 +14,7 @@ from ascend_jit.engine.memory import (
     fill_bytes,
     offset_of,
     read_byte,
+    read_int64,
     size_of,
     viewer,
     write_int64,
@@ -38,6 +40,15 @@ def _carry_states(fixpipe: Fixpipe, at: Operands, has_junk: int) -> None:
                 fill_bytes(line + column * size, read_byte(source + row * LINE + 4 * column), size)
 
 
+@inner
+def _notice_scales(scales: int, count: int) -> int:
+    for address in range(scales, scales + 8 * count, 8):
+        bits = read_int64(address) & SCALE_MASK & 0x7FFFFFFF
+        if (0 < bits < 0x800000 or bits >= 0x7F800000) and read_byte(address + SHADOW) == WRITTEN:
+            return BAD_SCALE
+    return 0
+
+
 @routine
 def run_fixpipe(instruction: int, operands: int, to_states: int, scratch: int) -> int:
     fixpipe, at, edge = _fixpipe_at(instruction), _operands_at(operands), scratch + _EDGE
@@ -59,4 +70,5 @@ def run_fixpipe(instruction: int, operands: int, to_states: int, scratch: int) -
         _carry_states(fixpipe, at, to_states)
     copy_bytes(scratch + _RECORD, instruction + _SINK, _SINK_BYTES)
     write_int64(scratch + _RECORD, at.target)
-    return write_tile(_sink_at(scratch + _RECORD), 0, 0, m, n, sums, lines, edge)
+    noticed = _notice_scales(at.quant, n) if at.quant else 0
+    return noticed | write_tile(_sink_at(scratch + _RECORD), 0, 0, m, n, sums, lines, edge)

@@ -105,9 +105,10 @@ def fixpipe_operation(
     whole, rest = divmod(n, FRACTAL)
     parts = [Region.of(0, whole, pitch, m * LINE)] if whole else []
     parts += [Region.of(whole * pitch, m, LINE, 4 * rest)] if rest else []
-    if parts[1:] and not is_result:  # junk may then be a whole part, but not all that it reads
+    is_exact = is_result or len(parts) == 1
+    if not is_exact:  # junk may be a whole part, but not all that it reads
         parts = [Region.of(0, whole + 1, pitch, m * LINE)]
-    spans = [Span(FIRST, READ, L0C, sums, part, 0, 0, explain) for part in parts]
+    spans = [Span(FIRST, READ, L0C, sums, part, 0, 0, explain, is_exact) for part in parts]
     alignments = {FIRST: BLOCK_BYTES, TARGET: 1 if space == GM else BLOCK_BYTES}
     if scales:
         spans.append(Span(QUANT, READ, scales, uint64, Region.contiguous(0, 8 * n)))

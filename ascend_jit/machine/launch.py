@@ -59,6 +59,7 @@ class Launch:
     """
 
     names_chip = False  # with `soc=`, rather than by way of an operator, a case or a platform
+    arguments: Sequence[object] = ()  # of a Python kernel
 
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None

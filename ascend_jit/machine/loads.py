@@ -11,6 +11,7 @@ from ascend_jit.machine.jitted.records import ANY_JUNK, OWN_STATES, READ, WRITE
 from ascend_jit.machine.operations import FIRST, TARGET, Code, Kind, Operation, Span
 
 FRACTALS_PER_SQUARE = {4: 4, 8: 2, 16: 1, 32: 2}  # by an element's bits
+_MAX_SPANS = 16  # of one operand. Each costs time at every issue
 _FIX = "Check the offset, the start, the strides and the repeats against the tensor's size."
 
 
@@ -31,8 +32,11 @@ def load_operation(
     reads = [(run.source, run.width) for run in runs if run.source >= 0]
     if not runs:
         reads = [(square.source, fractals * FRACTAL_BYTES) for square in squares]
-    writes = written or [_covering([(run.target, run.width) for run in runs])]
-    spans = [Span(FIRST, READ, source, dtype, _covering(reads), 0, 0, _explain)] if reads else []
+    regions = _regions_of(reads)
+    if not (is_exact := len(regions) <= _MAX_SPANS):
+        regions = [Region.spanning(regions[0], regions[-1])]
+    writes = written or _regions_of([(run.target, run.width) for run in runs])
+    spans = [Span(FIRST, READ, source, dtype, each, 0, 0, _explain, is_exact) for each in regions]
     spans += [Span(TARGET, WRITE, target, dtype, region, 0, 0, _explain) for region in writes]
 
     def code() -> Code:
@@ -52,18 +56,23 @@ def load_operation(
     )
 
 
-def _covering(pieces: list[tuple[int, int]]) -> Region:
-    """The bytes of these starts and widths if they repeat evenly, or else all between them."""
+def _regions_of(pieces: list[tuple[int, int]]) -> list[Region]:
+    """The bytes of these starts and widths, in order. Those that repeat evenly share a region."""
     joined: list[list[int]] = []
     for start, width in sorted(pieces):
         if joined and start <= joined[-1][1]:
             joined[-1][1] = max(joined[-1][1], start + width)
         else:
             joined.append([start, start + width])
-    (first, end), pitch = joined[0], joined[min(len(joined), 2) - 1][0] - joined[0][0]
-    if all(piece == [first + i * pitch, end + i * pitch] for i, piece in enumerate(joined)):
-        return Region.of(first, len(joined), pitch, end - first)
-    return Region.contiguous(first, joined[-1][1] - first)
+    regions: list[Region] = []
+    for start, end in joined:
+        if regions and (last := regions[-1]).width == end - start:
+            step = end - last.end
+            if step == last.pitch or not last.has_gaps:
+                regions[-1] = Region(last.start, end, step, last.width)
+                continue
+        regions.append(Region.contiguous(start, end - start))
+    return regions
 
 
 def _explain(call: str) -> tuple[str, str]:

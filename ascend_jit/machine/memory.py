@@ -158,6 +158,10 @@ class GmAddress:
     def __sub__(self, byte_count: int) -> "GmAddress":
         return self + -as_int(byte_count, "An address offset")
 
+    def __int__(self) -> int:
+        """As C++'s cast to uint64_t. A kernel may use that number as an address again."""
+        return self.buffer.start + self.offset
+
     def __repr__(self) -> str:
         return f"<GM address: `{self.buffer.name}` + {self.offset} bytes>"
 

@@ -53,7 +53,7 @@ def copy_operation(
         )
 
     if pipe is None:
-        pipe = Pipe.PIPE_V if source == target else _PIPES_TO.get(target) or _PIPES[source]
+        pipe = Pipe.PIPE_V if source == target == UB else _PIPES_TO.get(target) or _PIPES[source]
     return Operation(
         call, Kind.COPY, pipe, spans, code, None, junk, OWN_STATES, source == target == UB
     )

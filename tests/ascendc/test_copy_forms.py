@@ -7,7 +7,7 @@ import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, contents, nz, on_cube
-from tests.support import loaded, local, raises, run_vector, warns
+from tests.support import hand_tiling, loaded, local, raises, run_body, run_vector, warns
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -53,12 +53,12 @@ def test_slices_must_agree():
 def test_padded_runs_go_from_ub_to_nz_in_l1():
     x, found = oracle.draw((16, 32), "float16"), []
 
-    def body(gm):
+    def body(_, gm):
         l1, runs = local(512, ac.half, "TSCM"), ac.DataCopyExtParams(16, 40, 0, 8)
         ac.DataCopyPad(l1, loaded(gm, 512), runs, ac.Nd2NzParams(1, 16, 20, 0, 24, 16, 1, 0))
         found.append(contents(l1, 1024)[0].view(np.float16))
 
-    run_vector(body, x)
+    run_body(body, hand_tiling(16, 16, 32), x, cube_only=False)
     np.testing.assert_array_equal(found[0], nz(x[:, :20], 16).ravel())
 
 

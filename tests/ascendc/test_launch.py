@@ -44,7 +44,7 @@ def test_addresses_count_bytes_and_tensors_count_elements():
         gm.SetValue(1, gm.GetValue(0) * scale + gm.GetSize())
 
     kernel[1](values)
-    assert values.tolist() == [0, 1, 2, 3, 35, 5, 6, 7]
+    assert values.tolist() == [0, 1, 2, 3, 36, 5, 6, 7]
 
 
 def register():

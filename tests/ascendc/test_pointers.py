@@ -28,7 +28,7 @@ STRAYS = [(None, "a null pointer"), (stray_address(4096, "host memory"), "host m
 def test_a_stray_pointer_that_nothing_reads(address):
     def body(mm, a, b, c):
         bias = tensor(address, ac.float32, 32)[16]
-        assert bias.GetSize() == 16
+        assert bias.GetSize() == 32
         mm.SetBias(tensor(bias.GetPhyAddr() + 4, ac.float32))
         mm.DisableBias()
         whole_product(mm, a, b, c)

@@ -203,7 +203,8 @@ def test_a_copy_to_nz_pads_the_last_block_with_zeros():
         ac.DataCopy(tile := local(16 * 48, ac.half), x, ac.Nd2NzParams(1, 16, 40, 0, 40, 16, 1, 0))
         ac.DataCopy(nz, tile, 16 * 48)
 
-    run_vector(body, x, nz)
+    with warns("unconfirmed-on-a2"):
+        run_vector(body, x, nz)
     np.testing.assert_array_equal(nz, oracle.to_nz(x).ravel())
 
 

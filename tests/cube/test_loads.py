@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
+import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import as_bytes, at, c0_of, contents, draw, nz, on_cube, placed, zn, zz
-from tests.support import raises, tensor
+from tests.support import raises, tensor, warns
 
 
 def loaded(source, dtype, position, load, fractals):
@@ -75,7 +76,8 @@ def test_squares_are_transposed(dtype, gap, inner_gap, step):
     squares = draw((8, side, side), dtype)
     source = np.array([zz(square, c0) for square in squares])
     params = ac.LoadData2dTransposeParams(2, 3, abs(step), gap, inner_gap, step < 0)
-    found = loaded(source, dtype, "B2", lambda *ends: ac.LoadDataWithTranspose(*ends, params), 16)
+    with warns("unconfirmed-on-a2") if step < 0 else aj.checks(strict=True):
+        found = loaded(source, dtype, "B2", lambda *to: ac.LoadDataWithTranspose(*to, params), 16)
     expected = {
         i * (gap + 1) + part * (inner_gap + 1): fractal
         for i in range(3)

@@ -48,7 +48,7 @@ def product(a, b, dtype, multiply=ac.Mmad, bias=None, pad_to=1):
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("shape", [(1, 40, 300), (2, 1, 1), (30, 40, 70), (128, 256, 64)])
 def test_the_bits_are_matmuls(dtype, shape):
-    m, n, k = shape
+    m, n, k = *shape[:2], oracle.up(shape[2], 2 if dtype == "int4" else 1)
     a, b = draw((m, k), dtype), draw((k, n), dtype, 1)
     c = product(a, b, dtype)
     oracle.assert_same_bits(c, oracle.product(a, b))

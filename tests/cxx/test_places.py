@@ -18,6 +18,7 @@ P = ac.TPosition
             np.int64,
             [P.VECCALC, P.VECIN, 38, 112, 128, P.B2, 512, 64, 8, 40, 12, P.VECIN],
         ),
+        ("scalars", np.int32, [8, -3, 5, 0x5D, 4, 0, 8, 14]),
         ("aliases", np.int32, [1] * 8 + [2] * 8 + [3] * 8),
         ("comparisons", np.uint8, [0x03, 0x87, 0x78, 0xFC, 0x84, 0x7B]),
         ("traits", np.int32, [32, 72, *[0] * 6, 37, 77, *[5] * 6]),

@@ -1,12 +1,16 @@
 """Copies between memories, and the atomic modes of those that end in global memory."""
 
 from ascend_jit.ascendc.copies.atomics import (
+    AtomicDtype,
+    AtomicOp,
     DisableDmaAtomic,
+    GetStoreAtomicConfig,
     SetAtomicAdd,
     SetAtomicMax,
     SetAtomicMin,
     SetAtomicNone,
     SetAtomicType,
+    SetStoreAtomicConfig,
 )
 from ascend_jit.ascendc.copies.data_copy import DataCopy
 from ascend_jit.ascendc.copies.fills import Fill, InitGlobalMemory, InitOutput
@@ -26,9 +30,10 @@ from ascend_jit.ascendc.copies.params import (
 )
 
 __all__ = [
-    "BlockMode", "DataCopy", "DataCopyEnhancedParams", "DataCopyExtParams", "DataCopyPad",
-    "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "DeqScale", "DisableDmaAtomic",
-    "Fill", "InitGlobalMemory", "InitOutput", "Nd2NzParams", "Nz2NdParamsFull", "SetAtomicAdd",
-    "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetAtomicType", "SetPadValue", "SliceInfo",
-    "pad_t",
+    "AtomicDtype", "AtomicOp", "BlockMode", "DataCopy", "DataCopyEnhancedParams",
+    "DataCopyExtParams", "DataCopyPad", "DataCopyPadExtParams", "DataCopyPadParams",
+    "DataCopyParams", "DeqScale", "DisableDmaAtomic", "Fill", "GetStoreAtomicConfig",
+    "InitGlobalMemory", "InitOutput", "Nd2NzParams", "Nz2NdParamsFull", "SetAtomicAdd",
+    "SetAtomicMax", "SetAtomicMin", "SetAtomicNone", "SetAtomicType", "SetPadValue",
+    "SetStoreAtomicConfig", "SliceInfo", "pad_t",
 ]  # fmt: skip

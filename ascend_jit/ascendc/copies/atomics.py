@@ -1,15 +1,36 @@
 """The atomic modes: what a core's copies to global memory do with the values that are there."""
 
+from enum import IntEnum
 from typing import Any
 
-from ascend_jit.base.calls import Template, declared
+from ascend_jit.base.calls import Template, by_hand, declared
 from ascend_jit.base.dtypes import as_dtype, bfloat16, float16, float32, int8, int16, int32
+from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.engine.job import ATOMIC_ADD, ATOMIC_MAX, ATOMIC_MIN
 from ascend_jit.machine.cores import Core, current_core, require_kernel
 from ascend_jit.machine.memory import Pointer
 
 _ATOMIC_TYPES = (float16, bfloat16, float32, int8, int16, int32)
+_STORE_CONFIG = "the atomic mode of scalar stores"
+
+
+class AtomicDtype(IntEnum):
+    """For `SetStoreAtomicConfig`."""
+
+    ATOMIC_NONE = 0
+    ATOMIC_F32 = 1
+    ATOMIC_F16 = 2
+    ATOMIC_S16 = 3
+    ATOMIC_S32 = 4
+    ATOMIC_S8 = 5
+    ATOMIC_BF16 = 6
+
+
+class AtomicOp(IntEnum):
+    """For `SetStoreAtomicConfig`."""
+
+    ATOMIC_SUM = 0
 
 
 @declared
@@ -44,6 +65,20 @@ def SetAtomicNone() -> None:
 def DisableDmaAtomic() -> None:
     """The newer name for SetAtomicNone."""
     _set_atomic(0, None)
+
+
+@declared
+def SetStoreAtomicConfig(*, type: AtomicDtype, op: AtomicOp) -> None:
+    """Set the register of the compiler's own atomic store. No call here reads it but the next."""
+    config = as_enum(AtomicDtype, type, "type"), as_enum(AtomicOp, op, "op")
+    current_core().registers[_STORE_CONFIG] = config
+
+
+@by_hand
+def GetStoreAtomicConfig() -> tuple[AtomicDtype, AtomicOp]:
+    """What `SetStoreAtomicConfig` has set. C++ writes the two to its arguments."""
+    kind, operation = current_core().registers.get(_STORE_CONFIG, (0, 0))
+    return AtomicDtype(kind), AtomicOp(operation)
 
 
 def _set_atomic(mode: int, dtype: Any) -> None:

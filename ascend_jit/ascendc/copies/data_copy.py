@@ -3,6 +3,7 @@
 import functools
 
 from ascend_jit.ascendc.copies.issuing import (
+    check_path,
     ends_of,
     is_for_the_cube,
     issue_copy,
@@ -17,13 +18,14 @@ from ascend_jit.ascendc.copies.params import (
     field,
 )
 from ascend_jit.ascendc.copies.reshaping import copy_slices, copy_to_nd, copy_to_nz
-from ascend_jit.ascendc.system import require_vector_cores
+from ascend_jit.ascendc.system import doubt, require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU
 from ascend_jit.base.calls import UInt32, overloaded
 from ascend_jit.base.dtypes import float16, float32, int32, uint64
-from ascend_jit.base.enums import BT, FB, UB
+from ascend_jit.base.enums import BT, FB, L1, UB
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, UINT16_MAX, as_int, as_ints
+from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
@@ -49,6 +51,8 @@ def _copy(
         return require_vector_cores(core, _CALL)
     if is_for_the_cube(core, target, source):
         return None
+    if not core.is_cube and L1 in (space, source.buffer.space):
+        check_path(core, _CALL, target, source)
     if isinstance(count, Nd2NzParams):
         return copy_to_nz(core, _CALL, target, source, count)
     if isinstance(count, DataCopyParams):
@@ -59,6 +63,12 @@ def _copy(
         copy = Copy(1, width, width, width)
     if space in _TABLE_TYPES:
         return _copy_to_table(core, target, source, copy)
+    size = source.dtype.size
+    if space == UB == source.buffer.space:
+        if target.address != source.address and copy.runs and copy.width:
+            _check_overlap(core, target.address - source.address, copy)
+    elif (target.address - target.buffer.start | source.address - source.buffer.start) % size:
+        _check_elements(core, target, source)
     return issue_copy(core, _CALL, target, source, copy)
 
 
@@ -74,6 +84,11 @@ def _copy_enhanced(
 ) -> None:
     as_struct(DataCopyEnhancedParams, enhancedParams, _CALL)
     _copy(dst, src, as_struct(DataCopyParams, intriParams, _CALL))
+    if dst.pointer and (space := dst.pointer.buffer.space) in _TABLE_TYPES:
+        current_core().launch.forbid(
+            "not-on-a2",
+            f"With DataCopyEnhancedParams, an A2 copies nothing into {space}. Leave them out.",
+        )
 
 
 DataCopy = overloaded(
@@ -85,6 +100,7 @@ DataCopy = overloaded(
     a multiple of that. From L1, it also fills the bias table in C2, on PIPE_MTE1 and in blocks of
     64 bytes: with int32, with float32, or with float32 from float16. And it fills C2PIPE2GM with
     uint64 scales, on PIPE_FIX and in blocks of 128, where both strides go from start to start.
+    A vector core reaches L1 only once it has registered a Matmul.
     """,
     [_copy, _convert, copy_to_nd, copy_slices, _copy_enhanced],
 )
@@ -112,6 +128,28 @@ def _whole_blocks(core: Core, source: Pointer, count: int, unit: int) -> int:
             + ("Use DataCopyPad." if unit == BLOCK_BYTES else "Round the count up."),
         )
     return width - rest
+
+
+def _check_overlap(core: Core, distance: int, copy: Copy) -> None:
+    read = Region.of(0, copy.runs, copy.source_pitch, copy.width)
+    written = Region.of(distance, copy.runs, copy.target_pitch, copy.width)
+    if read.first_shared(written) is not None:
+        doubt(
+            core,
+            f"{_CALL}'s dst starts {abs(distance)} bytes from its src in UB, and they overlap. The "
+            "vendor promises no result for that, and here all is read first. Use another buffer.",
+        )
+
+
+def _check_elements(core: Core, target: Pointer, source: Pointer) -> None:
+    in_gm, other = (target, source) if target.buffer.is_global else (source, target)
+    if other.buffer.space == UB:
+        doubt(
+            core,
+            f"{_CALL} uses `{in_gm.buffer.name}` from byte {in_gm.address - in_gm.buffer.start}, "
+            f"and its page asks for a multiple of {in_gm.dtype.size} for {in_gm.dtype}. Check "
+            "whether the offset counts bytes or elements, or use DataCopyPad.",
+        )
 
 
 def _copy_to_table(core: Core, target: Pointer, source: Pointer, copy: Copy) -> None:

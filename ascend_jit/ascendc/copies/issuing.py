@@ -6,7 +6,7 @@ from ascend_jit.ascendc.copies.atomics import atomic_for
 from ascend_jit.ascendc.copies.params import require_one_type
 from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.dtypes import float16, float32
-from ascend_jit.base.enums import BT, GM, L1
+from ascend_jit.base.enums import BT, FB, GM, L1, UB
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.base.regions import Region
@@ -44,6 +44,31 @@ def is_for_the_cube(core: Core, target: Pointer, source: Pointer) -> bool:
         return False
     path = source.buffer.space, target.buffer.space
     return path == (L1, GM) or (path == (GM, L1) and not core.objects)
+
+
+def check_path(core: Core, call: str, target: Pointer, source: Pointer) -> None:
+    """A vector core has no L1. It asks the server of its Matmul to fill the cube core's."""
+    path = source.buffer.space, target.buffer.space
+    if core.is_standing_in or L1 not in path or path[1] in (BT, FB):
+        return
+    if path == (UB, L1) and not core.objects:
+        core.launch.forbid(
+            "not-on-a2",
+            f"{call} from UB to L1 is a message to a Matmul's server on an A2, and this core has "
+            "registered none. Call REGIST_MATMUL_OBJ first, or go through GM.",
+        )
+    elif path == (L1, GM) and core.objects:
+        core.launch.forbid(
+            "not-on-a2",
+            f"{call} from L1 to GM does nothing on a vector core, and the cube core is serving "
+            "Matmul. Copy from UB, or on a cube core.",
+        )
+    elif not core.launch.mode.cubes:  # a kernel that states no type may have been misjudged
+        core.launch.warn_once(
+            "not-on-a2",
+            f"{call} from {path[0]} to {path[1]} needs a cube core, and this kernel type has none. "
+            "Give the kernel a type with one.",
+        )
 
 
 def ends_of(core: Core, dst: Any, src: Any, call: str) -> tuple[Pointer, Pointer]:

@@ -1,10 +1,13 @@
 """`DataCopyPad`: copies whose runs need not be whole blocks of 32 bytes."""
 
-from ascend_jit.ascendc.copies.issuing import ends_of, issue_copy
+from numbers import Integral
+
+from ascend_jit.ascendc.copies.issuing import check_path, ends_of, issue_copy
 from ascend_jit.ascendc.copies.params import (
     MAX_RUNS,
     DataCopyExtParams,
     DataCopyPadExtParams,
+    DataCopyPadParams,
     DataCopyParams,
     Nd2NzParams,
     field,
@@ -13,7 +16,7 @@ from ascend_jit.ascendc.copies.reshaping import copy_to_nz
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, bits_of
 from ascend_jit.base.calls import Element, Template, by_hand, declared
-from ascend_jit.base.dtypes import as_dtype
+from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.enums import GM, L1, UB
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, UINT16_MAX, round_up
@@ -46,7 +49,8 @@ def DataCopyPad(
     if isinstance(params, list | tuple) and len(params) in (4, 5):
         params = DataCopyExtParams(*params)
     if isinstance(last, list | tuple) and len(last) in (4, 8):
-        last = Nd2NzParams(*last) if last[4:] else DataCopyPadExtParams(*last)
+        padding = DataCopyPadParams if isinstance(params, DataCopyParams) else DataCopyPadExtParams
+        last = Nd2NzParams(*last) if last[4:] else padding(*last)
     kinds = _LAST_ARGUMENTS.get((source.buffer.space, target.buffer.space), ())
     if not (isinstance(params, DataCopyExtParams | DataCopyParams) and isinstance(last, kinds)):
         raise KernelError(
@@ -89,24 +93,39 @@ def _copy_to_ub(
     padded, value = round_up(left + copy.width + right, BLOCK_BYTES), 0
     copy = copy._replace(target_pitch=padded + copy.target_pitch)
     if pads.isPad and _PAD_VALUE in held:
-        held[_PAD_VALUE] = bits_of(pads.paddingValue, dtype, _CALL)
+        held[_PAD_VALUE] = _padding_bits(core, pads, dtype)
     if left or right:
-        if dtype.size == 8 and pads.isPad and pads.paddingValue:
+        state = WRITTEN if pads.isPad or _PAD_VALUE in held else UNWRITTEN
+        value = held.get(_PAD_VALUE, _padding_bits(core, pads, dtype))
+        if dtype.size == 8 and state == WRITTEN and value:
             core.launch.forbid(
                 "not-on-a2",
-                f"{_CALL}'s paddingValue is {pads.paddingValue}, and for {dtype} an A2 takes only "
-                "0. Fill the tensor first, or copy it as elements of 32 bits.",
+                f"{_CALL}'s paddingValue has the bits {value % 2**64:#x}, and for {dtype} an A2 "
+                "takes only 0. Fill the tensor first, or copy it as elements of 32 bits.",
             )
-        state = WRITTEN if pads.isPad or _PAD_VALUE in held else UNWRITTEN
-        value = held.get(_PAD_VALUE, bits_of(pads.paddingValue, dtype, _CALL))
         copy = copy._replace(padded=padded, left=left, pad_state=state)
     elif padded > copy.width:  # the chip then repeats each run's first element
         copy = copy._replace(padded=padded, pads_with_first=1)
     issue_copy(core, _CALL, target, source, copy, value)
 
 
+def _padding_bits(core: Core, pads: DataCopyPadExtParams, dtype: DType) -> int:
+    value = pads.paddingValue
+    if type(pads) is DataCopyPadParams and isinstance(value, Integral):
+        return (int(value) + 2**63) % 2**64 - 2**63
+    bits = bits_of(value, dtype, _CALL)
+    if type(pads) is DataCopyPadParams and pads.isPad and bits:
+        core.launch.forbid(
+            "not-on-a2",
+            f"DataCopyPadParams.paddingValue is {value}, and on a chip it is an integer that holds "
+            f"an element's bits. Give {bits:#x}, or use DataCopyPadExtParams.",
+        )
+    return bits
+
+
 def _copy_to_l1(core: Core, target: Pointer, source: Pointer, copy: Copy, nz: Nd2NzParams) -> None:
     field(nz, "ndNum", 1, 1)
+    check_path(core, _CALL, target, source)
     size, room = (copy.runs - 1) * copy.target_pitch + copy.width, core.launch.chip.l1_capacity
     if size > room:
         raise KernelError(

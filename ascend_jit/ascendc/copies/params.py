@@ -57,23 +57,35 @@ class DataCopyPadExtParams:
     paddingValue: Element = 0
 
 
-DataCopyPadParams = DataCopyPadExtParams
+@dataclass(slots=True)
+class DataCopyPadParams(DataCopyPadExtParams):
+    """The older form, which goes with `DataCopyParams`."""
+
+    paddingValue: UInt64 = 0  # an element's bits: 0x3C00 is a float16 of 1
+
+
+class Default(int):
+    """What a field holds in Python if it is left out, where C++'s is 0."""
+
+
+_ONE = Default(1)
 
 
 @dataclass(slots=True)
 class Nd2NzParams:
     """`ndNum` matrices of `nValue` rows by `dValue` columns, from ND to NZ.
 
-    A pair of int4 counts as one element.
+    A pair of int4 counts as one element. In C++, `ndNum` and `dstNzNStride` start at 0; a Python
+    kernel that leaves them out gets a warning.
     """
 
-    ndNum: UInt16 = 1
+    ndNum: UInt16 = _ONE
     nValue: UInt16 = 0
     dValue: UInt16 = 0
     srcNdMatrixStride: UInt16 = 0  # elements
     srcDValue: UInt16 = 0  # the source's pitch, in elements
     dstNzC0Stride: UInt16 = 0  # between column blocks, in 32 bytes
-    dstNzNStride: UInt16 = 1  # between rows, in 32 bytes
+    dstNzNStride: UInt16 = _ONE  # between rows, in 32 bytes
     dstNzMatrixStride: UInt16 = 0  # elements
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascend_jit.ascendc.copies.issuing import ends_of, issue_copy
+from ascend_jit.ascendc.copies.nz_rules import check_to_nz, is_plain
 from ascend_jit.ascendc.copies.params import (
     MAX_RUNS,
     Nd2NzParams,
@@ -17,13 +18,13 @@ from ascend_jit.ascendc.copies.params import (
     field,
     within,
 )
-from ascend_jit.ascendc.system import require_vector_cores
+from ascend_jit.ascendc.system import doubt, require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, pointer_in
 from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import GM, L1, UB, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, ceil_div, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, round_up
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.engine.instructions import Copy
@@ -33,6 +34,7 @@ from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
 
 _CALL, _UINT32, _MAX_AXES = "DataCopy", 2**32 - 1, 8
+_MAX_SLICED_ROWS = 1536  # the vendor lists their offsets in an array of this size
 _fields_of = operator.attrgetter(*Nd2NzParams.__slots__)
 
 
@@ -43,28 +45,17 @@ def copy_to_nz(
         raise KernelError(
             "bad-copy", f"Nd2NzParams copies into L1 or UB, not into {target.buffer.space}."
         )
-    copy, count, source_step, target_step = _decode_to_nz(source.dtype, *_fields_of(params))
-    if copy.block_stride < copy.runs * copy.target_pitch and _overwrites_itself(copy):
-        core.launch.warn_once(
-            "rows-overlap",
-            f"With a dstNzC0Stride of {params.dstNzC0Stride} and a dstNzNStride of "
-            f"{params.dstNzNStride}, {call} puts blocks of its {copy.runs} rows in the same place, "
-            "and a chip may keep either. dstNzC0Stride is usually nValue, rounded up to 16.",
-            topic=call,
-        )
+    copy, count, source_step, target_step, is_usual = _decode_to_nz(
+        source.dtype, *_fields_of(params)
+    )
+    if not is_usual or source.buffer.space != GM or target.buffer.space != L1:
+        check_to_nz(core, call, (source.buffer.space, target.buffer.space), source.dtype, params)
     for matrix in range(count):
         if matrix:
             source, target = source.moved(source_step), target.moved(target_step)
         end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
         if end <= source.buffer.end or not _copy_last_rows(core, call, target, source, copy):
             issue_copy(core, call, target, source, copy)
-
-
-def _overwrites_itself(copy: Copy) -> bool:
-    """Whether some rows down is also some blocks across."""
-    meeting = math.lcm(copy.target_pitch, copy.block_stride)
-    across = ceil_div(copy.width, BLOCK_BYTES) * copy.block_stride
-    return meeting < min(copy.runs * copy.target_pitch, across)
 
 
 def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, copy: Copy) -> bool:
@@ -87,13 +78,13 @@ def _copy_last_rows(core: Core, call: str, target: Pointer, source: Pointer, cop
     return True
 
 
-@functools.lru_cache(DECODED)
-def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
-    """The chip takes a pair of int4 for one element."""
+@functools.lru_cache(DECODED, typed=True)
+def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int, bool]:
+    """The last result says that it breaks no rule from GM to L1. A pair of int4 is one element."""
     params, size = Nd2NzParams(*fields), dtype.size
     runs, width = field(params, "nValue", 0, 16384), size * field(params, "dValue", 0, UINT16_MAX)
     if not (runs and width and (count := field(params, "ndNum", 0, MAX_RUNS))):
-        return Copy(0, 0, 0, 0), 0, 0, 0  # an empty tail's strides may be 0 too
+        return Copy(0, 0, 0, 0), 0, 0, 0, True  # an empty tail's strides may be 0 too
     copy = Copy(
         runs,
         width,
@@ -104,7 +95,7 @@ def _decode_to_nz(dtype: DType, *fields: Any) -> tuple[Copy, int, int, int]:
     steps = (
         field(params, name, 0, UINT16_MAX) for name in ("srcNdMatrixStride", "dstNzMatrixStride")
     )
-    return copy, count, size * next(steps), size * next(steps)
+    return copy, count, size * next(steps), size * next(steps), is_plain(dtype, params)
 
 
 def copy_to_nd(dst: GlobalTensor, src: LocalTensor, intriParams: Nz2NdParamsFull) -> None:
@@ -153,6 +144,14 @@ def copy_slices(
             "bad-copy",
             f"The source's slices make {len(source_rows)} x {runs} runs of {width} bytes, and the "
             f"target's {len(target_rows)} x {target_runs[0]} of {target_runs[1]}. They must agree.",
+        )
+    if not 8 <= source.dtype.bits <= 32:
+        doubt(core, f"{_CALL}'s page lists slices of 8 to 32 bits, not {source.dtype}. Use those.")
+    if len(source_rows) > _MAX_SLICED_ROWS:
+        core.launch.forbid(
+            "not-on-a2",
+            f"The slices lie in {len(source_rows)} rows, and an A2 has room for the offsets of "
+            f"{_MAX_SLICED_ROWS}. Split the call.",
         )
     if core.is_cube:
         require_vector_cores(core, _CALL)

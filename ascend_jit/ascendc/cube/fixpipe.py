@@ -4,12 +4,11 @@ import functools
 import operator
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
 from ascend_jit.ascendc.copies.atomics import atomic_for
 from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube import registers
+from ascend_jit.ascendc.cube.fixpipe_rules import check_ends, check_fields, one_scale
 from ascend_jit.ascendc.cube.params import (
     CFG_ROW_MAJOR,
     CO2Layout,
@@ -22,17 +21,18 @@ from ascend_jit.ascendc.places import whole_memory
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, pointer_in
 from ascend_jit.base.calls import by_hand, declared, overloaded
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int8, int32, uint8, uint64
-from ascend_jit.base.enums import GM, L0C, L1, TPosition, as_enum
+from ascend_jit.base.enums import FB, GM, L0C, L1, TPosition, as_enum
 from ascend_jit.base.errors import KernelError, unsupported
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, as_flag, as_int, ceil_div
-from ascend_jit.base.packing import SCALE_MASK, SIGNED_AT, scale_fault
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, UINT16_MAX, as_flag, ceil_div
 from ascend_jit.checking import edges
 from ascend_jit.checking.outputs import Outputs
+from ascend_jit.engine.instructions import Copy
 from ascend_jit.engine.job import LINE
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.cube import SUMS_BYTES, Unloading, fixpipe_operation
+from ascend_jit.machine.jitted.records import ANY_JUNK
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
-from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.moves import DECODED, copy_operation
 
 _MODES = {  # each mode that scales is followed by its V form
     (float32, float32): QuantMode_t.NoQuant,
@@ -96,7 +96,7 @@ Fixpipe = overloaded(
     float32 becomes float32, float16, bfloat16, int8 or uint8; int32 becomes int32, float16, int8 or
     uint8; and `quantPre` must name that step. The V modes take a scale for each column from
     `cbufWorkspace`, in L1, or else from `SetFixPipeConfig`.
-    `src` starts on a multiple of 64 bytes. In GM, the atomic mode applies.
+    `src` starts on a multiple of 64 bytes, and an NZ `dst` of 32. In GM, the atomic mode applies.
     """,
     [_with_one_scale, _with_scales],
 )
@@ -162,29 +162,21 @@ def _unload(
     count, source_step, target_step = registers.nd_matrices(
         params.ndNum, params.srcNdStride, params.dstNdStride
     )
-    parts = count and _decode(call, *kinds, is_nd and buffer.is_global, *_fields_of(params))
+    is_nd = is_nd and buffer.is_global
+    count = count if is_nd else 1
+    parts = count and _decode(call, *kinds, is_nd, *_fields_of(params))
     if not parts or leaves_it_to_the_cube(core, call):
         return
     # A Matmul object keeps its unit flags to itself.
     unit_flag = core.has_multiplied and check_unit_flag(params.unitFlag, call)
-    if source.place % LINE == BLOCK_BYTES:
-        core.launch.forbid(
-            "not-on-a2",
-            f"{call} starts at byte {source.place} of L0C, in the middle of a row of sums. Use a "
-            f"multiple of {LINE}.",
-        )
     first = parts[0].unloading
-    if first.result is first.sums and not buffer.is_global:
-        core.launch.forbid(
-            "not-on-a2",
-            f"{call} puts {first.sums} in L1, where an A2 takes only 8 and 16 bits. Cast it on the "
-            "way, or go through GM.",
-        )
+    check_ends(core, target, source, first)
+    check_fields(core, first, params, scale_space == L1)
     has_one_scale = first.is_scaled and not first.scale_space
-    value = _scale(core, call, params, target.dtype) if has_one_scale else 0
+    value = one_scale(core, call, params, target.dtype) if has_one_scale else 0
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
-    for matrix in range(count if not first.c0 else 1):
+    for matrix in range(count):
         sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
         corner = target.advanced(matrix * target_step) if matrix else target
         for unloading, start, to, column in parts:
@@ -198,8 +190,31 @@ def _unload(
             core.issue(operation, *ends, NOWHERE, NOWHERE, own, value)
         if unit_flag:
             take_over(core, sums, _fractals(sums, params), unit_flag, call)
-    if is_result:
+    if is_result and is_nd:  # which is how the check reads it
         core.launch.parts[Outputs].note_copy(buffer, target.dtype.size)
+    if call == "Fixpipe":
+        _overwrite_settings(core, first, params, scales)
+
+
+def _overwrite_settings(
+    core: Core, unloading: Unloading, params: FixpipeParamsV220, scales: Pointer
+) -> None:
+    """Fixpipe uses the registers and the scales' buffer that the kernel has set for DataCopy."""
+    held = core.registers
+    if not unloading.c0 and registers.ND_MATRICES in held:
+        matrices = params.ndNum, params.srcNdStride, params.dstNdStride
+        held[registers.ND_MATRICES] = registers.nd_matrices(*matrices)
+    if unloading.is_scaled and not unloading.scale_space and registers.SCALE in held:
+        held[registers.SCALE] = int(params.deqScalar)
+    if unloading.scale_space == L1 and FB in core.arenas:
+        # More scales than it holds come in turns of half as many, and the last turn's stay.
+        n, room = int(params.nSize), core.launch.chip.fixpipe_bytes // uint64.size
+        first = 0 if n <= room else (n - 1) // (room // 2) * (room // 2)
+        copy = Copy(1, (n - first) * uint64.size, 0, 0)
+        table = pointer_to(whole_memory(TPosition.C2PIPE2GM), uint64)
+        operation = copy_operation("Fixpipe", uint64, L1, FB, copy, junk=ANY_JUNK)
+        core.issue(operation, table, scales.advanced(first))
+        held[registers.SCALES] = 0
 
 
 @functools.lru_cache(DECODED)
@@ -212,7 +227,7 @@ def _decode(
         return []
     mode = _quant_mode(call, sums, result, params.quantPre, scale_space)
     pitch = LINE * field(params, "srcStride", m if n > FRACTAL else 0, UINT16_MAX)
-    is_split = as_flag(params.isChannelSplit, "isChannelSplit")
+    is_split = as_flag(params.isChannelSplit, "isChannelSplit") and space == GM
     if is_split and (result is not float32 or is_nd):
         raise KernelError("bad-config", "isChannelSplit needs a float32 result and CFG_NZ.")
     c0 = 0 if is_nd else result.c0 if is_split else result.result_c0
@@ -255,19 +270,6 @@ def _quant_mode(call: str, sums: DType, result: DType, given: Any, scales: str) 
             f"cbufWorkspace, call SetFixPipeConfig first, or use {needed.name}.",
         )
     return mode
-
-
-def _scale(core: Core, call: str, params: FixpipeParamsV220, result: DType) -> int:
-    word = np.array([as_int(params.deqScalar, "deqScalar") % 2**64], np.uint64)
-    if fault := scale_fault(word & np.uint64(SCALE_MASK)):
-        raise KernelError("bad-quant", fault)
-    if result is int8 and not int(word[0]) >> SIGNED_AT & 1:
-        core.launch.warn_once(
-            "quant-unsigned",
-            f"{call} writes int8, but its scale has bit {SIGNED_AT} clear, so a chip stores 0 to "
-            "255. Make it with pack_quant, which sets that bit.",
-        )
-    return int(word.view(np.int64)[0])
 
 
 def _fractals(sums: Pointer, params: FixpipeParamsV220) -> int:

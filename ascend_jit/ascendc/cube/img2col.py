@@ -12,6 +12,7 @@ import numpy as np
 from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field, require_one_type
 from ascend_jit.ascendc.cube import registers
+from ascend_jit.ascendc.cube.loads import SHORT_INTEGERS, forbid_short_integers
 from ascend_jit.ascendc.cube.params import (
     IS_RESER_LOAD3D_DEFAULT_CONFIG,
     IsResetLoad3dConfig,
@@ -99,6 +100,8 @@ def _load(dst: LocalTensor, src: LocalTensor, fields: tuple[Any, ...]) -> None:
         source = pointer_to(core.buffer(L1, L1, 0, boundary), source.dtype)
     setting = _Setting(held[side], held.get(registers.REPEAT, _ONCE), place, boundary)
     if load := _decode(target.dtype, source.dtype, target.buffer.space, setting, *fields):
+        if source.dtype in SHORT_INTEGERS:
+            forbid_short_integers(core, f"a 3D {_CALL}", source.dtype)
         value, is_word = held.get(registers.PAD_VALUE, (0, True))
         word = value if is_word else registers.padding_word(value, target.dtype)
         core.issue(load, target, source, value=word)

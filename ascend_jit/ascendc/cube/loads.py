@@ -11,9 +11,10 @@ from ascend_jit.ascendc.cube.params import (
     LoadData2DParams,
     LoadData2dTransposeParams,
 )
+from ascend_jit.ascendc.system import doubt
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, LocalU, bits_of, pointer_in
 from ascend_jit.base.calls import Int32, UInt8, declared
-from ascend_jit.base.dtypes import DType, int4, int8, uint8
+from ascend_jit.base.dtypes import DType, int4, int8, int16, uint8, uint16
 from ascend_jit.base.enums import GM, L0A, L0B, L1, Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL_BYTES, UINT16_MAX, as_flag
@@ -26,6 +27,7 @@ from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
 from ascend_jit.machine.operations import Operation
 
+SHORT_INTEGERS = int16, uint16  # which only the plain 2D load takes
 _MAX_REPEATS = 255
 _TARGETS = {L1: (L0A, L0B), GM: (L0A, L0B, L1)}
 _INDEX_BYTES = FRACTAL_BYTES // 4  # for each fractal of a sparse B
@@ -57,15 +59,31 @@ def LoadDataWithTranspose(
 ) -> None:
     """Transpose squares of fractals from L1 into L0A or L0B, on PIPE_MTE1.
 
-    The elements have 8, 16 or 32 bits; int4 goes only into L0B. `dst` starts on a multiple of 512
-    bytes, and `src` of 32.
+    The elements have 8 or 32 bits, or are 16-bit floats; int4 goes only into L0B. `dst` starts on a
+    multiple of 512 bytes, and `src` of 32.
     """
     call, core = "LoadDataWithTranspose", current_core()
     target, source = pointer_in(dst, (L0A, L0B), call), pointer_in(src, (L1,), call)
-    fields = _fields_of_transpose(as_struct(LoadData2dTransposeParams, loadDataParams, call))
+    params = as_struct(LoadData2dTransposeParams, loadDataParams, call)
+    fields = _fields_of_transpose(params)
     load, start = _decode_transpose(target.dtype, source.dtype, target.buffer.space, fields)
-    if load and not leaves_it_to_the_cube(core, call):
-        core.issue(load, target, source.moved(start) if start else source)
+    if not load or leaves_it_to_the_cube(core, call):
+        return
+    if source.dtype in SHORT_INTEGERS:
+        forbid_short_integers(core, call, source.dtype)
+    if params.addrMode and params.srcStride and params.repeatTimes > 1:
+        doubt(
+            core,
+            f"{call}'s addrMode steps backwards here, as its page says, and the vendor's code for "
+            "an A2 always steps forwards. Leave it at 0, and load each square on its own.",
+        )
+    core.issue(load, target, source.moved(start) if start else source)
+
+
+def forbid_short_integers(core: Core, call: str, dtype: DType) -> None:
+    core.launch.forbid(
+        "not-on-a2", f"On an A2, {call} takes no {dtype}. Reinterpret both tensors as float16."
+    )
 
 
 @functools.lru_cache(DECODED)

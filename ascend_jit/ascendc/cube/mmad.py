@@ -50,7 +50,7 @@ Mmad = overloaded(
     A is ZZ in L0A, or a plain vector if m is 1. B is ZN in L0B, and C is NZ in L0C. They start on
     multiples of 512, 512 and 1024 bytes, and the bias in C2 on one of 64. float16, bfloat16 and
     float32 sum in float32; int8 and int4 in int32. m, n and k go up to 4095. A bias has C's type,
-    and counts only without `cmatrixInitVal`.
+    and counts only without `cmatrixInitVal`. For int4, k is even.
     """,
     [_plain, _with_bias],
 )
@@ -80,6 +80,10 @@ def _multiply(call: str, dst: Any, fm: Any, filter: Any, bias: Pointer, params: 
             "bias-ignored",
             "Mmad is given a bias, and cmatrixInitVal, which is on unless you turn it off, starts "
             "from zeros instead. Set it to false.",
+        )
+    if a.dtype is int4 and params.k % 2:
+        core.launch.forbid(
+            "not-on-a2", f"{call} got a k of {params.k}, and int4 needs an even one. Add a zero."
         )
     core.issue(operation, c, a, b, bias, indices_of(core, b) if call == _SPARSE else NOWHERE)
     if params.unitFlag:

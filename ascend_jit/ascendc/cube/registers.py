@@ -7,6 +7,7 @@ from typing import Any
 from ascend_jit.ascendc.copies.params import as_struct, field, within
 from ascend_jit.ascendc.cube.params import LoadDataRepeatParam
 from ascend_jit.ascendc.cube.unit import UNIT_FLAGS
+from ascend_jit.ascendc.system import doubt
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of, pointer_in
 from ascend_jit.base.calls import (
     Element,
@@ -142,7 +143,14 @@ def SetMMLayoutTransform(mmLayoutMode: bool) -> None:
 @declared
 def SetFixpipeNz2ndFlag(ndNum: UInt16, srcNdStride: UInt16, dstNdStride: UInt16) -> None:
     """For `DataCopy` from L0C to ND. The units are those of `FixpipeParamsV220`."""
-    current_core().registers[ND_MATRICES] = nd_matrices(ndNum, srcNdStride, dstNdStride)
+    core = current_core()
+    core.registers[ND_MATRICES] = count, *strides = nd_matrices(ndNum, srcNdStride, dstNdStride)
+    if not count or (count > 1 and not all(strides)):
+        doubt(
+            core,
+            f"SetFixpipeNz2ndFlag got {ndNum}, {srcNdStride} and {dstNdStride}. Its page takes 0 "
+            "only for the strides of one matrix.",
+        )
 
 
 def nd_matrices(count: int, source_stride: int, target_stride: int) -> tuple[int, int, int]:

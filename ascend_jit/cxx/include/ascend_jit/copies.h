@@ -25,6 +25,17 @@ void copySlices(const _Dst& target, const _Src& source, const AscendC::SliceInfo
     call("DataCopy", target, source, listOf(targetSlices), listOf(sourceSlices), axes);
 }
 
+struct AtomicConfig {
+    int32_t type, operation;
+};
+
+template <>
+struct Reply<AtomicConfig> {
+    using Raw = AtomicConfig;
+    static const char* encoder() { return "int32_bytes"; }
+    static AtomicConfig decode(const Raw& raw) { return raw; }
+};
+
 }  // namespace ascend_jit
 
 namespace AscendC {
@@ -98,6 +109,13 @@ template <typename _Tp, TPosition _Position = TPosition::VECIN>
 void SetPadValue(_Tp value)
 {
     ascend_jit::call("SetPadValue", value, ascend_jit::dtypeOf<_Tp>());
+}
+
+inline void GetStoreAtomicConfig(uint16_t& atomicType, uint16_t& atomicOp)
+{
+    const auto config = ascend_jit::call<ascend_jit::AtomicConfig>("GetStoreAtomicConfig");
+    atomicType = config.type;
+    atomicOp = config.operation;
 }
 
 }  // namespace AscendC

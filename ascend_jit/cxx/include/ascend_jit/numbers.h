@@ -112,11 +112,21 @@ struct Reply<Float16<_Fraction>> {
 
 // In a tensor, two of these share a byte.
 struct Int4 {
-    constexpr Int4(int value = 0) : storage(static_cast<int8_t>(value)) {}  // NOLINT: as a number
-    int8_t storage;
+    // NOLINTBEGIN: it converts as a number does
+    constexpr Int4(int value = 0) : storage(static_cast<uint8_t>(value & 15)) {}
+    constexpr operator int8_t() const { return static_cast<int8_t>((storage ^ 8) - 8); }
+    // NOLINTEND
+    uint8_t storage;
 };
 
-inline void put(Message& message, Int4 number) { put(message, number.storage); }
+inline void put(Message& message, Int4 number) { put(message, static_cast<int8_t>(number)); }
+
+template <>
+struct Reply<Int4> {
+    using Raw = int64_t;
+    static const char* encoder() { return "integer_bytes"; }
+    static Int4 decode(Raw raw) { return static_cast<int>(raw); }
+};
 
 // Null for a type that no tensor may have.
 template <typename _Tp>

@@ -256,6 +256,8 @@ public:
     Formula operator-(const LocalTensor& right) const { return {"Sub", *this, right}; }
     Formula operator*(const LocalTensor& right) const { return {"Mul", *this, right}; }
     Formula operator/(const LocalTensor& right) const { return {"Div", *this, right}; }
+    Formula operator&(const LocalTensor& right) const { return {"And", *this, right}; }
+    Formula operator|(const LocalTensor& right) const { return {"Or", *this, right}; }
 
     void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
     {

@@ -317,6 +317,7 @@ template <decltype(nullptr) = nullptr> void SetMMRowMajor() { return ascend_jit:
 template <decltype(nullptr) = nullptr> void SetMaskCount() { return ascend_jit::call<void>("SetMaskCount"); }
 template <decltype(nullptr) = nullptr> void SetMaskNorm() { return ascend_jit::call<void>("SetMaskNorm"); }
 template <::pipe_t AIV_PIPE_ = ::pipe_t::PIPE_MTE3, ::pipe_t AIC_PIPE_ = ::pipe_t::PIPE_FIX, bool FORCE_ = false> void SetNextTaskStart() { return ascend_jit::call<void>("SetNextTaskStart AIV_PIPE AIC_PIPE FORCE", AIV_PIPE_, AIC_PIPE_, FORCE_); }
+template <AscendC::AtomicDtype type_, AscendC::AtomicOp op_> void SetStoreAtomicConfig() { return ascend_jit::call<void>("SetStoreAtomicConfig type op", type_, op_); }
 template <decltype(nullptr) = nullptr> void SetSyncBaseAddr(uint64_t config_) { return ascend_jit::call<void>("SetSyncBaseAddr", config_); }
 template <decltype(nullptr) = nullptr> void SetSysWorkSpace(const void* workspace_) { return ascend_jit::call<void>("SetSysWorkSpace", workspace_); }
 template <decltype(nullptr) = nullptr> void SetSysWorkspace(const void* workspace_) { return ascend_jit::call<void>("SetSysWorkspace", workspace_); }

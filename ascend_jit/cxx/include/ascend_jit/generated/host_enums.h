@@ -10,7 +10,7 @@ enum class CoreMemType : int32_t { L0_A = 0, L0_B = 1, L0_C = 2, L1 = 3, L2 = 4,
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, platform_ascendc::CoreMemType value_) { putCall(message_, "host.CoreMemType", static_cast<int32_t>(value_)); } }
 namespace matmul_tiling {
-enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14, MAX = 16 };
+enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14, C2PIPE2LOCAL = 15, MAX = 16 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, matmul_tiling::TPosition value_) { putCall(message_, "host.TPosition", static_cast<int32_t>(value_)); } }
 namespace matmul_tiling {

@@ -2,6 +2,14 @@
 #pragma once
 #include "ascend_jit/dialect.h"
 namespace AscendC {
+enum class AtomicDtype : int32_t { ATOMIC_NONE = 0, ATOMIC_F32 = 1, ATOMIC_F16 = 2, ATOMIC_S16 = 3, ATOMIC_S32 = 4, ATOMIC_S8 = 5, ATOMIC_BF16 = 6 };
+}
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::AtomicDtype value_) { putCall(message_, "AtomicDtype", static_cast<int32_t>(value_)); } }
+namespace AscendC {
+enum class AtomicOp : int32_t { ATOMIC_SUM = 0 };
+}
+namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::AtomicOp value_) { putCall(message_, "AtomicOp", static_cast<int32_t>(value_)); } }
+namespace AscendC {
 enum class BlockMode : int32_t { BLOCK_MODE_NORMAL = 0, BLOCK_MODE_MATRIX = 1, BLOCK_MODE_VECTOR = 2, BLOCK_MODE_SMALL_CHANNEL = 3, BLOCK_MODE_DEPTHWISE = 4 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::BlockMode value_) { putCall(message_, "BlockMode", static_cast<int32_t>(value_)); } }
@@ -26,7 +34,7 @@ enum class CacheRwMode : int32_t { READ = 1, WRITE = 2, RW = 3 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::CacheRwMode value_) { putCall(message_, "CacheRwMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
-enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 4 };
+enum class DataFormat : int32_t { ND = 0, NZ = 1, NCHW = 2, NC1HWC0 = 3, NHWC = 4, NCDHW = 5, NDC1HWC0 = 6, FRACTAL_Z_3D = 7 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::DataFormat value_) { putCall(message_, "DataFormat", static_cast<int32_t>(value_)); } }
 namespace AscendC {
@@ -74,7 +82,7 @@ enum class PipeMode : int32_t { SCALAR_MODE = 0, MTE3_MODE = 1 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::PipeMode value_) { putCall(message_, "PipeMode", static_cast<int32_t>(value_)); } }
 namespace AscendC {
-enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14, MAX = 16 };
+enum class TPosition : int32_t { GM = 0, A1 = 1, A2 = 2, B1 = 3, B2 = 4, C1 = 5, C2 = 6, CO1 = 7, CO2 = 8, VECIN = 9, VECOUT = 10, VECCALC = 11, LCM = 11, SPM = 12, SHM = 12, TSCM = 13, C2PIPE2GM = 14, C2PIPE2LOCAL = 15, MAX = 16 };
 }
 namespace ascend_jit { template <decltype(nullptr) = nullptr> void put(Message& message_, AscendC::TPosition value_) { putCall(message_, "TPosition", static_cast<int32_t>(value_)); } }
 namespace AscendC {
