@@ -8,7 +8,7 @@ import numpy as np
 
 from ascend_jit.ascendc.places import LocalBuffer, TBuffAddr, on_chip_position, whole_memory
 from ascend_jit.ascendc.shapes import ShapedPointer, ShapeInfo, frozen_shape, shape_info, shape_of
-from ascend_jit.ascendc.system import as_address, require_vector_cores
+from ascend_jit.ascendc.system import as_address, doubt, require_vector_cores
 from ascend_jit.base.calls import (
     Element,
     Int32,
@@ -162,8 +162,9 @@ class GlobalTensor(Tensor):
     @by_hand
     def SetL2CacheHint(self, mode: CacheMode, *, rwMode: CacheRwMode = CacheRwMode.RW) -> None:
         """Say whether the tensor should pass through L2. It has no effect on values."""
-        as_enum(CacheMode, mode, "mode")
         as_enum(CacheRwMode, rwMode, "rwMode")
+        if as_enum(CacheMode, mode, "mode") is CacheMode.CACHE_MODE_PERSISTENT:
+            doubt(current_core(), "An A2 has no CACHE_MODE_PERSISTENT. Use CACHE_MODE_NORMAL.")
 
     def __add__(self, other: Any) -> NoReturn:
         raise unsupported("`+` on a GlobalTensor", "Write tensor[n] to start at element n.")

@@ -233,6 +233,11 @@ def test_co2_is_not_on_the_chip(wrong):
     run_vector(body)
 
 
+@twins("unconfirmed-on-a2", "no CACHE_MODE_PERSISTENT", is_warning=True)
+def test_nothing_persists_in_l2(wrong):
+    run_vector(lambda x: x.SetL2CacheHint(ac.CacheMode(4 if wrong else 0)), halves())
+
+
 def test_an_address_may_be_kept_as_an_integer():
     def body(x, table):
         table.SetValue(0, x[2].GetPhyAddr())

@@ -51,3 +51,10 @@ def test_an_event_has_eight_ids(any_compiler):
     with warns("unconfirmed-on-a2") as caught:
         library("places.asc").ninth_event[1]()
     assert "eventID is 8" in str(caught[0].message)
+
+
+def test_what_only_other_chips_have(any_compiler):
+    with warns("unconfirmed-on-a2"):
+        library("places.asc").persistent[1](np.zeros(8, np.int32))
+    with raises("not-on-a2", "CO2"):
+        library("places.asc").at_co2[1]()

@@ -47,7 +47,7 @@ def play(*scripts):
             if step == "r":
                 seen.append(loaded(x, 8).GetValue(7))
             else:
-                ac.Fill(x, *((4, 1) if step == "h" else (8, int(step))))
+                ac.InitOutput(x, *((4, 1) if step == "h" else (8, int(step))))
 
     run_vector(body, np.zeros(8, np.int32), blocks=len(scripts))
     return seen

@@ -96,8 +96,12 @@ public:
     _Tp& operator()(uint64_t offset) const { return *GetPhyAddr(offset); }
 
     template <CacheRwMode _Accesses = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode /*mode*/)
-    {}
+    void SetL2CacheHint(CacheMode mode)
+    {
+        if (mode == CacheMode::CACHE_MODE_PERSISTENT) {  // the others need no check
+            ascend_jit::call(".SetL2CacheHint", *this, mode);
+        }
+    }
 
     void SetShapeInfo(const ShapeInfo& shapeInfo)
     {
