@@ -18,6 +18,7 @@ P = ac.TPosition
             np.int64,
             [P.VECCALC, P.VECIN, 38, 112, 128, P.B2, 512, 64, 8, 40, 12, P.VECIN],
         ),
+        ("scalars", np.int32, [8, -3, 5, 0x5D, 4, 0, 8, 14]),
         ("aliases", np.int32, [1] * 8 + [2] * 8 + [3] * 8),
         ("comparisons", np.uint8, [0x03, 0x87, 0x78, 0xFC, 0x84, 0x7B]),
         ("traits", np.int32, [32, 72, *[0] * 6, 37, 77, *[5] * 6]),
@@ -50,3 +51,10 @@ def test_an_event_has_eight_ids(any_compiler):
     with warns("unconfirmed-on-a2") as caught:
         library("places.asc").ninth_event[1]()
     assert "eventID is 8" in str(caught[0].message)
+
+
+def test_what_only_other_chips_have(any_compiler):
+    with warns("unconfirmed-on-a2"):
+        library("places.asc").persistent[1](np.zeros(8, np.int32))
+    with raises("not-on-a2", "CO2"):
+        library("places.asc").at_co2[1]()

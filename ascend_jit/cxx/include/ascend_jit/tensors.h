@@ -96,8 +96,12 @@ public:
     _Tp& operator()(uint64_t offset) const { return *GetPhyAddr(offset); }
 
     template <CacheRwMode _Accesses = CacheRwMode::RW>
-    void SetL2CacheHint(CacheMode /*mode*/)
-    {}
+    void SetL2CacheHint(CacheMode mode)
+    {
+        if (mode == CacheMode::CACHE_MODE_PERSISTENT) {  // the others need no check
+            ascend_jit::call(".SetL2CacheHint", *this, mode);
+        }
+    }
 
     void SetShapeInfo(const ShapeInfo& shapeInfo)
     {
@@ -256,6 +260,8 @@ public:
     Formula operator-(const LocalTensor& right) const { return {"Sub", *this, right}; }
     Formula operator*(const LocalTensor& right) const { return {"Mul", *this, right}; }
     Formula operator/(const LocalTensor& right) const { return {"Div", *this, right}; }
+    Formula operator&(const LocalTensor& right) const { return {"And", *this, right}; }
+    Formula operator|(const LocalTensor& right) const { return {"Or", *this, right}; }
 
     void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
     {
