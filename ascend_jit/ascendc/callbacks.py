@@ -11,7 +11,7 @@ from ascend_jit.ascendc.cube.fixpipe import quant_mode_of
 from ascend_jit.ascendc.cube.params import QuantMode_t
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.base.calls import Int32, UInt16, UInt32, UInt64
-from ascend_jit.base.dtypes import accumulator_of, int8
+from ascend_jit.base.dtypes import DType, accumulator_of, int8
 from ascend_jit.base.enums import L0C, L1, CubeFormat, TPosition
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, ceil_div, round_up
@@ -32,9 +32,11 @@ Callback = Callable[..., Any]
 class MatmulCallBackFunc:
     """Functions that replace Matmul's own copies. None keeps the usual one.
 
-    `DataCopyOut(gm, co1Local, params, tilingPtr, dataPtr)` writes one tile out of L0C.
-    `CopyA1(aMatrix, gm, row, col, height, width, tilingPtr, dataPtr)` puts the block that starts
-    at base block (row, col) of the stored A into L1, as NZ. `CopyB1` does the same for B.
+    `DataCopyOut(gm, co1Local, params, tilingPtr, dataPtr)` writes one tile out of L0C. `gm` is
+    the tile's own place in C, and `enAtomic` is in force.
+    `CopyA1(aMatrix, gm, row, col, useM, useK, tilingPtr, dataPtr)` puts the block that starts at
+    base block (row, col) along M and K into L1, as NZ. `CopyB1` does the same along K and N. A
+    transposed operand is asked for in the same terms, and goes into L1 the way that it is stored.
     """
 
     DataCopyOut: Callback | None = None
@@ -46,12 +48,12 @@ class MatmulCallBackFunc:
 class DataCopyOutParams:
     """What `DataCopyOut` is told of its tile: the fields that Matmul would give to Fixpipe."""
 
-    quantMode: QuantMode_t
+    quantMode: QuantMode_t  # NoQuant unless there is a scale, even for a cast
     cBurstNum: UInt16  # column blocks of 16
     burstLen: UInt16  # one of them, in 32 bytes
-    srcStride: UInt16  # the gap between two in L0C, in 32 bytes
-    dstStride: UInt32  # C's pitch: elements for ND, and the gap in 32 bytes for NZ
-    oriNSize: UInt16  # the tile's width
+    srcStride: UInt16  # always 0
+    dstStride: UInt32  # C's pitch: elements for ND; for NZ, 32 bytes between column blocks' starts
+    oriNSize: UInt16  # the tile's width; 0 for NZ
     enUnitFlag: bool
     quantScalar: UInt64
     cbufWorkspaceAddr: UInt64
@@ -82,6 +84,7 @@ class KernelCopies:
         callback, t = getattr(self._functions, f"Copy{name}1"), mm.spec.tiling
         bases = dict(zip("MNK", mm.spec.base, strict=True))
         steps = {"M": t.stepM, "N": t.stepN, "K": t.stepKa if name == "A" else t.stepKb}
+        is_transposed = (rows.name == "K") == (name == "A")
         height, width = (
             bases[axis.name] * (steps[axis.name] if mm.spec.config.is_mdl else 1)
             for axis in (rows, columns)
@@ -94,8 +97,9 @@ class KernelCopies:
                 block = mm.core.spare_buffer(f"Copy{name}1's block", L1, size)
                 tensor = LocalTensor.at(pointer_to(block, int8, 0, size))
                 place = top // bases[rows.name], left // bases[columns.name]
+                asked = (*place[::-1], w, h) if is_transposed else (*place, h, w)
                 with _standing_in(mm.core):
-                    callback(tensor, _address_of(pointer), *place, h, w, *mm.settings.user_data)
+                    callback(tensor, _address_of(pointer), *asked, *mm.settings.user_data)
                 pitch = rows_in_l1(h, rows.name, dtype) * BLOCK_BYTES
                 region = Region.of(0, ceil_div(w, dtype.c0), pitch, h * BLOCK_BYTES)
                 call = f"The cube, after Copy{name}1,"
@@ -104,7 +108,9 @@ class KernelCopies:
                 whole[top : top + h, start : start + count] = rows_of_blocks(blocks, h)[:, :count]
         return host_pointer("L1", whole, dtype)
 
-    def write(self, mm: Instance, walk: Walk, step: int, c: Matrix, pointer: Pointer) -> None:
+    def write(
+        self, mm: Instance, walk: Walk, step: int, c: Pointer, atomic: int, is_packed: bool
+    ) -> None:
         """Leave one tile's bare sums in L0C, and let the callback take them from there."""
         if walk.plan.skips(step):
             return
@@ -115,18 +121,14 @@ class KernelCopies:
         sums, size = accumulator_of(mm.spec.a.dtype), 4 * base_m * base_n
         co1 = mm.core.spare_buffer("DataCopyOut's tile", L0C, size)
         walk.write_sums(pointer_to(co1, sums), step)
-        pitch, burst = c.columns.whole, height * FRACTAL * 4 // BLOCK_BYTES
-        if c.format is CubeFormat.NZ:
-            pitch = (c.rows.whole - height) * FRACTAL * c.dtype.size // BLOCK_BYTES
-        elif c.format is CubeFormat.ND_ALIGN:
-            pitch = round_up(pitch, c.dtype.c0)
+        offset, pitch = _place_of(mm, (top, left, height, width), is_packed)
         params = DataCopyOutParams(
-            quantMode=quant_mode_of(sums, c.dtype),
+            quantMode=quant_mode_of(sums, c.dtype) if scales else QuantMode_t.NoQuant,
             cBurstNum=ceil_div(width, FRACTAL),
-            burstLen=burst,
-            srcStride=2 * round_up(height, FRACTAL) - burst,
+            burstLen=height * FRACTAL * sums.size // BLOCK_BYTES,
+            srcStride=0,
             dstStride=pitch,
-            oriNSize=width,
+            oriNSize=0 if mm.spec.c.format is CubeFormat.NZ else width,
             enUnitFlag=mm.spec.config.enUnitFlag,
             quantScalar=int(scales.buffer.array[0]) if scales else 0,
             cbufWorkspaceAddr=0,
@@ -135,18 +137,39 @@ class KernelCopies:
         )
         assert self.DataCopyOut is not None
         tensor = LocalTensor.at(pointer_to(co1, int8, 0, size))
-        with _standing_in(mm.core):
-            self.DataCopyOut(_address_of(pointer), tensor, params, *mm.settings.user_data)
+        with _standing_in(mm.core, atomic, c.dtype):
+            self.DataCopyOut(
+                _address_of(c.advanced(offset)), tensor, params, *mm.settings.user_data
+            )
+
+
+def _place_of(mm: Instance, tile: tuple[int, int, int, int], is_packed: bool) -> tuple[int, int]:
+    """A tile's offset in C, in elements, and its `dstStride`. NZ counts as 16 wide for any type."""
+    (top, left, height, width), kind, org = tile, mm.spec.c, mm.settings.org
+    if kind.format is CubeFormat.NZ:
+        rows = round_up(height, FRACTAL) if is_packed else org.m
+        offset, pitch = left * rows + top * FRACTAL, rows * FRACTAL * kind.dtype.size // BLOCK_BYTES
+    else:
+        unit = kind.dtype.c0 if kind.format is CubeFormat.ND_ALIGN else 1
+        pitch = width if is_packed else round_up(org.c_width, unit)
+        offset = top * pitch + left
+    return 0 if is_packed else offset, pitch
 
 
 @contextmanager
-def _standing_in(core: Core) -> Iterator[None]:
+def _standing_in(core: Core, atomic: int = 0, dtype: DType | None = None) -> Iterator[None]:
     """On a chip the cube core runs a callback, even for a vector core's Matmul."""
+    own_mode = core.atomic, core.atomic_dtype
+    is_other_mode = atomic or not core.is_cube
+    if is_other_mode:
+        core.atomic, core.atomic_dtype = atomic, dtype
     core.is_standing_in = True
     try:
         yield
     finally:
         core.is_standing_in = False
+        if is_other_mode:
+            core.atomic, core.atomic_dtype = own_mode
 
 
 def _address_of(pointer: Pointer) -> GmAddress:

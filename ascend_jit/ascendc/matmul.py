@@ -1,9 +1,18 @@
 """The `Matmul` object's calls. It is composed of the parts in `matmul_api`, which do the work."""
 
 from collections.abc import Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, cast
 
 from ascend_jit.ascendc.callbacks import KernelCopies, MatmulCallBackFunc
+from ascend_jit.ascendc.matmul_targets import (
+    atomic_in_force,
+    atomic_mode,
+    destination,
+    in_co1,
+    sized,
+    take_parked_tile,
+)
 from ascend_jit.ascendc.pipe import TPipe
 from ascend_jit.ascendc.presets import CFG_NORM
 from ascend_jit.ascendc.system import GetSubBlockIdx, as_address
@@ -24,14 +33,13 @@ from ascend_jit.base.calls import (
 )
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import uint8, uint64
-from ascend_jit.base.enums import GM, L0C, SPACES, UB, CubeFormat, TPosition, as_enum
+from ascend_jit.base.enums import GM, L1, SPACES, UB, CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int, as_ints
 from ascend_jit.base.missing import missing_name
-from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser, current_core, require_kernel
-from ascend_jit.machine.memory import GmAddress, Pointer
+from ascend_jit.machine.memory import GmAddress
 from ascend_jit.matmul_api import asynchronous, batches, iterating, pairing, setters, ub_results
 from ascend_jit.matmul_api.batch_plan import BatchCall
 from ascend_jit.matmul_api.config import (
@@ -48,6 +56,8 @@ from ascend_jit.matmul_api.settings import KEEP
 from ascend_jit.matmul_api.spec import TemplateArguments, template_arguments
 
 _STRIDES = "matrixStrideA", "matrixStrideB"
+_TENSORS = GlobalTensor, LocalTensor
+_PADDING = frozenset(["doPad", "height", "width", "srcGap", "dstGap"])
 
 
 @with_declared_calls
@@ -138,12 +148,13 @@ class Matmul:
     ) -> None:
         """Set A and restart the walk. Transposed, it is stored K x M.
 
-        In the SCALAR format `gm` is a number, which fills A's one row, and the walk goes on.
+        In the SCALAR format `gm` is a half or a float, which fills A's one row, and the walk goes
+        on. In another format the vendor's code ignores a number, so its product warns.
         """
         mm, call = self._ready("SetTensorA"), "SetTensorA"
         kind = mm.spec.a
-        if kind.format is CubeFormat.SCALAR:
-            setters.set_scalar_a(mm, gm, isTransposeA)
+        if kind.format is CubeFormat.SCALAR or (type(gm) not in _TENSORS and isinstance(gm, Real)):
+            mm.port.pending.a = setters.scalar_input(mm, "A", gm, isTransposeA)
             return
         a = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeA
         if isTransposeA is not kind.isTrans or not a[0].buffer.is_global:
@@ -156,10 +167,18 @@ class Matmul:
             )
         mm.port.pending.a, mm.port.pending.restarts, mm.cursor.fetched_a = a, True, None
 
-    def SetTensorB(self, gm: GlobalTensor | LocalTensor, isTransposeB: bool = False) -> None:
-        """Set B and restart the walk. Transposed, it is stored N x K."""
+    def SetTensorB(
+        self, gm: GlobalTensor | LocalTensor | Element, isTransposeB: bool = False
+    ) -> None:
+        """Set B and restart the walk. Transposed, it is stored N x K.
+
+        A half or a float fills B. The vendor's code ignores it, so its product warns.
+        """
         mm, call = self._ready("SetTensorB"), "SetTensorB"
         kind = mm.spec.b
+        if type(gm) not in _TENSORS and isinstance(gm, Real):
+            mm.port.pending.b = setters.scalar_input(mm, "B", gm, isTransposeB)
+            return
         b = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeB
         if isTransposeB is not kind.isTrans or not b[0].buffer.is_global:
             b = setters.checked_input(mm, b, kind, call)
@@ -200,10 +219,16 @@ class Matmul:
         setters.set_one_scale(self._ready("SetQuantScalar"), as_int(quantScalar, "quantScalar"))
 
     def SetQuantVector(self, quantTensor: GlobalTensor | LocalTensor) -> None:
-        """Scale each column by its own parameter, from a uint64 tensor."""
+        """Scale each column by its own parameter, from a uint64 tensor in GM or L1."""
         mm, call = self._ready("SetQuantVector"), "SetQuantVector"
-        pointer = setters.taken(mm, pointer_in(quantTensor, (GM, UB), call, uint64), call)
-        setters.set_scales(mm, pointer, True, call)
+        pointer = pointer_in(quantTensor, (GM, L1, UB), call, uint64)
+        if pointer.buffer.space == UB:
+            mm.launch.forbid(
+                "not-on-a2",
+                f"{call} gets `{pointer.buffer.name}` in UB, and a chip reads L1 at that address. "
+                "Pass a tensor in GM or TSCM.",
+            )
+        setters.set_scales(mm, setters.taken(mm, pointer, call), True, call)
 
     def SetHF32(self, enableHF32: bool = False, transMode: Int32 = 0) -> None:
         """Round float32 inputs to 11 fraction bits: ties to even (0) or away (1). Outlasts End."""
@@ -211,6 +236,11 @@ class Matmul:
         mm.core.hf32_mode = mode if as_flag(enableHF32, "enableHF32") else None
         mm.cursor.note_change("SetHF32")
         mm.port.discard("SetHF32")
+        if enableHF32 and not mm.spec.cube_only:
+            mm.doubt(
+                "The vendor documents SetHF32 only for CUBE_ONLY. In MIX its code sets the mode "
+                "for both vector cores of the block."
+            )
 
     def SetTail(self, tailM: Int32 = KEEP, tailN: Int32 = KEEP, tailK: Int32 = KEEP) -> None:
         """Change this core's share, in elements, until it is changed again. -1 keeps an extent."""
@@ -238,12 +268,18 @@ class Matmul:
         setters.set_org_shape(mm, (orgM, orgN, ka, ka if orgKb is None else orgKb, orgKc or orgN))
 
     def SetWorkspace(self, workspace: GlobalTensor | GmAddress, size: Int32 = 0) -> None:
-        """Where asynchronous Iterate and IterateNBatch put their results. A chip ignores `size`."""
+        """Where asynchronous Iterate and IterateNBatch put their results.
+
+        The tensor may be of any type. A chip ignores `size`.
+        """
         mm = self._ready("SetWorkspace")
+        _forbid_under_dual_master(mm, "SetWorkspace")
         if isinstance(workspace, GmAddress | None):
             address, workspace = workspace, GlobalTensor(mm.spec.c.dtype)
             workspace.SetGlobalBuffer(address)
-        mm.settings.workspace = pointer_in(workspace, (GM,), "SetWorkspace", mm.spec.c.dtype)
+        if pointer_in(workspace, (GM,), "SetWorkspace").dtype is not mm.spec.c.dtype:
+            workspace = workspace.ReinterpretCast(mm.spec.c.dtype)
+        mm.settings.workspace = workspace.pointer
 
     def SetLocalWorkspace(self, tmpBuffer: LocalTensor) -> None:
         """Scratch in UB, which only other chips need. An A2 or A3 ignores it."""
@@ -296,18 +332,19 @@ class Matmul:
         mm, co1 = self._ready("Iterate"), None
         if mm.spec.lacks_iterate:
             raise KernelError("bad-config", mm.spec.lacks_iterate)
-        if not sync:
-            mm.require_vector_core("Iterate(sync=False)")
+        if not sync and mm.spec.cube_only:
+            mm.ignore_sync("Iterate")
+        elif not sync:
             if enPartialSum or localCmatrix is not None or mm.callbacks.DataCopyOut:
                 raise unsupported("Iterate(sync=False) with enPartialSum, CO1 or DataCopyOut")
             return asynchronous.iterate(mm)
         if localCmatrix is not None or mm.spec.c.position is TPosition.CO1:
-            co1 = _co1(mm, localCmatrix)
+            co1 = in_co1(mm, localCmatrix)
         return iterating.iterate(mm, enPartialSum, co1)
 
     def _to_one(
         self,
-        gm: GlobalTensor | LocalTensor | None = None,
+        gm: GlobalTensor | None = None,
         enAtomic: UInt8 = 0,
         enSequentialWrite: bool = False,
         *,
@@ -316,16 +353,32 @@ class Matmul:
         mm, call = self._ready("GetTensorC"), "GetTensorC"
         if not mm.spec.config.enableGetTensorC:
             compiled_out(mm.core, call, "enableGetTensorC")
-        if sync:
-            walk, target = iterating.held_walk(mm), _destination(mm, gm, enAtomic, call)
-            iterating.take_tile(mm, walk, target, int(enAtomic), enSequentialWrite)
-            return None
-        mm.require_vector_core("GetTensorC(sync=False)")
-        if gm is None:
-            return GlobalTensor.at(asynchronous.next_tile(mm, call).pointer)
-        pointer_in(gm, (UB,), "GetTensorC(sync=False)", mm.spec.c.dtype)
-        asynchronous.copy_next_tile(mm, _destination(mm, gm, enAtomic, call), call)
+        if gm is None or mm.cursor.tiles is not None:
+            return take_parked_tile(mm, gm, enAtomic, sync)
+        if not sync and mm.spec.cube_only:
+            mm.ignore_sync(call)
+            sync = True
+        walk, target = iterating.held_walk(mm), destination(mm, gm, enAtomic, call)
+        atomic = atomic_in_force(mm, target, enAtomic, call) if mm.core.atomic else int(enAtomic)
+        iterating.take_tile(mm, walk, target, atomic, enSequentialWrite, sync)
         return None
+
+    def _to_ub(
+        self,
+        c: LocalTensor,
+        enAtomic: UInt8 = 0,
+        enSequentialWrite: bool = False,
+        height: UInt32 = 0,
+        width: UInt32 = 0,
+        srcGap: UInt32 = 0,
+        dstGap: UInt32 = 0,
+        *,
+        sync: bool = True,
+        doPad: bool = False,
+    ) -> None:
+        if doPad:
+            raise unsupported("GetTensorC's doPad", "Make C ND_ALIGN, which pads its rows.")
+        self._to_one(cast(Any, c), enAtomic, enSequentialWrite, sync=sync)
 
     def _to_both(
         self,
@@ -342,16 +395,20 @@ class Matmul:
         mm.require_vector_core(call)
         ub_results.copy_start_in(mm.core, pointer_in(co2Local, (UB,), call, source.dtype), source)
 
-    @with_forms(_to_one, _to_both)
+    @with_forms(_to_one, _to_ub, _to_both)
     def GetTensorC(self, *arguments: Any, **keywords: Any) -> Any:
         """Take the current tile: to its place in C or, if sequential, packed at the tensor's start.
 
         `enAtomic` is as in IterateAll. `(gm, co2Local, ...)` then fills the second tensor from the
-        start of the first. After an asynchronous Iterate it takes the next tile, into UB; with no
-        tensor, it returns the tile's slot in the workspace.
+        start of the first. In MIX, a write to GM with `sync=False` is done only by the end of the
+        core's next synchronous request. After an asynchronous Iterate it takes the next tile, into
+        UB; with no tensor, it returns the tile's slot in the workspace. `doPad`, which the vendor
+        is retiring, must stay off, and the four sizes then have no effect.
         """
         if arguments[1:] and isinstance(arguments[1], LocalTensor):
             return _GET_INTO_BOTH(self, *arguments, **keywords)
+        if arguments[3:] or (keywords and not _PADDING.isdisjoint(keywords)):
+            return _GET_INTO_UB(self, *arguments, **keywords)
         is_asynchronous = "sync" in keywords and not keywords["sync"]
         if is_asynchronous and arguments and not isinstance(arguments[0], Tensor | None):
             arguments = None, *arguments
@@ -374,10 +431,11 @@ class Matmul:
         cores in step.
         """
         mm = self._ready("IterateAll")
-        target = _destination(mm, gm, enAtomic, "IterateAll")
-        iterating.iterate_all(
-            mm, target, int(enAtomic), enSequentialWrite, waitIterateAll, fakeMsg, sync
+        target = destination(mm, gm, enAtomic, "IterateAll")
+        atomic = (
+            atomic_in_force(mm, target, enAtomic, "IterateAll") if mm.core.atomic else int(enAtomic)
         )
+        iterating.iterate_all(mm, target, atomic, enSequentialWrite, waitIterateAll, fakeMsg, sync)
 
     def WaitIterateAll(self) -> None:
         """Join an IterateAll made with `sync=False` and `waitIterateAll=True`."""
@@ -395,6 +453,7 @@ class Matmul:
         """Let vector code read what AsyncGetTensorC has copied."""
         mm = self._ready("WaitGetTensorC")
         mm.require_vector_core("WaitGetTensorC")
+        _forbid_under_dual_master(mm, "WaitGetTensorC")
         asynchronous.finish_copies(mm, "WaitGetTensorC")
 
     # Batches, which MIX and CUBE_ONLY spell differently, as in C++
@@ -432,9 +491,10 @@ class Matmul:
         mm, name = self._ready("IterateBatch"), "IterateBatch"
         if batchA is False:
             raise batches.wrong_form(mm, "batchA is False")
-        sizes, c = batches.batch_sizes(batchA, batchB), _destination(mm, gm, enAtomic, name)
+        sizes, c = batches.batch_sizes(batchA, batchB), destination(mm, gm, enAtomic, name)
         strides = as_ints((matrixStrideA, matrixStrideB), _STRIDES)
-        call = BatchCall(name, sizes, strides, int(enAtomic), bool(enSequentialWrite))
+        atomic = atomic_in_force(mm, c, enAtomic, name) if mm.core.atomic else int(enAtomic)
+        call = BatchCall(name, sizes, strides, atomic, bool(enSequentialWrite))
         batches.iterate_batch(mm, call, c, enPartialSum, sync, waitIterateBatch)
 
     def _batch_on_cube(
@@ -498,7 +558,7 @@ class Matmul:
             )
         sizes = batches.batch_sizes(batchA, batchB)
         strides = as_ints((matrixStrideA, matrixStrideB), _STRIDES)
-        call = BatchCall(name, sizes, strides, _atomic_mode(enAtomic), bool(enSequentialWrite))
+        call = BatchCall(name, sizes, strides, atomic_mode(enAtomic), bool(enSequentialWrite))
         batches.iterate_steps(
             mm, call, as_int(batchLoop, "batchLoop"), enPartialSum, sync, waitIterateBatch
         )
@@ -510,7 +570,7 @@ class Matmul:
         m, n, _ = mm.settings.shape
         step, window = batches.next_step(mm, sync), max(batches.batch_sizes(batchA, batchB)) * m * n
         assert mm.settings.workspace is not None
-        return GlobalTensor.at(mm.settings.workspace.advanced(step.number * window))
+        return sized(mm.settings.workspace.advanced(step.number * window), window)
 
     def _step_to_ub(
         self,
@@ -579,7 +639,7 @@ class MatmulImpl(Matmul):
             core.launch.run_both_kinds()
 
 
-_GET_INTO_ONE, _GET_INTO_BOTH = (
+_GET_INTO_ONE, _GET_INTO_UB, _GET_INTO_BOTH = (
     declared(form, "Matmul.GetTensorC") for form in forms_of(Matmul.GetTensorC)
 )
 
@@ -615,41 +675,9 @@ def _call_batch_form(mm: Instance, form: Form, arguments: Any, keywords: dict[st
         raise
 
 
-def _atomic_mode(enAtomic: int) -> int:
-    if enAtomic not in (0, 1, 2, 3):
-        raise InputError(
-            "bad-argument",
-            f"enAtomic is {shorten(enAtomic)}; use 0, or 1 to add, 2 for max, 3 for min.",
-        )
-    return int(enAtomic)
-
-
-def _destination(mm: Instance, tensor: Any, enAtomic: int, call: str) -> Pointer:
-    """Whatever position C declares, a tensor in GM is taken as it is."""
-    atomic = enAtomic != 0 and _atomic_mode(enAtomic)
-    pointer = pointer_in(tensor, mm.spec.result_spaces, call, mm.spec.c.dtype)
-    if not pointer.buffer.is_global:
-        require_aligned(pointer, call)
-        if pointer.buffer.space == UB and mm.spec.cube_only:
-            mm.require_vector_core(f"{call} into UB")
-        if atomic:
-            raise KernelError("bad-config", f"enAtomic works only in GM; pass 0 to this {call}.")
-    return pointer
-
-
-def _co1(mm: Instance, tensor: LocalTensor | None) -> Pointer:
-    if tensor is None or mm.spec.c.position is not TPosition.CO1:
-        raise KernelError(
-            "bad-config",
-            "Iterate(enPartialSum, co1) goes with a C whose MatmulType is in CO1, and this one "
-            f"is in {mm.spec.c.position.name}. Use both, or neither.",
-        )
-    if not mm.spec.cube_only:
-        raise KernelError(
-            "wrong-mode",
-            "In MIX, Iterate(enPartialSum, co1) returns false at once. Use a CUBE_ONLY kernel.",
-        )
-    return pointer_in(tensor, (L0C,), "Iterate", mm.spec.c.dtype)
+def _forbid_under_dual_master(mm: Instance, call: str) -> None:
+    if mm.spec.is_dual_master:
+        mm.launch.forbid("not-on-a2", f"enableMixDualMaster has no {call}. Drop the call.")
 
 
 def _unregistered(call: str) -> KernelError:

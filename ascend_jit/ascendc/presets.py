@@ -11,7 +11,13 @@ from ascend_jit.base.calls import with_declared_calls
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.host import ScheduleType
-from ascend_jit.matmul_api.config import BatchMode, BatchOutMode, IterateOrder, MatmulConfig
+from ascend_jit.matmul_api.config import (
+    BatchMode,
+    BatchOutMode,
+    IterateOrder,
+    MatmulConfig,
+    read_only,
+)
 
 # The parameters that are not named after the field they set.
 FIELD_OF = {
@@ -63,7 +69,7 @@ def GetNormalConfig(
     `intrinsicsLimit` allows ND inputs whose rows exceed 65535 elements. `batchLoop` allows
     `IterateNBatch`. `bmmMode` says how much of a batch L1 holds. With `isMsgReuse`,
     `SetSelfDefineData` takes a value and not a GM address. `isVecND2NZ` is for other chips, and
-    must stay off. The rest set the `MatmulConfig` fields of their names.
+    has no effect. The rest set the `MatmulConfig` fields of their names.
     """
     return _config("doNorm", locals())
 
@@ -79,7 +85,7 @@ def GetMDLConfig(
     """The MDL template, which fills L1 by chunks of several base blocks.
 
     `doMTE2Preload` loads the next blocks early: 1 of A, along M; 2 of B, along N. With
-    `enableKdimReorderLoad`, each core starts K at another chunk. `isVecND2NZ`, `isPerTensor`,
+    `enableKdimReorderLoad`, each core starts K at another chunk. `isPerTensor`,
     `hasAntiQuantOffset`, `enableL1CacheUB` and `enableL1BankConflictOptimise` are for other chips,
     and must stay off. The rest are as in `GetNormalConfig`.
     """
@@ -155,6 +161,7 @@ class MatmulConfigMode(IntEnum):
 _PRESET_OF_MODE = (CFG_NORM, CFG_MDL, GetSpecialMDLConfig(), CFG_IBSHARE_NORM)
 
 
+@read_only
 @with_declared_calls
 @dataclass(frozen=True)
 class MatmulShapeParams:
@@ -168,6 +175,7 @@ class MatmulShapeParams:
     basicK: int = 0
 
 
+@read_only
 @with_declared_calls
 @dataclass(frozen=True)
 class MatmulQuantParams:
@@ -177,6 +185,7 @@ class MatmulQuantParams:
     hasAntiQuantOffset: bool = False
 
 
+@read_only
 @with_declared_calls
 @dataclass(frozen=True)
 class MatmulBatchParams:
@@ -188,6 +197,7 @@ class MatmulBatchParams:
     bmmOutMode: BatchOutMode = BatchOutMode.SINGLE_BATCH
 
 
+@read_only
 @with_declared_calls
 @dataclass(frozen=True)
 class MatmulBiasParams:
@@ -196,6 +206,7 @@ class MatmulBiasParams:
     enableSetBias: bool = True
 
 
+@read_only
 @with_declared_calls
 @dataclass(frozen=True)
 class MatmulFuncParams:

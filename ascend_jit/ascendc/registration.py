@@ -11,6 +11,8 @@ from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.machine.cores import Core, CoreReturned, current_core
 from ascend_jit.machine.memory import GmAddress
+from ascend_jit.matmul_api.cautions import disagreements
+from ascend_jit.matmul_api.spec import TemplateArguments
 from ascend_jit.matmul_api.template_rules import check_objects
 
 _MAX_OBJECTS = 4
@@ -53,7 +55,14 @@ def REGIST_MATMUL_OBJ(pipe: TPipe, workspace: GmAddress | None, *objects_and_til
     for slot, matmul in enumerate(objects):
         core.objects += [matmul.attach(core, slot, tilings[slot : slot + 1])]
     if count > 1:
-        check_objects([matmul.template.config for matmul in objects])
+        _require_agreement(core, [matmul.template for matmul in objects])
+
+
+def _require_agreement(core: Core, templates: list[TemplateArguments]) -> None:
+    check_objects([each.config for each in templates])
+    faults = " ".join(disagreements([(each.a, each.b, each.config) for each in templates]))
+    if faults and not core.launch.cube_only:
+        core.launch.forbid("not-on-a2", faults)
 
 
 def _require_clients(objects: tuple[Matmul, ...]) -> None:

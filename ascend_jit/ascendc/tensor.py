@@ -56,6 +56,8 @@ class Tensor(NamesWhatIsMissing):
     def __getitem__(self, offset: int) -> Self:
         tensor, pointer = object.__new__(type(self)), self.pointer or _target(self, "Indexing")
         offset = offset if type(offset) is int else as_int(offset, "A tensor offset")
+        if offset & 1 and self.dtype is int4:
+            offset = _whole_bytes(offset, pointer)
         tensor.dtype, tensor.pointer = self.dtype, pointer.advanced(offset) if offset else pointer
         return tensor
 
@@ -280,6 +282,15 @@ class LocalTensor(Tensor):
 LocalU = Annotated[LocalTensor, "U"]
 LocalV = Annotated[LocalTensor, "V"]
 LocalBytes = Annotated[LocalTensor, "uint8_t"]
+
+
+def _whole_bytes(offset: int, pointer: Pointer) -> int:
+    current_core().launch.warn_once(
+        "int4-mid-byte",
+        f"An int4 tensor on `{pointer.buffer.name}` gets the odd offset {offset}. A chip addresses "
+        f"whole bytes, so it starts at {offset - 1}. Make each share's offset even.",
+    )
+    return offset - 1
 
 
 def _resized(pointer: Pointer, dtype: DType, count: int | None) -> Pointer:

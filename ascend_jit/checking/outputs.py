@@ -18,6 +18,7 @@ from ascend_jit.machine.memory import Buffer
 
 _Box = tuple[int, int, int, int]  # top, bottom, left, right
 _MAX_NAMED = 4
+_ALIGNMENT = 512  # bytes, to which kernels commonly pad the matrices in a buffer
 
 
 class Dealing(NamedTuple):
@@ -121,6 +122,9 @@ class Outputs:
         if is_window or end > corner + extent:  # it starts further on
             corner = min(write.region.start for write in writes)
         holes, block_bytes = _holes(writes, corner, matrix)
+        is_flat = buffer.row_bytes != matrix.pitch and not (matrix.c0 or is_window)
+        if holes and is_flat and _are_whole_matrices(writes, matrix):
+            return False
         is_a_part = block_bytes and (cores < 2 or block_bytes <= cores * share * matrix.bits // 8)
         if holes and (covers_all or not is_a_part):
             report = fail if covers_all and cores > 1 else warn
@@ -131,6 +135,24 @@ class Outputs:
             if buffer.array.shape[-2:] == (matrix.rows, matrix.columns) and room % extent == 0:
                 _check_stack(buffer, matrix, writes)
         return not holes
+
+
+def _are_whole_matrices(writes: list[Access], matrix: Layout) -> bool:
+    """Whether the writes fill runs of whole rows, no fewer than the result's, with padding between.
+
+    A share that is left out leaves parts of rows, or else a gap of whole ones.
+    """
+    regions = {write.region for write in writes}
+    starts = np.concatenate([np.arange(r.start, r.end, r.pitch) for r in regions])
+    ends = starts + np.concatenate([np.full(r.runs, r.width) for r in regions])
+    order = starts.argsort()
+    starts, ends = starts[order], np.maximum.accumulate(ends[order])
+    breaks = np.flatnonzero(starts[1:] > ends[:-1])
+    gaps = starts[breaks + 1] - ends[breaks]
+    lengths = ends[np.append(breaks, -1)] - starts[np.append(0, breaks + 1)]
+    is_padding = (gaps % matrix.pitch != 0) | (gaps < _ALIGNMENT)
+    is_enough = lengths.sum() >= matrix.rows * matrix.pitch
+    return bool(is_enough and is_padding.all() and not (lengths % matrix.pitch).any())
 
 
 def _check_spare_cores(output: Layout, cores: int, writes: list[Access], end: int) -> None:

@@ -51,7 +51,12 @@ def next_tile(mm: Instance, call: str) -> Parked:
 def copy_next_tile(mm: Instance, ub: Pointer, call: str) -> None:
     tile = next_tile(mm, call)
     region = tile.regions[0] if tile.regions else None
-    ub_results.copy_tile_in(mm.core, ub, tile.pointer, region, call)
+    if mm.spec.padded_in_ub:
+        scratch = ub_results.scratch_for(mm.core, ub, call)
+        ub_results.copy_tile_in(mm.core, scratch, tile.pointer, region, call)
+        ub_results.copy_in(mm.core, ub, scratch, call, mm.spec.padded_in_ub)
+    else:
+        ub_results.copy_tile_in(mm.core, ub, tile.pointer, region, call)
 
 
 def start_copy(mm: Instance, ub: Pointer, call: str) -> None:

@@ -83,13 +83,14 @@ def iterate_steps(
 
 def next_step(mm: Instance, sync: bool) -> Parked:
     steps = mm.cursor.steps
-    if sync or not steps:
+    if not steps:
         raise KernelError(
             "call-order",
-            f"GetBatchTensorC has {len(steps or ())} steps to take, with sync={sync}. Call it with "
-            "sync=False, once per step of an IterateNBatch made with sync=False and "
-            "waitIterateBatch=False.",
+            "GetBatchTensorC has no step to take. Call it once per step of an IterateNBatch made "
+            "with sync=False and waitIterateBatch=False.",
         )
+    if sync:
+        mm.doubt("The vendor documents GetBatchTensorC only with sync=False; its code takes both.")
     step = steps.popleft()
     mm.core.learn(step.done)
     return step
@@ -125,6 +126,12 @@ def _begin(
     if min(call.strides) < 0 or max(call.strides) > INT32_MAX:
         raise KernelError(
             "bad-batch", f"The matrix strides are {shorten(call.strides)}; use 0 to {INT32_MAX}."
+        )
+    if not (mm.is_direct or mm.port.pending.a or mm.port.pending.b) and mm.settings.a:
+        mm.launch.warn_once(
+            "settings-lost",
+            f"In MIX, {name} ignores its batch sizes unless a SetTensor comes with it. Set a "
+            "tensor again.",
         )
     mm.take_cube(name, sync)
     mm.take_l0c(name)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, fields
 from enum import IntEnum, IntFlag
+from typing import Any, NoReturn, TypeVar
 
 from ascend_jit.base.calls import with_declared_calls
 from ascend_jit.base.enums import as_enum
-from ascend_jit.base.errors import KernelError, unsupported
+from ascend_jit.base.errors import KernelError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX, as_bounded, as_flag
-from ascend_jit.base.missing import only_on_950
+from ascend_jit.base.missing import MissingName, only_on_950
 from ascend_jit.host import ScheduleType
 
 
@@ -26,7 +27,7 @@ class IterateMode(IntFlag):
     ITERATE_MODE_ALL = 2
     ITERATE_MODE_BATCH = 4
     ITERATE_MODE_N_BATCH = 8
-    ITERATE_MODE_DEFAULT = 15
+    ITERATE_MODE_DEFAULT = 0xFF
 
 
 class MatmulPolicy(IntEnum):
@@ -58,16 +59,33 @@ class BatchOutMode(IntEnum):
 
 
 PRELOAD_M, PRELOAD_N = 1, 2
+_Class = TypeVar("_Class", bound=type)
 
 _TEMPLATES = (
     *("doNorm", "doMultiDataLoad", "doSpecialMDL"),
     *("doIBShareNorm", "doBasicBlock", "doSpecialBasicBlock"),
 )
-_VENDORS_SHARED_CO1_BYTES = 64 * 2**10  # its default, which programs pass on
+_SHARED_CO1_BYTES = 64 * 2**10  # the default of sharedCO1BufferSize
+_EVERY_MODE = 15  # the bits of iterateMode that mean something
 _ONLY_ON_950 = ("enableRelu", "isCO1Shared", "sharedCO1BufferSize", "enableL1BankConflictOptimise")
 _NOT_ON_A2 = ("enableL1CacheUB", "isPerTensor", "hasAntiQuantOffset", "intraBlockPartSum")
 
 
+def read_only(kind: _Class) -> _Class:
+    """Make a frozen dataclass say what to write where C++ would assign to a field."""
+
+    def refuse(_: Any, name: str, value: Any) -> NoReturn:
+        raise MissingName(
+            "unsupported",
+            f"In Python a {kind.__name__} is a constant. Write dataclasses.replace(old, "
+            f"{name}={shorten(value)}) for a changed copy.",
+        )
+
+    kind.__setattr__ = refuse  # type: ignore[assignment]
+    return kind
+
+
+@read_only
 @with_declared_calls
 @dataclass(frozen=True, kw_only=True)
 class MatmulConfig:
@@ -163,7 +181,7 @@ class MatmulConfig:
     hasAntiQuantOffset: bool = False
     intraBlockPartSum: bool = False
     isCO1Shared: bool = False
-    sharedCO1BufferSize: int = 0
+    sharedCO1BufferSize: int = _SHARED_CO1_BYTES
     enableL1BankConflictOptimise: bool = False
     enableRelu: bool = False
 
@@ -207,12 +225,12 @@ class MatmulConfig:
         values["iterateOrder"] = as_enum(IterateOrder, self.iterateOrder, "iterateOrder")
         values["scheduleType"] = as_enum(ScheduleType, self.scheduleType, "scheduleType")
         values["batchMode"] = as_enum(BatchMode, self.batchMode, "batchMode")
-        modes = as_bounded(self.iterateMode, "iterateMode", 0, 0xFF)  # the vendor's default
-        values["iterateMode"] = IterateMode(modes & IterateMode.ITERATE_MODE_DEFAULT.value)
+        modes = as_bounded(self.iterateMode, "iterateMode", 0, 0xFF) & _EVERY_MODE
+        values["iterateMode"] = IterateMode(0xFF if modes == _EVERY_MODE else modes)
 
     def _refuse_other_chips(self) -> None:
         for name in _ONLY_ON_950:
-            if getattr(self, name) not in (0, _VENDORS_SHARED_CO1_BYTES):
+            if getattr(self, name) not in (0, _SHARED_CO1_BYTES):
                 raise only_on_950(name, "Leave it at its default.")
         for name in _NOT_ON_A2:
             if getattr(self, name):

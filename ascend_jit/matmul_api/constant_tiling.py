@@ -14,7 +14,7 @@ from ascend_jit.host.rules import ACCUMULATOR_BYTES, block_bytes, l1_bytes
 from ascend_jit.host.tiler.l1 import choose_l1_plan
 from ascend_jit.host.tiler.plan import block_fields
 from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request
-from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig
+from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig, read_only
 from ascend_jit.matmul_api.operand_types import MatmulType
 from ascend_jit.matmul_api.template_rules import variant_of
 
@@ -36,6 +36,7 @@ _Fields: Any = make_dataclass(
 )
 
 
+@read_only
 @dataclass(frozen=True, kw_only=True)
 class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
     """A config, `cfg`, and every field of `TCubeTiling`: a constant, or -1 if it is not one.
@@ -44,6 +45,7 @@ class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
     """
 
     _types: tuple[MatmulType, MatmulType, MatmulType] = field(repr=False)  # A, B and the bias
+    _spare_plan: tuple[tuple[str, int], ...] = field(default=(), repr=False)  # see `plans_for`
 
     def resolved(self, tiling: TCubeTiling | None, chip: Chip = DEFAULT_CHIP) -> TCubeTiling:
         """A copy of `tiling`, with the constant fields laid over it.
@@ -53,11 +55,29 @@ class MatmulApiStaticTiling(_Fields):  # type: ignore[misc]
         if tiling is None:
             tiling = self._lone_core()
         resolved = copy.copy(tiling)
+        if self.plans_for(tiling):
+            vars(resolved).update(self._spare_plan)
         vars(resolved).update(self._constants)
         # A constant isBias only permits a bias, so it gives way where the blocks leave no room.
         if resolved.isBias and not tiling.isBias and not self._has_room_for_bias(resolved, chip):
             resolved.isBias = 0
         return resolved
+
+    def plans_for(self, tiling: TCubeTiling) -> bool:
+        """Whether depths or steps are left to `tiling`, which has none for this base block."""
+        left = [name for name, _ in self._spare_plan if name not in self._constants]
+        sizes = [vars(tiling)[name] for name in left if name.startswith(("depth", "step"))]
+        is_other_block = any(vars(tiling)[name] != vars(self)[name] for name in _SHAPES[3:])
+        return bool(sizes) and (is_other_block or (self.cfg.is_mdl and not all(sizes)))
+
+    @functools.cached_property
+    def whole_shape(self) -> tuple[int, int, int, int] | None:
+        """On a chip, a fully constant tiling's M, N, Ka and Kb: the share, unless assigned."""
+        m, n, k = self.cfg.singleCoreM, self.cfg.singleCoreN, self.cfg.singleCoreK
+        if not (self.is_full and m and n and k):
+            return None
+        given = self._constants.get
+        return given("M", m), given("N", n), given("Ka", k), given("Kb", k)
 
     @functools.cached_property
     def _constants(self) -> dict[str, int]:
@@ -97,8 +117,9 @@ def GetMatmulApiTiling(
 ) -> MatmulApiStaticTiling:
     """The constant tiling for `config`'s shapes, using at most `l1Size` bytes of L1.
 
-    With basicM, basicN and basicK it is partly constant, and with the three singleCore extents
-    too it is fully so. Without a base block, every field is left to the run-time tiling.
+    With basicM, basicN and basicK it is partly constant: depths, steps and the order are left to
+    the run-time tiling. With the three singleCore extents too it is fully so, and the pitches are
+    the share's until SetOrgShape. Without a base block, nothing is constant.
 
     `a`, `b`, `c` and `bias` are the Matmul's types; a `bias` of None has C's.
     """
@@ -155,7 +176,10 @@ def _derive(
     fixed = {name: value for name in _FROM_CONFIG if (value := getattr(config, name))}
     flags = {"isBias": int(config.enableSetBias), "dbL0A": l0_copies, "dbL0B": l0_copies}
     fields: dict[str, Any] = block_fields(base, plan) | fixed | flags
-    return replace(static, **fields)
+    if config.singleCoreM and config.singleCoreN and config.singleCoreK:
+        return replace(static, **fields)
+    constants = {name: fields.pop(name) for name in (*_SHAPES[3:], *fixed, *flags)}
+    return replace(static, **constants, _spare_plan=tuple(fields.items()))
 
 
 def _operand(kind: MatmulType) -> Operand:

@@ -37,6 +37,10 @@ class Cursor:
     awaited: deque[Clock] | None = None  # calls made with waitIterateAll or waitIterateBatch
     arriving: tuple[tuple[Pointer, int], ...] = ()  # what AsyncGetTensorC fills, and its size
 
+    @property
+    def is_at_end(self) -> bool:
+        return self.walk is not None and self.walk.next_step == self.walk.plan.step_count
+
     def note_change(self, call: str) -> None:
         """Note a change that the walk under way, if any, cannot follow."""
         for walk in (self.walk, self.holder):

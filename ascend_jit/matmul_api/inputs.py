@@ -3,7 +3,7 @@
 import numpy as np
 
 from ascend_jit.base.diagnoses import fail
-from ascend_jit.base.enums import CubeFormat
+from ascend_jit.base.enums import HOST, CubeFormat
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Axis, Matrix
@@ -17,7 +17,7 @@ from ascend_jit.matmul_api import shares
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.plan import plan_for
 from ascend_jit.matmul_api.settings import Input
-from ascend_jit.matmul_api.spec import K, N
+from ascend_jit.matmul_api.spec import K, N, OrgShape
 from ascend_jit.matmul_api.walk import Walk
 
 _VECTOR_ALIGNMENT = 16  # bytes
@@ -77,7 +77,27 @@ def required_inputs(mm: Instance, call: str) -> tuple[Input, Input]:
     if not (a[0].buffer.is_global and b[0].buffer.is_global):
         require_aligned(a[0], "SetTensorA")
         require_aligned(b[0], "SetTensorB")
+    if mm.spec.constant_org and mm.settings.org is mm.spec.org:  # there was no SetOrgShape
+        _use_constant_pitches(mm, mm.spec.constant_org, (a[1], b[1]), call)
     return a, b
+
+
+def _use_constant_pitches(
+    mm: Instance, org: OrgShape, transposes: tuple[bool, bool], call: str
+) -> None:
+    """A chip ignores the run-time tiling's. Python has always used them, and so only warns."""
+    spec, settings = mm.spec, mm.settings
+    tiled, constant = (shares.pitches(spec, each, *transposes) for each in (spec.org, org))
+    if tiled == constant:
+        return
+    mm.launch.warn_once(
+        "tiling-mismatch",
+        f"A fully constant tiling makes M, N, Ka and Kb {org[:4]}, whatever the run-time one has, "
+        f"so on a chip {call} takes the wrong pitches. Call SetOrgShape{spec.org[:4]} first.",
+        topic="pitches",
+    )
+    if not mm.launch.is_lenient:
+        settings.org = org
 
 
 def _start_walk(mm: Instance, call: str) -> Walk:
@@ -92,23 +112,27 @@ def _start_walk(mm: Instance, call: str) -> Walk:
     shape, bias, quant, first_k = settings.shape, settings.bias, settings.quant, 0
     if spec.config.enableKdimReorderLoad:
         first_k = core.block.index % ceil_div(shape[K], spec.k_chunk) * spec.k_chunk
+    fetches_a, fetches_b = spec.template.fetches
+    is_staged = (
+        fetches_a or a.buffer.space == HOST,
+        fetches_b or b.buffer.space == HOST or spec.b.isSparse,
+    )
     plan = plan_for(
         spec,
         shape,
         settings.org,
         (trans_a, trans_b),
+        is_staged,
         (a.nibble, b.nibble),
         bias.buffer.space if bias else None,
         (quant[0].buffer.space, quant[1]) if quant else None,
         core.hf32_mode,
         first_k,
     )
-    fetches_a, fetches_b = spec.template.fetches
-    if fetches_a or fetches_b or spec.b.isSparse:
+    if True in is_staged:
         stored = shares.input_matrices(spec, shape, settings.org, trans_a, trans_b)
-        a = mm.callbacks.fetch(mm, stored[0], a) if fetches_a else a
-        b = mm.callbacks.fetch(mm, stored[1], b) if fetches_b else b
-        b = _expanded(mm, stored[1], b) if spec.b.isSparse else b
+        a = _staged(mm, stored[0], a) if is_staged[0] else a
+        b = _staged(mm, stored[1], b) if is_staged[1] else b
     shares.check_places(core, (a, plan.a), (b, plan.b))
     if spec.is_quantised:
         _check_scales(mm, call)
@@ -118,6 +142,27 @@ def _start_walk(mm: Instance, call: str) -> Walk:
 
         record_products(mm, *given, bias is not None, walk=walk)
     return walk
+
+
+def _staged(mm: Instance, matrix: Matrix, pointer: Pointer) -> Pointer:
+    """A share that is not in memory as the cube reads it, as plain rows on the host."""
+    if pointer.buffer.space == HOST:
+        return _filled(mm, matrix, pointer)
+    if mm.spec.template.fetches[matrix.name == "B"]:
+        return mm.callbacks.fetch(mm, matrix, pointer)
+    return _expanded(mm, matrix, pointer)
+
+
+def _filled(mm: Instance, matrix: Matrix, scalar: Pointer) -> Pointer:
+    name, shape = matrix.name, (matrix.rows.extent, matrix.columns.extent)
+    if name == "B" or mm.spec.a.format is not CubeFormat.SCALAR:
+        mm.doubt(
+            f"{name} is a number, which fills it here. The vendor documents that, but its code for "
+            "the A2 takes a number only for an A in the SCALAR format, and ignores any other. "
+            "Pass a tensor."
+        )
+    mm.core.log.hold(shape[0] * shape[1] * scalar.dtype.size)
+    return host_pointer(f"the scalar {name}", np.full(shape, scalar.buffer.array[0]))
 
 
 def _expanded(mm: Instance, b: Matrix, pointer: Pointer) -> Pointer:

@@ -26,7 +26,9 @@ class Callbacks(Protocol):
     def fetch(self, mm: "Instance", matrix: Matrix, pointer: Pointer) -> Pointer:
         """A share of A or B, as plain rows on the host."""
 
-    def write(self, mm: "Instance", walk: Walk, step: int, c: Matrix, pointer: Pointer) -> None: ...
+    def write(
+        self, mm: "Instance", walk: Walk, step: int, c: Pointer, atomic: int, is_packed: bool
+    ) -> None: ...
 
 
 class Instance:
@@ -62,8 +64,10 @@ class Instance:
         self.port = port(core, self.settings, self.cursor)
         user.l1_bytes, user.needs_end = spec.l1_bytes, spec.config.enableEnd
 
-        if spec.doubt:
-            launch.warn_once("unconfirmed-on-a2", spec.doubt)
+        for doubt in spec.doubts:
+            self.doubt(doubt)
+        if spec.faults:
+            launch.forbid("not-on-a2", spec.faults)
         fatal, harmless = spec.mismatches
         if fatal:
             fail("tiling-mismatch", fatal)
@@ -88,9 +92,10 @@ class Instance:
                     "one first.",
                 )
             core.cube_user = self.user
-        if sync and core.background is not None:  # the cube serves a core's requests in order
-            core.learn(core.background.publish())
         self.port.send(call, sync)
+        # The cube serves a core's requests in order, and the end of a walk is no request.
+        if sync and core.background is not None and not self.cursor.is_at_end:
+            core.learn(core.background.publish())
 
     def take_l0c(self, call: str) -> None:
         """Make way for a new tile."""
@@ -111,6 +116,17 @@ class Instance:
                 core.block.cube_client = None
         if not config.enUnitFlag:  # with it, a tile left behind blocks the next one for ever
             core.tile_inputs = ()
+
+    def doubt(self, message: str) -> None:
+        """Warn of something on which the vendor's documents and its code disagree."""
+        self.launch.warn_once("unconfirmed-on-a2", message, topic=message)
+
+    def ignore_sync(self, call: str) -> None:
+        """For `sync=False` on the cube core's own object, whose code never reads it."""
+        self.doubt(
+            f"The vendor documents {call}(sync=False) only for MIX. Here, as in its code, the "
+            "call is synchronous. Drop the argument."
+        )
 
     def require_vector_core(self, call: str) -> None:
         if self.spec.cube_only:

@@ -42,19 +42,29 @@ def held_walk(mm: Instance) -> Walk:
         raise KernelError(
             "call-order",
             "GetTensorC has no tile to write, and a chip would wait for ever. Call it once "
-            "after each Iterate that returns True, before End, and with the same `sync`.",
+            "after each Iterate that returns True, and before End.",
         )
     if walk.changed_by:
         raise changed_in_mid_walk(walk)
     return walk
 
 
-def take_tile(mm: Instance, walk: Walk, target: Pointer, atomic: int, is_packed: bool) -> None:
+def take_tile(
+    mm: Instance, walk: Walk, target: Pointer, atomic: int, is_packed: bool, sync: bool
+) -> None:
     cursor, steps = mm.cursor, mm.cursor.held_steps
     if is_packed and steps.stop - steps.start > 1:
         raise unsupported("A sequential write of OUTER_PRODUCT's two tiles")
     cursor.holder, cursor.taken, mm.core.tile_inputs = None, (walk, mm.core.log.serial), ()
+    if not sync and not target.buffer.is_global:
+        raise KernelError(
+            "call-order",
+            "GetTensorC(sync=False) into UB follows a synchronous Iterate. Give both the same "
+            "`sync`.",
+        )
+    walk.actor = mm.core if sync else mm.core.start_background()
     deliver(mm, walk, steps, target, atomic, is_packed, "GetTensorC")
+    walk.actor = mm.core
 
 
 def iterate_all(
@@ -67,7 +77,11 @@ def iterate_all(
     sync: bool,
 ) -> None:
     core, is_paired = mm.core, mm.spec.is_paired
+    if mm.spec.cube_only and not sync:
+        mm.ignore_sync("IterateAll")
+        sync, is_awaited = True, False
     _require_all_at_once(mm, target, sync, is_awaited, is_fake)
+    is_fake = is_fake and not mm.is_direct  # it is a message, which a cube core never sends
     mm.take_cube("IterateAll", sync and not is_paired)
     done = {}
     if pairing.join_request(mm, is_fake) if is_paired else not is_fake:
@@ -147,10 +161,8 @@ def _require_all_at_once(
     spec, buffer, fault = mm.spec, target.buffer, None
     if spec.lacks_iterate_all:
         raise KernelError("bad-config", spec.lacks_iterate_all)
-    if not sync or is_awaited:
-        mm.require_vector_core("An asynchronous IterateAll")
-        if sync or not buffer.is_global:
-            fault = "waitIterateAll needs sync=False, and sync=False needs a result in GM."
+    if (not sync or is_awaited) and (sync or not buffer.is_global):
+        fault = "waitIterateAll needs sync=False, and sync=False needs a result in GM."
     if spec.config.isPartialOutput or buffer.space == L0C:
         fault = "isPartialOutput and a C in CO1 have no IterateAll. Use Iterate."
     if is_fake and not (spec.a.ibShare or spec.b.ibShare):
@@ -160,8 +172,7 @@ def _require_all_at_once(
     if fault:
         raise KernelError("bad-config", fault)
     if buffer.space == UB:
-        mm.launch.warn_once(
-            "unconfirmed-on-a2",
+        mm.doubt(
             "The vendor documents IterateAll into UB, but its code for the A2 asserts a "
-            "position in L1. Iterate and GetTensorC are the safe way.",
+            "position in L1. Iterate and GetTensorC are the safe way."
         )

@@ -33,7 +33,8 @@ class MatmulType:
     VECOUT. `format` is ND or NZ, or VECTOR or SCALAR for A, or ND_ALIGN for C. `isTrans` only
     permits a transpose, which `SetTensorA` or `SetTensorB` then asks for. `layout` arranges a
     batch. With `ibShare`, the two vector cores of a block use one copy of the operand in L1.
-    `srcPos`, where TSCM is filled from, must be GM.
+    `srcPos`, where TSCM is filled from, must be GM. `T` and `pos` are C++'s names for `dtype` and
+    `position`.
     """
 
     position: TPosition
@@ -68,6 +69,21 @@ class MatmulType:
         # Hashed once, and from integers only, so that it survives a trip to another process.
         key = (self.position, self.format, self.dtype.bits, self.isTrans, self.layout, self.ibShare)
         vars(self)["_hash"] = hash(key)
+
+    @property
+    def T(self) -> DType:
+        """The element type."""
+        return self.dtype
+
+    @property
+    def pos(self) -> TPosition:
+        """The position."""
+        return self.position
+
+    @property
+    def srcPos(self) -> TPosition:
+        """Where TSCM is filled from."""
+        return TPosition.GM
 
     def __hash__(self) -> int:
         cached: int = self.__dict__["_hash"]

@@ -4,11 +4,12 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Launch
-from ascend_jit.machine.signals import Channel, meet, post, take
+from ascend_jit.machine.signals import Channel, awaited, meet, post, signal_of, take
 from ascend_jit.matmul_api.instance import Instance
 
 _Requests = list[tuple[int | None, Line]]  # the shared operand's address in each, unless fake
 _EQUALLY_OFTEN = "Both must call it equally often; with no work, pass fakeMsg=True."
+_BY_EVERY_CORE = "Every core of the block must make this call."
 
 
 class _SharedInputs(dict[tuple[int, int], tuple[_Requests, _Requests]]):
@@ -22,7 +23,8 @@ def join_request(mm: Instance, is_fake: bool) -> bool:
     """Match this IterateAll with the other cores'. Returns whether this core's request runs."""
     core = mm.core
     if mm.spec.config.enableMixDualMaster:
-        return core.is_cube and not is_fake
+        _start_together(core)
+        return core.is_cube
     if mm.spec.a.ibShare and mm.spec.b.ibShare:
         meet(core, _name(mm), _vectors(core), _EQUALLY_OFTEN)
         return core.index % 2 == 0 and not is_fake
@@ -46,7 +48,28 @@ def await_result(mm: Instance) -> None:
     core = mm.core
     channel = _result_channel(mm, core)
     if channel is not None and core.number in channel.receivers:
-        take(core, channel, "Every core of the block must make this call.")
+        take(core, channel, _BY_EVERY_CORE)
+
+
+def _start_together(core: Core) -> None:
+    """Under dual master, the cube waits until its vector cores have reached the call too."""
+    launch = core.launch
+    cube = launch.numbers(True, core.block.index)
+    channel = Channel("IterateAll under enableMixDualMaster", _vectors(core), cube)
+    if not core.is_cube:
+        post(core, channel)
+        return
+    signal = signal_of(core, channel)
+    inbox = signal.delivered[core.number]
+    launch.scheduler.wait(
+        core.name,
+        lambda: bool(inbox) or any(number in launch.endings for number in signal.missing_senders()),
+        lambda: f"{channel.name} {awaited(core, channel)}. {_BY_EVERY_CORE}",
+    )
+    if inbox:
+        core.learn(inbox.popleft())
+    else:
+        launch.forbid("not-on-a2", f"{channel.name} {awaited(core, channel)}. {_BY_EVERY_CORE}")
 
 
 def _result_channel(mm: Instance, core: Core) -> Channel | None:

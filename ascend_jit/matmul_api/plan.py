@@ -102,6 +102,7 @@ def plan_for(
     shape: Shape,
     org: OrgShape,
     transposes: tuple[bool, bool],
+    is_staged: tuple[bool, bool],
     nibbles: tuple[int, int],
     bias_space: str | None,
     quant: tuple[str, bool] | None,
@@ -111,9 +112,9 @@ def plan_for(
     """`quant` is the scales' space, and whether each column has its own."""
     a, b = shares.input_matrices(spec, shape, org, *transposes)
     a_nibble, b_nibble = nibbles
-    if spec.template.fetches[0]:
+    if is_staged[0]:
         a, a_nibble = _as_plain_rows(a), 0
-    if spec.template.fetches[1] or spec.b.isSparse:
+    if is_staged[1]:
         b, b_nibble = _as_plain_rows(b), 0
     a_share = shares.input_share(a, spec.config.intrinsicsCheck, a_nibble)
     b_share = shares.input_share(b, spec.config.intrinsicsCheck, b_nibble)
@@ -134,7 +135,7 @@ def plan_for(
 
 
 def _as_plain_rows(matrix: Matrix) -> Matrix:
-    """What stands in for a share that a callback has fetched, or that was sparse."""
+    """What stands in for a share that a callback has fetched, or that was sparse or a number."""
     rows, columns = matrix.rows, matrix.columns
     pitch = round_up(columns.extent, 2 if matrix.dtype is int4 else 1)
     axes = Axis(rows.name, rows.extent, rows.extent), Axis(columns.name, columns.extent, pitch)

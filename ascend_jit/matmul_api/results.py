@@ -11,7 +11,7 @@ from ascend_jit.machine.memory import Pointer
 from ascend_jit.matmul_api import shares, ub_results
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.plan import TRIANGLES
-from ascend_jit.matmul_api.spec import MatmulSpec, N, OrgShape
+from ascend_jit.matmul_api.spec import M, MatmulSpec, N, OrgShape
 from ascend_jit.matmul_api.ub_results import TilesAhead
 from ascend_jit.matmul_api.walk import Walk
 
@@ -35,8 +35,9 @@ def deliver(
         return
     expect_copies(mm)
     if mm.callbacks.DataCopyOut:
-        for step in steps:
-            mm.callbacks.write(mm, walk, step, c, target)
+        slot = spec.base[M] * spec.base[N] if is_packed else 0
+        for index, step in enumerate(steps):
+            mm.callbacks.write(mm, walk, step, target.advanced(index * slot), atomic, is_packed)
     elif buffer.space == UB:
         _deliver_to_ub(mm, walk, steps, target, c, is_packed, call)
     else:
@@ -46,9 +47,8 @@ def deliver(
 def _deliver_to_ub(
     mm: Instance, walk: Walk, steps: range, ub: Pointer, c: Matrix, is_packed: bool, call: str
 ) -> None:
-    cursor, share = mm.cursor, mm.spec.share
-    is_padded = c.format is CubeFormat.ND_ALIGN and share[N] % c.dtype.c0
-    if is_packed and not is_padded:
+    cursor = mm.cursor
+    if is_packed and not mm.spec.padded_in_ub:
         if cursor.ahead is None or not cursor.ahead.has(walk, steps.start):
             cursor.ahead = TilesAhead(walk, c, steps.start, call)
         cursor.ahead.copy_to(ub, steps.start, call)
@@ -58,7 +58,7 @@ def _deliver_to_ub(
         walk.write_slots(scratch, plain, steps, 0, call)
     else:
         walk.write(scratch, shares.result_share(plain), steps, 0, call)
-    ub_results.copy_in(mm.core, ub, scratch, call, share[:2] if is_padded else None)
+    ub_results.copy_in(mm.core, ub, scratch, call, mm.spec.padded_in_ub)
 
 
 def expect_copies(mm: Instance) -> None:

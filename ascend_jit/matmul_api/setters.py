@@ -1,14 +1,15 @@
 """What a Matmul's setters check, before they fill in its pending settings."""
 
 import functools
+import operator
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ascend_jit.base.dtypes import uint8
-from ascend_jit.base.enums import UB
-from ascend_jit.base.errors import KernelError, shorten
+from ascend_jit.base.dtypes import float16, float32, uint8
+from ascend_jit.base.enums import L1, UB
+from ascend_jit.base.errors import KernelError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX, as_flag, as_ints, ceil_div
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.jitted.records import ANY_JUNK
@@ -57,13 +58,19 @@ def taken(mm: Instance, pointer: Pointer, call: str) -> Pointer:
     return start.advanced(pointer.elements_in(pointer.address - pointer.origin) + pointer.nibble)
 
 
-def set_scalar_a(mm: Instance, value: Any, is_transposed: bool) -> None:
-    is_too_large = isinstance(value, int) and abs(value) > 2**128
+def scalar_input(mm: Instance, name: str, value: Any, is_transposed: bool) -> Input:
+    """A number in place of A or B. It does not restart the walk."""
+    dtype, is_too_large = mm.spec.a.dtype, isinstance(value, int) and abs(value) > 2**128
     if not isinstance(value, Real) or is_transposed or is_too_large:
-        raise KernelError("bad-tensor", f"A is SCALAR: pass one number, not {shorten(value)}.")
-    row = np.full(mm.spec.share[K] + mm.spec.base[K], value, mm.spec.a.dtype.dtype)
-    mm.port.pending.a = host_pointer("the scalar A", row), False
-    mm.cursor.note_change("SetTensorA")
+        raise KernelError(
+            "bad-tensor", f"{name} is SCALAR: pass one number, untransposed, not {shorten(value)}."
+        )
+    if dtype not in (float16, float32):
+        raise KernelError("bad-dtype", f"A scalar {name} is half or float, not {dtype}.")
+    if mm.spec.a.layout:
+        raise unsupported(f"A scalar {name} in a batch", "Pass a tensor.")
+    mm.cursor.note_change(f"SetTensor{name}")
+    return host_pointer(f"the scalar {name}", np.full(1, value, dtype.dtype)), False
 
 
 def set_one_scale(mm: Instance, parameter: int) -> None:
@@ -84,6 +91,10 @@ def set_scales(mm: Instance, pointer: Pointer, is_per_column: bool, call: str) -
         raise KernelError(
             "bad-quant", f"{call} follows SetQuantVector, whose mode sticks. Call Init first."
         )
+    if earlier is not None and earlier[0].buffer.space == L1 and pointer.buffer.is_global:
+        raise KernelError(
+            "bad-quant", f"{call} from GM follows one from L1, which sticks. Call Init first."
+        )
     if spec.declared is not None:
         agreement.check_scales(spec.declared, is_per_column, call)
     mm.port.pending.quant = pointer, is_per_column
@@ -94,7 +105,8 @@ def set_tail(mm: Instance, given: Shape, call: str) -> None:
     m, n, k = given
     if not (int is type(m) is type(n) is type(k)):
         m, n, k = as_ints(given, [f"{call}'s extent"] * 3)
-    _check_tail(mm.spec, m, n, k, call)
+    if fault := _check_tail(mm.spec, m, n, k, call):
+        mm.launch.forbid("not-on-a2", fault)
     if mm.spec.config.enableSetTail:
         mm.port.set_tail((m, n, k), call)
     else:
@@ -102,7 +114,8 @@ def set_tail(mm: Instance, given: Shape, call: str) -> None:
 
 
 @functools.lru_cache(PLANS)
-def _check_tail(spec: MatmulSpec, m: int, n: int, k: int, call: str) -> None:
+def _check_tail(spec: MatmulSpec, m: int, n: int, k: int, call: str) -> str:
+    """Returns the fault that need not stop a launch, if there is one."""
     has_no_tails = spec.config.doBasicBlock or spec.config.doSpecialBasicBlock
     for axis, extent, base in zip("MNK", (m, n, k), spec.base, strict=True):
         if extent == KEEP:
@@ -125,6 +138,12 @@ def _check_tail(spec: MatmulSpec, m: int, n: int, k: int, call: str) -> None:
             f"{call} raises K to {k}, but L1 was laid out for singleCoreK = {spec.share[K]}. Tile "
             "for the largest K that this object will use.",
         )
+    if spec.config.doIBShareNorm and any(map(operator.gt, (m, n, k), spec.share)):
+        return (
+            f"{call} got {(m, n, k)}, and the IBShare template holds no more than the tiling's "
+            f"share of {spec.share}. Tile for the largest share that this object will use."
+        )
+    return ""
 
 
 def set_org_shape(mm: Instance, given: tuple[int, ...]) -> None:
@@ -143,6 +162,8 @@ def set_org_shape(mm: Instance, given: tuple[int, ...]) -> None:
 
 
 def set_user_data(mm: Instance, values: tuple[Any, Any], call: str) -> None:
+    if mm.spec.is_dual_master:
+        mm.doubt(f"The vendor documents that enableMixDualMaster has no {call}; its code has.")
     if mm.spec.config.enableSetDefineData:
         mm.settings.user_data = values
     else:

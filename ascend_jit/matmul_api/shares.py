@@ -73,6 +73,20 @@ def result_matrix(spec: MatmulSpec, shape: Shape, org: OrgShape, space: str) -> 
     return Matrix("C", spec.c.dtype, space, spec.c.format, *axes, spec.result_c0)
 
 
+def pitches(spec: MatmulSpec, org: OrgShape, trans_a: bool, trans_b: bool) -> list[int]:
+    """The extents of `org` that decide where the elements of A, B and C lie."""
+    sides = (
+        (spec.a, *((org.ka, org.m) if trans_a else (org.m, org.ka))),
+        (spec.b, *((org.n, org.kb) if trans_b else (org.kb, org.n))),
+        (spec.c, org.m, org.c_width),
+    )
+    return [
+        rows if kind.format is CubeFormat.NZ else columns
+        for kind, rows, columns in sides
+        if SPACES[kind.position] == GM and kind.format not in ONE_ROW
+    ]
+
+
 def rows_in_l1(rows: int, axis: str, dtype: DType) -> int:
     """The height of a block in L1. Integers that run along K are padded to squares."""
     return round_up(rows, dtype.c0 if axis == "K" and dtype.is_integer else FRACTAL)
@@ -91,7 +105,14 @@ def input_share(matrix: Matrix, allows_long_rows: bool, nibble: int = 0) -> Shar
         layout = Layout(rows.whole, columns.whole, dtype.bits, pitch, dtype.c0)
         reach = layout.block(round_up(rows.extent, FRACTAL), columns.extent).end
         region = layout.block(rows.extent, columns.extent)
-        return Share(matrix, layout, region, reach, layout.lines * pitch)
+        share = Share(matrix, layout, region, reach, layout.lines * pitch)
+        if rows.extent > round_up(rows.whole, FRACTAL) and columns.extent > dtype.c0:
+            share.warn(
+                "rows-overlap",
+                f"{matrix} is taller than the {rows.whole} rows of the original shape, so each "
+                "column block runs into the next. Trim it with SetTail, or call SetOrgShape.",
+            )
+        return share
     if columns.whole > _MAX_PITCH and space == GM and not allows_long_rows:
         raise KernelError(
             "pitch-too-long",
@@ -113,11 +134,11 @@ def input_share(matrix: Matrix, allows_long_rows: bool, nibble: int = 0) -> Shar
             f"{matrix} is wider than its pitch of {columns.whole}, so each row runs "
             "into the next. Trim it with SetTail, or call SetOrgShape.",
         )
-    if nibble:
+    if nibble or (dtype is int4 and columns.extent % 2 and space != HOST):
         share.warn(
             "int4-mid-byte",
-            f"{matrix} starts at an odd int4 offset. It is read from there, but a chip "
-            f"addresses whole bytes. Make singleCore{columns.name} even.",
+            f"{matrix} starts or ends in the middle of a byte. It is read so here, but a chip "
+            f"copies whole bytes. Make singleCore{columns.name} even.",
         )
     return share
 
@@ -212,7 +233,7 @@ def check_places(core: Core, *places: tuple[Pointer, Share]) -> None:
         for code, message in share.warnings:
             core.launch.warn_once(code, message)
         if share.layout.c0:
-            _require_fractal_start(pointer, share)
+            _require_fractal_start(core, pointer, share)
         if pointer.buffer.is_global and share.size:
             edges.check_share(core, pointer, share)
         elif pointer.buffer.space == UB and share.matrix.name in ("A", "B"):
@@ -238,10 +259,12 @@ def _require_whole_fractals(matrix: Matrix, c0: int) -> None:
             )
 
 
-def _require_fractal_start(pointer: Pointer, share: Share) -> None:
+def _require_fractal_start(core: Core, pointer: Pointer, share: Share) -> None:
     pitch, c0 = share.layout.pitch, share.layout.c0
     offset, row = pointer.address - pointer.origin, pointer.dtype.bytes_in(c0)
-    if offset % pitch % (FRACTAL * row) or pointer.nibble:
+    is_on_fractal = offset % pitch % (FRACTAL * row) == 0
+    is_packed = edges.may_start_matrix(core.launch, pointer, share)
+    if pointer.nibble or not (is_on_fractal or is_packed):
         raise KernelError(
             "nz-mid-fractal",
             f"{share.matrix.name} is NZ, and its offset of "

@@ -11,11 +11,11 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.layouts import Axis
 from ascend_jit.checking.outputs import Dealing
 from ascend_jit.chips import Chip
-from ascend_jit.host import ScheduleType, TCubeTiling
+from ascend_jit.host import ScheduleType
 from ascend_jit.host.cube_tiling import Declared, tiling_of
 from ascend_jit.host.rules import l1_bytes
 from ascend_jit.machine.launch import Mode
-from ascend_jit.matmul_api import agreement
+from ascend_jit.matmul_api import agreement, cautions
 from ascend_jit.matmul_api.batch_layout import Axes
 from ascend_jit.matmul_api.batch_rules import check_batch_config
 from ascend_jit.matmul_api.config import IterateMode, MatmulConfig, MatmulPolicy
@@ -89,9 +89,9 @@ class MatmulSpec:
         template.check(mode)
         types = a, b, c, bias = template.a, template.b, template.c, template.bias or template.c
         config, policy = template.config, template.policy
-        t = tiling_of(fields) if fields else None
-        if template.constant_tiling:
-            t = template.constant_tiling.resolved(t, chip)
+        t = given = tiling_of(fields) if fields else None
+        if constant := template.constant_tiling:
+            t = constant.resolved(given, chip)
         assert t is not None
         check_template_tiling(*types, config, policy, t.field_values(), chip)
 
@@ -100,6 +100,9 @@ class MatmulSpec:
         self.cube_only = mode.cube_only  # of this object: a MatmulImpl is so in any launch
         self.tiling, self.declared = t, declared
         self.org = OrgShape(t.M, t.N, t.Ka, t.Kb, t.N)
+        self.constant_org = None  # what a chip starts from instead, if that differs
+        if constant and (whole := constant.whole_shape) and whole != self.org[:4]:
+            self.constant_org = OrgShape(*whole, whole[N])
         self.share: Shape = t.singleCoreM, t.singleCoreN, t.singleCoreK
         self.base: Shape = t.baseM, t.baseN, t.baseK
         self.k_chunk = max(t.stepKa, t.stepKb) * t.baseK  # what MDL loads of K at a time
@@ -115,14 +118,20 @@ class MatmulSpec:
         self.l1_bytes = l1_bytes(t, a.dtype, bias.dtype, variant_of(a, b, config))
         self.result_c0 = c.dtype.c0 if config.isEnableChannelSplit else c.dtype.result_c0
         self.result_spaces = tuple(dict.fromkeys((GM, SPACES[c.position])))
+        is_padded = c.format is CubeFormat.ND_ALIGN and t.singleCoreN % c.dtype.c0
+        self.padded_in_ub = self.share[:2] if is_padded else None  # the rows that reach UB so
         self.is_quantised = is_quantised(a.dtype, c.dtype)
         self.takes_pairs = config.scheduleType is ScheduleType.OUTER_PRODUCT
         # Whether another core takes part in this object's IterateAll.
         shares_l1 = (a.ibShare or b.ibShare) and mode.vectors > 1
-        self.is_paired = not mode.cube_only and (config.enableMixDualMaster or shares_l1)
+        self.is_dual_master = config.enableMixDualMaster and not mode.cube_only
+        self.is_paired = self.is_dual_master or (shares_l1 and not mode.cube_only)
 
         # What to tell each launch that uses it, and each call that cannot run.
-        self.doubt = _unequal_chunks(t) if config.is_mdl else ""
+        self.faults = " ".join(cautions.faults(a, b, template.bias, config, policy, mode.cube_only))
+        self.doubts = [*cautions.doubts(a, b, config, t)]
+        if constant and given and constant.plans_for(given):
+            self.doubts.append(cautions.unsuited_tiling(given, t))
         self.mismatches = agreement.differences(declared, types) if declared else ("", "")
         self.lacks_iterate = self.lacks("Iterate", IterateMode.ITERATE_MODE_NORMAL)
         if not self.lacks_iterate and (cause := self._only_all_at_once(mode)):
@@ -171,7 +180,7 @@ class MatmulSpec:
             return "The policy NBuffer33"
         if self.takes_pairs and self.config.is_mdl:
             return "OUTER_PRODUCT under MDL"
-        if not mode.cube_only and self.config.enableMixDualMaster:
+        if self.is_dual_master:
             return "enableMixDualMaster"
         if not mode.cube_only and self.a.ibShare and self.b.ibShare:
             return "IBShare on both A and B"
@@ -179,16 +188,3 @@ class MatmulSpec:
 
 
 spec_for = functools.lru_cache(maxsize=256)(MatmulSpec)
-
-
-def _unequal_chunks(t: TCubeTiling) -> str:
-    """The vendor forbids these, yet its tiler makes a few."""
-    if min(t.stepKa, t.stepKb) < 1:  # an operand in L1 has no step
-        return ""
-    a, b = (ceil_div(t.singleCoreK, t.baseK * step) for step in (t.stepKa, t.stepKb))
-    if max(a, b) % min(a, b) == 0:
-        return ""
-    return (
-        f"stepKa = {t.stepKa} and stepKb = {t.stepKb} cut K into {a} loads of A and {b} of B, and "
-        "the vendor documents that under MDL one count must divide the other. Make the steps equal."
-    )

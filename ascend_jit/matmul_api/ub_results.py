@@ -37,7 +37,10 @@ def size_of(core: Core, ub: Pointer, call: str) -> int:
 
 def scratch_for(core: Core, ub: Pointer, call: str) -> Pointer:
     """Fresh memory of the tensor's size, so that whatever would overrun the one overruns both."""
-    return pointer_to(core.spare_buffer(ub.buffer.name, UB, size_of(core, ub, call)), ub.dtype)
+    size = size_of(core, ub, call)
+    return pointer_to(
+        core.spare_buffer(ub.buffer.name, UB, size), ub.dtype, 0, ub.elements_in(size)
+    )
 
 
 def copy_in(

@@ -132,7 +132,7 @@ def test_get_batch_tensor_c_gives_each_step_in_turn_and_no_more():
 
     tiling = five_axis_tiling(5, 6, 8, *[(1, 4, 1)] * 3, 2)
     options = {"types": types("BNGS1S2", "BNGS1S2", True), "config": config(n_batch=True)}
-    with raises("call-order", "0 steps"):
+    with raises("call-order", "no step"):
         run_body(body, tiling, a, b, c, cube_only=False, **options)
     assert corners == exact(a, b.swapaxes(1, 2))[::2, 0, 0].tolist()
 

@@ -83,7 +83,7 @@ def test_what_it_cannot_do():
     with raises("wrong-mode", "vector core", "ASCEND_IS_AIC"):
         ac.kernel(lambda a, b, c: own_half(ready(), a, b, c))[1](A, B, c)
     with raises("wrong-mode", "only in MIX"):
-        ac.kernel(lambda: ac.ASCEND_IS_AIC and ready().Iterate(sync=False))[1]()
+        ac.kernel(lambda: ac.ASCEND_IS_AIC and ready().WaitIterateAll())[1]()
     with raises("wrong-mode", "needs a cube core"):
         ac.kernel(kernel_type="KERNEL_TYPE_AIV_ONLY")(lambda: ready())[1]()
     with raises("bad-registration", "no MatmulImpl"):

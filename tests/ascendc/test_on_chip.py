@@ -213,7 +213,7 @@ def test_callbacks_fill_l1_and_empty_l0c():
         ac.DataCopy(block.ReinterpretCast(ac.half), other[row * 16 * 32 + col * 16], params)
 
     def copy_out(gm, co1, tile, *_):
-        start = (1 - tile.curM) * 16 * 32 + (1 - tile.curN) * 16
+        start = (1 - 2 * tile.curM) * 16 * 32 + (1 - 2 * tile.curN) * 16  # from the tile's place
         params = ac.FixpipeParamsV220(tile.oriNSize, tile.burstLen // 2, 16, tile.dstStride)
         ac.Fixpipe(tensor(gm, ac.float32)[start], co1.ReinterpretCast(ac.float32), params)
 

@@ -62,6 +62,13 @@ def test_parameters_keep_their_cpp_order():
     assert not ac.GetNormalConfig(isMsgReuse=False).enableReuse
 
 
+def test_a_type_has_cpps_names_and_a_config_says_how_to_change_it():
+    assert (TSCM.T, TSCM.pos, TSCM.srcPos) == (ac.half, ac.TPosition.TSCM, ac.TPosition.GM)
+    for frozen in (MDL, ac.MatmulFuncParams(), constant()):
+        with raises("unsupported", "dataclasses.replace(old, enableReuse=False)"):
+            frozen.enableReuse = False
+
+
 def test_each_mode_has_its_template():
     configs = [ac.GetMMConfig(mode, ac.MatmulQuantParams()) for mode in ac.MatmulConfigMode]
     assert configs == [NORM, MDL, SPECIAL_MDL, ac.CFG_IBSHARE_NORM]
@@ -290,7 +297,7 @@ def test_without_a_base_block_nothing_is_constant():
 
 
 def test_a_constant_tiling_keeps_within_l1size():
-    t = constant(0, 0, 0, 128, 256, 64, l1Size=200_000)
+    t = constant(4096, 4096, 4096, 128, 256, 64, l1Size=200_000)
     assert 100_000 < (128 * t.depthA1 + 256 * t.depthB1) * 64 * 2 <= 200_000
     with raises("bad-config", "l1Size"):
         constant(0, 0, 0, 128, 256, 64, l1Size=40_000)

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from ascend_jit import cxx
+from ascend_jit import cxx, pack_int4
 from kernels import fused_leaky_relu, multi_core
 from tests.cxx.building import library
 from tests.oracle import exact, small
-from tests.support import ROOT, WORKSPACE, hand_tiling, raises
+from tests.support import ROOT, WORKSPACE, hand_tiling, raises, warns
 
 pytestmark = pytest.mark.usefixtures("each_compiler")
 A, B = small((32, 64), seed=1), small((64, 32), seed=2)
@@ -28,6 +28,37 @@ def test_a_policy_skips_its_tiles():
     expected = exact(A, B)
     expected[16:, :16] = 0
     np.testing.assert_array_equal(product_of("with_upper_triangle"), expected)
+
+
+def test_callbacks_get_a_transposed_operands_block_and_the_tiles_place():
+    c = np.zeros((32, 32), np.float32)
+    library("matmuls.asc").with_transposed_callbacks[1](A, B.T.copy(), c, hand_tiling(32, 32, 64))
+    np.testing.assert_array_equal(c, exact(A, B))
+
+
+def test_a_number_fills_b():
+    with warns("unconfirmed-on-a2"):
+        np.testing.assert_array_equal(product_of("with_scalar"), exact(A, np.full_like(B, 2)))
+
+
+def test_each_odd_int4_step_rounds_down():
+    c, packed = np.zeros((32, 32), np.int32), (pack_int4(x.astype(np.int8)) for x in (A, B))
+    tiling = hand_tiling(32, 32, 64, base=(16, 64, 64))
+    with warns("int4-mid-byte"):
+        library("matmuls.asc").with_odd_int4_steps[1](*packed, c, tiling)
+    np.testing.assert_array_equal(c, exact(A, B))
+
+
+def test_a_constant_tilings_pitches_are_the_shares():
+    c, tiling = np.zeros((32, 32), np.float32), hand_tiling(32, 32, 96, (32, 32, 64))
+    with warns("tiling-mismatch"):
+        library("matmuls.asc").with_constant_pitches[1](A, B, c, tiling)
+    np.testing.assert_array_equal(c, exact(A, B))
+
+
+def test_a_forbidden_template_stops_the_launch():
+    with raises("not-on-a2", "TrianUpper needs the Norm or MDL"):
+        product_of("with_triangle_of_special_mdl", stepKa=1, stepKb=1)
 
 
 def test_a_null_bias_is_an_error_only_if_it_is_used():

@@ -126,9 +126,18 @@ def test_freeing_a_queued_tensor(wrong):
     run_vector(body)
 
 
-@twins("wrong-mode", "only in MIX")
+@twins("unconfirmed-on-a2", "only for MIX", is_warning=True)
 def test_an_asynchronous_call_in_cube_only(wrong):
     check(lambda mm, a, b, c: with_inputs(mm, a, b).IterateAll(c, sync=False), cube_only=wrong)
+
+
+@twins("wrong-mode", "only in MIX")
+def test_a_wait_in_cube_only(wrong):
+    def body(mm, a, b, c):
+        with_inputs(mm, a, b).IterateAll(c, 0, False, True, sync=False)
+        mm.WaitIterateAll()
+
+    check(body, cube_only=wrong)
 
 
 @twins("bad-registration", "at most 4")
@@ -290,19 +299,20 @@ def test_a_transposed_vector(wrong):
     np.testing.assert_array_equal(c, PRODUCT[0])
 
 
-def check_int4(a_type=INT4, n=32, column=0):
+def check_int4(a_type=INT4, n=32, column=0, width=16):
     a, b = small((16, 64), "int8"), small((64, n), "int8", 1)
     c = np.zeros((16, n), np.int32)
 
     def body(mm, a, b, c):
-        mm.SetTail(tailN=16)
+        mm.SetTail(tailN=width)
         a, b = (tensor(x.GetPhyAddr(), ac.int4) for x in (a, b))
         whole_product(mm, a, b[column], c[column])
 
     packed = (aj.pack_int4(x.reshape(2, -1)) for x in (a, b))
     tiling = hand_tiling(16, n, 64, (16, 16, 64), (16, 64, 64), usedCoreNum=1)
     run_body(body, tiling, *packed, c, types=(a_type, INT4, INT32))
-    np.testing.assert_array_equal(c[:, column:][:, :16], exact(a, b)[:, column:][:, :16])
+    expected = exact(a, b)[:, column & ~1 :]
+    np.testing.assert_array_equal(c[:, column:][:, :width], expected[:, :width])
 
 
 @twins("transpose-mismatch", "int4", "transpose")
@@ -315,9 +325,14 @@ def test_odd_int4_rows(wrong):
     check_int4(n=32 + wrong)
 
 
+@twins("int4-mid-byte", "odd offset 3", "starts at 2", is_warning=True)
+def test_an_odd_int4_offset_rounds_down(wrong):
+    check_int4(column=2 + wrong)
+
+
 @twins("int4-mid-byte", "singleCoreN even", is_warning=True)
-def test_an_odd_int4_offset(wrong):
-    check_int4(column=2 - wrong)
+def test_an_int4_share_of_odd_width(wrong):
+    check_int4(width=14 + wrong)
 
 
 def quantise(set_scale, out_dtype="float16", tiling=TILING):

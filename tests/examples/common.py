@@ -87,6 +87,7 @@ class Share(NamedTuple):
 
 def multiply_share(mm, t, a, b, bias, c):
     share = Share.of(t)
+    mm.SetOrgShape(t.M, t.N, t.Ka, t.Kb)
     share.set_inputs(mm, t, a, b, bias)
     mm.IterateAll(c[share.row * t.N + share.column])
     mm.End()

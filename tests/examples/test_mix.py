@@ -147,7 +147,8 @@ def test_ibshareAB(is_shared):
 def test_ibshareB(cube_only):
     shape, types = (64, 256, 384), (HALF, SHARED, FLOAT, FLOAT)
     tiling = tile(shape, types, 4, SetSingleShape=(32, 128, 384))
-    check_plain(shape, tiling, types=types, cube_only=cube_only, config=ac.CFG_IBSHARE_NORM)
+    config = ac.CFG_NORM if cube_only else ac.CFG_IBSHARE_NORM
+    check_plain(shape, tiling, types=types, cube_only=cube_only, config=config)
 
 
 def test_k_reorder_load():

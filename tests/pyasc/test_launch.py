@@ -204,6 +204,7 @@ def test_iterate_all_takes_its_arguments_in_pyascs_order():
     assert (mdl.is_bias_batch, mdl.batch_mode) == (True, 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*SetHF32 only for CUBE_ONLY")
 def test_hf32_when_asked():
     a, b = np.full((16, 16), 1 + 2**-15, np.float32), np.eye(16, dtype=np.float32)
     assert (with_matmul(lambda mm, c: mm.iterate_all(c), a, b, np.zeros_like(a)) == 1).all()

@@ -33,7 +33,7 @@ BY_HAND = {
 }
 
 # Enumerations whose members need no prefix.
-UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode"])
+UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode", "BatchOutMode"])
 RENAMED = {"Pipe": "pipe_t"}
 
 # The element type of a Matmul's tensors, by call. Other calls take C's, and None takes any.

@@ -32,6 +32,14 @@ constexpr Offset offsetOf(uint64_t elements)
             std::is_same_v<std::remove_cv_t<_Tp>, AscendC::int4b_t> ? 4 : 8 * sizeof(_Tp)};
 }
 
+// Each step along int4 goes by whole bytes. An odd one leaves the lowest bit set, for the warning.
+template <typename _Tp, typename _Count>
+constexpr _Count stepped(_Count offset, _Count step)
+{
+    const _Count odd = std::is_same_v<_Tp, AscendC::int4b_t> ? 1 : 0;
+    return ((offset & ~odd) + (step & ~odd)) | ((offset | step) & odd);
+}
+
 template <typename _Tp>
 constexpr uint32_t bytesIn(uint32_t elements)
 {
@@ -85,7 +93,7 @@ public:
     GlobalTensor operator[](uint64_t offset) const
     {
         Place moved = place();
-        moved.offset += offset;
+        moved.offset = ascend_jit::stepped<_Tp, decltype(moved.offset)>(moved.offset, offset);
         GlobalTensor tensor(moved);
         tensor.shape_ = shape_;
         return tensor;
@@ -245,8 +253,10 @@ public:
     // An on-chip address has 32 bits, so a negative offset works.
     LocalTensor operator[](uint32_t offset) const
     {
-        return LocalTensor(ascend_jit::LocalPlace{
-            address_.place.key, address_.place.offset + static_cast<int32_t>(offset)});
+        ascend_jit::LocalPlace moved = address_.place;
+        moved.offset = ascend_jit::stepped<_Tp, decltype(moved.offset)>(
+            moved.offset, static_cast<int32_t>(offset));
+        return LocalTensor(moved);
     }
 
     Element operator()(uint32_t offset) const { return {*this, offset}; }

@@ -9,7 +9,7 @@ template <bool sync_ = true> AscendC::GlobalTensor<DstT> GetBatchTensorC(uint32_
 template <bool sync_ = true> void GetBatchTensorC(const AscendC::LocalTensor<DstT>& c_, uint32_t batchA_, uint32_t batchB_, bool enSequentialWrite_ = false) { return ascend_jit::call<void>(".GetBatchTensorC sync", this->self(), c_, batchA_, batchB_, enSequentialWrite_, sync_); }
 uint8_t GetSubBlockIdx() { return ascend_jit::call<uint8_t>(".GetSubBlockIdx", this->self()); }
 template <bool sync_ = true> void GetTensorC(const AscendC::GlobalTensor<DstT>& gm_, uint8_t enAtomic_ = 0, bool enSequentialWrite_ = false) { return ascend_jit::call<void>(".GetTensorC sync", this->self(), gm_, enAtomic_, enSequentialWrite_, sync_); }
-template <bool sync_ = true> void GetTensorC(const AscendC::LocalTensor<DstT>& gm_, uint8_t enAtomic_ = 0, bool enSequentialWrite_ = false) { return ascend_jit::call<void>(".GetTensorC sync", this->self(), gm_, enAtomic_, enSequentialWrite_, sync_); }
+template <bool sync_ = true, bool doPad_ = false> void GetTensorC(const AscendC::LocalTensor<DstT>& c_, uint8_t enAtomic_ = 0, bool enSequentialWrite_ = false, uint32_t height_ = 0, uint32_t width_ = 0, uint32_t srcGap_ = 0, uint32_t dstGap_ = 0) { return ascend_jit::call<void>(".GetTensorC sync doPad", this->self(), c_, enAtomic_, enSequentialWrite_, height_, width_, srcGap_, dstGap_, sync_, doPad_); }
 template <bool sync_ = true> void GetTensorC(const AscendC::GlobalTensor<DstT>& gm_, const AscendC::LocalTensor<DstT>& co2Local_, uint8_t enAtomic_ = 0, bool enSequentialWrite_ = false) { return ascend_jit::call<void>(".GetTensorC sync", this->self(), gm_, co2Local_, enAtomic_, enSequentialWrite_, sync_); }
 template <bool sync_ = true> bool Iterate(bool enPartialSum_ = false) { return ascend_jit::call<bool>(".Iterate sync", this->self(), enPartialSum_, sync_); }
 template <bool sync_ = true, typename _Tp> bool Iterate(bool enPartialSum_, const AscendC::LocalTensor<_Tp>& localCmatrix_) { return ascend_jit::call<bool>(".Iterate sync", this->self(), enPartialSum_, localCmatrix_, sync_); }
@@ -36,6 +36,7 @@ void SetTensorA(const AscendC::LocalTensor<SrcAT>& gm_, bool isTransposeA_ = fal
 void SetTensorA(ascend_jit::Same<SrcAT> gm_, bool isTransposeA_ = false) { return ascend_jit::call<void>(".SetTensorA", this->self(), gm_, isTransposeA_); }
 void SetTensorB(const AscendC::GlobalTensor<SrcBT>& gm_, bool isTransposeB_ = false) { return ascend_jit::call<void>(".SetTensorB", this->self(), gm_, isTransposeB_); }
 void SetTensorB(const AscendC::LocalTensor<SrcBT>& gm_, bool isTransposeB_ = false) { return ascend_jit::call<void>(".SetTensorB", this->self(), gm_, isTransposeB_); }
+void SetTensorB(ascend_jit::Same<SrcBT> gm_, bool isTransposeB_ = false) { return ascend_jit::call<void>(".SetTensorB", this->self(), gm_, isTransposeB_); }
 void SetUserDefInfo(uint64_t tilingPtr_) { return ascend_jit::call<void>(".SetUserDefInfo", this->self(), tilingPtr_); }
 template <typename _Tp> void SetWorkspace(const AscendC::GlobalTensor<_Tp>& workspace_, int32_t size_ = 0) { return ascend_jit::call<void>(".SetWorkspace", this->self(), workspace_, size_); }
 void SetWorkspace(const void* workspace_, int32_t size_ = 0) { return ascend_jit::call<void>(".SetWorkspace", this->self(), workspace_, size_); }

@@ -1,0 +1,93 @@
+"""The rules on a Matmul's template that do not stop its product from being emulated."""
+
+from collections.abc import Iterator, Sequence
+
+from ascend_jit.base.enums import TPosition
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.host import ScheduleType, TCubeTiling
+from ascend_jit.matmul_api.config import IterateOrder, MatmulConfig, MatmulPolicy
+from ascend_jit.matmul_api.operand_types import MatmulType
+
+
+def faults(
+    a: MatmulType,
+    b: MatmulType,
+    bias: MatmulType | None,
+    config: MatmulConfig,
+    policy: MatmulPolicy,
+    cube_only: bool,
+) -> Iterator[str]:
+    """What the vendor forbids."""
+    is_dual_master = config.enableMixDualMaster and not cube_only
+    for feature, is_used in (
+        (f"The policy {policy.name}", policy in (MatmulPolicy.TrianUpper, MatmulPolicy.TrianLower)),
+        ("enableMixDualMaster", is_dual_master),
+    ):
+        if is_used and not (config.doNorm or config.doMultiDataLoad):
+            yield f"{feature} needs the Norm or MDL template; use CFG_NORM or CFG_MDL."
+    if is_dual_master and bias and bias.position is not TPosition.GM:
+        yield f"enableMixDualMaster needs the bias in GM, not in {bias.position.name}."
+    if config.doIBShareNorm and cube_only:
+        yield "The IBShare template needs MIX, and this Matmul is CUBE_ONLY. Use CFG_NORM."
+    if config.doIBShareNorm and a.ibShare and b.ibShare:
+        yield "The IBShare template shares one operand. With ibShare on A and B, use CFG_NORM."
+    is_outer = config.scheduleType is ScheduleType.OUTER_PRODUCT
+    if is_outer and config.is_mdl and config.iterateOrder is IterateOrder.UNDEF:
+        yield "OUTER_PRODUCT under MDL needs the config's iterateOrder. Set ORDER_M or ORDER_N."
+
+
+def disagreements(objects: Sequence[tuple[MatmulType, MatmulType, MatmulConfig]]) -> Iterator[str]:
+    """What stops objects, given as their A, B and config, from being registered together in MIX."""
+    for feature, flags in (
+        ("enableMixDualMaster", [config.enableMixDualMaster for _, _, config in objects]),
+        ("ibShare on both A and B", [a.ibShare and b.ibShare for a, b, _ in objects]),
+    ):
+        if len(set(flags)) > 1:
+            yield (
+                f"The objects have {feature} = {', '.join(map(str, flags))}, which does not "
+                "compile for a chip. Set it on all of them, or on none."
+            )
+
+
+def doubts(a: MatmulType, b: MatmulType, config: MatmulConfig, t: TCubeTiling) -> Iterator[str]:
+    """What the vendor forbids, yet its tiler makes or only its debug build stops at."""
+    if config.is_mdl and min(t.stepKa, t.stepKb) > 0:  # an operand in L1 has no step
+        loads = [ceil_div(t.singleCoreK, t.baseK * step) for step in (t.stepKa, t.stepKb)]
+        if max(loads) % min(loads):
+            yield (
+                f"stepKa = {t.stepKa} and stepKb = {t.stepKb} cut K into {loads[0]} loads of A and "
+                f"{loads[1]} of B, and the vendor documents that under MDL one count must divide "
+                "the other. Make the steps equal."
+            )
+    if config.doSpecialMDL and config.doMTE2Preload:
+        yield "The vendor documents doMTE2Preload for MDL, and not for SpecialMDL. Use CFG_MDL."
+    if config.doIBShareNorm:
+        yield from _ibshare_doubts(a, b, config, t)
+
+
+def unsuited_tiling(given: TCubeTiling, used: TCubeTiling) -> str:
+    bases = [(t.baseM, t.baseN, t.baseK) for t in (given, used)]
+    return (
+        f"A chip takes the depths and steps of a partly constant tiling from the run-time one, "
+        f"which has none for a base block of {bases[1]}; its own is {bases[0]}. They are planned "
+        "anew here. Give the host's tiler the config's base block."
+    )
+
+
+def _ibshare_doubts(
+    a: MatmulType, b: MatmulType, config: MatmulConfig, t: TCubeTiling
+) -> Iterator[str]:
+    if not (a.ibShare or b.ibShare):
+        yield (
+            "The IBShare template has nothing to share, and the vendor's debug build stops at "
+            "that. Set ibShare in A's or B's MatmulType, or use CFG_NORM."
+        )
+    is_pinned = config.iterateOrder is not IterateOrder.UNDEF
+    order = IterateOrder(config.iterateOrder if is_pinned else t.iterateOrder)
+    name, kind, axis = ("B", b, "N") if order is IterateOrder.ORDER_M else ("A", a, "M")
+    share, base, step = (vars(t)[field + axis] for field in ("singleCore", "base", "step"))
+    if kind.ibShare and step < (blocks := ceil_div(share, base)):
+        yield (
+            f"With a shared {name} in {order.name}, the vendor's debug build needs step{axis} to "
+            f"span the share's {blocks} blocks, and it is {step}. Raise it, or use the other order."
+        )
