@@ -17,9 +17,11 @@ from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_int
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import check_bounds, require_aligned
+from ascend_jit.checking.caches import DataCaches
 from ascend_jit.machine.cores import Core, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress, Pointer
 from ascend_jit.machine.moves import peek
+from ascend_jit.machine.operations import barrier
 
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(?:hh|h|ll|l|j|z|t|L)?(.?)", re.DOTALL)
 _INTEGER = "an integer", (int, np.integer, np.bool_)
@@ -67,6 +69,7 @@ def _printing_core() -> Core:
     core = current_core()
     if not core.launch.cube_only:
         core.launch.run_both_kinds()
+    core.launch.parts[DataCaches].flush(core, None)  # as the vendor's code does
     return core
 
 
@@ -154,6 +157,7 @@ def _dump(call: str, pointer: Pointer, label: int, count: int, shape: list[int])
     if not buffer.is_global and core.is_cube == (buffer.space == UB):
         return
     require_aligned(pointer, call)
+    core.issue(barrier(call))
     if max(count, math.prod(shape)) * dtype.size > _MAX_DUMP_BYTES:
         core.launch.warn_once(
             "dump-too-large",

@@ -17,7 +17,7 @@ from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import peek
 from ascend_jit.machine.operations import Kind, barrier, signal
 from ascend_jit.machine.pipes import event_name
-from ascend_jit.machine.signals import Channel, meet, signal_of, take
+from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
 
 PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pipe
 
@@ -134,7 +134,7 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
         core.launch.run_both_kinds()
     core.issue(signal("CrossCoreSetFlag", Kind.SET, own_pipe), value=flag)
     channel = _channel(core, flag, modeId, is_sending=True)
-    clock = signal_of(core, channel).set(core.number, core.publish(own_pipe, "CrossCoreSetFlag"))
+    clock = post(core, channel, own_pipe, "CrossCoreSetFlag")
     core.launch.parts[FlagCounters].note_set(core, channel, flag, clock)
 
 

@@ -18,7 +18,7 @@ from ascend_jit.machine.log import ROW_BYTES
 from ascend_jit.machine.memory import NOWHERE, Arena, Buffer, GmAddress, Pointer, host_pointer
 from ascend_jit.machine.operations import Kind, Operation, barrier
 from ascend_jit.machine.ordering import WORD_OF, Actor, Clock
-from ascend_jit.machine.pipes import LANE_OF, MEMORIES
+from ascend_jit.machine.pipes import LANE_OF, MEMORIES, MESSAGE
 
 if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
@@ -28,7 +28,7 @@ _ROWS_PER_TURN = 2048
 _MMAD = Kind.MMAD
 _pack_row = struct.Struct("12q").pack_into
 
-_ASKING = barrier("A message to the cube", "S_MTE3 MTE3_MTE3")
+_ASKING = barrier("A message to the cube", MESSAGE)
 _MAX_HANDOVERS = 256  # that a core remembers, for messages
 
 

@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from ascend_jit.base.dtypes import DType, uint8
-from ascend_jit.base.enums import GM, HOST, L0C, L1, Pipe
+from ascend_jit.base.enums import GM, HOST, L0C, L1, UB, Pipe
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.job import Job
@@ -30,6 +30,7 @@ from ascend_jit.machine.jitted.records import (
 from ascend_jit.machine.pipes import (
     LANE_OF,
     MEMORIES,
+    MESSAGE,
     Fence,
     fences,
     fences_in_product,
@@ -155,7 +156,10 @@ class Operation:
             ends = (self.pipe, self.partner) if signal == SETS else (self.partner, self.pipe)
             route = packed([ends])
         label = _label(uint8, self.call, True)
-        return [traits, packed(before), packed(after), signal, route, self.must_pair, label]
+        from_ub = self.kind is Kind.COPY and any(span.space == UB for span in self.spans)
+        request = fences("V_MTE3 " * from_ub + MESSAGE)
+        waits = map(packed, (before, after, request))
+        return [traits, *waits, signal, route, self.must_pair, label]
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ascend_jit.base.enums import Pipe
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.ordering import Clock, Signal
 from ascend_jit.machine.scheduler import listed
@@ -22,8 +23,9 @@ def signal_of(core: Core, channel: Channel) -> Signal:
     return signals[channel]
 
 
-def post(core: Core, channel: Channel) -> None:
-    signal_of(core, channel).set(core.number, core.publish())
+def post(core: Core, channel: Channel, pipe: Pipe = Pipe.PIPE_ALL, call: str = "") -> Clock | None:
+    """Set it once `pipe` is done. Returns what the receivers get, if no other sender is left."""
+    return signal_of(core, channel).set(core.number, core.publish(pipe, call))
 
 
 def take(core: Core, channel: Channel, fix: str) -> Clock:

@@ -40,11 +40,19 @@ def size_of(core: Core, ub: Pointer, call: str) -> int:
 
 def scratch_for(core: Core, ub: Pointer, call: str) -> Pointer:
     """Fresh memory of the tensor's size, so that whatever would overrun the one overruns both."""
-    return pointer_to(core.spare_buffer(ub.buffer.name, UB, size_of(core, ub, call)), ub.dtype)
+    size = size_of(core, ub, call)
+    return pointer_to(
+        core.spare_buffer(ub.buffer.name, UB, size), ub.dtype, 0, ub.elements_in(size)
+    )
 
 
 def copy_in(
-    core: Core, ub: Pointer, scratch: Pointer, call: str, padded_rows: tuple[int, int] | None = None
+    core: Core,
+    ub: Pointer,
+    scratch: Pointer,
+    call: str,
+    padded_rows: tuple[int, int] | None = None,
+    after: str = ARRIVAL,
 ) -> None:
     """Overwrite a tensor from its scratch. ND_ALIGN gives the shape of the rows to pad."""
     buffer = scratch.buffer
@@ -60,11 +68,11 @@ def copy_in(
                 f"{call} pads the result's rows to {pitch} bytes, and `{buffer.name}` holds only "
                 f"{rows} such rows. Allocate ND_ALIGN's padding too.",
             )
-        core.issue(_clearing(call, ub.dtype, size, "", ARRIVAL), ub)
+        core.issue(_clearing(call, ub.dtype, size, "", after), ub)
         copy = Copy(rows, width, width, pitch, padded=pitch)
     if copy.runs:
         operation = copy_operation(call, ub.dtype, UB, UB, copy, 0, ANY_JUNK, Pipe.PIPE_MTE2)
-        core.issue(altered(operation, after=ARRIVAL), ub, scratch)
+        core.issue(altered(operation, after=after), ub, scratch)
 
 
 def copy_tile_in(

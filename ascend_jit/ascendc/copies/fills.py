@@ -14,6 +14,7 @@ from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import copy_operation
+from ascend_jit.machine.operations import barrier
 
 _STAGE_BYTES = 4096
 
@@ -61,7 +62,9 @@ def _fill(call: str, tensor: Any, size: int, value: Any, takes_any_type: bool = 
         )
     elif count:
         _check_use(core, call, target)
+        core.issue(barrier(call, "V_MTE3"))
         _write(core, call, target, count * target.dtype.size, bits)
+        core.issue(barrier(call, "" if call == "InitOutput" else "MTE3_MTE3"))
 
 
 def _check_use(core: Core, call: str, target: Pointer) -> None:

@@ -177,13 +177,14 @@ def _unload(
     value = one_scale(core, call, params, target.dtype) if has_one_scale else 0
     is_result = buffer.is_global and not buffer.is_workspace
     atomic = atomic_for(core, target, call)
+    # The vendor's code has this barrier, but not on the way to L1 unless it fetches scales.
+    before = "FIX_FIX" if call == "Fixpipe" and (buffer.is_global or scale_space == L1) else ""
     for matrix in range(count):
         sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
         corner = target.advanced(matrix * target_step) if matrix else target
         for unloading, start, to, column in parts:
             operation = fixpipe_operation(unloading, atomic, is_result, _explain)
-            if params.unitFlag:
-                operation = altered(operation, traits=UNIT_FLAG)
+            operation = altered(operation, before, traits=UNIT_FLAG if params.unitFlag else 0)
             rows = operation.spans[-1].region
             if buffer.is_global and rows.has_gaps:
                 edges.check_copy(core.launch, corner, rows, call, "target")
@@ -216,7 +217,7 @@ def _overwrite_settings(
         copy = Copy(1, (n - first) * uint64.size, 0, 0)
         table = pointer_to(whole_memory(TPosition.C2PIPE2GM), uint64)
         operation = copy_operation("Fixpipe", uint64, L1, FB, copy, junk=ANY_JUNK)
-        core.issue(operation, table, scales.advanced(first))
+        core.issue(altered(operation, "FIX_FIX", "FIX_FIX"), table, scales.advanced(first))
         held[registers.SCALES] = 0
 
 

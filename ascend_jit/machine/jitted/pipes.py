@@ -20,11 +20,11 @@ from ascend_jit.machine.jitted.records import (
     QUEUED,
     QUEUES_IDS,
     REPLY,
-    REQUEST,
     SCALAR,
     SETS,
     UNFLUSHED,
     UNIT_FLAG,
+    UNSEEN,
     VECTOR,
     WHOLE_CORE,
     Book,
@@ -91,7 +91,7 @@ def _is_request(row: Row) -> bool:
 @inner
 def lane_of(row: Row, number: int) -> int:
     """The pipe of one span, or 0 if an actor other than the core itself has it."""
-    if row.actor != row.core:
+    if row.actor != row.core or header_at(row.operation).traits & UNSEEN:
         return 0
     return MTE3 if _is_request(row) else span_at(row.operation, number).lane
 
@@ -111,7 +111,8 @@ def begin_row(book: Book, row: Row) -> None:
                 time_in(row.core, row.core + lane),
             )
     if row.actor == row.core:
-        _fence(book, row.core, REQUEST if _is_request(row) else header_at(row.operation).before)
+        header = header_at(row.operation)
+        _fence(book, row.core, header.request if _is_request(row) else header.before)
 
 
 @inner

@@ -25,14 +25,13 @@ SETS, WAITS = 1, 2
 UNFLUSHED = 2**62  # the time of a scalar write that is still in the data cache
 TABLE_SLOTS = 1024
 
-# A message to the cube core follows all that PIPE_S and PIPE_MTE3 have done, and PIPE_S awaits the
-# answer. Each byte is a setter and a waiter.
-REQUEST, REPLY = (MTE3 << 4 | MTE3) << 8 | SCALAR << 4 | MTE3, MTE3 << 4 | SCALAR
+REPLY = MTE3 << 4 | SCALAR  # a vector core's PIPE_S awaits the answer to a request
 
 # An operation's traits. UNIT_FLAG: the cube orders it against others that have one. CACHED: it
 # writes GM through the data cache. BY_POINTER: the compiler adds no flag for it. FOR_THE_CUBE: a
 # vector core cannot do it itself. QUEUED: it is a queue's flag, whose value is a buffer's address.
-UNIT_FLAG, CACHED, BY_POINTER, FOR_THE_CUBE, QUEUED = 1, 2, 4, 8, 16
+# UNSEEN: it is the emulator's own doing, and no pipe's.
+UNIT_FLAG, CACHED, BY_POINTER, FOR_THE_CUBE, QUEUED, UNSEEN = (1 << bit for bit in range(6))
 
 
 class Row:
@@ -64,6 +63,7 @@ class Header:
     traits: int
     before: int  # the flags and barriers that the call itself has, a byte for each
     after: int
+    request: int  # in place of `before`, where a vector core asks for it
     signal: int  # SETS or WAITS, if it is a flag
     route: int  # of a flag within the core: its setter and its waiter
     must_pair: int  # whether that flag must not outlast the kernel
