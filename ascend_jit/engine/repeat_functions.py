@@ -11,12 +11,13 @@ from llvmlite import ir
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.integers import REPEAT_BYTES
 from ascend_jit.engine.compiler import compile_function
-from ascend_jit.engine.elementary import holds
+from ascend_jit.engine.elementary import extreme, holds, is_negative
 from ascend_jit.engine.ir import I1, I64, Emitter, Value, constant, vector
-from ascend_jit.engine.lanes import as_bits, as_numbers, extreme, new_function
+from ascend_jit.engine.lanes import new_function
+from ascend_jit.engine.rounding import as_bits, as_numbers, held_in
 
-_RELATIONS = {"LT": "<", "GT": ">", "EQ": "==", "LE": "<=", "GE": ">=", "NE": "=="}
-_NEUTRAL = {"add": 0.0, "max": -math.inf, "min": math.inf}
+_RELATIONS = {"LT": "<", "GT": ">", "EQ": "==", "LE": "<=", "GE": ">=", "NE": "!="}
+_NEUTRAL = {"add": -0.0, "max": -math.inf, "min": math.inf}
 
 
 def _repeat(emit: Emitter, address: Value, size: int) -> Value:
@@ -44,12 +45,10 @@ def blend_function(size: int) -> int:
 
 @functools.cache
 def compare_function(relation: str, dtype: DType) -> int:
-    """`(bits, first, second, mask)`. A NaN differs from everything."""
+    """`(bits, first, second, mask)`. No relation holds with a NaN: on a chip, not even NE."""
     module, emit, (bits, first, second, mask) = new_function(f"compare_{relation}_{dtype}")
     x, y = (as_numbers(emit, _repeat(emit, at, dtype.size), dtype) for at in (first, second))
     flags = holds(emit, x, _RELATIONS[relation], y)
-    if relation == "NE":
-        flags = emit.builder.not_(flags)
     emit.store(_word(emit, emit.and_(flags, _mask(emit, mask, dtype.size))), bits)
     emit.builder.ret(I64(0))
     return compile_function(module, module.name)
@@ -68,7 +67,7 @@ def fold_function(name: str, dtype: DType, group: int) -> int:
     while (count := level.type.count) * group > numbers.type.count:
         even, odd = (emit.shuffle(level, level, range(side, count, 2)) for side in (0, 1))
         if name == "add":
-            level = as_numbers(emit, as_bits(emit, emit.fadd(even, odd), dtype), dtype)
+            level = held_in(emit, emit.fadd(even, odd), dtype)
         else:
             level = extreme(emit, odd, ">" if name == "max" else "<", even)
     emit.store(as_bits(emit, level, dtype), results)
@@ -76,7 +75,9 @@ def fold_function(name: str, dtype: DType, group: int) -> int:
     if name != "add" and count == 1:
         best = emit.shuffle(level, level, [0] * group)
         is_nan = emit.builder.fcmp_unordered("uno", numbers, numbers)
-        hits = _word(emit, emit.and_(emit.or_(holds(emit, numbers, "==", best), is_nan), picked))
+        signs = emit.builder.icmp_signed("==", is_negative(emit, numbers), is_negative(emit, best))
+        is_best = emit.and_(holds(emit, numbers, "==", best), signs)
+        hits = _word(emit, emit.and_(emit.or_(is_best, is_nan), picked))
         lane = emit.builder.trunc(emit.builder.cttz(hits, I1(0)), I64)
     emit.builder.ret(lane)
     return compile_function(module, module.name)

@@ -145,6 +145,9 @@ def _keep_extreme(call: Reduction, kept: int, result: int, repeat: int, lane: in
     """The register holds the extreme of all the repeats, and then its place. A NaN wins."""
     infinity = 0x7C000000 if call.size == 2 else 0x7F800000
     new, old = call.sign * rank_of(result, call.size), call.sign * rank_of(kept, call.size)
+    if new == old == 0:  # -0 is less than 0
+        new -= call.sign * (read_byte(result + call.size - 1) >> 7)
+        old -= call.sign * (read_byte(kept + call.size - 1) >> 7)
     if repeat == 0 or (abs(old) <= infinity and (new > old or abs(new) > infinity)):
         copy_bytes(kept, result, 4)
         write_int32(kept + 4, repeat * call.source.repeat // call.size + lane)
@@ -201,7 +204,7 @@ def run_total(instruction: int, operands: int, to_states: int, scratch: int) -> 
             copy_bytes(sums + repeat * size, result, size)
     fill_bytes(scratch + _ALL_LANES, 255, 16)
     while count > 1 and not call.sign and not call.add:
-        fill_bytes(sums + count * size, 0, REPEAT_BYTES)
+        _spread(sums + count * size, 1 << 8 * size - 1, size)  # -0, which changes no sum
         count = -(-count // call.group)
         for turn in range(count):
             source = sums + turn * REPEAT_BYTES

@@ -53,6 +53,7 @@ class Span(NamedTuple):
     reach: int = 0  # if not 0, the bytes that must exist, padding included
     tick: int = 0  # how much later than the issue it happens, on its actor's clock
     explain: Callable[[str], tuple[str, str]] | None = None  # for a call: its name here, and a fix
+    is_exact: bool = True  # or else the region only bounds the bytes that are touched
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

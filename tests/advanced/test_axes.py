@@ -34,7 +34,7 @@ def test_broadcast(dtype, source, target, axis):
     ("name", "oracle", "dtype"),
     [
         ("ReduceSum", np.sum, "float32"),
-        ("ReduceMean", np.mean, "float32"),
+        ("ReduceMean", lambda x, axis: x.sum(axis) * np.float32(1 / x.shape[axis]), "float32"),
         ("ReduceMax", np.max, "float16"),
         ("ReduceMin", np.min, "float32"),
     ],
@@ -70,15 +70,37 @@ def sum_of_pairs(values):
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
 @pytest.mark.parametrize("n", [1, 13, 300])
 def test_sum_adds_in_pairs(dtype, n):
-    def body(sums, means, x):
+    def body(sums, means, narrow_means, x):
         ac.Sum(sums, x, spare(), ac.SumParams(3, 304, n))
         ac.Mean(means, x, [3, 304, n], accType=ac.float32)
+        ac.Mean(narrow_means, x, [3, 304, n])
 
     x = normal((3, 304), dtype)
-    sums, means, _ = on_chip(body, x[:, 0], x[:, 0], x)
+    sums, means, narrow_means, _ = on_chip(body, *[x[:, 0]] * 3, x)
     assert sums.tolist() == [sum_of_pairs(row[:n]) for row in x]
     wide = np.float32([sum_of_pairs(row[:n]) for row in x.astype(np.float32)])
-    assert (means == (wide / np.float32(n)).astype(dtype)).all()
+    assert (means == (wide * np.float32(1 / n)).astype(dtype)).all()
+    assert (narrow_means == sums * x.dtype.type(1 / n)).all()
+
+
+@pytest.mark.parametrize("n", [2, 37, 64, 65, 128, 150])
+def test_a_sum_along_an_axis_first_folds_to_a_power_of_two(n):
+    def body(of_rows, of_columns, x):
+        advanced.ReduceSum(of_rows, x, [n, n], True, pattern=AR)
+        advanced.ReduceSum(of_columns, x, spare(1), [n, n], True, pattern=RA, isReuseSource=True)
+        ac.Duplicate(x, 0, x.GetSize())
+
+    def folded(lines):
+        kept = max(2**power for power in range(9) if 2**power < len(lines))
+        return [sum(lines[at + kept : at + kept + 1], lines[at]) for at in range(kept)]
+
+    x = normal((n, n + -n % 8), "float32")
+    of_rows, of_columns, _ = on_chip(body, x[0, :n], x[0, :n], x)
+    columns, rows = [*x.T[:n]], [*x[:, :n]]
+    assert (of_rows == sum_of_pairs(folded(columns) if n > 64 else columns)).all()
+    while rows[1:]:
+        rows = folded(rows)
+    assert (of_columns == rows[0]).all()
 
 
 @pytest.mark.parametrize(

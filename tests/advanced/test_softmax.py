@@ -7,6 +7,7 @@ from ascend_jit import ascendc as ac
 from ascend_jit import host
 from tests.advanced.running import normal, on_chip, spare
 from tests.support import local, raises, warns
+from tests.vector.ub import tree_sum
 
 TYPES = pytest.mark.parametrize(
     ("dtype", "sum_dtype"), [("float32", "float32"), ("float16", "float16"), ("float16", "float32")]
@@ -53,6 +54,55 @@ def test_softmax_and_its_simple_form(dtype, sum_dtype, is_nz, m, k, valid):
         assert_close(result[:, :valid], powers / exact_sums)
     assert_close(sums, exact_sums)
     assert (maxima == exact_maxima).all()
+
+
+def exponentials(x, maxima):
+    return np.exp((x.astype("f4") - maxima).astype("f8")).astype("f4")
+
+
+def row_sums(powers):
+    """Onto 64 lanes: the first 512 by blocks, if there are so many, and the rest in turn."""
+    is_long, padded = powers.shape[1] >= 512, np.pad(powers, [(0, 0), (0, -powers.shape[1] % 64)])
+    repeats = np.hsplit(padded, padded.shape[1] // 64)
+    if is_long:
+        repeats[:8] = [tree_sum(padded[:, :512].reshape(-1, 64, 8))]
+    return tree_sum(sum(repeats))[:, None]
+
+
+def to_half(values):
+    """Of values that are not negative, with ties away from zero."""
+    return np.nextafter(values.astype("f8"), np.inf).astype("f2")
+
+
+@pytest.mark.parametrize("valid", [7, 64, 70, 200, 512, 700])
+def test_softmax_adds_in_a_chips_order(valid):
+    x, statistic = normal((4, valid + -valid % 8), "float32"), blocks(4, "float32")
+    y, sums, *_ = on_chip(
+        lambda *t: ac.SoftMax(*t, ANY, [*x.shape, 4, valid]), x, statistic, statistic, x
+    )
+    powers = exponentials(x[:, :valid], x[:, :valid].max(1, keepdims=True))
+    assert (sums == row_sums(powers)).all() and (y[:, :valid] == powers / row_sums(powers)).all()
+
+
+def test_a_flash_update_in_half_rounds_its_sum_once_and_ties_away_from_zero():
+    def body(y, sums, maxima, x, decay):
+        shape = [64, 16, 64, 16]
+        ac.SoftmaxFlashV2(y, sums, maxima, x, decay, sums, maxima, ANY, shape, isUpdate=True)
+
+    x, old_sums, old_maxima = (normal((64, n), "f2", seed) for seed, n in enumerate((16, 1, 1)))
+    old_sums = abs(old_sums)
+    x[0], old_sums[0], old_maxima[0] = [0, *[-200] * 15], 2048, 0  # 2049 is a tie
+    sums = on_chip(body, x, old_sums.repeat(16, 1), old_maxima.repeat(16, 1), x, x)[1]
+    maxima = np.maximum(x.max(1, keepdims=True), old_maxima)
+    expected = exponentials(old_maxima, maxima) * old_sums + row_sums(exponentials(x, maxima))
+    assert sums[0, 0] == 2050 and (sums == to_half(expected)).all()
+
+
+def test_half_maxima_are_compared_with_the_low_bits():
+    def body(y, maxima):
+        assert ac.AdjustSoftMaxRes(y, maxima, 0xFFFF3C00, 5, [1, 16, 1, 16])
+
+    assert (on_chip(body, np.zeros(16, "f2"), np.ones(16, "f2"))[0] == 5).all()
 
 
 def test_softmax_in_place_ignores_junk_in_its_padding():

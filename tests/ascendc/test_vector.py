@@ -27,11 +27,7 @@ def computed(operation, *inputs, dtype=None):
     return result
 
 
-def gelu(x):
-    return x / 2 * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
-
-
-UNARY = {"Relu": lambda x: max(x, 0), "Abs": abs, "Exp": math.exp, "Gelu": gelu}
+UNARY = {"Relu": lambda x: max(x, 0), "Abs": abs, "Exp": math.exp}
 BINARY = {
     "Add": lambda x, y: x + y,
     "Sub": lambda x, y: x - y,

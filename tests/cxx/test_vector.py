@@ -11,9 +11,9 @@ X = np.arange(512, dtype=np.float32) * 5 % 512
 
 @pytest.fixture
 def run(each_compiler):
-    def launch(name):
+    def launch(name, *scalars):
         out = np.ones(512, np.float32)
-        library("vector.asc")[name][1](X, out)
+        library("vector.asc")[name][1](X, out, *scalars)
         return out
 
     return launch
@@ -62,3 +62,10 @@ def test_rearrangements(run):
 def test_an_overlap_that_python_warns_of_is_an_error(run):
     with raises("not-on-a2", "Adds's dst overwrites what repeat 1"):
         run("overlapping")
+
+
+@pytest.mark.parametrize("name", ["keptInBuffer", "keptInSource", "keptInTable"])
+def test_what_a_call_works_in_becomes_junk(run, name):
+    assert not run(name, 0)[128:].any()
+    with raises("unwritten-read"):
+        run(name, 1)

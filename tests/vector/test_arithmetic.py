@@ -39,10 +39,9 @@ def test_unary(name, dtype):
 
 @floats
 @pytest.mark.parametrize("name", OF_THREE)
-def test_compounds_round_once(name, dtype):
+def test_compounds_round_each_step(name, dtype):
     arrays = [numbers(N, dtype, seed) for seed in range(3)]
-    expected = OF_THREE[name](*(array.astype(float) for array in arrays))
-    assert_same_bits(called(name, *arrays), expected.astype(dtype))
+    assert_same_bits(called(name, *arrays), OF_THREE[name](*arrays))
 
 
 def test_halves_add_into_floats():
@@ -86,7 +85,7 @@ def test_shifts(dtype, places):
 )
 def test_arithmetic_with_a_cast(name, source, target, function):
     x, y = numbers(N, source, 0, -200, 200), numbers(N, source, 1)
-    expected = function(x.astype("f4"), y.astype("f4")).astype(target)
+    expected = function(x, y).astype(target)
     assert_same_bits(called(name, np.zeros(N, target), x, y), expected)
 
 
@@ -103,7 +102,7 @@ def test_int32_to_half_takes_the_scale():
     cast, dequantised, added, *_ = in_ub(body, *np.zeros((3, N), "f2"), x, y)
     assert_same_bits(cast, (x * scale).astype("f2"))
     assert_same_bits(dequantised, cast)
-    assert_same_bits(added, np.maximum((x + y) * scale, 0).astype("f2"))
+    assert_same_bits(added, np.maximum((x + y).astype("f4") * np.float32(scale), 0).astype("f2"))
 
 
 @pytest.mark.parametrize("is_high", [False, True])
@@ -187,6 +186,24 @@ def test_indices(dtype):
         32 // zeros.itemsize,
     )
     assert strided[[0, 1, 2, block, block + 1]].tolist() == [5, 6, 0, 5 + 8 * block, 6 + 8 * block]
+
+
+def test_indices_of_an_integer_type_wrap():
+    indices = result(lambda x: ac.CreateVecIndex(x, 32760, 16), np.zeros(16, "i2"))
+    assert indices[7:9].tolist() == [32767, -32768]
+
+
+@pytest.mark.parametrize("by_bits", [False, True])
+def test_indices_of_a_float_type_round_as_they_grow(by_bits):
+    first, mask = np.float16(0.3), [2**64 - 1] * 2 if by_bits else 128
+    blocks = [first + np.arange(128 if by_bits else 16, dtype="f2")]
+    while len(blocks) < 8 and not by_bits:
+        blocks.append(blocks[-1] + np.float16(16))
+    repeats = [np.concatenate(blocks)]
+    while len(repeats) < 40:
+        repeats.append(repeats[-1] + np.float16(128))
+    indices = result(lambda x: ac.CreateVecIndex(x, 0.3, mask, 40, 1, 8), np.zeros(5120, "f2"))
+    assert_same_bits(indices, np.concatenate(repeats))
 
 
 @pytest.mark.parametrize(

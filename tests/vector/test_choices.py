@@ -29,7 +29,8 @@ def test_comparisons(mode, dtype):
         ac.CompareScalar(one, x, 1, mode, 0, dtype.itemsize, ac.UnaryRepeatParams())
 
     both, one, *_ = in_ub(body, *np.zeros((2, 32), "u1"), x, y)
-    assert (flags(both) == holds(x, y)).all() and (flags(one) == holds(x, 1)).all()
+    for bits, other in ((both, y), (one, 1)):
+        assert (flags(bits) == holds(x, other) & ~np.isnan(x)).all()
 
 
 def test_a_comparison_follows_its_sources_strides():

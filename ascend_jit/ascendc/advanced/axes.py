@@ -15,19 +15,21 @@ from ascend_jit.ascendc.advanced.issuing import (
     counts_in,
     is_skipped,
     issue,
-    overlap,
     pointers_of,
     spoil,
 )
 from ascend_jit.ascendc.advanced.plans import Plan, Tile, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, bits_of
 from ascend_jit.ascendc.vector.operands import FLOATS, doubt, names_of
+from ascend_jit.ascendc.vector.registers import set_mask
+from ascend_jit.ascendc.vector.scratch import overlap, work_in
 from ascend_jit.base import dtypes
 from ascend_jit.base.calls import Form, Int32, Template, UInt32, by_hand, overloaded
 from ascend_jit.base.dtypes import DType, as_dtype, float32
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_bounded, round_up
+from ascend_jit.base.regions import Region
 from ascend_jit.host import axis_sizes
 from ascend_jit.host.axis_sizes import ReducePattern
 from ascend_jit.machine.cores import current_core
@@ -102,7 +104,8 @@ def _broadcasting(
         raise bad_shape(call, given, "Along axis 0, pad the rows to a multiple of 32 bytes.")
     plan.store(plan.target(TARGET, dtype, *shapes[0]), plan.source(FIRST, dtype, *shapes[1]))
     least = axis_sizes.GetBroadCastMaxMinTmpSize(None, source, target, dtype.size).minValue
-    return plan.operation(), Room(least, least // 2 if is_of_columns or dtype.size == 1 else 0)
+    is_written = is_of_columns or dtype.size == 1
+    return plan.operation(), Room(least, least // 2 * is_written, is_written=is_written)
 
 
 def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) -> Form:
@@ -125,9 +128,11 @@ def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) 
         needs_copy = n * dtype.size > REPEAT_BYTES if of_rows else m > 2
         room = Room() if isReuseSource else Room(least, least // 2 * needs_copy)
         operation = _reducing(call, function, dtype, m, n, of_rows)
-        value = bits_of(n if of_rows else m, float32, call)
+        value = bits_of(1 / (n if of_rows else m), float32, call)
         issue(operation, pointers, sharedTmpBuffer, room, value)
-        written = operation.extents[-1][1]
+        (_, read, *_), (_, written, *_) = operation.extents
+        if isReuseSource and least:
+            work_in(current_core(), call, source, Region.contiguous(0, read), is_exact=False)
         if isReuseSource and needs_copy and not overlap(target, written, source, BLOCK_BYTES):
             spoil(call, source, min(BLOCK_BYTES, n * dtype.size))
 
@@ -142,11 +147,28 @@ def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) 
 @functools.lru_cache(DECODED)
 def _reducing(call: str, function: str, dtype: DType, m: int, n: int, of_rows: bool) -> Operation:
     plan = Plan(call)
-    results = plan.fold(function, plan.source(FIRST, dtype, m, n, round_up(n, dtype.c0)), of_rows)
+    source = plan.source(FIRST, dtype, m, n, round_up(n, dtype.c0))
+    if function != "add":
+        results = plan.fold(function, source, of_rows)
+    elif of_rows and n * dtype.size <= REPEAT_BYTES:
+        results = plan.add_pairs(source)
+    else:
+        work = _to_power_of_two(plan, source, of_rows)
+        results = plan.add_pairs(work, work) if of_rows else plan.fold("add", work, False, work)
     if call == "ReduceMean":
-        plan.apply("div", results, scalar(float32), results)
+        results = plan.apply("mul", results, scalar(float32))
     plan.store(plan.target(TARGET, dtype, results.rows, results.columns), results)
     return plan.operation()
+
+
+def _to_power_of_two(plan: Plan, tile: Tile, of_rows: bool) -> Tile:
+    """A copy of the first 2^k columns or rows, to whose first ones a chip adds all the others."""
+    cut, length = (Tile.cut_columns, tile.columns) if of_rows else (Tile.cut_rows, tile.rows)
+    kept = 1 << max(length - 1, 1).bit_length() - 1
+    work = plan.copy(cut(tile, 0, kept))
+    if rest := length - kept:
+        plan.apply("add", cut(work, 0, rest), cut(tile, kept, rest), cut(work, 0, rest))
+    return work
 
 
 def _sum(
@@ -188,28 +210,20 @@ def _add_rows(
     )
     if m:
         operation = _adding(call, dtype, wide, m, pitch, n)
-        issue(operation, pointers, buffer, room, bits_of(n, float32, call))
+        issue(operation, pointers, buffer, room, bits_of(1 / n, float32, call))
+        if wide is dtype and n * dtype.size > REPEAT_BYTES:  # a chip then leaves a count there
+            set_mask(current_core(), spoiler=call)
 
 
 @functools.lru_cache(DECODED)
 def _adding(call: str, dtype: DType, wide: DType, m: int, pitch: int, n: int) -> Operation:
     plan = Plan(call)
-    sums = _sum_of_pairs(plan, plan.copy(plan.source(FIRST, dtype, m, n, pitch), wide))
+    rows = plan.copy(plan.source(FIRST, dtype, m, n, pitch), wide)
+    sums = plan.add_pairs(rows, rows)
     if call == "Mean":
-        sums = plan.apply("div", plan.as_type(sums, float32), scalar(float32))
+        sums = plan.apply("mul", sums, plan.as_type(scalar(float32), wide))
     plan.store(plan.target(TARGET, dtype, m, 1), sums)
     return plan.operation()
-
-
-def _sum_of_pairs(plan: Plan, rows: Tile) -> Tile:
-    """Add neighbours, then neighbouring sums and so on, in the order that the vendor documents."""
-    odd = plan.new(rows.dtype, rows.rows, rows.columns // 2)
-    while pairs := rows.columns // 2:
-        kept = rows.columns - pairs
-        seconds = plan.store(odd.cut_columns(0, pairs), rows.cut_columns(1, pairs, every=2))
-        rows = plan.store(rows.cut_columns(0, kept), rows.cut_columns(0, kept, every=2))
-        plan.apply("add", rows.cut_columns(0, pairs), seconds, rows.cut_columns(0, pairs))
-    return rows
 
 
 _BROADCAST = (
@@ -229,6 +243,6 @@ Sum = overloaded(
 )
 Mean = overloaded(
     "Mean",
-    f"The mean of each row, in float16 or float32. It adds as Sum, in `accType`.\n\n{ON_PIPE_V}",
+    f"Each row's Sum times 1 / n, in float16 or float32, computed in `accType`.\n\n{ON_PIPE_V}",
     both_forms(_mean),
 )

@@ -19,11 +19,13 @@ from ascend_jit.ascendc.advanced.issuing import (
 from ascend_jit.ascendc.advanced.plans import Plan, scalar
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, LocalU, bits_of
 from ascend_jit.ascendc.vector.operands import doubt
+from ascend_jit.ascendc.vector.scratch import work_in
 from ascend_jit.base.calls import UInt32, by_hand
 from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int4, int8, int32, uint64
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, round_up
+from ascend_jit.base.regions import Region
 from ascend_jit.host.tmp_sizes import GetAscendDequantMaxMinTmpSize
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.moves import DECODED
@@ -126,6 +128,9 @@ def _dequantise(
         if rows and columns:
             pointers = [target.advanced(first * pitch), source.advanced(first * n), *scales]
             issue(_dequant(dtype, scale_dtype, rows, n, columns), pointers, buffer, room, value)
+    if m and count < n:  # a chip converts the rest of each row too, unscaled
+        rest = Region.of(count * dtype.size, m, pitch * dtype.size, (n - count) * dtype.size)
+        work_in(current_core(), call, target, rest, leaves_junk=False)
 
 
 @functools.lru_cache(DECODED)

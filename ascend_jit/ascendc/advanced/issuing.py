@@ -6,19 +6,22 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.copies.params import as_struct
+from ascend_jit.ascendc.places import buffer_at
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.operands import doubt, names_of, vector_core
 from ascend_jit.ascendc.vector.overlap import doubt_ahead
 from ascend_jit.ascendc.vector.registers import MASK
+from ascend_jit.ascendc.vector.scratch import overlap, work_in
 from ascend_jit.base.calls import Form, overloaded, with_forms
 from ascend_jit.base.dtypes import DType, uint8
-from ascend_jit.base.enums import UB, Pipe
+from ascend_jit.base.enums import UB, Pipe, TPosition
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, as_int
+from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
+from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.memory import NOWHERE, Pointer
+from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
 from ascend_jit.machine.moves import marking
 from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation
 
@@ -103,15 +106,34 @@ def bad_shape(call: str, given: str, rule: str) -> KernelError:
     return KernelError("bad-shape", f"{call} got {given}. {rule}")
 
 
+class Pieces(NamedTuple):
+    """How an element-wise call splits its buffer: a piece for each intermediate value."""
+
+    number: int
+    size: int  # of a value
+    unit: int  # a piece holds a multiple of so many values
+    elements: int  # of the call, which takes a piece of them at a time
+    is_packed: bool  # whether the pieces shrink to fit those
+
+    def length_in(self, byte_count: int) -> int:
+        return byte_count // (self.number * self.size * self.unit) * self.unit
+
+    def region_in(self, byte_count: int) -> Region:
+        length = self.length_in(byte_count)
+        pitch = min(length, round_up(self.elements, self.unit)) if self.is_packed else length
+        return Region.of(0, self.number, pitch * self.size, min(length, self.elements) * self.size)
+
+
 class Room(NamedTuple):
     """Bytes of temporary buffer."""
 
     least: int = 0  # as the vendor's documents have it
-    vital: int = 0  # with less, its code cannot work. If this is not 0, it does write the buffer
+    vital: int = 0  # with less, its code cannot work. If this is not 0, it does write the start
+    pieces: Pieces | None = None  # without them, it may write anywhere in the buffer
+    is_written: bool = True
 
-
-def overlap(first: Pointer, first_bytes: int, second: Pointer, second_bytes: int) -> bool:
-    return -first_bytes < first.address - second.address < second_bytes
+    def is_too_small(self, byte_count: int) -> bool:
+        return bool(self.pieces and self.pieces.length_in(byte_count) < 1)
 
 
 def issue(
@@ -133,18 +155,40 @@ def issue(
         doubt_ahead(core, f"{call}'s dst", target, first, _extent_of(operation, FIRST))
     else:
         _check_apart(core, operation, pointers)
-    if work is None:
-        return
+    if work is not None:
+        _use_buffer(core, operation, pointers, work, room)
+    elif buffer is None and room.least and room.is_written:
+        _use_stack(core, call)
+
+
+def _use_buffer(
+    core: Core, operation: Operation, pointers: Sequence[Pointer], work: Pointer, room: Room
+) -> None:
+    call, size = operation.call, work.limit - work.address
+    exact = room.pieces.region_in(size) if room.pieces and not room.is_too_small(size) else None
     for operand, extent, *_ in operation.extents:
-        if overlap(work, room.least, pointers[operand], extent):
+        own = Region.contiguous(pointers[operand].address - work.address, extent)
+        if overlap(work, room.least, pointers[operand], extent) or (
+            exact and exact.first_shared(own) is not None
+        ):
             core.launch.warn_once(
                 "in-place",
                 f"{call}'s sharedTmpBuffer overlaps its operand in `{work.buffer.name}`, which a "
                 "chip may overwrite too early. Give it a buffer of its own.",
             )
             return
-    if room.vital:  # how the rest is dealt out depends on the library's version
-        spoil(call, work, BLOCK_BYTES)
+    if room.is_written and size > 0:
+        work_in(core, call, work, exact or Region.contiguous(0, size), exact is not None)
+        if room.vital:
+            spoil(call, work, BLOCK_BYTES)
+
+
+def _use_stack(core: Core, call: str) -> None:
+    """What InitBuffer has left of UB."""
+    start = core.on_chip_used.get(UB, 0)
+    if (size := core.launch.chip.ub_bytes - start) > 0:
+        stack = buffer_at(core, "the free end of UB", TPosition.VECCALC, start, size)
+        work_in(core, call, pointer_to(stack, uint8), Region.contiguous(0, size), is_exact=False)
 
 
 def spoil(call: str, pointer: Pointer, byte_count: int) -> None:
@@ -185,7 +229,8 @@ def _temporary(core: Core, call: str, buffer: LocalTensor | None, room: Room) ->
     if room.least > max(size, 0):
         fault = f"{call} needs {room.least} bytes of temporary buffer, and {given}."
         fix = "The host's Get...TmpSize functions give the size."
-        if size < room.vital:
+        is_stuck = room.is_too_small(size)
+        if size < room.vital or (is_stuck and not core.launch.is_lenient):
             raise KernelError(code, f"{fault} {fix}")
-        doubt(core, f"{fault} A chip may manage with that. {fix}")
+        doubt(core, f"{fault} A chip {'cannot' if is_stuck else 'may'} manage with that. {fix}")
     return pointer

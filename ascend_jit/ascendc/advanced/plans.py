@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 from ascend_jit.ascendc.vector import walks
 from ascend_jit.base.dtypes import DType, int4
-from ascend_jit.base.enums import UB
+from ascend_jit.base.enums import UB, RoundMode
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
@@ -22,6 +22,7 @@ from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.operations import SECOND, TARGET, Code, Operation, Span
 
 _LINE_BYTES = 64
+_TO_EVEN = RoundMode.CAST_NONE
 
 
 class Tile(NamedTuple):
@@ -63,7 +64,7 @@ class Plan:
     def __init__(self, call: str) -> None:
         self._call, self._used = call, round_up(VALUE_BYTES, _LINE_BYTES)
         self._spans: list[Span] = []
-        self._steps: list[tuple[int, str, Tile, Tile, Tile]] = []
+        self._steps: list[tuple[int, str, RoundMode, Tile, Tile, Tile]] = []
 
     def source(self, operand: int, dtype: DType, rows: int, columns: int, pitch: int = 0) -> Tile:
         """A tile that the call reads. Its rows are `pitch` elements apart, or else adjacent."""
@@ -91,18 +92,20 @@ class Plan:
         """A lane function of one or two tiles. The result goes `into` a tile, or is a new one."""
         target = into or self.new(first.dtype, first.rows, first.columns)
         kind = MAP_SCALAR if second and second.columns != target.columns else MAP
-        self._steps.append((kind, function, target, first, second or first))
+        self._steps.append((kind, function, _TO_EVEN, target, first, second or first))
         return target
 
-    def store(self, target: Tile, tile: Tile) -> Tile:
+    def store(self, target: Tile, tile: Tile, mode: RoundMode = _TO_EVEN) -> Tile:
         """Copy, with a conversion and a broadcast if they are needed."""
         if tile.columns != target.columns:
-            tile = self.as_type(tile, target.dtype)
-            self._steps.append((MAP_SCALAR, "fill", target, tile, tile))
+            if tile.dtype is not target.dtype:
+                tile = self.store(self.new(target.dtype, tile.rows, tile.columns), tile, mode)
+            self._steps.append((MAP_SCALAR, "fill", _TO_EVEN, target, tile, tile))
         elif tile.dtype is target.dtype:
-            self._steps.append((MOVE, "", target, tile, tile))
+            self._steps.append((MOVE, "", _TO_EVEN, target, tile, tile))
         else:
-            self._steps.append((UNPACK if tile.dtype is int4 else MAP, "cast", target, tile, tile))
+            kind = UNPACK if tile.dtype is int4 else MAP
+            self._steps.append((kind, "cast", mode, target, tile, tile))
         return target
 
     def as_type(self, tile: Tile, dtype: DType) -> Tile:
@@ -131,6 +134,21 @@ class Plan:
             tile = work
         return cut(work, 0, 1)
 
+    def add_pairs(self, tile: Tile, work: Tile | None = None, until: int = 1) -> Tile:
+        """Add each row's neighbours, then neighbouring sums and so on, as a chip's reductions do.
+
+        The result has `until` columns. Unless it is the tile, it lies in `work`, as in `fold`.
+        """
+        work = work or self.new(tile.dtype, tile.rows, tile.columns - tile.columns // 2)
+        while tile.columns > until:
+            pairs, unpaired = divmod(tile.columns, 2)
+            even, odd = (tile.cut_columns(side, pairs, every=2) for side in (0, 1))
+            self.apply("add_pairs", even, odd, work.cut_columns(0, pairs))
+            if unpaired:
+                self.store(work.cut_columns(pairs, 1), tile.cut_columns(2 * pairs, 1))
+            tile = work.cut_columns(0, pairs + unpaired)
+        return tile
+
     def operation(self) -> Operation:
         spans = sorted(self._spans, key=lambda span: span.mode)
         # The machine sets aside the usual two sources, where they overlap the usual target.
@@ -150,8 +168,9 @@ class Plan:
                 f"{self._call} has a tile that nearly fills UB, and no room to work. Split it.",
             )
         words = [len(self._steps)]
-        for kind, name, target, first, second in self._steps:
-            function = name and lane_function(name, target.dtype, first.dtype, kind == MAP_SCALAR)
+        for kind, name, mode, target, first, second in self._steps:
+            has_scalar = kind == MAP_SCALAR
+            function = name and lane_function(name, target.dtype, first.dtype, has_scalar, mode)
             places = [tile.place_for(target) for tile in (target, first, second)]
             rows, lanes = target.rows, target.columns
             if all(place.pitch == lanes * place.stride for place in places):

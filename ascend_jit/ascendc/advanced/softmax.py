@@ -23,6 +23,8 @@ from ascend_jit.ascendc.advanced.softmax_shapes import (
 from ascend_jit.ascendc.copies.params import as_struct
 from ascend_jit.ascendc.tensor import LocalBytes, LocalTensor, LocalU, bits_of
 from ascend_jit.ascendc.vector.operands import FLOATS
+from ascend_jit.ascendc.vector.registers import MASK
+from ascend_jit.ascendc.vector.scratch import overlap, work_in
 from ascend_jit.base.calls import Element, UInt8, UInt32, by_hand, declared, overloaded
 from ascend_jit.base.dtypes import float32
 from ascend_jit.base.errors import KernelError
@@ -43,6 +45,7 @@ def _run(
     buffer: LocalTensor | None,
     tiling: SoftMaxTiling,
     shape: tuple[_Info, bool, bool, Any],  # with isBasicBlock, isDataFormatNZ and the config
+    reuses_source: bool = False,
 ) -> None:
     if is_skipped(call):
         return
@@ -62,6 +65,9 @@ def _run(
         least = GetSoftMaxMinTmpSize([matrix.k], sum_dtype.size)
         room = room._replace(least=max(room.least, least))
     issue(operation, pointers, buffer, room, is_in_place_allowed=call != "LogSoftMax")
+    target, source, size = pointers[0], pointers[1], matrix.m * matrix.k * src.dtype.size
+    if reuses_source and src.dtype is float32 and not overlap(target, size, source, size):
+        work_in(current_core(), call, source, Region.contiguous(0, size))
 
 
 @by_hand
@@ -83,7 +89,7 @@ def _softmax_alone(
     isBasicBlock: bool = False, config: SoftmaxConfig = SOFTMAX_DEFAULT_CFG,
 ) -> None:  # fmt: skip
     shape = softmaxShapeInfo, isBasicBlock, False, config
-    _run("SoftMax", dstTensor, srcTensor, {}, sharedTmpBuffer, tiling, shape)
+    _run("SoftMax", dstTensor, srcTensor, {}, sharedTmpBuffer, tiling, shape, isReuseSource)
 
 
 @by_hand
@@ -186,19 +192,22 @@ def AdjustSoftMaxRes(
 ) -> bool:
     """Fill with `to` each row whose maximum has the bits `fromBits`, and say whether any has.
 
-    It runs on PIPE_V, in float16 or float32. A row has a block of maxima, or with a `stepSizeMode`
-    other than 0 a single one.
+    It runs on PIPE_V, in float16 or float32. A row has a block of maxima, or in ND with a
+    `stepSizeMode` other than 0 a single one.
     """
     if is_skipped(call := "AdjustSoftMaxRes"):
         return False
     (target,) = pointers_of(call, FLOATS, softMaxRes=softMaxRes)
     (maxima,) = pointers_of(call, FLOATS, maxTensor=maxTensor)
     shape = softmaxShapeInfo, False, isDataFormatNZ, SOFTMAX_DEFAULT_CFG
-    matrix = matrix_of(call, softMaxRes, maxima.dtype, *shape)._replace(copies=min(stepSizeMode, 1))
+    copies = int(bool(stepSizeMode) and not isDataFormatNZ)  # in NZ a chip ignores the mode
+    matrix = matrix_of(call, softMaxRes, maxima.dtype, *shape)._replace(copies=copies)
     core, size = current_core(), maxima.dtype.size
+    core.registers.pop(MASK, None)
     firsts = Region.of(0, matrix.m, size * (matrix.copies or maxima.dtype.c0), size)
     bits = read(core, maxima, firsts, call).view(f"u{size}").ravel()
-    wanted, value = as_int(fromBits, "fromBits"), bits_of(to, target.dtype, call)
+    wanted = as_int(fromBits, "fromBits") % 2**maxima.dtype.bits
+    value = bits_of(to, target.dtype, call)
     rows = [row for row, each in enumerate(bits.tolist()) if each == wanted]
     for row in rows:
         start = target.advanced(row * (FRACTAL if matrix.is_nz else matrix.k))

@@ -5,11 +5,15 @@ import functools
 from ascend_jit.ascendc.advanced.plans import Plan, Tile, scalar
 from ascend_jit.ascendc.advanced.softmax_shapes import Matrix
 from ascend_jit.base.dtypes import DType, float32
+from ascend_jit.base.enums import RoundMode
 from ascend_jit.base.integers import FRACTAL
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import Operation
 
 _DST, _SRC, _SUM, _MAX, _IN_MAX = range(5)  # the order of an issue's pointers
+_ROUNDING = RoundMode.CAST_ROUND  # to float16, with ties away from zero
+_LANES = 64  # of a repeat
+_LONG_ROW = 512  # so many elements at a row's start add up block by block, to one repeat
 
 
 class _Rows(Plan):
@@ -18,7 +22,8 @@ class _Rows(Plan):
     def __init__(self, call: str, matrix: Matrix) -> None:
         super().__init__(call)
         self._matrix = matrix
-        self._halves = self.new(float32, matrix.m, matrix.valid - matrix.valid // 2)
+        columns = matrix.valid - matrix.valid // 2
+        self._work = self.new(float32, matrix.m, max(columns, _LANES * (matrix.valid > _LANES)))
 
     def _pieces(self, stored: Tile, rows: Tile) -> list[tuple[Tile, Tile]]:
         """The parts of a tensor, each with the same elements as rows."""
@@ -41,11 +46,22 @@ class _Rows(Plan):
     def write_rows(self, rows: Tile) -> None:
         dtype, _, m, k, *_ = self._matrix
         for stored, part in self._pieces(self.target(_DST, dtype, m, k), rows):
-            self.store(stored, part)
+            self.store(stored, part, _ROUNDING)
 
-    def reduce(self, function: str, rows: Tile) -> Tile:
-        valid = rows.cut_columns(0, self._matrix.valid)
-        return self.copy(self.fold(function, valid, work=self._halves))
+    def maxima_of(self, rows: Tile) -> Tile:
+        return self.copy(self.fold("max", rows.cut_columns(0, self._matrix.valid), work=self._work))
+
+    def sums_of(self, rows: Tile) -> Tile:
+        """In a chip's order for ND: the repeats of a row go onto one, whose lanes add in pairs."""
+        valid = self._matrix.valid
+        first = _LONG_ROW if valid >= _LONG_ROW else min(valid, _LANES)
+        sums = self.add_pairs(rows.cut_columns(0, first), self._work, until=_LANES)
+        if first == _LANES < valid:
+            sums = self.store(self._work.cut_columns(0, _LANES), sums)
+        for start in range(first, valid, _LANES):
+            part = sums.cut_columns(0, min(_LANES, valid - start))
+            self.apply("add", part, rows.cut_columns(start, part.columns), part)
+        return self.copy(self.add_pairs(sums, self._work))
 
     def exponentiate(self, rows: Tile, maxima: Tile) -> None:
         self.apply("exp", self.apply("sub", rows, maxima, rows), into=rows)
@@ -58,16 +74,16 @@ class _Rows(Plan):
     def write_statistic(self, operand: int, values: Tile, dtype: DType | None = None) -> None:
         _, sum_dtype, m, *_, copies = self._matrix
         dtype = dtype or sum_dtype
-        self.store(self.target(operand, dtype, m, copies or dtype.c0), values)
+        self.store(self.target(operand, dtype, m, copies or dtype.c0), values, _ROUNDING)
 
 
 @functools.lru_cache(DECODED)
 def softmax(call: str, matrix: Matrix, has_statistics: bool = True) -> Operation:
     """Of dst, src, sum and max. It serves SoftMax, LogSoftMax and a first SoftmaxFlashV2."""
     plan = _Rows(call, matrix)
-    maxima = plan.reduce("max", rows := plan.read_rows())
+    maxima = plan.maxima_of(rows := plan.read_rows())
     plan.exponentiate(rows, maxima)
-    sums = plan.reduce("add", rows)
+    sums = plan.sums_of(rows)
     if call != "SoftmaxFlashV2":
         plan.apply("div", rows, sums, rows)
     if call == "LogSoftMax":
@@ -95,32 +111,40 @@ def simple_softmax(matrix: Matrix) -> Operation:
 def row_maxima(matrix: Matrix) -> Operation:
     """Of outReduceMax and src."""
     plan = _Rows("SoftmaxFlashV2", matrix)
-    plan.write_statistic(_DST, plan.reduce("max", plan.read_rows()))
+    plan.write_statistic(_DST, plan.maxima_of(plan.read_rows()))
     return plan.operation()
 
 
 @functools.lru_cache(DECODED)
 def rescaling(matrix: Matrix) -> Operation:
-    """Of expMax, src, sum, inSum and inMax. It leaves the old sums, rescaled, in sum."""
+    """Of expMax, src, sum, inSum and inMax. It leaves the old sums, rescaled, in sum.
+
+    In float16 that would round them once too often, so there it adds the new ones itself.
+    """
     plan = _Rows("SoftmaxFlashV2", matrix)
     old, sums = plan.read_statistic(_IN_MAX), plan.read_statistic(_MAX)
-    new = plan.apply("max", plan.reduce("max", plan.read_rows()), old)
+    new = plan.apply("max", plan.maxima_of(rows := plan.read_rows()), old)
     plan.exponentiate(old, new)
     plan.write_statistic(_DST, old, matrix.dtype)
-    plan.write_statistic(_SUM, plan.apply("mul", sums, old))
+    plan.apply("mul", sums, old, sums)
+    if matrix.sum_dtype is not float32:
+        plan.exponentiate(rows, new)
+        plan.apply("add", sums, plan.sums_of(rows), sums)
+    plan.write_statistic(_SUM, sums)
     return plan.operation()
 
 
 @functools.lru_cache(DECODED)
 def updating(matrix: Matrix) -> Operation:
-    """Of dst, src, sum, max and inMax. It adds to sum."""
+    """Of dst, src, sum, max and inMax. It adds to a sum of float32."""
     plan = _Rows("SoftmaxFlashV2", matrix)
     rows = plan.read_rows()
-    maxima = plan.apply("max", plan.reduce("max", rows), plan.read_statistic(_IN_MAX))
+    maxima = plan.apply("max", plan.maxima_of(rows), plan.read_statistic(_IN_MAX))
     plan.exponentiate(rows, maxima)
-    sums = plan.apply("add", plan.reduce("add", rows), plan.read_statistic(_SUM))
     plan.write_rows(rows)
-    plan.write_statistic(_SUM, sums)
+    if matrix.sum_dtype is float32:
+        sums = plan.apply("add", plan.sums_of(rows), plan.read_statistic(_SUM))
+        plan.write_statistic(_SUM, sums)
     plan.write_statistic(_MAX, maxima)
     return plan.operation()
 

@@ -24,7 +24,8 @@ from ascend_jit.ascendc.vector.rows import (
     describe,
     unary_strides,
 )
-from ascend_jit.ascendc.vector.walks import Walk
+from ascend_jit.ascendc.vector.scratch import overlap, work_in
+from ascend_jit.ascendc.vector.walks import Lanes, Walk, span
 from ascend_jit.base.calls import Form, UInt8, UInt32, overloaded
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import (
@@ -44,7 +45,10 @@ from ascend_jit.base.enums import RoundMode, as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import REPEAT_BYTES
 from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.jitted.records import WRITE
 from ascend_jit.machine.memory import Pointer, pointer_to
+from ascend_jit.machine.moves import DECODED
+from ascend_jit.machine.operations import TARGET, Span
 
 _ALL = tuple(RoundMode)
 _EXACT, _ROUNDING, _EITHER = _ALL[:1], _ALL[1:6], _ALL[:6]
@@ -63,6 +67,7 @@ _MODES: dict[DType, dict[DType, tuple[RoundMode, ...]]] = {
 }
 _TARGETS = {source: tuple(targets) for source, targets in _MODES.items()}
 _DEQUANTISED = {int16: (int8, uint8), int32: (float16,)}
+_ROUND_REPEATS = 32  # of AddDeqRelu, whose sums fill 8 KiB at a time
 
 
 def _counted(dst: LocalTensor, src: LocalU, roundMode: RoundMode, count: UInt32) -> None:
@@ -107,9 +112,11 @@ def _refuse(source: DType, target: DType, mode: RoundMode) -> None:
 
 def _with_scale(
     function: Function, pointers: list[Pointer], extent: tuple[Any, ...], is_set_mask: bool
-) -> None:
-    if core := vector_core(function.call):
-        apply(function, pointers, extent, scale_for(core, HALF_SCALE, function.call), is_set_mask)
+) -> Lanes | None:
+    if not (core := vector_core(function.call)):
+        return None
+    scale = scale_for(core, HALF_SCALE, function.call)
+    return apply(function, pointers, extent, scale, is_set_mask)
 
 
 Cast = overloaded(
@@ -133,7 +140,20 @@ class _Scaled(Row):
         is_set_mask: bool = True,
     ) -> None:
         doubt_spare_room(current_core(), self.call)
-        _with_scale(self.function, self.operands(*tensors), extent, is_set_mask)
+        target, *sources = pointers = self.operands(*tensors)
+        if lanes := _with_scale(self.function, pointers, extent, is_set_mask):
+            for source, worked in zip(sources, _intermediates(lanes), strict=True):
+                if not overlap(target, worked.region.end, source, worked.region.end):
+                    work_in(current_core(), self.call, source, worked.region, worked.is_exact)
+
+
+@functools.lru_cache(DECODED)
+def _intermediates(lanes: Lanes) -> list[Span]:
+    """A chip's AddDeqRelu keeps floats in src0 and halves in src1. These are its first round's."""
+    if lanes.repeats > _ROUND_REPEATS:
+        lanes = Lanes(lanes.bits, _ROUND_REPEATS, lanes.bits)
+    walks = Walk.of(float32.size, 1, 8), Walk.of(float16.size, 1, 4)
+    return [span(TARGET, WRITE, uint8, walk.trail(lanes)) for walk in walks]
 
 
 _NARROWING = {float32: (float16,), float16: (int8,), int16: (int8,)}
@@ -144,7 +164,7 @@ AddDeqRelu = _Scaled(
     "AddDeqRelu",
     "add_dequantise_relu",
     {int32: (float16,)},
-    "max((src0 + src1) * SetDeqScale's half, 0)",
+    "max((src0 + src1) * SetDeqScale's half, 0), which overwrites both sources",
 ).binary()
 
 

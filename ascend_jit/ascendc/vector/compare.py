@@ -4,20 +4,22 @@ import functools
 from typing import Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, LocalU, bits_of
-from ascend_jit.ascendc.vector.lanes import Strides
+from ascend_jit.ascendc.vector.lanes import Strides, wide_stride_message
 from ascend_jit.ascendc.vector.operands import (
     FLOATS,
     MAX_REPEATS,
     MOVABLE,
+    doubt,
     field,
     fields_of,
     pointers_of,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import Trails, check_order
 from ascend_jit.ascendc.vector.params import CMPMODE, BinaryRepeatParams, UnaryRepeatParams
 from ascend_jit.ascendc.vector.registers import RESULT_BYTES, Mask, lanes_of, result_register
 from ascend_jit.ascendc.vector.rows import unary_strides
-from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, span
+from ascend_jit.ascendc.vector.walks import Lanes, Trail, Walk, operation, span
 from ascend_jit.base.calls import Element, Form, UInt8, UInt32, declared, overloaded
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, int8, int32, int64, uint8, uint64
@@ -25,7 +27,7 @@ from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import INT32_MAX, REPEAT_BYTES
 from ascend_jit.engine.vector_records import Choice, Loop, Shuffle, flattened
-from ascend_jit.machine.cores import Core
+from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
@@ -40,6 +42,13 @@ DENSE: Strides = (1, 1, 1, 8, 8, 8)
 def walks_of(size: int, strides: Strides) -> list[Walk]:
     count = len(strides) // 2
     return [Walk.of(size, strides[at], strides[count + at]) for at in range(count)]
+
+
+def binary_strides(params: Any, call: str) -> Strides:
+    strides = fields_of(params, BinaryRepeatParams, call)
+    if max(strides) > MAX_REPEATS:
+        current_core().launch.forbid("not-on-a2", wide_stride_message(call, strides))
+    return strides
 
 
 def compare_mask(core: Core, call: str) -> Pointer:
@@ -61,13 +70,14 @@ def _new_compare_mask(core: Core) -> Pointer:
 @functools.lru_cache(DECODED)
 def _decoded(
     call: str, mode: CMPMODE, dtype: DType, lanes: Lanes, strides: Strides, is_in_ub: bool
-) -> Operation:
+) -> tuple[Operation, Trails]:
     if dtype is int32 and mode is not CMPMODE.EQ:
         raise KernelError(
             "bad-dtype", f"{call} has only EQ for int32, not {mode.name}. Cast to float32 first."
         )
     walks, step = walks_of(dtype.size, strides), 32 // dtype.size if is_in_ub else RESULT_BYTES
-    spans = [span(at, READ, dtype, walks[at].cover(lanes)) for at in range(1, len(walks))]
+    trails = Trail(((0, step),), lanes.repeats, step), *(walk.trail(lanes) for walk in walks[1:])
+    spans = [span(at, READ, dtype, trails[at]) for at in range(1, len(walks))]
     written = span(TARGET, WRITE, uint8, lanes.repeats * step)
     spans.append(written if is_in_ub else written._replace(space=HOST))
 
@@ -80,7 +90,7 @@ def _decoded(
         record = Choice(function, dtype.size, len(walks) == 2, step, target, first, second)
         return run_comparison(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code)
+    return operation(call, spans, code), trails
 
 
 def _compare(
@@ -92,6 +102,8 @@ def _compare(
     if not (core := vector_core(call)):
         return
     dtype, mode = first.dtype, as_enum(CMPMODE, mode, "cmpMode")
+    if target.dtype is int8 and not sources[1:]:
+        doubt(core, f"The vendor lists no {call} into int8 for the A2. Use a dst of uint8.")
     per_repeat = REPEAT_BYTES // dtype.size
     if extent[1:]:
         repeats, strides = field(call, "repeatTime", extent[0], MAX_REPEATS), extent[1]
@@ -107,8 +119,9 @@ def _compare(
     if repeats:
         lanes = Lanes.counting(repeats * per_repeat, per_repeat)
         value = 0 if sources[1:] else bits_of(scalar, dtype, call)
-        comparison = _decoded(call, mode, dtype, lanes, strides, True)
+        comparison, trails = _decoded(call, mode, dtype, lanes, strides, True)
         core.issue(comparison, target, first, second, value=value)
+        check_order(core, comparison, trails, target, first, second)
 
 
 def _counted(
@@ -128,7 +141,7 @@ def _repeated(
     *,
     isSetMask: bool = True,
 ) -> None:
-    extent = repeatTime, fields_of(repeatParams, BinaryRepeatParams, "Compare")
+    extent = repeatTime, binary_strides(repeatParams, "Compare")
     _compare("Compare", dst, (src0, src1), None, cmpMode, extent)
 
 
@@ -142,12 +155,12 @@ def _to_register(
     isSetMask: bool = True,
 ) -> None:
     call, (first, second) = "Compare", pointers_of("Compare", FLOATS, src0, src1)
-    dtype, strides = first.dtype, fields_of(repeatParams, BinaryRepeatParams, call)
+    dtype, strides = first.dtype, binary_strides(repeatParams, call)
     if not (core := vector_core(call)):
         return
     if lanes := lanes_of(core, call, mask, 1, REPEAT_BYTES // dtype.size, isSetMask):
         mode, one = as_enum(CMPMODE, cmpMode, "cmpMode"), Lanes(lanes.bits, 1, lanes.bits)
-        comparison = _decoded(call, mode, dtype, one, strides, False)
+        comparison, _ = _decoded(call, mode, dtype, one, strides, False)
         core.issue(comparison, _new_compare_mask(core), first, second)
 
 
@@ -224,5 +237,7 @@ def GetCmpMask(dst: LocalTensor) -> None:
     """Store the 16 bytes of the compare mask, on PIPE_V, at a multiple of 16 bytes."""
     (target,) = pointers_of("GetCmpMask", _ANY_TYPE, dst, unit=RESULT_BYTES)
     if core := vector_core("GetCmpMask"):
+        if target.dtype.bits == 64:
+            doubt(core, f"The vendor lists no GetCmpMask into {target.dtype}. Use a narrower type.")
         source = compare_mask(core, "GetCmpMask")
         core.issue(_moving("GetCmpMask", target.dtype, True), target, source)

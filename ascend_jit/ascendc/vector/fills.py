@@ -1,5 +1,6 @@
 """The element-wise calls that compute nothing: `Duplicate`, `CreateVecIndex` and `Copy`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of
@@ -80,13 +81,15 @@ def _numbering(walks: list[Walk], has_strides: bool) -> list[Walk]:
     return [walks[0], *[Walk(1, per_block, per_block, 8 * per_block)] * 2]
 
 
-_INDEX = Function("CreateVecIndex", "index", 0, rewalk=_numbering)
+_INDEX = Function("CreateVecIndex", "index_by_block", 0, rewalk=_numbering)
+_INDEX_BY_BITS = _INDEX._replace(name="index")  # whose first repeat comes from the scalar unit
 
 
 def _index(dst: Any, first: Any, *extent: Any) -> None:
     pointers = pointers_of(_INDEX.call, NUMBERS, dst)
     expect_normal_mode(current_core(), _INDEX.call)
-    apply(_INDEX, pointers, extent, bits_of(first, dst.dtype, _INDEX.call))
+    function = _INDEX_BY_BITS if isinstance(extent[0], Sequence) else _INDEX
+    apply(function, pointers, extent, bits_of(first, dst.dtype, _INDEX.call))
     set_mask(current_core(), spoiler=_INDEX.call)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ascend_jit.ascendc.tensor import LocalTensor
+from ascend_jit.ascendc.vector.lanes import wide_stride_message
 from ascend_jit.ascendc.vector.operands import (
     MAX_REPEATS,
     MAX_STRIDE,
@@ -43,7 +44,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, READ, SOME_JUNK, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation
+from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation, Span
 
 LocalWords = Annotated[LocalTensor, "uint32_t"]
 _PATTERNS = (0, 0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF)  # the bits of every 8 lanes
@@ -56,16 +57,21 @@ def _picked(lanes: Lanes, per_repeat: int) -> Array:
     return np.resize(flags, (lanes.repeats - 1) * per_repeat + lanes.last.bit_length())
 
 
+@functools.lru_cache(DECODED)
+def _words(lanes: Lanes, per_repeat: int) -> Span:
+    """The offsets, from the first to the last that is in the mask."""
+    trail = Walk(uint32.size, 1, uint32.size, uint32.size * per_repeat).trail(lanes)
+    end = trail.region().end
+    return span(FIRST, READ, uint32, end)._replace(is_exact=trail.byte_count() == end)
+
+
 def _gather(
     core: Core, call: str, pointers: list[Pointer], base: int, lanes: Lanes, record: Gathering
 ) -> None:
     target, source, table = pointers
-    region = Region.contiguous(
-        0, 4 * ((lanes.repeats - 1) * record.lanes + lanes.last.bit_length())
-    )
-    offsets = (
-        fetched(core, table, region, call, SOME_JUNK).view(np.int32)[0].astype(np.int64) + base
-    )
+    words = _words(lanes, record.lanes)
+    region = words.region
+    offsets = fetched(core, table, words, call, SOME_JUNK).view(np.int32)[0].astype(np.int64) + base
     states = table.buffer.states_of(region.moved(table.address)).view(np.int32)[0]
     is_used = _picked(lanes, record.lanes) & (states == WRITTEN * 0x01010101)
     if (is_askew := is_used & (offsets % record.size != 0)).any():
@@ -77,7 +83,9 @@ def _gather(
         )
     used = offsets[is_used] if is_used.any() else np.zeros(1, np.int64)
     low, high = int(used.min()), int(used.max()) + record.size
-    gathering = _gathering(call, target.dtype, lanes, record, high - low, region.end)
+    count = (high - low) // record.size
+    is_dense = count <= is_used.sum() and len(np.unique(used)) == count
+    gathering = _gathering(call, target.dtype, lanes, record, high - low, bool(is_dense))
     core.issue(gathering, target, source.moved(low), table, value=base - low)
     start = target.address - source.address
     if low - gathering.extents[-1][1] < start < high:
@@ -90,13 +98,15 @@ def _explain_offsets(call: str) -> tuple[str, str]:
 
 @functools.lru_cache(DECODED)
 def _gathering(
-    call: str, dtype: DType, lanes: Lanes, record: Gathering, reach: int, table_bytes: int
+    call: str, dtype: DType, lanes: Lanes, record: Gathering, reach: int, is_dense: bool
 ) -> Operation:
     walk = Walk(record.size, 1, record.lane_stride, record.target_stride)
+    ends = Region.of(0, 2, reach - record.size, record.size)  # which are surely read
     spans = [
-        span(FIRST, READ, dtype, reach)._replace(explain=_explain_offsets),
-        span(SECOND, READ, uint32, table_bytes),
-        span(TARGET, WRITE, dtype, walk.cover(lanes)),
+        span(FIRST, READ, dtype, reach)._replace(explain=_explain_offsets, is_exact=is_dense),
+        *[span(FIRST, READ, dtype, ends)] * (not is_dense and reach > record.size),
+        _words(lanes, record.lanes)._replace(operand=SECOND),
+        span(TARGET, WRITE, dtype, walk.trail(lanes)),
     ]
 
     def code() -> Code:
@@ -120,6 +130,12 @@ def _gather_elements(dst: Any, src: Any, srcOffset: Any, srcBaseAddr: Any, *exte
     else:
         count = field(call, "count", extent[0], INT32_MAX)
         lanes = Lanes.counting(count, REPEAT_BYTES // size) if count else None
+        if count >= (limit := (MAX_REPEATS + 1) * REPEAT_BYTES // size):
+            core.launch.forbid(
+                "not-on-a2",
+                f"{call} got a count of {count}, and a chip's count of its repeats wraps at "
+                f"{limit} elements. Split the call.",
+            )
         expect_normal_mode(core, call)
         set_mask(core, spoiler=call)
     if lanes:
@@ -173,6 +189,8 @@ def Gatherb(
     if not (core := vector_core(call)):
         return
     set_mask(core)
+    if block > MAX_REPEATS:
+        core.launch.forbid("not-on-a2", wide_stride_message(call, (block,)))
     if repeats := field(call, "repeatTime", repeatTime, MAX_REPEATS):
         record = Gathering(BLOCK_BYTES, 8, (block or 1) * BLOCK_BYTES, step * BLOCK_BYTES)
         _gather(core, call, pointers, 0, Lanes(0xFF, repeats, 0xFF), record)
@@ -207,7 +225,8 @@ def _compact(
             lanes // 8 * pattern.bit_count() + (pattern % 2 ** (lanes % 8)).bit_count()
         )
     else:
-        rows = np.unpackbits(fetched(core, table, bits, call, NO_JUNK), 1, lanes, "little")
+        packed = fetched(core, table, span(FIRST, READ, table.dtype, bits), call, NO_JUNK)
+        rows = np.unpackbits(packed, 1, lanes, "little")
         count = int(rows.sum()) * repeats // len(rows)
     if count:
         walk = Walk.of(size, block, step)
@@ -223,7 +242,7 @@ def _compaction(
     dtype: DType, record: Compaction, walk: Walk, bits: Region, count: int
 ) -> Operation:
     every = (1 << record.lanes) - 1
-    spans = [span(FIRST, READ, dtype, walk.cover(Lanes(every, record.repeats, every)))]
+    spans = [span(FIRST, READ, dtype, walk.trail(Lanes(every, record.repeats, every)))]
     spans += [span(SECOND, READ, dtype, bits)] * (not record.pattern)
     spans += [span(TARGET, WRITE, dtype, count * record.size)]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field
-from ascend_jit.ascendc.vector.overlap import blocks_of, overlap_fault, overlap_message
+from ascend_jit.ascendc.vector.overlap import blocks_of, clash, overlap_fault, overlap_message
 from ascend_jit.ascendc.vector.registers import MASK, is_counting, lanes_of
 from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, runs_of, span
 from ascend_jit.base.diagnoses import fail
@@ -58,8 +58,11 @@ def apply(
     extent: tuple[Any, ...],
     value: int = 0,
     is_set_mask: bool = True,
-) -> None:
-    """Issue a call on a target and its sources. `extent`: a count, or mask, repeats, strides."""
+) -> Lanes | None:
+    """Issue a call on a target and its sources. `extent`: a count, or mask, repeats, strides.
+
+    It returns the lanes that it worked on, if any.
+    """
     core, call = current_core(), function.call
     for pointer in pointers:
         buffer = pointer.buffer
@@ -67,7 +70,7 @@ def apply(
             require_aligned(pointer, call)
     if core.is_cube:
         require_vector_cores(core, call)
-        return
+        return None
     target, first, second = (*pointers, NOWHERE, NOWHERE)[:3]
     dtypes = target.dtype, target.dtype if first is NOWHERE else first.dtype
     if is_set_mask and not extent[1:]:
@@ -80,23 +83,35 @@ def apply(
         lanes = lanes_of(core, call, mask, repeats, _per_repeat(dtypes), is_set_mask)
         if lanes and call == "Copy" and is_counting(core):
             lanes = _counted_for_each(core, lanes, dtypes[0], repeats)
-        if strides[4:] and (stride := max(strides)) > MAX_REPEATS:
-            fault = f"{call} got a block stride of {stride}, and on a chip the field has 8 bits."
-            _forbid(core, call, f"{fault} Use the repeats' strides, or split the call.")
+        if strides[4:] and max(strides) > MAX_REPEATS:
+            _forbid(core, call, wide_stride_message(call, strides))
         plan = _planned(function, dtypes, lanes, strides) if lanes else None
     if plan is None:
-        return
+        return None
     core.issue(plan.operation, target, first, second, value=value)
     if plan.has_flat_target:  # CATLASS has such a Duplicate
-        doubt(core, f"{call}'s dst has a block stride of 0, which is undefined on a chip. Use 1.")
+        doubt_flat_target(core, call)
     for operand in range(1, function.sources + 1):
         if (gap := pointers[operand].address - target.address) in plan.gaps:
-            _check_overlap(core, call, plan, dtypes, operand, gap)
+            _check_overlap(core, function, plan, dtypes, operand, gap)
+    return plan.lanes
+
+
+def wide_stride_message(call: str, strides: Strides) -> str:
+    return (
+        f"{call} got a block stride of {max(strides)}, and on a chip the field has 8 bits. Use the "
+        "repeats' strides, or split the call."
+    )
+
+
+def doubt_flat_target(core: Core, call: str) -> None:
+    doubt(core, f"{call}'s dst has a block stride of 0, which is undefined on a chip. Use 1.")
 
 
 def _check_overlap(
-    core: Core, call: str, plan: _Plan, dtypes: tuple[DType, DType], operand: int, gap: int
+    core: Core, function: Function, plan: _Plan, dtypes: tuple[DType, DType], operand: int, gap: int
 ) -> None:
+    call = function.call
     may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
     if fault := overlap_fault(plan.walks[0], plan.walks[operand], plan.lanes, gap, may_chain):
         message = overlap_message(call, fault)
@@ -104,6 +119,11 @@ def _check_overlap(
             doubt(core, message)
         else:
             _forbid(core, call, message)
+    elif function.reads_target and dtypes[0] is not dtypes[1]:
+        written, read = (plan.walks[at].trail(plan.lanes) for at in (0, operand))
+        if clash(written, read, gap, True) or clash(read, written, -gap):
+            fault = f"of {dtypes[0]} overlaps a source of {dtypes[1]}"
+            core.launch.forbid("not-on-a2", overlap_message(call, fault))
 
 
 def _forbid(core: Core, call: str, message: str) -> None:
@@ -148,8 +168,8 @@ def _planned(
         block, repeat = (strides[own], strides[count + own]) if strides else (1, dense)
         walks.append(Walk.of(dtype.bits * group // 8, block, repeat))
     walks = rewalk(walks, bool(strides)) if rewalk else walks
-    written = walks[0].cover(lanes)
-    spans = [span(at, READ, dtypes[1], walks[at].cover(lanes)) for at in range(1, sources + 1)]
+    written = walks[0].trail(lanes)
+    spans = [span(at, READ, dtypes[1], walks[at].trail(lanes)) for at in range(1, sources + 1)]
     spans += [span(0, READ, dtypes[0], written)] * reads_target
     spans += [span(0, WRITE, dtypes[0], written)]
     # Repeats that return to the same place see what earlier ones wrote: so a kernel sums rows.

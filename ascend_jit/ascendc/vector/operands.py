@@ -16,13 +16,11 @@ from ascend_jit.base.dtypes import DType, bfloat16, float16, float32, int16, int
 from ascend_jit.base.enums import UB, Pipe, TPosition
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_ints
-from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.jitted.records import READ
 from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, peek
-from ascend_jit.machine.operations import FIRST, Kind, Operation, Span
+from ascend_jit.machine.operations import Kind, Operation, Span
 
 FLOATS = (float16, float32)
 NUMBERS = (*FLOATS, int16, int32)
@@ -112,16 +110,17 @@ def at_address(core: Core, address: int, dtype: DType, call: str) -> Pointer:
     return pointer_to(whole_memory(TPosition.VECCALC), dtype, address)
 
 
-def fetched(core: Core, pointer: Pointer, offsets: Region, call: str, junk: int) -> Array:
-    """Bytes that decide what a call touches, with a row for each run."""
-    core.issue(_reading(call, pointer.dtype, offsets, junk), NOWHERE, pointer)
-    return peek(core, pointer, offsets)
+def fetched(
+    core: Core, pointer: Pointer, span: Span, call: str, junk: int, pipe: Pipe = Pipe.PIPE_V
+) -> Array:
+    """The bytes of a FIRST operand that decide what a call touches, with a row for each run."""
+    core.issue(_reading(call, span, junk, pipe), NOWHERE, pointer)
+    return peek(core, pointer, span.region)
 
 
 @functools.lru_cache(DECODED)
-def _reading(call: str, dtype: DType, offsets: Region, junk: int) -> Operation:
-    spans = [Span(FIRST, READ, UB, dtype, offsets)]
-    return Operation(call, Kind.VECTOR, Pipe.PIPE_V, spans, junk=junk)
+def _reading(call: str, span: Span, junk: int, pipe: Pipe) -> Operation:
+    return Operation(call, Kind.VECTOR, pipe, [span], junk=junk)
 
 
 def doubt_spare_room(core: Core, call: str) -> None:

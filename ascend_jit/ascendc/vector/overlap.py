@@ -1,18 +1,18 @@
 """The vendor's rule for a target that overlaps a source: exactly, and only within each repeat."""
 
 import functools
-from typing import NamedTuple
+import operator
 
 from ascend_jit.ascendc.vector.operands import doubt
-from ascend_jit.ascendc.vector.walks import Lanes, Walk
+from ascend_jit.ascendc.vector.walks import Lanes, Trail, Walk
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.integers import BLOCK_BYTES
-from ascend_jit.engine.vector_records import Loop
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import Operation
+from ascend_jit.machine.operations import FIRST, TARGET, Operation
 
+Trails = tuple[Trail, ...]  # the target's, and then each source's
 _MAX_REPEATS = 1024  # to look at: UB holds no more that differ
 _OVERTAKES = "overwrites what repeat {} has yet to read"
 
@@ -45,39 +45,42 @@ def overlap_fault(target: Walk, source: Walk, lanes: Lanes, gap: int, may_chain:
     return ""
 
 
-class Blocks(NamedTuple):
-    """Where the blocks of a rearrangement's first repeat start, and how its repeats go on."""
-
-    written: frozenset[int]
-    read: frozenset[int]
-    loop: Loop
-
-    @staticmethod
-    def of(moves: list[tuple[int, int]], loop: Loop) -> "Blocks":
-        """Each move is a target's offset and a source's."""
-        written, read = (
-            {at - at % BLOCK_BYTES for at in side} for side in zip(*moves, strict=True)
-        )
-        return Blocks(frozenset(written), frozenset(read), loop)
-
-
 @functools.lru_cache(DECODED)
-def _shuffle_fault(blocks: Blocks, gap: int) -> str:
-    repeats, target_step, source_step = blocks.loop
-    earlier: set[int] = set()
-    for repeat in range(repeats):
-        if any((gap + at + repeat * source_step) // BLOCK_BYTES in earlier for at in blocks.read):
+def clash(written: Trail, read: Trail, gap: int, within_repeats: bool = False) -> str:
+    """How the repeats overwrite what later ones read, `gap` bytes further on, if they do.
+
+    With `within_repeats`, each must also keep off what it reads itself.
+    """
+    earlier = 0  # a bit for each byte
+    for repeat in range(min(written.repeats, _MAX_REPEATS)):
+        writes, reads = (
+            functools.reduce(operator.or_, ((1 << width) - 1 << start + at for at, width in runs))
+            for start, runs in (
+                (max(-gap, 0), written.runs_in(repeat)),
+                (max(gap, 0), read.runs_in(repeat)),
+            )
+        )
+        if reads & (earlier | writes if within_repeats else earlier):
             return _OVERTAKES.format(repeat)
-        earlier.update((at + repeat * target_step) // BLOCK_BYTES for at in blocks.written)
+        earlier |= writes
     return ""
 
 
-def require_in_order(shuffle: Operation, blocks: Blocks, target: Pointer, source: Pointer) -> None:
+def require_in_order(shuffle: Operation, trails: Trails, target: Pointer, source: Pointer) -> None:
     """Here a rearrangement reads everything before it writes. A chip goes repeat by repeat."""
     (_, read, *_), (_, written, *_) = shuffle.extents
     gap = source.address - target.address
-    if -read < gap < written and (fault := _shuffle_fault(blocks, gap)):
+    if -read < gap < written and (fault := clash(trails[TARGET], trails[FIRST], gap)):
         fail("not-on-a2", overlap_message(shuffle.call, fault))
+
+
+def check_order(core: Core, issued: Operation, trails: Trails, *pointers: Pointer) -> None:
+    """The same rule for a call whose results have another size than its sources' elements."""
+    written = issued.extents[-1][1]
+    for operand, read, *_ in issued.extents[: len(trails) - 1]:
+        gap = pointers[operand].address - pointers[TARGET].address
+        if -read < gap < written and (fault := clash(trails[TARGET], trails[operand], gap)):
+            core.launch.forbid("not-on-a2", overlap_message(issued.call, fault))
 
 
 def require_apart(call: str, target: Pointer, source: Pointer, byte_count: int) -> None:

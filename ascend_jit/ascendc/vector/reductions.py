@@ -12,14 +12,15 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
     vector_core,
 )
+from ascend_jit.ascendc.vector.overlap import Trails, check_order
 from ascend_jit.ascendc.vector.params import ReduceOrder, ReduceType
 from ascend_jit.ascendc.vector.registers import RESULT_BYTES, is_counting, lanes_of, result_register
-from ascend_jit.ascendc.vector.walks import Lanes, Walk, operation, region_over, span
+from ascend_jit.ascendc.vector.walks import Lanes, Trail, Walk, groups_of, operation, span
 from ascend_jit.base.calls import Form, Int32, UInt64, overloaded
 from ascend_jit.base.dtypes import DType, uint8
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError
-from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_ints, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES, as_ints
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.vector_records import Reduction, flattened
@@ -68,7 +69,7 @@ def _reduce(
         return
     if lanes := lanes_of(core, call, mask, repeatTime, REPEAT_BYTES // dtype.size, is_set_mask):
         strides = as_ints(strides, _STRIDES)
-        reduction, unit = _decoded(call, scope, kind, order, dtype, lanes, strides)
+        reduction, trails, unit = _decoded(call, scope, kind, order, dtype, lanes, strides)
         require_aligned(target, call, unit)
         register = NOWHERE
         if scope == _REPEAT and kind is not SUM:
@@ -76,6 +77,7 @@ def _reduce(
             is_kept = strides[1:] == (1, 8) and not is_counting(core)
             core.registers[EXTREME_KIND] = (dtype, True) if is_kept else None
         core.issue(reduction, target, source, quant=register)
+        check_order(core, reduction, trails, target, source)
 
 
 @functools.lru_cache(DECODED)
@@ -87,8 +89,8 @@ def _decoded(
     dtype: DType,
     lanes: Lanes,
     strides: tuple[int, ...],
-) -> tuple[Operation, int]:
-    """The operation, and the bytes to which its target is aligned."""
+) -> tuple[Operation, Trails, int]:
+    """The operation, its trails, and the bytes to which its target is aligned."""
     if scope == _PAIR and kind is not SUM:
         raise InputError("bad-argument", f"{call} has only ReduceType.SUM, not {kind.name}.")
     for name, stride in zip(_STRIDES, strides, strict=True):
@@ -103,13 +105,12 @@ def _decoded(
     }[order]
     unit = REPEAT_BYTES // size // group * width
     step, source = strides[0] * unit, Walk.of(size, *strides[1:])
-    first = ((lanes.bits & -lanes.bits).bit_length() - 1) // group * width
-    whole, last = (ceil_div(bits.bit_length(), group) * width for bits in (lanes.bits, lanes.last))
-    end = max((lanes.repeats - 1) * step + last, (lanes.repeats - 2) * step + whole)
+    whole, last = (groups_of(bits, group, width) for bits in (lanes.bits, lanes.last))
+    trails = Trail(whole, lanes.repeats, step, last), source.trail(lanes)
     spans = [
-        span(FIRST, READ, dtype, source.cover(lanes)),
+        span(FIRST, READ, dtype, trails[FIRST]),
         *[RESULT_SPAN] * bool(sign and scope == _REPEAT),
-        span(TARGET, WRITE, dtype, region_over([(first, whole - first)], lanes.repeats, step, end)),
+        span(TARGET, WRITE, dtype, trails[TARGET]),
     ]
 
     def code() -> Code:
@@ -120,7 +121,7 @@ def _decoded(
         record = Reduction(fold, size, group, sign, step, *result, source.strides)
         return run_reduction(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code), min(unit, BLOCK_BYTES)
+    return operation(call, spans, code), trails, min(unit, BLOCK_BYTES)
 
 
 def _declare(call: str, scope: int, form: Form, what: str = "sum, maximum or minimum") -> Form:

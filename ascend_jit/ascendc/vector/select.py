@@ -7,30 +7,30 @@ from ascend_jit.ascendc.tensor import LocalTensor, bits_of
 from ascend_jit.ascendc.vector.compare import (
     DENSE,
     HAS_BITS,
+    binary_strides,
     compare_mask,
     load_compare_mask,
     walks_of,
 )
-from ascend_jit.ascendc.vector.lanes import Strides
+from ascend_jit.ascendc.vector.lanes import Strides, doubt_flat_target
 from ascend_jit.ascendc.vector.operands import (
     FLOATS,
     at_address,
     doubt_spare_room,
     field,
-    fields_of,
     pointers_of,
     vector_core,
 )
-from ascend_jit.ascendc.vector.overlap import overlap_fault, overlap_message
+from ascend_jit.ascendc.vector.overlap import clash, overlap_fault, overlap_message
 from ascend_jit.ascendc.vector.params import SELMODE, BinaryRepeatParams
 from ascend_jit.ascendc.vector.registers import MASK, RESULT_BYTES, Mask, lanes_of
-from ascend_jit.ascendc.vector.walks import Lanes, operation, span
+from ascend_jit.ascendc.vector.walks import Lanes, Trail, groups_of, operation, span
 from ascend_jit.base.calls import Element, UInt8, UInt32, overloaded
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, uint8, uint16, uint32, uint64
 from ascend_jit.base.enums import HOST, as_enum
 from ascend_jit.base.errors import InputError
-from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.vector_records import Choice, flattened
 from ascend_jit.machine.cores import Core
@@ -46,20 +46,24 @@ _SAME_BITS, _SCALAR, _OWN_BITS = SELMODE
 
 
 @functools.lru_cache(DECODED)
-def _decoded(mode: SELMODE, dtype: DType, lanes: Lanes, strides: Strides) -> Operation:
+def _decoded(
+    mode: SELMODE, dtype: DType, lanes: Lanes, strides: Strides
+) -> tuple[Operation, Trail, Trail]:
+    """With the trails of dst and of the bits."""
     walks, step = (
         walks_of(dtype.size, strides),
         BLOCK_BYTES // dtype.size * (mode is not _SAME_BITS),
     )
+    written = walks[0].trail(lanes)
+    bits = Trail(groups_of(lanes.bits, 8, 1), lanes.repeats, step, groups_of(lanes.last, 8, 1))
     spans = [
-        span(at, READ, dtype, walks[at].cover(lanes)) for at in (1, 2)[: 1 + (mode != _SCALAR)]
+        span(at, READ, dtype, walks[at].trail(lanes)) for at in (1, 2)[: 1 + (mode != _SCALAR)]
     ]
     if step:
-        byte_count = (lanes.repeats - 1) * step + ceil_div(lanes.last.bit_length(), 8)
-        spans.append(span(BIAS, READ, uint8, byte_count))
+        spans.append(span(BIAS, READ, uint8, bits))
     else:
         spans.append(span(BIAS, READ, uint8, RESULT_BYTES)._replace(space=HOST))
-    spans.append(span(TARGET, WRITE, dtype, walks[0].cover(lanes)))
+    spans.append(span(TARGET, WRITE, dtype, written))
 
     def code() -> Code:
         from ascend_jit.engine.repeat_functions import blend_function
@@ -70,7 +74,7 @@ def _decoded(mode: SELMODE, dtype: DType, lanes: Lanes, strides: Strides) -> Ope
         record = Choice(function, dtype.size, mode is _SCALAR, step, target, first, second)
         return run_selection(), flattened(lanes.record(), record)
 
-    return operation(_CALL, spans, code)
+    return operation(_CALL, spans, code), written, bits
 
 
 def _issue(
@@ -81,7 +85,7 @@ def _issue(
     per_repeat, strides = REPEAT_BYTES // target.dtype.size, DENSE
     if extent[1:]:
         mask, repeats, params, is_set_mask = extent
-        strides = fields_of(params, BinaryRepeatParams, _CALL)
+        strides = binary_strides(params, _CALL)
         lanes = lanes_of(core, _CALL, mask, repeats, per_repeat, is_set_mask)
     else:
         core.registers.pop(MASK, None)
@@ -89,12 +93,18 @@ def _issue(
         lanes = Lanes.counting(count, per_repeat) if count else None
     if not lanes:
         return
-    selection = _decoded(mode, target.dtype, lanes, strides)
+    selection, written, bits_read = _decoded(mode, target.dtype, lanes, strides)
     core.issue(selection, target, first, second, bits, value=value)
+    if not strides[0] and lanes.bits >> target.dtype.c0:
+        doubt_flat_target(core, _CALL)
+    (_, bits_reach, *_), (_, target_reach, *_) = selection.extents[-2:]
+    gap = bits.address - target.address
+    if -bits_reach < gap < target_reach and clash(written, bits_read, gap, True):
+        core.launch.forbid("not-on-a2", overlap_message(_CALL, "overwrites bits of its selMask"))
     for operand, reach, *_ in selection.extents[: len(pointers) - 1]:
         gap = pointers[operand].address - target.address
         # With a count, a target before its source writes only what has been read.
-        if -reach < gap < (selection.extents[-1][1] if extent[1:] else 0):
+        if -reach < gap < (target_reach if extent[1:] else 0):
             walks = walks_of(target.dtype.size, strides)
             if fault := overlap_fault(walks[0], walks[operand], lanes, gap, False):
                 fail("not-on-a2", overlap_message(_CALL, fault))

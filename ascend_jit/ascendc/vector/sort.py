@@ -16,7 +16,8 @@ from ascend_jit.ascendc.vector.operands import (
     pointers_of,
     vector_core,
 )
-from ascend_jit.ascendc.vector.walks import operation, span
+from ascend_jit.ascendc.vector.overlap import Trails, check_order
+from ascend_jit.ascendc.vector.walks import Trail, operation, span
 from ascend_jit.base.calls import Int32, UInt8, UInt16, by_hand, declared
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, uint32
@@ -57,12 +58,13 @@ class MrgSort4Info:
 
 
 @functools.lru_cache(DECODED)
-def _sorting(dtype: DType, repeats: int) -> Operation:
-    count = repeats * SORTED_AT_ONCE
+def _sorting(dtype: DType, repeats: int) -> tuple[Operation, Trails]:
+    widths = (SORTED_AT_ONCE * size for size in (PAIR_BYTES, dtype.size, uint32.size))
+    trails = tuple(Trail(((0, width),), repeats, width) for width in widths)
     spans = [
-        span(FIRST, READ, dtype, count * dtype.size),
-        span(SECOND, READ, uint32, count * uint32.size),
-        span(TARGET, WRITE, dtype, count * PAIR_BYTES),
+        span(FIRST, READ, dtype, trails[FIRST]),
+        span(SECOND, READ, uint32, trails[SECOND]),
+        span(TARGET, WRITE, dtype, trails[TARGET]),
     ]
 
     def code() -> Code:
@@ -70,7 +72,7 @@ def _sorting(dtype: DType, repeats: int) -> Operation:
 
         return run_sort(), [dtype.size, repeats]
 
-    return operation("Sort32", spans, code, reads_first=True)
+    return operation("Sort32", spans, code, reads_first=True), trails
 
 
 @declared
@@ -83,7 +85,9 @@ def Sort32(dst: LocalTensor, src0: LocalTensor, src1: LocalWords, repeatTime: In
     (indices,) = pointers_of("Sort32", [uint32], src1)
     repeats = field("Sort32", "repeatTime", repeatTime, MAX_REPEATS)
     if (core := vector_core("Sort32")) and repeats:
-        core.issue(_sorting(scores.dtype, repeats), target, scores, indices)
+        sorting, trails = _sorting(scores.dtype, repeats)
+        core.issue(sorting, target, scores, indices)
+        check_order(core, sorting, trails, target, scores, indices)
 
 
 @functools.lru_cache(DECODED)
@@ -94,13 +98,14 @@ def _merging(dtype: DType, lengths: tuple[int, ...], repeats: int, stops_early: 
         for queue, length in enumerate(lengths)
         if length
     ]
+    spans.append(span(TARGET, WRITE, dtype, repeats * stride))
 
     def code() -> Code:
         from ascend_jit.engine.rearranging import run_merge
 
         return run_merge(), flattened(Merge(dtype.size, repeats, stride, stops_early), lengths)
 
-    return operation("MrgSort", [*spans, span(TARGET, WRITE, dtype, repeats * stride)], code)
+    return operation("MrgSort", [each._replace(is_exact=not stops_early) for each in spans], code)
 
 
 def _require_apart(target: Pointer, merging: Operation, queues: list[Pointer]) -> None:

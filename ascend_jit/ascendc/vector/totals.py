@@ -7,6 +7,7 @@ from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.ascendc.vector.operands import (
     FLOATS,
     MAX_STRIDE,
+    doubt,
     field,
     pointers_of,
     vector_core,
@@ -37,6 +38,7 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, REPEAT_BYTES, ceil_div, round_up
+from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import WRITTEN
 from ascend_jit.engine.vector_records import Reduction, flattened
@@ -89,6 +91,12 @@ def _total(
     total = _decoded(call, kind, dtype, lanes, stride, is_counted, has_index)
     register = result_register(core, _SUM if kind is SUM else EXTREME)
     core.issue(total, target, source, room[0] if room else NOWHERE, quant=register)
+    if has_index and (count := total.extents[0][1] // dtype.size) > 2**dtype.bits:
+        doubt(
+            core,
+            f"{call} covers {count} elements, and an index of {dtype} ends at {2**dtype.bits - 1}. "
+            "Split the call, or use float32.",
+        )
     if room and lanes.repeats > 1:
         doubt_ahead(core, f"{call}'s sharedTmpBuffer", room[0], source, total.extents[0][1])
 
@@ -119,12 +127,16 @@ def _decoded(
 ) -> Operation:
     size, (name, sign), is_in_order = dtype.size, FOLDS[kind], is_counted and kind is SUM
     source, group = Walk.of(size, 1, stride), REPEAT_BYTES // size
-    spans, spoiled = [span(FIRST, READ, dtype, source.cover(lanes)), RESULT_SPAN], 0
+    spans, spoiled = [span(FIRST, READ, dtype, source.trail(lanes)), RESULT_SPAN], 0
     if not is_in_order:
         repeats = lanes.repeats - (lanes.last != lanes.bits)  # a tail reuses the room
         spoiled, needed = _room_for(kind, size, repeats, has_index)
-        room = span(SECOND, WRITE, dtype, spoiled)
-        spans.append(room._replace(reach=needed, explain=_explain_room))
+        room = span(SECOND, WRITE, dtype, spoiled)._replace(reach=needed, explain=_explain_room)
+        if has_index and lanes.repeats == 1:  # its only result goes straight to dst
+            room, spoiled = room._replace(is_exact=False), 0
+        spans.append(room)
+        if has_index and repeats > 1:  # the later rounds
+            spans.append(room._replace(region=Region.contiguous(0, needed), is_exact=False))
     spans.append(span(TARGET, WRITE, dtype, size * (1 + has_index)))
 
     def code() -> Code:

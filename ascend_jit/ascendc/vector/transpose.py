@@ -13,13 +13,14 @@ from ascend_jit.ascendc.vector.operands import (
     MOVABLE,
     NUMBERS,
     at_address,
+    doubt,
     fetched,
     field,
     fields_of,
     pointers_of,
     vector_core,
 )
-from ascend_jit.ascendc.vector.overlap import Blocks, require_apart, require_in_order
+from ascend_jit.ascendc.vector.overlap import Trails, require_apart, require_in_order
 from ascend_jit.ascendc.vector.params import (
     BrcbRepeatParams,
     TransDataTo5HDParams,
@@ -27,7 +28,8 @@ from ascend_jit.ascendc.vector.params import (
     TransposeType,
 )
 from ascend_jit.ascendc.vector.registers import set_mask
-from ascend_jit.ascendc.vector.walks import operation, region_over, span
+from ascend_jit.ascendc.vector.scratch import work_in
+from ascend_jit.ascendc.vector.walks import Trail, operation, span
 from ascend_jit.base.calls import Template, UInt8, UInt64, by_hand, declared, overloaded
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import (
@@ -51,7 +53,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, READ, WRITE
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, TARGET, Code, Kind, Operation
+from ascend_jit.machine.operations import FIRST, TARGET, Code, Kind, Operation, Span
 
 _SIDE = 16  # of the square that one repeat turns over
 _HALVES = (float16, int16, uint16)
@@ -62,36 +64,37 @@ _Addresses = Annotated[LocalTensor, "uint64_t"]
 
 def _shuffle(
     call: str, dtype: DType, moves: list[tuple[int, int]], inner: Loop, outer: Loop
-) -> Operation:
-    """Each move is a target's offset and a source's."""
-    spans = []
-    for operand, mode, side in ((FIRST, READ, 1), (TARGET, WRITE, 0)):
+) -> tuple[Operation, Trails]:
+    """Each move is a target's offset and a source's. The trails are those of the inner loop."""
+    trails: list[Trail] = []
+    spans: list[Span] = []
+    for operand, mode in ((TARGET, WRITE), (FIRST, READ)):
         runs: list[tuple[int, int]] = []
-        for offset in sorted({move[side] for move in moves}):
+        for offset in sorted({move[operand] for move in moves}):
             start = runs.pop()[0] if runs and sum(runs[-1]) == offset else offset
             runs.append((start, offset + dtype.size - start))
-        region = region_over(runs, inner.turns, inner[1 + side])
-        if outer.turns > 1:
-            region = Region.spanning(region, region.moved((outer.turns - 1) * outer[1 + side]))
-        spans.append(span(operand, mode, dtype, region))
+        trails.append(Trail(tuple(runs), inner.turns, inner[1 + operand]))
+        # Only whole matrices, which lie side by side, have an outer loop.
+        where = trails[-1] if outer.turns == 1 else outer.turns * outer[1 + operand]
+        spans.insert(0, span(operand, mode, dtype, where))
 
     def code() -> Code:
         from ascend_jit.engine.rearranging import run_shuffle
 
         return run_shuffle(), flattened(Shuffle(dtype.size, len(moves), inner, outer), *moves)
 
-    return operation(call, spans, code, reads_first=True)
+    return operation(call, spans, code, reads_first=True), tuple(trails)
 
 
 @functools.lru_cache(DECODED)
-def _broadcasting(dtype: DType, repeats: int, block: int, step: int) -> tuple[Operation, Blocks]:
+def _broadcasting(dtype: DType, repeats: int, block: int, step: int) -> tuple[Operation, Trails]:
     moves = [
         (lane * block * BLOCK_BYTES + offset, lane * dtype.size)
         for lane in range(8)
         for offset in range(0, BLOCK_BYTES, dtype.size)
     ]
     loop = Loop(repeats, step * BLOCK_BYTES, 8 * dtype.size)
-    return _shuffle("Brcb", dtype, moves, loop, Loop()), Blocks.of(moves, loop)
+    return _shuffle("Brcb", dtype, moves, loop, Loop())
 
 
 @declared
@@ -111,9 +114,9 @@ def Brcb(
     if not block:
         fail("not-on-a2", "Brcb's dstBlkStride is 0, which is undefined on a chip. Use 1.")
     if repeats := field("Brcb", "repeatTime", repeatTime, MAX_REPEATS):
-        shuffle, blocks = _broadcasting(source.dtype, repeats, block or 1, step)
+        shuffle, trails = _broadcasting(source.dtype, repeats, block or 1, step)
         core.issue(shuffle, target, source)
-        require_in_order(shuffle, blocks, target, source)
+        require_in_order(shuffle, trails, target, source)
 
 
 @functools.lru_cache(DECODED)
@@ -121,7 +124,7 @@ def _transposing(dtype: DType, count: int, rows: int, columns: int) -> Operation
     size, whole = dtype.size, rows * columns * dtype.size
     moves = [(column * rows * size, column * size) for column in range(columns)]
     loops = Loop(rows, size, columns * size), Loop(count, whole, whole)
-    return _shuffle("Transpose", dtype, moves, *loops)
+    return _shuffle("Transpose", dtype, moves, *loops)[0]
 
 
 @functools.lru_cache(DECODED)
@@ -152,6 +155,12 @@ def _by_axes(
         for name, side in (("hSize", height), ("wSize", width)):
             field(call, name, side, _SIDE, _SIDE)
         _square(dst, src)
+        if src.dtype is not uint16 and (core := vector_core(call)):
+            doubt(
+                core,
+                f"The vendor lists {kind.name} only for uint16, not {src.dtype}. Reinterpret both "
+                "tensors, or call Transpose(dst, src).",
+            )
     elif kind > TransposeType.TRANSPOSE_ND2ND_B16:
         target, source = pointers_of(call, _ANY_WIDTH, dst, src)
         (room,) = pointers_of(call, [uint8], sharedTmpBuffer)
@@ -188,7 +197,7 @@ to NHWC and 2 * cSize + 1 to NCHW, each of 512 bytes, or 1024 for 8 bits.""",
 @functools.lru_cache(DECODED)
 def _to_5hd(
     dtype: DType, targets: tuple[int, ...], sources: tuple[int, ...], params: tuple[int, ...]
-) -> tuple[Operation, Blocks]:
+) -> tuple[Operation, Trails]:
     is_target_high, is_source_high, repeats, target_step, source_step = params
     size, moves = dtype.size, []
     # A lone repeat starts one stride on.
@@ -202,7 +211,7 @@ def _to_5hd(
                 (target + targets[block] + lane * size, source + sources[row] + column * size)
             )
     loop = Loop(repeats, target_step * BLOCK_BYTES, source_step * BLOCK_BYTES)
-    return _shuffle(_TO_5HD, dtype, moves, loop, Loop()), Blocks.of(moves, loop)
+    return _shuffle(_TO_5HD, dtype, moves, loop, Loop())
 
 
 def _turn_over(core: Core, starts: list[Pointer], lists: list[Sequence[int]], params: Any) -> None:
@@ -213,9 +222,9 @@ def _turn_over(core: Core, starts: list[Pointer], lists: list[Sequence[int]], pa
         for start, addresses in zip(starts, lists, strict=True)
     )
     if fields[2]:
-        shuffle, blocks = _to_5hd(starts[0].dtype, targets, sources, fields)
+        shuffle, trails = _to_5hd(starts[0].dtype, targets, sources, fields)
         core.issue(shuffle, starts[0], starts[1])
-        require_in_order(shuffle, blocks, starts[0], starts[1])
+        require_in_order(shuffle, trails, starts[0], starts[1])
 
 
 def _require_lists(*lists: Sequence[Any]) -> None:
@@ -269,10 +278,16 @@ def _of_addresses(
 def _of_addresses_in_ub(
     dtype: Template, dst: _Addresses, src: _Addresses, nchwconvParams: TransDataTo5HDParams
 ) -> None:
-    tables, region = pointers_of(_TO_5HD, [uint64], dst, src), Region.contiguous(0, 8 * _SIDE)
+    """A chip's scalar unit reads the two tables, and packs each into its own first block."""
+    tables, whole = pointers_of(_TO_5HD, [uint64], dst, src), span(FIRST, READ, uint64, 8 * _SIDE)
     if core := vector_core(_TO_5HD):
-        words = [fetched(core, each, region, _TO_5HD, NO_JUNK).view(np.uint64) for each in tables]
-        _of_addresses(dtype, words[0][0].tolist(), words[1][0].tolist(), nchwconvParams)
+        targets, sources = (
+            fetched(core, table, whole, _TO_5HD, NO_JUNK, Pipe.PIPE_S).view(np.uint64)[0].tolist()
+            for table in tables
+        )
+        for table in tables:
+            work_in(core, _TO_5HD, table, Region.contiguous(0, BLOCK_BYTES), pipe=Pipe.PIPE_S)
+        _of_addresses(dtype, targets, sources, nchwconvParams)
 
 
 TransDataTo5HD = overloaded(
@@ -280,6 +295,7 @@ TransDataTo5HD = overloaded(
     """Each repeat turns over the 16 blocks that srcList names into dstList's, on PIPE_V.
 
 The lists hold tensors, or addresses from GetPhyAddr. A column of the source's blocks fills half a
-block in a type of 8 bits, one block in 16 bits, and two in 32.""",
+block in a type of 8 bits, one block in 16 bits, and two in 32. Lists that lie in UB are read on
+PIPE_S, and overwritten.""",
     [_of_tensors, _of_addresses, _of_addresses_in_ub],
 )

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
@@ -12,6 +14,8 @@ from ascend_jit.base.regions import Region
 from ascend_jit.engine.vector_records import Repeats, Strides
 from ascend_jit.machine.jitted.records import OWN_STATES, SOME_JUNK
 from ascend_jit.machine.operations import Code, Kind, Operation, Span
+
+Runs = tuple[tuple[int, int], ...]  # each an offset and a width, in bytes
 
 
 class Lanes(NamedTuple):
@@ -57,15 +61,61 @@ class Walk(NamedTuple):
         block, rest = divmod(lane, self.per_block)
         return self.start + block * self.block_stride + rest * self.size
 
-    def cover(self, lanes: Lanes) -> Region:
-        whole, last = (self._runs(bits) for bits in (lanes.bits, lanes.last))
-        end = max(map(sum, last)) + (lanes.repeats - 1) * self.repeat_stride
-        if lanes.repeats > 1:
-            end = max(end, max(map(sum, whole)) + (lanes.repeats - 2) * self.repeat_stride)
-        return region_over(whole, lanes.repeats, self.repeat_stride, end)
+    def trail(self, lanes: Lanes) -> "Trail":
+        return Trail(
+            self._runs(lanes.bits), lanes.repeats, self.repeat_stride, self._runs(lanes.last)
+        )
 
-    def _runs(self, bits: int) -> list[tuple[int, int]]:
-        return [(self.at(lane), count * self.size) for lane, count in runs_of(bits, [self])]
+    def _runs(self, bits: int) -> Runs:
+        return tuple((self.at(lane), count * self.size) for lane, count in runs_of(bits, [self]))
+
+
+class Trail(NamedTuple):
+    """The bytes that a call touches in one operand: the same runs in each repeat, `step` apart."""
+
+    runs: Runs
+    repeats: int
+    step: int
+    last: Runs = ()  # of the last repeat, if it has fewer
+
+    def runs_in(self, repeat: int) -> Runs:
+        runs = self.last if self.last and repeat == self.repeats - 1 else self.runs
+        return tuple((offset + repeat * self.step, width) for offset, width in runs)
+
+    def region(self) -> Region:
+        """A small one that holds them all.
+
+        It is one region, since junk is a fault when it fills a region, and not when it pads one.
+        """
+        starts, last = sorted({offset for offset, _ in self.runs}), self.repeats - 1
+        end = max(map(sum, self.runs_in(last) + self.runs_in(max(last - 1, 0))))
+        start, step = starts[0], self.step * (last > 0)
+        gap = starts[1] - start if starts[1:] else 0
+        regions = [Region.contiguous(start, end - start)]
+        for pitch in {step, gap, math.gcd(step, gap)} - {0}:
+            width = max((offset - start) % pitch + length for offset, length in self.runs)
+            width += last * (step % pitch)
+            if width < pitch and (end - start - width) % pitch == 0:
+                regions.append(Region(start, end, pitch, width))
+        return min(regions, key=lambda region: region.runs * region.width)
+
+    def byte_count(self) -> int:
+        """A byte that several runs share counts once."""
+        last = self.runs_in(self.repeats - 1)
+        if not self.runs[1:] and self.step >= self.runs[0][1]:
+            return (self.repeats - 1) * self.runs[0][1] + last[0][1]
+        earlier = np.array(self.runs) + np.arange(self.repeats - 1)[:, None, None] * (self.step, 0)
+        runs = np.concatenate([earlier.reshape(-1, 2), last])
+        starts, widths = runs[runs[:, 0].argsort()].T
+        ends = np.maximum.accumulate(starts + widths)
+        return int((np.minimum(ends, np.append(starts[1:], ends[-1])) - starts).sum())
+
+
+def groups_of(bits: int, group: int, width: int) -> Runs:
+    """The runs of an operand that has `width` bytes for each `group` lanes, if any is in `bits`."""
+    firsts, ones = range(0, bits.bit_length(), group), (1 << group) - 1
+    flags = "".join("01"[bits >> lane & ones > 0] for lane in firsts)
+    return tuple((run.start() * width, len(run[0]) * width) for run in re.finditer("1+", flags))
 
 
 def runs_of(bits: int, walks: Sequence[Walk]) -> list[tuple[int, int]]:
@@ -80,26 +130,12 @@ def runs_of(bits: int, walks: Sequence[Walk]) -> list[tuple[int, int]]:
     return runs
 
 
-def region_over(runs: Sequence[tuple[int, int]], repeats: int, step: int, end: int = 0) -> Region:
-    """A small region that holds some runs, each an offset and a width, at every step.
-
-    It is one region, since junk is a fault when it fills a region, and not when it pads one.
-    """
-    starts = sorted({offset for offset, _ in runs})
-    start, end = starts[0], end or max(map(sum, runs)) + (repeats - 1) * step
-    step *= repeats > 1
-    gap = starts[1] - start if starts[1:] else 0
-    regions = [Region.contiguous(start, end - start)]
-    for pitch in {step, gap, math.gcd(step, gap)} - {0}:
-        width = max((offset - start) % pitch + length for offset, length in runs)
-        width += (repeats - 1) * (step % pitch)
-        if width < pitch and (end - start - width) % pitch == 0:
-            regions.append(Region(start, end, pitch, width))
-    return min(regions, key=lambda region: region.runs * region.width)
-
-
-def span(operand: int, mode: int, dtype: DType, where: Region | int) -> Span:
+def span(operand: int, mode: int, dtype: DType, where: Trail | Region | int) -> Span:
     """In UB. A number stands for so many bytes from the operand's start."""
+    if isinstance(where, Trail):
+        region = where.region()
+        is_exact = where.byte_count() == region.runs * region.width
+        return Span(operand, mode, UB, dtype, region, is_exact=is_exact)
     region = where if isinstance(where, Region) else Region.contiguous(0, where)
     return Span(operand, mode, UB, dtype, region)
 
