@@ -29,7 +29,7 @@ _BUFFER = "sharedTmpBuffer"
 ON_PIPE_V = """\
 It runs on PIPE_V, over tensors in UB that start on multiples of 32 bytes. A call that needs a
 temporary buffer overwrites `sharedTmpBuffer`, or else takes what InitBuffer has left of UB. It
-leaves the mask full, and in normal mode."""
+ends in normal mode, and most calls leave the mask full."""
 
 
 def both_forms(form: Form) -> list[Form]:
