@@ -137,7 +137,7 @@ def _vectors_left_early(core: Core) -> bool:
 
 
 def doubt(core: Core, message: str) -> None:
-    """Warn of what the vendor's pages forbid while its code allows it, or the other way round."""
+    """Warn of what the vendor's pages leave open, or what they and its code disagree on."""
     core.launch.warn_once("unconfirmed-on-a2", message, topic=core.launch.locate())
 
 

@@ -6,8 +6,8 @@ from math import prod
 from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.advanced.issuing import Room, bad_shape, counts_in
+from ascend_jit.ascendc.system import doubt
 from ascend_jit.ascendc.tensor import LocalTensor
-from ascend_jit.ascendc.vector.operands import doubt
 from ascend_jit.base.calls import UInt32, by_hand, declared
 from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.dtypes import DType

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 from ascend_jit.ascendc.copies.params import as_struct
+from ascend_jit.ascendc.system import doubt
 from ascend_jit.ascendc.tensor import LocalTensor, bits_of
-from ascend_jit.ascendc.vector.operands import MAX_REPEATS, doubt, field, pointers_of
+from ascend_jit.ascendc.vector.operands import MAX_REPEATS, field, pointers_of
 from ascend_jit.ascendc.vector.params import MaskMode
 from ascend_jit.ascendc.vector.walks import Lanes
 from ascend_jit.base.calls import (

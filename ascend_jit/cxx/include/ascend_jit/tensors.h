@@ -52,6 +52,7 @@ struct Formula {
     const char* call;
     _Tensor left;
     _Tensor right;
+    uint32_t lanesPerElement = 1;  // And and Or work on 16 bits
 };
 
 // Likewise for `dst = src0 < src1`, whose destination has a type of its own.
@@ -276,7 +277,8 @@ public:
     void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
     {
         ascend_jit::ascend_jit_uses_vectors();
-        ascend_jit::call(formula.call, *this, formula.left, formula.right, GetSize());
+        ascend_jit::call(formula.call, *this, formula.left, formula.right,
+                         GetSize() * formula.lanesPerElement);
     }
 
     using Comparison = ascend_jit::Comparison<LocalTensor>;

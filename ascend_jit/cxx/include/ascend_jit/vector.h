@@ -130,16 +130,14 @@ template <typename _Tp>
 ascend_jit::Formula<LocalTensor<_Tp>> operator&(const LocalTensor<_Tp>& left,
                                                 const LocalTensor<_Tp>& right)
 {
-    static_assert(sizeof(_Tp) == 2, "& is emulated for 16 bits: use ReinterpretCast<uint16_t>().");
-    return {"And", left, right};
+    return {"And", left, right, sizeof(_Tp) == 4 ? 2U : 1U};
 }
 
 template <typename _Tp>
 ascend_jit::Formula<LocalTensor<_Tp>> operator|(const LocalTensor<_Tp>& left,
                                                 const LocalTensor<_Tp>& right)
 {
-    static_assert(sizeof(_Tp) == 2, "| is emulated for 16 bits: use ReinterpretCast<uint16_t>().");
-    return {"Or", left, right};
+    return {"Or", left, right, sizeof(_Tp) == 4 ? 2U : 1U};
 }
 
 struct VdeqInfo {
