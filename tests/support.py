@@ -52,11 +52,23 @@ def local(count, dtype=ac.float32, position="VECIN"):
     return queue_of(position, dtype.bytes_in(count)).AllocTensor(dtype)
 
 
+def barrier():
+    ac.PipeBarrier(ac.PIPE_ALL)
+
+
 def loaded(source, count, position="VECIN"):
-    """The same, filled from the start of a tensor in GM."""
+    """A tensor of its own, filled from the start of one in GM and ready for any pipe."""
     result = local(count, source.dtype, position)
     ac.DataCopy(result, source, count)
+    barrier()
     return result
+
+
+def copy_in_turn(dst, src, *arguments):
+    """A DataCopy that follows all earlier work, and that all later work follows."""
+    barrier()
+    ac.DataCopy(dst, src, *arguments)
+    barrier()
 
 
 def user_workspace(dtype=ac.float32):
