@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 255  # that the vendor's code for UB takes
 
 def is_plain(dtype: DType, params: Nd2NzParams) -> bool:
     """Whether a copy from GM to L1 breaks no rule."""
-    return not (_left_out(params) or _fault(dtype, params) or _overlap(dtype, params))
+    return not (_left_out(params) or _fault(dtype, params) or overlap(dtype, params))
 
 
 def check_to_nz(
@@ -40,7 +40,7 @@ def check_to_nz(
         return
     if fault := _left_out(params) or _fault(dtype, params):
         core.launch.forbid("not-on-a2", fault)
-    if strides := _overlap(dtype, params):
+    if strides := overlap(dtype, params):
         core.launch.warn_once(
             "rows-overlap",
             f"With {strides}, {call} puts blocks of its {params.nValue} rows in the same place, "
@@ -82,7 +82,7 @@ def _fault(dtype: DType, params: Nd2NzParams) -> str:
     return ""
 
 
-def _overlap(dtype: DType, params: Nd2NzParams) -> str:
+def overlap(dtype: DType, params: Nd2NzParams) -> str:
     """The strides that put two blocks in one place, if any do."""
     rows, down, across = int(params.nValue), int(params.dstNzNStride), int(params.dstNzC0Stride)
     blocks = ceil_div(int(params.dValue) * dtype.size, BLOCK_BYTES)

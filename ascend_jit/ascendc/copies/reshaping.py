@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascend_jit.ascendc.copies.issuing import ends_of, issue_copy
-from ascend_jit.ascendc.copies.nz_rules import check_to_nz, is_plain
+from ascend_jit.ascendc.copies.nz_rules import check_to_nz, is_plain, overlap
 from ascend_jit.ascendc.copies.params import (
     MAX_RUNS,
     Nd2NzParams,
@@ -32,6 +32,7 @@ from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import ANY_JUNK
 from ascend_jit.machine.memory import Pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
+from ascend_jit.machine.operations import barrier
 
 _CALL, _UINT32, _MAX_AXES = "DataCopy", 2**32 - 1, 8
 _MAX_SLICED_ROWS = 1536  # the vendor lists their offsets in an array of this size
@@ -50,9 +51,12 @@ def copy_to_nz(
     )
     if not is_usual or source.buffer.space != GM or target.buffer.space != L1:
         check_to_nz(core, call, (source.buffer.space, target.buffer.space), source.dtype, params)
+    do_overlap = count > 1 and not is_usual and overlap(source.dtype, params)
     for matrix in range(count):
         if matrix:
             source, target = source.moved(source_step), target.moved(target_step)
+            if do_overlap:  # that has its own warning, and is no race between two calls
+                core.issue(barrier(call, "MTE2_MTE2"))
         end = source.address + (copy.runs - 1) * copy.source_pitch + copy.width
         if end <= source.buffer.end or not _copy_last_rows(core, call, target, source, copy):
             issue_copy(core, call, target, source, copy)
