@@ -56,6 +56,11 @@ def barrier():
     ac.PipeBarrier(ac.PIPE_ALL)
 
 
+def flush(gm):
+    """Write the scalar unit's data cache back, and empty it."""
+    ac.DataCacheCleanAndInvalid(gm, entireType=ac.CacheLine.ENTIRE_DATA_CACHE)
+
+
 def loaded(source, count, position="VECIN"):
     """A tensor of its own, filled from the start of one in GM and ready for any pipe."""
     result = local(count, source.dtype, position)

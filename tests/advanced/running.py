@@ -3,7 +3,7 @@
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from tests.support import local, run_vector
+from tests.support import copy_in_turn, local, run_vector
 
 
 def on_chip(call, *arrays):
@@ -15,10 +15,10 @@ def on_chip(call, *arrays):
     def body(*memories):
         tensors = [local(memory.size, ac.uint8) for memory in padded]
         for tensor, memory in zip(tensors, memories, strict=True):
-            ac.DataCopy(tensor, memory, tensor.GetSize())
+            copy_in_turn(tensor, memory, tensor.GetSize())
         call(*(t.ReinterpretCast(a.dtype) for t, a in zip(tensors, arrays, strict=True)))
         for tensor, memory in zip(tensors, memories, strict=True):
-            ac.DataCopy(memory, tensor, tensor.GetSize())
+            copy_in_turn(memory, tensor, tensor.GetSize())
 
     run_vector(body, *padded)
     return [

@@ -9,7 +9,7 @@ from ascend_jit import ascendc as ac
 from ascend_jit import host
 from ascend_jit.ascendc import advanced
 from tests.advanced.running import assert_rounded, normal, on_chip, spare
-from tests.support import loaded, local, raises, run_vector, warns
+from tests.support import copy_in_turn, loaded, local, raises, run_vector, warns
 
 FLOATS = pytest.mark.parametrize("dtype", [np.float16, np.float32])
 
@@ -104,9 +104,9 @@ def test_the_second_source_is_the_gate(dtype):
 def test_junk_stays_in_its_lanes():
     def body(x, y):
         tile, result = local(64), local(64)
-        ac.DataCopy(tile, x, 32)
+        copy_in_turn(tile, x, 32)
         ac.FasterGelu(result, tile, 64)
-        ac.DataCopy(y, result, count)
+        copy_in_turn(y, result, count)
 
     count, x, y = 32, np.zeros(64, np.float32), np.ones(32, np.float32)
     run_vector(body, x[:32], y)

@@ -7,7 +7,16 @@ import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, contents, nz, on_cube
-from tests.support import hand_tiling, loaded, local, raises, run_body, run_vector, warns
+from tests.support import (
+    copy_in_turn,
+    hand_tiling,
+    loaded,
+    local,
+    raises,
+    run_body,
+    run_vector,
+    warns,
+)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32"])
@@ -34,7 +43,7 @@ def test_slices_are_gathered_and_scattered(has_shapes):
             for gm in (gm_x, gm_y):
                 gm.SetShapeInfo(ac.ShapeInfo(3, [87, 5, 3]))
         ac.DataCopy(ub, gm_x, packed, outer, 3)
-        ac.DataCopy(gm_y, ub, outer, packed, 3)
+        copy_in_turn(gm_y, ub, outer, packed, 3)
 
     run_vector(body, x, y)
     is_picked = np.zeros(x.shape, bool)
@@ -66,7 +75,7 @@ def test_the_pad_register_serves_without_is_pad():
     def body(x):
         ac.SetPadValue(9, ac.float32)
         ac.DataCopyPad(ub := local(8), x, (1, 20, 0, 0), (False, 1, 2, 5))
-        ac.DataCopy(x, ub, ac.DataCopyParams(1, 1), ac.DataCopyEnhancedParams(isRelu=True))
+        copy_in_turn(x, ub, ac.DataCopyParams(1, 1), ac.DataCopyEnhancedParams(isRelu=True))
 
     run_vector(body, x := -np.arange(8, dtype=np.float32))
     assert x.tolist() == [9, 0, -1, -2, -3, -4, 9, 9]

@@ -8,17 +8,17 @@ from ascend_jit import ascendc as ac
 from ascend_jit.machine.cores import current_core
 from tests.cube.fractals import at, contents, on_cube
 from tests.diagnoses.twins import twins
-from tests.support import hand_tiling, local, raises, run_body, run_vector, tensor, warns
-
-
-def settle():
-    ac.PipeBarrier(ac.PIPE_ALL)
-
-
-def filled(gm, count):
-    ac.DataCopy(ub := local(count, gm.dtype), gm, count)
-    settle()
-    return ub
+from tests.support import (
+    barrier,
+    hand_tiling,
+    loaded,
+    local,
+    raises,
+    run_body,
+    run_vector,
+    tensor,
+    warns,
+)
 
 
 def beside_a_matmul(body, *arrays):
@@ -32,7 +32,7 @@ def halves(count=8192):
 def padding_of(runs, padding, dtype="float16"):
     def body(x):
         ac.DataCopyPad(ub := local(32, x.dtype), x, runs, padding)
-        settle()
+        barrier()
         ac.DataCopy(x, ub, x.dtype.c0)
 
     run_vector(body, x := np.zeros(32 // np.dtype(dtype).itemsize, dtype))
@@ -117,7 +117,7 @@ def test_nz_in_ub_warns_where_the_vendors_code_leaves_its_page(fields, dtype, fr
 
 
 def from_ub(extent, position="TSCM"):
-    return lambda x: ac.DataCopy(local(1024, ac.half, position), filled(x, 1024), extent)
+    return lambda x: ac.DataCopy(local(1024, ac.half, position), loaded(x, 1024), extent)
 
 
 @twins("not-on-a2", "REGIST_MATMUL_OBJ first", is_warning=True)
@@ -143,7 +143,7 @@ def test_there_is_no_nz_within_ub(wrong):
 
 def through_l1(x):
     ac.DataCopy(l1 := local(256, ac.half, "A1"), x, 256)
-    settle()
+    barrier()
     ac.DataCopy(x[256], l1, 256)
 
 
@@ -161,7 +161,7 @@ def test_a_matmuls_client_cannot_empty_l1(wrong):
 def test_the_enhanced_form_does_not_reach_the_bias_table(wrong):
     def body(x):
         ac.DataCopy(l1 := at("C1", ac.float32), x, 16)
-        settle()
+        barrier()
         more = [ac.DataCopyEnhancedParams()] * wrong
         ac.DataCopy(at("C2", ac.float32), l1, ac.DataCopyParams(1, 1), *more)
 
@@ -171,7 +171,7 @@ def test_the_enhanced_form_does_not_reach_the_bias_table(wrong):
 @twins("unconfirmed-on-a2", "starts 32 bytes from its src", is_warning=True)
 def test_a_copy_within_ub_may_interleave_but_not_overlap(wrong):
     def body(x):
-        ub = filled(x, 128)
+        ub = loaded(x, 128)
         ac.DataCopy(ub[16], ub, (2, 2 if wrong else 1, 1, 1))
 
     run_vector(body, halves())
@@ -179,7 +179,7 @@ def test_a_copy_within_ub_may_interleave_but_not_overlap(wrong):
 
 @twins("unconfirmed-on-a2", "from byte 3", "multiple of 2", is_warning=True)
 def test_a_copy_to_ub_starts_on_an_element(wrong):
-    run_vector(lambda x: filled(tensor(x.GetPhyAddr() + 2 + wrong, ac.half), 16), halves())
+    run_vector(lambda x: loaded(tensor(x.GetPhyAddr() + 2 + wrong, ac.half), 16), halves())
 
 
 @twins("unconfirmed-on-a2", "not int64", is_warning=True)
@@ -306,7 +306,7 @@ def test_a_list_in_a_field_is_named(fragment, body):
 
 def test_padded_runs_reach_l1_with_no_vector_work():
     def body(x):
-        l1, ub, core = local(512, ac.half, "TSCM"), filled(x, 512), current_core()
+        l1, ub, core = local(512, ac.half, "TSCM"), loaded(x, 512), current_core()
         core.issued = issued = []
         ac.DataCopyPad(l1, ub, (16, 32, 0, 0), (1, 16, 16, 0, 16, 16, 1, 0))
         assert {operation.pipe for operation, _, _ in issued} == {ac.PIPE_MTE3}

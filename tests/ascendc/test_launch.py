@@ -64,8 +64,8 @@ def test_the_system_workspace_must_be_set_and_whole():
 
 
 def test_bad_launches_are_explained():
-    kernel = ac.kernel(lambda x: tensor(x, ac.half).SetValue(ac.GetBlockIdx(), 1))
-    x = np.zeros((4, 4), np.float16)
+    kernel = ac.kernel(lambda x: tensor(x, ac.half).SetValue(32 * ac.GetBlockIdx(), 1))
+    x = np.zeros((8, 8), np.float16)
     with raises("bad-launch", "blockDim is 0"):
         kernel[0]
     with raises("bad-launch", "[blockDim]"):

@@ -10,6 +10,8 @@ from tests.support import (
     FLOAT,
     HALF,
     WORKSPACE,
+    barrier,
+    flush,
     gm_type,
     hand_tiling,
     ignoring,
@@ -89,7 +91,9 @@ def test_iterate_all_finishes_a_walk_and_iterate_then_stays_false():
         mm.SetTensorB(b)
         mm.Iterate()
         mm.GetTensorC(c, enAtomic=0)
+        barrier()
         c.SetValue(0, 999)
+        flush(c)
         mm.IterateAll(c, enSequentialWrite=True)  # which CUBE_ONLY ignores
         mm.End()
         assert not mm.Iterate()

@@ -9,6 +9,7 @@ from tests.oracle import exact, small
 from tests.support import (
     FLOAT,
     HALF,
+    copy_in_turn,
     hand_tiling,
     loaded,
     raises,
@@ -56,7 +57,7 @@ def test_vector_cores_take_its_result_after_a_flag():
             ac.CrossCoreWaitFlag(0)
             rows = tensor(c, ac.float32)[256 * ac.GetBlockIdx()]
             ac.Muls(tile := loaded(rows, 256), tile, 2, 256)
-            ac.DataCopy(rows, tile, 256)
+            copy_in_turn(rows, tile, 256)
 
     kernel[2](A, B, c := np.zeros((32, 32), np.float32))
     np.testing.assert_array_equal(c, 2 * exact(A, B))

@@ -12,6 +12,9 @@ from tests.support import (
     HALF,
     TO_UB,
     WORKSPACE,
+    barrier,
+    copy_in_turn,
+    flush,
     gm_type,
     hand_tiling,
     loaded,
@@ -64,6 +67,7 @@ def test_an_input_in_ub_is_taken_as_it_was_and_ignores_the_original_shape():
     def body(mm, a, b, c):
         mm.SetOrgShape(32, 32, 999, 48)
         with_inputs(mm, copy := loaded(a, A.size, "VECOUT"), b)
+        barrier()
         ac.Duplicate(copy, 0, A.size)
         mm.IterateAll(c)
 
@@ -111,12 +115,13 @@ def test_an_asynchronous_tile_can_be_read_in_its_slot():
 def test_nd_align_rows_are_padded_with_zeros_in_ub(form, dtype):
     def body(mm, a, b, c):
         ac.Duplicate(rows := local(1024, dtype), 9, 1024)
+        barrier()
         with_inputs(mm, a, b)
         if form == "all at once":
             mm.IterateAll(rows)
         while form != "all at once" and mm.Iterate():
             mm.GetTensorC(rows, 0, form == "sequential")
-        ac.DataCopy(c, rows, 1024)
+        copy_in_turn(c, rows, 1024)
 
     b, c = B[:, :27].copy(), np.ones((32, 32), dtype.name)
     types = HALF, HALF, ac.MatmulType("VECIN", "ND_ALIGN", dtype)
@@ -129,7 +134,7 @@ def test_a_tile_goes_to_both_gm_and_ub():
     def body(mm, a, b, c, copy):
         with_inputs(mm, a, b).Iterate()
         mm.GetTensorC(c, tile := local(1024))
-        ac.DataCopy(copy, tile, 1024)
+        copy_in_turn(copy, tile, 1024)
 
     results = np.zeros((2, 32, 32), np.float32)
     run_body(body, ONE_TILE, A, B, *results, types=TO_UB, **MIX)
@@ -162,7 +167,9 @@ def test_a_partial_sum_goes_on_from_a_tile_that_was_taken(cube_only):
             with_inputs(mm, a[48 * part], b[48 * 32 * part]).Iterate(part > 0)
             mm.GetTensorC(c[1024 * part])
             if changes:
+                barrier()
                 a.SetValue(0, 1)
+                flush(a)
 
     c, t = np.zeros((2, 32, 32), np.float32), hand_tiling(32, 32, 96, (32, 32, 48), (32, 32, 16))
     run_body(body, t, a, b, c, cube_only=cube_only)
@@ -193,6 +200,7 @@ def test_fixpipe_writes_sums_that_stayed_in_l0c(dtype, out_dtype, params, finish
         co1 = local(1024, sums, "CO1")
         for is_later in (False, True):
             assert with_inputs(mm, a, b).Iterate(is_later, co1)
+        barrier()
         ac.Fixpipe(c, co1, ac.FixpipeParamsV220(32, 32, 32, 32, **params))
         ac.Fixpipe(c, co1, ac.FixpipeParamsV220(32, 32, 32, 1, ndNum=0))  # does nothing
 
@@ -234,7 +242,7 @@ def test_a_batch_goes_from_ub_to_ub():
     def body(mm, a, b, c):
         with_inputs(mm, loaded(a, 1536, "VECOUT"), loaded(b, 1536, "VECOUT"))
         mm.IterateBatch(results := local(768), 3, 3, True)
-        ac.DataCopy(c, results, 768)
+        copy_in_turn(c, results, 768)
 
     run_body(body, hand_tiling(16, 16, 32, BatchNum=3), a, b, c, types=types, **MIX)
     np.testing.assert_array_equal(c, exact(a, b))
@@ -249,41 +257,44 @@ def test_dual_master_runs_the_product_once_and_both_kinds_see_it():
         ac.REGIST_MATMUL_OBJ(ac.TPipe(), workspace, mm, TILING)
         c = tensor(c, ac.float32)
         with_inputs(mm, tensor(a, ac.half), tensor(b, ac.half)).IterateAll(c, 1)
+        barrier()
         seen.append((bool(ac.ASCEND_IS_AIC), c.GetValue(1)))
 
     both[1](A, B, np.zeros((32, 32), np.float32), WORKSPACE)
     assert sorted(seen) == [(is_cube, exact(A, B)[0, 1]) for is_cube in (False, True)]
 
 
-@pytest.mark.parametrize("kernel_type", ["KERNEL_TYPE_AIV_ONLY", "KERNEL_TYPE_MIX_AIC_1_2"])
-@pytest.mark.parametrize("barrier", ["SyncAll", "software", "flag"])
-def test_a_barrier_lets_each_core_read_its_neighbours_value(barrier, kernel_type):
-    def body(x):
+@pytest.mark.parametrize("kernel_type", ["KERNEL_TYPE_MIX_AIV_1_0", "KERNEL_TYPE_MIX_AIC_1_2"])
+@pytest.mark.parametrize("way", ["SyncAll", "software", "flag"])
+def test_a_barrier_lets_each_core_read_its_neighbours_value(way, kernel_type):
+    def body(x, counts):
         index, count = ac.GetBlockIdx(), ac.GetBlockNum() * ac.GetTaskRatio()
-        x.SetValue(index, index + 10)
-        if barrier == "flag":
+        x.SetValue(16 * index, index + 10)  # in a cache line of its own
+        flush(x)
+        if way == "flag":
             ac.CrossCoreSetFlag(8, modeId=0, pipe=ac.PIPE_MTE3)
             ac.CrossCoreWaitFlag(8)
         else:
-            ac.SyncAll(*(user_workspace(ac.int32), local(64, ac.int32)) * (barrier == "software"))
-        x.SetValue(8 + index, x.GetValue((index + 1) % count))
+            ac.SyncAll(*(counts, local(64, ac.int32)) * (way == "software"))
+        x.SetValue(16 * (4 + index), x.GetValue((index + 1) % count * 16))
 
-    x, blocks = np.zeros(12, np.int32), 4 if "AIV" in kernel_type else 2
-    run_vector(body, x, blocks=blocks, kernel_type=kernel_type)
-    assert x[8:].tolist() == [11, 12, 13, 10]
+    x, blocks = np.zeros(128, np.int32), 4 if "AIV" in kernel_type else 2
+    run_vector(body, x, np.zeros(64, np.int32), blocks=blocks, kernel_type=kernel_type)
+    assert x[64::16].tolist() == [11, 12, 13, 10]
 
 
 def test_the_cube_waits_for_both_of_its_vector_cores():
     def body(x):
         if ac.ASCEND_IS_AIV:
-            x.SetValue(ac.GetSubBlockIdx(), 3 + ac.GetSubBlockIdx())
+            x.SetValue(16 * ac.GetSubBlockIdx(), 3 + ac.GetSubBlockIdx())
+            flush(x)
             ac.CrossCoreSetFlag(6, modeId=2, pipe=ac.PIPE_MTE3)
         else:
             ac.CrossCoreWaitFlag(6)
-            x.SetValue(2, x.GetValue(0) * x.GetValue(1))
+            x.SetValue(32, x.GetValue(0) * x.GetValue(16))
 
-    run_vector(body, x := np.zeros(3, np.int32), kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
-    assert x[2] == 12
+    run_vector(body, x := np.zeros(33, np.int32), kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
+    assert x[32] == 12
 
 
 def test_a_bias_set_alone_is_lost_in_mix():

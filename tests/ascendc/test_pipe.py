@@ -1,10 +1,12 @@
 """TPipe's life, its pools and event IDs, and the queues' less common forms."""
 
+import functools
+
 import numpy as np
 import pytest
 
 from ascend_jit import ascendc as ac
-from tests.support import raises, run_vector, warns
+from tests.support import copy_in_turn, raises, run_vector, warns
 
 VALUES = np.arange(64, dtype=np.float32)
 P = ac.TPosition
@@ -138,14 +140,14 @@ def test_at_depth_0_tensors_leave_in_any_order():
             que.EnQue(tensor)
         for index, tensor in enumerate(reversed(tensors)):
             que.DeQue(tensor)
-            ac.DataCopy(target[16 * index], tensor, 16)
+            copy_in_turn(target[16 * index], tensor, 16)
             que.FreeTensor(tensor)
 
     run_vector(body, VALUES, out := np.zeros(32, np.float32))
     assert out.tolist() == [*range(16, 32), *range(16)]
 
 
-def test_a_position_has_event_ids_for_eight_freed_buffers():
+def test_a_position_has_event_ids_for_eight_buffers():
     def body(count, between):
         pipe = ac.TPipe()
         for position in ["VECOUT", *["VECIN"] * count]:
@@ -158,12 +160,13 @@ def test_a_position_has_event_ids_for_eight_freed_buffers():
 
     kept = []
     run_vector(lambda: body(8, free))
-    run_vector(lambda: body(9, lambda *_: None))
+    run_vector(lambda: body(8, lambda *_: None))
     run_vector(lambda: body(9, lambda pipe, que, each: (que.FreeTensor(each), que.FreeAllEvent())))
     run_vector(lambda: body(9, lambda pipe, que, each: (que.FreeTensor(each), pipe.Reset())))
-    with warns("on-chip-overcommitted") as caught:
-        run_vector(lambda: body(9, free))
-    assert "9 freed buffers at VECIN" in str(caught[0].message)
+    for between, kind in ((free, "freed buffers"), (lambda *_: None, "tensors that are in use")):
+        with warns("on-chip-overcommitted") as caught:
+            run_vector(functools.partial(body, 9, between))
+        assert f"9 {kind} at VECIN" in str(caught[0].message)
 
 
 def test_a_tensor_is_spilled_and_read_back():

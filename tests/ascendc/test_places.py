@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ascend_jit import ascendc as ac
-from tests.support import local, raises, run_vector, warns
+from tests.support import copy_in_turn, local, raises, run_vector, warns
 
 VALUES = np.arange(32, dtype=np.float32)
 
@@ -16,7 +16,7 @@ def at(address, count, position="VECIN"):
 def test_tensors_at_one_address_share_their_bytes_with_a_queues():
     def body(source, target):
         ac.DataCopy(local(32), source, 32)
-        ac.DataCopy(target, at(64, 16, "VECOUT"), 16)
+        copy_in_turn(target, at(64, 16, "VECOUT"), 16)
 
     out = np.zeros(16, np.float32)
     run_vector(body, VALUES, out)

@@ -9,6 +9,7 @@ from tests.oracle import exact, small
 from tests.support import (
     FLOAT,
     HALF,
+    copy_in_turn,
     hand_tiling,
     loaded,
     local,
@@ -94,7 +95,7 @@ def test_long_runs_of_halves_round_as_short_ones(call, expected):
     def body(x_gm, y_gm, z_gm):
         first = loaded(x_gm, x.size)
         call(first, first, loaded(y_gm, x.size), count)
-        ac.DataCopy(z_gm, first, x.size)
+        copy_in_turn(z_gm, first, x.size)
 
     run_vector(body, x, y, z)
     with np.errstate(all="ignore"):
@@ -111,7 +112,7 @@ def test_a_long_cast_to_halves_and_back():
         floats, halves = loaded(gm, x.size), local(x.size, ac.half)
         ac.Cast(halves, floats, ac.RoundMode.CAST_RINT, x.size)
         ac.Cast(floats, halves, ac.RoundMode.CAST_NONE, x.size)
-        ac.DataCopy(gm, floats, x.size)
+        copy_in_turn(gm, floats, x.size)
 
     run_vector(body, x)
     np.testing.assert_array_equal(x, expected)

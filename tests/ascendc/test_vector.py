@@ -9,7 +9,7 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.oracle import assert_same_bits, draw, small
-from tests.support import loaded, local, queue_of, raises, run_vector, warns
+from tests.support import copy_in_turn, loaded, local, queue_of, raises, run_vector, warns
 
 COUNT = 96
 
@@ -21,7 +21,7 @@ def computed(operation, *inputs, dtype=None):
     def body(out, *sources):
         target = loaded(out, result.size, "VECOUT")
         operation(target, *(loaded(source, result.size) for source in sources))
-        ac.DataCopy(out, target, result.size)
+        copy_in_turn(out, target, result.size)
 
     run_vector(body, result, *inputs)
     return result
@@ -171,7 +171,7 @@ def test_data_copys_strides_are_gaps():
 
     def body(x, y):
         ac.DataCopy(tile := local(32, ac.int32), x, ac.DataCopyParams(2, 2, 3, 0))
-        ac.DataCopy(y, tile, ac.DataCopyParams(2, 1, 1, 2))
+        copy_in_turn(y, tile, ac.DataCopyParams(2, 1, 1, 2))
 
     run_vector(body, x, y)
     assert y.tolist() == [*range(8), *[-1] * 16, *range(40, 48), *[-1] * 32]
@@ -184,7 +184,7 @@ def test_data_copy_pad_takes_rows_of_any_length():
     def body(x, padded, narrow):
         pads = ac.DataCopyPadExtParams(True, 1, 2, -1)
         ac.DataCopyPad(tile := local(24), x, ac.DataCopyExtParams(3, 20, 8, 0), pads)
-        ac.DataCopy(padded, tile, 24)
+        copy_in_turn(padded, tile, 24)
         ac.DataCopyPad(narrow, tile, ac.DataCopyExtParams(3, 24, 0, 12))
 
     run_vector(body, x, padded, narrow)
@@ -197,7 +197,7 @@ def test_a_copy_to_nz_pads_the_last_block_with_zeros():
 
     def body(x, nz):
         ac.DataCopy(tile := local(16 * 48, ac.half), x, ac.Nd2NzParams(1, 16, 40, 0, 40, 16, 1, 0))
-        ac.DataCopy(nz, tile, 16 * 48)
+        copy_in_turn(nz, tile, 16 * 48)
 
     with warns("unconfirmed-on-a2"):
         run_vector(body, x, nz)

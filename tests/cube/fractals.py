@@ -7,7 +7,7 @@ from ascend_jit.base.regions import Region
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.moves import peek
 from tests import oracle
-from tests.support import tensor
+from tests.support import barrier, tensor
 
 
 def c0_of(dtype):
@@ -73,6 +73,7 @@ def placed(source, byte_count, position, dtype, address=0):
         ac.LoadData(target, raw, ac.LoadData2DParams(0, byte_count // 512, 1))
     else:
         ac.DataCopy(target, raw, byte_count)
+    barrier()
     return target.ReinterpretCast(dtype)
 
 

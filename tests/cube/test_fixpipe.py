@@ -8,7 +8,7 @@ from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import at, c0_of, contents, on_cube, placed, zn, zz
 from tests.diagnoses.twins import twins
-from tests.support import raises, warns
+from tests.support import barrier, copy_in_turn, raises, warns
 
 M, N = 20, 48
 A, B = oracle.small((M, 32), "int8", 1), oracle.small((32, N), "int8", 2) * 3
@@ -33,8 +33,11 @@ def with_sums(finish, c, dtype="float16", scales=None, unit_flag=0):
     def body(gm_a, gm_b, gm_scales, gm_c):
         co1 = at("CO1", "int32" if dtype == "int8" else "float32")
         inputs = placed(gm_a, a.nbytes, "A2", dtype), placed(gm_b, b.nbytes, "B2", dtype)
+        in_l1 = placed(gm_scales, 8 * N, "C1", "uint64", 2**16)
         ac.Mmad(co1, *inputs, (M, N, 32, unit_flag))
-        return finish(gm_c, co1, placed(gm_scales, 8 * N, "C1", "uint64", 2**16))
+        if not unit_flag:
+            barrier()
+        return finish(gm_c, co1, in_l1)
 
     return on_cube(body, a, b, np.zeros(N, np.uint64) if scales is None else scales, c)
 
@@ -56,7 +59,7 @@ def by_fixpipe(target, co1, scales, params, config):
 
 
 def by_data_copy(target, co1, scales, params, config):
-    ac.DataCopy(table := at("C2PIPE2GM", "uint64", 128), scales, N)
+    copy_in_turn(table := at("C2PIPE2GM", "uint64", 128), scales, N)
     ac.SetFixPipeConfig(table)
     ac.SetFixpipePreQuantFlag(params.deqScalar)
     ac.SetFixpipeNz2ndFlag(params.ndNum, params.srcNdStride, params.dstNdStride)
@@ -139,6 +142,7 @@ def test_mmad_waits_for_all_of_the_last_result_to_leave(wrong):
         if not wrong:
             ac.Fixpipe(c[32], co1[32 * 32], rows(16, unitFlag=3))
         ac.Mmad(co1, at("A2", ac.half), at("B2", ac.half), (M, N, 32, 3))
+        ac.PipeBarrier(ac.PIPE_M)
         ac.SetFixPipeConfig(co1, True)
         ac.Mmad(co1, at("A2", ac.half), at("B2", ac.half), (M, N, 32, 2))
 

@@ -9,7 +9,7 @@ import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
 from tests.cube.fractals import as_bytes, at, c0_of, contents, draw, nz, on_cube, placed, zn, zz
-from tests.support import raises, tensor, warns
+from tests.support import copy_in_turn, raises, tensor, warns
 
 
 def loaded(source, dtype, position, load, fractals):
@@ -62,7 +62,7 @@ def test_a_load_brings_a_workspace_s_junk_along(start):
     def launched(workspace):
         gm, target = tensor(workspace, ac.half), at("A2", ac.half)
         ac.Fill(l1 := at("A1", ac.half), (1, 16, 0, 1))
-        ac.DataCopy(gm[256 * start], l1, 256)
+        copy_in_turn(gm[256 * start], l1, 256)
         ac.LoadData(target, gm, ac.LoadData2DParams(start, 2, 1))
         assert contents(target, 1024)[1].tolist() == [True] * 512 + [False] * 512
 

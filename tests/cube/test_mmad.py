@@ -20,7 +20,7 @@ from tests.cube.fractals import (
     zn,
     zz,
 )
-from tests.support import raises, run_vector, warns
+from tests.support import barrier, copy_in_turn, raises, run_vector, warns
 
 TYPES = ["float16", "bfloat16", "float32", "int8", "int4"]
 
@@ -38,7 +38,7 @@ def product(a, b, dtype, multiply=ac.Mmad, bias=None, pad_to=1):
         a2, b2 = placed(gm_a, raw_a.size, "A2", dtype), placed(gm_b, raw_b.size, "B2", dtype)
         if bias is not None:
             in_l1 = placed(gm_bias, row.nbytes, "C1", row.dtype)
-            ac.DataCopy(at("C2", sums), in_l1, ac.DataCopyParams(1, row.nbytes // 64))
+            copy_in_turn(at("C2", sums), in_l1, ac.DataCopyParams(1, row.nbytes // 64))
         multiply(co1 := at("CO1", sums), a2, b2, ac.MmadParams(m, n, k))
         return sums_in(co1, m, n, sums)
 
@@ -65,6 +65,7 @@ def test_sums_start_from_the_bias_table_and_go_on(dtype, bias_dtype, is_named):
     def twice(c, a2, b2, params):
         params.cmatrixInitVal, params.cmatrixSource = False, not is_named
         ac.Mmad(c, a2, b2, *[at("C2", c.dtype)] * is_named, params)
+        ac.PipeBarrier(ac.PIPE_M)
         ac.Mmad(c, a2, b2, ac.MmadParams(params.m, params.n, params.k, isBias=True))
 
     expected = oracle.product(np.hstack([a, a]), np.vstack([b, b]), bias)
@@ -92,6 +93,7 @@ def test_hf32_rounds_the_inputs_while_it_is_on(ties, kept):
             ac.SetHF32TransMode(ac.HF32TransMode[ties])
             ac.SetHF32Mode(is_on)
             ac.Mmad(*arguments)
+            ac.SetHF32Mode(False)
 
         return product(a, b, "float32", multiply)[0, 0]
 
@@ -121,6 +123,7 @@ def test_a_sparse_b_gives_the_dense_product():
         idx = placed(gm_indices, indices.size, "B1", "uint8", 8192)
         for half in (0, 1):
             ac.LoadDataWithSparse(b2[half * 3 * 512], b1, idx, ac.LoadData2DParams(3 * half, 3))
+        barrier()
         ac.MmadWithSparse(co1, a2, b2, ac.MmadParams(m, n, k))
         return sums_in(co1, m, n, "int32")
 
@@ -142,8 +145,9 @@ def test_junk_reaches_only_the_sums_that_use_it(dtype, shape, real):
     def body(gm):
         for rows, address, position in ((20, 0, "A2"), (24, 4096, "B2")):
             l1 = at("A1", dtype, address)
-            ac.DataCopy(l1, gm, ac.Nd2NzParams(1, rows, 10, 0, 10, 32, 1, 0))
+            copy_in_turn(l1, gm, ac.Nd2NzParams(1, rows, 10, 0, 10, 32, 1, 0))
             ac.LoadData(at(position, dtype), l1, ac.LoadData2DParams(0, 2, 1))
+        barrier()
         ac.Mmad(co1 := at("CO1", sums), at("A2", dtype), at("B2", dtype), shape)
         return np.hstack(contents(co1, 4096)[1][::4].reshape(2, 32, 16))
 
@@ -160,8 +164,10 @@ def test_zeros_cancel_junk_only_among_integers(dtype, is_real):
         a1, b1 = at("A1", dtype), at("B1", dtype, 4096)
         ac.DataCopy(a1, gm, ac.Nd2NzParams(1, 16, 10, 0, 10, 16, 1, 0))
         ac.DataCopy(b1, gm, ac.Nd2NzParams(1, 10, 16, 0, 16, c0, 1, 0))
+        barrier()
         ac.LoadData(a2 := at("A2", dtype), a1, (0, 1))
         ac.LoadDataWithTranspose(b2 := at("B2", dtype), b1, (0, 1))
+        barrier()
         ac.Mmad(co1 := at("CO1", "int32" if is_real else "float32"), a2, b2, (16, 16, c0))
         return set(contents(co1, 1024)[1])
 
@@ -180,6 +186,7 @@ def test_the_low_level_kernel_gives_matmuls_bits(monkeypatch, threads, shape):
 def operands(sums="float32", a="float16", b="float16"):
     for position in ("A2", "B2"):
         ac.Fill(at(position, "uint16"), (1, 128, 0, 0))
+    barrier()
     return at("CO1", sums), at("A2", a), at("B2", b)
 
 
@@ -187,6 +194,7 @@ def test_vector_cores_leave_the_calls_to_their_cube_core():
     def body(c):
         co1, *inputs = operands()
         ac.Mmad(co1, *inputs, (16, 16, 16))
+        barrier()
         ac.Fixpipe(c, co1, ac.FixpipeParamsV220(16, 16, 16, 16))
 
     with aj.checks(strict=True):
@@ -200,9 +208,10 @@ def test_vector_cores_leave_it_the_copies_between_l1_and_gm_too():
     def body(c, again):
         co1, *inputs = operands()
         ac.Mmad(co1, *inputs, (16, 16, 16))
+        barrier()
         ac.Fixpipe(l1 := at("A1", ac.half), co1, (16, 16, 16, 16, False, "F322F16"))
-        ac.DataCopy(c, l1, 256)
-        ac.DataCopy(l1[256], c, 256)  # on a vector core, this would race with the cube's write
+        copy_in_turn(c, l1, 256)
+        copy_in_turn(l1[256], c, 256)  # on a vector core, this would race with the cube's write
         ac.DataCopy(again, l1[256], 256)
 
     results = np.ones((2, 256), np.float16)

@@ -9,19 +9,15 @@ from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.operations import FIRST
 from tests.cube.fractals import at, contents, on_cube
 from tests.diagnoses.twins import twins
-from tests.support import HALF, hand_tiling, local, run_body, warns, with_inputs
+from tests.support import HALF, barrier, hand_tiling, local, run_body, warns, with_inputs
 
 ONES = np.ones(2**13, np.float16)
-
-
-def settle():
-    ac.PipeBarrier(ac.PIPE_ALL)
 
 
 def ones_in_l0(dtype=ac.half):
     for position in ("A2", "B2"):
         ac.Fill(at(position, ac.half), (1, 32, 0, 1))
-    settle()
+    barrier()
     return at("A2", dtype), at("B2", dtype)
 
 
@@ -31,7 +27,7 @@ def unloaded(finish, dtype="float32", scales=np.ones(512), unit_flag=0):  # noqa
     def body(c, gm_scales):
         ac.DataCopy(l1 := at("C1", "uint64"), gm_scales, 512)
         ac.Mmad(co1 := at("CO1", ac.float32), *ones_in_l0(), (16, 320, 16, unit_flag))
-        settle()
+        barrier()
         finish(c, co1, l1)
 
     words = scales.astype(np.float32).view(np.uint32).astype(np.uint64) | np.uint64(1 << 46)
@@ -122,9 +118,9 @@ def test_fixpipe_overwrites_the_scales_of_data_copy(n, expected):
         ac.DataCopy(table := at("C2PIPE2GM", "uint64"), scales, 16)
         ac.SetFixPipeConfig(table)
         ac.SetFixpipeNz2ndFlag(1, 0, 0)
-        settle()
+        barrier()
         ac.Fixpipe(c[32], co1, scales[16], by_column(n))
-        settle()
+        barrier()
         ac.DataCopy(c, co1, row_copy("VQF322B8_PRE"))
 
     assert (unloaded(finish, "int8", np.repeat([1, 2, 3], [16, 256, 240]))[:16] == expected).all()
@@ -133,7 +129,7 @@ def test_fixpipe_overwrites_the_scales_of_data_copy(n, expected):
 def test_an_nz_result_is_not_taken_for_a_matmuls_rows():
     def body(mm, a, b, c):
         with_inputs(mm, a, b).Iterate(False, co1 := local(1024, ac.float32, "CO1"))
-        settle()
+        barrier()
         to_nz(c, co1, 16, 16, 16, 32)
 
     types = HALF, HALF, ac.MatmulType("CO1", "NZ", ac.float32)
@@ -153,7 +149,7 @@ def load(call, params, dtype=ac.half):
 
     def body(gm):
         ac.DataCopy(at("A1", ac.half), gm, ONES.size)
-        settle()
+        barrier()
         current_core().issued = issued = []
         call(at("A2", dtype), at("A1", dtype), params)
         return issued[0][0]

@@ -93,6 +93,13 @@ def multiply_share(mm, t, a, b, bias, c):
     mm.End()
 
 
+def hand_over(event):
+    """Hold the event's second pipe until its first has come this far."""
+    number = ac.GetTPipePtr().FetchEventID(event)
+    ac.SetFlag(number, event=event)
+    ac.WaitFlag(number, event=event)
+
+
 def workspace_with(user_bytes=0):
     return np.zeros(PLATFORM.GetLibApiWorkSpaceSize() + user_bytes, np.uint8)
 

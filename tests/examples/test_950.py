@@ -7,6 +7,7 @@ from ascend_jit import host
 from tests.examples.common import (
     assert_equal,
     check_plain,
+    hand_over,
     launch,
     multiply_share,
     operands,
@@ -80,6 +81,7 @@ def test_vecout():
     def body(mm, t, a, b, bias, c):
         local = queue_of(ac.TPosition.VECOUT, 2 * 31 * 32).AllocTensor(ac.half)
         ac.DataCopyPad(local, a, ac.DataCopyExtParams(1, 2 * 31 * 31), ac.DataCopyPadExtParams())
+        hand_over(ac.HardEvent.MTE2_MTE3)
         multiply_share(mm, t, local, b, bias, c)
 
     launch(body, tile(shape, types, 1), a, b, bias, c, types=types, cube_only=False)

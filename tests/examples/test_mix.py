@@ -14,6 +14,7 @@ from tests.examples.common import (
     Share,
     assert_equal,
     check_plain,
+    hand_over,
     launch,
     multiply_share,
     operands,
@@ -36,6 +37,15 @@ def copy_out(c, pitch, local, height, width):
     ac.DataCopy(c, local, ac.DataCopyParams(height, width // 8, 0, (pitch - width) // 8))
 
 
+def through(queue, local):
+    queue.EnQue(local)
+    return queue.DeQue(ac.float32)
+
+
+def activate(dst, src, count):
+    ac.LeakyRelu(dst, src, SLOPE, count)
+
+
 def run_asynchronously(shape, cores, epilogue, **options):
     """Returns the kernel's C, and the plain product."""
     a, b, bias, c = operands(*shape)
@@ -43,18 +53,18 @@ def run_asynchronously(shape, cores, epilogue, **options):
     per_core = oracle.up(t.singleCoreM, t.baseM) * oracle.up(t.singleCoreN, t.baseN)
 
     def body(mm, t, a, b, bias, c):
-        share, queue = Share.of(t), queue_of(ac.TPosition.VECIN, 4 * t.baseM * t.baseN)
+        share, count = Share.of(t), t.baseM * t.baseN
+        inbox, outbox = queue_of("VECIN", 4 * count), queue_of("VECOUT", 4 * count)
         mm.SetWorkspace(user_workspace()[ac.GetBlockIdx() * per_core])
         share.set_inputs(mm, t, a, b, bias)
         mm.Iterate(sync=False)
         for offset, height, width in share.tiles(t):
-            local = queue.AllocTensor(ac.float32)
+            local, result = inbox.AllocTensor(ac.float32), outbox.AllocTensor(ac.float32)
             mm.GetTensorC(local, 0, True, sync=False)
-            epilogue(local, t.baseM * t.baseN)
-            queue.EnQue(local)
-            local = queue.DeQue(ac.float32)
-            copy_out(c[offset], t.N, local, height, width)
-            queue.FreeTensor(local)
+            epilogue(result, through(inbox, local), count)
+            inbox.FreeTensor(local)
+            copy_out(c[offset], t.N, through(outbox, result), height, width)
+            outbox.FreeTensor(result)
         mm.End()
 
     options |= {"types": TO_UB, "cube_only": False, "user_bytes": 4 * per_core * t.usedCoreNum}
@@ -63,7 +73,7 @@ def run_asynchronously(shape, cores, epilogue, **options):
 
 
 def test_async_iterate():
-    assert_equal(*run_asynchronously((640, 1024, 512), 2, lambda *_: None, config=ac.CFG_MDL))
+    assert_equal(*run_asynchronously((640, 1024, 512), 2, ac.DataCopy, config=ac.CFG_MDL))
 
 
 def test_async_iterate_all():
@@ -71,7 +81,8 @@ def test_async_iterate_all():
     a, b, bias, c = operands(*shape)
 
     def body(mm, t, a, b, bias, c):
-        share, queue = Share.of(t), queue_of(ac.TPosition.VECIN, 4 * t.baseM * t.baseN)
+        share, queue = Share.of(t), ac.TQueBind("VECIN", "VECOUT", 1)
+        ac.GetTPipePtr().InitBuffer(queue, 1, 4 * t.baseM * t.baseN)
         share.set_inputs(mm, t, a, b, bias)
         product_in_gm = user_workspace()
         mm.IterateAll(product_in_gm[share.row * t.N + share.column], 0, False, True, sync=False)
@@ -80,7 +91,7 @@ def test_async_iterate_all():
             local = queue.AllocTensor(ac.float32)
             rows = ac.DataCopyParams(height, width // 8, (t.N - width) // 8, 0)
             ac.DataCopy(local, product_in_gm[offset], rows)
-            copy_out(c[offset], t.N, local, height, width)
+            copy_out(c[offset], t.N, through(queue, local), height, width)
             queue.FreeTensor(local)
         mm.End()
 
@@ -91,9 +102,6 @@ def test_async_iterate_all():
 
 @pytest.mark.parametrize("cores", [2, VECTORS])
 def test_fused(cores):
-    def activate(local, count):
-        ac.LeakyRelu(local, local, SLOPE, count)
-
     c, plain = run_asynchronously((1024, 640, 256), cores, activate)
     assert_equal(c, leaky_relu(plain))
 
@@ -114,11 +122,12 @@ def test_fused_manual():
         if ac.ASCEND_IS_AIV:
             count = t.singleCoreM * t.N // 2  # each vector core takes half of its block's rows
             own = c[ac.GetBlockIdx() * count]
-            local = queue_of(ac.TPosition.VECIN, 4 * count).AllocTensor(ac.float32)
+            inbox, outbox = queue_of("VECIN", 4 * count), queue_of("VECOUT", 4 * count)
+            local, result = inbox.AllocTensor(ac.float32), outbox.AllocTensor(ac.float32)
             ac.CrossCoreWaitFlag(flag)
             ac.DataCopy(local, own, count)
-            ac.LeakyRelu(local, local, SLOPE, count)
-            ac.DataCopy(own, local, count)
+            activate(result, through(inbox, local), count)
+            ac.DataCopy(own, through(outbox, result), count)
 
     tiling = tile(shape, cores=2, SetSingleShape=(64, 128, 256))
     example[2](a, b, bias, c, workspace_with(), tiling)
@@ -170,7 +179,10 @@ def test_partial_output():
                 assert mm.Iterate()
                 mm.GetTensorC(part, 0, True)
                 ac.Add(total, total, part, height * width)
+                hand_over(ac.HardEvent.V_MTE2)
+            hand_over(ac.HardEvent.V_MTE3)
             copy_out(c[offset], t.N, total, height, width)
+            hand_over(ac.HardEvent.MTE3_V)
         assert not mm.Iterate()
         mm.End()
 

@@ -5,7 +5,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.oracle import assert_same_bits
-from tests.support import loaded, local, raises, run_vector, warns
+from tests.support import copy_in_turn, loaded, local, raises, run_vector, warns
 from tests.vector.ub import (
     DOUBT,
     counted_lanes,
@@ -236,7 +236,7 @@ def test_junk_counts_only_in_the_lanes_that_a_call_takes(call):
 def test_a_sum_onto_junk_is_junk():
     def body(x):
         ac.Axpy(total := local(64), loaded(x, 64), 2, 64)
-        ac.DataCopy(x, total, 64)
+        copy_in_turn(x, total, 64)
 
     with raises("unwritten-read", "Axpy"):
         run_vector(body, np.zeros(64, "f4"))

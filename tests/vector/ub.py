@@ -3,7 +3,7 @@
 import numpy as np
 
 from ascend_jit import ascendc as ac
-from tests.support import loaded, run_vector
+from tests.support import copy_in_turn, loaded, run_vector
 
 DOUBT = "unconfirmed-on-a2"
 
@@ -15,11 +15,11 @@ def in_ub(body, *arrays):
     def kernel(*tensors):
         pairs = list(zip(tensors, copies, strict=True))
         own = [loaded(tensor, copy.size) for tensor, copy in pairs]
-        ac.PipeBarrier(ac.PIPE_ALL)
         body(*own)
-        ac.PipeBarrier(ac.PIPE_ALL)
+        ac.SetMaskNorm()
+        ac.ResetMask()
         for local, (tensor, copy) in zip(own, pairs, strict=True):
-            ac.DataCopy(tensor, local, copy.size)
+            copy_in_turn(tensor, local, copy.size)
 
     run_vector(kernel, *copies)
     return copies
