@@ -100,11 +100,12 @@ def _check_hardware_barrier(core: Core, is_aiv_only: bool) -> None:
 def _require_flags(core: Core, call: str) -> None:
     if not core.launch.mode.has_flags:
         kind = "AIC" if core.is_cube else "AIV"
-        core.launch.forbid(
+        core.launch.warn_once(  # no error, since some of the vendor's examples do it
             "not-on-a2",
             f"{call} needs the chip's flags between cores, which are off in "
             f"KERNEL_TYPE_{kind}_ONLY. Use KERNEL_TYPE_MIX_{kind}_1_0, or "
             f"__mix__({'1, 0' if core.is_cube else '0, 1'}).",
+            topic="kernel type",
         )
 
 
@@ -135,7 +136,7 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
     core.issue(signal("CrossCoreSetFlag", Kind.SET, own_pipe), value=flag)
     channel = _channel(core, flag, modeId, is_sending=True)
     clock = post(core, channel, own_pipe, "CrossCoreSetFlag")
-    core.launch.parts[FlagCounters].note_set(core, channel, flag, clock)
+    core.launch.parts[FlagCounters].note_set(core, channel, flag, modeId, clock)
 
 
 @declared

@@ -116,7 +116,7 @@ class DataCaches:
                 )
                 if line.writer and not (line.holds(write) or is_later):
                     access, (call, site) = ledger.access_of(write), line.writer
-                    self._launch.forbid(
+                    self._launch.warn_once(  # no error, since one of the vendor's examples does it
                         "stale-cache",
                         f"{call} goes through the data cache, which writes {LINE_BYTES} bytes back "
                         f"at once. So it may undo what {access.describe()} wrote to "

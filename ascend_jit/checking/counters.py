@@ -28,6 +28,7 @@ class FlagCounters:
         self._launch = launch
         self._counters: dict[Channel, _Counter] = {}
         self._barriers: dict[tuple[Core, int], int] = {}  # when SyncAll last waited on a flag
+        self._awaited: dict[tuple[Core, int], list[int]] = {}  # the modes of a core's own sets
         launch.final_checks.append(self._check_all_were_taken)
 
     def note_barrier(self, core: Core, flags: tuple[int, ...]) -> None:
@@ -35,9 +36,12 @@ class FlagCounters:
         for flag in flags:
             self._barriers[core, flag] = core.time
 
-    def note_set(self, core: Core, channel: Channel, flag: int, clock: Clock | None) -> None:
+    def note_set(
+        self, core: Core, channel: Channel, flag: int, mode: int, clock: Clock | None
+    ) -> None:
         """With the clock of all senders, if this was the last of them."""
         counter = self._counters.setdefault(channel, _Counter(flag))
+        self._check_mode(core, channel, flag, mode)
         counter.sets[core.number] = core, core.launch.locate()
         counter.rounds += clock is not None
         if clock is None or counter.rounds <= MAX_COUNT:
@@ -58,6 +62,8 @@ class FlagCounters:
     def note_wait(self, core: Core, channel: Channel, flag: int, clock: Clock) -> None:
         waits = self._counters[channel].waits.setdefault(core.number, deque())
         waits.append((core.key, core.time))
+        if core.number in channel.senders:
+            self._awaited[core, flag].pop()
         if clock.get(core.key, -1) < self._barriers.get((core, flag), -1):
             self._launch.forbid(
                 "reserved-flag",
@@ -65,6 +71,18 @@ class FlagCounters:
                 "core's SyncAll. That signals with flags 11 to 14, and would take the set for its "
                 "own. Use a flag below 11.",
             )
+
+    def _check_mode(self, core: Core, channel: Channel, flag: int, mode: int) -> None:
+        """A core has one counter for a flag, whatever the mode."""
+        awaited = self._awaited.setdefault((core, flag), [])
+        if awaited and awaited[-1] != mode:
+            self._launch.forbid(
+                "reserved-flag",
+                f"CrossCoreSetFlag sets flag {flag} in mode {mode}, before this core has waited "
+                f"for its set in mode {awaited[-1]}. Wait first, or use another flag.",
+            )
+        if core.number in channel.receivers:
+            awaited.append(mode)
 
     def _check_all_were_taken(self) -> None:
         for channel, counter in self._counters.items():
