@@ -9,13 +9,12 @@ from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import ALLOCATED_IDS, CORE_BYTES, EVENT_IDS, QUEUES_IDS
 from ascend_jit.machine.operations import Kind, signal
-from ascend_jit.machine.pipes import event_name, fences, packed
+from ascend_jit.machine.pipes import MATMUL_IDS, event_name, fences, packed
 
 _PIPES = fences(" ".join(HardEvent.__members__))
 _SETS = [signal("SetFlag", Kind.SET, setter, waiter, True) for setter, waiter in _PIPES]
 _WAITS = [signal("WaitFlag", Kind.WAIT, waiter, setter, True) for setter, waiter in _PIPES]
-_MATMUL_EVENTS: dict[tuple[int, int], int] = {(HardEvent.M_MTE1, number): 1 for number in range(3)}
-_MATMUL_IDS = ALLOCATED_IDS + packed(fences("M_MTE1"))
+MATMUL_EVENTS: dict[tuple[int, int], int] = {(HardEvent.M_MTE1, number): 1 for number in range(3)}
 
 
 @declared
@@ -51,7 +50,7 @@ def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
 
 def _report_second_set(core: Core, event: HardEvent, number: int) -> None:
     fix = "Wait for it first, or use another ID."
-    if core.is_cube and (event, number) in _MATMUL_EVENTS:
+    if core.is_cube and (event, number) in MATMUL_EVENTS:
         fix += " On a cube core, a TPipe keeps this event's IDs 0 to 2 set until its Destroy."
     core.launch.forbid(
         "unpaired-flag",
@@ -116,8 +115,8 @@ def forget_event_ids(core: Core) -> None:
 
 def keep_matmul_events(core: Core, are_kept: bool) -> None:
     """A cube core's TPipe takes and sets them at its start, and waits for them at its end."""
-    core.events |= _MATMUL_EVENTS if are_kept else dict.fromkeys(_MATMUL_EVENTS, 0)
-    memoryview(core.progress).cast("B")[_MATMUL_IDS] = 0b111 * are_kept
+    core.events |= MATMUL_EVENTS if are_kept else dict.fromkeys(MATMUL_EVENTS, 0)
+    memoryview(core.progress).cast("B")[MATMUL_IDS] = 0b111 * are_kept
 
 
 def _event_between(src: Pipe, dst: Pipe) -> HardEvent:

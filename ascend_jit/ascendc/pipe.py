@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from ascend_jit.ascendc.copies import DataCopy, DataCopyParams
-from ascend_jit.ascendc.events import EventIds, forget_event_ids, keep_matmul_events
+from ascend_jit.ascendc.events import MATMUL_EVENTS, EventIds, forget_event_ids, keep_matmul_events
 from ascend_jit.ascendc.places import on_chip_position
 from ascend_jit.ascendc.pools import TBufPool, pool_bytes
 from ascend_jit.ascendc.queues import TQue
@@ -73,7 +73,7 @@ class TPipe(NamesWhatIsMissing):
         if core.on_chip_used and _dealings(core).has_ended:
             self.Init()
         elif core.is_cube:
-            keep_matmul_events(core, True)
+            core.events |= MATMUL_EVENTS
 
     @by_hand
     def Init(self) -> None:

@@ -1,4 +1,4 @@
-"""Calls for a chip's caches, profiler and task scheduler. None has any effect on values here."""
+"""Calls for a chip's caches, profiler and task scheduler. None changes a value here."""
 
 from enum import IntEnum
 from typing import Annotated
@@ -79,7 +79,7 @@ def GetICachePreloadStatus() -> Int64:
 
 @declared
 def DataSyncBarrier(*, arg0: MemDsbT) -> None:
-    """Let the scalar unit's accesses finish first. Here they always run in program order."""
+    """Let the scalar unit's accesses finish first. Here they always do."""
     as_enum(MemDsbT, arg0, "arg0")
 
 

@@ -18,7 +18,7 @@ from ascend_jit.machine.log import ROW_BYTES
 from ascend_jit.machine.memory import NOWHERE, Arena, Buffer, GmAddress, Pointer, host_pointer
 from ascend_jit.machine.operations import Kind, Operation, barrier
 from ascend_jit.machine.ordering import WORD_OF, Actor, Clock
-from ascend_jit.machine.pipes import LANE_OF, MEMORIES, MESSAGE
+from ascend_jit.machine.pipes import LANE_OF, MATMUL_IDS, MEMORIES, MESSAGE
 
 if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
@@ -36,6 +36,7 @@ def _new_record(is_cube: bool, has_auto_sync: bool) -> bytes:
     record = array("q", bytes(CORE_BYTES))
     record[WORD_OF["is_cube"]] = is_cube
     record[WORD_OF["has_auto_sync"]] = has_auto_sync and not is_cube
+    memoryview(record).cast("B")[MATMUL_IDS] = 0b111 * is_cube
     return record.tobytes()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ascend_jit.base.enums import BT, FB, GM, L0A, L0B, L0C, L1, UB, Pipe
-from ascend_jit.machine.jitted.records import READ, SCALAR, WHOLE_CORE
+from ascend_jit.machine.jitted.records import ALLOCATED_IDS, READ, SCALAR, WHOLE_CORE
 
 # A flag that is set and waited for at once. From a pipe to itself, it is a barrier.
 Fence = tuple[Pipe, Pipe]
@@ -31,6 +31,10 @@ def packed(fences: Sequence[Fence]) -> int:
     """As the jitted code reads them."""
     codes = (LANE_OF[setter] << 4 | LANE_OF[waiter] for setter, waiter in fences)
     return int.from_bytes(bytes(codes), "little")
+
+
+# The byte of a cube core's record in which its TPipe has taken three IDs for Matmul.
+MATMUL_IDS = ALLOCATED_IDS + packed(fences("M_MTE1"))
 
 
 def pipe_in_product(space: str, mode: int) -> Pipe:

@@ -32,8 +32,11 @@ _recent: deque[_Record] = deque(maxlen=4)
 
 def remember(ledger: Ledger, written: Iterable[Buffer]) -> None:
     """Keep a launch's ledger. It is read only if a result turns out to be wrong."""
-    starters = ((key, actor.starter or actor) for key, actor in ledger.actors.items())
-    cores = {key: core.index for key, core in starters if isinstance(core, Core)}
+    cores = {
+        key: core.index
+        for key, actor in ledger.actors.items()
+        if isinstance(core := actor.starter or actor, Core)
+    }
     _recent.append(_Record(ledger, cores, [weakref.ref(_owner(b.array)) for b in written]))
 
 
