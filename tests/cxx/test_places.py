@@ -37,6 +37,15 @@ def test_a_tensor_lies_where_it_was_put(each_compiler, kernel, dtype, expected):
     assert out.tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint32"])
+def test_the_bitwise_operators_cover_whole_32_bit_tensors(each_compiler, dtype):
+    rows = np.random.default_rng(0).integers(0, 2**32, (6, 8), np.uint32).view(dtype)
+    expected = rows.copy()
+    expected[2], expected[4] = rows[0] & rows[1], rows[0] | rows[1]
+    library("places.asc")[f"bitwise<{dtype}_t>"][1](rows)
+    np.testing.assert_array_equal(rows, expected)
+
+
 def test_a_raw_pointer_into_ub_is_explained(each_compiler):
     with raises("bad-address", "address 64", "on-chip memory are not emulated"):
         library("places.asc").raw_pointer[1]()

@@ -271,8 +271,8 @@ public:
     Formula operator-(const LocalTensor& right) const { return {"Sub", *this, right}; }
     Formula operator*(const LocalTensor& right) const { return {"Mul", *this, right}; }
     Formula operator/(const LocalTensor& right) const { return {"Div", *this, right}; }
-    Formula operator&(const LocalTensor& right) const { return {"And", *this, right}; }
-    Formula operator|(const LocalTensor& right) const { return {"Or", *this, right}; }
+    Formula operator&(const LocalTensor& right) const { return bitwise("And", right); }
+    Formula operator|(const LocalTensor& right) const { return bitwise("Or", right); }
 
     void operator=(const Formula& formula)  // NOLINT: the vendor's returns nothing
     {
@@ -341,6 +341,11 @@ public:
 
 private:
     const LocalTensor& self() const { return *this; }
+
+    Formula bitwise(const char* call, const LocalTensor& right) const
+    {
+        return {call, *this, right, sizeof(_Tp) == 4 ? 2U : 1U};
+    }
 
     template <typename... _Args>
     void change(const char* method, const _Args&... arguments)

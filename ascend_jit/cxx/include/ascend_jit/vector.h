@@ -126,20 +126,6 @@ void AddDeqRelu(const LocalTensor<half>& dst, const LocalTensor<int32_t>& src0,
     AddDeqRelu<half, int32_t, _IsSetMask>(dst, src0, src1, mask, repeats, strides);
 }
 
-template <typename _Tp>
-ascend_jit::Formula<LocalTensor<_Tp>> operator&(const LocalTensor<_Tp>& left,
-                                                const LocalTensor<_Tp>& right)
-{
-    return {"And", left, right, sizeof(_Tp) == 4 ? 2U : 1U};
-}
-
-template <typename _Tp>
-ascend_jit::Formula<LocalTensor<_Tp>> operator|(const LocalTensor<_Tp>& left,
-                                                const LocalTensor<_Tp>& right)
-{
-    return {"Or", left, right, sizeof(_Tp) == 4 ? 2U : 1U};
-}
-
 struct VdeqInfo {
     VdeqInfo() = default;
     VdeqInfo(const float* scales, const int16_t* offsets, const bool* signs)
