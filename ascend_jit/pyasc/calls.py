@@ -1,15 +1,17 @@
-"""The functions of `asc`: a core's identity, copies, vector arithmetic and barriers."""
+"""The functions of `asc`: a core's identity, copies, vector arithmetic and synchronisation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit import ascendc as ac
+from ascend_jit.base.enums import Pipe
 from ascend_jit.base.errors import shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_int
 from ascend_jit.chips import DEFAULT_CHIP
+from ascend_jit.machine.cores import current_core
 from ascend_jit.pyasc.dtypes import BOOL, BY_NAME, INT32
-from ascend_jit.pyasc.enums import PipeID, name_in, numbered
+from ascend_jit.pyasc.enums import CacheLine, DcciDst, HardEvent, PipeID, name_in, numbered
 from ascend_jit.pyasc.errors import BadType
 from ascend_jit.pyasc.memory import emulated
 from ascend_jit.pyasc.scalars import Scalar, plain
@@ -47,8 +49,27 @@ def ascend_is_aiv() -> Scalar:
 
 
 def pipe_barrier(pipe: Any) -> None:
-    name_in(PipeID, pipe, "pipe")
-    ac.PipeBarrier()
+    if (name := name_in(PipeID, pipe, "pipe")) in Pipe.__members__:
+        ac.PipeBarrier(Pipe[name])
+    else:
+        current_core().launch.forbid("not-on-a2", f"The A2 has no {name}. Name another pipe.")
+
+
+def set_flag(event: Any, event_id: Any = 0) -> None:
+    ac.SetFlag(plain(event_id), event=name_in(HardEvent, event, "event"))
+
+
+def wait_flag(event: Any, event_id: Any = 0) -> None:
+    ac.WaitFlag(plain(event_id), event=name_in(HardEvent, event, "event"))
+
+
+def data_cache_clean_and_invalid(entire_type: Any, dst: Any, dcci_dst: Any = None) -> None:
+    memory = DcciDst.CACHELINE_OUT if dcci_dst is None else dcci_dst
+    ac.DataCacheCleanAndInvalid(
+        emulated(dst),
+        entireType=name_in(CacheLine, entire_type, "entire_type"),
+        dcciDst=name_in(DcciDst, memory, "dcci_dst"),
+    )
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from enum import Enum, IntEnum
 from typing import Any
 
+from ascend_jit.base import enums
 from ascend_jit.base.enums import as_enum
 from ascend_jit.pyasc.errors import not_emulated
 
@@ -37,6 +38,9 @@ BatchMode = numbered(
 IterateOrder = numbered("IterateOrder", "ORDER_M ORDER_N UNDEF")
 _PIPES = "S V M MTE1 MTE2 MTE3 ALL MTE4 MTE5 V2 FIX"
 PipeID = numbered("PipeID", " ".join(f"PIPE_{pipe}" for pipe in _PIPES.split()))
+HardEvent = numbered("HardEvent", " ".join(enums.HardEvent.__members__))
+CacheLine = numbered("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE")
+DcciDst = numbered("DcciDst", "CACHELINE_ALL CACHELINE_UB CACHELINE_OUT CACHELINE_ATOMIC")
 
 
 def name_in(kind: Any, value: Any, parameter: str) -> Any:

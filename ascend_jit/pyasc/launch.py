@@ -32,10 +32,14 @@ _OPTIONS = {
     *("print_ir_before_all", "opt_level", "auto_sync_log", "bisheng_options"),
     *("capture_exceptions", "ir_multithreading", "core_num", "stream"),
 }
+_FUNCTIONS = (
+    *("register_matmul", "get_block_idx", "data_copy"),
+    *("pipe_barrier", "set_flag", "wait_flag", "data_cache_clean_and_invalid"),
+)
 _SPELLINGS = {
     field_key(name): name
     for owner in (Matmul, MultiCoreMatmulTiling, memory.GlobalTensor, memory.TQue, memory.TPipe)
-    for name in (*dir(owner), *NAMES, "register_matmul", "get_block_idx", "data_copy")
+    for name in (*dir(owner), *NAMES, *_FUNCTIONS)
     if not name.startswith("_")
 } | {"registmatmulobj": "register_matmul"}
 

@@ -14,8 +14,8 @@ from ascend_jit.base.source_lines import span_of
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.machine.cores import current_core
 from ascend_jit.pyasc.control import unrolled
-from ascend_jit.pyasc.dtypes import DataType, require_traits, traits_of
-from ascend_jit.pyasc.enums import TPosition, name_in
+from ascend_jit.pyasc.dtypes import INT32, DataType, require_traits, traits_of
+from ascend_jit.pyasc.enums import HardEvent, TPosition, name_in
 from ascend_jit.pyasc.errors import BadType, Partial, rejected
 from ascend_jit.pyasc.scalars import Scalar, plain
 
@@ -210,3 +210,12 @@ class TPipe(_Wrapper):
                 raise
             message = f"{error.message} Using that buffer is an error."
             current_core().launch.warn_once("on-chip-overcommitted", message)
+
+    def fetch_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
+        return Scalar(self._emulated.FetchEventID(name_in(HardEvent, event, "event")), INT32)
+
+    def alloc_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
+        return Scalar(self._emulated.AllocEventID(name_in(HardEvent, event, "event")), INT32)
+
+    def release_event_id(self, id: Any, event: Any = HardEvent.V_S) -> None:
+        self._emulated.ReleaseEventID(plain(id), event=name_in(HardEvent, event, "event"))

@@ -31,7 +31,9 @@ _LANGUAGE = {
     **calls.Property.__members__,
     **calls.VECTOR_CALLS,
     **_from(calls, "get_block_idx get_block_num get_sub_block_idx ascend_is_aic ascend_is_aiv"),
-    **_from(calls, "DataCopyParams data_copy pipe_barrier"),
+    **_from(calls, "DataCopyParams data_copy pipe_barrier set_flag wait_flag"),
+    **_from(calls, "data_cache_clean_and_invalid"),
+    **_from(enums, "HardEvent CacheLine DcciDst"),
     **_from(enums, "TPosition CubeFormat LayoutMode BatchMode IterateOrder PipeID"),
     **_from(memory, "GlobalAddress GlobalTensor LocalTensor LocalTensorAuto TPipe TQue TBuf"),
 }

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from asc.runtime import config
 
+import ascend_jit as aj
 from tests.oracle import exact, small
 from tests.pyasc.programs.matmuls import (
     GM,
@@ -21,7 +22,7 @@ from tests.pyasc.programs.matmuls import (
     tiler_for,
     tiling_of,
 )
-from tests.support import ignoring, raises
+from tests.support import ignoring, raises, warns
 
 
 @asc.jit(debug=True, opt_level=3)
@@ -101,6 +102,63 @@ def in_kernel(body, *arrays, **options):
         body(workspace, tensor_at(a), tensor_at(b), tensor_at(c))
 
     kernel[1](WORKSPACE, *arrays, *arrays[-1:] * (3 - len(arrays)), **options)
+
+
+def doubled(order):
+    """`order(pipe)` comes between the vector call and the copy out."""
+
+    def body(workspace, x, *_):
+        pipe, buffer = asc.TPipe(), asc.TBuf()
+        pipe.init_buffer(buf=buffer, len=32)
+        tile = buffer.get(asc.float32)
+        asc.data_copy(tile, x, 8)
+        asc.set_flag(asc.HardEvent.MTE2_V)
+        asc.wait_flag(asc.HardEvent.MTE2_V)
+        asc.muls(tile, tile, 2, count=8)
+        order(pipe)
+        asc.data_copy(x, tile, 8)
+
+    x = np.ones(8, np.float32)
+    in_kernel(body, x)
+    return x.tolist()
+
+
+def test_flags_order_two_pipes():
+    def order(pipe, event=asc.HardEvent.V_MTE3):
+        taken = pipe.alloc_event_id(event)
+        free = pipe.fetch_event_id(event=event)
+        asc.set_flag(event, free)
+        asc.wait_flag(event=event, event_id=free)
+        pipe.release_event_id(taken, event)
+        assert (int(taken), int(free), int(pipe.fetch_event_id(event))) == (0, 1, 0)
+
+    assert doubled(order) == [2] * 8
+
+
+def test_a_barrier_covers_only_its_own_pipe():
+    assert doubled(lambda _: asc.pipe_barrier(asc.PipeID.PIPE_ALL)) == [2] * 8
+    with aj.checks(strict=True), raises("pipe-race", "Muls on PIPE_V", "SetFlag is set_flag"):
+        doubled(lambda _: asc.pipe_barrier(asc.PipeID.PIPE_V))
+    with warns("not-on-a2"):
+        in_kernel(lambda *_: asc.pipe_barrier(asc.PipeID.PIPE_MTE4), np.zeros(1))
+
+
+@pytest.mark.parametrize("options", [{}, {"dcci_dst": asc.DcciDst.CACHELINE_OUT}])
+def test_a_scalar_leaves_the_data_cache_when_it_is_cleaned(options):
+    def body(workspace, x, y, _, cleans=True):
+        buffer = asc.TBuf()
+        asc.TPipe().init_buffer(buf=buffer, len=32)
+        x.set_value(0, 5)
+        if cleans:
+            asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, x, **options)
+        asc.data_copy(buffer.get(asc.int32), x, 8)
+        y.set_value(0, buffer.get(asc.int32).get_value(0))
+
+    x, y = np.zeros(8, np.int32), np.zeros(1, np.int32)
+    in_kernel(body, x, y)
+    assert y == 5
+    with warns("stale-cache"):
+        in_kernel(lambda *given: body(*given, cleans=False), x, y)
 
 
 def test_views_queues_and_strided_copies():
@@ -184,6 +242,7 @@ def with_matmul(body, a, b, c, *, transposed=False, **keywords):
             matmul.set_tensor_a(a)
             matmul.set_tensor_b(b, transpose=transposed)
             body(matmul, c)
+            matmul.set_hf32(False)
 
     in_kernel(registering, a, b, c)
     return c
@@ -280,8 +339,11 @@ def test_tiles_reach_a_plain_buffer_with_a_tiling_built_in_the_kernel(sync):
             with matmul.iterate(sync=sync) as count:
                 tile = buffer.get(c.dtype)
                 matmul.get_tensor_c(tile, en_sequential_write=True, sync=sync)
+                asc.pipe_barrier(asc.PipeID.PIPE_ALL)
                 asc.muls(tile, tile, 2, count=256)
+                asc.pipe_barrier(asc.PipeID.PIPE_ALL)
                 asc.data_copy(gm_c[count * 256 :], tile, 256)
+                asc.pipe_barrier(asc.PipeID.PIPE_ALL)
             matmul.end()
 
     a, c = small((48, 16)), np.zeros((48, 16), np.float32)
