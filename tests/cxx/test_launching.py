@@ -22,7 +22,7 @@ def kernels(each_compiler):
 
 @pytest.mark.parametrize("size", [32, 1024])  # only large products run on other threads
 def test_pointers_and_the_cube_see_each_others_work_in_order(kernels, size, monkeypatch):
-    monkeypatch.setattr(raw, "read", reads := Mock(wraps=raw.read))
+    monkeypatch.setattr(raw, "load", reads := Mock(wraps=raw.load))
     a, b = np.ones((2, size, size), np.float16)
     c, corner = np.zeros((size, size), np.float32), np.zeros(2, np.float32)
     kernels.around_a_product[1](a, b, c, corner, hand_tiling(size, size, size, base=(32, 32, 32)))

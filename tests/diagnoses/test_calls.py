@@ -15,6 +15,8 @@ from tests.support import (
     HALF,
     TO_UB,
     WORKSPACE,
+    barrier,
+    copy_in_turn,
     gm_type,
     hand_tiling,
     loaded,
@@ -160,7 +162,7 @@ def test_iterate_all_into_ub(wrong):
     def body(mm, a, b, c):
         whole_product(mm, a, b, whole := local(1024) if wrong else c)
         if wrong:
-            ac.DataCopy(c, whole, 1024)
+            copy_in_turn(c, whole, 1024)
 
     check(body, types=TO_UB, **MIX)
 
@@ -499,8 +501,10 @@ def test_an_input_in_ub_whose_rows_were_padded(wrong):
 
     def body(mm, a, b, c):
         ac.Duplicate(ub := local(512, ac.half, "VECOUT"), 0, 512)
+        barrier()
         runs = ac.DataCopyExtParams(16, 62) if wrong else ac.DataCopyExtParams(1, 992)
         ac.DataCopyPad(ub, a, runs, ac.DataCopyPadExtParams())
+        barrier()
         whole_product(mm, ub, b, c)
 
     types = ac.MatmulType("VECOUT", "ND", ac.half), HALF, FLOAT
@@ -514,6 +518,7 @@ def test_a_c_in_co1_may_be_tiled_as_what_fixpipe_makes_of_it(out_dtype):
 
     def body(mm, a, b, c):
         with_inputs(mm, a, b).Iterate(False, sums := local(1024, position="CO1"))
+        barrier()
         ac.Fixpipe(c, sums, ac.FixpipeParamsV220(32, 32, 32, 32))
 
     with aj.checks(strict=True):

@@ -8,13 +8,24 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests.cube.fractals import at, contents, on_cube
 from tests.diagnoses.twins import twins
-from tests.support import loaded, local, raises, run_vector, user_workspace, warns
+from tests.support import (
+    barrier,
+    copy_in_turn,
+    loaded,
+    local,
+    raises,
+    run_vector,
+    user_workspace,
+    warns,
+)
 
 
 def sums_of_ones(params, *bias):
     for position in ("A2", "B2"):
         ac.Fill(at(position, ac.half), (1, 1, 0, 1))
+    barrier()
     ac.Mmad(sums := at("CO1", ac.float32), at("A2", ac.half), at("B2", ac.half), *bias, params)
+    barrier()
     return sums
 
 
@@ -62,7 +73,7 @@ def test_rows_that_round_a_matrix_up_are_junk(wrong):
 def test_junk_fills_the_last_block_of_a_result(wrong):
     def body(out):
         ac.Duplicate(tile := local(16), 1, 13 if wrong else 16)
-        ac.DataCopy(out, tile, 16)
+        copy_in_turn(out, tile, 16)
         ac.DataCopy(out[16], tile, 8)
 
     run_vector(body, out := np.zeros(24, np.float32))
@@ -75,7 +86,7 @@ def test_computing_on_junk_is_a_fault_once_junk_leaves(wrong):
         ac.Duplicate(tile := local(64), 1, 8)
         for row in range(8):
             ac.Muls(tile[8 * row], tile[8 * row], 2, 8)
-        ac.DataCopy(out, tile, 16 if wrong else 8)
+        copy_in_turn(out, tile, 16 if wrong else 8)
 
     run_vector(body, out := np.zeros(16, np.float32))
     assert out.tolist() == [2] * 8 + [0] * 8
@@ -88,7 +99,7 @@ def test_a_workspace_takes_padding_but_nothing_computed_from_junk_alone(is_paddi
         if is_padding:
             ac.Adds(tile, tile, 1, 16)
         ac.Muls(tile[8], tile[8], 2, 8)
-        ac.DataCopy(user_workspace(), tile, 16)
+        copy_in_turn(user_workspace(), tile, 16)
 
     with nullcontext() if is_padding else raises("unwritten-read", "Muls reads"):
         run_vector(body)
@@ -98,9 +109,9 @@ def test_a_workspace_takes_padding_but_nothing_computed_from_junk_alone(is_paddi
 def test_padding_may_wait_in_an_array_that_the_launch_reads_again(is_read_again):
     def body(staged, out):
         ac.Duplicate(tile := local(32), 1, 8)
-        ac.DataCopy(staged, tile, 32)
+        copy_in_turn(staged, tile, 32)
         if is_read_again:
-            ac.DataCopy(again := local(32), staged, 32)
+            copy_in_turn(again := local(32), staged, 32)
             ac.DataCopy(out, again, 8)
 
     staged, out = np.zeros(32, np.float32), np.zeros(8, np.float32)
@@ -118,6 +129,7 @@ def test_a_last_block_may_end_in_the_bytes_that_aclrtmalloc_adds():
         def body(row):
             row.pointer.buffer.slack = 32
             ac.DataCopy(tile := local(16), row[start], ac.DataCopyParams(2, 1, 0, 0))
+            barrier()
             ac.DataCopyPad(row, tile, ac.DataCopyExtParams(1, 4 * count, 0, 0, 0))
 
         run_vector(body, row := np.arange(13, dtype=np.float32))

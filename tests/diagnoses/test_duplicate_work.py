@@ -6,6 +6,7 @@ import pytest
 from ascend_jit import ascendc as ac
 from tests.oracle import small
 from tests.support import (
+    barrier,
     hand_tiling,
     loaded,
     raises,
@@ -48,6 +49,7 @@ def play(*scripts):
                 seen.append(loaded(x, 8).GetValue(7))
             else:
                 ac.InitOutput(x, *((4, 1) if step == "h" else (8, int(step))))
+                barrier()
 
     run_vector(body, np.zeros(8, np.int32), blocks=len(scripts))
     return seen

@@ -5,7 +5,7 @@ import pytest
 
 from ascend_jit import ascendc as ac
 from tests.diagnoses.twins import twins
-from tests.support import local, raises, run_vector
+from tests.support import flush, local, raises, run_vector
 
 
 def flags():
@@ -18,6 +18,7 @@ def hand_over(send, receive, giver=2):
     def body(shared, data):
         if ac.GetBlockIdx() == giver:
             data.SetValue(0, 21)
+            flush(data)
             send(shared)
         elif ac.GetBlockIdx() == 0:
             receive(shared)
@@ -72,6 +73,7 @@ def test_cores_take_their_turns_in_order(wrong):
         for turn in range(2):
             ac.WaitPreBlock(shared, own)
             data.SetValue(0, 10 * data.GetValue(0) + ac.GetBlockIdx() + 1)
+            flush(data)
             if not (wrong and turn):
                 ac.NotifyNextBlock(shared, own)
 
@@ -98,14 +100,15 @@ def test_a_trap_stops_the_launch(wrong):
 def test_an_event_goes_from_the_cube_to_its_vector_cores():
     def body(data):
         if ac.ASCEND_IS_AIC:
-            data.SetValue(2, 7)
+            data.SetValue(32, 7)
+            flush(data)
             ac.NotifyEvent(3, pipe=ac.PIPE_FIX)
         else:
             ac.WaitEvent(3)
-            data.SetValue(ac.GetSubBlockIdx(), data.GetValue(2))
+            data.SetValue(16 * ac.GetSubBlockIdx(), data.GetValue(32))
 
-    run_vector(body, data := np.zeros(3, np.int32), kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
-    assert data.tolist() == [7, 7, 7]
+    run_vector(body, data := np.zeros((3, 16), np.int32), kernel_type="KERNEL_TYPE_MIX_AIC_1_2")
+    assert data[:, 0].tolist() == [7, 7, 7]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
-from tests.support import ignoring, loaded, local, raises, run_vector
+from tests.support import barrier, copy_in_turn, ignoring, loaded, local, raises, run_vector
 
 COUNT = 512  # elements of each tensor
 DENSE, ROWS, ANY = ac.BinaryRepeatParams(), (8, 32, 8, 29), ac.SoftMaxTiling()
@@ -102,7 +102,7 @@ def outcome(use, operand, count, seed, index=None):
         ac.Muls(sources[operand], junk, 1, count)
         returned.append(use(dst, *sources))
         if index is None:
-            ac.DataCopy(out, dst, COUNT)
+            copy_in_turn(out, dst, COUNT)
         else:
             dst.GetValue(index)
 
@@ -131,7 +131,9 @@ def test_whatever_changes_with_a_junk_source_is_junk(name):
 def test_each_store_of_padding_must_be_read_again():
     def body(staged):
         ac.Duplicate(tile := local(32), 1, 8)
+        barrier()
         ac.DataCopy(staged, tile, 32)
+        barrier()
         loaded(staged, 32)
         ac.DataCopy(staged[32], tile, 32)
 
@@ -145,7 +147,7 @@ def test_a_read_past_the_end_is_not_blamed_for_earlier_junk():
     def body(x, out):
         x.pointer.buffer.slack = 32
         ac.Duplicate(tile := local(8), 1, 5)
-        ac.DataCopy(out, tile, 8)
+        copy_in_turn(out, tile, 8)
         ac.DataCopy(tile, x, 8)
 
     with ignoring("junk-padding", "read-past-end"):

@@ -9,7 +9,7 @@ import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests.diagnoses.twins import HALVES, MIX, PRODUCT, A, B, twins
 from tests.oracle import exact, small
-from tests.support import HALF, TO_UB, hand_tiling, local, run_body, with_inputs
+from tests.support import HALF, TO_UB, copy_in_turn, hand_tiling, local, run_body, with_inputs
 
 
 def own_half(mm, a, b, c, pitch=32):
@@ -76,7 +76,7 @@ def copy_tiles(width, columns):
             mm.Iterate()
             mm.GetTensorC(tile, 0, True)
             blocks = width(column) // 8
-            ac.DataCopy(c[column], tile, ac.DataCopyParams(16, blocks, 0, 3 - blocks))
+            copy_in_turn(c[column], tile, ac.DataCopyParams(16, blocks, 0, 3 - blocks))
         mm.End()
 
     a, b, c = A[:16].copy(), B[:, :24].copy(), np.zeros(999, np.float32)

@@ -179,7 +179,12 @@ def test_a_number_fills_an_operand_and_only_its_product_warns(name, cube_only):
 
 @doubted("SetHF32 only for CUBE_ONLY")
 def test_hf32_in_mix(wrong):
-    check(lambda mm, *tensors: mm.SetHF32(True) or whole_product(mm, *tensors), cube_only=not wrong)
+    def body(mm, *tensors):
+        mm.SetHF32(True)
+        whole_product(mm, *tensors)
+        mm.SetHF32(False)
+
+    check(body, cube_only=not wrong)
 
 
 def scaled(*positions):

@@ -20,6 +20,9 @@ from tests.support import (
     FLOAT,
     HALF,
     TO_UB,
+    barrier,
+    copy_in_turn,
+    flush,
     gm_type,
     hand_tiling,
     loaded,
@@ -84,12 +87,13 @@ def test_a_buffer_is_reused_before_its_reader_is_done(wrong):
         for turn in range(2):
             if ac.GetBlockIdx() == 0:
                 x.SetValue(0, turn)
+            flush(x)
             ac.SyncAll()
             seen.append(x.GetValue(0))
             if not wrong:
                 ac.SyncAll()
 
-    run_vector(body, np.zeros(8, np.int32), blocks=2)
+    run_vector(body, np.zeros(8, np.int32), blocks=2, kernel_type="KERNEL_TYPE_MIX_AIV_1_0")
     assert seen == [0, 0, 1, 1]
 
 
@@ -185,7 +189,7 @@ def test_a_tile_that_is_never_copied_out(wrong):
             mm.Iterate()
             mm.GetTensorC(tile, 0, True)
             if not (wrong and row and column):
-                ac.DataCopy(c[row * 32 + column], tile, ac.DataCopyParams(16, 2, 0, 2))
+                copy_in_turn(c[row * 32 + column], tile, ac.DataCopyParams(16, 2, 0, 2))
         mm.End()
 
     check(body, HALVES, types=TO_UB, **BOTH)
@@ -217,7 +221,7 @@ def test_summing_into_a_tensor_that_was_never_cleared(wrong):
         if not wrong:
             ac.Duplicate(total, 0, 8)
         ac.Add(total, total, loaded(x, 8), 8)
-        ac.DataCopy(x, total, 8)
+        copy_in_turn(x, total, 8)
 
     x = np.arange(8, dtype=np.float32)
     run_vector(body, x)
@@ -231,7 +235,7 @@ def test_ub_keeps_only_the_latest_tile(wrong):
         with_inputs(mm, a, b)
         while mm.Iterate():
             mm.GetTensorC(whole)
-        ac.DataCopy(c, whole, 1024)
+        copy_in_turn(c, whole, 1024)
 
     check(body, TILING if wrong else ONE_TILE, types=TO_UB, **MIX)
 
@@ -251,7 +255,9 @@ def test_an_input_rewritten_without_a_new_set_tensor(wrong):
     def body(mm, a, b, c):
         with_inputs(mm, a, b).Iterate()
         mm.GetTensorC(c)
+        barrier()
         a.SetValue(0, A[0, 0])
+        flush(a)
         if not wrong:
             mm.SetTensorA(a)
         mm.IterateAll(c)
@@ -289,7 +295,7 @@ def one_tile_through(size, is_sequential, tiling=ONE_TILE):
         with_inputs(mm, a, b)
         while mm.Iterate():
             mm.GetTensorC(tile, 0, is_sequential)
-        ac.DataCopy(c, tile, 1024)
+        copy_in_turn(c, tile, 1024)
 
     check(body, tiling, types=TO_UB, **MIX)
 

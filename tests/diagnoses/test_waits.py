@@ -10,6 +10,7 @@ from tests.support import (
     HALF,
     TO_UB,
     WORKSPACE,
+    copy_in_turn,
     loaded,
     local,
     queue_of,
@@ -64,7 +65,7 @@ def iterate_asynchronously(workspace=lambda: user_workspace()[ac.GetBlockIdx() *
             mm.AsyncGetTensorC(tile)
             if changes.get("waits", True):
                 mm.WaitGetTensorC()
-            ac.DataCopy(c[row * 32 + column], tile, TILE_ROWS)
+            copy_in_turn(c[row * 32 + column], tile, TILE_ROWS)
 
     check(body, HALVES, types=TO_UB, **BOTH)
 
@@ -103,7 +104,11 @@ def test_reading_a_tile_before_its_wait(wrong):
 
 @twins("deadlock", "Core 0, core 1 and core 2", "SyncAll waits for core 3, which returned")
 def test_a_spare_core_that_skips_the_barrier(wrong):
-    run_vector(lambda: None if wrong and ac.GetBlockIdx() == 3 else ac.SyncAll(), blocks=4)
+    def body():
+        if not (wrong and ac.GetBlockIdx() == 3):
+            ac.SyncAll()
+
+    run_vector(body, blocks=4, kernel_type="KERNEL_TYPE_MIX_AIV_1_0")
 
 
 @twins("deadlock", "25 blocks", "at most 24")
@@ -115,7 +120,10 @@ def test_a_barrier_among_more_blocks_than_a_chip_has(wrong):
 def test_cores_that_wait_for_each_others_flag(wrong):
     def body():
         own, other = (4, 5) if ac.ASCEND_IS_AIC else (5, 4)
-        steps = [lambda: ac.CrossCoreSetFlag(own, modeId=2), lambda: ac.CrossCoreWaitFlag(other)]
+        steps = [
+            lambda: ac.CrossCoreSetFlag(own, modeId=2, pipe=ac.PIPE_MTE3),
+            lambda: ac.CrossCoreWaitFlag(other),
+        ]
         for step in steps[:: -1 if wrong else 1]:
             step()
 
@@ -213,7 +221,7 @@ def test_ibshare_with_different_shared_data(wrong):
 @twins("reserved-flag", "flag 1", "Use 2 or more")
 def test_a_flag_that_matmul_uses(wrong):
     def body(mm):
-        ac.CrossCoreSetFlag(2 - wrong, modeId=1)
+        ac.CrossCoreSetFlag(2 - wrong, modeId=1, pipe=ac.PIPE_MTE3)
         ac.CrossCoreWaitFlag(2 - wrong)
 
     run_body(body, TILING, **BOTH)

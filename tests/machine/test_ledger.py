@@ -12,7 +12,7 @@ from ascend_jit.base.regions import Region
 from ascend_jit.machine.cores import current_core
 from ascend_jit.machine.jitted.records import WRITES
 from tests.machine.eager_ledger import Access, EagerLedger, Race
-from tests.support import local, run_vector, user_workspace
+from tests.support import barrier, copy_in_turn, local, run_vector, user_workspace
 
 SIZE, CORES = 4096, 4
 
@@ -30,6 +30,7 @@ def places_of(start, runs, pitch, width):
 
 def copy(gm, tile, mode, start, runs, pitch, width):
     gap = 4 * (pitch - width)
+    barrier()
     if mode == "read":
         ac.DataCopyPad(tile, gm[start], ac.DataCopyExtParams(runs, 4 * width, gap, 0))
         return
@@ -86,6 +87,7 @@ def test_random_copies_get_the_eager_ledgers_verdict_and_values(seed, monkeypatc
             if ending == "all":
                 ac.SyncAll()
             else:
+                barrier()
                 ac.CrossCoreSetFlag(8, modeId=1, pipe=ac.PIPE_MTE3)
                 ac.CrossCoreWaitFlag(8)
 
@@ -141,8 +143,8 @@ def test_a_loop_over_the_same_places_keeps_the_ledger_and_the_log_small(monkeypa
         ac.Duplicate(tile := local(512), 1, 512)
         workspace, log = user_workspace(), current_core().log
         for turn in range(3000):
-            ac.DataCopy(workspace[turn % 3 * 512], tile, 8 + turn % 64 * 8)
-            ac.DataCopy(tile, workspace[turn % 3 * 512], 8)
+            copy_in_turn(workspace[turn % 3 * 512], tile, 8 + turn % 64 * 8)
+            copy_in_turn(tile, workspace[turn % 3 * 512], 8)
             sizes.append((log.end // 8, log.ledger.book.bucket_count))
 
     run_vector(body)

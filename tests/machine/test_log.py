@@ -12,7 +12,17 @@ from ascend_jit import ascendc as ac
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.dispatch import Round
 from tests.oracle import exact, small
-from tests.support import FLOAT, hand_tiling, ignoring, run_body, tensor, warns, whole_product
+from tests.support import (
+    FLOAT,
+    barrier,
+    flush,
+    hand_tiling,
+    ignoring,
+    run_body,
+    tensor,
+    warns,
+    whole_product,
+)
 
 N = 224  # large enough for jobs to wait
 TILING = hand_tiling(N, N, N, base=(64, 64, 32))
@@ -42,6 +52,7 @@ def test_a_product_sees_the_result_of_the_one_before():
 
     def body(mm, a, b, middle, c):
         whole_product(mm, a, b, middle)
+        barrier()
         whole_product(mm, middle, b, c)
 
     run_body(body, TILING, a, b, middle, c, types=TYPES)
@@ -68,8 +79,11 @@ def test_scalar_reads_and_writes_keep_their_place_in_the_order():
 
     def body(mm, a, b, c, d):
         whole_product(mm, a, b, c)
+        barrier()
         a.SetValue(0, 100)
+        flush(a)
         whole_product(mm, a, b, d)
+        barrier()
         seen.append(d.GetValue(1))
 
     run_body(body, TILING, a, b, c, d, types=TYPES)

@@ -18,6 +18,7 @@ from ascend_jit.machine.memory import pointer_to
 from ascend_jit.machine.operations import Kind
 from tests.support import (
     HALF,
+    copy_in_turn,
     ignoring,
     loaded,
     local,
@@ -33,7 +34,7 @@ def test_buffers_at_one_address_share_their_values_and_states():
         first, second = local(8), local(8)
         over_both = ac.LocalTensor.at(pointer_to(current_core().buffer("", UB, 0, 64), ac.float32))
         ac.Duplicate(over_both[8], 5, 8)
-        ac.DataCopy(x, second, 8)
+        copy_in_turn(x, second, 8)
         ac.DataCopy(x[8], first, 8)
 
     x = np.zeros(16, np.float32)
@@ -90,7 +91,7 @@ def test_a_fault_that_is_found_later_names_its_own_core_and_line_and_comes_first
 def test_a_masked_write_marks_only_its_lanes_and_minds_its_bounds():
     def body(x, repeats=1):
         ac.Duplicate(tile := local(16), 1, [0b0101_1111_1111, 0], repeats, 1, 1)
-        ac.DataCopy(x, tile, 16)
+        copy_in_turn(x, tile, 16)
 
     with raises("unwritten-read", "element 9 of", "nothing wrote 6 of the 16"):
         run_vector(body, np.zeros(16, np.float32))
@@ -100,7 +101,7 @@ def test_a_masked_write_marks_only_its_lanes_and_minds_its_bounds():
 
 def test_junk_in_a_workspace_travels_with_a_copy():
     def body(x, count):
-        ac.DataCopy(user_workspace(), loaded(x, 8), 8)
+        copy_in_turn(user_workspace(), loaded(x, 8), 8)
         ac.DataCopy(x[8], loaded(user_workspace(), 16), count)
 
     x = np.arange(24, dtype=np.float32)
@@ -116,7 +117,7 @@ def test_an_overlapping_source_is_read_before_it_is_written():
     def body(x):
         tile = loaded(x, 128)
         ac.Adds(tile[8], tile, 1, 120)
-        ac.DataCopy(x, tile, 128)
+        copy_in_turn(x, tile, 128)
 
     x = np.arange(128, dtype=np.float32)
     with ignoring("not-on-a2"):
@@ -153,7 +154,7 @@ def test_launches_on_several_threads_share_decoded_operations():
         meeting.wait()
         for count in counts:
             ac.Adds(tile, tile, 1, count)
-        ac.DataCopy(x, tile, 2048)
+        copy_in_turn(x, tile, 2048)
 
     arrays, interval = np.zeros((4, 2048), np.int32), sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
@@ -170,7 +171,7 @@ def test_a_checks_block_in_a_kernel_covers_its_own_calls(code):
     def body(x):
         with aj.checks(ignore=[code, "equal-writes"]):
             if code == "race":
-                x.SetValue(0, ac.GetBlockIdx())
+                ac.InitOutput(x, 8, ac.GetBlockIdx())
             else:
                 ac.DataCopy(x, local(8), 8)
 
@@ -191,7 +192,7 @@ def test_a_checks_block_hides_no_other_cores_fault(guilty):
                 local(8).GetValue(0)
 
     with raises("unwritten-read", f"Core {guilty}", "DataCopy"):
-        run_vector(body, np.zeros(8, np.float32), blocks=2)
+        run_vector(body, np.zeros(8, np.float32), blocks=2, kernel_type="KERNEL_TYPE_MIX_AIV_1_0")
 
 
 def test_a_buffer_that_outlives_its_launch_keeps_no_earlier_arenas():
@@ -209,7 +210,7 @@ def test_gelu_takes_a_buffer_in_its_masked_form():
     def body(x):
         tile = loaded(x, 64)
         ac.Gelu(tile, tile, local(64, ac.uint8), 32, 1, ac.UnaryRepeatParams())
-        ac.DataCopy(x, tile, 64)
+        copy_in_turn(x, tile, 64)
 
     x = np.ones(64, np.float32)
     run_vector(body, x)

@@ -9,7 +9,7 @@ from tests.support import tensor
 
 FP32, SUM = mc2.HCCL_DATA_TYPE_FP32, mc2.HCCL_REDUCE_SUM
 KINDS = ("ALLGATHER", "REDUCE_SCATTER", "ALLREDUCE", "ALLTOALL", "ALLTOALLV")
-VECTORS = ac.KernelMetaType.KERNEL_TYPE_AIV_ONLY
+VECTORS = ac.KernelMetaType.KERNEL_TYPE_MIX_AIV_1_0
 A3 = "Ascend910_9391"
 GATHERED = [[1, 2, 3, 4]] * 2
 

@@ -26,7 +26,7 @@ from tests.mc2.harness import (
     started,
 )
 from tests.oracle import TYPES, assert_same_bits, draw
-from tests.support import ignoring, raises, tensor, warns
+from tests.support import flush, ignoring, raises, tensor, warns
 
 _ = 99  # untouched
 WIDE = [[1, 2, 3, 4], [10, 20, 30, 40]]
@@ -52,6 +52,7 @@ def test_two_turns_of_one_element(call, arguments, sends, after_first, after_sec
             assert (handle, hccl.Query(handle)) == (0, turn)
             hccl.Commit(handle)
             assert hccl.Wait(handle) == 0
+            flush(floats(recv))
             seen[turn, hccl.GetRankId()] = [floats(recv).GetValue(i) for i in range(size)]
 
     with ignoring("missing-wait"):  # it looks at what the second turn has yet to receive
@@ -221,6 +222,7 @@ def test_gathering_in_place():
     def body(hccl, send, recv):
         own = hccl.GetRankId()
         floats(recv).SetValue(own, 5 + own)
+        flush(floats(recv))
         hccl.AllGather(recv + 4 * own, recv, 1, FP32, commit=True)
 
     assert lists(run(body, size=2)) == [[5, 6]] * 2
@@ -347,6 +349,7 @@ def through_the_windows(send, recv, tiling, fills=True):
     assert hccl.GetWindowsOutAddr(hccl.GetRankDim()) is None
     for index in range(2 * fills):
         tensor(own, ac.float32).SetValue(index, tensor(send, ac.float32).GetValue(index))
+    flush(floats(own))
     hccl.Wait(hccl.AllReduce(own, recv, 2, FP32, SUM, commit=True))
     peers = tensor(hccl.GetWindowsInAddr(1 - hccl.GetRankId()), ac.float32)
     tensor(recv, ac.float32).SetValue(2, peers.GetValue(0))

@@ -25,7 +25,7 @@ from tests.mc2.harness import (
     started,
     twins,
 )
-from tests.support import ROOT, WORKSPACE, ignoring, raises
+from tests.support import ROOT, WORKSPACE, barrier, flush, ignoring, local, raises
 
 # Memory that a turn still uses
 
@@ -99,7 +99,10 @@ def stage_and_send(has_barrier=True, writers=2, poster=0):
         hccl, index = started(tiling, config=(mc2.CoreType.DEFAULT, poster)), ac.GetBlockIdx()
         handle = hccl.AllGather(scratch(), recv, 2, FP32)
         if index < writers:
-            floats(scratch()).SetValue(index, floats(send).GetValue(index))
+            one = ac.DataCopyExtParams(1, 4, 0, 0)
+            ac.DataCopyPad(own := local(8), floats(send)[index], one, ac.DataCopyPadExtParams())
+            barrier()
+            ac.DataCopyPad(floats(scratch())[index], own, one)
         if has_barrier:
             ac.SyncAll()
         hccl.Commit(handle)
@@ -113,7 +116,7 @@ def test_committing_before_a_later_core_writes(wrong):
     stage_and_send(has_barrier=not wrong)
 
 
-@twins("early-commit", "SetValue (rank 0 core 0")
+@twins("early-commit", "DataCopyPad (rank 0 core 0")
 def test_committing_when_an_earlier_core_only_happens_to_have_written(wrong):
     stage_and_send(has_barrier=not wrong, poster=1)
 
@@ -128,6 +131,7 @@ def test_committing_an_output_that_is_not_yet_written(wrong):
     def body(hccl, send, recv):
         handle = hccl.AllReduce(recv, recv, 1, FP32, SUM, commit=wrong)
         floats(recv).SetValue(0, 2)
+        flush(floats(recv))
         hccl.Commit(handle)
 
     assert lists(run(body, size=1)) == [[4], [4]]
