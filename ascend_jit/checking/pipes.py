@@ -129,7 +129,7 @@ def _surely_meet(a: _Side, b: _Side) -> bool:
 
 def _describe(later: _Side, earlier: _Side, where: str, buffer: Buffer, is_sure: bool) -> str:
     kinds = [("read", "write")[side.is_write] for side in (later, earlier)]
-    subject = later.call if later.actor.starter else f"{later.call} on {later.pipe.name}"
+    subject = f"{later.call} on {later.pipe.name}" if isinstance(later.actor, Core) else later.call
     verb = later.verb if is_sure else f"may {kinds[0]}"
     place = placed(earlier.actor.name.lower(), earlier.line)
     fix = (
@@ -146,7 +146,7 @@ def _describe(later: _Side, earlier: _Side, where: str, buffer: Buffer, is_sure:
 def _fix_within_core(later: _Side, earlier: _Side, buffer: Buffer) -> str:
     if earlier.call == "AsyncGetTensorC" and later.pipe is Pipe.PIPE_V:
         return "Call WaitGetTensorC first."
-    fix = _flag_between(earlier.pipe, later.pipe)
+    fix = _flag_after(earlier, later.pipe)
     if buffer.route == (earlier.pipe, later.pipe) and earlier.pipe is not later.pipe:
         return f"Put EnQue and DeQue between the two, or {fix}."
     if buffer.route == (later.pipe, earlier.pipe) and earlier.pipe is not later.pipe:
@@ -154,10 +154,12 @@ def _fix_within_core(later: _Side, earlier: _Side, buffer: Buffer) -> str:
     return f"Between the two, put {fix}."
 
 
-def _flag_between(setter: Pipe, waiter: Pipe) -> str:
+def _flag_after(earlier: _Side, waiter: Pipe) -> str:
+    setter, core = earlier.pipe, earlier.actor
     if setter is waiter:
         return f"PipeBarrier<{setter.name}>"
-    if (event := event_name(setter, waiter)) not in HardEvent.__members__:
+    lacks_it = waiter is Pipe.PIPE_S and isinstance(core, Core) and core.is_cube
+    if lacks_it or (event := event_name(setter, waiter)) not in HardEvent.__members__:
         return "PipeBarrier<PIPE_ALL>"
     return f"SetFlag<HardEvent::{event}> and then WaitFlag<HardEvent::{event}>"
 
@@ -175,7 +177,7 @@ def _fix_between(later: _Side, earlier: _Side) -> str:
     choice = f"Set it on {earlier.pipe.name}, or put" if "Flag" in call else "Put"
     return (
         f"{signal} waits only for {pipe.name}. "
-        f"{choice} {_flag_between(earlier.pipe, pipe)} before it."
+        f"{choice} {_flag_after(earlier, pipe)} before it."
     )
 
 
