@@ -39,8 +39,8 @@ def two_layers(
 
     rows, share = int(tiling.rows), tiling.cubeTilingData.singleCoreM
     row = ac.GetBlockIdx() * share
-    mm = ac.Matmul(HALF, HALF, HALF)
-    ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), mm, tiling.cubeTilingData)
+    pipe, mm = ac.TPipe(), ac.Matmul(HALF, HALF, HALF)
+    ac.REGIST_MATMUL_OBJ(pipe, ac.GetSysWorkSpacePtr(), mm, tiling.cubeTilingData)
     for source, weights, target, k, n in (
         (gm_x, gm_w1, gm_hidden, int(tiling.inputs), int(tiling.hidden)),
         (gm_hidden, gm_w2, gm_y, int(tiling.hidden), int(tiling.outputs)),
@@ -51,8 +51,9 @@ def two_layers(
         mm.SetTensorB(weights)
         mm.IterateAll(target[row * n])
         # The next layer's loads must wait until this one's results are in global memory.
-        ac.SetFlag(0, event=ac.HardEvent.FIX_MTE2)
-        ac.WaitFlag(0, event=ac.HardEvent.FIX_MTE2)
+        stored = pipe.FetchEventID(ac.HardEvent.FIX_MTE2)
+        ac.SetFlag(stored, event=ac.HardEvent.FIX_MTE2)
+        ac.WaitFlag(stored, event=ac.HardEvent.FIX_MTE2)
     mm.End()
 
 
