@@ -1,6 +1,7 @@
-"""Each column's sum of squares, with every flag by hand. Run it with `python kernels/column_sums.py`.
+"""Each column's sum of squares. Run it with `python kernels/column_sums.py`.
 
 Each vector core sums some rows through a double buffer, and then adds its total to the result.
+Every flag and barrier is written out, even those that the compiler could add.
 """
 
 import numpy as np

@@ -27,11 +27,12 @@ def report(fates: Sequence[Fate], has_list: bool) -> None:
     print("\n| Caught, of the mutants that | Synchronisation | All |\n|---|--:|--:|")
     for name, counts in {
         "Could go wrong": lambda fault: fault,
-        "Could go wrong by another sign than our error": lambda fault: fault not in (None, STOPS),
+        "Hang, change the result or have a hazard": lambda fault: fault not in (None, STOPS),
         "Have only a hazard": lambda fault: fault == HAZARD,
     }.items():
         own = [fate for fate in fates if counts(fate.fault)]
-        print(f"| {name} | {_share([f for f in own if f.kind in SYNCHRONISATION])} | {_share(own)} |")
+        of_flags = [fate for fate in own if fate.kind in SYNCHRONISATION]
+        print(f"| {name} | {_share(of_flags)} | {_share(own)} |")
     print(f"\nHarmless and not diagnosed: {sum(not (f.fault or f.caught) for f in fates)}.")
 
 

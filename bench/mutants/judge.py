@@ -70,7 +70,7 @@ class _History:
             cube.hold("ALL", own.signal("MTE3"))
             run(cube, "S", operation.spans)
             own.hold("ALL", cube.signal("ALL"))
-        elif operation.kind is Kind.PRODUCT:
+        elif operation.kind is Kind.PRODUCT:  # a flag leads from each stage to the next
             stages = defaultdict(list)
             for span in operation.spans:
                 reader = "MTE2" if span.space == oracle.GM else "MTE1"
@@ -82,7 +82,7 @@ class _History:
         else:
             for setter, waiter in operation.before:
                 own.fence(_name(setter), _name(waiter))
-            run(own, _name(operation.pipe), operation.spans, _has_unit_flag(operation))
+            run(own, _name(operation.pipe), operation.spans, bool(operation.traits & UNIT_FLAG))
             for setter, waiter in operation.after:
                 own.fence(_name(setter), _name(waiter))
             if operation.partner is not None:
@@ -90,7 +90,7 @@ class _History:
 
     def _flag(self, core: oracle.Core, operation: Operation, value: int) -> None:
         pipes = _name(operation.pipe), _name(operation.partner)
-        name = operation.call in ("FreeTensor", "AllocTensor"), value  # a free may go unawaited
+        name = operation.call in ("FreeTensor", "AllocTensor"), value
         if operation.kind is Kind.SET:
             core.set_flag(*pipes, name)
         elif (flag := (*pipes[::-1], name)) in core.flags:
@@ -113,9 +113,10 @@ class _History:
         yield from (("race", one.label, other.label) for one, other in self.chip.races)
         yield from (("never awaited", site) for site in self._unawaited.values())
         for actor, core in self.cores.items():
-            for flag in (*core.set_twice, *core.flags):
-                if not flag[2][0] and (flag in core.set_twice or (core, flag) not in self._set_at_start):
-                    yield "unpaired", *flag[:2]
+            left = [flag for flag in core.flags if (core, flag) not in self._set_at_start]
+            for setter, waiter, (is_free, _) in (*core.set_twice, *left):
+                if not is_free:  # a freed buffer need not be taken again
+                    yield "unpaired", setter, waiter
             if isinstance(actor, Core):
                 mask = actor.registers.get(MASK, MaskState())
                 modes = {"atomic": actor.atomic, "HF32": actor.hf32_mode is not None}
@@ -129,11 +130,9 @@ def _access(span: Span, addresses: list[int]) -> oracle.Access:
     return oracle.Access(span.space, runs, _MODES[span.mode])
 
 
-def _has_unit_flag(operation: Operation) -> bool:
-    return bool(operation.traits & UNIT_FLAG)
-
-
 class Recording:
+    """Of one run of a program."""
+
     def __init__(self) -> None:
         self.histories: dict[Log, _History] = defaultdict(_History)
         self.results = hashlib.sha256()  # of every array that a launch has written
@@ -142,7 +141,7 @@ class Recording:
         return {hazard for history in self.histories.values() for hazard in history.hazards()}
 
     def append(self, issued: Any) -> None:
-        """As `Core.issued`."""
+        """It stands in for `Core.issued`, which also keeps C++ from repeating calls by itself."""
         core = current_core()
         self.histories[core.log].issue(core, *issued)
 
@@ -174,11 +173,11 @@ def recording() -> Iterator[Recording]:
             (Log, "teach", learn),
             (Launch, "check_at_end", record.note_results),
         ):
-            patches.enter_context(patch.object(owner, name, _after(hook, getattr(owner, name))))
+            patches.enter_context(patch.object(owner, name, _preceded(hook, getattr(owner, name))))
         yield record
 
 
-def _after(hook: Any, method: Any) -> Any:
+def _preceded(hook: Any, method: Any) -> Any:
     def hooked(*arguments: Any) -> Any:
         hook(*arguments)
         return method(*arguments)

@@ -131,11 +131,10 @@ def _moves(source: Source, block: list[Statement], index: int, kind: str) -> Ite
         for other in others:
             text, call = source[other.span], source.call_in(other)
             is_plain = not (call or other.blocks)
-            bound = re.findall(r"(\w+) ?(?:[-+*/^]?= |[,({]|$)", text) if is_plain else []
             ends = min(span.start, other.span.start), max(span.end, other.end)
             crosses_directive = not source.is_python and "#" in source.text[slice(*ends)]
             is_jump = re.match(r"(return|break|continue|case|default)\b", text)
-            if crosses_directive or is_jump or names & set(bound[:1] + bound[1:] * ("," in text)):
+            if crosses_directive or is_jump or (is_plain and names & _bound_by(text)):
                 break
             if is_plain and not re.search(r"DeQue|AllocTensor|GetValue", text):
                 continue
@@ -146,8 +145,14 @@ def _moves(source: Source, block: list[Statement], index: int, kind: str) -> Ite
             break
 
 
+def _bound_by(statement: str) -> set[str]:
+    """The names that it may declare or assign: with no comma in it, only one."""
+    names = re.findall(r"(\w+) ?(?:[-+*/^]?= |[,({]|$)", statement)
+    return set(names if "," in statement else names[:1])
+
+
 def _flag_pairs(source: Source) -> Iterator[Mutant]:
-    """A set with the wait that follows it, or else all sets and waits of one event."""
+    """A set with the wait that follows it, or else all other sets and waits of one event."""
     groups: dict[object, list[Call]] = defaultdict(list)
     for block in source.blocks():
         texts = [source[statement.span] for statement in block]
@@ -203,7 +208,8 @@ def _other_slips(source: Source, call: Call) -> Iterator[Mutant]:
         yield Mutant(NO_TAIL if is_tail else NO_CALL, (edit,))
     if (is_tail or call.name == "SetOrgShape") and len(call.arguments) > 1:
         first, second = call.arguments[:2]
-        text = _with(source, call, Span(first.start, second.end), f"{source[second]}, {source[first]}")
+        swapped = f"{source[second]}, {source[first]}"
+        text = _with(source, call, Span(first.start, second.end), swapped)
         yield Mutant(SWAPPED, (Edit(Form.STATEMENT, call.span, text),))
     for tensor in call.arguments[:1] if call.name.startswith(_TAKE_A_TENSOR) else ():
         whole, index = re.fullmatch(r"(.*?)(\[.*\])?", source[tensor]).groups()

@@ -55,7 +55,7 @@ def _diagnosis(of: Any) -> Diagnosis:
 
 
 def _observed(main: Callable[[], int], is_judged: bool) -> Run:
-    """A run with the checks as users have them, or one for the judge with all silenced that can."""
+    """A run with the checks as users have them, or one for the judge with them silenced."""
     error = status = record = None
     with contextlib.ExitStack() as stack:
         caught = stack.enter_context(warnings.catch_warnings(record=True))
@@ -70,6 +70,7 @@ def _observed(main: Callable[[], int], is_judged: bool) -> Run:
     warned = (_diagnosis(w.message) for w in caught if issubclass(w.category, aj.AscendWarning))
     run = Run(error, frozenset(warned), hangs=bool(error) and error.code == "deadlock")
     if record:
+        # A run that stopped had no chance to pair its flags or to reset its modes.
         hazards = (h for h in record.hazards() if not error or h[0] == "race")
         run = run._replace(result=(status, record.results.digest()), hazards=frozenset(hazards))
     return run._replace(is_unusable=status is NotImplemented)
@@ -162,7 +163,7 @@ class Program:
         return pickle.loads(answer) if answer else Run(hangs=hangs, is_unusable=not hangs)
 
     def _built(self, text: str, name: str) -> Path:
-        copy = BUILDS / self._path.stem / name / self._path.name  # the same each time, for the cache
+        copy = BUILDS / self._path.stem / name / self._path.name  # the cache goes by the path
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(text)
         built = build(find_compiler(), [copy], self._options, "program")

@@ -5,12 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_NOT_CODE = {
-    ".py": re.compile(r'#.*|"""(?s:.*?)"""|"(?:\\.|[^"\\\n])*"'),
-    ".asc": re.compile(
-        r"//.*|/\*(?s:.*?)\*/|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])'|^[ \t]*#(?:.*\\\n)*.*", re.M
-    ),
-}
+_STRING = r'"(?:\\.|[^"\\\n])*"'
+_NOT_PYTHON = re.compile(rf'#.*|"""(?s:.*?)"""|{_STRING}')
+_NOT_CXX = re.compile(rf"//.*|/\*(?s:.*?)\*/|{_STRING}|'\\?.'|^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 _CALL = re.compile(r"((?:[\w\[\]()]+(?:\.|->|::)(?:template )?)*)(\w+)\s*(?:<[^=;()]*>)?\s*\(")
 _HEAD = re.compile(r"(?:if|for|while|switch)\b\s*(?:constexpr\s*)?(?:ASCEND_IS_AI[CV]\b)?\s*")
 _DEVICE_FUNCTION = re.compile(r"\b(?:__aicore__|__global__)\b[^;{]*\{")
@@ -40,14 +37,13 @@ class Source:
 
     def __init__(self, text: str, is_python: bool) -> None:
         self.text, self.is_python = text, is_python
-        pattern = _NOT_CODE[".py" if is_python else ".asc"]
-        self.code = pattern.sub(lambda match: re.sub(r".", " ", match[0]), text)
+        self._not_code = _NOT_PYTHON if is_python else _NOT_CXX
+        self.code = self._not_code.sub(lambda match: re.sub(r".", " ", match[0]), text)
         self.bodies = list(self._python_bodies() if is_python else self._cxx_bodies())
 
     def __getitem__(self, span: Span) -> str:
         """On one line, and without comments."""
-        pattern = _NOT_CODE[".py" if self.is_python else ".asc"]
-        text = pattern.sub(lambda m: m[0] * (m[0][0] in "\"'"), self.text[span.start : span.end])
+        text = self._not_code.sub(lambda m: m[0] * (m[0][0] in "\"'"), self.text[slice(*span)])
         return " ".join(text.split())
 
     def line_at(self, offset: int) -> int:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -19,12 +20,13 @@ ERROR, WARNING = "error", "warning"
 
 # Smaller shapes, on so few cores that each still goes round its loops.
 _SHRUNK = {
-    "low_level.asc": {"m = 1000, n = 700, k = 500": "m = 200, n = 300, k = 530", "<<<24": "<<<2"},
-    "low_level.py": {"(1000, 500), (500, 700)": "(200, 530), (530, 300)", "[24]": "[2]"},
+    "low_level.asc": {"m = 1000, n = 700, k = 500": "m = 150, n = 300, k = 530", "<<<24": "<<<2"},
+    "low_level.py": {"(1000, 500), (500, 700)": "(150, 530), (530, 300)", "[24]": "[2]"},
     "fused_leaky_relu.asc": {"k = 256": "k = 32", "platform->GetCoreNumAiv()": "4"},
     "fused_leaky_relu.py": {"256), (256": "32), (32", "PLATFORM.GetCoreNumAiv()": "4"},
-    "flash_attention.asc": {"heads = 2, length = 384": "heads = 1, length = 256", "s = 4;": "s = 2;"},
+    "flash_attention.asc": {"2, length = 384": "1, length = 256", "blocks = 4": "blocks = 2"},
     "grouped_quantised.asc": {"k = 256": "k = 64", "<<<4": "<<<2"},
+    "split_k.py": {"(16384, 576)": "(16384, 48)"},
     "multi_core.asc": {"k = 500": "k = 50"},
     "all_gather_matmul_custom.py": {"k, n = 8, 512": "k, n = 3, 512"},
 }
@@ -70,12 +72,22 @@ def fates_of(subject: Subject) -> list[Fate]:
         if source.is_python
         else Program(path, source, mutants, subject.flags, subject.arguments)
     )
-    usual = program.run(None, is_judged=False), program.run(None, is_judged=True)
-    assert not (usual[0].error or usual[1].is_unusable or usual[1].result[0]), (path.name, usual)
-    if path.parent == KERNELS:
-        assert not (usual[0].warnings or usual[1].hazards), (path.name, usual)
+    usual = _unchanged(program, path)
     fates = ((mutant, _fate(program, mutant, *usual)) for mutant in program.mutants)
     return [Fate(path.name, m.kind, m.describe(source), *fate) for m, fate in fates if fate]
+
+
+def _unchanged(program: Script | Program, path: Path) -> tuple[Run, Run]:
+    """Our own kernels must be clean. In another's, we silence whatever stops it."""
+    judged, silenced = program.run(None, is_judged=True), []
+    assert not (judged.error or judged.is_unusable or judged.result[0]), f"{path.name}: {judged}"
+    while (checked := program.run(None, is_judged=False)).error:
+        silenced.append(checked.error.code)
+        os.environ["ASCEND_JIT_IGNORE"] = ",".join(silenced)
+    if findings := [*silenced, *checked.warnings, *judged.hazards]:
+        assert path.parent != KERNELS, f"{path.name} has {findings}"
+        print(f"Unchanged, {path.name} has {findings}.", file=sys.stderr)
+    return checked, judged
 
 
 def _fate(

@@ -124,7 +124,9 @@ class Writer:
         for _ in range(self.random.randint(1, 3)):
             call = self._draw(core)
             strides = [
-                self.random.choice([0, -unit, unit, -(-access.bytes.width // unit) * unit, 5 * unit])
+                self.random.choice(
+                    [0, -unit, unit, -(-access.bytes.width // unit) * unit, 5 * unit]
+                )
                 for access in call.accesses
                 for unit in [4 if call.pipe == "S" else unit_of(access.memory)]
             ]
