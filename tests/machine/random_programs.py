@@ -40,9 +40,11 @@ class Model:
         core = self.cores[step.core]
         match step.name, step.detail:
             case "work", call:
+                if call.starts_with_barrier:
+                    core.fence(call.pipe, call.pipe)
                 core.run(self.work_of(step))
                 if call.ends_in_barrier:
-                    core.fence("M", "M")
+                    core.fence(call.pipe, call.pipe)
             case "PipeBarrier", pipe:
                 core.fence(pipe, pipe)
             case "SetFlag", flag:

@@ -19,6 +19,7 @@ class Call(NamedTuple):
     text: str  # one line of a kernel, in which `tensors` has one for each access
     dtypes: list[object]
     has_unit_flag: bool = False
+    starts_with_barrier: bool = False  # as the vendor's code for Fixpipe to GM does
     ends_in_barrier: bool = False
 
     def moved(self, steps: list[int]) -> "Call | None":
@@ -152,7 +153,8 @@ class Drawer:
         source = sums._replace(mode=READ) if sums else self.place("L0C", READ, n * SUMS)
         accesses = [self.place(GM, WRITE, 4 * 16 * n, 16, 4 * pitch), source]
         params = f"FixpipeParamsV220({16 * n}, 16, 16, {pitch}, unitFlag={unit_flag})"
-        return Call("FIX", accesses, f"Fixpipe(*tensors, {params})", [ac.float32] * 2, bool(sums))
+        text = f"Fixpipe(*tensors, {params})"
+        return Call("FIX", accesses, text, [ac.float32] * 2, bool(sums), starts_with_barrier=True)
 
     def fixpipe_to_l1(self):
         n, gap = self.random.randint(1, 3), self.random.randint(0, 1)
