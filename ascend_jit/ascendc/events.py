@@ -52,10 +52,11 @@ def _report_second_set(core: Core, event: HardEvent, number: int) -> None:
     fix = "Wait for it first, or use another ID."
     if core.is_cube and (event, number) in MATMUL_EVENTS:
         fix += " On a cube core, a TPipe keeps this event's IDs 0 to 2 set until its Destroy."
-    core.launch.forbid(
+    core.launch.warn_once(  # no error, since CATLASS does it
         "unpaired-flag",
         f"SetFlag sets {event.name} event {number} again, with no WaitFlag since the last time. An "
         f"event is one bit, so a chip may hang. {fix}",
+        topic=(event, number),
     )
 
 

@@ -178,6 +178,12 @@ def PipeBarrier(pipe: Pipe | None = None) -> None:
     core, own = current_core(), _pipe(pipe)
     if own is PIPE_S:
         core.launch.forbid("not-on-a2", "There is no PipeBarrier<PIPE_S>, nor a need. Drop it.")
+    elif own is PIPE_ALL and core.events and max(core.events.values()) > 1:
+        core.launch.forbid(
+            "unpaired-flag",
+            "PipeBarrier<PIPE_ALL> finds an event that has been set twice, which hangs a chip. "
+            "Wait for each SetFlag before the next.",
+        )
     core.issue(_BARRIERS[own])
 
 

@@ -18,6 +18,7 @@ class LastingMode(NamedTuple):
     is_on: Callable[[Core], object]
     effect: str  # on the next kernel
     fix: str
+    only_warns: bool = False  # since one of the vendor's examples leaves it on
 
 
 HF32 = LastingMode(
@@ -35,7 +36,8 @@ class _Switched(dict[tuple[Core, LastingMode], tuple[str, int]]):
     def _check(self) -> None:
         for (core, mode), (call, site) in self.items():
             if mode.is_on(core):
-                core.launch.forbid(
+                report = core.launch.warn_once if mode.only_warns else core.launch.forbid
+                report(
                     "mode-left-on",
                     f"The kernel ends with this {call} in force, so the core's next kernel may "
                     f"{mode.effect}. Call {mode.fix} before it returns.",

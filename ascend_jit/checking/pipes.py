@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.enums import GM, HardEvent, Pipe
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.enums import FB, HardEvent, Pipe
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.jitted.records import CACHED, READ, UNFLUSHED
+from ascend_jit.machine.jitted.records import READ, UNFLUSHED, Entry
 from ascend_jit.machine.launch import Launch
-from ascend_jit.machine.ledger import Access
+from ascend_jit.machine.ledger import Ledger
 from ascend_jit.machine.log import Issue
 from ascend_jit.machine.memory import Buffer
-from ascend_jit.machine.operations import LABELS
+from ascend_jit.machine.operations import LABELS, Span
 from ascend_jit.machine.ordering import Actor
 from ascend_jit.machine.pipes import PIPE_OF, event_name
 
@@ -61,62 +62,69 @@ class _Judged(Counter[tuple[int, int]]):
 
 def judge_order(issue: Issue) -> Callable[[], None] | None:
     """Report the rival that the ledger has found. Where values matter, the result does that."""
-    core, operation, launch = issue.core, issue.operation, issue.core.launch
-    ledger, judged = launch.log.ledger, launch.parts[_Judged]
-    entry, span = (
-        ledger.rival(),
-        [*operation.global_spans, *operation.on_chip_spans][ledger.book.span],
-    )
-    is_request = operation.is_for_the_cube and not core.is_cube
-    pipe, region = Pipe.PIPE_MTE3 if is_request else operation.pipe_of(span), issue.region_of(span)
-    later = _Side(
-        operation.call, pipe, span.mode != READ, region, span.is_exact, issue.actor, issue.line
-    )
-    _, call, is_exact = LABELS[entry.label]
-    its_region = Region(entry.start, entry.end, entry.pitch, entry.width)
-    earlier = _Side(
-        call,
-        PIPE_OF[entry.lane],
-        entry.mode != READ,
-        its_region,
-        is_exact,
-        ledger.actors[entry.actor],
-        line_at(entry.site),
-    )
+    core, launch, ledger = issue.core, issue.core.launch, issue.core.log.ledger
+    judged, entry = launch.parts[_Judged], ledger.rival()
     judged.excuse(sites := (issue.site, entry.site))
-
-    buffer = ledger.buffer_at(region)
-    address = region.first_shared(its_region) or region.start
-    where = f"byte {address - buffer.start} of `{buffer.name}`"
-    if span.space == GM:
-        access = Access(0, region, buffer, span.dtype, call, 0, 0, core, 0, None)
-        where = access.element(address)
-    elif buffer.name != span.space:
-        where += f" (byte {buffer.place + address - buffer.start} of {span.space})"
-    if entry.traits & CACHED and entry.done == UNFLUSHED:
+    span = [*issue.operation.global_spans, *issue.operation.on_chip_spans][ledger.book.span]
+    later, earlier = _side_of_row(issue, span), _side_of_entry(ledger, entry)
+    buffer, region = ledger.buffer_at(later.region), later.region
+    where = _name_of(buffer, span.dtype, region.first_shared(earlier.region) or region.start)
+    if entry.done == UNFLUSHED:
         launch.forbid("stale-cache", _unflushed(later, earlier, where), core.name, issue.line)
         return None
+
     is_sure = _surely_meet(later, earlier)
     is_one_pipe = earlier.actor is later.actor and earlier.pipe is later.pipe
     message = _describe(later, earlier, where, buffer, is_sure)
     report = core.name, issue.line, (later.pipe, earlier.pipe)
-    if not is_sure:
-        if not is_one_pipe:  # whose calls often fill each other's gaps
-            launch.warn_once("pipe-race", message, *report)
-        return functools.partial(judged.look_again, sites)
-    if not (is_one_pipe and later.is_write and earlier.is_write) or launch.is_lenient:
-        launch.forbid("pipe-race", message, *report)
-        return None
 
     def compare(before: Array) -> None:
         runs, offsets = np.nonzero(buffer.bytes_of(region) != before)
-        if its_region.contains(region.start + runs * region.pitch + offsets).any():
+        if earlier.region.contains(region.start + runs * region.pitch + offsets).any():
             launch.forbid("pipe-race", message, *report)
         else:
             launch.warn_once("pipe-race", f"{message} Here the two wrote equal values.", *report)
             judged.look_again(sites)
 
-    return functools.partial(compare, buffer.bytes_of(region).copy())
+    if not is_sure:
+        if not is_one_pipe:  # whose calls often fill each other's gaps
+            launch.warn_once("pipe-race", message, *report)
+        return functools.partial(judged.look_again, sites)
+    if is_one_pipe and (later.pipe is Pipe.PIPE_M or buffer.space == FB):
+        launch.warn_once("pipe-race", message, *report)  # the vendor's examples omit these barriers
+    elif is_one_pipe and later.is_write and earlier.is_write and not launch.is_lenient:
+        return functools.partial(compare, buffer.bytes_of(region).copy())
+    else:
+        launch.forbid("pipe-race", message, *report)
+    return None
+
+
+def _side_of_row(issue: Issue, span: Span) -> _Side:
+    operation, region = issue.operation, issue.region_of(span)
+    is_request = operation.is_for_the_cube and not issue.core.is_cube
+    pipe = Pipe.PIPE_MTE3 if is_request else operation.pipe_of(span)
+    return _Side(
+        operation.call, pipe, span.mode != READ, region, span.is_exact, issue.actor, issue.line
+    )
+
+
+def _side_of_entry(ledger: Ledger, entry: Entry) -> _Side:
+    _, call, is_exact = LABELS[entry.label]
+    region, actor = (
+        Region(entry.start, entry.end, entry.pitch, entry.width),
+        ledger.actors[entry.actor],
+    )
+    return _Side(
+        call, PIPE_OF[entry.lane], entry.mode != READ, region, is_exact, actor, line_at(entry.site)
+    )
+
+
+def _name_of(buffer: Buffer, dtype: DType, address: int) -> str:
+    if buffer.is_global:
+        return buffer.element_at(address, dtype)
+    offset = address - buffer.start
+    place = f" (byte {buffer.place + offset} of {buffer.space})" * (buffer.name != buffer.space)
+    return f"byte {offset} of `{buffer.name}`{place}"
 
 
 def _surely_meet(a: _Side, b: _Side) -> bool:
@@ -175,10 +183,7 @@ def _fix_between(later: _Side, earlier: _Side) -> str:
     if pipe is earlier.pipe or earlier.pipe is Pipe.PIPE_S:
         return f"Call DataCacheCleanAndInvalid before {signal}."
     choice = f"Set it on {earlier.pipe.name}, or put" if "Flag" in call else "Put"
-    return (
-        f"{signal} waits only for {pipe.name}. "
-        f"{choice} {_flag_after(earlier, pipe)} before it."
-    )
+    return f"{signal} waits only for {pipe.name}. {choice} {_flag_after(earlier, pipe)} before it."
 
 
 def _unflushed(later: _Side, earlier: _Side, where: str) -> str:

@@ -7,8 +7,6 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ascend_jit.base.dtypes import DType
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
@@ -54,12 +52,7 @@ class Access(NamedTuple):
         return f"{self.call} ({placed(self.actor.name.lower(), self.line)})"
 
     def element(self, address: int) -> str:
-        """An element by its flat index, and by its array's own indices where those apply."""
-        array, index = self.buffer.array, (address - self.buffer.start) * 8 // self.dtype.bits
-        place = ""
-        if array.ndim > 1 and array.itemsize * 8 == self.dtype.bits:
-            place = f", at {[int(i) for i in np.unravel_index(index, array.shape)]}"
-        return f"element {index} of `{self.buffer.name}`{place}"
+        return self.buffer.element_at(address, self.dtype)
 
     def shared_element(self, other: Region) -> str:
         """The first that lies in `other` too."""

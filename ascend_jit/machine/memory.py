@@ -50,6 +50,13 @@ class Buffer:
     def holds(self, region: Region) -> bool:
         return self.start <= region.start and region.end <= self.end
 
+    def element_at(self, address: int, dtype: DType) -> str:
+        """For messages: by its flat index, and by its array's own indices where those apply."""
+        array, index, place = self.array, (address - self.start) * 8 // dtype.bits, ""
+        if array.ndim > 1 and array.itemsize * 8 == dtype.bits:
+            place = f", at {[int(i) for i in np.unravel_index(index, array.shape)]}"
+        return f"element {index} of `{self.name}`{place}"
+
     def use_as_workspace(self) -> None:
         self.is_workspace = self.is_watched = True
 

@@ -11,7 +11,7 @@ Fence = tuple[Pipe, Pipe]
 PIPES = [pipe for pipe in Pipe if pipe is not Pipe.PIPE_ALL]
 LANE_OF = {pipe: lane for lane, pipe in enumerate(PIPES, SCALAR)} | {Pipe.PIPE_ALL: WHOLE_CORE}
 PIPE_OF = {lane: pipe for pipe, lane in LANE_OF.items()}
-MEMORIES = [UB, L1, L0A, L0B, L0C, BT, FB]
+MEMORIES = [L0C, L0A, L0B, L1, UB, BT, FB]
 MESSAGE = "S_MTE3 MTE3_MTE3"  # what a vector core waits for before it sends its cube core one
 CUBE_PIPES = {Pipe.PIPE_M, Pipe.PIPE_MTE1, Pipe.PIPE_FIX}  # which a vector core lacks
 

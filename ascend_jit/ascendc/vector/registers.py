@@ -49,7 +49,10 @@ class MaskState(NamedTuple):
 _FULL = MaskState()
 _COUNTING = LastingMode(lambda core: is_counting(core), "take its masks for counts", "SetMaskNorm")
 _MASKING = LastingMode(
-    lambda core: core.registers.get(MASK, _FULL).is_by_hand, "skip some lanes", "ResetMask"
+    lambda core: core.registers.get(MASK, _FULL).is_by_hand,
+    "skip some lanes",
+    "ResetMask",
+    only_warns=True,
 )
 
 

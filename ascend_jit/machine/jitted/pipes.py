@@ -7,7 +7,15 @@ pipe's work is complete before its own next operation starts. Flags and barriers
 from numba import int64
 
 from ascend_jit.engine.compiler import inner
-from ascend_jit.engine.memory import read_byte, read_int64, size_of, viewer, write_byte, write_int64
+from ascend_jit.engine.memory import (
+    copy_bytes,
+    read_byte,
+    read_int64,
+    size_of,
+    viewer,
+    write_byte,
+    write_int64,
+)
 from ascend_jit.machine.jitted.index import new_node
 from ascend_jit.machine.jitted.records import (
     ALLOCATED_IDS,
@@ -143,8 +151,7 @@ def _set_or_wait(book: Book, row: Row) -> None:
         flag.next, core.flags = core.flags, address
     clock, change = address + _FLAG_BYTES, 1 if header.signal == SETS else -1
     if header.signal == SETS:
-        for at in range(0, 8 * LANES, 8):
-            write_int64(clock + at, read_int64(clock_of(row.core, setter) + at))
+        copy_bytes(clock, clock_of(row.core, setter), 8 * LANES)
         flag.time, flag.site, flag.label = book.serial, row.site, header.label
     else:
         _wait(row.core, waiter, clock, setter, flag.time)
@@ -203,8 +210,8 @@ def _is_ordered_within_core(book: Book, row: Row, lane: int, entry: Entry) -> bo
         return False
     if other == SCALAR and (core.is_cube or (entry.is_global and not entry.mode)):
         return True  # a cube core has no flag from PIPE_S, and a load from GM holds up that pipe
-    if traits & entry.traits & UNIT_FLAG and lane != other and not entry.is_global:
-        _wait(row.core, lane, clock_of(row.core, other), other, entry.done)
+    if traits & entry.traits & UNIT_FLAG and lane != other and entry.clock:
+        _wait(row.core, lane, entry.clock, other, entry.done)
         return True
     is_the_compilers = lane == SCALAR or other == SCALAR or lane == other == VECTOR
     if is_the_compilers and core.has_auto_sync and not (traits | entry.traits) & BY_POINTER:

@@ -24,6 +24,7 @@ LANES = 8
 SETS, WAITS = 1, 2
 UNFLUSHED = 2**62  # the time of a scalar write that is still in the data cache
 TABLE_SLOTS = 1024
+SUMS_SPACE = 0  # L0C, among the memories
 
 REPLY = MTE3 << 4 | SCALAR  # a vector core's PIPE_S awaits the answer to a request
 
@@ -235,3 +236,4 @@ class Entry:
     done: int  # the time from which a flag on its pipe covers it
     traits: int
     is_global: int
+    clock: int  # on the chip and with a unit flag, a copy of its pipe's

@@ -6,14 +6,17 @@ all its flags is a few entries.
 
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.instructions import SHADOW
-from ascend_jit.engine.memory import read_int64, viewer, write_int64, zero_bytes
+from ascend_jit.engine.memory import copy_bytes, read_int64, viewer, write_int64, zero_bytes
 from ascend_jit.machine.jitted.index import contains, entry_at, meets, new_node
 from ascend_jit.machine.jitted.pipes import clock_of, is_in_order, lane_of, progress_at
 from ascend_jit.machine.jitted.records import (
     ARENAS,
+    LANES,
     READ,
     SCALAR,
+    SUMS_SPACE,
     TABLE_SLOTS,
+    UNIT_FLAG,
     VECTOR,
     Book,
     Row,
@@ -89,6 +92,9 @@ def add_to_trail(book: Book, row: Row, number: int) -> None:
     entry.start, entry.end, entry.pitch, entry.width = where
     entry.mode, entry.actor, entry.lane, entry.done = span.mode, row.core, lane, book.serial
     entry.site, entry.label, entry.traits = row.site, span.label, header_at(row.operation).traits
+    if entry.traits & UNIT_FLAG and span.space == SUMS_SPACE:
+        entry.clock = entry.clock or new_node(book)
+        copy_bytes(entry.clock, clock_of(row.core, lane), 8 * LANES)
     if trail.count > trail.limit + _SHORTEST_LIMIT:
         _drop_repeats(book, trail)
 
@@ -111,6 +117,8 @@ def _drop_repeats(book: Book, trail: Trail) -> None:
             newer = entry_at(twin)
         if twin:
             last.older, entry.older, book.spare = older, book.spare, address
+            if entry.clock:
+                entry_at(entry.clock).older, book.spare = book.spare, entry.clock
             trail.count -= 1
         else:
             entry.next_found, last = read_int64(slot), entry
