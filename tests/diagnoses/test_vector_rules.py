@@ -1,10 +1,13 @@
 """What the vector calls' pages forbid, each beside the nearest kernel that they allow."""
 
 import numpy as np
+import pytest
 
+import ascend_jit as aj
 from ascend_jit import ascendc as ac
+from ascend_jit.host import SoftMaxTiling
 from tests.diagnoses.twins import twins
-from tests.support import local
+from tests.support import loaded, local, run_vector, warns
 from tests.vector.ub import DOUBT, result
 
 ONES = np.ones(1024, "f4")
@@ -137,3 +140,49 @@ def test_the_rest_of_a_dequantised_row(wrong):
         ac.AscendDequant(local(8 if wrong else 16), view(x, "int32"), 1.0, [1, 16, 5])
 
     assert result(body, ONES).all()
+
+
+@forbidden("Add's dst overlaps a source in part, within repeat 0")
+def test_a_running_sum_lies_exactly_on_src1(wrong):
+    y = result(lambda x: ac.Add(x[8 * wrong], x[512], x, 64, 4, (1, 1, 1, 0, 8, 0)), ONES)
+    assert wrong or (y[:64] == 5).all()
+
+
+@twins(DOUBT, "Cast's dst starts where its narrower source does", is_warning=True)
+def test_a_wider_cast_of_one_repeat_in_place(wrong):
+    def body(x):
+        ac.Cast(view(x, "float32"), x[0 if wrong else 64], "CAST_NONE", 64)  # from its upper half
+
+    assert (result(body, np.ones(128, "f2")).view("f4") == 1).all()
+
+
+@forbidden("Gelu's sharedTmpBuffer starts at byte 4")
+def test_the_buffer_of_gelu_starts_on_a_block(wrong):
+    y = result(lambda x: ac.Gelu(x, x, local(2048, ac.uint8)[4 if wrong else 32], 64), 8 * ONES)
+    assert (y == 8).all()
+
+
+SHORT_OF_THE_BUFFER = {
+    "SoftMax": lambda y, x, room: ac.SoftMax(y, x, room, SoftMaxTiling(), (2, 128, 2, 128)),
+    "AscendDequant": lambda y, x, room: ac.AscendDequant(y, view(x, "int32"), 1.0, room, [2, 8, 8]),
+    "AscendQuant": lambda y, x, room: ac.AscendQuant(view(y, "int8"), x, room, 1.0, 0.0, 64),
+    "Broadcast": lambda y, x, room: ac.Broadcast(y, x, [8, 8], [8, 1], room, dim=2, axis=1),
+    "ReduceSum": lambda y, x, room: ac.ReduceSum(y, x, room, [2, 128], True, pattern="AR"),
+    "Sum": lambda y, x, room: ac.Sum(y, x, room, [2, 128, 128]),
+}
+
+
+@pytest.mark.parametrize("call", SHORT_OF_THE_BUFFER)
+def test_a_call_leaves_its_buffer_alone_beyond_the_most_that_it_needs(call):
+    def run(start):
+        def body(gm):
+            x, y, room = loaded(gm, 256), local(256), local(2**14, ac.uint8)
+            ac.DataCopy(view(room[start], "float32"), gm, 8)  # which nothing waits for
+            SHORT_OF_THE_BUFFER[call](y, x, room)
+
+        run_vector(body, ONES)
+
+    with aj.checks(strict=True):
+        run(2**13)
+    with warns("pipe-race"):
+        run(0)

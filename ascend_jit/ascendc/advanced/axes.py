@@ -104,9 +104,10 @@ def _broadcasting(
     elif not (is_of_columns := axis == 1) and source[1] * max(dtype.size, 2) % BLOCK_BYTES:
         raise bad_shape(call, given, "Along axis 0, pad the rows to a multiple of 32 bytes.")
     plan.store(plan.target(TARGET, dtype, *shapes[0]), plan.source(FIRST, dtype, *shapes[1]))
-    least = axis_sizes.GetBroadCastMaxMinTmpSize(None, source, target, dtype.size).minValue
+    most, least = axis_sizes.GetBroadCastMaxMinTmpSize(None, source, target, dtype.size)
     is_written = is_of_columns or dtype.size == 1
-    return plan.operation(), Room(least, least // 2 * is_written, is_written=is_written)
+    room = Room(least, least // 2 * is_written, is_written=is_written, most=max(most, least))
+    return plan.operation(), room
 
 
 def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) -> Form:
@@ -127,7 +128,7 @@ def _reduction(call: str, function: str, result: str, types: tuple[DType, ...]) 
         of_rows = pattern is ReducePattern.AR
         least = axis_sizes.reduction_bytes(function == "add", m, n, dtype.size, pattern)
         needs_copy = n * dtype.size > REPEAT_BYTES if of_rows else m > 2
-        room = Room() if isReuseSource else Room(least, least // 2 * needs_copy)
+        room = Room() if isReuseSource else Room(least, least // 2 * needs_copy, most=least)
         operation = _reducing(call, function, dtype, m, n, of_rows)
         value = bits_of(1 / (n if of_rows else m), float32, call)
         issue(operation, pointers, sharedTmpBuffer, room, value)
@@ -206,9 +207,8 @@ def _add_rows(
     least = axis_sizes.GetSumMaxMinTmpSize(n, dtype.size).minValue
     if call == "Mean":
         least = axis_sizes.GetMeanMaxMinTmpSize(n, dtype.size, wide.size).minValue
-    room = (
-        Room(least, BLOCK_BYTES) if n * dtype.size > REPEAT_BYTES or wide is not dtype else Room()
-    )
+    needs_room = n * dtype.size > REPEAT_BYTES or wide is not dtype
+    room = Room(least, BLOCK_BYTES, most=least) if needs_room else Room()
     if m:
         operation = _adding(call, dtype, wide, m, pitch, n)
         issue(operation, pointers, buffer, room, bits_of(1 / n, float32, call))

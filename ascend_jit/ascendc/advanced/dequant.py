@@ -122,7 +122,8 @@ def _dequantise(
         )
     else:
         scales, value = [], bits_of(scale, float32, call)
-    room = Room(GetAscendDequantMaxMinTmpSize([n], 4).minValue, 4 * count)
+    most, least = GetAscendDequantMaxMinTmpSize([max(m, 1), n], 4)
+    room = Room(least, 4 * count, most=most)
     pitch = round_up(n, dtype.c0)
     for first, rows, columns in ((0, m, count), (m, 1, tail)):
         if rows and columns:

@@ -132,8 +132,9 @@ class Room(NamedTuple):
 
     least: int = 0  # as the vendor's documents have it
     vital: int = 0  # with less, its code cannot work. If this is not 0, it does write the start
-    pieces: Pieces | None = None  # without them, it may write anywhere in the buffer
+    pieces: Pieces | None = None  # without them, it may write anywhere up to `most`
     is_written: bool = True
+    most: int = 0  # beyond which the documents say that it uses nothing, if that is known
 
     def is_too_small(self, byte_count: int) -> bool:
         return bool(self.pieces and self.pieces.length_in(byte_count) < 1)
@@ -190,7 +191,8 @@ def _use_buffer(
             )
             return
     if room.is_written and size > 0:
-        work_in(core, call, work, exact or Region.contiguous(0, size), exact is not None)
+        bounds = Region.contiguous(0, min(size, room.most or size))
+        work_in(core, call, work, exact or bounds, exact is not None)
         if room.vital:
             spoil(call, work, BLOCK_BYTES)
 
@@ -238,6 +240,12 @@ def _temporary(core: Core, call: str, buffer: LocalTensor | None, room: Room) ->
         given = f"its sharedTmpBuffer has {size}"
         if room.vital:
             require_aligned(pointer, call)
+        elif pointer.place % BLOCK_BYTES and room.pieces:
+            core.launch.forbid(
+                "not-on-a2",
+                f"{call}'s sharedTmpBuffer starts at byte {pointer.place} of UB. Start it on a "
+                f"multiple of {BLOCK_BYTES}.",
+            )
     if room.least > max(size, 0):
         fault = f"{call} needs {room.least} bytes of temporary buffer, and {given}."
         fix = "The host's Get...TmpSize functions give the size."

@@ -21,6 +21,7 @@ from ascend_jit.ascendc.vector.operands import FLOATS
 from ascend_jit.base.calls import Element, UInt32, by_hand
 from ascend_jit.base.dtypes import DType, float16, float32, int8
 from ascend_jit.base.integers import BLOCK_BYTES
+from ascend_jit.host.tmp_sizes import GetAscendQuantMaxMinTmpSize
 from ascend_jit.machine.moves import DECODED
 from ascend_jit.machine.operations import BIAS, FIRST, SECOND, TARGET, Operation
 
@@ -105,7 +106,9 @@ def _quantise(
         if not isinstance(term, LocalTensor)
     )
     operation = _operation(src.dtype, scalar_type, count // n, n, len(tensors))
-    issue(operation, pointers, buffer, Room(512, BLOCK_BYTES), value, is_in_place_allowed=True)
+    most, least = GetAscendQuantMaxMinTmpSize([count], src.dtype.size)
+    room = Room(least, BLOCK_BYTES, most=most)
+    issue(operation, pointers, buffer, room, value, is_in_place_allowed=True)
 
 
 @functools.lru_cache(DECODED)

@@ -18,6 +18,7 @@ from ascend_jit.host.softmax_tiling import (
     BASIC_COLUMNS,
     BASIC_ROWS,
     FLOAT_BYTES,
+    GetSoftMaxMaxTmpSize,
     SoftMaxTiling,
     basic_rows,
     fill_tiling,
@@ -162,6 +163,7 @@ def room_for(call: str, matrix: Matrix, tiling: Any, trusts_tiling: bool = False
     if matrix.is_nz:
         return Room(FLOAT_BYTES * (FRACTAL + matrix.k))
     row_bytes = flash_row_bytes(matrix.k, matrix.dtype.size, matrix.sum_dtype.size, True)
+    most = GetSoftMaxMaxTmpSize([matrix.m, matrix.k], 2)  # halves have the larger statistics
     if (tiling.srcM, tiling.srcK) != (matrix.m, matrix.k):
         if trusts_tiling:
             fail(
@@ -170,7 +172,7 @@ def room_for(call: str, matrix: Matrix, tiling: Any, trusts_tiling: bool = False
                 f"x {matrix.k}, and this form or config does not check it. Make the tiling for "
                 "this shape, with SoftMaxFlashV2TilingFunc.",
             )
-        return Room(row_bytes, row_bytes)
+        return Room(row_bytes, row_bytes, most=most)
     if not tiling.splitM:
         raise KernelError(
             "illegal-tiling",
@@ -178,4 +180,4 @@ def room_for(call: str, matrix: Matrix, tiling: Any, trusts_tiling: bool = False
             "function at least the size that Get...MinTmpSize returns.",
         )
     widened = FLOAT_BYTES * matrix.k * (matrix.dtype.size == 2)
-    return Room(tiling.splitM * row_bytes, max(tiling.splitM * widened, row_bytes))
+    return Room(tiling.splitM * row_bytes, max(tiling.splitM * widened, row_bytes), most=most)

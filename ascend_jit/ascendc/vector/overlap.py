@@ -30,19 +30,18 @@ def blocks_of(walk: Walk, bits: int) -> list[int]:
 @functools.lru_cache(DECODED)
 def overlap_fault(target: Walk, source: Walk, lanes: Lanes, gap: int, may_chain: bool) -> str:
     """What is wrong with a source that starts `gap` bytes after the target, if anything."""
-    if may_chain and not (target.repeat_stride and source.repeat_stride):
-        return ""
+    may_chain = may_chain and not (target.repeat_stride and source.repeat_stride)
     earlier: set[int] = set()
     for repeat in range(min(lanes.repeats, _MAX_REPEATS)):
         bits = lanes.last if repeat == lanes.repeats - 1 else lanes.bits
         written = [at + repeat * target.repeat_stride for at in blocks_of(target, bits)]
         read = [gap + at + repeat * source.repeat_stride for at in blocks_of(source, bits)]
-        if not earlier.isdisjoint(read):
+        if not (may_chain or earlier.isdisjoint(read)):
             return _OVERTAKES.format(repeat)
         if target.size == source.size and written != read and set(written) & set(read):
             return f"overlaps a source in part, within repeat {repeat}"
         earlier.update(written)
-    return ""
+    return "starts where its narrower source does" if target.size > source.size and not gap else ""
 
 
 @functools.lru_cache(DECODED)
