@@ -5,11 +5,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ascend_jit.base.calls import UInt8, UInt32, by_hand
-from ascend_jit.base.enums import GM, L1, SPACES, TPosition, as_enum
+from ascend_jit.base.dtypes import uint8
+from ascend_jit.base.enums import GM, L1, SPACES, UB, TPosition, as_enum
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.memory import Arena, Buffer
+from ascend_jit.machine.memory import Arena, Buffer, Pointer, pointer_to
 
 # The bytes that the compiler leaves to a kernel.
 ASC_UB_SIZE, ASC_L1_SIZE = DEFAULT_CHIP.ub_bytes, DEFAULT_CHIP.l1_bytes
@@ -77,3 +78,11 @@ def whole_memory(position: TPosition) -> LocalBuffer:
     """All of the running core's memory at a position."""
     core, space = current_core(), SPACES[position]
     return buffer_at(core, space, position, 0, capacity_of(core.launch.chip, space))
+
+
+def free_end_of_ub(core: Core, most: int = ASC_UB_SIZE) -> Pointer | None:
+    """The first `most` bytes of what InitBuffer has left, where a call without a buffer works."""
+    start = core.on_chip_used.get(UB, 0)
+    if (size := min(core.launch.chip.ub_bytes - start, most)) <= 0:
+        return None
+    return pointer_to(buffer_at(core, "the free end of UB", TPosition.VECCALC, start, size), uint8)

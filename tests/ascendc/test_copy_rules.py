@@ -224,6 +224,40 @@ def test_a_fill_warns_of_a_type_that_its_page_lacks(dtype, code):
     assert not x[:8].any()
 
 
+def wait_for(event):
+    ac.SetFlag(0, event=event)
+    ac.WaitFlag(0, event=event)
+
+
+@twins("pipe-race", "DataCopy on PIPE_MTE2 writes", "which Fill on", is_warning=True)
+def test_a_buffer_waits_for_a_fills_values_to_leave_ub(wrong):
+    def body(x):
+        ac.Fill(x, 16, 0)
+        if not wrong:
+            wait_for(ac.HardEvent.MTE3_MTE2)
+        ac.DataCopy(local(16, ac.half), x[16], 16)
+
+    run_vector(body, halves())
+
+
+@twins("pipe-race", "Fill on PIPE_V writes", "HardEvent::MTE3_V", is_warning=True)
+def test_only_a_fill_with_another_value_waits_for_the_one_before(wrong):
+    def body(x):
+        ac.Fill(x, 16, 2)
+        ac.Fill(x[16], 16, 2)
+        if not wrong:
+            wait_for(ac.HardEvent.MTE3_V)
+        ac.Fill(x[32], 16, 3)
+
+    run_vector(body, x := halves(64))
+    assert x[::16].tolist() == [2, 2, 3, 1]
+
+
+@twins("not-on-a2", "no atomic mode for uint32", is_warning=True)
+def test_the_atomic_modes_have_no_unsigned_types(wrong):
+    run_vector(lambda: (ac.SetAtomicAdd(ac.uint32 if wrong else ac.int32), ac.SetAtomicNone()))
+
+
 @twins("not-on-a2", "CO2", is_warning=True)
 def test_co2_is_not_on_the_chip(wrong):
     def body():

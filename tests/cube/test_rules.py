@@ -126,17 +126,26 @@ def test_fixpipe_overwrites_the_scales_of_data_copy(n, expected):
     assert (unloaded(finish, "int8", np.repeat([1, 2, 3], [16, 256, 240]))[:16] == expected).all()
 
 
-def test_an_nz_result_is_not_taken_for_a_matmuls_rows():
+def half_of_a_matmuls_tile(unit_flag=0):
     def body(mm, a, b, c):
         with_inputs(mm, a, b).Iterate(False, co1 := local(1024, ac.float32, "CO1"))
         barrier()
-        to_nz(c, co1, 16, 16, 16, 32)
+        to_nz(c, co1, 16, 16, 16, 32, unitFlag=unit_flag)
 
     types = HALF, HALF, ac.MatmulType("CO1", "NZ", ac.float32)
     tiling, c = hand_tiling(16, 32, 32, base=(16, 32, 32)), np.zeros(512, np.float32)
+    run_body(body, tiling, ONES[:512], ONES[:1024], c, types=types)
+    return c
+
+
+def test_an_nz_result_is_not_taken_for_a_matmuls_rows():
     with aj.checks(strict=True):
-        run_body(body, tiling, ONES[:512], ONES[:1024], c, types=types)
-    assert c.tolist() == [32] * 256 + [0] * 256
+        assert half_of_a_matmuls_tile().tolist() == [32] * 256 + [0] * 256
+
+
+@twins("not-on-a2", "unitFlag of 1", is_warning=True)
+def test_a_unit_flag_has_three_values_after_a_matmul_too(wrong):
+    assert half_of_a_matmuls_tile(1 if wrong else 3)[0] == 32
 
 
 @twins("not-on-a2", "k of 63", is_warning=True)

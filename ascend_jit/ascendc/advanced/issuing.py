@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ascend_jit.ascendc.copies.params import as_struct
-from ascend_jit.ascendc.places import buffer_at
+from ascend_jit.ascendc.places import free_end_of_ub
 from ascend_jit.ascendc.system import doubt
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
 from ascend_jit.ascendc.vector.operands import names_of, vector_core
@@ -15,14 +15,14 @@ from ascend_jit.ascendc.vector.registers import MASK
 from ascend_jit.ascendc.vector.scratch import overlap, work_in
 from ascend_jit.base.calls import Form, overloaded, with_forms
 from ascend_jit.base.dtypes import DType, uint8
-from ascend_jit.base.enums import UB, Pipe, TPosition
+from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import require_aligned
 from ascend_jit.engine.instructions import UNWRITTEN
 from ascend_jit.machine.cores import Core, current_core
-from ascend_jit.machine.memory import NOWHERE, Pointer, pointer_to
+from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import marking
 from ascend_jit.machine.operations import FIRST, TARGET, Kind, Operation, altered
 
@@ -170,8 +170,8 @@ def issue(
         _check_apart(core, operation, pointers)
     if work is not None:
         _use_buffer(core, operation, pointers, work, room)
-    elif buffer is None and room.least and room.is_written:
-        _use_stack(core, call)
+    elif buffer is None and room.least and room.is_written and (free := free_end_of_ub(core)):
+        work_in(core, call, free, Region.contiguous(0, free.limit - free.address), is_exact=False)
 
 
 def _use_buffer(
@@ -195,14 +195,6 @@ def _use_buffer(
         work_in(core, call, work, exact or bounds, exact is not None)
         if room.vital:
             spoil(call, work, BLOCK_BYTES)
-
-
-def _use_stack(core: Core, call: str) -> None:
-    """What InitBuffer has left of UB."""
-    start = core.on_chip_used.get(UB, 0)
-    if (size := core.launch.chip.ub_bytes - start) > 0:
-        stack = buffer_at(core, "the free end of UB", TPosition.VECCALC, start, size)
-        work_in(core, call, pointer_to(stack, uint8), Region.contiguous(0, size), is_exact=False)
 
 
 def spoil(call: str, pointer: Pointer, byte_count: int) -> None:

@@ -88,6 +88,12 @@ def _set_atomic(mode: int, dtype: Any) -> None:
     require_kernel()
     core = current_core()
     core.atomic, core.atomic_dtype = mode, None if dtype is None else as_dtype(dtype)
+    if core.atomic_dtype not in (None, *_ATOMIC_TYPES):
+        core.launch.forbid(
+            "not-on-a2",
+            f"An A2 has no atomic mode for {core.atomic_dtype}. Use one of "
+            f"{', '.join(kind.name for kind in _ATOMIC_TYPES)}.",
+        )
     if mode:
         note_mode(core, _MODE, _CALLS[mode])
 

@@ -1,22 +1,28 @@
 """Filling global memory with one value."""
 
+import functools
 from typing import Any
 
 from ascend_jit.ascendc.copies.issuing import issue_copy
+from ascend_jit.ascendc.places import free_end_of_ub
 from ascend_jit.ascendc.system import doubt, require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, bits_of, pointer_in
 from ascend_jit.base.calls import Element, UInt32, UInt64, declared
-from ascend_jit.base.dtypes import bfloat16
+from ascend_jit.base.dtypes import DType, bfloat16, uint8
 from ascend_jit.base.enums import GM, UB, Pipe
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import as_int
+from ascend_jit.base.integers import REPEAT_BYTES, as_int
+from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import Copy
 from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.jitted.records import ANY_JUNK, OWN_STATES, READ, WRITE
 from ascend_jit.machine.memory import Pointer, pointer_to
-from ascend_jit.machine.moves import copy_operation
-from ascend_jit.machine.operations import barrier
+from ascend_jit.machine.moves import DECODED, copy_operation
+from ascend_jit.machine.operations import TARGET, Kind, Operation, Span, barrier
 
 _STAGE_BYTES = 4096
+_MAX_STAGED = 255 * REPEAT_BYTES
+_STAGED = "the values that Fill has left in UB"
 
 
 @declared
@@ -24,7 +30,8 @@ def Fill(gmWorkspaceAddr: GlobalTensor, size: UInt64, value: Element) -> None:
     """On a vector core, set `size` elements of global memory to `value`, on PIPE_MTE3.
 
     The elements have 16 or 32 bits. A cube core returns at once. It comes before any `InitBuffer`
-    in UB, and follows the atomic mode.
+    in UB, and follows the atomic mode. Its values pass through UB, so a later use of UB, or a fill
+    with another value, must wait for PIPE_MTE3.
     """
     _fill("Fill", gmWorkspaceAddr, size, value)
 
@@ -62,7 +69,11 @@ def _fill(call: str, tensor: Any, size: int, value: Any, takes_any_type: bool = 
         )
     elif count:
         _check_use(core, call, target)
+        stage = None if call == "InitOutput" else _fill_stage(core, call, target.dtype, bits)
         core.issue(barrier(call, "V_MTE3"))
+        if stage:
+            used = min(count * target.dtype.size, stage.limit - stage.address)
+            core.issue(_staging(call, READ, used), stage)
         _write(core, call, target, count * target.dtype.size, bits)
         core.issue(barrier(call, "" if call == "InitOutput" else "MTE3_MTE3"))
 
@@ -82,6 +93,22 @@ def _check_use(core: Core, call: str, target: Pointer) -> None:
             f"{call} follows an InitBuffer in UB. It needs free UB of its own, so its page allows "
             "it only before those. Move it up.",
         )
+
+
+def _fill_stage(core: Core, call: str, dtype: DType, bits: int) -> Pointer | None:
+    """A chip makes the values in the free end of UB, if there is one. Here only races show that."""
+    stage = free_end_of_ub(core, _MAX_STAGED)
+    if stage and core.registers.get(_STAGED) != (staged := (stage.place, dtype, bits)):
+        core.registers[_STAGED] = staged  # equal values may overwrite these while they leave
+        core.issue(_staging(call, WRITE, stage.limit - stage.address), stage)
+    return stage
+
+
+@functools.lru_cache(DECODED)
+def _staging(call: str, mode: int, byte_count: int) -> Operation:
+    spans = [Span(TARGET, mode, UB, uint8, Region.contiguous(0, byte_count))]
+    kind, pipe = (Kind.VECTOR, Pipe.PIPE_V) if mode == WRITE else (Kind.COPY, Pipe.PIPE_MTE3)
+    return Operation(call, kind, pipe, spans, junk=ANY_JUNK, leaves=OWN_STATES)
 
 
 def _write(core: Core, call: str, target: Pointer, byte_count: int, bits: int) -> None:

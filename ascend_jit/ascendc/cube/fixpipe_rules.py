@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from ascend_jit.ascendc.cube.params import FixpipeParamsV220
+from ascend_jit.ascendc.cube.unit import UNIT_FLAG_VALUES, unit_flag_message
 from ascend_jit.ascendc.system import doubt
 from ascend_jit.base.dtypes import DType, int8
 from ascend_jit.base.errors import KernelError
@@ -53,6 +54,8 @@ def check_fields(
             f"{call} has a cbufWorkspace, and a quantPre that takes none, so an A2 writes nothing. "
             "Leave it out, or use a mode that starts with V.",
         )
+    if params.unitFlag not in UNIT_FLAG_VALUES:
+        core.launch.forbid("not-on-a2", unit_flag_message(params.unitFlag, call))
     if unloading.scale_space:
         core.launch.parts[_ColumnScales]  # which checks them when the launch ends
     if unloading.c0:

@@ -6,12 +6,16 @@ from ascend_jit.machine.cube import SUMS_BYTES
 from ascend_jit.machine.memory import Pointer
 
 UNIT_FLAGS = "unit flags"  # the register with a bit for each fractal of L0C that awaits Fixpipe
-_KEEPS, _FLIPS = 2, 3
+UNIT_FLAG_VALUES = _OFF, _KEEPS, _FLIPS = 0, 2, 3
+
+
+def unit_flag_message(value: int, call: str) -> str:
+    return f"{call} got a unitFlag of {value}; use 0, 2 or 3."
 
 
 def check_unit_flag(value: int, call: str) -> int:
-    if value not in (0, _KEEPS, _FLIPS):
-        raise KernelError("bad-config", f"{call} got a unitFlag of {value}; use 0, 2 or 3.")
+    if value not in UNIT_FLAG_VALUES:
+        raise KernelError("bad-config", unit_flag_message(value, call))
     return value
 
 
