@@ -145,6 +145,7 @@ from ascend_jit.base.dtypes import (
     bfloat16,
     float16,
     float32,
+    float64,
     int4,
     int8,
     int16,
@@ -219,8 +220,8 @@ __all__ = [
     "TBufPool", "TBuffAddr", "TCubeTiling", "TPipe", "TPosition", "TQue", "TQueBind", "TQueConfig",
     "TQueSync", "TensorDesc", "ToBfloat16", "ToFloat", "Trap", "WaitEvent", "WaitFlag",
     "WaitPreBlock", "WaitPreTaskEnd", "WriteGmByPassDCache", "bfloat16", "float16", "float32",
-    "half", "int4", "int8", "int16", "int32", "int64", "kernel", "pipe_barrier", "printf",
-    "set_flag", "set_mask_count", "set_mask_norm", "uint8", "uint16", "uint32", "uint64",
+    "float64", "half", "int4", "int8", "int16", "int32", "int64", "kernel", "pipe_barrier",
+    "printf", "set_flag", "set_mask_count", "set_mask_norm", "uint8", "uint16", "uint32", "uint64",
     "wait_flag",
 ]  # fmt: skip
 __all__ += advanced.__all__

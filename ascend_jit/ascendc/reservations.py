@@ -7,7 +7,7 @@ from weakref import WeakSet
 from ascend_jit.ascendc.places import buffer_at, capacity_of
 from ascend_jit.ascendc.tensor import LocalTensor
 from ascend_jit.base.calls import Template, UInt8, UInt32, by_hand, with_declared_calls
-from ascend_jit.base.dtypes import DType, as_dtype, uint8
+from ascend_jit.base.dtypes import DType, as_element_type, uint8
 from ascend_jit.base.enums import FB, GM, L1, SPACES, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_int, round_up
@@ -131,7 +131,7 @@ class Reservation(NamesWhatIsMissing):
 
     def whole(self, index: int, dtype: Any, call: str) -> Pointer:
         """All of a buffer, which gets its memory at its first use."""
-        kind = dtype if type(dtype) is DType else as_dtype(dtype, "The tensor's type")
+        kind = dtype if type(dtype) is DType else as_element_type(dtype, "The tensor's type")
         if (index, kind) not in self._wholes:
             address, size = self.parts[index]
             if index not in self.buffers:
@@ -162,7 +162,8 @@ class TBuf(Reservation):
 
     def GetWithOffset(self, dtype: Template, size: UInt32, bufOffset: UInt32) -> LocalTensor:
         """`size` elements, from byte `bufOffset` on."""
-        kind, count, offset = as_dtype(dtype), as_int(size, "size"), as_int(bufOffset, "bufOffset")
+        kind = as_element_type(dtype)
+        count, offset = as_int(size, "size"), as_int(bufOffset, "bufOffset")
         tensor = self.Get(uint8)[offset].ReinterpretCast(kind)
         if offset < 0 or not 0 <= count <= tensor.GetSize():
             raise KernelError(

@@ -19,7 +19,7 @@ from ascend_jit.base.calls import (
     by_hand,
     with_declared_calls,
 )
-from ascend_jit.base.dtypes import DType, as_dtype, int4, uint8
+from ascend_jit.base.dtypes import DType, as_element_type, int4, uint8
 from ascend_jit.base.enums import GM, SPACES, UB, CacheMode, CacheRwMode, TPosition, as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_int
@@ -34,7 +34,7 @@ _ON_CHIP = tuple(space for space in dict.fromkeys(SPACES.values()) if space != G
 
 
 class Tensor(NamesWhatIsMissing):
-    """`tensor[n]` is the tensor from element n on."""
+    """`tensor[n]` is the tensor from element n on, and `tensor(n)` reads that element."""
 
     __slots__ = ("dtype", "pointer")
     __iter__ = None  # indexing never ends, so Python's fallback would loop for ever
@@ -43,8 +43,9 @@ class Tensor(NamesWhatIsMissing):
 
     def __init__(self, dtype: Template) -> None:
         """A tensor of this element type, which points nowhere yet."""
-        kind = dtype if type(dtype) is DType else as_dtype(dtype, f"{type(self).__name__}'s type")
-        self.dtype, self.pointer = kind, None
+        if type(dtype) is not DType:
+            dtype = as_element_type(dtype, f"{type(self).__name__}'s type")
+        self.dtype, self.pointer = dtype, None
 
     @classmethod
     def at(cls, pointer: Pointer) -> Self:
@@ -60,6 +61,9 @@ class Tensor(NamesWhatIsMissing):
             offset = _whole_bytes(offset, pointer)
         tensor.dtype, tensor.pointer = self.dtype, pointer.advanced(offset) if offset else pointer
         return tensor
+
+    def __call__(self, offset: int) -> Any:
+        return self.GetValue(offset)
 
     def GetValue(self, offset: UInt64) -> Element:
         """The element at `offset` in GM or UB, on PIPE_S. A cube core reads UB as 0."""
@@ -154,7 +158,7 @@ class GlobalTensor(Tensor):
 
     def ReinterpretCast(self, dtype: Template) -> "GlobalTensor":
         """The same bytes, as elements of another type. Its size is what was left, rounded down."""
-        pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
+        pointer, kind = _target(self, "ReinterpretCast"), as_element_type(dtype)
         left = _elements_left(pointer)
         count = None if left is None else left * self.dtype.bits // kind.bits
         return self.at(_resized(pointer, kind, count))
@@ -280,7 +284,7 @@ class LocalTensor(Tensor):
 
     def ReinterpretCast(self, dtype: Template) -> "LocalTensor":
         """The same bytes, as elements of another type."""
-        pointer, kind = _target(self, "ReinterpretCast"), as_dtype(dtype)
+        pointer, kind = _target(self, "ReinterpretCast"), as_element_type(dtype)
         count = None if pointer.declared is None else self.GetLength() * 8 // kind.bits
         return self.at(_resized(pointer, kind, count))
 

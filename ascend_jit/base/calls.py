@@ -68,6 +68,7 @@ _SPELLINGS = [
         "dst dstLocal dstGlobal",
         "src srcLocal srcGlobal",
         "scalarValue scalar",
+        "offset index",
     )
 ]
 

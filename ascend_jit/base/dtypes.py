@@ -56,12 +56,13 @@ class DType:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_dtype, (self.name,)  # copies and pickles stay the one instance
+        return as_element_type, (self.name,)  # copies and pickles stay the one instance
 
 
 float16 = DType("float16", 16)
 bfloat16 = DType("bfloat16", 16)
 float32 = DType("float32", 32)
+float64 = DType("float64", 64)  # which a chip only moves
 int4 = DType("int4", 4)
 int8 = DType("int8", 8)
 int16 = DType("int16", 16)
@@ -105,6 +106,12 @@ def as_dtype(value: Any, name: str = "dtype") -> DType:
     if any(mark in key for mark in ("float8", "fp8", "float4", "fp4", "e4m3", "e5m2")):
         hint = "8-bit and 4-bit floats belong to the Ascend 950, which is not emulated. " + hint
     raise InputError("bad-dtype", f"{name} is {shorten(spelling)}, which the chip lacks. {hint}")
+
+
+def as_element_type(value: Any, name: str = "dtype") -> DType:
+    """The same for a tensor, which may also hold float64."""
+    is_double = value is np.float64 or str(value) in ("float64", "double")
+    return float64 if is_double else as_dtype(value, name)
 
 
 def accumulator_of(dtype: DType) -> DType:

@@ -115,7 +115,7 @@ class CoreType(IntEnum):
 
 _ELEMENTS = (  # by HcclDataType
     dtypes.int8, dtypes.int16, dtypes.int32, dtypes.float16, dtypes.float32, dtypes.int64,
-    dtypes.uint64, dtypes.uint8, dtypes.uint16, dtypes.uint32, DType("float64", 64),
+    dtypes.uint64, dtypes.uint8, dtypes.uint16, dtypes.uint32, dtypes.float64,
     dtypes.bfloat16,
 )  # fmt: skip
 

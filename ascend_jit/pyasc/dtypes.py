@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.dtypes import DType, as_dtype, float64
 from ascend_jit.base.errors import shorten
 from ascend_jit.pyasc.errors import BadType, Partial
 
@@ -44,7 +44,7 @@ BY_NAME = {
     name: DataType(name)
     for name in ("float16", "float32", *(f"{u}int{b}" for u in ("", "u") for b in (8, 16, 32, 64)))
 }
-BY_NAME["float64"] = DataType("float64", DType("float64", 64))  # for scalars and copies only
+BY_NAME["float64"] = DataType("float64", float64)  # for scalars and copies only
 BOOL = DataType("bool", DType("bool", 1))
 INT32, FLOAT32 = BY_NAME["int32"], BY_NAME["float32"]
 

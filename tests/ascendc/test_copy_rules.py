@@ -347,3 +347,15 @@ def test_padded_runs_reach_l1_with_no_vector_work():
         assert contents(l1, 512)[1].all()
 
     beside_a_matmul(body, halves())
+
+
+def test_doubles_are_moved_and_never_computed_with():
+    def body(x):
+        ub = loaded(x, 4).ReinterpretCast("double")
+        ub.SetValue(index=3, value=ub(0) + ub.GetValue(index=1))
+        ac.DataCopy(x[4], ub, 4)
+
+    run_vector(body, x := np.resize([0.1, 0.2, 1e300, 0], 8))
+    assert x[4:].tolist() == [0.1, 0.2, 1e300, 0.1 + 0.2]
+    with raises("bad-dtype", "Duplicate", "not float64"):
+        run_vector(lambda: ac.Duplicate(local(4, ac.float64), 0, 4))

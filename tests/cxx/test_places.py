@@ -46,6 +46,11 @@ def test_the_bitwise_operators_cover_whole_32_bit_tensors(each_compiler, dtype):
     np.testing.assert_array_equal(rows, expected)
 
 
+def test_a_tensor_holds_doubles(each_compiler):
+    library("places.asc").doubles[1](values := np.resize([0.1, 0.2, 1e300, 0], 12))
+    assert values[4:].tolist() == [0.1, 0.2, 1e300, 0.1 + 0.2, 0, 0.1, 0.2, 0]
+
+
 def test_a_raw_pointer_into_ub_is_explained(each_compiler):
     with raises("bad-address", "address 64", "on-chip memory are not emulated"):
         library("places.asc").raw_pointer[1]()

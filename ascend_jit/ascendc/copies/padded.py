@@ -16,7 +16,7 @@ from ascend_jit.ascendc.copies.reshaping import copy_to_nz
 from ascend_jit.ascendc.system import require_vector_cores
 from ascend_jit.ascendc.tensor import GlobalTensor, LocalTensor, bits_of
 from ascend_jit.base.calls import Element, Template, by_hand, declared
-from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.dtypes import DType, as_element_type
 from ascend_jit.base.enums import GM, L1, UB
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import BLOCK_BYTES, UINT16_MAX, round_up
@@ -140,5 +140,5 @@ def _copy_to_l1(core: Core, target: Pointer, source: Pointer, copy: Copy, nz: Nd
 @by_hand
 def SetPadValue(paddingValue: Element, dtype: Template) -> None:
     """What `DataCopyPad` pads with when `isPad` is off."""
-    value = bits_of(paddingValue, as_dtype(dtype), "SetPadValue")
+    value = bits_of(paddingValue, as_element_type(dtype), "SetPadValue")
     current_core().registers[_PAD_VALUE] = value

@@ -148,6 +148,9 @@ constexpr const char* dtypeName()
     if (std::is_same<Plain, Int4>::value) {
         return "int4";
     }
+    if (std::is_same<Plain, double>::value) {
+        return "float64";
+    }
     return std::is_same<Plain, float>::value ? "float32" : nullptr;
 }
 
