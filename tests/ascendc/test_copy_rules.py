@@ -244,7 +244,7 @@ def test_a_buffer_waits_for_a_fills_values_to_leave_ub(wrong):
 def test_only_a_fill_with_another_value_waits_for_the_one_before(wrong):
     def body(x):
         ac.Fill(x, 16, 2)
-        ac.Fill(x[16], 16, 2)
+        ac.Fill(x[16].ReinterpretCast(ac.int32), 8, 0x40004000)
         if not wrong:
             wait_for(ac.HardEvent.MTE3_V)
         ac.Fill(x[32], 16, 3)

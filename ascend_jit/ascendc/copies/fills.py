@@ -98,8 +98,9 @@ def _check_use(core: Core, call: str, target: Pointer) -> None:
 def _fill_stage(core: Core, call: str, dtype: DType, bits: int) -> Pointer | None:
     """A chip makes the values in the free end of UB, if there is one. Here only races show that."""
     stage = free_end_of_ub(core, _MAX_STAGED)
-    if stage and core.registers.get(_STAGED) != (staged := (stage.place, dtype, bits)):
-        core.registers[_STAGED] = staged  # equal values may overwrite these while they leave
+    pattern = bits.to_bytes(8, "little", signed=True)[: dtype.size] * (8 // dtype.size)
+    if stage and core.registers.get(_STAGED) != (staged := (stage.place, pattern)):
+        core.registers[_STAGED] = staged  # equal bytes may overwrite these while they leave
         core.issue(_staging(call, WRITE, stage.limit - stage.address), stage)
     return stage
 

@@ -113,12 +113,14 @@ def _check_overlap(
 ) -> None:
     call = function.call
     may_chain = operand == 2 and call in _MAY_CHAIN and dtypes[0] is not int16
-    if fault := overlap_fault(plan.walks[0], plan.walks[operand], plan.lanes, gap, may_chain):
-        message = overlap_message(call, fault)
-        if call == "Cast" and dtypes[0].bits > dtypes[1].bits:  # as in one of the vendor's examples
-            doubt(core, message)
-        else:
-            _forbid(core, call, message)
+    fault = overlap_fault(plan.walks[0], plan.walks[operand], plan.lanes, gap, may_chain)
+    if call == "Cast" and dtypes[0].bits > dtypes[1].bits:
+        if fault or not gap:  # one of the vendor's examples does this
+            doubt(core, overlap_message(call, fault or "starts where its narrower source does"))
+    elif fault and may_chain:
+        core.launch.forbid("not-on-a2", overlap_message(call, fault))
+    elif fault:
+        _forbid(core, call, overlap_message(call, fault))
     elif function.reads_target and dtypes[0] is not dtypes[1]:
         written, read = (plan.walks[at].trail(plan.lanes) for at in (0, operand))
         if clash(written, read, gap, True) or clash(read, written, -gap):

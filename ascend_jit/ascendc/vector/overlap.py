@@ -41,7 +41,7 @@ def overlap_fault(target: Walk, source: Walk, lanes: Lanes, gap: int, may_chain:
         if target.size == source.size and written != read and set(written) & set(read):
             return f"overlaps a source in part, within repeat {repeat}"
         earlier.update(written)
-    return "starts where its narrower source does" if target.size > source.size and not gap else ""
+    return ""
 
 
 @functools.lru_cache(DECODED)
