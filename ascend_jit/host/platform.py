@@ -159,7 +159,7 @@ def chip_of(platform: Any) -> Chip:
     if platform is None:
         return DEFAULT_CHIP
     if isinstance(platform, PlatformAscendC):
-        return platform._chip
+        return replace(platform._chip, ub_bytes=platform.GetCoreMemSize(CoreMemType.UB))
     if not isinstance(platform, PlatformInfo):
         raise InputError(
             "bad-argument",

@@ -1,12 +1,10 @@
 """The tiling classes, which collect the settings of one matmul and then tile it."""
 
-import operator
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ascend_jit.base.diagnoses import warn
-from ascend_jit.base.dtypes import float32, int8
+from ascend_jit.base.dtypes import float32
 from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import BLOCK_BYTES, as_flag, as_int, ceil_div
@@ -14,18 +12,9 @@ from ascend_jit.host.cube_tiling import FIELDS, Declared, TCubeTiling, as_tiling
 from ascend_jit.host.enums import DequantType, MatrixMadType, MatrixTraverse, ScheduleType
 from ascend_jit.host.platform import PlatformAscendC, PlatformInfo, chip_of
 from ascend_jit.host.structs import as_int32
-from ascend_jit.host.tiler.advice import working_setting
-from ascend_jit.host.tiler.plan import plan
-from ascend_jit.host.tiler.request import (
-    UNSET,
-    Extents,
-    Misuse,
-    Operand,
-    Refusal,
-    Request,
-    Unsplittable,
-)
-from ascend_jit.host.tiler.settings import checked_operand, checked_pin, pinned_depth_fault
+from ascend_jit.host.tiler.request import UNSET, Extents, Operand, Refusal, Request, Unsplittable
+from ascend_jit.host.tiler.resolving import resolve
+from ascend_jit.host.tiler.settings import Settings, WholeShape, checked_operand, checked_pin
 
 _LAYOUT_FIELDS = {x: [name for name in FIELDS if name.startswith(f"{x}Layout")] for x in "ABC"}
 _UNSET_OPERAND = Operand(float32, CubeFormat.ND, False)
@@ -42,13 +31,6 @@ class MatmulConfigParams:
     enVecND2NZ: bool = False
 
 
-class _WholeShape(NamedTuple):
-    M: int
-    N: int
-    Ka: int
-    Kb: int
-
-
 class MatmulApiTiling:
     """The tiler for one core.
 
@@ -60,22 +42,15 @@ class MatmulApiTiling:
     an argument unset.
     """
 
-    is_lenient = True  # see `_refuse_if_strict`; C++ turns it off
+    is_lenient = True  # see `resolve`; C++ turns it off
 
     def __init__(self, platform: PlatformAscendC | PlatformInfo | None = None) -> None:
         self.last_error = ""
-        self._chip = chip_of(platform)
-        unset = _UNSET_OPERAND
-        self._request = Request(UNSET, UNSET, UNSET, unset, unset, unset, self._chip)
-        self._bias_dtype, self._has_bias = float32, False
-        self._whole = _WholeShape(UNSET, UNSET, UNSET, UNSET)
-        self._is_whole_implied = False  # by a SetShape
-        self._pins = Extents(UNSET, UNSET, UNSET)  # from SetFixSplit
-        self._base = self._pins  # the same, until a GetTiling leaves its base block here
-        self._batch_fields: dict[str, int] = {}
-        self._is_normal_batch = False
+        chip, unset = chip_of(platform), _UNSET_OPERAND
+        request = Request(UNSET, UNSET, UNSET, unset, unset, unset, chip)
+        self._settings = Settings(chip, request, {})
         self._result: dict[str, int] = {}  # the fields of the last GetTiling, if it succeeded
-        self._tiled = self._request  # and what it was for
+        self._tiled = request  # and what it was for
 
     # The operands
 
@@ -105,13 +80,11 @@ class MatmulApiTiling:
 
     def SetBiasType(self, pos: TPosition, type: CubeFormat, dataType: Any) -> int:
         """Describe the bias, which is ND in GM or UB. It counts only after `SetBias(True)`."""
-        self._bias_dtype = checked_operand("The bias", pos, type, dataType, False).dtype
-        return 0
+        return self._keep(bias_dtype=checked_operand("The bias", pos, type, dataType, False).dtype)
 
     def EnableBias(self, isBiasIn: bool = False) -> int:
         """Keep room for a bias, which limits baseN to 256. Also spelled `SetBias`."""
-        self._has_bias = as_flag(isBiasIn, "isBiasIn")
-        return 0
+        return self._keep(has_bias=as_flag(isBiasIn, "isBiasIn"))
 
     SetBias = EnableBias
 
@@ -132,16 +105,15 @@ class MatmulApiTiling:
         While there is no original shape, this sets that too. So a second call changes no strides.
         """
         m, n, k = map(as_int32, (m, n, k), "mnk")
-        if set(self._whole) == {UNSET}:
-            self._whole, self._is_whole_implied = _WholeShape(m, n, k, k), min(m, n, k) > 0
+        if self._settings.whole == WholeShape():
+            self._keep(whole=WholeShape(m, n, k, k), is_whole_implied=min(m, n, k) > 0)
         return self._set(m=m, n=n, k=k)
 
     def SetOrgShape(self, orgM: int, orgN: int, orgKa: int, orgKb: int | None = None) -> int:
         """The whole matrices, which set the strides: A is orgM x orgKa, B is orgKb x orgN."""
         extents = orgM, orgN, orgKa, orgKa if orgKb is None else orgKb
-        self._whole = _WholeShape(*map(as_int32, extents, ("orgM", "orgN", "orgKa", "orgKb")))
-        self._is_whole_implied = False
-        return 0
+        whole = WholeShape(*map(as_int32, extents, ("orgM", "orgN", "orgKa", "orgKb")))
+        return self._keep(whole=whole, is_whole_implied=False)
 
     # Limits on the choice
 
@@ -152,17 +124,18 @@ class MatmulApiTiling:
         of A's type. Otherwise this returns -1. A 0 then pins nothing, and any other misfit pins
         the sides before it.
         """
-        given = {"M": baseM, "N": baseN, "K": baseK}
-        zeros = {axis: 0 for axis, size in given.items() if not as_int32(size, f"base{axis}")}
+        sizes = Extents(*map(as_int32, (baseM, baseN, baseK), ("baseM", "baseN", "baseK")))
+        given = dict(zip("MNK", sizes, strict=True))
+        zeros = {axis: 0 for axis, size in given.items() if not size}
         for axis, size in (zeros or given).items():
             try:
-                pin = checked_pin(axis, size, self._request.a.dtype)
+                side = {axis.lower(): checked_pin(axis, size, self._request.a.dtype)}
             except Refusal as refusal:
                 return self._fail(str(refusal))
-            if pin != UNSET:
-                self._pins = self._pins._replace(**{axis.lower(): pin})
-                self._base = self._base._replace(**{axis.lower(): pin})
-        return 0
+            if size != UNSET:
+                pins, base = self._settings.pins, self._settings.base
+                self._keep(pins=pins._replace(**side), base=base._replace(**side))
+        return self._keep(latest_pins=sizes)
 
     def SetBufferSpace(
         self, l1Size: int = UNSET, l0CSize: int = UNSET, ubSize: int = UNSET, btSize: int = UNSET
@@ -204,7 +177,7 @@ class MatmulApiTiling:
         """Describe the kernel's template. This overwrites an earlier `SetTraverse`.
 
         Norm and MDL get the same tiling, except that MDL's OUTER_PRODUCT needs K in one block. The
-        two switches change nothing on these chips.
+        two switches change nothing on these chips, and `enableL1CacheUB` warns.
         """
         if isinstance(mmConfigType, MatmulConfigParams):
             self.SetMatmulConfigParams(**vars(mmConfigType))
@@ -212,7 +185,8 @@ class MatmulApiTiling:
         if as_int(mmConfigType, "mmConfigType") not in (0, 1):
             raise unsupported(f"mmConfigType {mmConfigType}", "Use 0 for Norm or 1 for MDL.")
         schedule = as_enum(ScheduleType, scheduleType, "scheduleType")
-        as_flag(enableL1CacheUB, "enableL1CacheUB")
+        if as_flag(enableL1CacheUB, "enableL1CacheUB"):
+            warn("not-on-a2", "An A2 or A3 has no enableL1CacheUB. Pass false.")
         as_flag(enVecND2NZ, "enVecND2NZ")
         self.SetTraverse(traverse)
         self._set(is_mdl=mmConfigType == 1, schedule=schedule)
@@ -233,15 +207,14 @@ class MatmulApiTiling:
 
     def SetBatchInfoForNormal(self, batchA: int, batchB: int, m: int, n: int, k: int) -> int:
         """A batch in the NORMAL layout: `batchA` matrices of m x k, and `batchB` of k x n."""
-        self._is_normal_batch = True
+        self._keep(is_normal_batch=True)
         self.SetALayout(batchA, m, 1, 1, k)
         self.SetBLayout(batchB, n, 1, 1, k)
         return self.SetCLayout(max(batchA, batchB), m, 1, 1, n)
 
     def SetBatchNum(self, batch: int) -> int:
         """The products in one `IterateBatch`. Outside the NORMAL layout, all must fit L1."""
-        self._batch_fields["BatchNum"] = as_int32(batch, "batch")
-        return 0
+        return self._set_batch({"BatchNum": as_int32(batch, "batch")})
 
     # Settings that the vendor's tiler takes and ignores
 
@@ -293,104 +266,39 @@ class MatmulApiTiling:
         A B in TSCM that the cores cannot split finely enough fails with 1, as in C++. The base
         block stays pinned for this tiler's next `GetTiling`.
         """
-        fields, given, self._result = vars(as_tiling(tiling)), self._request, {}
-        m, n = _first_set(given.m, self._whole.M), _first_set(given.n, self._whole.N)
-        k = _first_set(given.k, self._whole.Ka)
-        whole = _WholeShape(*map(_first_set, self._whole, (m, n, k, k)))
-        if min(m, n, k, *whole) < 1:
-            return self._fail(
-                f"The shape is {m}x{n}x{k} (MxNxK) and the original shape {tuple(whole)} (M, N, "
-                "Ka, Kb). Call SetShape or SetOrgShape with extents of 1 or more."
-            )
-        if given.is_sparse and not (given.b.dtype is int8 and given.b.transposed):
-            return self._fail(
-                f"SetSparse needs a transposed int8 B, and B is {given.b.dtype} with isTrans = "
-                f"{given.b.transposed}. Change SetBType, or drop SetSparse."
-            )
-        bias = self._bias_dtype if self._has_bias else None
-        is_batch = any(self._batch_fields.values())
-        request = given._replace(m=m, n=n, k=k, bias=bias, is_batch=is_batch)
-        request = request._replace(
-            base_m=self._pins.m, base_n=self._pins.n, has_shape=(given.m, given.n) != (UNSET, UNSET)
-        )
-        if fault := pinned_depth_fault(request, self._pins.k):
-            return self._fail(fault)
+        fields, self._result = vars(as_tiling(tiling)), {}
         try:
-            self._check_order(request)
-            chosen = self._plan(request)
-        except Misuse as misuse:
-            return self._fail(str(misuse))
-        except Unsplittable as refusal:
-            self.last_error = str(refusal)
-            return 1
+            request, result = resolve(self._settings, self.is_lenient)
         except Refusal as refusal:
-            return self._fail(f"{refusal} {working_setting(request, self._chip)}")
-        if fault := self._batch_fault(chosen):
-            return self._fail(fault)
-        self._result = dict.fromkeys(FIELDS, 0) | chosen | whole._asdict() | self._batch_fields
-        self._tiled = request
-        self._base = Extents(chosen["baseM"], chosen["baseN"], chosen["baseK"])
-        fields.update(self._result)
-        tiling.declare(Declared((given.a, given.b, given.c), bias, given.has_column_scales))
+            self.last_error = str(refusal)
+            return 1 if isinstance(refusal, Unsplittable) else -1
+        self._tiled, self._result = request, result
+        self._keep(base=Extents(result["baseM"], result["baseN"], result["baseK"]))
+        fields.update(result)
+        operands = request.a, request.b, request.c
+        tiling.declare(Declared(operands, request.bias, request.has_column_scales))
         self.last_error = ""
         return 0
 
     def GetBaseM(self) -> int:
         """The chosen baseM. Before `GetTiling` it is the pinned one, or -1."""
-        return self._base.m
+        return self._settings.base.m
 
     def GetBaseN(self) -> int:
         """The chosen baseN. Before `GetTiling` it is the pinned one, or -1."""
-        return self._base.n
+        return self._settings.base.n
 
     def GetBaseK(self) -> int:
         """The chosen baseK. Before `GetTiling` it is the pinned one, or -1."""
-        return self._base.k
+        return self._settings.base.k
 
     def EnableL1BankConflictOptimise(self) -> bool:
         """False, whatever fits: only an Ascend 950's kernels can switch that on."""
         return False
 
-    def _plan(self, request: Request) -> dict[str, int]:
-        """With the base block that an earlier `GetTiling` left, if there is one.
-
-        The other schedules' blocks are our own choice, so they would not tell what the vendor's do.
-        """
-        if self._base == self._pins or request.schedule is not ScheduleType.INNER_PRODUCT:
-            return dict(plan(request))
-        m, n, k = self._base
-        kept = request._replace(base_m=m, base_n=n)
-        if not pinned_depth_fault(kept, k):
-            with suppress(Refusal):
-                return dict(plan(kept))
-        chosen = dict(plan(request))
-        self._refuse_if_strict(
-            f"An earlier GetTiling left this tiler's base block pinned to {m}x{n}x{k}, which does "
-            "not suit these settings. Use a new tiler for each tiling."
-        )
-        return chosen
-
-    def _check_order(self, request: Request) -> None:
-        """Mistakes in the calls that describe the shape."""
-        given, whole = self._request, self._whole
-        if given.share and (UNSET, UNSET) in zip(given.share, given[:3], strict=True):
-            self._refuse_if_strict(
-                f"SetSingleShape{given.share} takes each -1 from SetShape, and not from "
-                "SetOrgShape. Call SetShape with all three extents."
-            )
-        if self._is_whole_implied and any(map(operator.gt, given[:3], whole)):
-            warn(
-                "tiler-misuse",
-                f"The shape is {request.m}x{request.n}x{request.k}, but the first SetShape has "
-                f"set the original shape, and so the strides, to {whole.M}x{whole.N}x{whole.Ka}. "
-                "Call SetOrgShape too, or use a new tiler for each tiling.",
-            )
-
-    def _refuse_if_strict(self, reason: str) -> None:
-        """For what the vendor's tiler refuses, and Python has always tiled."""
-        if not self.is_lenient:
-            raise Misuse(reason)
-        warn("tiler-misuse", f"The vendor's GetTiling returns -1 here. {reason}")
+    @property
+    def _request(self) -> Request:
+        return self._settings.request
 
     def _result_for(self, getter: str) -> dict[str, int]:
         if not self._result:
@@ -398,27 +306,19 @@ class MatmulApiTiling:
             raise InputError("no-tiling", f"{getter} has no tiling to report. {advice}")
         return self._result
 
-    def _set(self, **settings: Any) -> int:
-        self._request = self._request._replace(**settings)
+    def _keep(self, **settings: Any) -> int:
+        self._settings = self._settings._replace(**settings)
         return 0
 
-    def _batch_fault(self, fields: dict[str, int]) -> str | None:
-        """In every layout but NORMAL, a whole call's matrices must fit L1."""
-        m, n, k = (fields[f"singleCore{axis}"] for axis in "MNK")
-        products, room = self._batch_fields.get("BatchNum", 0), self._request.budget.l1_bytes
-        each = ((m + n) * k + self._has_bias * n) * self._request.a.dtype.bits // 8
-        if self._is_normal_batch or products * each <= room:
-            return None
-        fix = f"SetBatchNum({room // each}), or " if each <= room else ""
-        return (
-            f"{products} products of {m}x{n}x{k} need {products * each} bytes of L1, and {room} "
-            f"are available. Use {fix}the NORMAL layout, with SetBatchInfoForNormal."
-        )
+    def _set(self, **fields: Any) -> int:
+        return self._keep(request=self._request._replace(**fields))
+
+    def _set_batch(self, fields: dict[str, int]) -> int:
+        return self._keep(batch_fields=self._settings.batch_fields | fields)
 
     def _set_layout(self, operand: str, *axes: int) -> int:
         names = _LAYOUT_FIELDS[operand]
-        self._batch_fields.update(zip(names, list(map(as_int32, axes, names)), strict=True))
-        return 0
+        return self._set_batch(dict(zip(names, map(as_int32, axes, names), strict=True)))
 
     def _fail(self, reason: str) -> int:
         self.last_error = reason
@@ -498,7 +398,3 @@ class BatchMatmulTiling(MatmulApiTiling):
 
 def _if_positive(value: int, earlier: int) -> int:
     return value if value > 0 else earlier
-
-
-def _first_set(value: int, fallback: int) -> int:
-    return fallback if value == UNSET else value

@@ -1,5 +1,7 @@
 """What a tiler's setters remember, and the sizes that the host can ask for."""
 
+import copy
+
 import pytest
 
 from ascend_jit import host
@@ -70,6 +72,42 @@ def test_reusing_a_tiler_for_a_tail(wrong):
     tiler = tiler if wrong else tiler_for((512, 512, 512))
     tiler.SetShape(16, 512, 512)
     assert tiled(tiler).baseM == 16
+
+
+@host_twins("tiler-misuse", "256x256x-1", "frees no pin")
+def test_trying_again_without_the_pins(wrong):
+    tiler = tiler_for((512, 512, 512))
+    tiler.SetFixSplit(256, 256)
+    assert tiler.GetTiling(host.TCubeTiling()) == -1
+    tiler = tiler if wrong else tiler_for((512, 512, 512))
+    tiler.SetFixSplit(-1, -1, -1)
+    assert base(tiled(tiler)) == (128, 256, 64)
+
+
+def test_a_copy_of_a_tiler_has_its_own_batch():
+    tiler = tiler_for((32, 32, 32))
+    copy.copy(tiler).SetBatchNum(3)
+    assert tiled(tiler).BatchNum == 0
+
+
+def test_a_tiler_leaves_out_the_ub_that_its_platform_reserves():
+    platform = host.PlatformAscendC()
+    platform.ReserveLocalMemory("RESERVED_SIZE_32K")
+    left, tiler = platform.GetCoreMemSize(host.CoreMemType.UB), host.MatmulApiTiling(platform)
+    assert [tiler.SetBufferSpace(ubSize=size) for size in (left + 32, left)] == [-1, 0]
+
+
+@host_twins("not-on-a2", "C is in VECIN")
+def test_shares_of_k_need_a_c_in_gm(wrong):
+    tiler = tiler_for((16, 16, 1024), 2)
+    tiler.SetCType("VECIN" if wrong else "GM", "ND", "float32")
+    tiler.EnableMultiCoreSplitK(True)
+    assert tiled(tiler).singleCoreK == 512
+
+
+@host_twins("not-on-a2", "enableL1CacheUB")
+def test_a_switch_of_another_chip(wrong):
+    tiler_for((16, 16, 16)).SetMatmulConfigParams(1, wrong)
 
 
 @host_twins("tiler-misuse", "32x32x32", "SetOrgShape")

@@ -64,7 +64,7 @@ def _smaller_pins(request: Request) -> Iterator[tuple[str, int, int]]:
         pins = {"baseM": base_m, "baseN": base_n}
         named = " and ".join(f"{name} {size}" for name, size in pins.items() if size != UNSET)
         yield f"{named}, as in SetFixSplit({base_m}, {base_n}, -1)", base_m, base_n
-    yield "no pinned base block, as in SetFixSplit(-1, -1, -1)", UNSET, UNSET
+    yield "no pinned base block, as in SetFixSplit(-1, -1, -1) on a new tiler", UNSET, UNSET
 
 
 def _halvings(pin: int) -> list[int]:

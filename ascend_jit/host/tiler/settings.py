@@ -1,14 +1,14 @@
-"""Checks of what a tiler's setters are given."""
+"""What a tiler's setters collect, and the checks of what they are given."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ascend_jit.base.dtypes import DType, as_dtype
+from ascend_jit.base.dtypes import DType, as_dtype, float32
 from ascend_jit.base.enums import CubeFormat, TPosition, as_enum
 from ascend_jit.base.errors import InputError, unsupported
 from ascend_jit.base.integers import FRACTAL, as_flag, round_up
-from ascend_jit.host.rules import block_bytes
+from ascend_jit.chips import Chip
 from ascend_jit.host.structs import as_int32
-from ascend_jit.host.tiler.request import IN_UB, UNSET, Operand, Refusal, Request
+from ascend_jit.host.tiler.request import IN_UB, UNSET, Extents, Operand, Refusal, Request
 
 _INPUT_POSITIONS = (TPosition.GM, TPosition.TSCM, *IN_UB)
 _RESULT_POSITIONS = (*_INPUT_POSITIONS, TPosition.CO1, TPosition.CO2)
@@ -18,6 +18,30 @@ _FORMATS = {
     "C": (CubeFormat.ND, CubeFormat.NZ, CubeFormat.ND_ALIGN),
     "The bias": (CubeFormat.ND,),
 }
+NO_PINS = Extents(UNSET, UNSET, UNSET)
+
+
+class WholeShape(NamedTuple):
+    M: int = UNSET
+    N: int = UNSET
+    Ka: int = UNSET
+    Kb: int = UNSET
+
+
+class Settings(NamedTuple):
+    """Never changed in place, so that a copy of a tiler is independent of it."""
+
+    chip: Chip  # with no budgets
+    request: Request  # as given, so its shape may have unset extents
+    batch_fields: dict[str, int]
+    is_normal_batch: bool = False
+    bias_dtype: DType = float32
+    has_bias: bool = False
+    whole: WholeShape = WholeShape()
+    is_whole_implied: bool = False  # by a SetShape
+    latest_pins: Extents = NO_PINS  # what the latest SetFixSplit was given
+    pins: Extents = NO_PINS  # what all of them add up to
+    base: Extents = NO_PINS  # the same, until a GetTiling leaves its base block here
 
 
 def checked_operand(name: str, position: Any, layout: Any, dtype: Any, transposed: Any) -> Operand:
@@ -44,18 +68,3 @@ def checked_pin(axis: str, size: Any, dtype: DType) -> int:
             f"such as {round_up(max(pin, 1), unit)}, or -1 to leave it to the tiler."
         )
     return pin
-
-
-def pinned_depth_fault(request: Request, base_k: int) -> str | None:
-    """A pinned baseK steers nothing, but with a pinned baseM or baseN it must fit L0 once."""
-    for axis, side, operand, buffer, room in (
-        ("M", request.base_m, request.a, "L0A", request.budget.l0a_bytes),
-        ("N", request.base_n, request.b, "L0B", request.budget.l0b_bytes),
-    ):
-        needed = block_bytes(side, base_k, operand.dtype)
-        if UNSET not in (side, base_k) and needed > room:
-            return (
-                f"base{axis} {side} and baseK {base_k} are pinned, and need {needed:,} bytes of "
-                f"{buffer}, which has {room:,}. Leave baseK at -1: the tiler chooses its own."
-            )
-    return None
