@@ -165,7 +165,8 @@ def check_share_of_sum(
     log, buffer = core.log, c.buffer
     if not buffer.holds(region):
         return
-    if not buffer.is_workspace and log.first_gap(region) and buffer.bytes_of(region).any():
+    is_exempt = buffer.is_workspace or buffer.has_init_value
+    if not is_exempt and log.first_gap(region) and buffer.bytes_of(region).any():
         dirty = (buffer.bytes_of(region) != 0) & (_states_in_gm(core, region)[1] == UNWRITTEN)
         if dirty.any():
             core.launch.scheduler.pause()  # a core that clears it too late is the better diagnosis

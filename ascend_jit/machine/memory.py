@@ -23,6 +23,7 @@ class Buffer:
     slack = 0  # bytes after its end that exist on a chip, and hold junk
     place = 0  # on the chip, its address in its memory
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
+    has_init_value = False  # of an operator's output, whose prototype says what it starts as
     route: tuple[Pipe, Pipe] | None = None  # of a queue's: the pipes that fill it and empty it
     is_freed = False  # of a queue's, between FreeTensor and AllocTensor
 

@@ -44,7 +44,8 @@ class Mc2CcTiling(TilingData):
     skipLocalRankCopy: np.uint8
     skipBufferWindowCopy: np.uint8
     groupName: Annotated[Array, "uint8", NAME_BYTES]
-    reserved: Annotated[Array, "uint8", 144]
+    isRefused: np.uint8  # by the GetTiling that filled it all the same
+    reserved: Annotated[Array, "uint8", 143]
 
 
 class Mc2CcTilingConfig(PartlyEmulated):
@@ -152,11 +153,9 @@ class Mc2CcTilingConfig(PartlyEmulated):
     def GetTiling(self, tiling: Mc2InitTiling | Mc2CcTiling) -> int:
         """Fill the Mc2InitTiling, and then up to 8 Mc2CcTilings. Returns 0, or 1 on failure."""
         if isinstance(tiling, Mc2InitTiling):
-            if self._kind in _REDUCTIONS and self._check_unused("reduceType"):
-                return _FAILURE
             tiling.mark, tiling.debugMode = np.uint32(INIT_MARK), np.uint16(self._debug_mode)
             tiling.queueNum, self._tasks = np.uint16(self._queues), 0
-            return _SUCCESS
+            return self._check_unused("reduceType") if self._kind in _REDUCTIONS else _SUCCESS
         if not isinstance(tiling, Mc2CcTiling):
             raise InputError(
                 "bad-argument",
@@ -167,14 +166,14 @@ class Mc2CcTilingConfig(PartlyEmulated):
                 f"Mc2CcTilingConfig.GetTiling must fill the Mc2InitTiling first, and then at most "
                 f"{_MAX_TASKS} Mc2CcTilings."
             )
-        if any(map(self._check_unused, self._unused)):
-            return _FAILURE
+        # Python has accepted these, so a kernel that gets the struct only warns.
+        tiling.isRefused = np.uint8(any(map(self._check_unused, self._unused)))
         self._tasks = (self._tasks or 0) + 1
         tiling.mark, tiling.opType = np.uint32(CC_MARK), np.uint16(self._kind)
         tiling.skipLocalRankCopy = np.uint8(self._skips_local_copy)
         tiling.skipBufferWindowCopy = np.uint8(self._skips_window_copy)
         tiling.groupName[:] = np.frombuffer(self._group.ljust(NAME_BYTES, b"\0"), np.uint8)
-        return _SUCCESS
+        return _FAILURE if tiling.isRefused else _SUCCESS
 
     def _check_unused(self, name: str) -> int:
         value, most = self._unused[name]

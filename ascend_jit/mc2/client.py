@@ -37,7 +37,10 @@ class Shortcuts(NamedTuple):
 
 
 class Client:
-    """It begins with `init_call`. The core of this type and index posts to the server."""
+    """It begins with `init_call`. The core of this type and index posts to the server.
+
+    With the default config, that is the one whose kind goes on to prepare or finalise.
+    """
 
     def __init__(
         self, core: Core, server: Server, init_call: str, core_type: CoreType, block_id: int
@@ -54,16 +57,25 @@ class Client:
         if core_type is CoreType.ON_AIV or not (launch.cube_only or core.objects):
             launch.run_both_kinds()
         is_of_kind = is_default or core.is_cube == (core_type is CoreType.ON_AIC)
-        if is_of_kind and core.index == block_id:
-            if server.poster is not None:
+        self._may_post = is_of_kind and core.index == block_id
+        if self._may_post and server.poster is None:
+            server.poster = core
+        server.clients.add(core)
+
+    def take_post(self, call: str) -> bool:
+        """Whether this core is the one that posts `call`'s message."""
+        server = self.server
+        if self._may_post and server.poster is not self.core:
+            assert server.poster is not None
+            if server.has_messages:
                 raise KernelError(
                     "two-posters",
-                    f"{init_call} makes this core post Hccl's messages, and so does "
+                    f"{call} makes this core post Hccl's messages, and so does "
                     f"{server.poster.name.lower()}. Call Hccl from one kind of core, as under `if "
                     "ASCEND_IS_AIC`, or give every core one config with ON_AIC or ON_AIV.",
                 )
-            server.poster = core
-        server.clients.add(core)
+            server.poster = self.core
+        return self._may_post
 
     def line(self) -> Line:
         return line_at(self.core.launch.locate())
@@ -102,6 +114,12 @@ class Client:
                 "unknown-group",
                 f"The Mc2CcTiling is for the group {group.decode(errors='replace')!r}, and this "
                 f"context is {name!r}. Give Mc2CcTilingConfig the HcclGroup attribute's value.",
+            )
+        if tiling.isRefused:
+            self.server.launch.warn_once(
+                "not-on-a2",
+                f"GetTiling returned 1 for the Mc2CcTiling {place}, and the vendor's then leaves "
+                "it unfilled. Give Mc2CcTilingConfig a reduceType and data types that exist.",
             )
         is_a2 = self.core.launch.chip.family == "Atlas A2"  # an A3 ignores both settings
         self.shortcuts[HcclCMDType(tiling.opType)] = Shortcuts(
@@ -220,7 +238,7 @@ class Client:
 
     def finalize(self) -> None:
         server, core = self.server, self.core
-        if core is server.poster:
+        if self.take_post("Finalize"):
             server.close()
             if self.repeats:
                 self._await("Finalize", len(self.repeats) - 1, self.repeats[-1])

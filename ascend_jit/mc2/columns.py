@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from ascend_jit.base.dtypes import DType, float32, int4, int64
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.dtypes import DType, bfloat16, float32, int4, int64
 from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.enums import FollowType
 from ascend_jit.mc2.parameters import Parameter
@@ -113,6 +114,12 @@ def _check_value_types(name: str, types: set[DType], operator: str) -> None:
 def _initial_values(
     tensor: Parameter, by_column: tuple[DType, ...], operator: str
 ) -> tuple[bytes, ...]:
+    if tensor.is_cleared and (odd := [kind for kind in (bfloat16, int4) if kind in by_column]):
+        warn(
+            "unconfirmed-on-a2",
+            f"{operator}'s {tensor.name} may be {odd[0]}, for which the vendor leaves InitValue(0) "
+            "undefined. Give it a pair, such as [ScalarType.UINT8, 0].",
+        )
     if tensor.is_initial_shared:
         return tensor.initial * len(by_column)
     types = tensor.dtype_list or tensor.dtypes or by_column

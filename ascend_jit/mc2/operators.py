@@ -84,9 +84,7 @@ class Operator:
             own = {name: sizes[name] for name in self._group_names(arguments)}
             with self._locating_errors(rank):
                 tilings.append(self._tile(kernel, chip, arguments, own))
-        outputs = [given.view for arguments in ranks for _, given in _outputs_of(arguments)]
-        is_empty = bool(outputs) and not any(output.size for output in outputs)
-        if is_empty and not self._prototype.launches_when_empty:
+        if self._is_empty(ranks):
             return
         require_memory(sum(tiled.workspace_bytes for tiled in tilings), "This call's workspace")
 
@@ -164,6 +162,20 @@ class Operator:
                 )
         return sizes
 
+    def _is_empty(self, ranks: list[Arguments]) -> bool:
+        """Whether there is nothing to launch, since no output has an element."""
+        sizes = [[given.view.size for _, given in _outputs_of(arguments)] for arguments in ranks]
+        idle = [rank for rank, own in enumerate(sizes) if own and not any(own)]
+        if not idle or self._prototype.launches_when_empty:
+            return False
+        if len(idle) < len(ranks):
+            warn(
+                "not-on-a2",
+                f"{self._name}'s outputs are all empty on rank {idle[0]}, so that chip launches "
+                "nothing, and the others wait for it. Call LaunchWithZeroEleOutputTensors(True).",
+            )
+        return len(idle) == len(ranks)
+
     def _tile(
         self, kernel: Kernel, chip: Chip, arguments: Arguments, sizes: dict[str, int]
     ) -> Tiled:
@@ -197,11 +209,13 @@ class Operator:
         self, chip: Chip, arguments: Arguments, tiled: Tiled, earlier: list[OperatorLaunch]
     ) -> OperatorLaunch:
         assert self._kernel is not None
-        filled = self._fill_outputs(arguments, tiled)
         buffers = {
             declared: [Buffer(declared.name, given.stored) for given in entries]
             for declared, entries in arguments.tensors.items()
         }
+        for declared, own in buffers.items():
+            if declared.initial and own:
+                self._initialise(declared, own, arguments.column, tiled)
         workspace = GmAddress(Buffer("workspace", np.zeros(tiled.workspace_bytes, np.uint8)))
         workspace.buffer.use_as_workspace()
         tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
@@ -209,27 +223,30 @@ class Operator:
         rank = f"Rank {len(earlier)}" if self._groups else ""
         program, first = self._kernel.program(values, workspace), earlier[0] if earlier else None
         launch = OperatorLaunch(tiled, program, first, chip, rank)
+        launch.arguments = values
         inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
-        outputs = [b for d, own in buffers.items() if d.is_output and d not in filled for b in own]
+        outputs = [
+            b for d, own in buffers.items() if d.is_output for b in own if not b.has_init_value
+        ]
         launch.results += [b for b in outputs if not any(map(b.region.may_overlap, inputs))]
         return launch
 
-    def _fill_outputs(self, arguments: Arguments, tiled: Tiled) -> set[Parameter]:
-        """Apply each `InitValue`. Returns the outputs that now hold theirs."""
-        filled = set()
-        for declared, given in _outputs_of(arguments):
-            if declared.initial and tiled.fills_outputs:
-                data = given.stored.reshape(-1).view(np.uint8)
-                pattern = np.frombuffer(declared.initial[arguments.column], np.uint8)
-                data[:] = np.tile(pattern, ceil_div(data.size, pattern.size))[: data.size]
-                filled.add(declared)
-            elif declared.initial:
-                warn(
-                    "init-value-ignored",
-                    f"{self._name}'s {declared.name} has an InitValue, which a chip applies only "
-                    "if the tiling function calls SetNeedAtomic(True). Add that call.",
-                )
-        return filled
+    def _initialise(
+        self, declared: Parameter, buffers: list[Buffer], column: int, tiled: Tiled
+    ) -> None:
+        """Apply an output's `InitValue`."""
+        if not tiled.fills_outputs:
+            warn(
+                "init-value-ignored",
+                f"{self._name}'s {declared.name} has an InitValue, which a chip applies only "
+                "if the tiling function calls SetNeedAtomic(True). Add that call.",
+            )
+            return
+        pattern = np.frombuffer(declared.initial[column], np.uint8)
+        for buffer in buffers:
+            data = buffer.array.reshape(-1).view(np.uint8)
+            data[:] = np.tile(pattern, ceil_div(data.size, pattern.size))[: data.size]
+            buffer.has_init_value = True
 
     @contextmanager
     def _locating_errors(self, rank: int) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """An operator's tensors: `OpParamDef`, and what it declares."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,7 @@ class Parameter:
     follows: FollowType = FollowType.ALL
     initial: tuple[bytes, ...] = ()  # the pattern that fills it, for each type
     is_initial_shared: bool = False  # whether one pattern serves for all the types
+    is_cleared: bool = False  # by InitValue(0)
     is_value_dependent: bool = False
     takes_views: bool = False
     copies_views: bool = False
@@ -115,7 +117,8 @@ class OpParamDef(PartlyEmulated):
         tensor = self.declared
         if not tensor.is_output:
             raise bad_prototype(f"InitValue is for outputs; drop it from {tensor.name}.")
-        pairs = [(ScalarType.UINT8, 0)] if value == 0 else [value]
+        tensor.is_cleared = isinstance(value, Real) and not value
+        pairs = [(ScalarType.UINT8, 0)] if tensor.is_cleared else [value]
         is_list = isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple)
         tensor.initial = tuple(
             _pattern(pair, tensor.name) for pair in (value if is_list else pairs)
@@ -152,7 +155,7 @@ class OpParamDef(PartlyEmulated):
 
 
 def _pattern(value: Any, name: str) -> bytes:
-    if not isinstance(value, list | tuple) or len(value) != 2:
+    if not isinstance(value, list | tuple) or len(value) != 2 or not isinstance(value[1], Real):
         raise bad_prototype(
             f"{name}'s InitValue got {shorten(value)}. Give 0, a pair such as "
             "[ScalarType.INT16, 1], or a list of such pairs."

@@ -105,10 +105,17 @@ def _post(
         collectives.address_of(send[0], "send", call),
         collectives.address_of(recv[0], "receive", call),
     )
-    if client.core is server.poster:
+    if client.take_post(call):
         if client.shortcuts[kind].sends_from_window:
             _require_window(client, kind, source)
-        skips = client.shortcuts[kind].skips_own_block and kind in (ALL_GATHER, ALL_TO_ALL)
+        skips = client.shortcuts[kind].skips_own_block
+        if skips and kind not in (ALL_GATHER, ALL_TO_ALL):
+            skips = False
+            server.launch.warn_once(
+                "not-on-a2",
+                f"{call}'s tiling has SetSkipLocalRankCopy(1), which only AllGather and AlltoAll "
+                "take. It has no effect here. Set 0 for this one.",
+            )
         sides = (
             collectives.side_at(source, dtype, *send[1]),
             collectives.side_at(target, dtype, *recv[1]),

@@ -57,6 +57,7 @@ class OperatorLaunch(Launch):
         for server in self.servers:
             server.release()
         del self.servers, self.results, self.contexts
+        self.arguments = ()
         super().release()
 
     def _check_filled(self, buffer: Buffer) -> None:

@@ -91,6 +91,10 @@ class Server(SelfJudging):
         self._next = 0, 0  # the handle and the turn to open
         self._windows: dict[str, Buffer] = {}
 
+    @property
+    def has_messages(self) -> bool:
+        return bool(self.posted or self._closing)
+
     def window(self, name: str) -> Buffer:
         """Memory of this rank's that the others can reach too. Untouched pages cost nothing."""
         if name not in self._windows:

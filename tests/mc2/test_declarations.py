@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from ascend_jit import ascendc as ac
 from ascend_jit import mc2
-from tests.diagnoses.twins import twins
+from tests.diagnoses.twins import PRODUCT, A, B, twins
 from tests.mc2.test_operator_calls import X, context_of, one_block, operator
-from tests.support import raises
+from tests.support import FLOAT, HALF, hand_tiling, ignoring, raises, tensor, with_inputs
 
 INT16, FLOAT32 = mc2.ScalarType.INT16, mc2.ScalarType.FLOAT32
 
@@ -47,6 +48,7 @@ def with_server(op, *arguments):
         (lambda op: op.Input("x").DataType("int32").ValueDepend(mc2.REQUIRED), "int64 among"),
         (lambda op: op.Input("x").InitValue(0), "for outputs"),
         (lambda op: op.Output("y").InitValue(1), "Give 0"),
+        (lambda op: op.Output("y").InitValue([INT16, "one"]), "Give 0"),
         (lambda op: op.Output("y").InitValue([[INT16, 1], [INT16, 1]]), "one for each"),
         (lambda op: with_server(op, 0, "ascend910_93"), "AddConfig"),
     ],
@@ -88,6 +90,51 @@ def test_an_initial_value_has_its_own_type():
 @twins("init-value-ignored", "SetNeedAtomic", is_warning=True, is_located=False)
 def test_an_initial_value_needs_the_tiling_functions_word(wrong):
     assert (initialised(0, not wrong) == 9 * wrong).all()
+
+
+def test_shares_of_k_may_be_added_onto_an_initial_value():
+    def declare(op):
+        op.Input("x").DataType("half")
+        op.Input("w").DataType("half")
+        op.Output("y").InitValue([FLOAT32, 1.5])
+
+    def tile(context):
+        context.SetNeedAtomic(True)
+        return context.SetBlockDim(3)
+
+    @ac.kernel(cube_only=True)
+    def shares(x, w, y, workspace, tiling):
+        mm, k = ac.Matmul(HALF, HALF, FLOAT), ac.GetBlockIdx() * 16
+        tiling = hand_tiling(32, 32, 48, share=(32, 32, 16), base=(16, 16, 16))
+        ac.REGIST_MATMUL_OBJ(ac.TPipe(), ac.GetSysWorkSpacePtr(), mm, tiling)
+        with_inputs(mm, tensor(x, ac.half)[k], tensor(w, ac.half)[k * 32])
+        mm.IterateAll(tensor(y, ac.float32), enAtomic=1)
+        mm.End()
+
+    operator(declare, tile, kernel=shares)(A, B, y := np.zeros((32, 32), np.float32))
+    assert (y == PRODUCT + 1.5).all()
+
+
+@twins("unconfirmed-on-a2", "bfloat16", is_warning=True, is_located=False)
+def test_clearing_a_type_that_the_vendor_does_not_list(wrong):
+    assert operator(
+        lambda op: op.Output("y").DataType("bfloat16" if wrong else "half").InitValue(0)
+    )
+
+
+@twins("not-on-a2", "all empty on rank 1", is_warning=True, is_located=False)
+def test_one_rank_with_empty_outputs(wrong):
+    def declare(op):
+        op.AICore().LaunchWithZeroEleOutputTensors(not wrong)
+        with_server(op, "AICPU")
+
+    def body(*arguments):
+        (hccl := mc2.Hccl()).Init(mc2.GetHcclContext())
+        if ac.ASCEND_IS_AIV:
+            hccl.Finalize()
+
+    with ignoring("unwritten-output"):
+        operator(declare, body=body)([X, X], [X.copy(), X[:0].copy()], group="tp")
 
 
 def test_auto_contiguous_covers_the_other_inputs():

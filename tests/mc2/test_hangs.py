@@ -154,6 +154,28 @@ def test_calling_from_both_kinds_of_core(wrong):
     gathers_unaided(body, kernel_type=ac.KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2)
 
 
+@pytest.mark.parametrize("on_cube", [False, True])
+def test_both_kinds_of_core_may_initialise_if_one_goes_on(on_cube):
+    def body(send, recv, tiling):
+        hccl = started(tiling)
+        if bool(ac.ASCEND_IS_AIC) == on_cube:
+            finish(hccl, send, recv)
+
+    gathers_unaided(body, kernel_type=ac.KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2)
+
+
+@twins("two-posters", "Finalize makes")
+def test_finalising_on_the_other_kind_of_core_too(wrong):
+    def body(send, recv, tiling):
+        hccl = started(tiling)
+        if ac.ASCEND_IS_AIV:
+            finish(hccl, send, recv)
+        elif wrong:
+            hccl.Finalize()
+
+    gathers_unaided(body, kernel_type=ac.KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2)
+
+
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr("ascend_jit.mc2.client._FUTILE_POLLS", 100)

@@ -22,7 +22,7 @@ def one_block(context):
     return context.SetBlockDim(1)
 
 
-def operator(declare=lambda op: None, tile=one_block, body=lambda *arguments: None):
+def operator(declare=lambda op: None, tile=one_block, body=lambda *arguments: None, kernel=None):
     @ac.kernel(kernel_type=ac.KernelMetaType.KERNEL_TYPE_MIX_AIC_1_1)
     def my_op2_custom(*arguments):
         body(*arguments)
@@ -36,7 +36,7 @@ def operator(declare=lambda op: None, tile=one_block, body=lambda *arguments: No
             self.AICore().SetTiling(tile).AddConfig("ascend910b")
             declare(self)
 
-    return mc2.OP_ADD(MyOp2Custom)
+    return mc2.OP_ADD(MyOp2Custom, kernel)
 
 
 def context_of(declare, *tensors, **attributes):

@@ -66,6 +66,29 @@ def test_the_unused_types_must_be_in_range(kind, types, statuses):
     assert [config.GetTiling(tiling.init), config.GetTiling(tiling.ALLGATHER)] == statuses
 
 
+@twins("not-on-a2", "GetTiling returned 1", is_warning=True)
+def test_going_on_after_a_refused_type(wrong):
+    def tile(context):
+        fill(context)
+        tiling, config = (
+            context.GetTilingData(Tiling),
+            mc2.Mc2CcTilingConfig("tp", 6, "", 3 + wrong),
+        )
+        config.GetTiling(tiling.init)
+        config.GetTiling(tiling.ALLGATHER)
+
+    gathers(gather, tile=tile)
+
+
+@twins("not-on-a2", "only AllGather and AlltoAll", is_warning=True)
+def test_skipping_the_own_block_of_a_sum(wrong):
+    def body(hccl, send, recv):
+        hccl.AllReduce(send, recv, 8, FP32, SUM, commit=True)
+
+    results = run(body, EIGHTS, 8, tile=setting("SetSkipLocalRankCopy", int(wrong)))
+    assert lists(results) == [[3] * 8] * 2
+
+
 def test_the_structs_have_the_vendors_sizes():
     assert (mc2.Mc2InitTiling().GetDataSize(), mc2.Mc2CcTiling().GetDataSize()) == (64, 280)
 
