@@ -38,6 +38,7 @@ from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int, as_ints
 from ascend_jit.base.missing import missing_name
 from ascend_jit.checking.leftovers import HF32, note_mode
+from ascend_jit.checking.unused_bias import UnusedBias
 from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser, current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress
@@ -196,6 +197,7 @@ class Matmul:
     def SetBias(self, biasGlobal: GlobalTensor | LocalTensor) -> None:
         """Start each column from its bias. In MIX, repeat this with every SetTensor."""
         mm = self._ready("SetBias")
+        mm.launch.parts[UnusedBias].is_mentioned = True
         if not mm.spec.config.enableSetBias:
             compiled_out(mm.core, "SetBias", "enableSetBias")
             return
@@ -209,6 +211,7 @@ class Matmul:
     def DisableBias(self) -> None:
         """Go on without the bias."""
         mm = self._ready("DisableBias")
+        mm.launch.parts[UnusedBias].is_mentioned = True
         mm.port.pending.bias = None
         if mm.is_direct:
             mm.cursor.note_change("DisableBias")

@@ -61,7 +61,7 @@ class Launch:
     """
 
     names_chip = False  # with `soc=`, rather than by way of an operator, a case or a platform
-    arguments: Sequence[object] = ()  # of a Python kernel
+    arguments: Sequence[object] = ()  # of the kernel; from a C++ launch, only its arrays
 
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None

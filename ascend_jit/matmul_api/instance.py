@@ -7,6 +7,7 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError, shorten
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.layouts import Matrix
+from ascend_jit.checking.unused_bias import UnusedBias
 from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser
 from ascend_jit.machine.launch import Mode
@@ -73,6 +74,8 @@ class Instance:
             fail("tiling-mismatch", fatal)
         elif harmless:
             launch.warn_once("tiling-mismatch", harmless)
+        if spec.tiling.isBias and not core.index:
+            launch.parts[UnusedBias].note_tiling(core.name, spec.tiling.N * spec.bias.dtype.size)
         if core.index >= (used := spec.dealing.cores) > 0:
             count = len(launch.numbers(core.is_cube))
             core.hint = (

@@ -15,6 +15,7 @@ from bench.mutants.sources import Source
 
 KERNELS = Path(__file__).resolve().parents[2] / "kernels"
 # Why a chip could get a mutant wrong. STOPS: an error that cannot be silenced leaves no result.
+# That and HANGS are the emulator's own word, so only the other two put the checks to a test.
 HANGS, CHANGES, HAZARD, STOPS = "hangs", "changes the result", "has a hazard", "has no result"
 ERROR, WARNING = "error", "warning"
 

@@ -204,6 +204,31 @@ def test_a_forgotten_offset_into_an_input(wrong):
     check(body, HALVES, np.tile(PRODUCT[:16], (2, 1)) if wrong else PRODUCT, blocks=2)
 
 
+@twins("unread-input", "nothing calls SetBias", is_warning=True)
+def test_a_forgotten_bias(wrong):
+    def body(mm, a, b, c, bias):
+        if not wrong:
+            mm.SetBias(bias)
+        whole_product(mm, a, b, c)
+
+    c = np.zeros((32, 32), np.float32)
+    run_body(body, hand_tiling(32, 32, 48, isBias=1), A, B, c, np.ones(32, np.float32))
+    assert (c - PRODUCT == (not wrong)).all()
+
+
+def test_a_bias_that_is_absent_zero_or_turned_off_is_not_forgotten():
+    for size, value, is_off in ((64, 1, False), (32, 0, False), (32, 1, True)):
+
+        def body(mm, a, b, c, _, is_off=is_off):
+            if is_off:
+                mm.DisableBias()
+            whole_product(mm, a, b, c)
+
+        c = np.zeros((32, 32), np.float32)
+        run_body(body, hand_tiling(32, 32, 48, isBias=1), A, B, c, np.full(size, value, "f4"))
+        assert (c == PRODUCT).all()
+
+
 @twins("unwritten-read", "workspace", "nothing wrote 512 of the 1024")
 def test_reading_workspace_that_nothing_wrote(wrong):
     def body(mm, a, b, c):

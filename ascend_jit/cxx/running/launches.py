@@ -17,6 +17,7 @@ from ascend_jit.cxx.running.values import is_in_kernel, text
 from ascend_jit.machine.jitted.records import READS, WRITES
 from ascend_jit.machine.launch import Launch, run_together
 from ascend_jit.machine.ledger import Ledger
+from ascend_jit.machine.memory import GmAddress
 
 
 class _Call(NamedTuple):
@@ -66,6 +67,7 @@ def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
     _name_pointers_in_structs(call, memory)
     launch = Launch(program, blocks, device.chip)
     launch.names_chip, ledger = True, launch.log.ledger
+    launch.arguments = [*map(GmAddress, memory.buffers.values())]
     try:
         run_together([launch])
     except AscendError as error:
