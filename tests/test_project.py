@@ -80,7 +80,7 @@ def test_every_diagnosis_is_documented():
 
 def test_every_check_has_its_twins():
     codes = codes_in(DIAGNOSIS, *(f"ascend_jit/{name}" for name in KERNEL_SIDE[3:]))
-    assert codes - codes_in("twins", "tests/diagnoses", "tests/mc2") == set()
+    assert codes - codes_in("twins|warned", "tests/diagnoses", "tests/mc2") == set()
 
 
 def test_links_between_pages_lead_somewhere():

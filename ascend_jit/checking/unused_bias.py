@@ -1,6 +1,6 @@
 """A bias that the host tiled for and passed, and that the kernel forgot."""
 
-from ascend_jit.base.source_lines import Line, line_at
+from ascend_jit.base.source_lines import line_at
 from ascend_jit.machine.jitted.records import READS, WRITES
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.memory import Buffer, GmAddress
@@ -12,11 +12,11 @@ class UnusedBias:
     def __init__(self, launch: Launch) -> None:
         self.is_mentioned = False  # by any SetBias or DisableBias
         self._launch = launch
-        self._tiled: dict[int, tuple[str, Line]] = {}  # who took the tiling, by the bias's bytes
+        self._tiled: dict[int, tuple[str, int]] = {}  # who took the tiling, by the bias's bytes
         launch.final_checks.append(self._check)
 
     def note_tiling(self, core_name: str, bias_bytes: int) -> None:
-        self._tiled.setdefault(bias_bytes, (core_name, line_at(self._launch.locate())))
+        self._tiled.setdefault(bias_bytes, (core_name, self._launch.locate()))
 
     def _check(self) -> None:
         launch = self._launch
@@ -29,7 +29,8 @@ class UnusedBias:
                     "This Matmul's tiling has isBias = 1, yet nothing calls SetBias, and nothing "
                     f"reads `{buffer.name}`, which has a bias's size. Pass it to SetBias, or drop "
                     "the host tiler's EnableBias.",
-                    *place,
+                    place[0],
+                    line_at(place[1]),
                 )
 
     def _is_idle(self, buffer: Buffer) -> bool:

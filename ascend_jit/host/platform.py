@@ -1,5 +1,6 @@
 """What host code can ask about a chip: its cores, its memories and its workspace."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -154,12 +155,18 @@ class PlatformAscendCManager:
         return cls._instance
 
 
+@functools.cache
+def _with_ub(chip: Chip, byte_count: int) -> Chip:
+    """Always the same object, since the caches of plans go by a chip's identity."""
+    return chip if byte_count == chip.ub_bytes else replace(chip, ub_bytes=byte_count)
+
+
 def chip_of(platform: Any) -> Chip:
     """The chip that a tiler plans for, given what its constructor takes."""
     if platform is None:
         return DEFAULT_CHIP
     if isinstance(platform, PlatformAscendC):
-        return replace(platform._chip, ub_bytes=platform.GetCoreMemSize(CoreMemType.UB))
+        return _with_ub(platform._chip, platform.GetCoreMemSize(CoreMemType.UB))
     if not isinstance(platform, PlatformInfo):
         raise InputError(
             "bad-argument",
