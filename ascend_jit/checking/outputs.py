@@ -10,7 +10,7 @@ from ascend_jit.base.diagnoses import fail, warn
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.layouts import Layout
 from ascend_jit.base.regions import Region
-from ascend_jit.base.source_lines import placed
+from ascend_jit.base.source_lines import Line, placed
 from ascend_jit.machine.jitted.records import READS, WRITES
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Access
@@ -42,6 +42,7 @@ class Outputs:
         self._shapes_to_copy: dict[int, Output] = {}
         self._copied_to: dict[Buffer, int] = {}
         self._copied_as_rows: dict[Buffer, Output] = {}
+        self._copies_have_other_shapes = False
         self._inputs: dict[Buffer, Layout] = {}
 
     def expect(self, buffer: Buffer, output: Output | None) -> None:
@@ -49,9 +50,15 @@ class Outputs:
         is_agreed = buffer not in self._expected or self._expected[buffer] == output
         self._expected[buffer] = output if is_agreed else None
 
-    def expect_copies(self, output: Output) -> None:
-        """A Matmul hands its tiles to the kernel, which will copy them to a buffer of this size."""
-        self._shapes_to_copy[output.layout.rows * output.layout.columns] = output
+    def expect_copies(self, output: Output | None) -> None:
+        """A Matmul hands its tiles to the kernel, which will copy them to a buffer of this size.
+
+        With None the shape is not the tiling's, so a pitch no longer tells which result is copied.
+        """
+        if output is None:
+            self._copies_have_other_shapes = True
+        else:
+            self._shapes_to_copy[output.layout.rows * output.layout.columns] = output
 
     def expect_input(self, buffer: Buffer, matrix: Layout) -> None:
         """The cores' shares should add up to this matrix. That is checked if it is the buffer."""
@@ -72,6 +79,8 @@ class Outputs:
             self._copied_as_rows[buffer] = result
 
     def check(self) -> None:
+        if self._copies_have_other_shapes:
+            self._copied_as_rows.clear()
         for buffer, size in self._copied_to.items():
             count = (buffer.end - buffer.start) // size
             output = self._shapes_to_copy.get(count) or self._copied_as_rows.get(buffer)
@@ -123,7 +132,7 @@ class Outputs:
             corner = min(write.region.start for write in writes)
         holes, block_bytes = _holes(writes, corner, matrix)
         is_flat = buffer.row_bytes != matrix.pitch and not (matrix.c0 or is_window)
-        if holes and is_flat and _are_whole_matrices(writes, matrix):
+        if holes and room > extent and _is_among_other_data(writes, matrix, is_flat):
             return False
         is_a_part = block_bytes and (cores < 2 or block_bytes <= cores * share * matrix.bits // 8)
         if holes and (covers_all or not is_a_part):
@@ -137,10 +146,25 @@ class Outputs:
         return not holes
 
 
+def _is_among_other_data(writes: list[Access], matrix: Layout, is_flat: bool) -> bool:
+    """Whether all the writes, or those of one source line, make a whole result somewhere."""
+    by_line: dict[Line, list[Access]] = defaultdict(list)
+    for write in writes:
+        by_line[write.line].append(write)
+    for own in (writes, *by_line.values()):
+        if is_flat and _are_whole_matrices(own, matrix):
+            return True
+        corner = min(write.region.start for write in own)
+        if len(own) < len(writes) and not _holes(own, corner, matrix)[0]:
+            return True
+    return False
+
+
 def _are_whole_matrices(writes: list[Access], matrix: Layout) -> bool:
     """Whether the writes fill runs of whole rows, no fewer than the result's, with padding between.
 
-    A share that is left out leaves parts of rows, or else a gap of whole ones.
+    A share that is left out leaves parts of rows, or else a gap of whole ones. Such gaps are also
+    what shorter matrices leave of their slots, but the tallest then fills its own.
     """
     regions = {write.region for write in writes}
     starts = np.concatenate([np.arange(r.start, r.end, r.pitch) for r in regions])
@@ -151,8 +175,8 @@ def _are_whole_matrices(writes: list[Access], matrix: Layout) -> bool:
     gaps = starts[breaks + 1] - ends[breaks]
     lengths = ends[np.append(breaks, -1)] - starts[np.append(0, breaks + 1)]
     is_padding = (gaps % matrix.pitch != 0) | (gaps < _ALIGNMENT)
-    is_enough = lengths.sum() >= matrix.rows * matrix.pitch
-    return bool(is_enough and is_padding.all() and not (lengths % matrix.pitch).any())
+    filled = lengths.sum() if is_padding.all() else lengths.max()
+    return bool(filled >= matrix.rows * matrix.pitch and not (lengths % matrix.pitch).any())
 
 
 def _check_spare_cores(output: Layout, cores: int, writes: list[Access], end: int) -> None:

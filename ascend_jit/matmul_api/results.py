@@ -62,8 +62,7 @@ def _deliver_to_ub(
 
 
 def expect_copies(mm: Instance) -> None:
-    if output := _output(mm.spec, mm.settings.org, None):
-        mm.launch.parts[Outputs].expect_copies(output)
+    mm.launch.parts[Outputs].expect_copies(_output(mm.spec, mm.settings.org, None))
 
 
 def _expect_inputs(mm: Instance) -> None:

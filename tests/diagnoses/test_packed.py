@@ -8,12 +8,13 @@ import pytest
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from tests import oracle
-from tests.diagnoses.twins import MIX, twins
+from tests.diagnoses.twins import BOTH, HALVES, MIX, twins
 from tests.oracle import exact, small
 from tests.support import (
     FLOAT,
     HALF,
     TO_UB,
+    copy_in_turn,
     gm_type,
     hand_tiling,
     local,
@@ -205,3 +206,64 @@ def test_no_tail_in_a_matrix_far_into_its_pool(wrong):
     c = np.zeros((50, 16), np.float32)
     run_body(body, hand_tiling(40, 16, 48, (16, 16, 48)), pool, b, c, blocks=3)
     np.testing.assert_array_equal(c[:40], exact(pool[start:].reshape(60, 48)[:40], b))
+
+
+def behind_other_data(wrong, layout):
+    """A vector's result comes first in the pool, and C after a gap."""
+    a, b, pool = small((32, 48)), small((48, 32), seed=1), np.zeros(128 + 1024, np.float32)
+
+    def body(mm, a, b, pool):
+        top = 16 * ac.GetBlockIdx()
+        if not top:
+            ac.Duplicate(ones := local(8), 1, 8)
+            copy_in_turn(pool, ones, 8)
+        if not (wrong and top):
+            c = pool[128 + top * (32 if layout == "ND" else 16)]
+            with_inputs(mm, a[top * 48], b).IterateAll(c)
+
+    run_body(body, HALVES, a, b, pool, types=(HALF, HALF, gm_type("float32", layout)), **BOTH)
+    expected = exact(a, b) if layout == "ND" else oracle.to_nz(exact(a, b), 16)
+    np.testing.assert_array_equal(pool[128:], expected.ravel())
+
+
+@twins("unwritten-output", "32 x 32")
+def test_an_nd_result_behind_other_data(wrong):
+    behind_other_data(wrong, "ND")
+
+
+@twins("unwritten-output", "32 x 32")
+def test_an_nz_result_behind_other_data(wrong):
+    behind_other_data(wrong, "NZ")
+
+
+@twins("unwritten-output", "rows 16-31")
+def test_a_short_matrix_in_the_first_of_equal_slots(wrong):
+    a, b, c = small((64, 48)), small((48, 32), seed=1), np.zeros(64 * 32, np.float32)
+
+    def body(mm, a, b, c):
+        for top in [[0, 32], [] if wrong else [48]][ac.GetBlockIdx()]:
+            with_inputs(mm, a[top * 48], b).IterateAll(c[top * 32])
+
+    run_body(body, HALVES, a, b, c, blocks=2)
+    np.testing.assert_array_equal(c[32 * 32 :], exact(a[32:], b).ravel())
+
+
+def test_tiles_are_copied_to_results_of_several_widths():
+    a, b, c = small((16, 48)), small((48, 32), seed=1), np.zeros(1024, np.float32)
+
+    def body(mm, a, b, c):
+        tile = local(256)
+        for start, width in ((0, 16), (512, 32)):
+            mm.SetOrgShape(16, 32, 48, 48, width)
+            mm.SetTail(16, width)
+            with_inputs(mm, a, b)
+            for left in range(0, width, 16):
+                mm.Iterate()
+                mm.GetTensorC(tile, 0, True)
+                copy_in_turn(c[start + left], tile, ac.DataCopyParams(16, 2, 0, width // 8 - 2))
+            mm.End()
+
+    with aj.checks(strict=True):
+        run_body(body, hand_tiling(16, 32, 48), a, b, c, types=TO_UB, **MIX)
+    np.testing.assert_array_equal(c[:256], exact(a, b[:, :16]).ravel())
+    np.testing.assert_array_equal(c[512:], exact(a, b).ravel())
