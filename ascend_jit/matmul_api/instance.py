@@ -128,6 +128,10 @@ class Instance:
             "call is synchronous. Drop the argument."
         )
 
+    def forbid_under_dual_master(self, call: str) -> None:
+        if self.spec.is_dual_master:
+            self.launch.forbid("not-on-a2", f"enableMixDualMaster has no {call}. Drop the call.")
+
     def require_vector_core(self, call: str) -> None:
         if self.spec.cube_only:
             raise KernelError(
