@@ -100,7 +100,7 @@ class KernelCopies:
                 place = top // bases[rows.name], left // bases[columns.name]
                 asked = (*place[::-1], w, h) if is_transposed else (*place, h, w)
                 with _standing_in(mm.core):
-                    callback(tensor, _address_of(pointer), *asked, *mm.settings.user_data)
+                    callback(tensor, _address_of(pointer), *asked, *_user_data(mm))
                 pitch = rows_in_l1(h, rows.name, dtype) * BLOCK_BYTES
                 region = Region.of(0, ceil_div(w, dtype.c0), pitch, h * BLOCK_BYTES)
                 call = f"The cube, after Copy{name}1,"
@@ -141,9 +141,11 @@ class KernelCopies:
         assert self.DataCopyOut is not None
         tensor = LocalTensor.at(pointer_to(co1, int8, 0, size))
         with _standing_in(mm.core, atomic, c.dtype):
-            self.DataCopyOut(
-                _address_of(c.advanced(offset)), tensor, params, *mm.settings.user_data
-            )
+            self.DataCopyOut(_address_of(c.advanced(offset)), tensor, params, *_user_data(mm))
+
+
+def _user_data(mm: Instance) -> tuple[Any, Any]:
+    return mm.settings.tiling_pointer, mm.settings.data_pointer
 
 
 def _place_of(mm: Instance, tile: tuple[int, int, int, int], is_packed: bool) -> tuple[int, int]:

@@ -55,6 +55,7 @@ class MatmulBase:
         self._core, self._user, self._instance = core, CubeUser(), None
         self._mode = core.launch.mode
         self._user.slot, constant = slot, self.template.constant_tiling
+        self._user.gathers_vectors = self.template.gathers_vectors and not self._mode.cube_only
         if tilings or (constant and constant.is_full):
             tiling = tilings[0] if tilings else None
             self._instance = Instance(
@@ -74,6 +75,14 @@ class MatmulBase:
             self._attach_unregistered(core, pipe)
         if not self.template.config.enableInit:
             compiled_out(core, "Init", "enableInit")
+        if tiling is None and not (
+            self._mode.cube_only or self.template.config.enableMixDualMaster
+        ):
+            core.launch.forbid(
+                "not-on-a2",
+                "In MIX, Init sends its tiling to the cube core, so it cannot be null. Pass one, "
+                "or leave a constant tiling to REGIST_MATMUL_OBJ.",
+            )
         self._instance = Instance(core, self._mode, self._user, self.template, self._copies, tiling)
 
     def _attach_unregistered(self, core: Core, pipe: TPipe | None) -> None:

@@ -145,7 +145,7 @@ class BatchCalls(MatmulBase):
         self, batchA: UInt32, batchB: UInt32, enSequentialWrite: bool = False, *, sync: bool = True
     ) -> GlobalTensor:
         mm = self.ready("GetBatchTensorC")
-        m, n, _ = mm.settings.shape
+        m, n, _ = mm.spec.share
         step, window = batches.next_step(mm, sync), max(batches.batch_sizes(batchA, batchB)) * m * n
         assert mm.settings.workspace is not None
         return sized(mm.settings.workspace.advanced(step.number * window), window)

@@ -42,7 +42,7 @@ class SetterCalls(MatmulBase):
         a = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeA
         if isTransposeA is not kind.isTrans or not a[0].buffer.is_global:
             a = setters.checked_input(mm, a, kind, call)
-        if mm.cursor.fetched_a and mm.spec.keeps_a_in_l0 and a != mm.settings.a:
+        if mm.cursor.fetched_a and mm.spec.keeps_blocks_in_l0 and a != mm.settings.a:
             fail(
                 "stale-input",
                 "SetTensorA changes A while the old one is in L0A, where these constant shapes "
@@ -65,6 +65,8 @@ class SetterCalls(MatmulBase):
         b = pointer_in(gm, (SPACES[kind.position],), call, kind.dtype), isTransposeB
         if isTransposeB is not kind.isTrans or not b[0].buffer.is_global:
             b = setters.checked_input(mm, b, kind, call)
+        if mm.cursor.fetched_b and mm.spec.keeps_blocks_in_l0 and b != mm.settings.b:
+            setters.check_b_has_left_l0(mm)
         mm.port.pending.b, mm.port.pending.restarts, mm.cursor.fetched_b = b, True, None
 
     def SetSparseIndex(self, indexGlobal: GlobalTensor) -> None:
@@ -111,6 +113,8 @@ class SetterCalls(MatmulBase):
                 f"{call} gets `{pointer.buffer.name}` in UB, and a chip reads L1 at that address. "
                 "Pass a tensor in GM or TSCM.",
             )
+        if not pointer.buffer.is_global:
+            mm.forbid_under_dual_master(f"{call} of a LocalTensor")
         setters.set_scales(mm, setters.taken(mm, pointer, call), True, call)
 
     def SetHF32(self, enableHF32: bool = False, transMode: Int32 = 0) -> None:
@@ -177,15 +181,20 @@ class SetterCalls(MatmulBase):
     def SetUserDefInfo(self, tilingPtr: UInt64) -> None:
         """A value for the callbacks' `tilingPtr`. In Python it may be any object."""
         mm = self.ready("SetUserDefInfo")
-        setters.set_user_data(mm, (tilingPtr, mm.settings.user_data[1]), "SetUserDefInfo")
+        if setters.takes_user_data(mm, "SetUserDefInfo"):
+            mm.settings.tiling_pointer = tilingPtr
         mm.port.discard("SetUserDefInfo")
 
     def SetSelfDefineData(self, dataPtr: UInt64 | GmAddress) -> None:
-        """A value for the callbacks' `dataPtr`. Without enableReuse it is a GM address."""
+        """A value for the callbacks' `dataPtr`. Without enableReuse it is a GM address.
+
+        In MIX it reaches the cube core with the next SetTensor.
+        """
         if not self.template.config.enableReuse:
             as_address(dataPtr, "SetSelfDefineData without enableReuse")
         mm = self.ready("SetSelfDefineData")
-        setters.set_user_data(mm, (mm.settings.user_data[0], dataPtr), "SetSelfDefineData")
+        if setters.takes_user_data(mm, "SetSelfDefineData"):
+            mm.port.set_data_pointer(dataPtr)
 
     def SetSubBlockIdx(self, subBlockIdx: UInt8) -> None:
         """Registering does this. Without it, a CUBE_ONLY kernel passes 0."""

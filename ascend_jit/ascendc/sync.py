@@ -23,6 +23,7 @@ PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX = Pi
 
 _ALL_OF_A_KIND, _VECTORS_OF_A_BLOCK, _ACROSS_KINDS = _MODES = range(3)
 _FLAGS = range(16)
+_GATHERING_FLAG = 9  # with which vector cores tell their cube that a shared product may start
 _BARRIERS = {pipe: barrier("PipeBarrier", event_name(pipe, pipe)) for pipe in Pipe}
 _BARRIERS |= {PIPE_ALL: barrier("PipeBarrier"), PIPE_S: barrier("PipeBarrier", "")}
 _BARRIER_FIX = "Every core must call it equally often, those with no work too."
@@ -201,6 +202,12 @@ def _flag(flagId: int, call: str) -> int:
             "reserved-flag",
             f"{call} uses flag {flag}, and this core's Matmul objects signal with flags 0 to "
             f"{reserved - 1}. Use {reserved} or more.",
+        )
+    if flag == _GATHERING_FLAG and any(user.gathers_vectors for user in core.objects):
+        core.launch.forbid(
+            "reserved-flag",
+            f"{call} uses flag {flag}, which starts each IterateAll of a Matmul that has "
+            "enableMixDualMaster, or ibShare on both A and B. Use another.",
         )
     return flag
 

@@ -37,7 +37,7 @@ Template = Annotated[Any, "typename"]  # an element type
 _SPELLINGS = [
     group.split()
     for group in (
-        "gm tensor leftMatrix rightMatrix ubCmatrix co2Local dst c",
+        "gm tensor leftMatrix rightMatrix aScalar bScalar ubCmatrix co2Local dst c",
         "isTransposeA isTranspose",
         "isTransposeB isTranspose",
         "biasGlobal bias inputBias",
@@ -50,6 +50,7 @@ _SPELLINGS = [
         "orgKb Kb",
         "orgKc Kc",
         "enableHF32 enable",
+        "intrinsicsCheck intrinsicsLimit",
         "localCmatrix co1",
         "workspace addr",
         "config cfg mmCfg MM_CFG",
@@ -61,7 +62,7 @@ _SPELLINGS = [
         "send sendBuf",
         "recv recvBuf",
         "position pos",
-        "tiling cubeTiling",
+        "tiling cubeTiling gmCubeTiling",
         "pipe tpipe",
         "bufferSize size",
         "count calCount dataSize repeatParams intriParams",

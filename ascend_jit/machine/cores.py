@@ -55,6 +55,7 @@ class CubeUser:
     slot = 0  # its place among the registered objects
     l1_bytes = 0
     needs_end = True  # before another may use them
+    gathers_vectors = False  # each request waits for a flag from all the block's vector cores
 
 
 class Block:

@@ -1,17 +1,22 @@
 """Calls that return before the cube has finished, and the waits that go with them."""
 
+import functools
 from collections import deque
 
 from ascend_jit.base.enums import GM, SPACES, UB
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
+from ascend_jit.base.source_lines import line_at
 from ascend_jit.checking.bounds import require_memory
+from ascend_jit.checking.counters import MAX_COUNT
 from ascend_jit.engine.instructions import AWAITED, WRITTEN
+from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import marking
 from ascend_jit.machine.operations import Kind, altered, barrier
+from ascend_jit.machine.ordering import Clock
 from ascend_jit.matmul_api import shares, ub_results
-from ascend_jit.matmul_api.cursor import Parked
+from ascend_jit.matmul_api.cursor import Parked, Promise
 from ascend_jit.matmul_api.inputs import current_walk
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.results import expect_copies
@@ -73,6 +78,34 @@ def finish_copies(mm: Instance, call: str) -> None:
     mm.cursor.arriving = ()
 
 
+def promise(mm: Instance, done: Clock, call: str) -> None:
+    """The cube will set the object's flag when this call is done, for `wait` to take."""
+    cursor, launch = mm.cursor, mm.launch
+    if cursor.awaited is None:
+        cursor.awaited = deque()
+        if not mm.core.is_cube:  # a dual master's cube has no need to wait
+            check = functools.partial(_require_all_awaited, launch, mm.core.name, cursor.awaited)
+            launch.final_checks.append(check)
+    cursor.awaited.append(Promise(call, launch.locate(), done))
+    if len(cursor.awaited) > MAX_COUNT and not mm.core.is_cube:
+        launch.forbid(
+            "flag-overflow",
+            f"{call} makes {len(cursor.awaited)} calls that are still to be waited for, and the "
+            f"object's flag counts to {MAX_COUNT}. Wait sooner, or only for the last call.",
+        )
+
+
+def _require_all_awaited(launch: Launch, who: str, awaited: deque[Promise]) -> None:
+    if awaited:
+        call, site, _ = awaited[0]
+        wait = "WaitIterateAll" if call == "IterateAll" else "WaitIterateBatch"
+        message = (
+            f"{call} asks for a flag when it is done, and no {wait} takes it. It stays set, so the "
+            "next kernel may run ahead. Wait for it, or do not ask."
+        )
+        launch.forbid("unpaired-flag", message, who, line_at(site))
+
+
 def wait(mm: Instance, call: str, flag: str) -> None:
     mm.require_vector_core(call)
     if not mm.cursor.awaited:
@@ -81,7 +114,7 @@ def wait(mm: Instance, call: str, flag: str) -> None:
             f"{call} has nothing to wait for, which hangs a chip. It follows one call made "
             f"with sync=False and {flag}=True.",
         )
-    mm.core.learn(mm.cursor.awaited.popleft())
+    mm.core.learn(mm.cursor.awaited.popleft().done)
 
 
 def _start_all_tiles(mm: Instance, walk: Walk) -> None:

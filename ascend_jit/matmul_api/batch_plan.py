@@ -4,7 +4,7 @@ import functools
 from dataclasses import replace
 from typing import NamedTuple
 
-from ascend_jit.base.enums import GM, CubeFormat
+from ascend_jit.base.enums import GM, CubeFormat, TPosition
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, round_up
 from ascend_jit.base.layouts import Axis, Layout, Matrix, Share
@@ -173,16 +173,19 @@ def _place_results(
 ) -> tuple[Share, int]:
     """The first result, and the bytes between two."""
     (m, n, _), kind, axes = shape, spec.c, spec.layouts[2]
-    pitch, step = org.c_width, m * n
+    # A result's slot has the tiling's share, whatever the tail, and goes by C's declared position.
+    is_single = spec.config.batchMode is BatchMode.SINGLE_LARGE_THAN_L1
+    rows, columns, _ = shape if is_single else spec.share
+    pitch, step = org.c_width, rows * columns
     if kind.layout in INTERLEAVED:
         unit = kind.dtype.c0 if kind.format is CubeFormat.ND_ALIGN else 1
         pitch, step = pitch_and_step(
-            kind.layout, axes, m, round_up(n, unit), round_up(axes.d, unit)
+            kind.layout, axes, rows, round_up(columns, unit), round_up(axes.d, unit)
         )
     elif kind.format is CubeFormat.NZ and kind.dtype.size == 4:
-        step = m * round_up(n, FRACTAL)
-    elif space != GM:
-        step = m * round_up(n, kind.dtype.c0)
+        step = rows * round_up(columns, FRACTAL)
+    elif space != GM or (kind.position is not TPosition.GM and not is_single):
+        step = rows * round_up(columns, kind.dtype.c0)
     if call.is_sequential:
         pitch = n
     sides = Axis("M", m, org.m), Axis("N", n, pitch)

@@ -2,15 +2,15 @@
 
 from collections import deque
 
-from ascend_jit.base.enums import GM, UB, CubeFormat
+from ascend_jit.base.enums import GM, SPACES, UB, CubeFormat
 from ascend_jit.base.errors import KernelError, shorten, unsupported
-from ascend_jit.base.integers import INT32_MAX, as_int
+from ascend_jit.base.integers import INT32_MAX, as_int, round_up
 from ascend_jit.base.recording import open_profiles
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.outputs import Output, Outputs
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.ordering import Actor
-from ascend_jit.matmul_api import shares, ub_results
+from ascend_jit.matmul_api import asynchronous, shares, ub_results
 from ascend_jit.matmul_api.batch_layout import start_of
 from ascend_jit.matmul_api.batch_plan import BatchCall, as_one, plan_batch, summed_group
 from ascend_jit.matmul_api.batch_rules import INTERLEAVED
@@ -18,7 +18,9 @@ from ascend_jit.matmul_api.config import BatchMode
 from ascend_jit.matmul_api.cursor import Parked
 from ascend_jit.matmul_api.inputs import required_inputs
 from ascend_jit.matmul_api.instance import Instance
+from ascend_jit.matmul_api.operand_types import LayoutMode
 from ascend_jit.matmul_api.settings import Input
+from ascend_jit.matmul_api.spec import N
 from ascend_jit.matmul_api.walk import Walk
 
 _MIX_FORM = "IterateBatch(gm, batchA, batchB, enSequentialWrite, ...)"
@@ -51,7 +53,7 @@ def iterate_batch(
     _run(mm, call, a, b, mm.settings.bias, target, actor)
     if target is not c:
         ub_results.copy_in(mm.core, c, target, call.name)
-    _finish(mm, actor, is_awaited)
+    _finish(mm, call, actor, is_awaited)
 
 
 def iterate_steps(
@@ -68,17 +70,19 @@ def iterate_steps(
     (a, trans_a), (b, trans_b), actor = _begin(mm, call, workspace, is_partial_sum, sync)
     (a_axes, b_axes, c_axes), first_bias = spec.layouts, mm.settings.bias
     results = max(max(call.batches) // max(summed_group(spec), 1), 1)
+    unit = spec.c.dtype.c0 if spec.c.format is CubeFormat.ND_ALIGN else 1
+    padded_axes = c_axes._replace(d=round_up(c_axes.d, unit))
     mm.cursor.steps = deque()
     for step in range(steps):
         own_a = a.advanced(start_of(layout, a_axes, step * call.batches[0])), trans_a
         own_b = b.advanced(start_of(layout, b_axes, step * call.batches[1])), trans_b
-        c = workspace.advanced(start_of(spec.c.layout, c_axes, step * results))
+        c = workspace.advanced(start_of(spec.c.layout, padded_axes, step * results))
         # A chip moves the bias on even when isBiasBatch is False.
         bias = first_bias and first_bias.advanced(step * results * c_axes.d)
         regions = _run(mm, call, own_a, own_b, bias, c, actor)
         if not (sync or is_awaited):
             mm.cursor.steps.append(Parked(step, c, regions, actor.publish()))
-    _finish(mm, actor, is_awaited)
+    _finish(mm, call, actor, is_awaited)
 
 
 def next_step(mm: Instance, sync: bool) -> Parked:
@@ -97,6 +101,12 @@ def next_step(mm: Instance, sync: bool) -> Parked:
 
 
 def copy_step_in(mm: Instance, step: Parked, ub: Pointer, call: str) -> None:
+    kind, n = mm.spec.c, mm.spec.share[N]
+    if kind.format is CubeFormat.ND and n % kind.dtype.c0:
+        mm.launch.forbid(
+            "not-on-a2",
+            f"{call} into UB has rows of {n}, no multiple of 32 bytes. Make C ND_ALIGN.",
+        )
     ub_results.copy_tile_in(mm.core, ub, step.pointer, None, call)
     for region in step.regions:  # rows keep their pitch
         copy = ub_results.bringing(call, ub.dtype, GM, region.moved(-region.start))
@@ -127,6 +137,12 @@ def _begin(
         raise KernelError(
             "bad-batch", f"The matrix strides are {shorten(call.strides)}; use 0 to {INT32_MAX}."
         )
+    (a, b, _), (batch_a, batch_b) = mm.spec.layouts, call.batches
+    if mm.spec.a.layout is not LayoutMode.NORMAL and a.g != b.g and a.g * batch_b != b.g * batch_a:
+        mm.doubt(
+            f"{name} has batchA = {batch_a} and batchB = {batch_b}, and the vendor documents that "
+            f"they are in the ratio of A's and B's G, {a.g} to {b.g}. Pass whole groups."
+        )
     if not (mm.is_direct or mm.port.pending.a or mm.port.pending.b) and mm.settings.a:
         mm.launch.warn_once(
             "settings-lost",
@@ -141,10 +157,11 @@ def _begin(
 def _destination_fault(mm: Instance, c: Pointer, is_sequential: bool, sync: bool) -> str | None:
     (m, n, _), kind, base = mm.settings.shape, mm.spec.c, mm.spec.base
     if c.buffer.is_global:
-        return "to GM needs enSequentialWrite=False." if is_sequential else None
-    if c.buffer.space != UB or not sync:
+        if is_sequential and SPACES[kind.position] == GM:  # or it is on its way to UB
+            return "to GM needs enSequentialWrite=False."
+    elif c.buffer.space != UB or not sync:
         return "writes to GM, or with sync=True to UB."
-    if kind.format is CubeFormat.ND and n % kind.dtype.c0:
+    elif kind.format is CubeFormat.ND and n % kind.dtype.c0:
         return f"into UB has rows of {n}, no multiple of 32 bytes. Make C ND_ALIGN."
     if is_sequential and (kind.layout in INTERLEAVED or m > base[0] or n > base[1]):
         return (
@@ -208,8 +225,8 @@ def _run(
     return share.results
 
 
-def _finish(mm: Instance, actor: Actor, is_awaited: bool) -> None:
+def _finish(mm: Instance, call: BatchCall, actor: Actor, is_awaited: bool) -> None:
     if is_awaited and actor.starter is not None:
-        mm.cursor.promise(actor.publish())
+        asynchronous.promise(mm, actor.publish(), call.name)
     if not mm.spec.cube_only:
         mm.end()

@@ -19,6 +19,14 @@ class Parked(NamedTuple):
     done: Clock
 
 
+class Promise(NamedTuple):
+    """A call made with waitIterateAll or waitIterateBatch."""
+
+    call: str
+    site: int
+    done: Clock
+
+
 class Cursor:
     walk: Walk | None = None
     holder: Walk | None = None  # the walk whose latest tile waits in L0C
@@ -34,7 +42,7 @@ class Cursor:
     tiles: deque[Parked] | None = None
     iterates_left = 0
     steps: deque[Parked] | None = None
-    awaited: deque[Clock] | None = None  # calls made with waitIterateAll or waitIterateBatch
+    awaited: deque[Promise] | None = None
     arriving: tuple[tuple[Pointer, int], ...] = ()  # what AsyncGetTensorC fills, and its size
 
     @property
@@ -46,7 +54,3 @@ class Cursor:
         for walk in (self.walk, self.holder):
             if walk is not None:
                 walk.changed_by = call
-
-    def promise(self, done: Clock) -> None:
-        self.awaited = self.awaited or deque()
-        self.awaited.append(done)

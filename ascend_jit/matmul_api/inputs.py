@@ -77,6 +77,11 @@ def required_inputs(mm: Instance, call: str) -> tuple[Input, Input]:
     if not (a[0].buffer.is_global and b[0].buffer.is_global):
         require_aligned(a[0], "SetTensorA")
         require_aligned(b[0], "SetTensorB")
+    if not (mm.spec.config.enableReuse or mm.settings.data_pointer):
+        mm.doubt(
+            "The config has enableReuse = False, which the vendor documents only with an address "
+            "from SetSelfDefineData. Call that first, or leave enableReuse on."
+        )
     if mm.spec.constant_org and mm.settings.org is mm.spec.org:  # there was no SetOrgShape
         _use_constant_pitches(mm, mm.spec.constant_org, (a[1], b[1]), call)
     return a, b
@@ -111,7 +116,7 @@ def _start_walk(mm: Instance, call: str) -> Walk:
     given = (a, trans_a), (b, trans_b) = required_inputs(mm, call)
     shape, bias, quant, first_k = settings.shape, settings.bias, settings.quant, 0
     if spec.config.enableKdimReorderLoad:
-        first_k = core.block.index % ceil_div(shape[K], spec.k_chunk) * spec.k_chunk
+        first_k = _first_k(mm)
     fetches_a, fetches_b = spec.template.fetches
     is_staged = (
         fetches_a or a.buffer.space == HOST,
@@ -142,6 +147,19 @@ def _start_walk(mm: Instance, call: str) -> Walk:
 
         record_products(mm, *given, bias is not None, walk=walk)
     return walk
+
+
+def _first_k(mm: Instance) -> int:
+    """Where enableKdimReorderLoad starts. Init fixes that, whatever SetTail does to K."""
+    spec, k = mm.spec, mm.settings.shape[K]
+    first = mm.core.block.index % ceil_div(spec.share[K], spec.k_chunk) * spec.k_chunk
+    if first < k:
+        return first
+    mm.doubt(
+        "With enableKdimReorderLoad, the vendor's code starts this core at a chunk of the tiling's "
+        "K that SetTail has cut off, and its loop over K then never ends. Tile for the shorter K."
+    )
+    return 0
 
 
 def _staged(mm: Instance, matrix: Matrix, pointer: Pointer) -> Pointer:

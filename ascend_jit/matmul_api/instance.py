@@ -96,14 +96,27 @@ class Instance:
         # The cube serves a core's requests in order, and the end of a walk is no request.
         if sync and core.background is not None and not self.cursor.is_at_end:
             core.learn(core.background.publish())
+            if self.cursor.awaited:
+                self.launch.forbid(
+                    "missing-wait",
+                    f"{call} is synchronous, and an earlier call's flag is still to be waited for. "
+                    "An object has one flag, so a chip would take that for this call's and go on "
+                    "too soon. Call WaitIterateAll or WaitIterateBatch first.",
+                )
 
-    def take_l0c(self, call: str) -> None:
+    def take_l0c(self, call: str, is_partial_sum: bool = False) -> None:
         """Make way for a new tile."""
         if self.core.tile_inputs and self.spec.config.enUnitFlag:
             raise KernelError(
                 "call-order",
                 f"{call} follows an Iterate whose tile was never taken, which hangs a chip while "
                 "enUnitFlag is on. Call GetTensorC after each Iterate.",
+            )
+        if self.cursor.holder and not is_partial_sum and self.spec.tiling.dbL0C != 2:
+            self.launch.forbid(
+                "not-on-a2",
+                f"{call} follows an Iterate whose tile was never taken, and a chip waits for ever "
+                "for its buffer in L0C. Call GetTensorC first, or pass enPartialSum.",
             )
         self.cursor.holder, self.cursor.taken, self.core.tile_inputs = None, None, ()
 

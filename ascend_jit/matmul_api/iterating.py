@@ -3,7 +3,7 @@
 from ascend_jit.base.enums import L0C, L1, UB
 from ascend_jit.base.errors import KernelError, unsupported
 from ascend_jit.machine.memory import Pointer
-from ascend_jit.matmul_api import pairing
+from ascend_jit.matmul_api import asynchronous, pairing
 from ascend_jit.matmul_api.inputs import changed_in_mid_walk, current_walk
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.results import deliver, expect_copies
@@ -21,7 +21,7 @@ def iterate(mm: Instance, is_partial_sum: bool, co1: Pointer | None) -> bool:
     earlier, first = cursor.holder, walk.next_step
     if is_partial_sum and cursor.taken:
         earlier = _taken_walk(*cursor.taken)
-    mm.take_l0c("Iterate")
+    mm.take_l0c("Iterate", is_partial_sum)
     if is_partial_sum:
         _add_onto(co1 or earlier, walk)
         mm.settings.bias = None  # until the next SetBias
@@ -107,7 +107,7 @@ def iterate_all(
         if sync:
             pairing.await_result(mm)
     if is_awaited:
-        mm.cursor.promise(done)
+        asynchronous.promise(mm, done, "IterateAll")
     if not mm.spec.cube_only:
         mm.end()
 

@@ -30,11 +30,11 @@ class MatmulType:
     """Where an operand lives, its format and its type.
 
     A and B are in GM, VECOUT or TSCM; C in GM, VECIN, VECCALC, CO1 or TSCM; the bias in GM or
-    VECOUT. `format` is ND or NZ, or VECTOR or SCALAR for A, or ND_ALIGN for C. `isTrans` only
-    permits a transpose, which `SetTensorA` or `SetTensorB` then asks for. `layout` arranges a
-    batch. With `ibShare`, the two vector cores of a block use one copy of the operand in L1.
-    `srcPos`, where TSCM is filled from, must be GM. `T` and `pos` are C++'s names for `dtype` and
-    `position`.
+    VECOUT. CO2 is GM on these chips. `format` is ND or NZ, or VECTOR or SCALAR for A, or ND_ALIGN
+    for C. `isTrans` only permits a transpose, which `SetTensorA` or `SetTensorB` then asks for.
+    `layout` arranges a batch. With `ibShare`, the two vector cores of a block use one copy of the
+    operand in L1. `srcPos`, where TSCM is filled from, must be GM. `T` and `pos` are C++'s names
+    for `dtype` and `position`.
     """
 
     position: TPosition
@@ -57,8 +57,9 @@ class MatmulType:
     ) -> None:
         if (source := as_enum(TPosition, srcPos, "srcPos")) is not TPosition.GM:
             raise only_on_950(f"srcPos = {source.name}", "Fill TSCM from GM.")
+        position = as_enum(TPosition, position, "MatmulType's position")
         vars(self).update(
-            position=as_enum(TPosition, position, "MatmulType's position"),
+            position=TPosition.GM if position is TPosition.CO2 else position,
             format=as_enum(CubeFormat, format, "MatmulType's format"),
             dtype=as_dtype(dtype, "MatmulType's type"),
             isTrans=as_flag(isTrans, "isTrans"),

@@ -13,16 +13,18 @@ from ascend_jit.base.errors import KernelError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX, as_flag, as_ints, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.instructions import Copy
+from ascend_jit.host.rules import NBUFFER_BLOCKS
 from ascend_jit.machine.jitted.records import ANY_JUNK, READ, UNSEEN
 from ascend_jit.machine.memory import NOWHERE, Pointer, host_pointer, pointer_to
 from ascend_jit.machine.moves import DECODED, copy_operation
 from ascend_jit.machine.operations import FIRST, Kind, Operation, Span, altered
 from ascend_jit.matmul_api import agreement
+from ascend_jit.matmul_api.config import MatmulPolicy
 from ascend_jit.matmul_api.instance import Instance, compiled_out
 from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 from ascend_jit.matmul_api.settings import KEEP, Input
 from ascend_jit.matmul_api.shares import PLANS
-from ascend_jit.matmul_api.spec import K, MatmulSpec, OrgShape, Shape
+from ascend_jit.matmul_api.spec import K, M, MatmulSpec, OrgShape, Shape
 
 
 def checked_input(mm: Instance, given: Input, kind: MatmulType, call: str) -> Input:
@@ -84,6 +86,18 @@ def scalar_input(mm: Instance, name: str, value: Any, is_transposed: bool) -> In
         raise unsupported(f"A scalar {name} in a batch", "Pass a tensor.")
     mm.cursor.note_change(f"SetTensor{name}")
     return host_pointer(f"the scalar {name}", np.full(1, value, dtype.dtype)), False
+
+
+def check_b_has_left_l0(mm: Instance) -> None:
+    """L0B knows its two blocks only by their numbers. In a longer walk, others push them out."""
+    assert mm.cursor.fetched_b is not None
+    product = mm.cursor.fetched_b[0].plan.product
+    if product.n <= 2 * product.base_n:
+        mm.launch.forbid(
+            "stale-input",
+            "SetTensorB changes B while the old one is in L0B, where these constant shapes keep "
+            "it, so a chip would go on using it. Call End first.",
+        )
 
 
 def set_one_scale(mm: Instance, parameter: int) -> None:
@@ -156,6 +170,17 @@ def _check_tail(spec: MatmulSpec, m: int, n: int, k: int, call: str) -> str:
             f"{call} got {(m, n, k)}, and the IBShare template holds no more than the tiling's "
             f"share of {spec.share}. Tile for the largest share that this object will use."
         )
+    if spec.policy is MatmulPolicy.NBuffer33 and m > NBUFFER_BLOCKS * spec.base[M]:
+        return (
+            f"{call} got M = {m}, and the policy NBuffer33 holds {NBUFFER_BLOCKS} blocks of "
+            f"{spec.base[M]}. Loop over the rest."
+        )
+    for axis, extent, share, base in zip("MN", (m, n), spec.share, spec.base, strict=False):
+        if spec.is_constant and share <= base < extent:
+            return (
+                f"{call} got {axis} = {extent}, and the constant shapes compile in a single block "
+                f"of {base} along {axis}. Raise the config's singleCore{axis}."
+            )
     return ""
 
 
@@ -174,10 +199,9 @@ def set_org_shape(mm: Instance, given: tuple[int, ...]) -> None:
     mm.port.discard("SetOrgShape")
 
 
-def set_user_data(mm: Instance, values: tuple[Any, Any], call: str) -> None:
+def takes_user_data(mm: Instance, call: str) -> bool:
     if mm.spec.is_dual_master:
         mm.doubt(f"The vendor documents that enableMixDualMaster has no {call}; its code has.")
-    if mm.spec.config.enableSetDefineData:
-        mm.settings.user_data = values
-    else:
+    if not mm.spec.config.enableSetDefineData:
         compiled_out(mm.core, call, "enableSetDefineData")
+    return mm.spec.config.enableSetDefineData

@@ -35,7 +35,8 @@ class Settings(Message):
     sparse_index: Pointer | None = None
     workspace: Pointer | None = None
     batches: tuple[int, int] | None = None
-    user_data: tuple[Any, Any] = (0, 0)  # for the callbacks
+    tiling_pointer: Any = 0  # this and the next are for the callbacks
+    data_pointer: Any = 0
 
 
 class Direct:
@@ -60,6 +61,9 @@ class Direct:
             self._cursor.note_change(call)
             self._settings.shape = tail
 
+    def set_data_pointer(self, value: Any) -> None:
+        self._settings.data_pointer = value
+
     def discard(self, call: str) -> None:
         """For the calls that overwrite a message."""
 
@@ -83,12 +87,23 @@ class NoCube(Direct):
 class Mailbox(Direct):
     """On a vector core, they fill a message, which goes to the cube with the next request."""
 
+    _data_pointer: Any = 0  # unlike the rest, it stays in the message
+
     def __init__(self, core: Core, settings: Settings, cursor: Cursor) -> None:
         super().__init__(core, settings, cursor)
         self.pending = Message()
 
     def set_tail(self, tail: Shape, call: str) -> None:
         self.pending.tail = tail
+
+    def set_data_pointer(self, value: Any) -> None:
+        self._data_pointer = value
+        if self._cursor.holder and not (self.pending.a or self.pending.b):
+            self._core.launch.warn_once(
+                "settings-lost",
+                "In MIX, SetSelfDefineData reaches the cube only with a SetTensor, so this "
+                "tile's callback gets the old value. Call it before SetTensorA and SetTensorB.",
+            )
 
     def discard(self, call: str) -> None:
         if self.pending:
@@ -111,6 +126,7 @@ class Mailbox(Direct):
             self._cursor.walk = None
             settings.a, settings.b = message.a or settings.a, message.b or settings.b
             settings.bias, settings.quant = message.bias, message.quant or settings.quant
+            settings.data_pointer = self._data_pointer
             if message.tail:
                 super().set_tail(message.tail, call)
         else:

@@ -49,6 +49,7 @@ class TemplateArguments:
     constant_tiling: MatmulApiStaticTiling | None
     policy: MatmulPolicy
     fetches: tuple[bool, bool]  # whether a callback brings A, and B
+    gathers_vectors: bool  # in MIX, a product starts once every vector core of the block asks
 
     def check(self, mode: Mode) -> None:
         """Refuse what no tiling could make legal."""
@@ -72,7 +73,8 @@ def template_arguments(
         constant_tiling, config = config, config.cfg
     check_types(a, b, c)
     check_batch_config(a, b, c, config)
-    return TemplateArguments(a, b, c, bias, config, constant_tiling, policy, fetches)
+    gathers = config.enableMixDualMaster or (a.ibShare and b.ibShare)
+    return TemplateArguments(a, b, c, bias, config, constant_tiling, policy, fetches, gathers)
 
 
 class MatmulSpec:
@@ -112,8 +114,14 @@ class MatmulSpec:
         )
         constants = config.singleCoreM, config.singleCoreN, config.singleCoreK
         self.is_constant = all((*constants, config.basicM, config.basicN, config.basicK))
-        self.keeps_a_in_l0 = (
-            self.is_constant and self.share[M] <= t.baseM and self.share[K] <= t.baseK
+        self.takes_pairs = config.scheduleType is ScheduleType.OUTER_PRODUCT
+        can_cache = config.doNorm or (config.doMultiDataLoad and not self.takes_pairs)
+        self.keeps_blocks_in_l0 = (  # A's only one and B's latest two, until End
+            self.is_constant
+            and can_cache
+            and not config.isA2B2Shared
+            and self.share[M] <= t.baseM
+            and self.share[K] <= t.baseK
         )
         self.l1_bytes = l1_bytes(t, a.dtype, bias.dtype, variant_of(a, b, config))
         self.result_c0 = c.dtype.c0 if config.isEnableChannelSplit else c.dtype.result_c0
@@ -121,15 +129,15 @@ class MatmulSpec:
         is_padded = c.format is CubeFormat.ND_ALIGN and t.singleCoreN % c.dtype.c0
         self.padded_in_ub = self.share[:2] if is_padded else None  # the rows that reach UB so
         self.is_quantised = is_quantised(a.dtype, c.dtype)
-        self.takes_pairs = config.scheduleType is ScheduleType.OUTER_PRODUCT
         # Whether another core takes part in this object's IterateAll.
         shares_l1 = (a.ibShare or b.ibShare) and mode.vectors > 1
         self.is_dual_master = config.enableMixDualMaster and not mode.cube_only
         self.is_paired = self.is_dual_master or (shares_l1 and not mode.cube_only)
 
         # What to tell each launch that uses it, and each call that cannot run.
-        self.faults = " ".join(cautions.faults(a, b, template.bias, config, policy, mode.cube_only))
-        self.doubts = [*cautions.doubts(a, b, config, t)]
+        faults = [*cautions.faults(a, b, template.bias, config, policy, mode.cube_only)]
+        faults += cautions.tiling_faults(a, config, policy, t, bool(constant), bool(given))
+        self.faults, self.doubts = " ".join(faults), [*cautions.doubts(a, b, config, t, chip)]
         if constant and given and constant.plans_for(given):
             self.doubts.append(cautions.unsuited_tiling(given, t))
         self.mismatches = agreement.differences(declared, types) if declared else ("", "")

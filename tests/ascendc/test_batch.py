@@ -1,13 +1,26 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import ascend_jit as aj
 from ascend_jit import ascendc as ac
 from ascend_jit import host
 from tests import oracle
+from tests.diagnoses.twins import twins
 from tests.oracle import exact, small
-from tests.support import HALF, hand_tiling, ignoring, raises, run_body, warns
+from tests.support import (
+    HALF,
+    copy_in_turn,
+    hand_tiling,
+    ignoring,
+    local,
+    raises,
+    run_body,
+    user_workspace,
+    warns,
+)
 
 LESS, LARGE, SINGLE = list(ac.BatchMode)[1:]
 AXES = {"BSNGD": (0, 3, 1, 2, 4), "SBNGD": (3, 0, 1, 2, 4), "BNGS1S2": (0, 1, 2, 3, 4)}
@@ -279,3 +292,58 @@ def test_the_tiler_refuses_a_five_axis_batch_that_overfills_l1():
     tiler.SetBatchInfoForNormal(4, 4, 128, 128, 128)
     assert tiler.GetTiling(tiling) == 0
     assert (tiling.BatchNum, tiler.GetCoreNum()) == (4, (1, 1, 1, 1, 1))
+
+
+@pytest.mark.parametrize(("mode", "slot"), [(LESS, 16), (SINGLE, 5)])
+def test_a_tail_shortens_the_results_slots_only_if_products_go_one_by_one(mode, slot):
+    a, b, c = small((3, 5, 8)), small((3, 8, 16), seed=1), np.zeros((3, slot, 16), np.float32)
+
+    def body(mm, *tensors):
+        mm.SetTail(5)
+        one_call((3, 3))(mm, *tensors)
+
+    run_body(body, hand_tiling(16, 16, 8, BatchNum=3), a, b, c, types=types(), config=config(mode))
+    np.testing.assert_array_equal(c[:, :5], exact(a, b))
+
+
+def steps_through_ub(c_format, is_sequential=False):
+    """Two steps of two 5 x 6 results, as they arrive in UB."""
+    a, b = small((4, 5, 8), seed=1), small((4, 6, 8), seed=2)
+    c = np.zeros((4, 5, 8), np.float32)
+
+    def body(mm, a, b, c):
+        mm.SetWorkspace(user_workspace())
+        mm.SetTensorA(a)
+        mm.SetTensorB(b, True)
+        mm.IterateNBatch(2, 2, 2, is_sequential, sync=False)
+        tile = local(80)
+        for step in range(2):
+            mm.GetBatchTensorC(tile, 2, 2, sync=False)
+            copy_in_turn(c[step * 80], tile, 80 if c_format == "ND_ALIGN" else 56)
+
+    *inputs, result = types("BNGS1S2", "BNGS1S2", True, ("ND", c_format))
+    options = {"types": (*inputs, replace(result, position="VECIN")), "cube_only": False}
+    tiling = five_axis_tiling(5, 6, 8, *[(1, 4, 1)] * 3, 2)
+    run_body(body, tiling, a, b, c, config=config(n_batch=True), **options)
+    return c, exact(a, b.swapaxes(1, 2))
+
+
+@pytest.mark.parametrize("is_sequential", [False, True])
+def test_steps_of_an_nd_align_result_are_padded(is_sequential):
+    c, expected = steps_through_ub("ND_ALIGN", is_sequential)
+    np.testing.assert_array_equal(c, np.pad(expected, [(0, 0), (0, 0), (0, 2)]))
+
+
+def test_unaligned_steps_into_ub_need_nd_align():
+    with aj.checks(strict=True), raises("not-on-a2", "rows of 6", "ND_ALIGN"):
+        steps_through_ub("ND")
+
+
+@twins("unconfirmed-on-a2", "1 to 4", is_warning=True)
+def test_batch_sizes_out_of_the_ratio_of_g(wrong):
+    a, b, c = small((1, 16, 8)), small((4, 16, 8), seed=1), np.zeros((5, 16, 16), np.float32)
+    tiling, count = five_axis_tiling(16, 16, 8, (1, 1, 1), (1, 1, 4), (1, 1, 4), 4), 4 >> wrong
+    options = {"types": types("BNGS1S2", "BNGS1S2", True), "config": config()}
+    with ignoring("unread-input"):
+        run_body(one_call((1, count), True), tiling, a, b, c, **options)
+    np.testing.assert_array_equal(c[:count], exact(a, b[:count].swapaxes(1, 2)))

@@ -30,7 +30,12 @@ from tests.support import (
 SHARED, DUAL = replace(HALF, ibShare=True), ac.GetNormalConfig(enableMixDualMaster=True)
 ONE_TILE = hand_tiling(32, 32, 48, base=(32, 32, 16))
 STEPS = hand_tiling(32, 32, 48, base=(16, 16, 48), stepKa=1, stepKb=1, stepN=2, depthB1=2)
+NBUFFER = {"config": ac.CFG_MDL, "policy": "NBuffer33"}
 ONE_TO_ONE = "KERNEL_TYPE_MIX_AIC_1_1"
+
+
+def stepped(**changes):
+    return ac.TCubeTiling(**STEPS.to_dict() | changes)
 
 
 def forbidden(*fragments):
@@ -83,10 +88,57 @@ def test_a_triangle_of_another_template(wrong):
     register((HALF, HALF, FLOAT, FLOAT, config, None, "TrianLower"))
 
 
-@forbidden("OUTER_PRODUCT under MDL needs the config's iterateOrder")
+@forbidden("OUTER_PRODUCT needs the config's iterateOrder")
 def test_outer_product_with_no_order(wrong):
-    config = replace(ac.CFG_MDL, scheduleType=1, iterateOrder="UNDEF" if wrong else "ORDER_M")
+    config = replace(ac.CFG_NORM, scheduleType=1, iterateOrder="UNDEF" if wrong else "ORDER_M")
     check(tiling=STEPS, config=config)
+
+
+@doubted("two tiles of 128 x 256")
+def test_outer_product_with_room_for_one_tile(wrong):
+    config = replace(ac.CFG_NORM, scheduleType=1, iterateOrder="ORDER_M")
+    check(tiling=hand_tiling(32, 32, 48, base=(128, 128 << wrong, 16), stepN=2), config=config)
+
+
+@forbidden("NBuffer33 needs A and B in GM", "TSCM")
+def test_nbuffer33_with_an_operand_in_l1(wrong):
+    a = ac.MatmulType("TSCM" if wrong else "GM", "NZ", ac.half)
+    run_body(lambda mm: None, STEPS, types=(a, HALF, FLOAT), **NBUFFER)
+
+
+@forbidden("stepM is 4")
+def test_nbuffer33_with_too_long_a_step(wrong):
+    check(tiling=stepped(stepM=3 + wrong, depthA1=3 + wrong), **NBUFFER)
+
+
+@forbidden("M = 49", "3 blocks of 16")
+def test_nbuffer33_with_too_tall_a_tail(wrong):
+    run_body(lambda mm: mm.SetTail(48 + wrong), STEPS, **NBUFFER)
+
+
+@forbidden("BATCH_LARGE_THAN_L1 does not compile without NORMAL")
+def test_a_large_batch_mode_with_no_layouts(wrong):
+    check(config=ac.GetNormalConfig(bmmMode=1 + wrong))
+
+
+def test_co2_is_global_memory():
+    with aj.checks(strict=True):
+        for options in ({}, MIX):
+            check(types=(HALF, HALF, ac.MatmulType("CO2", "ND", ac.float32)), **options)
+
+
+def test_the_pages_names_for_parameters():
+    assert ac.MatmulFuncParams(intrinsicsLimit=True).intrinsicsCheck
+
+    def body(mm, a, b, c):
+        mm.Init(gmCubeTiling=hand_tiling(1, 32, 48))
+        mm.SetTensorA(aScalar=2)
+        mm.SetTensorB(b)
+        mm.IterateAll(c)
+
+    c = np.zeros(32, np.float32)
+    run_body(body, TILING, A, B, c, types=(gm_type("float16", "SCALAR"), HALF, FLOAT))
+    np.testing.assert_array_equal(c, 2 * B.astype(np.float32).sum(0))
 
 
 @doubted("not for SpecialMDL")
@@ -102,6 +154,11 @@ def ibshare(a=HALF, b=SHARED, tiling=STEPS, **options):
 def test_ibshare_in_cube_only(wrong):
     config = ac.CFG_IBSHARE_NORM if wrong else ac.CFG_NORM
     check(tiling=STEPS, types=(HALF, SHARED, FLOAT), config=config)
+
+
+@doubted("a depthB1 of 2, and it is 1")
+def test_ibshare_with_part_of_k_in_l1(wrong):
+    ibshare(tiling=stepped(depthB1=2 - wrong))
 
 
 @forbidden("shares one operand")
