@@ -16,7 +16,7 @@ class UnusedBias:
         launch.final_checks.append(self._check)
 
     def note_tiling(self, core_name: str, bias_bytes: int) -> None:
-        self._tiled.setdefault(bias_bytes, (core_name, self._launch.locate()))
+        self._tiled[bias_bytes] = core_name, self._launch.locate()
 
     def _check(self) -> None:
         launch = self._launch

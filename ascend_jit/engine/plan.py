@@ -70,11 +70,10 @@ def lay_out(jobs: Sequence[PlacedJob], work: int, threads: int) -> "array[int]":
         jobs = _with_wide_tiles(jobs, last_b, threads)
         last_b = {job[2]: index for index, job in enumerate(jobs)}
     last_a = {job[1]: index for index, job in enumerate(jobs)}
-    parts, tiles = [], 0
+    parts, tiles = list[bytes](), 0
     for (job, _, record, _), a, b, bias, quant, c, first_step in jobs:
         tiles += job.end_step
-        parts.append(record)
-        parts.append(_pack_place(a, b, bias, quant, c, first_step, tiles, last_a[a], last_b[b]))
+        parts += record, _pack_place(a, b, bias, quant, c, first_step, tiles, last_a[a], last_b[b])
     room = min(work // LINE * LINE, PANEL_BYTES)  # small rounds make do with a small scratch
     board = array("q", Board(0, 0, 0, 0, tiles, min(threads, tiles), room))
     board.frombytes(b"".join(parts))
