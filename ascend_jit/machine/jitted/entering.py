@@ -32,7 +32,12 @@ from ascend_jit.machine.jitted.records import (
     Unit,
 )
 from ascend_jit.machine.jitted.spans import ROW_BYTES, header_at, place_of, row_at, span_at
-from ascend_jit.machine.jitted.trails import add_to_trail, find_rival
+from ascend_jit.machine.jitted.trails import (
+    add_to_trail,
+    find_rival,
+    room_to_shorten,
+    shorten_long_trail,
+)
 
 _unit_at = viewer(Unit)
 _UNIT_BYTES, _ROOM_PER_SPAN = size_of(Unit), 3 * size_of(Entry)
@@ -75,9 +80,11 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
         row = row_at(rows + index * ROW_BYTES)
         header = header_at(row.operation)
         on_chip = range(header.global_spans, header.global_spans + header.on_chip_spans)
-        if book.free + (on_chip.stop + 1) * _ROOM_PER_SPAN > book.free_end:
+        if book.free + (on_chip.stop + 1) * _ROOM_PER_SPAN + room_to_shorten(book) > book.free_end:
             book.status = NEEDS_ROOM
             return index
+        if book.long_trail:
+            shorten_long_trail(book)
         begin_row(book, row)
         for number in on_chip:
             book.rival = find_rival(book, row, number)

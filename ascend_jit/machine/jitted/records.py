@@ -5,6 +5,7 @@ from ascend_jit.engine.instructions import Operands
 # How an access uses its bytes. An atomic write is WRITE plus the engine's atomic mode.
 READ, WRITE = 0, 1
 READS, WRITES = 1 << READ, 0b1111 << WRITE  # as sets of modes
+ON_CHIP = 8  # the mode under which the ledger's index files a trail's entries
 
 # How much junk an operation may read from on-chip memory without a look from `report_junk`.
 # NO_JUNK: none. SOME_JUNK: any among real data, unless it leaves a core that `has_doubt`.
@@ -136,6 +137,8 @@ class Trail:
     entries: int
     count: int
     limit: int  # of that count, before those that repeat others are dropped
+    filed: int  # the time of its newest entry in the ledger's index, or 0
+    shift: int  # of its addresses there
 
 
 class Unit:
@@ -177,6 +180,8 @@ class Book:
     unpaired: int  # the flags that are set, and must be waited for
     has_clash: int  # whether any flag has one
     table: int  # TABLE_SLOTS words of scratch
+    long_trail: int  # one that is over its limit, or 0
+    filed_trails: int  # counts those with entries in the index
 
 
 class Level:

@@ -1,17 +1,36 @@
 """The accesses that a core's pipes have made to its own memories, newest first.
 
 A new access looks back along each trail only as far as its pipe's clock, which in a kernel with
-all its flags is a few entries.
+all its flags is a few entries. So that no look is long, a trail with many different ranges moves
+them to the ledger's index.
 """
+
+from numba import int64
 
 from ascend_jit.engine.compiler import inner
 from ascend_jit.engine.instructions import SHADOW
-from ascend_jit.engine.memory import copy_bytes, read_int64, viewer, write_int64, zero_bytes
-from ascend_jit.machine.jitted.index import contains, entry_at, meets, new_node
+from ascend_jit.engine.memory import (
+    copy_bytes,
+    read_int64,
+    size_of,
+    viewer,
+    write_int64,
+    zero_bytes,
+)
+from ascend_jit.machine.jitted.index import (
+    Range,
+    contains,
+    entry_at,
+    file_access,
+    meets,
+    new_node,
+    search,
+)
 from ascend_jit.machine.jitted.pipes import clock_of, is_in_order, lane_of, progress_at
 from ascend_jit.machine.jitted.records import (
     ARENAS,
     LANES,
+    ON_CHIP,
     READ,
     SCALAR,
     SUMS_SPACE,
@@ -19,13 +38,14 @@ from ascend_jit.machine.jitted.records import (
     UNIT_FLAG,
     VECTOR,
     Book,
+    Entry,
     Row,
     Trail,
 )
 from ascend_jit.machine.jitted.spans import header_at, place_of, span_at
 
-_trail_at = viewer(Trail)
-_SHORTEST_LIMIT = 32
+_trail_at, _NODE_BYTES = viewer(Trail), size_of(Entry)
+_SHORTEST_LIMIT, _MOST_RANGES = 32, 128
 
 
 @inner
@@ -53,8 +73,32 @@ def find_rival(book: Book, row: Row, number: int) -> int:
             if is_shared and not is_in_order(book, row, number, entry):
                 return older
             older = entry.older
+        if is_near and not is_harmless and trail.filed > read_int64(known):
+            older = _find_filed_rival(book, row, number, trail, read_int64(known))
+            if older:
+                return older
         address = trail.next
     return 0
+
+
+@inner
+def _moved(where: Range, shift: int) -> Range:
+    return where[0] + shift, where[1] + shift, where[2], where[3]
+
+
+@inner
+def _find_filed_rival(book: Book, row: Row, number: int, trail: Trail, since: int) -> int:
+    """The result is a copy, at the access's real address."""
+    where = _moved(place_of(row, number), trail.shift)
+    address = search(book, where, int64(1 << ON_CHIP), since, int64(0))
+    while address and is_in_order(book, row, number, entry_at(address)):
+        address = entry_at(address).next_found
+    if not address:
+        return 0
+    copy_bytes(book.table, address, _NODE_BYTES)
+    rival = entry_at(book.table)
+    rival.start, rival.end = rival.start - trail.shift, rival.end - trail.shift
+    return book.table
 
 
 @inner
@@ -96,7 +140,47 @@ def add_to_trail(book: Book, row: Row, number: int) -> None:
         entry.clock = entry.clock or new_node(book)
         copy_bytes(entry.clock, clock_of(row.core, lane), 8 * LANES)
     if trail.count > trail.limit + _SHORTEST_LIMIT:
-        _drop_repeats(book, trail)
+        book.long_trail = address
+
+
+@inner
+def room_to_shorten(book: Book) -> int:
+    """In bytes: each entry may need a cell and a level."""
+    return 2 * _NODE_BYTES * _trail_at(book.long_trail).count if book.long_trail else 0
+
+
+@inner
+def shorten_long_trail(book: Book) -> None:
+    trail, book.long_trail = _trail_at(book.long_trail), 0
+    _drop_repeats(book, trail)
+    if trail.count > _MOST_RANGES and trail.space != SUMS_SPACE:  # whose entries own clocks
+        _file_entries(book, trail)
+    trail.limit = 2 * trail.count
+
+
+@inner
+def _file_entries(book: Book, trail: Trail) -> None:
+    """Each trail gets addresses of its own there, since a core's memory may later be another's."""
+    if not trail.filed:
+        book.filed_trails += 1
+        trail.shift = book.filed_trails * 4 * SHADOW - trail.low
+    trail.filed, trail.count, address = entry_at(trail.entries).done, 0, int64(0)
+    while trail.entries:  # the oldest must go first
+        entry = entry_at(trail.entries)
+        entry.next_found, address, trail.entries = address, trail.entries, entry.older
+    while address:
+        entry = entry_at(address)
+        where = _moved((entry.start, entry.end, entry.pitch, entry.width), trail.shift)
+        file_access(book, where, int64(ON_CHIP), entry.actor, entry.lane, int64(0))
+        filed = entry_at(book.latest)
+        filed.mode, filed.serial, filed.done, filed.is_global = (
+            entry.mode,
+            entry.done,
+            entry.done,
+            0,
+        )
+        filed.site, filed.label, filed.traits = entry.site, entry.label, entry.traits
+        entry.older, book.spare, address = book.spare, address, entry.next_found
 
 
 @inner
@@ -124,4 +208,3 @@ def _drop_repeats(book: Book, trail: Trail) -> None:
             entry.next_found, last = read_int64(slot), entry
             write_int64(slot, address)
         address = older
-    trail.limit = 2 * trail.count
