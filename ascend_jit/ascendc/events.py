@@ -49,6 +49,7 @@ def WaitFlag(eventID: Int32, *, event: HardEvent) -> None:
 
 
 def _report_second_set(core: Core, event: HardEvent, number: int) -> None:
+    core.log.check()  # so that earlier faults come first, and C++ never repeats this call
     fix = "Wait for it first, or use another ID."
     if core.is_cube and (event, number) in MATMUL_EVENTS:
         fix += " On a cube core, a TPipe keeps this event's IDs 0 to 2 set until its Destroy."

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, ref
 
 from ascend_jit.ascendc.reservations import Lease, Part, Reservation
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
@@ -154,7 +154,8 @@ class TQue(Reservation):
             )
         pointer = self.whole(index, dtype.dtype if is_in_place else dtype, "AllocTensor")
         buffer = pointer.buffer
-        buffer.route, buffer.is_freed, buffer.is_watched = self._route, False, False
+        buffer.route, buffer.queue = self._route, ref(self)
+        buffer.is_freed = buffer.is_watched = False
         if used >> index & 1:
             self.core.issue(_FLAGS[self._route]["AllocTensor"], value=pointer.address)
         self.state = held | 1 << index, used | 1 << index, queued, (index + 1) % count

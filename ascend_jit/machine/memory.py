@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Buffer:
     place = 0  # on the chip, its address in its memory
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
     route: tuple[Pipe, Pipe] | None = None  # of a queue's: the pipes that fill it and empty it
+    queue: ref[Any] | None = None  # that has handed it out
     is_freed = False  # of a queue's, between FreeTensor and AllocTensor
 
     def __init__(self, name: str, array: Array, space: str = GM) -> None:

@@ -2,7 +2,8 @@
 
 A message may be repeated if all that it did was to issue operations and to change one *state*: a
 queue, an event, or the core's registers. In the same state, the same message from the same line
-then passes the same checks and does the same. runtime/repeats.cpp is the other half.
+then passes the same checks and does the same, so long as the queues that its tensors come from are
+as they were. runtime/repeats.cpp is the other half.
 """
 
 import ctypes
@@ -24,6 +25,7 @@ from ascend_jit.machine.memory import Buffer, Pointer
 from ascend_jit.machine.moves import UNITS
 
 _BUCKETS, _MAX_RECORDS, _MAX_ROWS, _MAX_STATES = 1024, 4096, 64, 128
+_STATES_PER_CALL = 8  # at most: its own, and its tensors' queues
 _MAX_ALIKE = 64  # records in a bucket, which the runtime tries in turn
 _TABLE_IN_CORE = 32  # the byte of runtime.h's Core that points to the table
 _FIXED = 0, 0, 0, 1, 0, 0  # the leeway of a tensor that may not move
@@ -63,11 +65,23 @@ def _event(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable[[
     )
 
 
+def _barrier(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable[[], _State]]:
+    """Whether an event is set twice, which no repeat brings about."""
+    counts = core.events.values()
+    return "barrier", lambda: _State(lambda: max(counts, default=0) > 1, lambda _: None)
+
+
 def _buffers(core: Core, arguments: tuple[Any, ...]) -> tuple[Hashable, Callable[[], _State]]:
     """A queue's or a TBuf's."""
     owner = arguments[0]
     get = functools.partial(operator.attrgetter("state", "dealt"), owner)
     return owner, lambda: _State(get, lambda state: owner.resume(state[0]))
+
+
+def _queues_in(issued: list[Issued]) -> set[Any]:
+    """Those whose FreeTensor would make these operations wrong."""
+    owners = (each.buffer.queue for _, pointers, _ in issued for each in pointers)
+    return {queue for owner in owners if owner and (queue := owner())}
 
 
 _STATE_OF = {
@@ -80,7 +94,8 @@ _STATE_OF = {
     **dict.fromkeys(["SetFlag", "WaitFlag"], _event),
     **dict.fromkeys([".AllocTensor", ".EnQue", ".DeQue", ".FreeTensor"], _buffers),
     **dict.fromkeys([".Get", ".GetWithOffset"], _buffers),
-    **dict.fromkeys(["PipeBarrier", "pipe_barrier", "ASCEND_IS_AIC", "ASCEND_IS_AIV"], _nothing),
+    **dict.fromkeys(["PipeBarrier", "pipe_barrier"], _barrier),
+    **dict.fromkeys(["ASCEND_IS_AIC", "ASCEND_IS_AIV"], _nothing),
     **dict.fromkeys(["GetBlockIdx", "GetBlockNum", "GetSubBlockIdx", "GetSubBlockNum"], _nothing),
     **dict.fromkeys(["GetTaskRatio", "GetTaskRation", "LocalTensor"], _nothing),
     **dict.fromkeys([".ReinterpretCast", ".GetSize", ".GetPhyAddr", ".GetPosition"], _nothing),
@@ -96,6 +111,7 @@ class _Lesson(NamedTuple):
     state: int  # its index
     before: int
     issued: list[Issued]
+    queues: set[int]  # the indices of those states
 
 
 class Repeats:
@@ -136,16 +152,12 @@ class Repeats:
 
     def watch(self, address: int, name: str, function: Any, arguments: tuple[Any, ...]) -> Any:
         core, log, kind = self._core, self._core.log, _STATE_OF[name]
-        key, make = kind(core, arguments)
-        if core.issued is not None or core.is_standing_in or len(self._states) == _MAX_STATES:
+        is_full = len(self._states) > _MAX_STATES - _STATES_PER_CALL
+        if core.issued is not None or core.is_standing_in or is_full:
             return function(*arguments)
-        if key not in self._indices:
-            self._indices[key] = len(self._states)
-            self._states.append(state := make())
-            self._getters.append(state.get)
-            self._published.append(self)  # which equals no value
+        index = self._index_of(*kind(core, arguments))
         tensors = [each.pointer for each in arguments if isinstance(each, Tensor)]
-        before, looks = self._number_of(self._getters[self._indices[key]]()), log.looks
+        before, looks = self._number_of(self._getters[index]()), log.looks
         issued: list[Issued] = []
         core.issued = issued
         try:
@@ -156,8 +168,19 @@ class Repeats:
         is_plain = log.looks == looks and (result is None or kind is not _registers)
         if is_plain and not (issued and kind is _registers and core.tile_inputs):
             is_movable = name in _MOVABLE and len(issued) == 1
-            self._lesson = _Lesson(address, is_movable, tensors, self._indices[key], before, issued)
+            queues = _queues_in(issued)
+            if len(queues) < _STATES_PER_CALL:
+                indices = {self._index_of(*_buffers(core, (queue,))) for queue in queues}
+                self._lesson = _Lesson(address, is_movable, tensors, index, before, issued, indices)
         return result
+
+    def _index_of(self, key: Hashable, make: Callable[[], _State]) -> int:
+        if key not in self._indices:
+            self._indices[key] = len(self._states)
+            self._states.append(state := make())
+            self._getters.append(state.get)
+            self._published.append(self)  # which equals no value
+        return self._indices[key]
 
     def publish(self, name: int, bucket: int, key: bytes, offsets: bytes, reply: bytes) -> None:
         """After a message: show the runtime the states, and perhaps how to repeat it."""
@@ -191,11 +214,11 @@ class Repeats:
         leeways = [_FIXED] * len(offsets)
         if lesson.is_movable and len(lesson.tensors) == len(offsets):
             leeways = self._leeways(lesson.issued[0], lesson.tensors)
-        state = self._numbers.buffer_info()[0] + 8 * lesson.state
-        after, count = self._numbers[lesson.state], len(lesson.issued)
-        record = array(
-            "q", (self._table[1 + bucket], state, lesson.before, after, count, len(key) // 8)
-        )
+        numbers, after = self._numbers.buffer_info()[0], self._numbers[lesson.state]
+        record = array("q", (self._table[1 + bucket], numbers + 8 * lesson.state, lesson.before))
+        record.extend((after, len(lesson.issued), len(key) // 8, len(lesson.queues)))
+        for index in lesson.queues:
+            record.extend((numbers + 8 * index, self._numbers[index]))
         record.frombytes(key)
         for offset, leeway in zip(offsets, leeways, strict=True):
             record.extend((offset, *leeway))

@@ -20,12 +20,19 @@ struct Leeway {
     int64_t period, phase, room;  // (distance + phase) % period must not exceed room
 };
 
-// Its key, leeways, rows and reply follow it, in that order.
+// The state in which the queue of one of its tensors must be, so that the tensor is not a freed
+// one.
+struct Guard {
+    const int64_t* state;
+    int64_t value;
+};
+
+// Its guards, key, leeways, rows and reply follow it, in that order.
 struct Repeat {
     const Repeat* next;
-    int64_t* state;  // all that it depends on and changes, as one number
+    int64_t* state;  // all else that it depends on and changes, as one number
     int64_t before, after;
-    size_t rowCount, keyWords;
+    size_t rowCount, keyWords, guardCount;
 };
 
 int64_t pendingRows[maxRows][rowWords];
@@ -50,12 +57,18 @@ bool isWithin(const Leeway& leeway, const Word& tensor, int64_t& distance)
 
 bool tryOne(const Repeat& repeat, const Key& key, int64_t time, void* reply, size_t replySize)
 {
-    const auto* const words = reinterpret_cast<const int64_t*>(&repeat + 1);
+    const auto* const guards = reinterpret_cast<const Guard*>(&repeat + 1);
+    const auto* const words = reinterpret_cast<const int64_t*>(guards + repeat.guardCount);
     const auto* const leeways = reinterpret_cast<const Leeway*>(words + key.count);
     const auto* const rows = reinterpret_cast<const int64_t*>(leeways + key.tensorCount);
     if (*repeat.state != repeat.before || pendingCount + repeat.rowCount > maxRows ||
         memcmp(words, key.words, key.count * sizeof *words) != 0) {
         return false;
+    }
+    for (size_t index = 0; index < repeat.guardCount; ++index) {
+        if (*guards[index].state != guards[index].value) {
+            return false;
+        }
     }
     int64_t distances[Key::maxTensors];
     for (size_t index = 0; index < key.tensorCount; ++index) {
