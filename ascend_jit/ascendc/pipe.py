@@ -71,6 +71,7 @@ class TPipe(NamesWhatIsMissing):
         if core is NO_CORE:
             return
         if core.on_chip_used and _dealings(core).has_ended:
+            InitSocState()
             self.Init()
         elif core.is_cube:
             core.events |= MATMUL_EVENTS

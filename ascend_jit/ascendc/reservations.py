@@ -36,10 +36,11 @@ class Lease:
         self.queues: dict[Hashable, WeakSet[Any]] = {}  # that draw on the same event IDs
 
     def await_freed(self) -> None:
-        """Hold the pipes that fill its queues until their freed buffers are empty."""
+        """At its end: hold the pipes that fill its queues until their freed buffers are empty."""
         for queues in self.queues.values():
             for queue in sorted(queues, key=lambda queue: queue.parts):
                 queue.await_freed()
+                queue.core.kept.discard(queue)
 
 
 class Reservation(NamesWhatIsMissing):

@@ -95,6 +95,7 @@ class Core(Actor):
         self.arenas: dict[str, Arena] = {}
         self.events: dict[tuple[int, int], int] = {}  # SetFlag calls that no WaitFlag has matched
         self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
+        self.kept: set[object] = set()  # what must outlive the kernel's own variables
         self.handovers: dict[int, tuple[str, Pipe, int]] = {}  # a call, pipe and site, by time
 
     @property

@@ -167,6 +167,7 @@ class Launch:
             raise
         finally:  # the ledger keeps the core, which must not keep memory. Only End frees the cube
             core.objects, core.cube_user, core.sys_workspace, core.arenas = (), None, None, {}
+            core.kept.clear()
             core.is_running = False
 
     def _report_ranges(self) -> None:
