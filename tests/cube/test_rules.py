@@ -75,6 +75,15 @@ def test_nd_matrices_may_lie_side_by_side_but_not_overlap(wrong):
     assert unloaded(lambda c, co1, _: ac.Fixpipe(c, co1, params))[:24].all()
 
 
+@twins("rows-overlap", "dstNdStride of 8", is_warning=True)
+def test_a_datacopy_whose_matrices_overlap_does_not_race_with_itself(wrong):
+    def finish(c, co1, _):
+        ac.SetFixpipeNz2ndFlag(2, 1, 8 if wrong else 16)
+        ac.DataCopy(c, co1, ac.DataCopyCO12DstParams(16, 16, 32, 16, "NoQuant", 0, False, True))
+
+    assert unloaded(finish)[:24].all()
+
+
 @twins("unconfirmed-on-a2", "got 2, 0 and 256", is_warning=True)
 def test_several_matrices_need_their_strides(wrong):
     on_cube(lambda: ac.SetFixpipeNz2ndFlag(2, 0 if wrong else 1, 256))

@@ -137,6 +137,32 @@ def test_only_shared_bytes_race(wrong):
     run(body)
 
 
+@race("Between the two, put SetFlag<HardEvent::V_MTE2>")
+def test_a_buffer_that_is_padded_first_must_not_be_freed(wrong):
+    def body(x, _):
+        ac.Duplicate(tile := queue_of("VECIN", 512).AllocTensor(ac.float32), 0, 128)
+        sync(E.V_MTE2, wrong)
+        ac.DataCopy(tile, x, 64)
+
+    run(body)
+
+
+@race("Abs on PIPE_V reads byte 640 of", "DataCopy on PIPE_MTE2")
+def test_a_race_with_an_early_one_of_many_ranges(wrong):
+    def body(x, _):
+        tiles = scratch(16 * 600)
+        ac.Duplicate(tiles, 0, 16 * 600)
+        sync(E.V_MTE2)
+        for start in range(0, 16 * 600, 16):
+            ac.DataCopy(tiles[start], x, 8)
+            if start == 16 * (9 if wrong else 10):
+                sync(E.MTE2_V)
+        ac.Abs(tiles[8 * 23], tiles[8 * 23], 8)  # between two of them
+        ac.Abs(tiles[16 * 10], tiles[16 * 10], 8)
+
+    run(body, blocks=2)
+
+
 def chain_of_vector_calls(x, y, has_barrier=False):
     ac.DataCopy(tile := scratch(), x, 128)
     sync(E.MTE2_V)
@@ -202,6 +228,48 @@ def test_a_pools_reset_waits_only_for_freed_buffers(wrong):
             pool.Reset()
 
     assert run(body)[-1] == 64
+
+
+@pytest.mark.parametrize("has_pool", [False, True])
+def test_a_reset_waits_for_a_queue_that_has_gone_out_of_scope(has_pool):
+    def stage(owner, y, value):
+        owner.InitBuffer(queue := ac.TQue("VECOUT"), 1, 256)
+        ac.Duplicate(tile := queue.AllocTensor(ac.float32), value, 64)
+        queue.EnQue(tile)
+        ac.DataCopy(y[value], queue.DeQue(ac.float32), 64)
+        queue.FreeTensor(tile)
+
+    def body(_, y):
+        pipe, pools = ac.TPipe(), [ac.TBufPool("VECCALC") for _ in range(2)]
+        if has_pool:
+            pipe.InitBufPool(pools[0], 256)
+            pipe.InitBufPool(pools[1], 256, pools[0])
+        for start, owner in zip((0, 64), pools if has_pool else [pipe] * 2, strict=True):
+            stage(owner, y, start)
+            owner.Reset()
+
+    with aj.checks(strict=True):
+        assert run(body)[-1] == 64
+
+
+@twins("rows-overlap", "dstDStride of 16", is_warning=True)
+def test_a_copy_whose_rows_overlap_does_not_race_with_itself(wrong):
+    def body(x, y):
+        ac.DataCopy(tile := scratch(), x, 128)
+        sync(E.MTE2_MTE3)
+        ac.DataCopy(y, tile, ac.Nz2NdParamsFull(1, 4, 32, 1, 4, 16 if wrong else 32, 1))
+
+    run(body)
+
+
+@twins("rows-overlap", "dstNdMatrixStride of 8", is_warning=True)
+def test_a_copy_whose_matrices_overlap_does_not_race_with_itself(wrong):
+    def body(_, y):
+        ac.Duplicate(tile := scratch(512), 1, 512)
+        sync(E.V_MTE3)
+        ac.DataCopy(y, tile, ac.Nz2NdParamsFull(2, 4, 16, 1, 4, 32, 8 if wrong else 16))
+
+    run(body)
 
 
 # On a cube core

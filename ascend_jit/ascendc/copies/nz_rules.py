@@ -1,4 +1,4 @@
-"""The rules of a copy from ND to NZ, beyond its fields' ranges. They differ by its path."""
+"""The rules of the copies between ND and NZ, beyond their fields' ranges."""
 
 import functools
 import math
@@ -10,6 +10,7 @@ from ascend_jit.ascendc.system import doubt
 from ascend_jit.base.dtypes import DType, float32
 from ascend_jit.base.enums import GM, L1, UB
 from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
+from ascend_jit.base.regions import Region
 from ascend_jit.chips import DEFAULT_CHIP
 from ascend_jit.machine.cores import Core
 
@@ -101,6 +102,17 @@ def _collide(*axes: tuple[int, int]) -> bool:
         return True
     places = functools.reduce(np.add.outer, (np.arange(count) * step for count, step in axes))
     return np.unique(places).size < places.size
+
+
+@functools.lru_cache(256)
+def overlap_in_nd(count: int, step: int, rows: int, pitch: int, columns: int) -> str:
+    """For a copy to ND, the stride that puts two elements in one place, if one does."""
+    if rows > 1 and pitch < columns:
+        return f"a dstDStride of {pitch}"
+    matrix = Region.of(0, rows, pitch, columns)
+    if any(matrix.first_shared(matrix.moved(step * n)) is not None for n in range(1, count)):
+        return f"a dstNdMatrixStride of {step}"
+    return ""
 
 
 def _unlike_its_page(dtype: DType, params: Nd2NzParams) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascend_jit.ascendc.copies.issuing import ends_of, issue_copy
-from ascend_jit.ascendc.copies.nz_rules import check_to_nz, is_plain, overlap
+from ascend_jit.ascendc.copies.nz_rules import check_to_nz, is_plain, overlap, overlap_in_nd
 from ascend_jit.ascendc.copies.params import (
     MAX_RUNS,
     Nd2NzParams,
@@ -122,7 +122,16 @@ def copy_to_nd(dst: GlobalTensor, src: LocalTensor, intriParams: Nz2NdParamsFull
         require_vector_cores(core, _CALL)
         return
     copy = Copy(rows, width, width, pitch * source.dtype.size)
+    if stride := count and overlap_in_nd(count, target_step, rows, pitch, columns):
+        core.launch.warn_once(
+            "rows-overlap",
+            f"With {stride} elements, {_CALL} puts its rows of {columns} on top of each other, and "
+            "a chip may keep either. Make that stride larger.",
+            topic="NZ to ND",
+        )
     for matrix, block in itertools.product(range(count), range(columns // FRACTAL)):
+        if stride and (matrix or block):  # that is no race between two calls
+            core.issue(barrier(_CALL, "MTE3_MTE3"))
         corner = target.advanced(matrix * target_step + block * FRACTAL)
         issue_copy(
             core, _CALL, corner, source.advanced(matrix * source_step + block * block_step), copy

@@ -8,7 +8,7 @@ from ascend_jit.ascendc.copies.atomics import atomic_for
 from ascend_jit.ascendc.copies.issuing import leaves_it_to_the_cube
 from ascend_jit.ascendc.copies.params import as_struct, field
 from ascend_jit.ascendc.cube import registers
-from ascend_jit.ascendc.cube.fixpipe_rules import check_ends, check_fields, one_scale
+from ascend_jit.ascendc.cube.fixpipe_rules import check_ends, check_fields, one_scale, overlap
 from ascend_jit.ascendc.cube.params import (
     CFG_ROW_MAJOR,
     CO2Layout,
@@ -179,6 +179,8 @@ def _unload(
     atomic = atomic_for(core, target, call)
     # The vendor's code has this barrier, but not on the way to L1 unless it fetches scales.
     before = "FIX_FIX" if call == "Fixpipe" and (buffer.is_global or scale_space == L1) else ""
+    if count > 1 and overlap(first, count, target_step):
+        before = "FIX_FIX"  # that has its own warning, and is no race between two calls
     for matrix in range(count):
         sums = source.moved(matrix * source_step * SUMS_BYTES) if matrix else source
         corner = target.advanced(matrix * target_step) if matrix else target

@@ -57,7 +57,7 @@ def check_fields(
         core.launch.parts[_ColumnScales]  # which checks them when the launch ends
     if unloading.c0:
         _check_column_blocks(core, unloading, params)
-    elif params.ndNum > 1 and _overlap(unloading, int(params.ndNum), int(params.dstNdStride)):
+    elif params.ndNum > 1 and overlap(unloading, int(params.ndNum), int(params.dstNdStride)):
         core.launch.warn_once(
             "rows-overlap",
             f"With a dstNdStride of {params.dstNdStride} elements, {call}'s {params.ndNum} "
@@ -86,7 +86,7 @@ def _check_column_blocks(core: Core, unloading: Unloading, params: FixpipeParams
 
 
 @functools.lru_cache(DECODED)
-def _overlap(unloading: Unloading, count: int, step: int) -> bool:
+def overlap(unloading: Unloading, count: int, step: int) -> bool:
     size = unloading.result.size
     rows = Region.of(0, unloading.m, unloading.target_stride, unloading.n * size)
     others = (rows.moved(matrix * step * size) for matrix in range(1, count))
