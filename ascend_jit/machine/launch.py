@@ -120,6 +120,8 @@ class Launch:
         """
         if (code, topic) not in self._warned:
             self._warned.add((code, topic))
+            if current_policy().strict:
+                return self._stop(code, message, who, line)
             who, line = (who, line) if who else (current_core().name, line_at(self.locate()))
             warn(code, message, placed(who, line), line)
 
@@ -132,7 +134,11 @@ class Launch:
         """
         if self.is_lenient and not current_policy().strict:
             self.warn_once(code, message, who, line, topic or line or self.locate())
-        elif not is_silenced(code):
+        else:
+            self._stop(code, message, who, line)
+
+    def _stop(self, code: str, message: str, who: str, line: Line) -> None:
+        if not is_silenced(code):
             error = KernelError(code, message)
             if who:
                 error.locate(placed(who, line))

@@ -1,5 +1,6 @@
 """Each check has one kernel with a switch: wrong it is diagnosed, and right it is silent."""
 
+import re
 import warnings
 
 import numpy as np
@@ -35,7 +36,9 @@ def twins(code, *fragments, is_warning=False, is_located=True):
                 assert fragment in message
             if is_warning:
                 with aj.checks(strict=True):
-                    assert _error_of(case).code == code
+                    error = _error_of(case)
+                assert error.code == code
+                assert not is_located or re.match(r"[^:]*ore \d+, [^:]*\.py:\d+", error.message)
                 with aj.checks(strict=True, ignore=code):
                     case(True)
 
