@@ -29,7 +29,14 @@ def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Setti
         return Settings(None if soc is None else find_chip(soc).name, strict, ignore)
 
 
-@click.command()
+class _Compiler(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A bare --cce-auto-sync means on, and the next word is not its value."""
+        words = [f"{word}=on" if word == "--cce-auto-sync" else word for word in args]
+        return super().parse_args(ctx, words)
+
+
+@click.command(cls=_Compiler)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=FILE)
 @click.option("-o", "--output", required=True, type=FILE, help="The program to write.")
 @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for headers here too.")
@@ -42,8 +49,6 @@ def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Setti
     "auto_sync",
     type=click.Choice(["on", "off"]),
     default="on",
-    is_flag=False,
-    flag_value="on",
     help="Whether the chip's compiler orders PIPE_S and PIPE_V by itself.  [default: on]",
 )
 @with_settings
