@@ -13,9 +13,11 @@ from ascend_jit.base.regions import Region
 from ascend_jit.checking.counters import FlagCounters
 from ascend_jit.chips import DEFAULT_CHIP, Chip
 from ascend_jit.machine.cores import Core, current_core
+from ascend_jit.machine.jitted.records import WRITES
 from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.moves import peek
 from ascend_jit.machine.operations import Kind, barrier, signal
+from ascend_jit.machine.ordering import Clock
 from ascend_jit.machine.pipes import event_name
 from ascend_jit.machine.signals import Channel, meet, post, signal_of, take
 
@@ -26,6 +28,7 @@ _FLAGS = range(16)
 _BARRIERS = {pipe: barrier("PipeBarrier", event_name(pipe, pipe)) for pipe in Pipe}
 _BARRIERS |= {PIPE_ALL: barrier("PipeBarrier"), PIPE_S: barrier("PipeBarrier", "")}
 _BARRIER_FIX = "Every core must call it equally often, those with no work too."
+_CLEARING = "Clear it on the host, or let each core clear all of it"
 
 
 @declared
@@ -43,7 +46,8 @@ def SyncAll(
     """
     core = current_core()
     launch, members = core.launch, core.launch.numbers(core.is_cube)
-    if gmWorkspace is not None or ubWorkspace is not None or usedCores:
+    is_in_software = gmWorkspace is not None or ubWorkspace is not None or usedCores
+    if is_in_software:
         flags, own = (
             pointer_in(gmWorkspace, (GM,), "SyncAll"),
             pointer_in(ubWorkspace, (UB,), "SyncAll"),
@@ -64,7 +68,10 @@ def SyncAll(
         members = range(launch.block_dim * (launch.mode.cubes + launch.mode.vectors))
     require_resident(core, "SyncAll")
     core.issue(barrier("SyncAll"))
+    known = core.known
     meet(core, "SyncAll", members, _BARRIER_FIX)
+    if is_in_software and not core.is_cube:
+        _check_clearing(core, flags, known)
 
 
 def _check_software_barrier(core: Core, flags: Pointer, own: Pointer, count: int) -> None:
@@ -78,10 +85,26 @@ def _check_software_barrier(core: Core, flags: Pointer, own: Pointer, count: int
             f"needs {needed} bytes of `{short[0].buffer.name}`, {BLOCK_BYTES} for each of {count} "
             f"cores, and has {max(short[0].buffer.end - short[0].address, 0)}. Make it larger"
         )
-    elif peek(core, flags, Region.contiguous(core.index * BLOCK_BYTES, 4)).any():
-        fault = f"counts in `{flags.buffer.name}`, which does not start as 0. Clear it first"
+    elif peek(core, flags, _count_of(core)).any():
+        fault = f"counts in `{flags.buffer.name}`, which does not start as 0. {_CLEARING}"
     if fault:
         launch.forbid("not-on-a2", f"SyncAll with a workspace {fault}.")
+
+
+def _count_of(core: Core) -> Region:
+    return Region.contiguous(core.index * BLOCK_BYTES, 4)
+
+
+def _check_clearing(core: Core, flags: Pointer, known: Clock) -> None:
+    """After the barrier, when every core has cleared what it will. `known` is from before it."""
+    writes = core.log.accesses(_count_of(core).moved(flags.address), WRITES)
+    writes = [write for write in writes if core.follows(write.actor, write.time)]
+    if writes and all(w.actor is not core and known.get(w.actor.key, -1) < w.time for w in writes):
+        core.launch.forbid(
+            "not-on-a2",
+            f"SyncAll with a workspace counts in `{flags.buffer.name}`, and this core may get "
+            f"there before {writes[0].describe()} has cleared it. {_CLEARING}.",
+        )
 
 
 def _check_hardware_barrier(core: Core, is_aiv_only: bool) -> None:
@@ -131,6 +154,12 @@ def CrossCoreSetFlag(flagId: UInt16, *, modeId: UInt8, pipe: Pipe | None = None)
         require_resident(core, "CrossCoreSetFlag in mode 0")
     elif modeId == _ACROSS_KINDS and core.is_cube:
         require_vector_cores(core, "CrossCoreSetFlag's mode 2")
+    elif modeId == _ACROSS_KINDS and not core.launch.mode.cubes:
+        core.launch.forbid(
+            "not-on-a2",
+            "CrossCoreSetFlag in mode 2 signals the block's cube core, and this kernel type has "
+            "none. Use mode 0 between vector cores, or KERNEL_TYPE_MIX_AIC_1_2.",
+        )
     elif modeId == _ACROSS_KINDS:
         core.launch.run_both_kinds()
     core.issue(signal("CrossCoreSetFlag", Kind.SET, own_pipe), value=flag)

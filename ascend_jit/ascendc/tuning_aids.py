@@ -61,9 +61,9 @@ def DataCacheCleanAndInvalid(
 @by_hand
 @declared
 def DataCachePreload(src: Annotated[GlobalTensor, "uint64_t"], cacheOffset: Int64) -> None:
-    """Fetch the line `cacheOffset` bytes into `src` to the data cache. No effect on values."""
-    pointer_in(src, (GM,), "DataCachePreload")
-    as_int(cacheOffset, "cacheOffset")
+    """Fetch the line `cacheOffset` bytes into `src` to the data cache, where it may go stale."""
+    core, pointer = current_core(), pointer_in(src, (GM,), "DataCachePreload")
+    core.launch.parts[DataCaches].preload(core, pointer.moved(as_int(cacheOffset, "cacheOffset")))
 
 
 @declared

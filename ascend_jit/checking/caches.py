@@ -17,6 +17,7 @@ from ascend_jit.machine.ordering import Clock
 
 LINE_BYTES = 64
 _FLUSH = barrier("DataCacheCleanAndInvalid", "")
+_PRELOAD = barrier("DataCachePreload", "")
 
 
 @dataclass(slots=True)
@@ -37,6 +38,15 @@ class _Line:
         if write.actor == self.core.key:
             return write.serial < self.fetched or bool(write.traits & CACHED)
         return self.known.get(write.actor, -1) >= write.time
+
+    def precedes(self, write: Entry) -> bool:
+        """Whether it was written back first. Another core must have had a signal since then."""
+        writer = self.core.log.ledger.actors[write.actor]
+        may_know = (
+            not isinstance(writer, Core) or writer is self.core or write.learnt >= self.flushed
+        )
+        is_later = write.serial > self.flushed
+        return is_later and may_know and writer.follows(self.core, self.flush_time)
 
 
 class DataCaches:
@@ -67,6 +77,10 @@ class DataCaches:
             if line.writer is None:
                 line.writer = call, core.launch.locate()
                 self._changed.append(line)
+
+    def preload(self, core: Core, pointer: Pointer) -> None:
+        core.issue(_PRELOAD)
+        self._lines(core, pointer, 1)
 
     def flush(self, core: Core, pointer: Pointer | None) -> None:
         """Write back and drop the line at `pointer`, or all of them."""
@@ -110,11 +124,7 @@ class DataCaches:
         ledger = self._launch.log.ledger
         for line in self._changed:
             for write in self._writes_to(line):
-                writer = ledger.actors[write.actor]
-                is_later = write.serial > line.flushed and writer.follows(
-                    line.core, line.flush_time
-                )
-                if line.writer and not (line.holds(write) or is_later):
+                if line.writer and not (line.holds(write) or line.precedes(write)):
                     access, (call, site) = ledger.access_of(write), line.writer
                     self._launch.warn_once(  # no error, since one of the vendor's examples does it
                         "stale-cache",

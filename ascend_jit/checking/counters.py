@@ -29,6 +29,7 @@ class FlagCounters:
         self._counters: dict[Channel, _Counter] = {}
         self._barriers: dict[tuple[Core, int], int] = {}  # when SyncAll last waited on a flag
         self._awaited: dict[tuple[Core, int], list[int]] = {}  # the modes of a core's own sets
+        self._taken: dict[tuple[Core, int], tuple[Channel, int]] = {}  # its latest wait, and when
         launch.final_checks.append(self._check_all_were_taken)
 
     def note_barrier(self, core: Core, flags: tuple[int, ...]) -> None:
@@ -70,6 +71,15 @@ class FlagCounters:
                 f"CrossCoreWaitFlag waits for flag {flag}, which may have been set before this "
                 "core's SyncAll. That signals with flags 11 to 14, and would take the set for its "
                 "own. Use a flag below 11.",
+            )
+        earlier, time = self._taken.get((core, flag), (channel, 0))
+        self._taken[core, flag] = channel, core.time
+        if earlier != channel and clock.get(core.key, -1) < time:
+            self._launch.warn_once(
+                "reserved-flag",
+                f"{channel.name} takes a set that may have come before {earlier.name}. A core has "
+                "one counter for a flag, so either wait may end early. Give each mode its own.",
+                topic=flag,
             )
 
     def _check_mode(self, core: Core, channel: Channel, flag: int, mode: int) -> None:

@@ -13,7 +13,7 @@ from ascend_jit.base.enums import FB, HardEvent, Pipe
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.machine.cores import Core
-from ascend_jit.machine.jitted.records import READ, UNFLUSHED, Entry
+from ascend_jit.machine.jitted.records import READ, UNFLUSHED, WRITE, Entry
 from ascend_jit.machine.launch import Launch
 from ascend_jit.machine.ledger import Ledger
 from ascend_jit.machine.log import Issue
@@ -69,7 +69,10 @@ def judge_order(issue: Issue) -> Callable[[], None] | None:
     later, earlier = _side_of_row(issue, span), _side_of_entry(ledger, entry)
     buffer, region = ledger.buffer_at(later.region), later.region
     where = _name_of(buffer, span.dtype, region.first_shared(earlier.region) or region.start)
-    if entry.done == UNFLUSHED:
+    # A signal covers every scalar access before it, but a write only once it has been flushed.
+    if entry.done == UNFLUSHED or (
+        earlier.pipe is Pipe.PIPE_S and earlier.actor is not later.actor
+    ):
         launch.forbid("stale-cache", _unflushed(later, earlier, where), core.name, issue.line)
         return None
 
@@ -92,7 +95,7 @@ def judge_order(issue: Issue) -> Callable[[], None] | None:
         return functools.partial(judged.look_again, sites)
     if is_one_pipe and (later.pipe is Pipe.PIPE_M or buffer.space == FB):
         launch.warn_once("pipe-race", message, *report)  # the vendor's examples omit these barriers
-    elif is_one_pipe and later.is_write and earlier.is_write and not launch.is_lenient:
+    elif is_one_pipe and span.mode == entry.mode == WRITE and not launch.is_lenient:
         return functools.partial(compare, buffer.bytes_of(region).copy())
     else:
         launch.forbid("pipe-race", message, *report)
@@ -157,7 +160,8 @@ def _fix_within_core(later: _Side, earlier: _Side, buffer: Buffer) -> str:
     fix = _flag_after(earlier, later.pipe)
     if buffer.route == (earlier.pipe, later.pipe) and earlier.pipe is not later.pipe:
         return f"Put EnQue and DeQue between the two, or {fix}."
-    if buffer.route == (later.pipe, earlier.pipe) and earlier.pipe is not later.pipe:
+    is_spent = earlier.pipe is not later.pipe and not earlier.is_write
+    if buffer.route == (later.pipe, earlier.pipe) and is_spent:
         return f"Put FreeTensor and AllocTensor between the two, or {fix}."
     return f"Between the two, put {fix}."
 
@@ -180,8 +184,6 @@ def _fix_between(later: _Side, earlier: _Side) -> str:
         return f"A cross-core flag covers only its own pipe's work: set it on {earlier.pipe.name}."
     call, pipe, site = handover
     signal = f"{call} ({placed(sender.name.lower(), line_at(site))})"
-    if pipe is earlier.pipe or earlier.pipe is Pipe.PIPE_S:
-        return f"Call DataCacheCleanAndInvalid before {signal}."
     choice = f"Set it on {earlier.pipe.name}, or put" if "Flag" in call else "Put"
     return f"{signal} waits only for {pipe.name}. {choice} {_flag_after(earlier, pipe)} before it."
 
@@ -190,5 +192,6 @@ def _unflushed(later: _Side, earlier: _Side, where: str) -> str:
     return (
         f"{later.call} {later.verb} {where}, and what {earlier.call} "
         f"({placed(earlier.actor.name.lower(), earlier.line)}) wrote there may still be in that "
-        "core's data cache. Call DataCacheCleanAndInvalid after that write."
+        "core's data cache. Call DataCacheCleanAndInvalid after that write"
+        f"{'' if earlier.actor is later.actor else ', before the cores synchronise'}."
     )

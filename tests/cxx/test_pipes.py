@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ascend_jit.cli.cc import cc
 from ascend_jit.cxx.building.command_line import read_command_line
 from ascend_jit.cxx.building.flags import auto_sync_flag
 from tests.cxx.building import library, line
@@ -17,6 +18,9 @@ MISTAKES = [
     "overlap",
     "sameOverlap",
     "freed",
+    "lateFree",
+    "lateSecondSet",
+    "atomicOverlap",
 ]
 X = np.arange(64 * 64, dtype=np.float32)
 
@@ -40,6 +44,8 @@ def test_the_right_kernels_are_silent(each_compiler):
         ("doubled", "noLastWait", "unpaired-flag", ["release"]),
         ("doubled", "atomicLeftOn", "mode-left-on", ["atomic"]),
         ("queued", "freed", "use-after-free", ["late"]),
+        ("queued", "lateFree", "use-after-free", ["store"]),
+        ("doubled", "atomicOverlap", "pipe-race", ["merge"]),
     ],
 )
 def test_a_mistake_stops_the_launch_and_names_its_lines(name, mistake, code, marks):
@@ -50,6 +56,11 @@ def test_a_mistake_stops_the_launch_and_names_its_lines(name, mistake, code, mar
 def test_copies_of_equal_values_onto_each_other_only_warn():
     with warns("pipe-race"):
         assert (launch("sameOverlap") == 2 * X).all()
+
+
+def test_a_repeated_barrier_finds_an_event_that_is_set_twice():
+    with warns("unpaired-flag"), raises("unpaired-flag", line("pipes.asc", "hang")):
+        launch("lateSecondSet", "queued")
 
 
 def test_a_vector_barrier_is_needed_only_without_auto_sync():
@@ -63,3 +74,5 @@ def test_a_vector_barrier_is_needed_only_without_auto_sync():
 def test_the_compilers_own_flag(flag, is_on):
     given = read_command_line(["--cce-auto-sync=off", f"--cce-auto-sync{flag}", "kernel.asc"])
     assert given.preprocessor[-1] == auto_sync_flag(is_on)
+    context = cc.make_context("cc", [f"--cce-auto-sync{flag}", "kernel.asc", "-o", "demo"])
+    assert context.params["auto_sync"] == ("on" if is_on else "off")

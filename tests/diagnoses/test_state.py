@@ -209,6 +209,26 @@ def test_one_flag_in_two_modes_at_once(wrong):
     run(body, **BOTH_KINDS)
 
 
+@pytest.mark.parametrize("cube_only", [False, True], ids=["vectors first", "cube first"])
+def test_a_flag_from_the_cube_that_the_vector_cores_use_among_themselves(cube_only):
+    def launch(is_in_turn):
+        def body(*_):
+            if ac.ASCEND_IS_AIC:
+                is_in_turn and ac.CrossCoreWaitFlag(5)
+                signal(4)
+            else:
+                signal(4, mode=1)
+                ac.CrossCoreWaitFlag(4)
+                is_in_turn and signal(5)
+                ac.CrossCoreWaitFlag(4)
+
+        run(body, cube_only=cube_only, **BOTH_KINDS)
+
+    launch(True)
+    with warns("reserved-flag"):
+        launch(False)
+
+
 @warned("not-on-a2", "KERNEL_TYPE_MIX_AIV_1_0")
 def test_a_barrier_in_a_kernel_type_without_flags(wrong):
     run(lambda *_: ac.SyncAll(), 2, f"KERNEL_TYPE_{'AIV_ONLY' if wrong else 'MIX_AIV_1_0'}")
@@ -228,6 +248,15 @@ def test_a_cross_core_flag_with_no_pipe(wrong):
     run(body, blocks=2)
 
 
+@warned("not-on-a2", "signals the block's cube core")
+def test_a_flag_for_a_cube_core_that_is_absent(wrong):
+    def body(*_):
+        signal(3, mode=2 if wrong else 0)
+        wrong or ac.CrossCoreWaitFlag(3)
+
+    run(body)
+
+
 def software_barrier(counts):
     @ac.kernel(kernel_type="KERNEL_TYPE_AIV_ONLY")
     def launched(counts):
@@ -239,6 +268,21 @@ def software_barrier(counts):
 @warned("not-on-a2", "does not start as 0")
 def test_a_software_barrier_on_stale_counts(wrong):
     software_barrier(np.full(16, wrong, np.int32))
+
+
+@pytest.mark.parametrize("clearer", [0, 1])
+def test_a_software_barrier_that_one_core_clears_for_all(clearer):
+    @ac.kernel(kernel_type="KERNEL_TYPE_MIX_AIV_1_0")
+    def launched(counts, is_ordered):
+        if ac.GetBlockIdx() == clearer:
+            ac.Fill(tensor(counts, ac.int32), 16, 0)
+        if is_ordered:
+            ac.SyncAll()
+        ac.SyncAll(tensor(counts, ac.int32), scratch(16, ac.int32))
+
+    launched[2](np.ones(16, np.int32), True)
+    with warns("not-on-a2"):
+        launched[2](np.zeros(16, np.int32), False)
 
 
 @warned("not-on-a2", "needs 64 bytes of `counts`")
@@ -274,6 +318,17 @@ test_hf32_left_on = warned("mode-left-on", "SetHF32Mode", "float32 inputs")(
 )
 
 
+@warned("mode-left-on", "SetMaskCount")
+def test_a_later_stages_pipe_resets_the_modes(wrong):
+    def body(*_):
+        (pipe := ac.TPipe()).InitBuffer(ac.TBuf(), 32)
+        ac.SetMaskCount()
+        pipe.Destroy()
+        wrong or ac.TPipe()
+
+    run(body)
+
+
 # The data cache
 
 
@@ -298,6 +353,52 @@ def test_a_scalar_between_cores_needs_a_flush_on_both(writer, fault):
     launch(None)
     with warns("stale-cache"):
         launch(fault)
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_a_flush_after_the_barrier_is_too_late(writer):
+    def body(_, y):
+        is_writer = ac.GetBlockIdx() == writer
+        is_writer and y.SetValue(0, 5)
+        ac.SyncAll()
+        flush(y)
+        is_writer or y.GetValue(0)
+
+    with warns("stale-cache") as caught:
+        run(body, blocks=2)
+    assert "before the cores synchronise" in str(caught[0].message)
+
+
+@pytest.mark.parametrize("writer", [0, 1])
+def test_a_write_back_over_another_cores_copy(writer):
+    def launch(is_ordered):
+        def body(_, y):
+            if ac.GetBlockIdx() == writer:
+                y.SetValue(0, 5)
+                flush(y)
+            is_ordered and ac.SyncAll()
+            if ac.GetBlockIdx() != writer:
+                ac.Fill(y[8], 8, 1)
+            ac.SyncAll()
+
+        run(body, blocks=2)
+
+    launch(True)
+    with warns("stale-cache"):
+        launch(False)
+
+
+@warned("stale-cache", "may miss what Fill")
+def test_a_preloaded_line_goes_stale(wrong):
+    def body(_, y):
+        words = y.ReinterpretCast(ac.uint64)
+        wrong and ac.DataCachePreload(words, 64)
+        ac.Fill(y, 128, 3)
+        ac.PipeBarrier(ac.PIPE_ALL)
+        ac.DataCachePreload(words, 64)
+        assert y.GetValue(16) == 3
+
+    run(body)
 
 
 @warned("stale-cache", "DataCopy reads element 17", "may still be in that core's data cache")

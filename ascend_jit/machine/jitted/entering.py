@@ -126,6 +126,7 @@ def enter_rows(ledger: int, rows: int, first: int, end: int, judged: int) -> int
             entry.serial, entry.label, entry.span = book.serial, span.label, number
             entry.site, entry.time = row.site, row.time + span.tick
             entry.wave, entry.traits = progress_at(row.core).wave, header.traits
+            entry.learnt = progress_at(row.core).learnt
             entry.done = UNFLUSHED if header.traits & CACHED else book.serial
         for number in on_chip:
             add_to_trail(book, row, number)

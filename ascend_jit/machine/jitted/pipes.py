@@ -109,7 +109,7 @@ def begin_row(book: Book, row: Row) -> None:
     """What the pipes wait for before it. To do this twice is harmless."""
     core = progress_at(row.core)
     if core.has_learnt:  # other cores may have told it of its own pipes
-        core.has_learnt, scalar = 0, int64(SCALAR)
+        core.has_learnt, core.learnt, scalar = 0, book.serial, int64(SCALAR)
         for lane in range(SCALAR, LANES):
             _wait(
                 row.core,

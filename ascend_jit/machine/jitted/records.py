@@ -94,6 +94,7 @@ class Progress:
     has_padding: int  # whether a vector call has read junk among real data
     has_doubt: int  # whether one read junk alone before any did so: then no junk counts as padding
     has_learnt: int  # whether its clock has changed since its last row
+    learnt: int  # the time at which it last did
     is_cube: int
     has_auto_sync: int
     is_serial: int  # whether its front end adds all the flags that it needs
@@ -241,4 +242,5 @@ class Entry:
     done: int  # the time from which a flag on its pipe covers it
     traits: int
     is_global: int
+    learnt: int  # its core's, then
     clock: int  # on the chip and with a unit flag, a copy of its pipe's
