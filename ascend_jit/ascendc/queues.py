@@ -131,7 +131,7 @@ class TQue(Reservation):
         if self.position is not TPosition.TSCM:  # whose flags may pass between cores instead
             queues = lease.queues.setdefault((self.position, self._route), WeakSet())
             queues.add(self)
-            core.kept.add(self)  # its flags stay set after its stage's function has returned
+            core.kept |= {self}  # its flags stay set after its stage's function has returned
             for each in queues if sum(each._count for each in queues) > EVENT_IDS else ():
                 each._rivals = queues
 

@@ -40,7 +40,7 @@ class Lease:
         for queues in self.queues.values():
             for queue in sorted(queues, key=lambda queue: queue.parts):
                 queue.await_freed()
-                queue.core.kept.discard(queue)
+                queue.core.kept -= {queue}
 
 
 class Reservation(NamesWhatIsMissing):

@@ -78,6 +78,7 @@ class Core(Actor):
     atomic = 0  # what copies to global memory do with the old value
     atomic_dtype: DType | None = None
     hint = ""  # for errors, if the tiling leaves this core no work
+    kept: frozenset[object] = frozenset()  # what must outlive the kernel's own variables
     background: Actor | None = None
     is_standing_in = False  # for its cube core, in a Matmul's callback
     has_multiplied = False  # with Mmad
@@ -95,7 +96,6 @@ class Core(Actor):
         self.arenas: dict[str, Arena] = {}
         self.events: dict[tuple[int, int], int] = {}  # SetFlag calls that no WaitFlag has matched
         self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
-        self.kept: set[object] = set()  # what must outlive the kernel's own variables
         self.handovers: dict[int, tuple[str, Pipe, int]] = {}  # a call, pipe and site, by time
 
     @property

@@ -173,8 +173,7 @@ class Launch:
             raise
         finally:  # the ledger keeps the core, which must not keep memory. Only End frees the cube
             core.objects, core.cube_user, core.sys_workspace, core.arenas = (), None, None, {}
-            core.kept.clear()
-            core.is_running = False
+            core.is_running, core.kept = False, Core.kept
 
     def _report_ranges(self) -> None:
         if self.log.noticed & CAST_OVERFLOWED:
