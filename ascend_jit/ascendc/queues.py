@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, ref
 
 from ascend_jit.ascendc.reservations import Lease, Part, Reservation
 from ascend_jit.ascendc.tensor import LocalTensor, pointer_in
@@ -131,6 +131,7 @@ class TQue(Reservation):
         if self.position is not TPosition.TSCM:  # whose flags may pass between cores instead
             queues = lease.queues.setdefault((self.position, self._route), WeakSet())
             queues.add(self)
+            core.kept |= {self}  # its flags stay set after its stage's function has returned
             for each in queues if sum(each._count for each in queues) > EVENT_IDS else ():
                 each._rivals = queues
 
@@ -154,7 +155,8 @@ class TQue(Reservation):
             )
         pointer = self.whole(index, dtype.dtype if is_in_place else dtype, "AllocTensor")
         buffer = pointer.buffer
-        buffer.route, buffer.is_freed, buffer.is_watched = self._route, False, False
+        buffer.route, buffer.queue = self._route, ref(self)
+        buffer.is_freed = buffer.is_watched = False
         if used >> index & 1:
             self.core.issue(_FLAGS[self._route]["AllocTensor"], value=pointer.address)
         self.state = held | 1 << index, used | 1 << index, queued, (index + 1) % count

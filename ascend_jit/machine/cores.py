@@ -79,6 +79,7 @@ class Core(Actor):
     atomic = 0  # what copies to global memory do with the old value
     atomic_dtype: DType | None = None
     hint = ""  # for errors, if the tiling leaves this core no work
+    kept: frozenset[object] = frozenset()  # what must outlive the kernel's own variables
     background: Actor | None = None
     is_standing_in = False  # for its cube core, in a Matmul's callback
     has_multiplied = False  # with Mmad

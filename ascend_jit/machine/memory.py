@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Buffer:
     lacks_user_part = False  # of a workspace whose kernel was handed the system's part instead
     has_init_value = False  # of an operator's output, whose prototype says what it starts as
     route: tuple[Pipe, Pipe] | None = None  # of a queue's: the pipes that fill it and empty it
+    queue: ref[Any] | None = None  # that has handed it out
     is_freed = False  # of a queue's, between FreeTensor and AllocTensor
 
     def __init__(self, name: str, array: Array, space: str = GM) -> None:
