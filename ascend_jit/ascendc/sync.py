@@ -189,6 +189,7 @@ def CrossCoreWaitFlag(
     clock = take(core, channel, "Match each wait with a CrossCoreSetFlag.")
     core.launch.parts[FlagCounters].note_wait(core, channel, flag, clock)
     core.issue(signal("CrossCoreWaitFlag", Kind.WAIT, PIPE_S), value=flag)
+    core.waited_at = core.log.serial
 
 
 @declared

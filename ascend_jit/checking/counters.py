@@ -47,11 +47,14 @@ class FlagCounters:
         counter.rounds += clock is not None
         if clock is None or counter.rounds <= MAX_COUNT:
             return
+        # One of the vendor's examples counts on its vector cores to keep up with the cube.
+        is_to_vectors = core.is_cube and core.number not in channel.receivers
+        report = self._launch.warn_once if is_to_vectors else self._launch.forbid
         for receiver in channel.receivers:
             waits = counter.waits.get(receiver)
             key, time = waits.popleft() if waits else (0, 0)
             if clock.get(key, -1) < time:
-                self._launch.forbid(
+                report(
                     "flag-overflow",
                     f"CrossCoreSetFlag may take flag {flag} to {MAX_COUNT + 1} on "
                     f"{self._launch.name_of(receiver).lower()}, since nothing makes that core's "

@@ -93,13 +93,26 @@ def judge_order(issue: Issue) -> Callable[[], None] | None:
         if not is_one_pipe:  # whose calls often fill each other's gaps
             launch.warn_once("pipe-race", message, *report)
         return functools.partial(judged.look_again, sites)
-    if is_one_pipe and (later.pipe is Pipe.PIPE_M or buffer.space == FB):
-        launch.warn_once("pipe-race", message, *report)  # the vendor's examples omit these barriers
+    if _is_the_vendors_habit(later, earlier, buffer, entry.done < core.waited_at):
+        launch.warn_once("pipe-race", message, *report)
     elif is_one_pipe and span.mode == entry.mode == WRITE and not launch.is_lenient:
         return functools.partial(compare, buffer.bytes_of(region).copy())
     else:
         launch.forbid("pipe-race", message, *report)
     return None
+
+
+def _is_the_vendors_habit(later: _Side, earlier: _Side, buffer: Buffer, has_waited: bool) -> bool:
+    """The races on the chip that the vendor's own examples have, and so must only warn.
+
+    With `has_waited`, for another core in between, it is that core's pace that keeps the two apart.
+    """
+    if buffer.is_global:
+        return False
+    if later.pipe is not earlier.pipe:
+        return has_waited and later.is_write and not earlier.is_write
+    is_one_line = later.line == earlier.line and later.pipe is Pipe.PIPE_MTE2
+    return is_one_line or later.pipe is Pipe.PIPE_M or buffer.space == FB
 
 
 def _side_of_row(issue: Issue, span: Span) -> _Side:

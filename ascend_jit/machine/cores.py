@@ -82,6 +82,7 @@ class Core(Actor):
     kept: frozenset[object] = frozenset()  # what must outlive the kernel's own variables
     background: Actor | None = None
     is_standing_in = False  # for its cube core, in a Matmul's callback
+    waited_at = 0  # the serial of its latest CrossCoreWaitFlag
     has_multiplied = False  # with Mmad
     issued: list[Issued] | None = None  # while someone wants to know what a call does
 

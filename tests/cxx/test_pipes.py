@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ascend_jit import AscendWarning
 from ascend_jit.cli.cc import cc
 from ascend_jit.cxx.building.command_line import read_command_line
 from ascend_jit.cxx.building.flags import auto_sync_flag
@@ -61,6 +62,17 @@ def test_copies_of_equal_values_onto_each_other_only_warn():
 def test_a_repeated_barrier_finds_an_event_that_is_set_twice():
     with warns("unpaired-flag"), raises("unpaired-flag", line("pipes.asc", "hang")):
         launch("lateSecondSet", "queued")
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"), [("paced", {"pipe-race", "flag-overflow"}), ("reloaded", {"pipe-race"})]
+)
+def test_races_that_the_vendors_examples_have_only_warn(name, codes):
+    kernel = getattr(library("pipes.asc"), name)[1]
+    kernel(X, X, 1)
+    with pytest.warns(AscendWarning) as caught:
+        kernel(X, X, 16)
+    assert {each.message.code for each in caught} == codes
 
 
 def test_a_vector_barrier_is_needed_only_without_auto_sync():
