@@ -135,15 +135,18 @@ def rows_then_tiles(workspace, tile, count):
     width = 256 * count // 64
     for start in range(0, 64 * width, 256):
         ac.DataCopy(workspace[start], tile, 256)
+    ac.PipeBarrier(ac.PIPE_ALL)
     for column in range(0, width, 256):
         ac.DataCopy(tile, workspace[column], ac.DataCopyParams(64, 32, (width - 256) // 8, 0))
+        ac.PipeBarrier(ac.PIPE_MTE2)
 
 
 def varying_lengths(workspace, tile, count):
     """Ever shorter, so that no copy's range contains an earlier one."""
     for blocks in range(count // 2, 0, -1):
-        ac.DataCopy(workspace, tile, 8 * (1 + blocks % 3000))
-        ac.DataCopy(tile, workspace, 8 * (1 + blocks % 3000))
+        for ends in ((workspace, tile), (tile, workspace)):
+            ac.DataCopy(*ends, 8 * (1 + blocks % 3000))
+            ac.PipeBarrier(ac.PIPE_ALL)
 
 
 @pytest.mark.benchmark(group="costs")
@@ -152,6 +155,7 @@ def test_ten_times_the_copies(race, pattern):
     @ac.kernel(kernel_type="KERNEL_TYPE_AIV_ONLY")
     def copies(workspace, count):
         ac.Duplicate(tile := local(24576), 1, 24576)
+        ac.PipeBarrier(ac.PIPE_ALL)
         pattern(tensor(ac.GetUserWorkspace(workspace), ac.float32), tile, count)
 
     workspace = np.zeros(2 * WORKSPACE.size, np.uint8)
