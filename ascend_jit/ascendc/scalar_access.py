@@ -32,7 +32,8 @@ def store(
     else:
         source, bits, size = NOWHERE, value, dtype.size
         copy = Copy(1, 0, 0, 0, padded=size)
-    traits &= ~0 if buffer.is_global else ~CACHED
+    if not buffer.is_global:
+        traits &= ~CACHED
     operation = copy_operation(call, dtype, HOST, buffer.space, copy, pipe=Pipe.PIPE_S)
     core.issue(altered(operation, traits=traits), pointer, source, value=bits)
     if traits & CACHED:

@@ -15,7 +15,7 @@ from ascend_jit.base.source_lines import Line, line_at, placed
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, UNFLUSHED, WRITE, Entry
 from ascend_jit.machine.launch import Launch
-from ascend_jit.machine.ledger import Ledger
+from ascend_jit.machine.ledger import Ledger, region_of
 from ascend_jit.machine.log import Issue
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.operations import LABELS, Span
@@ -126,10 +126,7 @@ def _side_of_row(issue: Issue, span: Span) -> _Side:
 
 def _side_of_entry(ledger: Ledger, entry: Entry) -> _Side:
     _, call, is_exact = LABELS[entry.label]
-    region, actor = (
-        Region(entry.start, entry.end, entry.pitch, entry.width),
-        ledger.actors[entry.actor],
-    )
+    region, actor = region_of(entry), ledger.actors[entry.actor]
     return _Side(
         call, PIPE_OF[entry.lane], entry.mode != READ, region, is_exact, actor, line_at(entry.site)
     )

@@ -59,6 +59,10 @@ class Access(NamedTuple):
         return self.element(self.region.first_shared(other) or self.region.start)
 
 
+def region_of(entry: Entry) -> Region:
+    return Region(entry.start, entry.end, entry.pitch, entry.width)
+
+
 @functools.cache
 def _jitted() -> tuple[Callable[..., int], ...]:
     from ascend_jit.machine.jitted.entering import enter_rows
@@ -166,7 +170,7 @@ class Ledger:
         self.operations.update(held)
 
     def access_of(self, entry: Entry) -> Access:
-        region = Region(entry.start, entry.end, entry.pitch, entry.width)
+        region = region_of(entry)
         what = self.buffer_at(region), *LABELS[entry.label][:2]
         when = self.actors[entry.actor], entry.time, line_at(entry.site)
         return Access(

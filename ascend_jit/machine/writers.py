@@ -11,7 +11,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.regions import Region
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import WRITE, WRITES
-from ascend_jit.machine.ledger import Ledger
+from ascend_jit.machine.ledger import Ledger, region_of
 from ascend_jit.machine.memory import Buffer
 
 
@@ -57,7 +57,7 @@ def _writes_in(record: _Record, array: Array) -> list[Write]:
     whole, writes = Region.contiguous(array.ctypes.data, array.nbytes), []
     for entry in record.ledger.entries(whole, WRITES):
         if entry.actor in record.cores and whole.start <= entry.start and entry.end <= whole.end:
-            region = Region(entry.start, entry.end, entry.pitch, entry.width).moved(-whole.start)
+            region = region_of(entry).moved(-whole.start)
             writes.append(Write(record.cores[entry.actor], region, entry.mode != WRITE))
     return writes
 

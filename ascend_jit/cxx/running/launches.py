@@ -16,7 +16,7 @@ from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.cxx.running.values import is_in_kernel, text
 from ascend_jit.machine.jitted.records import READS, WRITES
 from ascend_jit.machine.launch import Launch, run_together
-from ascend_jit.machine.ledger import Ledger
+from ascend_jit.machine.ledger import Ledger, region_of
 from ascend_jit.machine.memory import GmAddress
 
 
@@ -88,7 +88,7 @@ def _name_pointers_in_structs(call: _Call, memory: LaunchMemory) -> None:
 
 def _accesses(ledger: Ledger, region: Region, is_write: bool) -> list[Region]:
     entries = ledger.entries(region, WRITES if is_write else READS)
-    return [Region(entry.start, entry.end, entry.pitch, entry.width) for entry in entries]
+    return [region_of(entry) for entry in entries]
 
 
 def leaving(status: int) -> None:
