@@ -1,0 +1,187 @@
+"""The two stages of an operator's call, as in aclnn: tile it on each rank, and then launch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascend_jit.ascendc.kernel import Kernel
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.errors import AscendError, InputError, KernelError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.source_lines import line_of, placed
+from ascend_jit.chips import Chip
+from ascend_jit.host import TCubeTiling, TilingData
+from ascend_jit.machine.memory import Buffer, GmAddress
+from ascend_jit.mc2.arguments import Arguments, Given
+from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
+from ascend_jit.mc2.parameters import Parameter
+from ascend_jit.mc2.prototype import Prototype
+from ascend_jit.mc2.rank import OperatorLaunch, Tiled
+from ascend_jit.mc2.server import Communicator, Polls, Server
+from ascend_jit.mc2.tiling_context import TilingContext, logged, results_of
+
+
+class Implementation(NamedTuple):
+    """An operator, in either language."""
+
+    prototype: Prototype
+    kernel_for: Callable[[Arguments, int], Kernel]  # for a call and its tiling key
+
+
+class TiledCall(NamedTuple):
+    """One rank's part of a call, ready to launch."""
+
+    arguments: Arguments
+    tiled: Tiled
+    kernel: Kernel
+
+
+def tile(
+    implementation: Implementation, chip: Chip, arguments: Arguments, sizes: dict[str, int]
+) -> TiledCall:
+    """Run the tiling function. `sizes` has the number of ranks of each of its communicators."""
+    prototype = implementation.prototype
+    context = TilingContext(prototype.name, chip, arguments, sizes)
+    function, log = prototype.tile, list[str]()
+    token = logged.set(log)
+    try:
+        status = function(context)
+    finally:
+        logged.reset(token)
+    start = getattr(function, "__name__", "The tiling function")
+    if isinstance(status, bool) or status != GRAPH_SUCCESS:
+        result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
+        why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
+        raise InputError("tiling-failed", f"{start} returned {result}. {why}")
+    kernel = implementation.kernel_for(arguments, context.GetTilingKey())
+    blocks, mode, cubes = context.GetBlockDim(), kernel.mode, chip.cube_cores
+    if not blocks:
+        raise KernelError("bad-launch", f"{start} chose no cores. Call SetBlockDim.")
+    if mode.cubes and (prototype.groups or not mode.cube_only) and blocks > cubes:
+        raise KernelError(
+            "bad-launch",
+            f"{start} set blockDim to {blocks}. In MIX and in an MC2 operator, all the blocks "
+            f"must run at once, each on a cube core, and {chip.name} has {cubes}.",
+        )
+    data, struct, workspace_bytes, fills_outputs = results_of(context)
+    if struct is None and (annotated := _tiling_type(kernel)):
+        struct = annotated.from_bytes(data)
+    tiled = Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes, fills_outputs)
+    return TiledCall(arguments, tiled, kernel)
+
+
+def launches_of(
+    prototype: Prototype, chip: Chip, calls: Sequence[TiledCall]
+) -> list[OperatorLaunch]:
+    """A launch for each rank, for `run_together`. An empty call has none."""
+    if _is_empty(prototype, [call.arguments for call in calls]):
+        return []
+    require_memory(sum(call.tiled.workspace_bytes for call in calls), "This call's workspace")
+    polls = Polls()
+    names = [name for call in calls for name in group_names(prototype, call.arguments)]
+    communicators = {name: Communicator(name, polls) for name in names}
+    launches: list[OperatorLaunch] = []
+    for call in calls:
+        launch = _launch_for(prototype, chip, call, launches)
+        for name in group_names(prototype, call.arguments):
+            server = Server(communicators[name], launch, launch.rank, launch.results)
+            launch.servers.append(server)
+        launches.append(launch)
+    return launches
+
+
+def group_names(prototype: Prototype, arguments: Arguments) -> list[str]:
+    return [arguments.attributes[attribute] for attribute in prototype.groups]
+
+
+@contextmanager
+def locating_errors(prototype: Prototype, rank: int) -> Iterator[None]:
+    place = f"{prototype.name} on rank {rank}" if prototype.groups else prototype.name
+    try:
+        yield
+    except AscendError as error:
+        error.locate(placed(place, line_of(error)))
+        raise
+    except Exception as error:
+        error.add_note(f"Raised for {place}.")
+        raise
+
+
+def _is_empty(prototype: Prototype, ranks: list[Arguments]) -> bool:
+    """Whether there is nothing to launch, since no output has an element."""
+    sizes = [[given.view.size for _, given in _outputs_of(arguments)] for arguments in ranks]
+    idle = [rank for rank, own in enumerate(sizes) if own and not any(own)]
+    if not idle or prototype.launches_when_empty:
+        return False
+    if len(idle) < len(ranks):
+        warn(
+            "not-on-a2",
+            f"{prototype.name}'s outputs are all empty on rank {idle[0]}, so that chip launches "
+            "nothing, and the others wait for it. Call LaunchWithZeroEleOutputTensors(True).",
+        )
+    return len(idle) == len(ranks)
+
+
+def _launch_for(
+    prototype: Prototype, chip: Chip, call: TiledCall, earlier: list[OperatorLaunch]
+) -> OperatorLaunch:
+    arguments, tiled, kernel = call
+    buffers = {
+        declared: [Buffer(declared.name, given.stored) for given in entries]
+        for declared, entries in arguments.tensors.items()
+    }
+    for declared, own in buffers.items():
+        if declared.initial and own:
+            _initialise(prototype.name, declared, own, arguments.column, tiled)
+    workspace = GmAddress(Buffer("workspace", np.zeros(tiled.workspace_bytes, np.uint8)))
+    workspace.buffer.use_as_workspace()
+    tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
+    values = [*map(_kernel_argument, buffers, buffers.values()), workspace, tiling]
+    rank = f"Rank {len(earlier)}" if prototype.groups else ""
+    program, first = kernel.program(values, workspace), earlier[0] if earlier else None
+    launch = OperatorLaunch(tiled, program, first, chip, rank)
+    launch.arguments = values
+    inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
+    outputs = [b for d, own in buffers.items() if d.is_output for b in own if not b.has_init_value]
+    launch.results += [b for b in outputs if not any(map(b.region.may_overlap, inputs))]
+    return launch
+
+
+def _initialise(
+    operator: str, declared: Parameter, buffers: list[Buffer], column: int, tiled: Tiled
+) -> None:
+    """Apply an output's `InitValue`."""
+    if not tiled.fills_outputs:
+        warn(
+            "init-value-ignored",
+            f"{operator}'s {declared.name} has an InitValue, which a chip applies only "
+            "if the tiling function calls SetNeedAtomic(True). Add that call.",
+        )
+        return
+    pattern = np.frombuffer(declared.initial[column], np.uint8)
+    for buffer in buffers:
+        data = buffer.array.reshape(-1).view(np.uint8)
+        data[:] = np.tile(pattern, ceil_div(data.size, pattern.size))[: data.size]
+        buffer.has_init_value = True
+
+
+def _outputs_of(arguments: Arguments) -> list[tuple[Parameter, Given]]:
+    return [(d, given) for d, own in arguments.tensors.items() if d.is_output for given in own]
+
+
+def _kernel_argument(declared: Parameter, buffers: list[Buffer]) -> Any:
+    addresses = tuple(map(GmAddress, buffers))
+    if declared.option is Option.DYNAMIC:
+        return addresses
+    return addresses[0] if addresses else None
+
+
+def _tiling_type(kernel: Kernel) -> type[TilingData] | type[TCubeTiling] | None:
+    """The struct that the kernel's last parameter is annotated with, if any."""
+    kind = [*kernel.signature.parameters.values()][-1].annotation
+    if isinstance(kind, str):
+        kind = getattr(kernel.function, "__globals__", {}).get(kind)
+    return kind if isinstance(kind, type) and issubclass(kind, TilingData | TCubeTiling) else None
