@@ -45,3 +45,11 @@ def assert_matmul() -> Callable[..., None]:
     from ascend_jit.regress import testing
 
     return testing.assert_matmul
+
+
+@pytest.fixture
+def assert_cases() -> Callable[..., Any]:
+    """`assert_cases("suite.toml")`: runs the cases in a worker, and fails unless all pass."""
+    from ascend_jit.regress import asserting
+
+    return asserting.assert_cases

@@ -27,9 +27,12 @@ class Stored(NamedTuple):
     format: str
     c0: int
     batch: int = 0  # how many such matrices are stacked; 0 for a lone one
+    extents: tuple[int, ...] | None = None  # as stored, for a tensor with any number of axes
 
     @property
     def shape(self) -> tuple[int, ...]:
+        if self.extents is not None:
+            return self.extents
         shape = stored_shape(self.rows, self.columns, self.format, self.c0)
         return (self.batch, *shape) if self.batch else shape
 
@@ -38,6 +41,8 @@ class Stored(NamedTuple):
         return self.dtype.bytes_in(math.prod(self.shape))
 
     def __str__(self) -> str:
+        if self.extents is not None:
+            return f"{self.dtype} of shape {self.extents}"
         plain = f"{self.rows} x {self.columns} {self.dtype}"
         plain = f"{self.batch} of {plain}" if self.batch else plain
         return plain if self.format == "ND" else f"{plain} in {self.format}, stored {self.shape}"

@@ -11,6 +11,7 @@ from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.casefiles.fields import DESCRIPTION, LIBRARY, TILING_FIELDS, VERSION, Fields
+from ascend_jit.casefiles.groups import lists_tensors
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.files.cells import to_flag, to_int
@@ -24,11 +25,15 @@ _OPERATORS = ("matmul", "batch_matmul", *MC2_OPERATORS)
 _SPELLINGS = {column_key(name): name for name in _OPERATORS} | {"batch": "batch_matmul"}
 _SPELLINGS |= {"bmm": "batch_matmul", "gemm": "matmul", "mm": "matmul"}
 # What each kind of case has no use for. Giving one is a mistake, so it is refused.
-UNUSED_BY_MC2 = (
+_UNUSED_BY_MC2 = (
     *("batch", "batch_a", "batch_b", "shared_bias", "kernel", "reference", "scale"),
     *("offset", "hf32", "trans_a", "tiling", "split_k", "template", *TILING_FIELDS),
 )
 _UNUSED = {"matmul": ("ranks", "batch_a", "batch_b", "shared_bias"), "batch_matmul": ("ranks",)}
+_ONLY_FOR_PRODUCTS = (
+    *("a", "b", "bias", "golden", "a_range", "b_range", "bias_range", "batch_a", "batch_b"),
+    *("shared_bias", "scale", "offset", "hf32", "template", "b_dtype"),
+)
 _NEUTRAL = {"batch": 1, "ranks": 1, "template": LIBRARY}  # in a column that serves other rows
 _NOT_EMULATED = ("bad-dtype", "bad-format", "unsupported")
 
@@ -42,7 +47,7 @@ class Measured(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One row or case of a file. It has either a `problem` or an `error`."""
+    """One row or case of a file. It has a `problem` or an `error`, or else lists tensors."""
 
     path: str
     line: int | None
@@ -60,6 +65,9 @@ class Entry(NamedTuple):
     has_tiling_columns: bool = False  # even if this row leaves them empty
     measured_on: Measured | None = None
     suffix: str = ""  # tells apart the names that are made from one problem
+    msopst_ops: tuple[
+        str, ...
+    ] = ()  # for a user's operator: the case's `op`, then the file's others
 
     @property
     def place(self) -> str:
@@ -70,7 +78,7 @@ class Entry(NamedTuple):
         """The id, or else one that survives reordering the file."""
         p = self.problem
         if self.id or p is None:
-            return self.id or Path(self.place).name
+            return self.id or Path(self.place).name + self.suffix * (self.error is None)
         counts = dict.fromkeys(self.batches or [self.ranks] * bool(self.ranks))
         formats = zip("abc", (p.a_format, p.b_format, p.c_format), strict=True)
         words = [
@@ -131,6 +139,8 @@ def described(entry: Entry, folder: Path) -> Entry:
     given, notes = entry.fields, list(entry.notes)
     if given.get("version", VERSION) != VERSION:
         raise _bad(f"version is {given['version']}, but this ascend-jit reads version {VERSION}.")
+    if lists_tensors(given):
+        return _without_product(entry, folder)
     op = _operator(given)
     tiling = _tiling(given, folder, notes)
     problem = _problem(given, op, tiling, folder)
@@ -145,13 +155,34 @@ def described(entry: Entry, folder: Path) -> Entry:
     )
 
 
+def _without_product(entry: Entry, folder: Path) -> Entry:
+    given, notes = entry.fields, list(entry.notes)
+    if idle := [name for name in _ONLY_FOR_PRODUCTS if name in given]:
+        raise _bad(f"A case with inputs or outputs takes no {idle[0]}; say it in their tables.")
+    tiling, cores = _tiling(given, folder, notes), given.get("cores", "all")
+    return entry._replace(
+        notes=tuple(notes),
+        ranks=_count(given, "ranks", None) if "ranks" in given else None,
+        tiling=tiling,
+        cores=None if cores.lower() == "all" else to_int(cores, "cores"),
+    )
+
+
 def find_operator(spelling: str) -> str | None:
     return _SPELLINGS.get(re.sub(r"v\d+$", "", column_key(spelling)))
 
 
+def unused_by_mc2(has_operator: bool) -> tuple[str, ...]:
+    """A user's operator may compute something else, and so have a reference."""
+    return tuple(name for name in _UNUSED_BY_MC2 if not (has_operator and name == "reference"))
+
+
 def operator_named(spelling: str) -> str:
     if (op := find_operator(spelling)) is None:
-        raise _bad(f"op is {shorten(spelling)}; use one of {', '.join(_OPERATORS)}.")
+        raise _bad(
+            f"op is {shorten(spelling)}; use one of {', '.join(_OPERATORS)}, or give as "
+            "`operator` the folder of your own."
+        )
     return op
 
 
@@ -170,7 +201,7 @@ def _operator(given: Fields) -> str:
     op = operator_named(given.get("op", "matmul"))
     if op == "matmul" and {"batch", "batch_a", "batch_b"} & set(given):
         op = "batch_matmul"
-    useless = _UNUSED.get(op, UNUSED_BY_MC2)
+    useless = _UNUSED.get(op) or unused_by_mc2("operator" in given)
     unused = [name for name in useless if given.get(name) and given[name] != _NEUTRAL.get(name)]
     if unused:
         raise _bad(f"{op} takes no {', '.join(unused)}; leave that out, or change op.")

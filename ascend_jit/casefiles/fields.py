@@ -1,5 +1,6 @@
 """The fields that a case file may give: their names, other spellings and kinds of value."""
 
+import json
 import math
 import re
 import unicodedata
@@ -9,6 +10,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.casefiles.groups import GROUPS, flattened, group_of
 from ascend_jit.files.cells import is_nothing, to_flag, to_float, to_int
 from ascend_jit.files.tables import column_key
 from ascend_jit.host.cube_tiling import FIELDS
@@ -24,6 +26,7 @@ DESCRIPTION = (
 )
 FILES = ("a", "b", "bias", "golden")
 PATHS = (*FILES, "tiling", "kernel", "reference", "scale")  # all that may name a file
+CALL_FIELDS = GROUPS | {"include", "auto_sync", "workspace"}  # for a user's kernel or operator
 TILING_FIELDS = tuple(name for name in FIELDS if name not in ("M", "N", "Ka", "Kb"))
 INTEGERS = (
     *("version", "m", "n", "k", "batch", "batch_a", "batch_b", "ranks", "tiling_index"),
@@ -34,7 +37,7 @@ TIMES = ("measured_us", "aicore_max_us", "aicore_us")
 NUMBERS = ("rtol", "atol", "max_mismatch", *TIMES, "mte2_us")
 _FLAGS = (
     *("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail"),
-    "suspect",
+    *("suspect", "auto_sync"),
 )
 RANGES = ("range", "a_range", "b_range", "bias_range")
 _WORDS = (
@@ -43,7 +46,13 @@ _WORDS = (
 )
 _SPELLINGS = {
     "id": "name, case, case_id, case_name, test, test_name, 用例, 用例名, 用例名称, 用例编号, 名称",
-    "op": "operator, operation, op_type, 算子",
+    "op": "operation, op_type, 算子",
+    "inputs": "input",
+    "outputs": "output",
+    "attributes": "attribute, attrs, attr",
+    "defines": "define",
+    "include": "includes, include_dirs",
+    "workspace": "workspace_size, workspace_bytes",
     "dtype": "type, data_type, in_dtype, input_dtype, a_dtype, 数据类型",
     "out_dtype": "output_dtype, c_dtype, 输出类型",
     "trans_a": "transpose_a, transpose_x1, is_trans_a, a_trans",
@@ -139,6 +148,19 @@ def _tiling(value: Any, name: str) -> str | dict[str, Any]:
     return value if isinstance(value, dict) else _text(value, name)
 
 
+def _folders(value: Any, name: str) -> tuple[str, ...]:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value) if value.startswith("[") else value
+    parts = value if isinstance(value, list | tuple) else _text(value, name).split(";")
+    return tuple(filter(None, (_text(part, name) for part in parts)))
+
+
+def _as_it_is(value: Any, name: str) -> Any:
+    """For what only the case's sizes can give a value."""
+    return value
+
+
 _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(INTEGERS, _integer),
     **dict.fromkeys(NUMBERS, _number),
@@ -149,6 +171,9 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = {
     ),
     **dict.fromkeys(RANGES, _range),
     **dict.fromkeys(FILES, _file),
+    **dict.fromkeys((*sorted(GROUPS), "workspace"), _as_it_is),
+    "operator": _text,
+    "include": _folders,
     "isBias": _integer_or_flag,
     "template": _template,
     "shape": _shape,
@@ -171,6 +196,10 @@ _BY_KEY |= {column_key(other): name for other, name in _ALIASES.items()}
 
 
 def field_named(spelling: str) -> str | None:
+    """A group's member keeps its own spelling: `Attrs.isTransB` is `attributes.isTransB`."""
+    start, _, member = spelling.partition(".")
+    if member.strip() and (group := _BY_KEY.get(column_key(start))) in GROUPS:
+        return f"{group}.{member.strip()}"
     return _BY_KEY.get(column_key(spelling))
 
 
@@ -191,7 +220,8 @@ def require_field(spelling: str) -> str:
 def parsed(fields: Fields) -> Fields:
     """Each value in its own type, without those that say "none"."""
     return {
-        name: _PARSERS[name](value, name)
-        for name, value in fields.items()
-        if value is not None and not (isinstance(value, str) and is_nothing(value.strip()))
+        name: _PARSERS.get(name, _as_it_is)(value, name)
+        for name, value in flattened(fields).items()
+        if value is not None
+        and not (isinstance(value, str) and is_nothing(value.strip()) and group_of(name) == name)
     }

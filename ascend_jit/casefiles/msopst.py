@@ -1,4 +1,4 @@
-"""msopst's case JSON. The Python that a case names is never run."""
+"""msopst's case JSON. The Python that a case names is run only beside the user's operator."""
 
 import itertools
 import math
@@ -14,11 +14,11 @@ from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
 from ascend_jit.casefiles import tensors
 from ascend_jit.casefiles.entry import Entry
 from ascend_jit.casefiles.fields import Fields, parsed
+from ascend_jit.casefiles.msopst_calls import DISTRIBUTIONS, call_fields, record_of
 from ascend_jit.casefiles.reader import Reader
-from ascend_jit.casefiles.tensors import TensorRecord, is_matmul, kind_of, shape_of
+from ascend_jit.casefiles.tensors import is_matmul, kind_of
 from ascend_jit.files.tables import column_key
 
-_DISTRIBUTIONS = ("uniform", "normal")  # those of msopst's that we can draw
 _CASE_NAME = re.compile(r'"case_name"\s*:')
 _DEFAULT_THRESHOLD = (0.01, 0.05)
 _LIST_VALUED = ("shape", "ori_shape", "typical_shape", "value_range")
@@ -45,6 +45,7 @@ def read(entries: list[Any], text: str, reader: Reader) -> tuple[int, Iterator[E
 def _entries(entries: list[Any], text: str, reader: Reader) -> Iterator[Entry]:
     starts = [match.start() for match in _CASE_NAME.finditer(text)]
     line, counted = 1, 0
+    ops = tuple(dict.fromkeys(str(each.get("op")) for each in entries if isinstance(each, dict)))
     for index, entry in enumerate(entries):
         if len(starts) == len(entries):
             line, counted = line + text.count("\n", counted, starts[index]), starts[index]
@@ -53,7 +54,7 @@ def _entries(entries: list[Any], text: str, reader: Reader) -> Iterator[Entry]:
         try:
             entry = _object(entry, "A case")
             fields = {"id": entry.get("case_name") or fields["id"], "expect": entry.get("expect")}
-            yield from _cases(entry, fields, at, reader)
+            yield from _cases(entry, fields, at, reader, ops)
         except AscendError as error:
             yield reader.refused(fields, at, error)
 
@@ -80,36 +81,81 @@ def _objects(entry: _Object, key: str) -> list[_Object]:
     return [_object(each, key) for each in (value if isinstance(value, list) else [value])]
 
 
-def _cases(entry: _Object, own: Fields, line: int | None, reader: Reader) -> Iterator[Entry]:
-    operator = str(entry.get("op", ""))
-    if not is_matmul(operator):
-        own["expect"] = None
-        raise unsupported(f"The operator {shorten(operator)}")
+def _cases(
+    entry: _Object, own: Fields, line: int | None, reader: Reader, ops: tuple[str, ...]
+) -> Iterator[Entry]:
+    """`ops` are the operators of all the file's cases."""
+    operator, notes = str(entry.get("op", "")), list[str]()
+    is_users = "operator" in reader.settings
+    if not is_users:
+        if reader.purpose.runs and (kind_of(operator) is None or "custom" in operator.lower()):
+            reader.note("To run its cases on your own operator, add --operator FOLDER.")
+        operator = _built_in(operator, entry, own, notes)
     if entry.get("fuzz_impl"):
         raise unsupported("A case whose shapes come from fuzz_impl", "That code was not run.")
-    notes = []
-    if kind_of(operator) is None or "custom" in operator.lower():
-        notes.append(f"{operator} ran as the built-in product; set `kernel` to run your own.")
-        operator = operator if kind_of(operator) is not None else "MatMul"
-    if entry.get("calc_expect_func_file"):
-        notes.append("calc_expect_func_file was not run; the reference is A x B + bias.")
     inputs, outputs = _objects(entry, "input_desc"), _objects(entry, "output_desc")
     variants = _variants([*inputs, *outputs], notes)
     for number, variant in enumerate(variants, 1):
         fields = own | {"id": f"{own['id']}/{number}"} if len(variants) > 1 else own
-        assumed = list(notes)
+        assumed, sides = list(notes), (variant[: len(inputs)], variant[len(inputs) :])
         try:
             attributes = {str(a.get("name")): a.get("value") for a in _objects(entry, "attr")}
-            *ins, out = map(_tensor, [*variant[: len(inputs)], [*variant, {}][len(inputs)]])
-            stated = tensors.attribute_fields(attributes, assumed)
-            fields = fields | tensors.fields_of(operator, ins, out, stated, assumed)
+            if is_users:
+                function = entry.get("calc_expect_func_file")
+                fields = fields | _for_operator(operator, *sides, attributes, function, assumed)
+            else:
+                stated = tensors.attribute_fields(attributes, assumed)
+                fields = fields | _product(operator, *sides, stated, assumed)
             fields |= _limits(entry.get("error_threshold"))
-            for name, slot in tensors.slots_of(operator, fields).items():
-                fields |= _data(name, variant[slot], fields, assumed)
         except AscendError as error:
             yield reader.refused(fields, line, error)
         else:
-            yield reader.entry(fields, line, dict.fromkeys(assumed))
+            case = reader.entry(fields, line, dict.fromkeys(assumed))
+            yield case._replace(msopst_ops=(operator, *ops)) if is_users else case
+
+
+def _built_in(operator: str, entry: _Object, own: Fields, notes: list[str]) -> str:
+    """The operator that runs in this one's place."""
+    if not is_matmul(operator):
+        own["expect"] = None
+        raise unsupported(f"The operator {shorten(operator)}")
+    if kind_of(operator) is None or "custom" in operator.lower():
+        notes.append(f"{operator} ran as the built-in product; set `kernel` to run your own.")
+    if entry.get("calc_expect_func_file"):
+        notes.append("calc_expect_func_file was not run; the reference is A x B + bias.")
+    return operator if kind_of(operator) is not None else "MatMul"
+
+
+def _product(
+    operator: str, inputs: list[_Object], outputs: list[_Object], stated: Fields, notes: list[str]
+) -> Fields:
+    *ins, out = map(record_of, [*inputs, [*outputs, {}][0]])
+    fields = tensors.fields_of(operator, ins, out, stated, notes)
+    for name, slot in tensors.slots_of(operator, fields).items():
+        fields |= _data(name, inputs[slot], fields, notes)
+    return fields
+
+
+def _for_operator(
+    operator: str,
+    inputs: list[_Object],
+    outputs: list[_Object],
+    attributes: Fields,
+    function: Any,
+    notes: list[str],
+) -> Fields:
+    """A plain or fused product with no function of its own is judged by our reference."""
+    if not function and kind_of(operator) not in (None, "quantised", "grouped"):
+        with suppress(AscendError):
+            assumed = ["There is no calc_expect_func_file, so the reference is A x B + bias."]
+            stated = tensors.attribute_fields(attributes, [])
+            fields = _product(operator, inputs, outputs, stated, assumed)
+            if not any(map(record_of, inputs[3:])):
+                if "bias_dtype" in fields:  # so that it gets the type which the operator declares
+                    fields |= {"bias": fields.get("bias", True), "bias_dtype": None}
+                notes += assumed
+                return fields | {"attributes": attributes}
+    return call_fields(inputs, outputs, function, notes) | {"attributes": attributes}
 
 
 def _choices(key: str, value: Any) -> list[Any]:
@@ -151,19 +197,6 @@ def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]
     return variants
 
 
-def _tensor(described: _Object) -> TensorRecord | None:
-    dtype = str(described.get("type", "UNDEFINED"))
-    if dtype.upper().endswith("UNDEFINED") or not described.get("shape"):
-        return None
-    shape, logical = shape_of(described["shape"]), shape_of(described.get("ori_shape") or ())
-    if min(shape) < 0:
-        if not described.get("typical_shape"):
-            raise InputError("bad-case", f"The shape {shape} is dynamic; give a typical_shape.")
-        shape = shape_of(described["typical_shape"])
-    known = logical if logical and min(logical) >= 0 else None
-    return TensorRecord(shape, dtype, str(described.get("format", "ND")), known)
-
-
 def _limits(threshold: Any) -> Fields:
     """The element error is taken as both absolute and relative."""
     if isinstance(threshold, str):
@@ -190,7 +223,7 @@ def _data(name: str, described: _Object, fields: Fields, notes: list[str]) -> Fi
             raise InputError("bad-case", f"value is {shorten(value)}; give numbers.") from None
         return {name: data}
     asked = column_key(str(described.get("data_distribute") or "uniform"))
-    used = fields.get("distribution", asked if asked in _DISTRIBUTIONS else "uniform")
+    used = fields.get("distribution", asked if asked in DISTRIBUTIONS else "uniform")
     if used != asked:
         notes.append(f"Drew {used} values in place of {asked} ones.")
     return {"distribution": used, f"{name}_range": described.get("value_range") or None}

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.casefiles.entry import Entry, find_operator
 from ascend_jit.casefiles.fields import (
+    CALL_FIELDS,
     DESCRIPTION,
     INTEGERS,
     MODEL_FIELDS,
@@ -17,13 +19,21 @@ from ascend_jit.casefiles.fields import (
     field_named,
     likely_field,
 )
+from ascend_jit.casefiles.groups import TENSOR_GROUPS, group_of
+from ascend_jit.casefiles.own_code import is_project
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.files.tables import Row, Table, column_key
 
 HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
 # Fields whose other spellings may mean something else, beside the field's own.
 _LOOSELY_NAMED = ("id", "dtype", "op", "expect", "note", *TIMES)
-_HARMLESS = ("id", "note", *TIMES, *MODEL_FIELDS)  # if misspelt, since the product stays the same
+_HARMLESS = (
+    "id",
+    "note",
+    *TIMES,
+    *MODEL_FIELDS,
+    *CALL_FIELDS,
+)  # if misspelt, since the product stays the same
 _SURELY_MISSPELT = 0.82
 _SHOW_A_TILING = {*TILING_FIELDS, "template"} - {"usedCoreNum", "isBias"}
 # Tables of times often hold labels under these names. Such a column is a field if a cell fits it.
@@ -73,6 +83,8 @@ def read(table: Table, reader: Reader) -> Iterator[Entry]:
             fields["bias"] = fields["isBias"]
         if is_output and _has_no_case(row):
             fields["skip"] = row.text("message") or row.text("notes") or "true"
+        if is_output and row.text("tensors"):
+            fields = {"id": fields.get("id"), "skip": "Only its own suite describes its tensors."}
         entry = reader.entry(fields, row.line, notes)
         if entry.error and doubtful:
             entry = _without_labels(fields, row.line, doubtful, reader) or entry
@@ -113,11 +125,14 @@ def _cell(row: Row, name: str, column: str) -> Any:
         return row.integer(column)
     if name in NUMBERS:
         return row.number(column)
+    if group_of(name) != name:  # an attribute's text may well be "none"
+        return row.raw(column) or None
     return row.raw(column) if name == "id" else row.text(column)
 
 
 def _is_other_spelling(column: str) -> bool:
-    return column_key(field_named(column) or "") != column_key(column)
+    name = field_named(column)
+    return name == "operator" or column_key(name or "") != column_key(column)
 
 
 def _is_type(column: str) -> bool:
@@ -143,7 +158,7 @@ def _columns(table: Table, reader: Reader, is_output: bool) -> dict[str, str]:
         may_differ = name in _LOOSELY_NAMED or not reader.purpose.runs
         if name is None or (name in columns and may_differ and _is_other_spelling(column)):
             ignored.append(column)
-        elif name not in used:
+        elif group_of(name) not in used and name != "operator":
             unused.append(column)
         elif name in columns:
             raise InputError(
@@ -164,6 +179,11 @@ def _columns(table: Table, reader: Reader, is_output: bool) -> dict[str, str]:
 
 def _meaning(column: str, table: Table, reader: Reader) -> str | None:
     name = field_named(column)
+    if name == "operator" and not _has_projects(column, table, reader):
+        name = "op"
+    if name and group_of(name) in CALL_FIELDS:
+        is_usable = group_of(name) not in TENSOR_GROUPS and _has_own_code(table, reader)
+        return name if is_usable else None
     if name == "b" and "batch" not in map(field_named, table.header):  # as in B, M, N, K
         cells = table.sample(column)
         if cells and all(re.fullmatch(r"\d[\d.,]*", cell) for cell in cells):
@@ -180,12 +200,28 @@ def _meaning(column: str, table: Table, reader: Reader) -> str | None:
     return name
 
 
+def _has_projects(column: str, table: Table, reader: Reader) -> bool:
+    return any(is_project(cell, Path(reader.path).parent) for cell in table.sample(column))
+
+
+def _has_own_code(table: Table, reader: Reader) -> bool:
+    """In any other table, a column such as `workspace` is the user's own."""
+    columns = {field_named(column): column for column in table.header}
+    if "kernel" in columns or reader.settings.keys() & {"kernel", "operator"}:
+        return True
+    return "operator" in columns and _has_projects(columns["operator"], table, reader)
+
+
 def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:
     """Refuse a column that looks like a field which decides the result, and query the others."""
     present = set(map(field_named, table.header))
+    if present & {"op", "operator"}:
+        present |= {"op", "operator"}
     for column in ignored:
         likely = None if field_named(column) else likely_field(column, _SURELY_MISSPELT)
         if likely is None or likely in present or likely not in reader.purpose.fields:
+            continue
+        if likely in CALL_FIELDS and (likely in TENSOR_GROUPS or not _has_own_code(table, reader)):
             continue
         if reader.purpose.runs:
             is_grave = likely not in _HARMLESS

@@ -10,15 +10,18 @@ from typing import NamedTuple
 from ascend_jit.base.errors import AscendError, InputError
 from ascend_jit.casefiles.entry import (
     MC2_OPERATORS,
-    UNUSED_BY_MC2,
     Entry,
     described,
     find_operator,
+    unused_by_mc2,
 )
 from ascend_jit.casefiles.fields import DESCRIPTION, Fields, parsed
+from ascend_jit.casefiles.groups import group_of, lists_tensors
+from ascend_jit.casefiles.own_code import implied_op, is_own_tiling, with_op
 
 # Other tools record the whole product, so nothing of it is left for an option to fill in.
 _RECORDED = {*DESCRIPTION, "batch", "op", "ranks"} - {"soc"}
+_NO_PRODUCT = "The case lists its tensors, and describes no product."
 _MOST_REMARKS = 20
 _KEPT_WHEN_REFUSED = ("m", "n", "k", "skip", "enabled", "expect", "expect_fail", "tags")
 
@@ -55,7 +58,10 @@ class Reader:
     def entry(self, fields: Fields, line: int | None, notes: Iterable[str] = ()) -> Entry:
         assumed = list(notes)
         try:
-            given = parsed(self._used(fields | self._fitting(self.settings, fields.get("op"))))
+            is_long = lists_tensors(fields)
+            if is_long and not self.purpose.runs:
+                return self._entry(fields, line, {"skip": _NO_PRODUCT}, ())
+            given = self._parsed(self._with_settings(fields, is_long, assumed), is_long)
             if "b_dtype" in given:
                 given.setdefault("dtype", given["b_dtype"])
             given = self._defaults_for(given) | given
@@ -70,6 +76,33 @@ class Reader:
             elif entry.problem.bias_dtype and not given["isBias"]:
                 self.note("A case has isBias 0 and a bias. To drop it, set bias to false.")
         return entry
+
+    def _with_settings(self, fields: Fields, is_long: bool, notes: list[str]) -> Fields:
+        """A kernel or an operator among the settings takes the place of either in the row."""
+        if "operator" in fields:
+            fields = with_op(fields, self._folder)
+        if not self.settings and "operator" not in fields:
+            return fields
+        operator = self.settings.get("operator", fields.get("operator"))
+        states_op = fields.get("op") or "op" in self.settings or is_long or self.is_foreign
+        if not states_op and (op := implied_op(operator, self._folder)):
+            notes.append(f"Took op as {op}, from the operator's name.")
+            fields = fields | {"op": op}
+        settings = self.settings if is_long else self._fitting(self.settings, fields, operator)
+        if settings.keys() & {"kernel", "operator"}:
+            fields = fields | {"kernel": None, "operator": None}
+        return fields | settings
+
+    def _parsed(self, fields: Fields, is_long: bool) -> Fields:
+        """A tiling in the user's own layout, and a count that is written in sizes, stay apart."""
+        own = {}
+        if is_own_tiling(fields.get("tiling"), is_long):
+            own["own_tiling"], fields = fields["tiling"], fields | {"tiling": None}
+            if not self.purpose.runs:
+                self.note("A case's tiling is a function or raw bytes, so it was left out.")
+        if isinstance(fields.get("block_dim"), str) and is_long:
+            own["block_dim"], fields = fields["block_dim"], fields | {"block_dim": None}
+        return parsed(self._used(fields)) | own
 
     def note(self, text: str) -> None:
         """Say it once, of the file. A row's own notes are part of its case's digest."""
@@ -119,14 +152,15 @@ class Reader:
         return Entry(self.path, line, name, given, notes, is_foreign=self.is_foreign)
 
     def _used(self, fields: Fields) -> Fields:
-        used = {name: value for name, value in fields.items() if name in self.purpose.fields}
+        known = self.purpose.fields
+        used = {name: v for name, v in fields.items() if name in known or group_of(name) in known}
         if len(used) < len(fields):
             others = (name for name in fields if name not in used and fields[name] is not None)
-            self.unused |= dict.fromkeys(others)
+            self.unused |= dict.fromkeys(map(group_of, others))
         return used
 
     def _defaults_for(self, given: Fields) -> Fields:
-        defaults = self._fitting(self.defaults, (self.defaults | given).get("op"))
+        defaults = self._fitting(self.defaults, self.defaults | given, None)
         if "op" in given and "op" in defaults and find_operator(given["op"]) not in MC2_OPERATORS:
             del defaults["ranks"]  # they came with the operator that the row overrules
         if "block_dim" in given and "kernel" not in given:
@@ -137,12 +171,12 @@ class Reader:
             return {name: value for name, value in defaults.items() if name not in _RECORDED}
         return defaults
 
-    def _fitting(self, options: Fields, op: object) -> Fields:
+    def _fitting(self, options: Fields, row: Fields, operator: object) -> Fields:
         """An option passes over the rows whose operator has no use for it."""
         if not options:
             return {}
-        is_mc2 = find_operator(str(op)) in MC2_OPERATORS
-        idle = UNUSED_BY_MC2 if is_mc2 else () if "op" in options else ("ranks",)
+        is_mc2 = find_operator(str(row.get("op"))) in MC2_OPERATORS
+        idle = unused_by_mc2(bool(operator)) if is_mc2 else () if "op" in options else ("ranks",)
         if is_mc2 and (passed := [name for name in options if name in idle]):
             self.note(f"MC2 rows take no {', '.join(passed)}, so the options pass over them.")
         return {name: value for name, value in options.items() if name not in idle}

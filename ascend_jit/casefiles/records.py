@@ -1,7 +1,9 @@
 """Rows in JSON, as the commands' own reports and results.jsonl hold them."""
 
+import json
 from typing import Any
 
+from ascend_jit.casefiles.fields import CALL_FIELDS
 from ascend_jit.files.tables import Table, format_rows
 
 _MAX_COLUMNS = 1000
@@ -24,10 +26,14 @@ def as_table(items: list[Any], path: str) -> Table | None:
     keys = set(map(str.lower, header))
     if not keys & {"m", "shape"} or "input_desc" in keys or len(header) > _MAX_COLUMNS:
         return None
-    lines = (format_rows([[_cell(item.get(key)) for key in header]]).rstrip() for item in items)
+    lines = (
+        format_rows([[_cell(key, item.get(key)) for key in header]]).rstrip() for item in items
+    )
     return Table(path, 0, header, ",", {}, enumerate(lines, 1))
 
 
-def _cell(value: Any) -> str:
+def _cell(key: str, value: Any) -> str:
+    if key in CALL_FIELDS and isinstance(value, list | dict):
+        return json.dumps(value)
     parts = value if isinstance(value, list) else [] if value is None else [value]
     return " ".join(map(str, parts)).replace("\n", " ").replace("\r", " ")

@@ -24,11 +24,12 @@ _KINDS = {
     "matmul_all_reduce": ("matmulallreduce",),
 }
 _KIND_BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names}
-_ROW_MAJOR = ("ND", "NCL", "NCHW", "NHWC", "NCDHW", "")
+NZ_NAMES = ("NZ", "FRACTAL_NZ")
+ROW_MAJOR = ("ND", "NCL", "NCHW", "NHWC", "NCDHW", "")
 _BIAS_SLOTS = {"quantised": 4}  # the third input, for the rest
 _ASSUMED_RANKS = 8
 _MOST_INPUTS = 6
-_MAX_AXES = 12
+MAX_AXES = 12
 _ATTRIBUTES = {
     "trans_a": ("transposex1", "transposea", "transa", "istransa", "adjx1", "transposex"),
     "trans_b": ("transposex2", "transposeb", "transb", "istransb", "adjx2", "transposeweight"),
@@ -62,7 +63,7 @@ class _Matrix(NamedTuple):
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
-    if not isinstance(value, list | tuple) or len(value) > _MAX_AXES:
+    if not isinstance(value, list | tuple) or len(value) > MAX_AXES:
         raise InputError("bad-case", f"A shape is {shorten(value)}; give a few whole numbers.")
     return tuple(to_int(shorten(extent).strip("'"), "An extent") for extent in value)
 
@@ -82,10 +83,15 @@ def slots_of(operator: str, fields: Fields) -> dict[str, int]:
     return {"a": 0, "b": 1} | ({"bias": bias} if "bias_dtype" in fields else {})
 
 
+def field_for_attribute(name: str) -> str | None:
+    """The case's field that an operator's attribute usually stands for."""
+    return _ATTRIBUTE_BY_KEY.get(column_key(name))
+
+
 def attribute_fields(attributes: Mapping[str, Any], notes: list[str]) -> Fields:
     fields: Fields = {}
     for key, value in attributes.items():
-        name, text = _ATTRIBUTE_BY_KEY.get(column_key(key)), shorten(value).strip("'")
+        name, text = field_for_attribute(key), shorten(value).strip("'")
         if name == "ranks":
             fields |= {name: value} if value else {}
         elif name:
@@ -172,8 +178,8 @@ def _exactly(extent: int) -> range:
 
 def _matrix(tensor: TensorRecord, c0: int) -> _Matrix:
     layout = tensor.format.strip().upper().removeprefix("FORMAT_")
-    is_nz = layout in ("NZ", "FRACTAL_NZ")
-    if not is_nz and layout not in _ROW_MAJOR:
+    is_nz = layout in NZ_NAMES
+    if not is_nz and layout not in ROW_MAJOR:
         raise unsupported(f"The format {shorten(tensor.format)}")
     shape = tensor.logical or tensor.shape
     if 0 in shape:

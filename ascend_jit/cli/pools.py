@@ -1,16 +1,18 @@
 """The options that `regress` and `fuzz` share: where cases run, and fields for all of them."""
 
 import functools
-import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.errors import shorten
-from ascend_jit.casefiles.fields import MODEL_FIELDS, PATHS, Fields, require_field
+from ascend_jit.casefiles.fields import MODEL_FIELDS, Fields, require_field
+from ascend_jit.casefiles.groups import flattened
+from ascend_jit.casefiles.own_code import from_here, is_built_in
 from ascend_jit.engine.threads import thread_count
 from ascend_jit.workers import Pool
 
@@ -69,7 +71,7 @@ def set_option(text: str) -> Callable[[Callable[..., None]], Callable[..., None]
 
 
 def settings_of(assignments: Sequence[str]) -> Fields:
-    settings = {}
+    settings: Fields = {}
     for assignment in assignments:
         spelling, equals, value = map(str.strip, assignment.partition("="))
         name = require_field(spelling)
@@ -77,7 +79,7 @@ def settings_of(assignments: Sequence[str]) -> Fields:
             raise click.UsageError(f"--set is {shorten(assignment)}; give FIELD=VALUE, but no id.")
         if name in MODEL_FIELDS:
             raise click.UsageError(f"{name} is for estimate and calibrate; drop --set {spelling}.")
-        # A path typed here starts from the current folder, and not from a suite's.
-        is_path = name in PATHS and any(map(os.path.isfile, (value, value.rpartition(":")[0])))
-        settings[name] = os.path.abspath(value) if is_path else value
+        if name == "operator" and all(is_built_in(op, Path()) for op in value.split(",")):
+            name = "op"
+        settings |= flattened({name: from_here(name, value)})
     return settings

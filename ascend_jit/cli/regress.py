@@ -1,5 +1,6 @@
 """`ascend-jit regress`: run case files, and report on them."""
 
+import os
 import re
 import tempfile
 import time
@@ -18,6 +19,7 @@ from ascend_jit.cli.progress import tally
 from ascend_jit.cli.table_options import defaults_of, row_options, warn_of
 from ascend_jit.files.encoding import named_encoding
 from ascend_jit.regress import runner, store
+from ascend_jit.regress.call_builder import code_of
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes
 from ascend_jit.regress.junit import write_junit
@@ -39,6 +41,8 @@ from ascend_jit.workers import Pool
 @click.option("-x", "--fail-fast", is_flag=True, help="Stop at the first failure or error.")
 @click.option("--list", "lists", is_flag=True, help="Show the cases as read, and run none.")
 @set_option("Give every case this field, such as cores=all or kernel=my.py:launch.")
+@click.option("--operator", metavar="FOLDER", help="Run every case on this operator project.")
+@click.option("--kernel", metavar="FILE:NAME", help="Run every case on this C++ or Python kernel.")
 @row_options
 @click.option("--compare", type=FILE, metavar="DIR", help="List changes from an earlier run.")
 @click.option(
@@ -63,6 +67,8 @@ def regress(
     fail_fast: bool,
     lists: bool,
     assignments: tuple[str, ...],
+    operator: str | None,
+    kernel: str | None,
     description: dict[str, Any],
     batch: int | None,
     cores: int | None,
@@ -82,9 +88,14 @@ def regress(
     selection = Selection(only, exclude, tags, _shard(shard))
     soc = description.pop("soc")
     assignments += (f"soc={soc}",) if soc and common.is_given("soc") else ()
+    if operator is not None:  # which is a path, even if it is spelled like a built-in operator
+        assignments += (f"operator={os.path.join(os.curdir, os.path.expanduser(operator))}",)
+    assignments += () if kernel is None else (f"kernel={kernel}",)
     defaults = defaults_of(**description, batch=batch, cores=cores)
     settings = settings_of(assignments)
     parsed(settings)  # a bad value is the command's fault, not each case's
+    if "operator" in settings:
+        code_of({"operator": settings["operator"]}, Path())
     cases, origins = load(files, settings, defaults)
     if as_json:  # the text report shows them itself
         warn_of(f"{origin.path}: {note}" for origin in origins for note in origin.notes)
@@ -127,7 +138,7 @@ def regress(
         regress_report.print_summary(summary, out)
     if summary.failures:
         raise click.exceptions.Exit(common.EXIT_WRONG if summary.is_wrong else common.EXIT_UNUSABLE)
-    if not any(case.problem or case.expect for case in cases):
+    if not any(case.problem or case.call or case.expect for case in cases):
         click.echo("error: [no-cases] No case in these files can be run.", err=True)
         raise click.exceptions.Exit(common.EXIT_UNUSABLE)
 

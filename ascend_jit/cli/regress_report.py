@@ -59,7 +59,7 @@ def print_summary(summary: Summary, out: Path | None) -> None:
         _line(result["status"], f"{result['id']} ({result['source']}) {described(result)}")
         message = result["message"].removeprefix(f"{result['source']}: ")
         _line("", f"[{result.get('code')}] {message}")
-        if result.get("op"):
+        if described(result):
             _line("", summary.command_for(result))
     _more(summary.counts["fail"] + summary.counts["error"] - len(summary.failures), "failures")
     if summary.changes:

@@ -2,9 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.casefiles.entry import Entry, bias_flag
@@ -18,17 +16,19 @@ from ascend_jit.casefiles.fields import (
     Fields,
 )
 from ascend_jit.casefiles.reader import Purpose
+from ascend_jit.casefiles.sizes import count_of
 from ascend_jit.files.cells import to_float
 from ascend_jit.files.tables import column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.host.check import TEMPLATES
+from ascend_jit.regress.call_builder import call_of, code_of
 from ascend_jit.regress.results import ANY_FAILURE, skipped, verdict_of
+from ascend_jit.regress.tensor_builder import MAX_RANKS, choice_of, rule_of
 from ascend_jit.trial.attachments import Attachment, attach, inline
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.trial.user_code import collect
 from ascend_jit.verify.draw import DISTRIBUTIONS, Spread
-from ascend_jit.verify.tolerance import VENDOR_RULE, Rule
 
 RUNNING = Purpose("regress", ALL_FIELDS - MODEL_FIELDS, 500_000, runs=True, refuses_misspelt=True)
 _EXPECTATIONS = dict.fromkeys(("pass", "passed", "success", "ok", "成功", "通过")) | dict.fromkeys(
@@ -58,20 +58,27 @@ def case_of(entry: Entry) -> Case:
 
 def _built(entry: Entry) -> Case:
     given, problem, folder = entry.fields, entry.problem, Path(entry.path).parent
-    assert problem is not None
+    if (entry.ranks or 0) > MAX_RANKS and (problem is None or "operator" in given):
+        raise InputError("bad-rank-count", f"ranks is {entry.ranks}; give at most {MAX_RANKS}.")
+    kernel, operator = code_of(given, folder)
+    call = call_of(entry, folder) if kernel or operator else None
+    if kernel and entry.ranks and entry.ranks > 1:
+        raise _bad("Only an MC2 operator has ranks. Drop them, or give `operator`.")
     names = [name for name in FILES if name in given]
     if "bias" in names and bias_flag(given["bias"]) is not None:
         names.remove("bias")
     files = {name: _attached(name, given[name], folder) for name in names}
-    needed = {"a", "b", "bias"} if problem.bias_dtype else {"a", "b"}
+    needed = {"a", "b", "bias"} if problem and problem.bias_dtype else {"a", "b"}
     if "golden" in files and (needed - set(files) or "reference" in given):
         raise _bad(f"A golden file needs {', '.join(sorted(needed))} as files, and no reference.")
     cores, block_dim = entry.cores, given.get("block_dim")
+    if call and isinstance(block_dim, str):
+        block_dim = count_of(block_dim, call.sizes, "block_dim")
     if block_dim is not None and "kernel" not in given:  # as a profiler calls the cores
         if cores not in (None, block_dim):
             raise _bad(f"Without a kernel, block_dim is the cores, but cores is {cores}; give one.")
         cores, block_dim = block_dim, None
-    template = _choice(given, "template", (*TEMPLATES, "basic_api", LIBRARY))
+    template = choice_of(given, "template", (*TEMPLATES, "basic_api", LIBRARY))
     scale = _scale(given.get("scale"))
     if isinstance(scale, str) and scale != PER_CHANNEL:
         files["scale"], scale = attach(scale, folder), None
@@ -82,12 +89,12 @@ def _built(entry: Entry) -> Case:
         entry.op,
         batches=entry.batches,
         shared_bias=given.get("shared_bias", False),
-        ranks=entry.ranks,
+        ranks=None if kernel else entry.ranks,
         tiling=entry.tiling,
         cores=cores,
         split_k=given.get("split_k", False),
         template=template if template in TEMPLATES else None,
-        kernel=collect(given["kernel"], folder) if "kernel" in given else None,
+        kernel=kernel,
         reference=collect(given["reference"], folder) if "reference" in given else None,
         block_dim=block_dim,
         files=files,
@@ -96,7 +103,7 @@ def _built(entry: Entry) -> Case:
         scale=scale,
         offset=given.get("offset"),
         hf32=entry.hf32,
-        rule=_rule(given),
+        rule=rule_of(given, _USUAL.rule),
         expect=_expectation(given),
         measured_us=entry.measured_us,
         calls=given.get("calls"),
@@ -104,9 +111,22 @@ def _built(entry: Entry) -> Case:
         tags=given.get("tags", ()),
         notes=entry.notes,
         verdict={"status": "skip", "message": entry.skip} if entry.skip else None,
+        operator=operator,
+        call=call,
     )
+    if operator:
+        return _without_tiling(case)
     is_basic_api = template == "basic_api" or (case.measured_on and case.measured_on.share)
     return _within_matmuls_rules(case) if is_basic_api else case
+
+
+def _without_tiling(case: Case) -> Case:
+    """So that any table of shapes can be run on an operator."""
+    if not (case.constrains_tiling or case.cores is not None):
+        return case
+    note = "The operator's tiling function tiles, so the case's tiling and cores were not used."
+    untiled = case._replace(tiling=None, cores=None, split_k=False, template=None)
+    return untiled._replace(notes=(*case.notes, note))
 
 
 def _within_matmuls_rules(case: Case) -> Case:
@@ -133,13 +153,6 @@ def _bad(message: str) -> InputError:
     return InputError("bad-case", message)
 
 
-def _choice(given: Fields, name: str, choices: tuple[str, ...]) -> str | None:
-    word: str | None = given[name].lower() if name in given else None
-    if word is not None and word not in choices:
-        raise _bad(f"{name} is {shorten(word)}; use {' or '.join(choices)}.")
-    return word
-
-
 def _scale(text: str | None) -> float | str | None:
     if text is not None:
         with suppress(InputError):
@@ -148,18 +161,9 @@ def _scale(text: str | None) -> float | str | None:
 
 
 def _spreads(given: Fields) -> tuple[Spread, ...]:
-    distribution = _choice(given, "distribution", DISTRIBUTIONS) or "uniform"
+    distribution = choice_of(given, "distribution", DISTRIBUTIONS) or "uniform"
     own = (Spread(given.get(name, given.get("range")), distribution) for name in RANGES[1:])
     return _USUAL.spreads if (spreads := tuple(own)) == _USUAL.spreads else spreads
-
-
-def _rule(given: Fields) -> Rule:
-    names = {"rtol": "rtol", "atol": "atol", "max_mismatch": "allowed_share"}
-    limits: dict[str, Any] = {names[name]: given[name] for name in names if name in given}
-    if min(limits.values(), default=0) < 0 or limits.get("allowed_share", 0) > 1:
-        raise _bad("rtol and atol cannot be negative, and max_mismatch runs from 0 to 1.")
-    rule = VENDOR_RULE if given.get("vendor_rule") else _USUAL.rule
-    return replace(rule, **limits) if limits else rule
 
 
 def _expectation(given: Fields) -> str | None:

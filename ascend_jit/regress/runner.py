@@ -12,6 +12,8 @@ from ascend_jit.regress.store import Store
 from ascend_jit.trial.case import Case
 from ascend_jit.workers import Pool, map_items
 
+_OF_THE_MACHINE = ("no-compiler", "compile-error")  # which another compiler may put right
+
 
 def execute(case: Case) -> Result:
     from ascend_jit.regress.execute import run_case  # only workers load the emulator
@@ -34,7 +36,14 @@ def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Resul
     """Each case with its result, in the order of finishing."""
     items = map(packed, cases) if pool.scheduler is not None else cases
     prepare = partial(warm_up, pool.time_limit is not None)
-    finished = map_items(execute, items, pool, prepare=prepare, bytes_of=Case.bytes_needed)
+    finished = map_items(
+        execute,
+        items,
+        pool,
+        prepare=prepare,
+        bytes_of=Case.bytes_needed,
+        time_limit_of=Case.usual_time_limit,
+    )
     with closing(finished):
         for done in finished:
             outcome = done.value if done.error is None else verdict_of(done.error)
@@ -48,6 +57,8 @@ def resume(store: Store, cases: Iterable[Case], pool: Pool) -> None:
 
     def is_current(result: Result) -> bool:
         is_same = definitions.get(result["id"], "") == result.get("definition")
+        if result.get("code") in _OF_THE_MACHINE:
+            return False
         return is_same and result.get("time_limit", pool.time_limit) == pool.time_limit
 
     store.keep(is_current)
@@ -58,7 +69,14 @@ def run(
 ) -> None:
     """Run the cases in order. With `fail_fast`, stop at the first that fails or has an error."""
 
+    first_with: dict[str, str] = {}  # the first case to have each of the compiler's messages
+
     def stops_at(case: Case, result: Result) -> bool:
+        if (result["status"], result.get("code")) == ("error", "compile-error"):
+            first = first_with.setdefault(result["message"], case.id)
+            if first != case.id:
+                headline = result["message"].partition("\n")[0]
+                result |= {"message": f"{headline} See the case {first}.", "same_as": first}
         store.add(result | {"definition": case.definition()})
         on_result(result)
         return fail_fast and result["status"] in ("fail", "error")

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ascend_jit.regress.changes import Changes
-from ascend_jit.regress.results import STATUSES, Result
+from ascend_jit.regress.results import CXX_CRASHES, STATUSES, Result
 from ascend_jit.regress.suite import Origin
 
 EXAMPLES = 20  # of each kind
-_BROKEN_RUNS = ("crashed", "timed-out", "exception")  # errors that are no fault of the input
+_BROKEN_RUNS = ("crashed", "timed-out", "exception", *CXX_CRASHES)  # not the input's fault
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Summary:
             is_broken = status == "error" and result.get("code") in _BROKEN_RUNS
             self.is_wrong |= status == "fail" or is_broken
             examples = self.skips if status == "skip" else self.failures
-            if status != "pass" and len(examples) < EXAMPLES:
+            if status != "pass" and "same_as" not in result and len(examples) < EXAMPLES:
                 examples.append(result)
             for remark in remarks_of(result):
                 if remark in self.remarks or len(self.remarks) < EXAMPLES:
@@ -90,6 +90,8 @@ def remarks_of(result: Result) -> list[str]:
 
 def described(result: Result) -> str:
     """A case's operator, shape and types in a few words."""
+    if "tensors" in result:
+        return str(result["tensors"]) + f", on {result.get('ranks')} ranks" * ("ranks" in result)
     if not result.get("op"):
         return ""
     words = [f"{result['m']}x{result['n']}x{result['k']}"]

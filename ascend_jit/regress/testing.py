@@ -12,6 +12,7 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.matmul import problem_of
 from ascend_jit.ops.numerics import numerics_for
 from ascend_jit.trial import launching
+from ascend_jit.trial.binding import role_of
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.mismatch import explain
 from ascend_jit.trial.plan import Plan, plan_of
@@ -52,7 +53,7 @@ def launch(
     if tiling is not None and cores is not None:
         raise InputError("bad-argument", "A tiling already fixes the cores; drop cores.")
     roles = launching.roles_of(kernel)
-    if unknown := [name for name in arguments if launching.role_of(name) not in roles]:
+    if unknown := [name for name in arguments if role_of(name) not in roles]:
         raise InputError("bad-argument", f"The kernel has no parameter named {unknown[0]}.")
     case = Case("", "", problem, tiling=tiling, cores=cores, kernel=kernel, block_dim=block_dim)
     plan = plan_of(case)

@@ -1,6 +1,7 @@
 """One case, as every command, reader and helper describes it."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +10,8 @@ from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.chips.problem import Problem
 from ascend_jit.trial.attachments import Attachment
+from ascend_jit.trial.call import Call
+from ascend_jit.trial.cxx_code import CxxCode
 from ascend_jit.trial.user_code import Code
 from ascend_jit.verify.draw import Spread
 from ascend_jit.verify.tolerance import Rule
@@ -18,12 +21,14 @@ if TYPE_CHECKING:
     from ascend_jit.host import TCubeTiling
 
 _SMALL = 2**25  # multiply-adds
+_USUAL_SECONDS = 120
 _LONG_K = 2**16  # from which the check's panels grow with the inputs
+_BYTES_PER_ELEMENT = 24  # of a listed tensor: its copies, and a reference's float64
 _WORKING_BYTES = 2**29  # the engine's scratch and the check's blocks, for the largest cases
 
 
 class Case(NamedTuple):
-    """`problem` is None if the case is settled without running; `verdict` then says how."""
+    """`problem` is None if `call` lists the tensors, or if `verdict` settles the case unrun."""
 
     id: str
     place: str  # file and line
@@ -36,7 +41,7 @@ class Case(NamedTuple):
     cores: int | None = None
     split_k: bool = False
     template: str | None = None
-    kernel: Code | Callable[..., Any] | None = None
+    kernel: Code | CxxCode | Callable[..., Any] | None = None
     reference: Code | None = None
     block_dim: int | None = None
     files: Mapping[str, Attachment] = {}  # a, b, bias, scale, golden
@@ -53,6 +58,21 @@ class Case(NamedTuple):
     tags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was assumed
     verdict: dict[str, Any] | None = None
+    operator: Code | CxxCode | None = None
+    call: Call | None = None  # never None with an operator
+
+    @property
+    def lists_tensors(self) -> bool:
+        return self.problem is None and self.call is not None
+
+    @property
+    def cxx(self) -> CxxCode | None:
+        code = self.operator or self.kernel
+        return code if isinstance(code, CxxCode) else None
+
+    def usual_time_limit(self) -> float | None:
+        """In seconds, where the run sets none. A product with a Python kernel has never had one."""
+        return _USUAL_SECONDS + self.bytes_needed() // 2**20 if self.call or self.cxx else None
 
     @property
     def constrains_tiling(self) -> bool:
@@ -68,13 +88,17 @@ class Case(NamedTuple):
     def definition(self) -> str:
         """A digest of all that decides the result, down to the files' contents."""
         policy = current_policy()
-        text = ascii((__version__, policy.strict, sorted(policy.ignored), self[2:]))
+        fields = self[2:] if self.call else self[2:-2]  # as in stored results, which had no call
+        text = ascii((__version__, policy.strict, sorted(policy.ignored), fields))
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     def bytes_needed(self) -> int:
         """The arrays, any copies of them, a flag for each result, and working memory."""
+        workspace = self.call.workspace if self.call else 0
         if self.problem is None:
-            return 0
+            tensors = (*self.call.inputs, *self.call.outputs) if self.call else ()
+            elements = sum(math.prod(tensor.shape or ()) for tensor in tensors)
+            return _BYTES_PER_ELEMENT * elements * (self.ranks or 1) + workspace
         p, products = self.problem, max(self.batches or (self.ranks or 1,))
         rows = p.m * products if self.op == "all_gather_matmul" else p.m
         a_count, b_count = self.batches or (products, products)
@@ -82,6 +106,6 @@ class Case(NamedTuple):
         results = products * rows * p.n
         held = inputs + results * as_dtype(p.out_dtype).size * (1 + ("golden" in self.files))
         is_copied = "NZ" in (p.a_format, p.b_format, p.c_format) or p.dtype == "int4"
-        held *= 2 if is_copied or self.ranks or self.kernel else 1
+        held *= 2 if is_copied or self.ranks or self.kernel or self.operator else 1
         held += inputs if p.k > _LONG_K else 0
-        return held + results + min(_WORKING_BYTES, 16 * held)
+        return workspace + held + results + min(_WORKING_BYTES, 16 * held)

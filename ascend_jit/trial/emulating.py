@@ -12,6 +12,7 @@ from ascend_jit.ops.batched import run_batched
 from ascend_jit.ops.tiled import run_tiled
 from ascend_jit.trial import launching
 from ascend_jit.trial.inputs import products_of
+from ascend_jit.trial.loading import resolved
 from ascend_jit.trial.plan import Plan
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def emulate(
 ) -> tuple[list[Array], list[Array] | None]:
     """C as stored. For a fused operator, each rank's y and what it gathered."""
     case, problem, tiling = plan.case, plan.problem, plan.tiling
+    if plan.match is not None:
+        from ascend_jit.trial.product_operator import run_operator
+
+        return run_operator(case, plan.match, inputs, _extras(plan)["scale"], plan.result)
     if tiling is None:
         from ascend_jit.ops.mc2 import run_fused
 
@@ -31,8 +36,8 @@ def emulate(
         others = _extras(plan) if arguments is None else arguments
         values = launching.named_values(problem, inputs, **others)
         adds_to_c = case.split_k or tiling.singleCoreK < problem.k
-        with launching.resolved(case.kernel) as target:
-            c = launching.launched(target, values, plan.result, tiling, case.block_dim, adds_to_c)
+        with resolved(case.kernel) as target:
+            c = launching.launched(case, target, values, plan.result, tiling, adds_to_c)
         return [c], None
     if plan.batch is not None:
         return [run_batched(plan.batch, *inputs)], None
@@ -54,7 +59,7 @@ def rank_operands(plan: Plan, inputs: list[Array]) -> "RankOperands":
 def users_reference(plan: Plan, inputs: list[Array]) -> Array:
     reference = plan.case.reference
     assert reference is not None
-    with launching.resolved(reference) as function:
+    with resolved(reference) as function:
         values = launching.named_values(plan.problem, inputs, **_extras(plan))
         golden = as_array(launching.call(function, function, values), "The reference's result")
     if golden.shape != plan.result.shape:
@@ -69,4 +74,7 @@ def _extras(plan: Plan) -> dict[str, Any]:
     if scale is not None:
         row = np.broadcast_to(scale, (1, plan.problem.n))[0]
         scale = row.astype(np.uint64 if row.dtype == np.uint64 else np.float32)
-    return {"scale": scale, "offset": plan.case.offset, "batch": plan.result.batch or 1}
+    extras = {"scale": scale, "offset": plan.case.offset, "batch": plan.result.batch or 1}
+    if call := plan.case.call:
+        extras |= {"ranks": plan.case.ranks, **call.sizes, **call.scalars}
+    return extras | (plan.match.attributes if plan.match else {})

@@ -1,52 +1,103 @@
 """Calling a user's kernel, or the function that launches it, with what its parameters ask for."""
 
+import ctypes
 import inspect
-import re
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel
 from ascend_jit.base.arrays import Array, as_array
-from ascend_jit.base.errors import InputError, KernelError
-from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.dtypes import DType
+from ascend_jit.base.errors import InputError, KernelError, shorten
+from ascend_jit.base.footprint import require_memory
+from ascend_jit.base.integers import as_bounded, ceil_div
 from ascend_jit.base.layouts import Stored
-from ascend_jit.chips import find_chip
+from ascend_jit.chips import Chip, find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.files.tables import column_key
+from ascend_jit.files.text import read_bytes
 from ascend_jit.host import TCubeTiling
-from ascend_jit.trial.user_code import Code, loaded
+from ascend_jit.host.structs import Struct
+from ascend_jit.trial.attachments import Attachment
+from ascend_jit.trial.binding import call_by_name, parameters_of, role_of
+from ascend_jit.trial.case import Case
+from ascend_jit.trial.loading import resolved
 
-_SPELLINGS = {
-    "a": "a x1",
-    "b": "b x2",
-    "c": "c y out output",
-    "tiling": "tiling tilingdata cubetiling",
-    "scale": "scale scales quant",
-}
-_ROLES = {other: role for role, others in _SPELLINGS.items() for other in others.split()}
-_DECORATION = re.compile(r"^gm|(gm|ptr|addr)$")
-_POISON = 0x7F  # in every byte, a NaN in float16 and a huge value in other types
+POISON = 0x7F  # in every byte, a NaN in float16 and a huge value in other types
+_MAX_TILING_BYTES = 2**24
 
 
-def role_of(parameter: str) -> str:
-    """What a parameter asks for: `x1_gm` is A."""
-    key = column_key(parameter)
-    key = _DECORATION.sub("", key) or key
-    return _ROLES.get(key, key)
+class LaunchSettings(NamedTuple):
+    """What the host decides for a bare kernel. A case's tiling function may return these keys."""
+
+    tiling: Any
+    block_dim: int | None
+    workspace: int  # bytes, after the system's
 
 
-def resolved(code: Any) -> AbstractContextManager[Any]:
-    """A kernel or a function, whether it is named in a file or given itself."""
-    return loaded(code) if isinstance(code, Code) else nullcontext(code)
+def launch_settings(case: Case, values: dict[str, Any]) -> LaunchSettings:
+    """`values` are what a tiling function may name. Their `tiling` is the one to use otherwise."""
+    own, workspace = (case.call.tiling, case.call.workspace) if case.call else (None, 0)
+    usual = LaunchSettings(values["tiling"], case.block_dim, workspace)
+    if own is None:
+        return usual
+    if isinstance(own, Attachment):
+        with own.on_disk() as path:
+            return usual._replace(tiling=_as_tiling(read_bytes(path, _MAX_TILING_BYTES), str(own)))
+    with resolved(own) as function:
+        result = call_by_name(function, values)
+    chosen = result if isinstance(result, dict) else {"tiling": result}
+    if not {"tiling"} <= set(chosen) <= set(usual._fields):
+        raise InputError(
+            "bad-kernel",
+            f"{own} returned the keys {shorten([*chosen])}; return tiling, and perhaps block_dim "
+            "and workspace.",
+        )
+    tiling, blocks, size = usual._replace(**chosen)
+    return LaunchSettings(
+        _as_tiling(tiling, str(own)), blocks, as_bounded(size, "workspace", 0, 2**62)
+    )
+
+
+def _as_tiling(value: Any, source: str) -> Any:
+    """A struct as it is, and anything else as an array of its bytes."""
+    if isinstance(value, Struct):
+        return value
+    if isinstance(value, np.ndarray | np.void):
+        value = value.tobytes()
+    if isinstance(value, bytes | bytearray | ctypes.Structure):
+        return np.frombuffer(bytes(value), np.uint8).copy()
+    raise InputError(
+        "bad-kernel", f"{source} returned {shorten(value)}; return a tiling, bytes or an array."
+    )
+
+
+def poisoned(shape: tuple[int, ...], dtype: DType) -> Array:
+    array = np.empty(shape, dtype.dtype)
+    array.view(np.uint8).fill(POISON)
+    return array
+
+
+def new_workspace(chip: Chip, user_bytes: int) -> Array:
+    """The user's part holds junk, as on a chip."""
+    if user_bytes:
+        require_memory(user_bytes, "This case's workspace")
+    workspace = np.zeros(chip.sys_workspace_bytes + user_bytes, np.uint8)
+    workspace[chip.sys_workspace_bytes :] = POISON
+    return workspace
+
+
+def blocks_for(kernel: Kernel, tiling: TCubeTiling | None, block_dim: int | None) -> int:
+    """The case's own count, or enough for the tiling's cores, or else one."""
+    if block_dim is not None or tiling is None:
+        return 1 if block_dim is None else block_dim
+    mode = kernel.mode
+    return ceil_div(tiling.usedCoreNum, mode.cubes if mode.cube_only else mode.vectors)
 
 
 def roles_of(target: Any) -> set[str]:
-    if not callable(target):
-        raise InputError("bad-kernel", f"{target!r:.60} is neither a kernel nor a function.")
-    return set(map(role_of, inspect.signature(target).parameters))
+    return {role_of(parameter.name) for parameter in parameters_of(target)}
 
 
 def named_values(problem: Problem, inputs: list[Array], **others: Any) -> dict[str, Any]:
@@ -57,23 +108,32 @@ def named_values(problem: Problem, inputs: list[Array], **others: Any) -> dict[s
 
 
 def launched(
+    case: Case,
     target: Any,
     values: dict[str, Any],
     result: Stored,
     tiling: TCubeTiling,
-    block_dim: int | None,
     adds_to_c: bool,
 ) -> Array:
     """C as stored. A kernel fills it; a plain function returns it, or fills its parameter `c`."""
-    c = np.empty(result.shape, result.dtype.dtype)
-    c.view(np.uint8).fill(0 if adds_to_c else _POISON)
-    workspace = np.zeros(find_chip(values["soc"]).sys_workspace_bytes, np.uint8)
-    values = {"workspace": workspace} | values | {"c": c, "tiling": tiling}
+    chip = find_chip(values["soc"])
+    c = (
+        np.zeros(result.shape, result.dtype.dtype)
+        if adds_to_c
+        else poisoned(result.shape, result.dtype)
+    )
+    own, block_dim, user_bytes = launch_settings(case, values | {"tiling": tiling})
+    values = {"workspace": new_workspace(chip, user_bytes)} | values | {"c": c, "tiling": own}
+    if case.call:
+        given = [*case.call.scalars, *["workspace"] * bool(user_bytes)]
+        if idle := [name for name in given if role_of(name) not in roles_of(target)]:
+            raise InputError("bad-kernel", f"{case.kernel} has no parameter named {idle[0]}.")
+    if isinstance(own, TCubeTiling):
+        tiling = own
     if isinstance(target, Kernel):
-        mode = target.mode
-        cores_in_block = mode.cubes if mode.cube_only else mode.vectors
-        blocks = ceil_div(tiling.usedCoreNum, cores_in_block) if block_dim is None else block_dim
-        call(target.launcher(blocks, find_chip(values["soc"])), target, values)
+        is_untiled = case.cxx and "tiling" not in roles_of(target)
+        blocks = blocks_for(target, None if is_untiled else tiling, block_dim)
+        call(target.launcher(blocks, chip), target, values)
         return c
     returned = call(target, target, values | {"blockdim": block_dim or tiling.usedCoreNum})
     if returned is None:
@@ -109,7 +169,8 @@ def call(function: Callable[..., Any], described: Any, values: dict[str, Any]) -
             raise InputError(
                 "bad-kernel",
                 f"{name} takes {parameter.name}, which a case cannot supply. Name its parameters "
-                "a, b, bias, c, workspace and tiling, or wrap it in a function that launches it.",
+                "a, b, bias, c, workspace and tiling, give a number in `scalars`, or list the "
+                "case's `inputs` and `outputs` (docs/cases.md).",
             )
         if parameter.kind is parameter.KEYWORD_ONLY:
             keywords[parameter.name] = value

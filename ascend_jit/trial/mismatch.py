@@ -68,12 +68,12 @@ def explain(trial: Trial) -> str:
     if trial.plan.result.batch:
         stack = "rank" if trial.ranks else "product"
         parts.append(
-            f"They lie in {stack}s {_spans(found.wrong_indices)}; what follows is about "
+            f"They lie in {stack}s {spans(found.wrong_indices)}; what follows is about "
             f"{stack} {found.worst_index}."
         )
-    parts.append(f"Wrong rows: {_spans(where.rows)}. Wrong columns: {_spans(where.columns)}.")
+    parts.append(f"Wrong rows: {spans(where.rows)}. Wrong columns: {spans(where.columns)}.")
     if where.cores:
-        parts.append(f"Cores: {_spans(where.cores)}.")
+        parts.append(f"Cores: {spans(where.cores)}.")
     if where.are_cores_assumed:
         parts.append("(That assumes shares dealt along M first, then N, then K.)")
     if where.unwritten:
@@ -110,8 +110,8 @@ def map_of(wrong: Array) -> dict[str, Any]:
     }
 
 
-def _spans(indices: Array | list[int]) -> str:
-    spans = runs(indices)
-    shown = [str(first) if first == last else f"{first}-{last}" for first, last in spans]
-    more = f" and more ({len(indices)} in all)" if len(spans) > _SHOWN_RUNS else ""
+def spans(indices: Array | list[int]) -> str:
+    found = runs(indices)
+    shown = [str(first) if first == last else f"{first}-{last}" for first, last in found]
+    more = f" and more ({len(indices)} in all)" if len(found) > _SHOWN_RUNS else ""
     return ", ".join(shown[:_SHOWN_RUNS]) + more

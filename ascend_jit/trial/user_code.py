@@ -54,7 +54,11 @@ def collect(reference: str, folder: Path) -> Code:
     file, _, name = reference.strip().rpartition(":")
     file = file.removesuffix(":")  # as pytest spells it
     if not file.lower().endswith(".py") or not name.isidentifier():
-        raise InputError("bad-case", f"{shorten(reference)} is not of the form path.py:name.")
+        raise InputError(
+            "bad-case",
+            f"{shorten(reference)} is not of the form path.py:name. "
+            "A kernel may also be path.cpp:name.",
+        )
     path = find_file(file, folder)
     code, stamps = _collected.get((path, name), (None, None))
     if code is None or stamps != _stamps(code):

@@ -13,7 +13,7 @@ from ascend_jit.verify.sums import Sums
 
 _ROUNDING = 2.0**-24  # float32's largest relative error in one addition
 _SMALLEST_FLOAT32 = 2.0**-149
-_FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127)}
+_FORMATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127), "float64": (52, 1023)}
 _MARGIN = 4  # over an error that is predicted or replayed
 _PER_PARTIAL = 3.3  # eight standard deviations of one rounding, relative to its largest
 _BLOCKED_SUM = 256 * _ROUNDING  # BLAS adds K in blocks, within which every error may lean one way

@@ -24,14 +24,17 @@ def map_items(
     *,
     prepare: Callable[[], Any] | None = None,
     bytes_of: Callable[[Any], int] | None = None,
+    time_limit_of: Callable[[Any], float | None] | None = None,
 ) -> Generator[Done, None, None]:
     """Yield each item's outcome as it finishes. Closing the generator stops the work.
 
     Items are drawn only as workers need them. An item that raises, crashes its process or overruns
     the time limit gets an `error`, and the rest go on. `prepare` runs once in each process, outside
-    the time limit. `bytes_of` says how much of the pool's memory an item takes.
+    the time limit. `bytes_of` says how much of the pool's memory an item takes. `time_limit_of`
+    gives its limit in a child process, if the pool has none.
     """
-    tasks = (WorkItem(at, item, bytes_of(item) if bytes_of else 0) for at, item in enumerate(items))
+    size, limit = bytes_of or (lambda _: 0), time_limit_of or (lambda _: None)
+    tasks = (WorkItem(at, item, size(item), limit(item)) for at, item in enumerate(items))
     if pool.scheduler is None and pool.jobs == 1 and not pool.isolate and pool.time_limit is None:
         for task in tasks:
             if prepare and not task.position:

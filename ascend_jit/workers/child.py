@@ -4,6 +4,7 @@ The standard pools cannot end one item that hangs, or tell which item crashed th
 the caller's main script again, and cannot start inside a Dask worker.
 """
 
+import math
 import os
 import pickle
 import signal
@@ -16,10 +17,12 @@ from queue import SimpleQueue
 from threading import Thread
 
 from ascend_jit.base.errors import AscendError, InputError
+from ascend_jit.workers.notices import PAUSE, RESUME, RETIRE, STOPPED_AT
 from ascend_jit.workers.serve import receive, send
 from ascend_jit.workers.task import Done, WorkItem
 
-_PROGRAM = "from ascend_jit.workers.serve import serve; serve({})"
+_PROGRAM = "from ascend_jit.workers.serve import serve; serve({}, {})"
+_GRACE_SECONDS = 3  # for an interrupted item to say where it was
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 _CHECK_SETTINGS = ("ASCEND_JIT_STRICT", "ASCEND_JIT_IGNORE")
 
@@ -30,17 +33,25 @@ class Child:
     def __init__(self, work: bytes, events: Events, threads: int, is_first: bool) -> None:
         self.tasks: deque[WorkItem] = deque()  # sent and unanswered; the first is running
         self.is_ready = False
-        self._unanswered: deque[float] = deque()  # as above, but kept up by the listening thread
+        self.is_retiring = False
+        # When each task was sent, and its limit. The listening thread keeps this up, and the rest.
+        self._unanswered: deque[tuple[float, float | None]] = deque()
         self._answered_at: float | None = None
-        self._overran: float | None = None
+        self._pauses, self._paused_at, self._untimed = 0, 0.0, 0.0
+        self._overran: float | None = None  # the limit
+        self._kill_at = math.inf
+        self._stopped_at: str | None = ""  # None once the item that overran has ended after all
         environment = dict.fromkeys(_BLAS_THREADS, str(threads)) | dict(os.environ)
         environment["ASCEND_JIT_THREADS"] = str(threads)
         for name in _CHECK_SETTINGS:  # the caller's come with the work, and a Dask worker's differ
             environment.pop(name, None)
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+        lifeline, held = os.pipe() if sys.platform == "linux" else (None, None)
+        self._lifeline = None if held is None else os.fdopen(held, "wb")
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _PROGRAM.format(is_first)],
+                [sys.executable, "-P", "-c", _PROGRAM.format(is_first, lifeline)],
+                pass_fds=() if lifeline is None else (lifeline,),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,
@@ -50,21 +61,29 @@ class Child:
             raise InputError(
                 "no-workers", f"Cannot start a process: {error}. Run fewer jobs."
             ) from None
-        self._send(work)
+        finally:
+            if lifeline is not None:
+                os.close(lifeline)
+        self._send(work, None)
         self._listener = Thread(target=self._read_messages, args=(events,), daemon=True)
         self._listener.start()
 
-    def submit(self, task: WorkItem, pickled_item: bytes) -> None:
+    def submit(self, task: WorkItem, pickled_item: bytes, time_limit: float | None) -> None:
         self.tasks.append(task)
-        self._send(pickled_item)
+        self._send(pickled_item, time_limit)
 
-    def enforce(self, time_limit: float) -> None:
-        """End the process if its item has run too long. Start-up does not count."""
+    def enforce_time_limit(self) -> None:
+        """End the process if its item has run too long. Start-up and pauses do not count."""
+        now = time.monotonic()
+        if now > self._kill_at:
+            self._process.kill()
+        if self._overran is not None or self._pauses:
+            return
         with suppress(IndexError):
-            sent_at, answered_at = self._unanswered[0], self._answered_at
-            if answered_at and time.monotonic() > max(sent_at, answered_at) + time_limit:
-                self._overran = time_limit
-                self._process.kill()
+            (sent_at, limit), answered_at = self._unanswered[0], self._answered_at
+            if limit and answered_at and now > max(sent_at, answered_at) + self._untimed + limit:
+                self._overran, self._kill_at = limit, now + _GRACE_SECONDS
+                self._process.send_signal(signal.SIGINT if os.name == "posix" else signal.SIGTERM)
 
     def handle(self, reply: bytes | None) -> Done | None:
         """The outcome that one of this child's events brings, if any."""
@@ -85,10 +104,12 @@ class Child:
         assert self._process.stdin
         with suppress(OSError):
             self._process.stdin.close()
+        if self._lifeline:
+            self._lifeline.close()
 
-    def _send(self, message: bytes) -> None:
+    def _send(self, message: bytes, time_limit: float | None) -> None:
         assert self._process.stdin
-        self._unanswered.append(time.monotonic())
+        self._unanswered.append((time.monotonic(), time_limit))
         with suppress(OSError):  # the listener reports a dead child
             send(self._process.stdin, message)
 
@@ -96,17 +117,40 @@ class Child:
         assert self._process.stdout
         with self._process.stdout as replies:
             while (reply := receive(replies)) is not None:
-                self._answered_at = time.monotonic()
+                if self._take_notice(reply):
+                    continue
+                self._answered_at, self._untimed = time.monotonic(), 0
                 self._unanswered.popleft()
                 if self._overran is None:  # else it is too late, and the death would hit the next
                     events.put((self, reply))
+                else:
+                    self._stopped_at = None
         events.put((self, None))
+
+    def _take_notice(self, message: bytes) -> bool:
+        """False if the message is a reply. Several threads' pauses may overlap."""
+        if message == PAUSE:
+            self._paused_at = self._paused_at if self._pauses else time.monotonic()
+            self._pauses += 1
+        elif message == RESUME:
+            self._untimed += time.monotonic() - self._paused_at if self._pauses == 1 else 0
+            self._pauses -= 1
+        elif message == RETIRE:
+            self.is_retiring = True
+        elif not message.startswith(STOPPED_AT):
+            return False
+        elif self._stopped_at is not None:
+            self._stopped_at = message.removeprefix(STOPPED_AT).decode()
+        return True
 
     def _cause_of_death(self) -> AscendError:
         self.close()
         if self._overran is not None:
+            fix = "Raise the limit."
+            if self._stopped_at:
+                fix = f"It was in {self._stopped_at}. End that loop, or raise the limit."
             return AscendError(
-                "timed-out", f"Stopped at the time limit of {self._overran:g} s. Raise the limit."
+                "timed-out", f"Stopped at the time limit of {self._overran:g} s. {fix}"
             )
         status = self._process.returncode
         names = {-number: number.name for number in signal.Signals}

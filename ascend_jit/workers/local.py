@@ -31,12 +31,17 @@ class ProcessPool:
                 if (child := self._free_child(task)) is None:
                     waiting.appendleft(task)
                     break
-                child.submit(task, pickle.dumps(task.item))
+                child.submit(
+                    task, pickle.dumps(task.item), self._pool.time_limit or task.time_limit
+                )
             if not any(child.tasks for child in self._children):
                 return
             child, reply = self._next_event()
+            if child not in self._children:  # it has retired
+                continue
             done = child.handle(reply)
-            if reply is None:
+            if reply is None or (done and child.is_retiring):
+                child.close()
                 self._children.remove(child)
                 waiting.extendleft(reversed(child.tasks))  # these had not begun
             if done:
@@ -57,14 +62,16 @@ class ProcessPool:
         if child is None or len(self._children) < self._pool.jobs:
             self._children.append(Child(self.work, self._events, self._threads, child is None))
             return self._children[-1]
+        # C++ that loops keeps its process from reading, and a write to that would never end.
+        if task.time_limit or any(each.time_limit for each in child.tasks):
+            return None
         may_queue = len(child.tasks) < _QUEUED and max(*held, task.size) <= _SMALL
         return child if may_queue else None
 
     def _next_event(self) -> tuple[Child, bytes | None]:
         while True:
-            if self._pool.time_limit is not None:
-                for child in self._children:
-                    child.enforce(self._pool.time_limit)
+            for child in self._children:
+                child.enforce_time_limit()
             try:
                 return self._events.get(timeout=_POLL_SECONDS)
             except Empty:

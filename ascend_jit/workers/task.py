@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ascend_jit.base.errors import AscendError, InputError, shorten
 from ascend_jit.base.footprint import available_bytes
 from ascend_jit.base.integers import as_bounded
+from ascend_jit.base.source_lines import line_of, placed
 
 MAX_JOBS = 1024
 _USABLE_MEMORY = 0.8  # of what is available, when no budget is given
@@ -41,6 +42,7 @@ class WorkItem(NamedTuple):
     position: int
     item: Any
     size: int  # bytes of memory
+    time_limit: float | None = None  # its own, which the pool's overrides
 
 
 class Done(NamedTuple):
@@ -55,6 +57,14 @@ def attempt(function: Callable[[Any], Any], item: Any) -> tuple[Any, AscendError
         return function(item), None
     except (Exception, SystemExit) as error:
         return None, as_coded(error)
+
+
+def place_of(interrupt: KeyboardInterrupt) -> str:
+    """Where the user's code was, if that is known. A C++ kernel's core comes with the interrupt."""
+    if interrupt.args:
+        return str(interrupt.args[0])
+    line = line_of(interrupt)
+    return placed("the code", line) if line else ""
 
 
 def as_coded(error: BaseException) -> AscendError:
