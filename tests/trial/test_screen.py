@@ -57,7 +57,7 @@ DATA = {
 
 
 def tolerances(a, b, bias, last_place):
-    """The formula of docs/usage.md."""
+    """The formula of docs/tolerance.md."""
     a, b = a.astype(np.float64), b.astype(np.float64)
     exact, spread = a @ b + bias, np.sqrt(a**2 @ b**2) + np.abs(bias)
     return exact, last_place * abs(exact) + 4 * 2.0**-24 * (K + 1) ** 0.5 * (abs(exact) + spread)
