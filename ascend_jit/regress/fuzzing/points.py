@@ -1,0 +1,83 @@
+"""What fuzzing may vary in a case that has named sizes, and how a value is drawn for each."""
+
+import bisect
+import math
+import random
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ascend_jit.base.integers import round_up
+
+Point = dict[str, Any]  # a value for each size and each option
+
+ALIGNMENTS = (8, 16, 16, 32, 64, 128, 256, 512, 1024)
+_SMALL = 320  # half of the draws stay below this, since a small case is quick
+
+
+class Size(NamedTuple):
+    allowed: Sequence[int]  # ascending
+    reach: int  # only a number from the operator's source leads past this
+
+    def at_most(self, wanted: int) -> int:
+        """The nearest allowed value that is no larger, or else the least."""
+        return self.allowed[max(bisect.bisect_right(self.allowed, wanted) - 1, 0)]
+
+    def aligned(self, value: int, unit: int) -> int:
+        above = round_up(value, unit)
+        return self.at_most(above if above <= self.allowed[-1] else above - unit)
+
+
+class Ranges(NamedTuple):
+    sizes: dict[str, Size]
+    options: dict[str, Sequence[Any]]  # the plainest value first
+    blocks: Sequence[int]  # counts of cores
+    constants: Sequence[int] = ()  # from the operator's source
+    start: Point | None = None  # a suite's own case
+    fits: Callable[[Point], bool] = bool  # whether it is small enough to run many times
+
+    def draw(self, rng: random.Random) -> Point:
+        point = {name: self.draw_size(name, rng) for name in self.sizes}
+        if len(point) > 1 and rng.random() < 0.1:  # some operators want a square
+            first, second = rng.sample(list(point), 2)
+            point[second] = self.sizes[second].at_most(point[first])
+        return point | self.draw_options(rng)
+
+    def draw_aligned(self, rng: random.Random) -> Point:
+        point, unit = self.draw(rng), rng.choice(ALIGNMENTS)
+        return point | {name: size.aligned(point[name], unit) for name, size in self.sizes.items()}
+
+    def draw_options(self, rng: random.Random) -> Point:
+        """Often the plainest, since an operator may refuse all but a few of their combinations."""
+        plain = rng.choice((0, 0, 0.5, 0.9))
+        return {
+            name: values[0] if rng.random() < plain else rng.choice(values)
+            for name, values in self.options.items()
+        }
+
+    def draw_size(self, name: str, rng: random.Random, units: Sequence[int] = ()) -> int:
+        """Mostly where kernels break: tiny, or beside a multiple of a block or of the cores."""
+        size, kind, beside = self.sizes[name], rng.random(), rng.choice((-1, 0, 0, 1, 1))
+        least = size.allowed[0]
+        if isinstance(size.allowed, list):
+            return rng.choice(size.allowed)  # type: ignore[no-any-return]
+        if kind < 0.12:
+            return size.allowed[min(rng.choice((0, 0, rng.randrange(20))), len(size.allowed) - 1)]
+        if kind < 0.24 and self.constants:
+            wanted = rng.choice(self.constants) * rng.choice((1, 1, 1, 2)) + beside
+            if least <= wanted <= size.allowed[-1]:
+                return size.at_most(wanted)
+        span = size.reach - least + 1
+        if span <= _SMALL or rng.random() < 0.5:
+            wanted = least + rng.randrange(min(span, _SMALL))
+        else:
+            wanted = least + int(math.exp(rng.uniform(math.log(_SMALL / 4), math.log(span))))
+        if kind > 0.45:
+            cores = rng.choice(self.blocks) * rng.choice((1, 8, 16))
+            unit = rng.choice(units or (*ALIGNMENTS[:-2], cores, cores))
+            wanted = round_up(wanted, unit) + beside if unit <= size.reach else wanted
+        return size.at_most(min(wanted, size.reach))
+
+
+def identity(point: Point) -> str:
+    """Equal for equal points, and fit for a set."""
+    return repr(sorted(point.items()))
