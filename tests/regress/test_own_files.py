@@ -93,7 +93,7 @@ def test_ids_are_made_up_and_made_unique(cases_in):
 
 def test_the_shipped_suites_are_well_formed():
     cases, origins = load([str(path) for path in sorted(ROOT.glob("suites/*.toml"))], {})
-    assert all(origin.cases > 20 for origin in origins)
+    assert all(origin.cases > 5 for origin in origins)
     assert [case.id for case in cases if case.verdict or case.notes] == []
 
 

@@ -1,0 +1,227 @@
+"""Cases in the long form, on Python kernels and functions, which need no compiler."""
+
+import json
+
+import numpy as np
+import pytest
+
+from ascend_jit.base.errors import InputError
+from ascend_jit.casefiles.sizes import count_of
+
+CODE = """
+import numpy as np
+from ascend_jit import ascendc as ac
+
+@ac.kernel(kernel_type=ac.KernelMetaType.KERNEL_TYPE_AIV_ONLY)
+def rows(x_gm, y_gm, n, factor, spoilt=-1, idle=-1):
+    row, pipe = ac.GetBlockIdx(), ac.TPipe()
+    x, y, queue = ac.GlobalTensor("float32"), ac.GlobalTensor("float32"), ac.TQue("VECIN", 1)
+    x.SetGlobalBuffer(x_gm), y.SetGlobalBuffer(y_gm), pipe.InitBuffer(queue, 1, 4 * n)
+    local = queue.AllocTensor("float32")
+    ac.DataCopy(local, x[row * n], n)
+    ac.PipeBarrier(ac.PIPE_ALL)
+    ac.Muls(local, local, factor + (row == spoilt), n)
+    ac.PipeBarrier(ac.PIPE_ALL)
+    if row != idle:
+        ac.DataCopy(y[row * n], local, n)
+    queue.FreeTensor(local)
+
+def scaled(x, factor):
+    return x * factor
+
+def keep(**values):
+    np.savez("seen", **{name: value for name, value in values.items() if value is not None})
+
+def nothing():
+    pass
+
+def saturated(shape_of_y=(4,)):
+    return np.full(shape_of_y, 127)
+
+def pair(x):
+    return x + 1, x * 2
+
+def nearly(x):
+    return {"second": x * 2.001, "first": x + 1}
+
+def sums(rng, x, shape):
+    return x.sum() + rng.integers(0, 1, shape)
+
+def tile(m):
+    return {"tiling": np.array([m, 7], np.int32), "block_dim": 3, "workspace": 5}
+
+def double(x):
+    x *= 2
+
+def doubled(x):
+    return 2 * x
+"""
+ROWS = """
+[defaults]
+kernel = "code.py:rows"
+reference = "code.py:scaled"
+m = 4
+n = 16
+block_dim = "m"
+dtype = "float32"
+inputs.x = { shape = ["m", "n"], range = [1, 2] }
+outputs.y = ["m", "n"]
+scalars.factor = 0.5
+[[case]]
+id = "c"
+"""
+
+
+@pytest.fixture
+def run(quick, results, folder):
+    (folder / "code.py").write_text(CODE)
+
+    def run(text, status=0, options=""):
+        (folder / "s.toml").write_text(text)
+        quick(f"regress s.toml --out out --overwrite {options}", status)
+        return results()
+
+    return run
+
+
+def one(lines, kernel="keep"):
+    return f'[[case]]\nid = "c"\nkernel = "code.py:{kernel}"\n{lines}'
+
+
+def test_sizes_and_scalars_make_grids(run):
+    found = run(ROWS + "m = [1, 3]\nscalars.factor = [2, 0.25]")
+    assert list(found) == [f"c/m={m}/factor={factor}" for m in (1, 3) for factor in (2, 0.25)]
+    assert found["c/m=3/factor=2"]["tensors"] == "x 3x16 float32 to y 3x16 float32"
+    assert len({result["hash"] for result in found.values()}) == 4
+
+
+def test_a_mismatch_names_the_output_the_place_and_the_core(run, folder):
+    result = run(ROWS + "scalars.spoilt = 2", 1)["c"]
+    assert (result["code"], result["mismatches"]) == ("mismatch", 16)
+    assert result["message"].startswith("y: 16 of 64 elements differ")
+    assert "Wrong rows: 2. Wrong columns: 0-15. Cores: 2. Worst at [2, " in result["message"]
+    assert "y: 4 rows down" in (folder / "out/report.html").read_text()
+    assert "x 4x16 float32 to y" in (folder / "out/junit.xml").read_text()
+
+
+def test_a_share_may_differ_but_not_be_unwritten(run):
+    lenient = ROWS + "max_mismatch = 0.3\n"
+    assert run(lenient + "scalars.spoilt = 2")["c"]["notes"][0].startswith("Passed, although y:")
+    assert "16 of them were never written" in run(lenient + "scalars.idle = 1", 1)["c"]["message"]
+
+
+def test_junk_is_never_the_expected_value(run):
+    case = 'reference = "code.py:saturated"\noutputs.y = { shape = [4], dtype = "int8" }'
+    assert run(one(case, "nothing"), 1)["c"]["mismatches"] == 4
+
+
+def test_a_case_with_nothing_to_judge_by_is_no_pass(run):
+    case = ROWS.replace('reference = "code.py:scaled"', "")
+    assert [run(case)["c"][key] for key in ("status", "code")] == ["skip", "nothing-checked"]
+    assert run(case, 1, "--strict")["c"]["status"] == "fail"
+    assert run(case, 0, "--ignore nothing-checked")["c"]["status"] == "pass"
+    assert run(case + 'expect = "race"', 1)["c"]["code"] == "unexpected-pass"
+    assert run(case + 'expect = "nothing-checked"')["c"]["status"] == "pass"
+
+
+def test_each_source_of_data(run, folder):
+    stack = np.arange(24, dtype=np.int16).reshape(2, 3, 4)
+    np.save("t.npy", stack)
+    stack.tofile("t.bin")
+    run(
+        one("""m = 5
+        rows = 20
+        inputs.x = { values = [[1, 2], ["m", "rows / 2"]], dtype = "int64" }
+        inputs.filled = { shape = "2, ceil_div(m, 2)", value = 1.5 }
+        inputs.saved = { file = "t.npy" }
+        inputs.raw = { file = "t.bin", shape = "2x3x4", dtype = "int16" }
+        inputs.made = { generator = "code.py:sums", shape = 2, dtype = "uint8" }
+        inputs.drawn = { shape = [4000], dtype = "uint32", range = "3..6" }
+        inputs.nz = { shape = [2, "rows", 17], format = "NZ", range = [1, 2] }
+        inputs.listed = [{ values = [1] }, { values = [2] }]
+        inputs.absent = false
+        tiling = "code.py:tile"
+        """)
+    )
+    seen = np.load("seen.npz")
+    assert seen["x"].tolist() == [[1, 2], [5, 10]] and seen["x"].dtype == np.int64
+    assert seen["filled"].tolist() == [[1.5] * 3] * 2 and seen["filled"].dtype == np.float16
+    assert np.array_equal(seen["saved"], stack) and np.array_equal(seen["raw"], stack)
+    assert seen["made"].tolist() == [18, 18] and seen["made"].dtype == np.uint8
+    assert set(seen["drawn"].tolist()) == {3, 4, 5, 6}
+    assert seen["nz"].shape == (2, 2, 2, 16, 16) and np.count_nonzero(seen["nz"]) == 2 * 20 * 17
+    assert np.count_nonzero(seen["nz"][1, 1, 1]) == 4
+    assert seen["listed"].tolist() == [[1], [2]] and "absent" not in seen
+    assert seen["tiling"].view(np.int32).tolist() == [5, 7] and seen["block_dim"] == 3
+    assert seen["workspace"].size == 2**24 + 5 and seen["workspace"][-5:].all()
+
+
+@pytest.mark.parametrize(
+    "tiling", ['{ hex = "05000000 07000000" }', '{ values = ["m", 7] }', '"t.bin"']
+)
+def test_a_tiling_as_bytes(run, tiling):
+    np.array([5, 7], np.int32).tofile("t.bin")
+    run(one(f"m = 5\ninputs.x = [1]\ntiling = {tiling}"))
+    assert np.load("seen.npz")["tiling"].view(np.int32).tolist() == [5, 7]
+
+
+def test_each_output_has_its_own_judge(run):
+    np.array([2, 3], np.float32).tofile("first.bin")
+    case = 'dtype = "float32"\ninputs.x.values = [1, 2]\noutputs.first = { shape = [2], %s }\n'
+    case += "outputs.second = { shape = [2], %s }\n"
+    judged = one('reference = "code.py:nearly"\n' + case, "pair")
+    assert run(judged % ("rtol = 0", "rtol = 1e-3"))["c"]["status"] == "pass"
+    assert run(judged % ("rtol = 1e-3", "rtol = 1e-4"), 1)["c"]["message"].startswith("second: 2 of")
+    partly = run(one(case % ('golden = "first.bin"', "rtol = 0"), "pair"))["c"]
+    assert (partly["status"], partly["notes"]) == ("pass", ["Nothing checked the values of second."])
+
+
+def test_an_output_in_place(run):
+    case = 'reference = "code.py:doubled"\ninputs.x = [3, 2]\noutputs.x = {}'
+    assert run(one(case, "double"))["c"]["status"] == "pass"
+    assert run(one(case, "nothing"), 1)["c"]["mismatches"] == 6
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ('inputs.x = ["m", "q"]', "inputs.x: Its shape is 'q', but the case has no size named q"),
+        ('inputs.x = ["m / 3"]', "'m / 3', which is 1.33"),
+        ("inputs.x = { shap = [1] }", "inputs.x: There is no key 'shap'"),
+        ("inputs.x = { shape = [3], values = [1, 2] }", "x has the shape (3,) and 2 values"),
+        ('inputs.x = { values = [300], dtype = "int8" }', "x gives 300, which is no int8"),
+        ("inputs.x = { values = [[1], [2, 3]] }", "A value is [1]"),
+        ("inputs.x = { values = [1], range = [0, 1] }", "give one source of data"),
+        ("inputs.x = {}", "The input x has no shape"),
+        ("inputs.x = [1e9, 1e9]", "The input x"),
+        ("inputs.z = [1]", "The case gives z, but rows takes (x_gm, y_gm, n, factor"),
+        ('outputs.y = ["m", "2 * n"]', "returned shape (4, 16), but y is (4, 32)"),
+        ("workspace = 64", "The case gives workspace, but rows takes"),
+        ("attributes.alpha = 1", "attributes is for an operator"),
+        ("defines.A = 1", "defines is for a C++ kernel or operator"),
+        ("bias = true", "takes no bias"),
+        ("ranks = 2", "Only an MC2 operator has ranks"),
+        ("grups = 2", "There is no field 'grups'"),
+    ],
+)
+def test_a_faulty_case_is_one_error(run, line, words):
+    result = run(ROWS + line, 2)["c"]
+    assert result["status"] == "error" and words in result["message"]
+
+
+def test_sizes_are_arithmetic_and_nothing_else():
+    assert count_of("round_up(M, 16) * 2 - max(m, 1) // 2 % 7", {"m": 5}, "It") == 30
+    for text in ("__import__('os')", "m.real", "9 ** 9 ** 9", "[m]", "m / 0", "(" * 150, "-m", "'a'"):
+        with pytest.raises(InputError, match="bad-case"):
+            count_of(text, {"m": 5}, "It")
+
+
+def test_the_other_commands_skip_it(run, quick):
+    run(ROWS)
+    listed = json.loads(quick("regress s.toml --list --json").stdout)["cases"]
+    assert (listed[0]["tensors"], listed[0]["sizes"]) == ("x 4x16 to y 4x16", {"m": 4, "n": 16})
+    with open("s.toml", "a") as suite:
+        suite.write('\n[[case]]\nid = "d"\n')
+    for command in ("estimate", "tune"):
+        assert "describes no product" in quick(f"{command} --table s.toml", 2).output
+    assert "Only its own suite" in quick("regress out/results.jsonl --list").output
