@@ -35,6 +35,8 @@ SILENCEABLE = frozenset(
         "init-value-ignored", "tiler-misuse",
         # C++
         "bad-free", "copy-direction", "missing-sync", "zero-remainder",
+        # Operator projects
+        "missing-axis", "unknown-tiling-key", "unread-option",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

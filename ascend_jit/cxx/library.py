@@ -20,7 +20,7 @@ from ascend_jit.cxx.running import crossing, kernels, launches, names
 from ascend_jit.cxx.running.kernels import CxxKernel
 
 _INSTANCE = re.compile(r"[\w:]+\s*(<[^\n;{}#\"]*>)?")
-_loading = threading.Lock()
+loading = threading.Lock()  # libraries tell of their contents through shared lists
 
 
 class Library:
@@ -28,7 +28,7 @@ class Library:
 
     def __init__(self, path: Path, options: Options) -> None:
         self._path, self._options = path, options
-        self._kernels, _ = self._build("")
+        self._kernels, _ = _build(path, options, "")
         self._named: dict[str, CxxKernel] = {}
 
     def __getattr__(self, name: str) -> CxxKernel:
@@ -53,16 +53,10 @@ class Library:
             )
         if name not in self._named:
             is_plain = [kernel.name for kernel in self._kernels].count(name) == 1
-            self._named[name] = getattr(self, name) if is_plain else self._instance(name)
+            self._named[name] = (
+                getattr(self, name) if is_plain else build_instance(self._path, self._options, name)
+            )
         return self._named[name]
-
-    def _instance(self, name: str) -> CxxKernel:
-        """It is built now, from the file as it is now."""
-        ending = (
-            f'\n# 1 "<the kernel that was asked for>"\nstatic const bool ascendJitInstance = '
-            f"::ascend_jit::nameInstance({json.dumps(name)}, &{name});\n"
-        )
-        return self._build(ending)[1][name]
 
     def __dir__(self) -> list[str]:
         return sorted({kernel.name for kernel in vars(self).get("_kernels", ())})
@@ -70,11 +64,23 @@ class Library:
     def __repr__(self) -> str:
         return f"<C++ kernels of {self._path}: {', '.join(dir(self)) or 'none'}>"
 
-    def _build(self, ending: str) -> tuple[list[CxxKernel], dict[str, CxxKernel]]:
-        built = build(find_compiler(), [self._path], self._options, "kernels", ending)
-        with _loading:
-            names.attach(str(built.runtime))
-            return _opened(built.library)
+
+def build_instance(path: Path, options: Options, name: str) -> CxxKernel:
+    """The kernel that C++ knows as `name`. It is built now, from the file as it is now."""
+    ending = (
+        f'\n# 1 "<the kernel that was asked for>"\nstatic const bool ascendJitInstance = '
+        f"::ascend_jit::nameInstance({json.dumps(name)}, &{name});\n"
+    )
+    return _build(path, options, ending)[1][name]
+
+
+def _build(
+    path: Path, options: Options, ending: str
+) -> tuple[list[CxxKernel], dict[str, CxxKernel]]:
+    built = build(find_compiler(), [path], options, "kernels", ending)
+    with loading:
+        names.attach(str(built.runtime))
+        return _opened(built.library)
 
 
 @functools.cache
@@ -98,19 +104,25 @@ def load(
     lists folders of headers. `auto_sync=False` is the compiler's `--cce-auto-sync=off`. A file that
     does not compile raises an `InputError`.
     """
+    flags = users_flags("load", path, defines, include, auto_sync)
+    return Library(Path(path).absolute(), Options((*flags,)))
+
+
+def users_flags(call: str, path: Any, defines: Any, include: Any, auto_sync: bool) -> list[str]:
+    """The preprocessor's, for the arguments of `load`. It refuses a `path` that is none."""
     folders = [include] if isinstance(include, str | os.PathLike) else include
     try:
         macros = [_macro(name, value) for name, value in (defines or {}).items()]
-        source, flags = Path(path), include_flags(map(Path, folders))
+        _, flags = Path(path), include_flags(map(Path, folders))
     except (TypeError, AttributeError):
         raise InputError(
             "bad-argument",
-            f"load got {shorten(path)}, {shorten(defines)} and {shorten(include)}. It takes a "
+            f"{call} got {shorten(path)}, {shorten(defines)} and {shorten(include)}. It takes a "
             "path, a dict of macros and a list of folders.",
         ) from None
     if not as_flag(auto_sync, "auto_sync"):
         flags.append(auto_sync_flag(False))
-    return Library(source.absolute(), Options((*flags, *define_flags(macros))))
+    return [*flags, *define_flags(macros)]
 
 
 def _macro(name: str, value: Any) -> str:

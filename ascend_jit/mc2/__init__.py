@@ -5,6 +5,7 @@ from typing import Any
 from ascend_jit.base import missing
 from ascend_jit.base.enums import DataType
 from ascend_jit.host.tiling_data import offsetof
+from ascend_jit.mc2.call_context import OP_LOGE
 from ascend_jit.mc2.cc_tiling import Mc2CcTiling, Mc2CcTilingConfig, Mc2InitTiling
 from ascend_jit.mc2.enums import (
     GRAPH_FAILED,
@@ -38,11 +39,12 @@ from ascend_jit.mc2.rank import (
     GetHcclContext,
     SetHcclContext,
 )
-from ascend_jit.mc2.tiling_context import OP_LOGE, TilingContext
+from ascend_jit.mc2.tiling_context import TilingContext
 
 # C++ writes these members without their enumerations.
 (OPTIONAL, REQUIRED, DYNAMIC) = Option
-(FORMAT_NCHW, FORMAT_NHWC, FORMAT_ND, FORMAT_FRACTAL_NZ) = Format
+FORMAT_NCHW, FORMAT_NHWC = Format.FORMAT_NCHW, Format.FORMAT_NHWC
+FORMAT_ND, FORMAT_FRACTAL_NZ = Format.FORMAT_ND, Format.FORMAT_FRACTAL_NZ
 (
     HCCL_DATA_TYPE_INT8,
     HCCL_DATA_TYPE_INT16,

@@ -33,6 +33,7 @@ class Attribute:
     option: Option = Option.REQUIRED
     kind: str = ""  # such as "Int" or "ListListInt"
     default: Any = None
+    version: int = 0  # the first of the aclnn function that has it
 
 
 def _as_string(value: Any, name: str) -> str:
@@ -139,6 +140,7 @@ class OpAttrDef(PartlyEmulated):
 
     def Version(self, version: int) -> Self:
         """The first version of the aclnn function that has it. A call here is of the latest."""
+        self.declared.version = version
         return self
 
     def _typed(self, kind: str, default: Any) -> Self:

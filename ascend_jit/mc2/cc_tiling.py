@@ -11,9 +11,9 @@ from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_bounded, as_int
 from ascend_jit.host import TilingData
 from ascend_jit.mc2.attributes import read_attribute
+from ascend_jit.mc2.call_context import OP_LOGE
 from ascend_jit.mc2.declaring import PartlyEmulated
 from ascend_jit.mc2.enums import HcclCMDType, HcclReduceOp, as_member
-from ascend_jit.mc2.tiling_context import OP_LOGE
 
 NAME_BYTES = 128
 INIT_MARK, CC_MARK = 0x4D433249, 0x4D433243  # tell a filled struct from other bytes

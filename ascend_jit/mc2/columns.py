@@ -6,6 +6,7 @@ from typing import Any
 
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.dtypes import DType, bfloat16, float32, int4, int64
+from ascend_jit.base.errors import unsupported
 from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.enums import FollowType
 from ascend_jit.mc2.parameters import Parameter
@@ -27,10 +28,15 @@ def in_columns(tensors: list[Parameter], operator: str) -> list[Parameter]:
     for tensor in tensors:
         axis = 1 + free.index(tensor) if tensor.dtype_list else 0
         formats = tensor.formats or tensor.unknown_shape_formats or tensor.format_list[:1] * paired
+        binary_formats = tensor.binary_formats
+        if tensor.format_list:
+            binary_formats = binary_formats[:1] * paired
         row = replace(
             tensor,
             dtypes=_spread(tensor.dtype_list or tensor.dtypes, columns, axis),
             formats=_spread(formats, columns, 0),
+            binary_dtypes=_spread(tensor.binary_dtypes, columns, axis),
+            binary_formats=_spread(binary_formats, columns, 0),
             copies_views=copies_views and not (tensor.is_output or tensor.takes_views),
         )
         if tensor.leader:
@@ -38,12 +44,25 @@ def in_columns(tensors: list[Parameter], operator: str) -> list[Parameter]:
         if not row.dtypes:
             raise bad_prototype(f"{operator}'s {row.name} has no types. Add .DataType([...]).")
         if row.is_value_dependent:
-            _check_value_types(row.name, {*row.dtypes}, operator)
+            _check_value_types(row.name, {each for each in row.dtypes if each.bits}, operator)
         if row.initial:
             row.initial = _initial_values(tensor, row.dtypes, operator)
         if not row.is_output:
             inputs[row.name] = row
         table.append(row)
+    return _without_absent_types(table, operator)
+
+
+def _without_absent_types(table: list[Parameter], operator: str) -> list[Parameter]:
+    """C++ may list types that no array has here. No call could match their columns."""
+    columns = [*zip(*(row.dtypes for row in table), strict=True)]
+    absent = [[dtype.name for dtype in column if not dtype.bits] for column in columns]
+    if columns and all(absent):
+        raise unsupported(f"{absent[0][0]}, which {operator} needs,")
+    for row in table:
+        for field in ("dtypes", "formats", "binary_dtypes", "binary_formats", "initial"):
+            entries = zip(getattr(row, field), absent, strict=False)
+            setattr(row, field, tuple(entry for entry, lacks in entries if not lacks))
     return table
 
 
@@ -52,6 +71,15 @@ def _spread(entries: tuple[Any, ...], columns: list[tuple[int, ...]], axis: int)
 
 
 def _check_lists(tensor: Parameter, operator: str) -> None:
+    for kind, binary, own in (
+        ("DataType", tensor.binary_dtypes, tensor.dtype_list or tensor.dtypes),
+        ("Format", tensor.binary_formats, tensor.format_list or tensor.formats),
+    ):
+        if len(binary) not in (0, len(own)):
+            raise bad_prototype(
+                f"{operator}'s {tensor.name} has {len(binary)} entries in {kind}ForBinQuery, and "
+                f"{len(own)} in {kind}. Give it one for each."
+            )
     for first, second, has_both in (
         ("DataType", "DataTypeList", tensor.dtypes and tensor.dtype_list),
         ("Format", "FormatList", tensor.formats and tensor.format_list),
@@ -103,7 +131,7 @@ def _follow(tensor: Parameter, inputs: dict[str, Parameter], operator: str) -> N
 
 def _check_value_types(name: str, types: set[DType], operator: str) -> None:
     are_integers = all(dtype.is_integer and dtype is not int4 for dtype in types)
-    if types != {float32} and not (are_integers and int64 in types):
+    if types - {float32} and not (are_integers and int64 in types):
         raise bad_prototype(
             f"{operator}'s {name} has ValueDepend and the types "
             f"{', '.join(sorted(dtype.name for dtype in types))}. Use only float32, or only "

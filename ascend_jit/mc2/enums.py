@@ -7,7 +7,7 @@ import numpy as np
 
 from ascend_jit.base import dtypes
 from ascend_jit.base.dtypes import DType, as_dtype
-from ascend_jit.base.enums import as_enum
+from ascend_jit.base.enums import DataType, as_enum
 
 GRAPH_SUCCESS, GRAPH_FAILED = 0, 0xFFFFFFFF
 INVALID_HANDLE_ID = -1
@@ -60,7 +60,58 @@ class Format(IntEnum):
     FORMAT_NCHW = 0
     FORMAT_NHWC = 1
     FORMAT_ND = 2
+    FORMAT_NC1HWC0 = 3
+    FORMAT_FRACTAL_Z = 4
+    FORMAT_NC1C0HWPAD = 5
+    FORMAT_NHWC1C0 = 6
+    FORMAT_FSR_NCHW = 7
+    FORMAT_FRACTAL_DECONV = 8
+    FORMAT_C1HWNC0 = 9
+    FORMAT_FRACTAL_DECONV_TRANSPOSE = 10
+    FORMAT_FRACTAL_DECONV_SP_STRIDE_TRANS = 11
+    FORMAT_NC1HWC0_C04 = 12
+    FORMAT_FRACTAL_Z_C04 = 13
+    FORMAT_CHWN = 14
+    FORMAT_FRACTAL_DECONV_SP_STRIDE8_TRANS = 15
+    FORMAT_HWCN = 16
+    FORMAT_NC1KHKWHWC0 = 17
+    FORMAT_BN_WEIGHT = 18
+    FORMAT_FILTER_HWCK = 19
+    FORMAT_HASHTABLE_LOOKUP_LOOKUPS = 20
+    FORMAT_HASHTABLE_LOOKUP_KEYS = 21
+    FORMAT_HASHTABLE_LOOKUP_VALUE = 22
+    FORMAT_HASHTABLE_LOOKUP_OUTPUT = 23
+    FORMAT_HASHTABLE_LOOKUP_HITS = 24
+    FORMAT_C1HWNCoC0 = 25
+    FORMAT_MD = 26
+    FORMAT_NDHWC = 27
+    FORMAT_FRACTAL_ZZ = 28
     FORMAT_FRACTAL_NZ = 29
+    FORMAT_NCDHW = 30
+    FORMAT_DHWCN = 31
+    FORMAT_NDC1HWC0 = 32
+    FORMAT_FRACTAL_Z_3D = 33
+    FORMAT_CN = 34
+    FORMAT_NC = 35
+    FORMAT_DHWNC = 36
+    FORMAT_FRACTAL_Z_3D_TRANSPOSE = 37
+    FORMAT_FRACTAL_ZN_LSTM = 38
+    FORMAT_FRACTAL_Z_G = 39
+    FORMAT_RESERVED = 40
+    FORMAT_ALL = 41
+    FORMAT_NULL = 42
+    FORMAT_ND_RNN_BIAS = 43
+    FORMAT_FRACTAL_ZN_RNN = 44
+    FORMAT_NYUV = 45
+    FORMAT_NYUV_A = 46
+    FORMAT_NCL = 47
+    FORMAT_FRACTAL_Z_WINO = 48
+    FORMAT_C1HWC0 = 49
+    FORMAT_FRACTAL_NZ_C0_16 = 50
+    FORMAT_FRACTAL_NZ_C0_32 = 51
+    FORMAT_FRACTAL_NZ_C0_2 = 52
+    FORMAT_FRACTAL_NZ_C0_4 = 53
+    FORMAT_FRACTAL_NZ_C0_8 = 54
 
 
 class HcclDataType(IntEnum):
@@ -118,6 +169,11 @@ _ELEMENTS = (  # by HcclDataType
     dtypes.uint64, dtypes.uint8, dtypes.uint16, dtypes.uint32, dtypes.float64,
     dtypes.bfloat16,
 )  # fmt: skip
+_TYPE_NAMES = {dtypes.float32: "DT_FLOAT", dtypes.bfloat16: "DT_BF16"}
+
+
+def data_type_of(dtype: DType) -> DataType:
+    return DataType[_TYPE_NAMES.get(dtype, f"DT_{dtype.name.upper()}")]
 
 
 def element_type(value: Any) -> DType:

@@ -20,6 +20,8 @@ from ascend_jit.mc2.arguments import (
 )
 from ascend_jit.mc2.cc_tiling import encoded
 from ascend_jit.mc2.declaring import bad_prototype
+from ascend_jit.mc2.inference import Inferred, infer
+from ascend_jit.mc2.parameters import Parameter
 from ascend_jit.mc2.prototype import CONFIG_NAMES, OpDef, Prototype, prototype_of
 from ascend_jit.mc2.stages import Implementation, group_names, launches_of, locating_errors, tile
 
@@ -104,9 +106,22 @@ class Operator:
             blame_unfilled_tiling([call.tiled.struct for call in calls], error)
             raise
 
-    def _arguments(
-        self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> list[Arguments]:
+    def infer_outputs(
+        self, /, *inputs: Any, soc: str = DEFAULT_SOC, **attributes: Any
+    ) -> dict[str, Inferred]:
+        """The shape and type of each output, by its name, for a call without the outputs.
+
+        They come from the operator's inference functions, or else from `Follow` and its lists of
+        types. For an MC2 operator, pass one rank's tensors.
+        """
+        tensors, prototype = self._tensors_on(find_chip(soc)), self._prototype
+        declared = [tensor for tensor in tensors if not tensor.is_output]
+        given = bind(self._name, declared, prototype.attributes, inputs, attributes)
+        with locating_errors(prototype, 0):
+            arguments = check_arguments(declared, prototype.attributes, given)
+            return infer(prototype, arguments, tensors[len(declared) :])
+
+    def _tensors_on(self, chip: Chip) -> list[Parameter]:
         configs, family = self._prototype.tensors, CONFIG_NAMES[chip.family]
         if family not in configs:
             raise InputError(
@@ -114,7 +129,12 @@ class Operator:
                 f"{self._name} is built for {', '.join(configs)}, and {chip.name} is an "
                 f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
             )
-        tensors, attributes = configs[family], self._prototype.attributes
+        return configs[family]
+
+    def _arguments(
+        self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> list[Arguments]:
+        tensors, attributes = self._tensors_on(chip), self._prototype.attributes
         given = bind(self._name, tensors, attributes, positional, keywords)
         ranks = []
         for rank, own in enumerate(by_rank(given, attributes) if self._groups else [given]):

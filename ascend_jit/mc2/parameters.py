@@ -41,6 +41,11 @@ class Parameter:
     is_value_dependent: bool = False
     takes_views: bool = False
     copies_views: bool = False
+    binary_dtypes: tuple[DType, ...] = ()  # those of the kernel that serves each column
+    binary_formats: tuple[enums.Format, ...] = ()
+    scalar_form: str = ""  # "Scalar" or "ScalarList", if the aclnn function takes it as that
+    scalar_type: DType | str | None = None  # to convert such a one to, or the input that has it
+    version: int = 0  # the first of the aclnn function that has it
 
 
 class OpParamDef(PartlyEmulated):
@@ -132,6 +137,32 @@ class OpParamDef(PartlyEmulated):
 
     def Version(self, version: int) -> Self:
         """The first version of the aclnn function that has it. A call here is of the latest."""
+        self.declared.version = version
+        return self
+
+    def DataTypeForBinQuery(self, *types: Any) -> Self:
+        """For each of its types, the one whose kernel serves it: what C++'s `DTYPE_` macro says."""
+        self.declared.binary_dtypes = self._read_types(types)
+        return self
+
+    def FormatForBinQuery(self, *formats: Any) -> Self:
+        """For each of its formats, the one whose kernel serves it: what `FORMAT_` says."""
+        self.declared.binary_formats = self._read_formats(formats)
+        return self
+
+    def Scalar(self) -> Self:
+        """The aclnn function takes this input as a scalar. Python passes an array of one value."""
+        self.declared.scalar_form = "" if self.declared.is_output else "Scalar"
+        return self
+
+    def ScalarList(self) -> Self:
+        """The aclnn function takes this input as a list of scalars. Python passes an array."""
+        self.declared.scalar_form = "" if self.declared.is_output else "ScalarList"
+        return self
+
+    def To(self, target: Any) -> Self:
+        """The type, or the name of the input with the type, that aclnn converts the scalars to."""
+        self.declared.scalar_type = target if isinstance(target, str) else as_dtype(target, "To")
         return self
 
     def _read_types(self, types: tuple[Any, ...]) -> tuple[DType, ...]:

@@ -25,6 +25,8 @@ class Prototype(NamedTuple):
     groups: list[Attribute]  # those that name a communicator
     tile: Callable[[Any], Any]
     launches_when_empty: bool  # even if no output has an element
+    infer_shapes: Callable[[Any], Any] | None = None
+    infer_types: Callable[[Any], Any] | None = None
 
 
 class _Tensors(PartlyEmulated):
@@ -158,6 +160,10 @@ class OpDef(_Tensors):
     def _mc2(self) -> OpMC2Def:
         return OpMC2Def()
 
+    @cached_property
+    def _inference(self) -> dict[str, Callable[[Any], Any]]:
+        return {}
+
     def __init__(self, name: str = "") -> None:
         """`name` is the class's own, which OP_ADD passes as in C++."""
 
@@ -175,10 +181,18 @@ class OpDef(_Tensors):
         return self._mc2
 
     def SetInferShape(self, function: Callable[..., Any]) -> Self:
-        """For graph mode. As on a chip, a single-operator call never runs it."""
+        """`function(context)` gives the outputs' shapes, for `infer_outputs`. No call runs it."""
+        self._inference["shapes"] = function
         return self
 
-    SetInferDataType = SetInferShapeRange = SetInferShape
+    def SetInferDataType(self, function: Callable[..., Any]) -> Self:
+        """`function(context)` gives the outputs' types, for `infer_outputs`. No call runs it."""
+        self._inference["types"] = function
+        return self
+
+    def SetInferShapeRange(self, function: Callable[..., Any]) -> Self:
+        """For graph mode. As on a chip, a single-operator call never runs it."""
+        return self
 
     def EnableFallBack(self) -> Self:
         """For graph mode, and without effect here."""
@@ -224,7 +238,15 @@ def prototype_of(definition: OpDef) -> Prototype:
     _check_servers(definition._mc2._servers, [*core._configs], name)
     declared, named_groups = [*attributes.values()], [attributes[key] for key in groups or ()]
     return Prototype(
-        name, tensor_names, tensors, declared, named_groups, core._tiling, core._launches_when_empty
+        name,
+        tensor_names,
+        tensors,
+        declared,
+        named_groups,
+        core._tiling,
+        core._launches_when_empty,
+        infer_shapes=definition._inference.get("shapes"),
+        infer_types=definition._inference.get("types"),
     )
 
 

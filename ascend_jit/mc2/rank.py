@@ -26,6 +26,7 @@ class Tiled(NamedTuple):
     struct: TilingData | TCubeTiling | None  # if its type is known
     workspace_bytes: int
     fills_outputs: bool  # with their InitValue
+    written_as: Any = None  # the struct that a C++ tiling function filled, if it is known
 
 
 class OperatorLaunch(Launch):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel
 from ascend_jit.base.diagnoses import warn
-from ascend_jit.base.errors import AscendError, InputError, KernelError, shorten
+from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.footprint import require_memory
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.source_lines import line_of, placed
@@ -16,12 +17,13 @@ from ascend_jit.chips import Chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.machine.memory import Buffer, GmAddress
 from ascend_jit.mc2.arguments import Arguments, Given
-from ascend_jit.mc2.enums import GRAPH_FAILED, GRAPH_SUCCESS, Option
+from ascend_jit.mc2.call_context import run_host_function
+from ascend_jit.mc2.enums import Option
 from ascend_jit.mc2.parameters import Parameter
 from ascend_jit.mc2.prototype import Prototype
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
 from ascend_jit.mc2.server import Communicator, Polls, Server
-from ascend_jit.mc2.tiling_context import TilingContext, logged, results_of
+from ascend_jit.mc2.tiling_context import TilingContext, results_of
 
 
 class Implementation(NamedTuple):
@@ -29,6 +31,7 @@ class Implementation(NamedTuple):
 
     prototype: Prototype
     kernel_for: Callable[[Arguments, int], Kernel]  # for a call and its tiling key
+    sources: Callable[[], list[Path]] = list  # the files of a C++ project
 
 
 class TiledCall(NamedTuple):
@@ -39,37 +42,37 @@ class TiledCall(NamedTuple):
     kernel: Kernel
 
 
+def run_tiling(
+    prototype: Prototype, chip: Chip, arguments: Arguments, sizes: dict[str, int]
+) -> Tiled:
+    """The tiling function's results alone, for which no kernel is built."""
+    context = TilingContext(prototype.name, chip, arguments, sizes)
+    run_host_function(prototype.tile, context, "tiling-failed", "The tiling function")
+    if not (blocks := context.GetBlockDim()):
+        raise KernelError("bad-launch", f"{_tiler(prototype)} chose no cores. Call SetBlockDim.")
+    return Tiled(blocks, context.GetTilingKey(), *results_of(context), context.written_as)
+
+
+def _tiler(prototype: Prototype) -> str:
+    return getattr(prototype.tile, "__name__", "The tiling function")
+
+
 def tile(
     implementation: Implementation, chip: Chip, arguments: Arguments, sizes: dict[str, int]
 ) -> TiledCall:
     """Run the tiling function. `sizes` has the number of ranks of each of its communicators."""
     prototype = implementation.prototype
-    context = TilingContext(prototype.name, chip, arguments, sizes)
-    function, log = prototype.tile, list[str]()
-    token = logged.set(log)
-    try:
-        status = function(context)
-    finally:
-        logged.reset(token)
-    start = getattr(function, "__name__", "The tiling function")
-    if isinstance(status, bool) or status != GRAPH_SUCCESS:
-        result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
-        why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
-        raise InputError("tiling-failed", f"{start} returned {result}. {why}")
-    kernel = implementation.kernel_for(arguments, context.GetTilingKey())
-    blocks, mode, cubes = context.GetBlockDim(), kernel.mode, chip.cube_cores
-    if not blocks:
-        raise KernelError("bad-launch", f"{start} chose no cores. Call SetBlockDim.")
+    tiled, start = run_tiling(prototype, chip, arguments, sizes), _tiler(prototype)
+    kernel = implementation.kernel_for(arguments, tiled.key)
+    blocks, mode, cubes = tiled.block_dim, kernel.mode, chip.cube_cores
     if mode.cubes and (prototype.groups or not mode.cube_only) and blocks > cubes:
         raise KernelError(
             "bad-launch",
             f"{start} set blockDim to {blocks}. In MIX and in an MC2 operator, all the blocks "
             f"must run at once, each on a cube core, and {chip.name} has {cubes}.",
         )
-    data, struct, workspace_bytes, fills_outputs = results_of(context)
-    if struct is None and (annotated := _tiling_type(kernel)):
-        struct = annotated.from_bytes(data)
-    tiled = Tiled(blocks, context.GetTilingKey(), data, struct, workspace_bytes, fills_outputs)
+    if tiled.struct is None and (annotated := _tiling_type(kernel)):
+        tiled = tiled._replace(struct=annotated.from_bytes(tiled.data))
     return TiledCall(arguments, tiled, kernel)
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from ascend_jit.cxx.building.cache import Product
 from ascend_jit.cxx.building.device_bodies import PLACES, without_device_bodies
 from ascend_jit.cxx.building.dialect import Side, rewritten
 from ascend_jit.cxx.building.errors import as_written, require_success
+from ascend_jit.cxx.building.tokens import users_parts
 from ascend_jit.cxx.building.toolchain import INCLUDE, Compiler, binutil, run
 from ascend_jit.files.text import read_bytes
 
@@ -61,19 +62,36 @@ class Options(NamedTuple):
 
     preprocessor: tuple[str, ...] = ()  # such as -I/folder and -DX=Y, each as one word
     compiler: tuple[str, ...] = ()  # such as -std=c++20 and -Wall, which the preprocessor gets too
+    is_host: bool = False  # whether the file is known to hold no kernel code
+    overrides: tuple[str, ...] = ()  # of our own flags, such as -O0 for the host
 
 
 def compile_source(compiler: Compiler, source: Path, options: Options, ending: str = "") -> Product:
     """`ending` is C++ to add to the end of the source, after the preprocessor."""
+    return _cached(compiler, source, options, ending, lambda made: made.product(ending))
+
+
+def preprocess_source(compiler: Compiler, source: Path, options: Options) -> Product:
+    """The text of the user's own files, once for each side on which it differs."""
+    return _cached(compiler, source, options, None, _Compilation.users_text)
+
+
+def _cached(
+    compiler: Compiler,
+    source: Path,
+    options: Options,
+    variant: str | None,
+    make: Callable[["_Compilation"], Product],
+) -> Product:
     source = source.absolute()
     read_bytes(source, MAX_SOURCE_BYTES)  # for its message, if there is no such file
     searched = [os.environ.get(name) for name in _SEARCH_VARIABLES]
-    key = cache.digest(compiler.identity, source, options, ending, searched)
+    key = cache.digest(compiler.identity, source, options, variant, searched)
     if product := cache.find(key):
         return product
     started = time.time_ns()
     with tempfile.TemporaryDirectory() as folder:
-        product = _Compilation(compiler, source, options, Path(folder)).product(ending)
+        product = make(_Compilation(compiler, source, options, Path(folder)))
         is_settled = all(os.stat(file).st_mtime_ns not in range(started, time.time_ns())
                          for file in product.read)  # fmt: skip
         return cache.keep(key if is_settled else None, product, _shadows(product.read, options))
@@ -101,8 +119,21 @@ class _Compilation:
         path = self._merged(first, others) if others else first
         return Product(path, [*self._read], _each_once(outputs))
 
+    def users_text(self) -> Product:
+        path, texts = self._folder / "users.txt", self._texts()
+        parts = (
+            text[start:end]
+            for side, text in texts.items()
+            if side != "host"
+            for start, end in users_parts(text, [""], with_systems=False)
+        )
+        path.write_text("".join(parts), "latin-1")
+        return Product(path, [*self._read])
+
     def _texts(self) -> dict[str, str]:
         """By side. The first is the one whose names the linker sees."""
+        if self._options.is_host:
+            return {"host": self._preprocess("host")}
         vector = self._preprocess("vector")
         texts, own = {"vector": vector}, _own_text(self._read)
         if _ASKS_FOR_KIND.search(own) and (cube := self._preprocess("cube")) != vector:
@@ -125,7 +156,8 @@ class _Compilation:
         step = self._compiler.run(
             *("-E", "-std=c++17", "-U_FORTIFY_SOURCE", *_MACROS[side], *macros),
             *(() if self._compiler.is_clang else ["-ftrack-macro-expansion=0"]),
-            *("-isystem", INCLUDE, "-include", "ascend_jit/dialect.h"),
+            *("-isystem", INCLUDE),
+            *(() if self._options.is_host else ["-include", "ascend_jit/dialect.h"]),
             *(*self._options.preprocessor, *self._options.compiler),
             *("-MD", "-MT", "x", "-MF", listing, "-o", text, "-x", "c++", self._source),
         )
@@ -151,7 +183,7 @@ class _Compilation:
             *("-c", "-std=c++17", *self._options.compiler, *_FLAGS),
             *(_HOST_FLAGS if side.name == "host" else ()),
             *(_CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS),
-            *(path, "-o", path.with_suffix(".o")),
+            *(*self._options.overrides, path, "-o", path.with_suffix(".o")),
         )
         require_success(step, self._failure)
         return path.with_suffix(".o"), as_written(step.stderr)
@@ -183,10 +215,10 @@ def _each_once(outputs: Iterable[str]) -> str:
 
 
 def _own_text(read: Iterable[str]) -> bytes:
-    return b"\n".join(Path(file).read_bytes() for file in read if not _is_systems(file))
+    return b"\n".join(Path(file).read_bytes() for file in read if not is_systems(file))
 
 
-def _is_systems(file: str) -> bool:
+def is_systems(file: str) -> bool:
     return file.startswith((f"{INCLUDE}/", "/usr/include/", "/usr/lib/")) or "/include/c++/" in file
 
 
@@ -200,7 +232,7 @@ def _files_in(listing: Path) -> list[str]:
 def _shadows(read: list[str], options: Options) -> Iterator[str]:
     """The files that would be found in place of a header, or that the sources ask after."""
     given = re.findall(r"^-(?:I|isystem|iquote)(.+)$", "\n".join(options.preprocessor), re.M)
-    own = [file for file in read if not _is_systems(file)]
+    own = [file for file in read if not is_systems(file)]
     folders = {*given, *map(os.path.dirname, own)}
     names = {
         file.removeprefix(f"{folder}/")

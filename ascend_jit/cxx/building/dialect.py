@@ -40,6 +40,9 @@ _SIGNS = ("<<<", "[host]", "aicore", *_MARKS, *_MARKS_WITH_ARGUMENTS)
 _NAMED_REMAINDER = re.compile(  # or a string of several lines, which is passed over
     rf"{RAW_STRING}|^[ \t]*(?:[\w:]+ )+\w+ = \w+ % (?P<divisor>[A-Za-z]\w*);$", re.MULTILINE
 )
+_REFUSAL = re.compile(  # or a string, which is passed over
+    rf"""{RAW_STRING}|"(?:\\.|[^"\\\n])*"|\breturn +((?:ge::)?GRAPH_FAILED) *;"""
+)
 _QUALIFIERS = frozenset(
     ["const", "volatile", "struct", "class", "enum", "typename", "__restrict", "__restrict__"]
 )
@@ -58,7 +61,14 @@ class Side(NamedTuple):
 def rewritten(text: str, side: Side) -> str:
     """Where the text makes no sense it is left alone, for the compiler to explain."""
     text = _Rewriter(text, side).result()
-    return text if side.name == "host" else _with_guarded_remainders(text)
+    return _with_noted_refusals(text) if side.name == "host" else _with_guarded_remainders(text)
+
+
+def _with_noted_refusals(text: str) -> str:
+    """So that an operator's `tiling-failed` can name the line that returned GRAPH_FAILED."""
+    head, name, rest = text.partition("ascendJitRefusal")
+    noted = _REFUSAL.sub(lambda m: f"return ::ascend_jit::{name}({m[2]});" if m[2] else m[0], rest)
+    return head + name + noted
 
 
 def _with_guarded_remainders(text: str) -> str:

@@ -24,6 +24,11 @@ class Token(NamedTuple):
     end: int
 
 
+def tokens_of(text: str) -> list[Token]:
+    matches = _TOKEN.finditer(text)
+    return [Token(each["token"], each.start(), each.end()) for each in matches if each["token"]]
+
+
 def users_tokens(text: str, signs: Sequence[str]) -> list[Token]:
     """All but those of the headers that hold none of the `signs`, which are most of the text."""
     return [

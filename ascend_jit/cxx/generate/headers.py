@@ -12,7 +12,7 @@ from ascend_jit.ascendc import presets
 from ascend_jit.base.calls import forms_of
 from ascend_jit.base.enums import Pipe
 from ascend_jit.chips import DEFAULT_CHIP
-from ascend_jit.cxx.generate import hints, structs
+from ascend_jit.cxx.generate import graph_types, hints, structs
 from ascend_jit.cxx.generate.calls import Place, overloads_of, overloads_of_form
 from ascend_jit.cxx.generate.spelling import Dialect
 from ascend_jit.host.cube_tiling import FIELDS
@@ -71,6 +71,8 @@ def generated_files() -> dict[str, str]:
         "static_tiling.h": _header("generated/config.h", _static_tiling()),
         "host_enums.h": _header("bridge.h", _enums([*_PLATFORM_ENUMS, *_TILER_ENUMS], _HOST)),
         "host_structs.h": _header("generated/host_enums.h", _host_structs()),
+        "graph_enums.h": _header("bridge.h", graph_types.host_enums()),
+        "graph_macros.h": _header("bridge.h", graph_types.kernel_macros()),
         "GlobalTensor.inc": _members(ac.GlobalTensor, _KERNEL, "_Tp", is_const=True),
         "LocalTensor.inc": _members(ac.LocalTensor, _KERNEL, "_Tp", is_const=True),
         "TQue.inc": _members(ac.TQue, _KERNEL),

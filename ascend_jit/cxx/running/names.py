@@ -19,6 +19,7 @@ from typing import Any, NoReturn
 
 from ascend_jit import ascendc, host
 from ascend_jit.base.enums import Pipe, as_enum
+from ascend_jit.cxx.operators import contexts, definitions, reading, templates
 from ascend_jit.cxx.running import (
     crossing,
     faults,
@@ -43,10 +44,14 @@ _OTHERS = SimpleNamespace(
     Function=_function,
     Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
     Pipe=Pipe,
+    contexts=contexts,
     copy=copy.copy,
+    definitions=definitions,
     device=device,
     host=host,
+    reading=reading,
     streams=streams,
+    templates=templates,
 )
 _SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches, repeats)
 

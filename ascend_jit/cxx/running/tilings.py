@@ -17,7 +17,7 @@ _MAX_REMEMBERED = 4096
 # Bytes cannot hold the types that a tiler was given, so a kernel gets those back by the values.
 # Where two tilers with other types made the same values, the entry is None.
 _declared: dict[bytes, Declared | None] = {}
-_failures: list[tuple[int, str]] = []  # the latest GetTiling's site and reason, if it failed
+failures: list[tuple[int, str]] = []  # the latest GetTiling's site and reason, if it failed
 
 
 def remember(value: Any, is_only_one: bool = False) -> None:
@@ -46,7 +46,7 @@ def get_tiling(tiler: MatmulApiTiling) -> bytes:
     """The status, and then the tiling."""
     tiling, tiler.is_lenient = TCubeTiling(), False
     status = tiler.GetTiling(tiling)
-    _failures[:] = [(sites.current_site(), tiler.last_error)] if status else []
+    failures[:] = [(sites.current_site(), tiler.last_error)] if status else []
     if not status:
         remember(tiling)
     return struct.pack("q", status) + bytes(tiling)
@@ -59,7 +59,7 @@ def require_room(capacity: int) -> None:
 
 def latest_failure() -> str:
     """Programs often go on after one, so it explains what goes wrong next."""
-    return "".join(f"{placed('GetTiling', line_at(site))} failed: {why}" for site, why in _failures)
+    return "".join(f"{placed('GetTiling', line_at(site))} failed: {why}" for site, why in failures)
 
 
 def require_struct_room(capacity: int, size: int) -> None:

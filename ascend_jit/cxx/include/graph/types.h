@@ -1,21 +1,23 @@
-// The element types, as the host's size functions name them.
+// The graph's element types and formats, and the status of a host function.
 #pragma once
+
+#include <cstdint>
+
+#include "ascend_jit/generated/graph_enums.h"
 
 namespace ge {
 
-enum DataType {
-    DT_FLOAT = 0,
-    DT_FLOAT16 = 1,
-    DT_INT8 = 2,
-    DT_INT32 = 3,
-    DT_UINT8 = 4,
-    DT_INT16 = 6,
-    DT_UINT16 = 7,
-    DT_UINT32 = 8,
-    DT_INT64 = 9,
-    DT_UINT64 = 10,
-    DT_BF16 = 27,
-    DT_INT4 = 29,
-};
+using graphStatus = uint32_t;
+using float32_t = float;
+
+constexpr graphStatus GRAPH_SUCCESS = 0;
+constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
+constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
+constexpr int64_t UNKNOWN_DIM = -1;
+
+inline int64_t GetSizeInBytes(int64_t elements, DataType type)
+{
+    return ascend_jit::call<int64_t>("contexts.size_in_bytes", elements, static_cast<int>(type));
+}
 
 }  // namespace ge

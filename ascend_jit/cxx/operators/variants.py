@@ -1,0 +1,107 @@
+"""An operator's kernel, built for each combination of types and tiling key as calls need it."""
+
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ascend_jit.base.errors import InputError
+from ascend_jit.cxx.building import cache
+from ascend_jit.cxx.building.cache import Product
+from ascend_jit.cxx.building.compiling import Options, preprocess_source
+from ascend_jit.cxx.library import build_instance
+from ascend_jit.cxx.operators.choices import Tensor, choose, tensors_of
+from ascend_jit.cxx.operators.definitions import Declared
+from ascend_jit.cxx.operators.layouts import Side
+from ascend_jit.cxx.operators.project import Project
+from ascend_jit.cxx.operators.reading import StructCheck, struct_check
+from ascend_jit.cxx.operators.survey import Survey, survey
+from ascend_jit.cxx.operators.twins import bare_name, twins_of
+from ascend_jit.cxx.running.kernels import CxxKernel
+from ascend_jit.machine.cores import Core
+from ascend_jit.machine.launch import Program
+from ascend_jit.mc2.arguments import Arguments
+from ascend_jit.mc2.operators import adopt, snake_case
+
+_PRELUDE = "-includeascend_jit/operators/kernel.h"
+
+
+class OperatorKernel(CxxKernel):
+    """Its last parameter but one gets the user's part of the workspace, whatever its name."""
+
+    def __init__(self, built: CxxKernel, kernel_type: str | None, check: StructCheck) -> None:
+        vars(self).update(vars(built), bodies={})
+        stated, self._check = kernel_type or built.facts.type, check
+        self.facts = built.facts._replace(type=stated, workspace=len(built.names) - 2)
+        for side, body in built.bodies.items():
+            self.add_body(side, body)
+
+    def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
+        program = super().program(values, workspace, keywords)
+
+        def run_core(core: Core) -> None:
+            struct_check.set(self._check)
+            program.body(core)
+
+        return program._replace(body=run_core)
+
+
+class Variants:
+    def __init__(self, project: Project, host: Side, declared: Declared) -> None:
+        self._project, self._host, self._declared = project, host, declared
+        self._kernels: dict[tuple[str, tuple[Tensor, ...], int], OperatorKernel] = {}
+        self._lock = threading.Lock()  # ranks may have a thread each
+
+    def kernel_for(self, arguments: Arguments, key: int) -> OperatorKernel:
+        families, declared = self._declared.prototype.tensors, [*arguments.tensors]
+        family = next(name for name, own in families.items() if own == declared)
+        variant = family, tensors_of(declared, arguments.column), key
+        with self._lock:
+            if variant not in self._kernels:
+                self._kernels[variant] = self._build(*variant)
+            return self._kernels[variant]
+
+    def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
+        prototype, configs, structs = self._declared
+        name, settings, compiler = prototype.name, configs[family].settings, self._host.compiler
+        function = settings.get("opInterface.value", snake_case(name))
+        stem = settings.get("opFile.value", snake_case(name))
+        source = self._project.kernel_source(name, family, stem, function)
+        flags = [_PRELUDE, *(flag for tensor in tensors for flag in tensor.flags())]
+        flags += self._project.kernel_flags(name, family)
+        text = preprocess_source(compiler, source, Options((*flags, "-DASCEND_JIT_SURVEY")))
+        found = survey(text.path.read_text("latin-1"))
+        choice = choose(found, source.name, tensors, key)
+        flags += f"-DTILING_KEY_VAR={choice.key}UL", *self._struct_flags(found)
+        options = Options((f"-DDETERMINISTIC_MODE={int(choice.is_deterministic)}", *flags))
+        try:
+            built = build_instance(source, options, function + choice.template_arguments)
+        except InputError as error:
+            if "<the kernel that was asked for>" in error.message:
+                error.message += (
+                    f"\nnote: {name}'s kernel must be named {function}, and have a template "
+                    "parameter for each of ASCENDC_TPL_ARGS_DECL's, if any."
+                )
+            raise
+        twins = set() if found.has_plain_structs else {*structs.fields}
+        has_keyed = found.has_keyed_structs if found.has_plain_structs else structs.registered[1:]
+        check = StructCheck(self._host, Side(compiler, (source,), options), twins, bool(has_keyed))
+        kernel = OperatorKernel(built, choice.kernel_type, check)
+        adopt(prototype, function, kernel)
+        return kernel
+
+    def _struct_flags(self, found: Survey) -> list[str]:
+        default, structs, flags = found.default_struct, self._declared.structs, []
+        if structs.registered and not found.has_plain_structs:
+            default = bare_name(structs.registered[0])
+            flags.append(f"-include{_kept(twins_of(structs))}")
+        return [*flags, f"-DASCEND_JIT_TILING_STRUCT={default}"] if default else flags
+
+
+def _kept(header: str) -> Path:
+    """A file in the cache, which is named by its text."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "twins.h")
+        path.write_text(header, "utf-8")
+        return cache.keep(None, Product(path, [])).path
