@@ -193,7 +193,8 @@ def _variants(described: list[_Object], notes: list[str]) -> list[list[_Object]]
     for indices in itertools.product(*map(range, sorted(lengths))):
         index = {1: 0} | dict(zip(sorted(lengths), indices, strict=True))
         chosen = [{key: each[index[len(each)]] for key, each in t.items()} for t in choices]
-        variants.append(chosen)
+        names = ({"name": tensor.get("name")} for tensor in described)
+        variants.append([name | own for name, own in zip(names, chosen, strict=True)])
     return variants
 
 

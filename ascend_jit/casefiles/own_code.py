@@ -40,7 +40,7 @@ def from_here(name: str, value: str) -> str:
 def is_project(text: str, folder: Path) -> bool:
     """Whether `operator` plainly names a user's own. It is also an older spelling of `op`."""
     is_path = bool(re.search(r"[/\\]|^\.+$", text)) and text.lower() != "n/a"
-    return is_path or is_python(text) or os.path.isdir(folder / text / "op_host")
+    return is_path or is_python(text) or os.path.isdir(folder / text.partition(":")[0] / "op_host")
 
 
 def is_built_in(value: Any, folder: Path) -> bool:

@@ -56,7 +56,10 @@ def _operator(given: Fields, folder: Path) -> Code | CxxCode:
         return collect(text, folder)
     if text.lower().endswith(".py"):
         raise _bad(f"operator is {shorten(text)}; add its name, as in file.py:name.")
-    return collect_cxx(_folder_named(text, folder, "operator"), "", _options(given, folder))
+    path, _, name = text.rpartition(":")
+    if not (name.isidentifier() and path):
+        path, name = text, ""
+    return collect_cxx(_folder_named(path, folder, "operator"), name, _options(given, folder))
 
 
 def _folder_named(name: str, folder: Path, field: str) -> Path:

@@ -38,10 +38,11 @@ class BuildOptions(NamedTuple):
 
 class CxxCode(NamedTuple):
     path: str  # of the kernel's file, or of the project's folder
-    name: str  # of the kernel; empty for a file's only one, and for a project
+    name: str  # of the kernel or the operator; it may be empty if there is only one
     options: BuildOptions
     files: tuple[Attachment, ...]
     digest: str
+    searched: tuple[str, ...]  # folders of headers that CMakeLists.txt or the environment add
 
     def __repr__(self) -> str:
         return f"{self.digest}:{self.name}"
@@ -49,9 +50,13 @@ class CxxCode(NamedTuple):
     def __str__(self) -> str:
         return f"{self.path}:{self.name}" if self.name else self.path
 
+    @property
+    def is_project(self) -> bool:
+        return self.path != self.files[0].path
+
     def packed(self) -> "CxxCode":
-        """With the contents of its files, and the folders that this machine's compiler searches."""
-        options = self.options._replace(include=(*self.options.include, *_searched_anyway()))
+        """With the contents of its files, for a machine that has none of its folders."""
+        options = self.options._replace(include=(*self.options.include, *self.searched))
         return self._replace(files=_packed(self.files), options=options)
 
     def root(self) -> str:
@@ -82,19 +87,24 @@ def _stamps(code: CxxCode) -> list[int]:
 
 def _collect(path: Path, name: str, options: BuildOptions) -> CxxCode:
     sources, own_folders = _project(path) if path.is_dir() else ([path], [])
-    folders = [*map(str, own_folders), *options.include, *_searched_anyway()]
+    outer = (os.path.abspath(each) for each in own_folders if path not in (each, each.parent))
+    searched = (*outer, *_searched_anyway())
+    folders = [*map(str, own_folders), *options.include, *searched]
     found = _with_headers(map(str, sources), folders, repr(options.defines).encode())
     files = tuple(attach(real, Path())._replace(path=plain) for plain, real in found.items())
     contents = [(os.path.relpath(file.path, path), file.digest) for file in files]
     include = [os.path.relpath(folder, path) for folder in options.include]
     text = ascii((contents, options.defines, include, options.auto_sync))
-    return CxxCode(str(path), name, options, files, hashlib.sha256(text.encode()).hexdigest())
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    return CxxCode(str(path), name, options, files, digest, searched)
 
 
 def _project(folder: Path) -> tuple[list[Path], list[Path]]:
     """An operator's own files, and the folders in which its build looks for headers."""
-    parts = [folder / "op_host", folder / "op_kernel"]
-    return sorted(f for part in parts for f in part.rglob("*") if f.is_file()), parts
+    from ascend_jit.cxx.operators.project import Project  # a run without one need not load it
+
+    project = Project(folder, [])
+    return project.sources(), project.header_folders()
 
 
 def _searched_anyway() -> list[str]:

@@ -38,8 +38,9 @@ def _unless_broken(key: Hashable, build: Callable[[], Any]) -> Any:
 def _built(code: CxxCode) -> Any:
     root, (defines, include, auto_sync) = code.root(), code.options
     path, folders = root + code.path, [root + folder for folder in include]
-    if code.path != code.files[0].path:
-        return _operator(code, cxx.load_operator(path, defines=dict(defines), include=folders))
+    if code.is_project:
+        operator = cxx.load_operator(path, code.name or None, dict(defines), folders, auto_sync)
+        return _operator(code, operator)
     library = cxx.load(path, dict(defines), folders, auto_sync)
     names = [code.name] if code.name else dir(library)
     if len(names) != 1:

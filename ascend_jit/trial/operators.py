@@ -94,12 +94,15 @@ class OperatorUse:
     def is_required(tensor: Parameter) -> bool:
         return tensor.option is not Option.OPTIONAL
 
-    def types_with(self, known: Mapping[str, str]) -> dict[str, str]:
-        """Every tensor's type, in the prototype's first column that has the `known` ones."""
-        columns = [
+    def _columns(self) -> list[dict[str, str]]:
+        return [
             {tensor.name: tensor.dtypes[index].name for tensor in self._tensors}
             for index in range(len(self._tensors[0].dtypes))
         ]
+
+    def types_with(self, known: Mapping[str, str]) -> dict[str, str]:
+        """Every tensor's type, in the prototype's first column that has the `known` ones."""
+        columns = self._columns()
         wanted = {name: as_dtype(kind, f"{name}'s type").name for name, kind in known.items()}
         for column in columns:
             if wanted.items() <= column.items():
@@ -111,13 +114,17 @@ class OperatorUse:
             f"{self.name} takes ({') or ('.join(legal)}).",
         )
 
-    def require_format(self, name: str, layout: str) -> None:
-        [formats, *_] = (tensor.formats for tensor in self._tensors if tensor.name == name)
-        if all((each is Format.FORMAT_FRACTAL_NZ) != (layout == "NZ") for each in formats):
-            declared = " or ".join(dict.fromkeys(each.name for each in formats))
-            raise InputError(
-                "bad-format", f"The case has {name} in {layout}, and {self.name} takes {declared}."
-            )
+    def require_formats(self, types: Mapping[str, str], formats: Mapping[str, str]) -> None:
+        """An array has no format, so a call takes the first of the columns that has its types."""
+        column = self._columns().index(self.types_with(types))
+        for tensor in (each for each in self._tensors if each.name in formats):
+            declared = tensor.formats[column] if tensor.formats else Format.FORMAT_ND
+            if declared.name.startswith("FORMAT_FRACTAL_NZ") != (formats[tensor.name] == "NZ"):
+                raise InputError(
+                    "bad-format",
+                    f"The case has {tensor.name} in {formats[tensor.name]}, and for these types "
+                    f"{self.name}'s prototype first lists {declared.name}.",
+                )
 
     def inferred(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each output's shape and type, for one rank's inputs."""

@@ -47,8 +47,8 @@ def match_of(case: Case) -> Match:
         notes.append(f"{use.name} needs a bias and the case has none, so it got zeros.")
     column = _column(use, {tensors[role].name: kind for role, kind in wanted.items() if kind})
     types = {role: column[tensor.name] for role, tensor in tensors.items()}
-    for role in "abc":
-        use.require_format(tensors[role].name, getattr(problem, f"{role}_format"))
+    formats = {tensors[role].name: getattr(problem, f"{role}_format") for role in "abc"}
+    use.require_formats(column, formats)
     for role, field in (("a", "trans_a"), ("b", "trans_b")):
         is_told = use.offer(field, getattr(problem, field)) or tensors[role].takes_views
         if getattr(problem, field) and not is_told:

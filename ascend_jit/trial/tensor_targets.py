@@ -195,8 +195,9 @@ class OperatorTarget:
                         )
                     specs[index] = spec._replace(shape=shape, dtype=spec.dtype or dtype.name)
         specs = [t._replace(dtype=t.dtype or self._types[self._outputs[t.name]]) for t in specs]
-        for spec in (*inputs, *specs):
-            use.require_format((self._inputs | self._outputs)[spec.name], spec.format)
+        named = {(self._inputs | self._outputs)[t.name]: t for t in (*inputs, *specs)}
+        types = {name: str(spec.dtype) for name, spec in named.items()}
+        use.require_formats(types, {name: spec.format for name, spec in named.items()})
         return specs
 
     def run(self, tensors: _ByName, values: dict[str, Any], outputs: list[Output]) -> None:

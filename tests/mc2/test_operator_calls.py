@@ -90,7 +90,9 @@ def test_the_kernel_must_exist_and_fit():
         pass
 
     with raises("bad-prototype", "Define lonely"):
-        mc2.OP_ADD(Lonely)(square := np.ones((16, 16), np.float16), square, None, square.astype("f"))
+        mc2.OP_ADD(Lonely)(
+            square := np.ones((16, 16), np.float16), square, None, square.astype("f")
+        )
     with raises("bad-prototype", "(a, b, bias, c, workspace, tiling)"):
         mc2.OP_ADD(Lonely, ac.kernel(lambda a, b, c: None))
 

@@ -84,7 +84,9 @@ def test_any_table_of_shapes_runs_on_an_operator(run, quick):
     table = "id,m,n,k,dtype,bias,baseM\nplain,33,40,24,,,\nbiased,33,40,24,bf16,yes,16\n"
     built_in, own = run(table), run(table, 0, f"--operator {MATMUL}")
     assert [own[name]["hash"] for name in own] == [built_in[name]["hash"] for name in own]
-    assert own["plain"]["operator"] == MATMUL and "tiling function tiles" in own["biased"]["notes"][0]
+    assert (
+        own["plain"]["operator"] == MATMUL and "tiling function tiles" in own["biased"]["notes"][0]
+    )
     again = json.loads(quick("regress out/results.jsonl --list --json").stdout)["cases"]
     assert again[0]["operator"] == MATMUL
     assert "no folder" in quick("regress cases --operator matmul", 2).output
@@ -92,9 +94,13 @@ def test_any_table_of_shapes_runs_on_an_operator(run, quick):
 
 def test_an_mc2_operator_in_the_short_form(run):
     table = "id,op,ranks,m,n,k,trans_b,bias,operator,attributes.commTurn\n"
-    table += f"stated,all_gather_matmul,4,8,16,24,yes,yes,{GATHER},2\nimplied,,,8,16,24,,,{GATHER},\n"
+    table += (
+        f"stated,all_gather_matmul,4,8,16,24,yes,yes,{GATHER},2\nimplied,,,8,16,24,,,{GATHER},\n"
+    )
     found = run(table)
-    assert [(r["op"], r["ranks"]) for r in found.values()] == [("all_gather_matmul", r) for r in (4, 2)]
+    assert [(r["op"], r["ranks"]) for r in found.values()] == [
+        ("all_gather_matmul", r) for r in (4, 2)
+    ]
     refused = run(table, 2, "--set attributes.commTurn=999")["stated"]
     assert refused["code"] == "tiling-failed" and "commTurn is 999" in refused["message"]
     assert run(table, 1, "--set reference=code.py:negated")["implied"]["code"] == "mismatch"
@@ -114,8 +120,12 @@ def test_an_mc2_operator_in_the_long_form(run):
         np.full(8 * 24, 0x3F80 + rank, np.uint16).tofile(f"x{rank}.bin")
     assert run(case)["c"]["tensors"].endswith("y 16x16 bfloat16, gather_out 16x24 bfloat16")
     np.zeros((2, 16, 16), np.uint16).tofile("y.bin")
-    message = run(case.replace('y = ["8 * ranks", 16]', 'y = { shape = [16, 16], golden = "y.bin" }'), 1)
-    assert "They lie in ranks 0-1" in message["c"]["message"] and "Cores:" in message["c"]["message"]
+    message = run(
+        case.replace('y = ["8 * ranks", 16]', 'y = { shape = [16, 16], golden = "y.bin" }'), 1
+    )
+    assert (
+        "They lie in ranks 0-1" in message["c"]["message"] and "Cores:" in message["c"]["message"]
+    )
 
 
 def test_types_shapes_and_attributes_come_from_the_prototype(run):
@@ -145,7 +155,10 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
         (f'operator = "{MATMUL}"\nop = "matmul_all_reduce"', "is no MC2 operator"),
         (f'operator = "{MATMUL}"\nattributes.alpha = 1', "has no attribute 'alpha'"),
         (f'operator = "{GATHER}"\nop = "matmul"', "needs `op` and `ranks`"),
-        ('operator = "code.py:operator"\nbias = true', 'inputs.x = { shape = [...], dtype = "float32"'),
+        (
+            'operator = "code.py:operator"\nbias = true',
+            'inputs.x = { shape = [...], dtype = "float32"',
+        ),
         ('operator = "code.py:times"', "For a kernel or a function, use `kernel`"),
         ('operator = "code.py:operator"\ninputs.z = [1]', "Times's inputs are: x, unused"),
         (f'operator = "{MATMUL}"\ninputs = {{ a = [1, 1], b = [1, 1] }}', "infers no shape for c"),
@@ -174,7 +187,10 @@ def test_an_msopst_file_runs_any_operator(run):
         return [result["status"] for result in found.values()]
 
     ranged = {"value_range": [[5, 6]]}
-    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), msopst("Other")) == ["pass", "skip"]
+    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), msopst("Other")) == [
+        "pass",
+        "skip",
+    ]
     assert 5 <= np.load("seen.npy").min() < np.load("seen.npy").max() <= 6
     assert status(msopst(data=ranged), code=1) == ["fail"]  # 2% off, and the default allows 1%
     listed = {"value": [[9] + [0] * 7, [0] * 8]}
@@ -184,20 +200,28 @@ def test_an_msopst_file_runs_any_operator(run):
 
 
 def test_an_msopst_product_without_a_function_gets_our_reference(run):
-    a, b, c = ({"type": t, "shape": s} for t, s in (("half", [9, 8]), ("half", [8, 7]), ("float", [9, 7])))
+    a, b, c = (
+        {"type": t, "shape": s} for t, s in (("half", [9, 8]), ("half", [8, 7]), ("float", [9, 7]))
+    )
     case = {"case_name": "c", "op": "MatmulCustom", "input_desc": [a, b], "output_desc": [c]}
     own = run(json.dumps([case]), 0, f"--operator {MATMUL}")["c"]
     assert (own["status"], own["operator"]) == ("pass", MATMUL)
     assert own["hash"] == run(json.dumps([case]))["c"]["hash"]
 
 
-def test_older_files_mean_what_they_meant(folder):
+def test_older_files_mean_what_they_meant(folder, monkeypatch):
+    monkeypatch.setattr("ascend_jit.trial.case.__version__", "0.1.0")  # whose digests these are
     (folder / "k.py").write_text("def f(a, b): pass\n")
-    (folder / "s.csv").write_text("id,operator,m,n,k,workspace,inputs,size\nc,MatmulAllReduce,4,4,4,x,y,z\n")
+    (folder / "s.csv").write_text(
+        "id,operator,m,n,k,workspace,inputs,size\nc,MatmulAllReduce,4,4,4,x,y,z\n"
+    )
     (folder / "s.toml").write_text(
         '[[case]]\nid = "t"\nshape = "4x4x4"\noperator = ["matmul"]\nkernel = "k.py:f"\nrtol = 0.1'
     )
     (table, suite), origins = load(["s.csv", "s.toml"], {})
     assert (table.op, table.operator, suite.id) == ("matmul_all_reduce", None, "t/op=matmul")
-    assert origins[0].notes == ["Ignored the columns 'inputs', 'size', 'workspace'."]
-    assert [table.definition(), suite.definition()] == DIGESTS
+    assert origins[0].notes == ["Ignored the columns 'workspace', 'inputs', 'size'."]
+    assert [table.definition(), suite.definition()] == [
+        "c2c3574ad30b535de33e1bec",
+        "586bc9ba608c0aed878bf8c2",
+    ]

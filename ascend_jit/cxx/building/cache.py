@@ -10,14 +10,15 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ascend_jit.cxx.building.toolchain import PACKAGE
 from ascend_jit.files.cache_folders import cache_folder_named, is_writable
 from ascend_jit.files.text import write_bytes
+from ascend_jit.workers.notices import untimed
 
 _RECEIPTS_TRIED = 32  # for one source, newest first
 
@@ -64,6 +65,19 @@ def find(key: str) -> Product | None:
                     if all(known(file) == wanted for file, wanted in expected.items()):
                         return Product(product, [f for f in files if files[f]], receipt["warnings"])
     return None
+
+
+def find_or_make(key: str, make: Callable[[], Product]) -> Product:
+    """Of the processes that want one product at once, one makes it and the others wait."""
+    import fcntl  # which Windows lacks, where no compiler is ever found
+
+    if product := find(key):
+        return product
+    with untimed(), ExitStack() as held:
+        with suppress(OSError):  # some network disks have no locks
+            (folder := _folders()[-1] / key).mkdir(exist_ok=True)
+            fcntl.flock(held.enter_context((folder / "lock").open("ab")), fcntl.LOCK_EX)
+        return find(key) or make()
 
 
 def keep(key: str | None, product: Product, watched: Iterable[str] = ()) -> Product:

@@ -87,14 +87,16 @@ def _cached(
     read_bytes(source, MAX_SOURCE_BYTES)  # for its message, if there is no such file
     searched = [os.environ.get(name) for name in _SEARCH_VARIABLES]
     key = cache.digest(compiler.identity, source, options, variant, searched)
-    if product := cache.find(key):
-        return product
-    started = time.time_ns()
-    with tempfile.TemporaryDirectory() as folder:
-        product = make(_Compilation(compiler, source, options, Path(folder)))
-        is_settled = all(os.stat(file).st_mtime_ns not in range(started, time.time_ns())
-                         for file in product.read)  # fmt: skip
-        return cache.keep(key if is_settled else None, product, _shadows(product.read, options))
+
+    def made() -> Product:
+        started = time.time_ns()
+        with tempfile.TemporaryDirectory() as folder:
+            product = make(_Compilation(compiler, source, options, Path(folder)))
+            is_settled = all(os.stat(file).st_mtime_ns not in range(started, time.time_ns())
+                             for file in product.read)  # fmt: skip
+            return cache.keep(key if is_settled else None, product, _shadows(product.read, options))
+
+    return cache.find_or_make(key, made)
 
 
 class _Compilation:

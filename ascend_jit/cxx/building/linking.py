@@ -45,7 +45,9 @@ def build(
         objects = [job.result() for job in jobs]
     inputs = [str(product.path) for product in objects]
     key = cache.digest(compiler.identity, [product.path.name for product in objects], goal)
-    library = cache.find(key) or _linked(compiler, key, inputs, runtime.result(), goal)
+    library = cache.find_or_make(
+        key, lambda: _linked(compiler, key, inputs, runtime.result(), goal)
+    )
     return Built(library.path, runtime.result(), "".join(each.warnings for each in objects))
 
 
@@ -71,8 +73,10 @@ def link(compiler: Compiler, inputs: Sequence[str], runtime: Path, output: Path,
 def build_runtime(compiler: Compiler) -> Path:
     """A process loads it before any user's library, which then finds it by its inner name."""
     key = cache.digest(compiler.identity, "runtime")
-    if product := cache.find(key):
-        return product.path
+    return cache.find_or_make(key, lambda: _runtime(compiler, key)).path
+
+
+def _runtime(compiler: Compiler, key: str) -> Product:
     with tempfile.TemporaryDirectory() as folder:
         whole, path = Path(folder, "runtime.cpp"), Path(folder, "runtime.so")
         sources = sorted(source.name for source in PACKAGE.glob("runtime/*.cpp"))
@@ -84,4 +88,4 @@ def build_runtime(compiler: Compiler) -> Path:
             *(whole, "-o", path),
         )
         require_success(step, f"{compiler.command[0]} cannot build the runtime, which needs C++17")
-        return cache.keep(key, Product(path, [])).path
+        return cache.keep(key, Product(path, []))

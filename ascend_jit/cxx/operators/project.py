@@ -100,18 +100,20 @@ class Project:
         """Every file that a build may read, but for the system's and ours. Nothing is compiled."""
         own = (self._files_in(top, _SOURCES + _HEADERS) for top in (self._host, self._kernel))
         new = {path for files in own for path in files}
-        reached, folders = set[Path](), [*self._folders, *self._included_folders()]
+        reached, folders = set[Path](), self.header_folders()
         while new:
             reached |= new
             new = {other for path in new for other in _included_by(path, folders)} - reached
         return sorted(reached.union(self._lists))
 
-    def _included_folders(self) -> list[Path]:
+    def header_folders(self) -> list[Path]:
+        """Every folder in which a build may look for headers."""
         flags = self._flags.copy()
         for operator in {command.operator for command in self._commands}:
             for family in CONFIG_NAMES.values():
                 flags += kernel_flags(self._commands, operator, family)[0]
-        return [Path(flag[2:]) for flag in dict.fromkeys(flags) if flag.startswith("-I")]
+        named = (Path(flag[2:]) for flag in dict.fromkeys(flags) if flag.startswith("-I"))
+        return [*self._folders, *named]
 
 
 def _code_of(path: Path) -> str:
