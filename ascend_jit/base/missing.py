@@ -20,8 +20,9 @@ _REASONS = {
         "modelled. Use the calls that set its modes, such as SetAtomicAdd",
         "TensorTrait MakeTensorTrait": "only C++ has it. Give the tensor its plain element type",
         "Async": "only C++ has it. Call the function under `if ASCEND_IS_AIC` or `ASCEND_IS_AIV`",
-        "Hccl HcclHandle GetHcclContext MC2_BUFFER_LOCATION": "only Python has the collectives, "
-        "in ascend_jit.mc2",
+        "HcclCombineOpParam": "the fields of Hccl's context are not documented. Use GetRankId, "
+        "GetRankDim, GetWindowsInAddr and GetWindowsOutAddr",
+        "AlltoAllvWrite": "Atlas A2 and A3 lack it. Use AlltoAll",
         "set_vector_mask": "only C++ has the compiler's spelling. Use SetVectorMask",
         "CreateCubeResGroup CubeResGroupHandle KfcWorkspace": "messages of your own between vector "
         "and cube cores are not modelled. Use CrossCoreSetFlag",

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ascend_jit.base.arrays import Array
+from ascend_jit.base.calls import UInt8, UInt16, UInt32
 from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError, shorten, unsupported
 from ascend_jit.base.integers import as_bounded, as_int
@@ -80,7 +81,7 @@ class Mc2CcTilingConfig(PartlyEmulated):
         if self.SetGroupName(groupName) or self.SetOpType(opType) or self.SetAlgConfig(algConfig):
             raise InputError("bad-argument", self.last_error)
 
-    def SetOpType(self, opType: HcclCMDType | int) -> int:
+    def SetOpType(self, opType: Annotated[HcclCMDType | int, "uint32_t"]) -> int:
         """The collective that the next `Mc2CcTiling` is for, such as HCCL_CMD_ALLGATHER."""
         if isinstance(opType, Integral) and not 1 <= int(opType) <= _LAST_COMMAND:
             return self._fail(f"opType is {opType}; use an HcclCMDType, as HCCL_CMD_ALLGATHER is.")
@@ -100,21 +101,21 @@ class Mc2CcTilingConfig(PartlyEmulated):
         """The algorithm, in at most 128 bytes. It has no effect here."""
         return self._check_text(algConfig, "algConfig")
 
-    def SetSkipLocalRankCopy(self, skipLocalRankCopy: int) -> int:
+    def SetSkipLocalRankCopy(self, skipLocalRankCopy: UInt8) -> int:
         """With 1, an A2's AllGather and AlltoAll leave a rank's own block of recv unwritten."""
         if self._check_range(skipLocalRankCopy, "skipLocalRankCopy", 1):
             return _FAILURE
         self._skips_local_copy = int(skipLocalRankCopy)
         return _SUCCESS
 
-    def SetSkipBufferWindowCopy(self, skipBufferWindowCopy: int) -> int:
+    def SetSkipBufferWindowCopy(self, skipBufferWindowCopy: UInt8) -> int:
         """With 2, an A2's AllReduce and AlltoAll send from the rank's window. 1 acts as 0."""
         if self._check_range(skipBufferWindowCopy, "skipBufferWindowCopy", IN_WINDOW):
             return _FAILURE
         self._skips_window_copy = int(skipBufferWindowCopy)
         return _SUCCESS
 
-    def SetDebugMode(self, debugMode: int) -> int:
+    def SetDebugMode(self, debugMode: UInt8) -> int:
         """With 1, turns complete and move no data. With 2 to 4, only a chip's log differs.
 
         Call it before GetTiling.
@@ -124,28 +125,30 @@ class Mc2CcTilingConfig(PartlyEmulated):
         self._debug_mode = mode
         return _SUCCESS
 
-    def SetReduceType(self, reduceType: int = 0, dstDataType: int = 0, srcDataType: int = 0) -> int:
+    def SetReduceType(
+        self, reduceType: UInt32 = 0, dstDataType: UInt8 = 0, srcDataType: UInt8 = 0
+    ) -> int:
         """Raises an `InputError`: these chips take the operation from the collective."""
         raise unsupported("SetReduceType, which the A2 lacks,", "Pass the op to the collective.")
 
-    def SetStepSize(self, stepSize: int) -> int:
+    def SetStepSize(self, stepSize: UInt8) -> int:
         """Only 0, for whole turns, is emulated."""
         if as_int(stepSize, "stepSize"):
             raise unsupported("A step size other than 0, which only an A3 has,", "Pass 0.")
         return _SUCCESS
 
-    def SetCommEngine(self, commEngine: int) -> int:
+    def SetCommEngine(self, commEngine: UInt8) -> int:
         """0 is the default, 1 the host and 2 the AI CPU. All three give the same values here."""
         if not 0 <= as_int(commEngine, "commEngine") <= _LAST_SERVED_ENGINE:
             raise unsupported(f"The commEngine {commEngine}", "Pass 0, or 2 for the AI CPU.")
         return _SUCCESS
 
-    def SetCommBlockNum(self, num: int) -> int:
+    def SetCommBlockNum(self, num: UInt16) -> int:
         """Without effect: only an A3's BatchWrite uses it."""
         as_bounded(num, "num", 0, 65535)
         return _SUCCESS
 
-    def SetQueueNum(self, num: int) -> int:
+    def SetQueueNum(self, num: UInt16) -> int:
         """The queues of an A3's BatchWrite, at most 40. Other collectives need 0."""
         self._queues = as_bounded(num, "num", 0, 40)
         return _SUCCESS
@@ -166,7 +169,7 @@ class Mc2CcTilingConfig(PartlyEmulated):
                 f"Mc2CcTilingConfig.GetTiling must fill the Mc2InitTiling first, and then at most "
                 f"{_MAX_TASKS} Mc2CcTilings."
             )
-        # Python has accepted these, so a kernel that gets the struct only warns.
+        # Python has accepted these, so a Python kernel that gets the struct only warns.
         tiling.isRefused = np.uint8(any(map(self._check_unused, self._unused)))
         self._tasks = (self._tasks or 0) + 1
         tiling.mark, tiling.opType = np.uint32(CC_MARK), np.uint16(self._kind)

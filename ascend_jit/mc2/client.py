@@ -116,7 +116,7 @@ class Client:
                 f"context is {name!r}. Give Mc2CcTilingConfig the HcclGroup attribute's value.",
             )
         if tiling.isRefused:
-            self.server.launch.warn_once(
+            self.server.launch.forbid(
                 "not-on-a2",
                 f"GetTiling returned 1 for the Mc2CcTiling {place}, and the vendor's then leaves "
                 "it unfilled. Give Mc2CcTilingConfig a reduceType and data types that exist.",

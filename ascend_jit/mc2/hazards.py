@@ -14,7 +14,7 @@ from ascend_jit.mc2.transfer import overwrites_its_input
 
 _BARRIER = (
     "Commit is no barrier: put SyncAll or a cross-core flag before it, and prepare with "
-    "commit=False."
+    "commit=False, which is `<false>` in C++."
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-from ascend_jit.base.calls import Int32, UInt8, UInt32, UInt64, with_declared_calls
+from ascend_jit.base.calls import Int32, UInt8, UInt16, UInt32, UInt64, with_declared_calls
 from ascend_jit.base.enums import as_enum
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.base.integers import as_flag, as_int
@@ -12,9 +12,10 @@ from ascend_jit.host import TilingData
 from ascend_jit.machine.cores import current_core, require_kernel
 from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2.cc_tiling import Mc2CcTiling
-from ascend_jit.mc2.client import Client, Shortcuts
+from ascend_jit.mc2.client import Client
 from ascend_jit.mc2.collectives import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, REDUCE_SCATTER
-from ascend_jit.mc2.enums import CoreType, HcclCMDType, HcclReduceOp, HcclServerType
+from ascend_jit.mc2.enums import CoreType, HcclReduceOp, HcclServerType
+from ascend_jit.mc2.old_tilings import shortcuts_in
 from ascend_jit.mc2.preparing import prepare, prepare_for_each_peer
 from ascend_jit.mc2.rank import bytes_at, operator_launch
 from ascend_jit.mc2.server import Server
@@ -73,10 +74,10 @@ class Hccl(NamesWhatIsMissing):
         return client.read_cc_tiling(data[start:] if start >= 0 else b"", f"at byte {start}")
 
     def Init(self, context: Context, initTiling: TilingData | GmAddress | None = None) -> None:
-        """The deprecated form. Without `initTiling`, every collective has default settings."""
+        """The deprecated form. Without `initTiling`, the server reads the deprecated tilings."""
         if initTiling is None:
             client = self._start("Init without an initTiling", context)
-            client.shortcuts = dict.fromkeys(HcclCMDType, Shortcuts())
+            client.shortcuts = shortcuts_in(operator_launch("Init"))
         else:
             client = self._start("Init", context)
             client.read_init_tiling(operator_launch("Init").tiled.data)
@@ -121,6 +122,36 @@ class Hccl(NamesWhatIsMissing):
             "InterHcclGroupSync, which only an A3 has,",
             "Wait for the other communicator's handle, and then Commit.",
         )
+
+    def BatchWrite(
+        self,
+        batchWriteInfo: GmAddress,
+        itemNum: UInt32,
+        queueID: UInt16 = 0,
+        *,
+        commit: bool = False,
+    ) -> HcclHandle:
+        """Refused: on an A2 it works only between servers, and it is not emulated."""
+        raise unsupported("BatchWrite", "Use AlltoAll, or the windows.")
+
+    def QueueBarrier(self, queueID: UInt16) -> None:
+        """Refused: it belongs to an A3's BatchWrite."""
+        raise unsupported("QueueBarrier, which is for an A3's BatchWrite,", "Use Wait.")
+
+    def GetQueueNum(self) -> UInt16:
+        """Refused: it belongs to an A3's BatchWrite."""
+        raise unsupported("GetQueueNum, which is for an A3's BatchWrite,", "Drop the call.")
+
+    def Iterate(
+        self,
+        handleId: HcclHandle,
+        seqSlices: Annotated[Any, "uint16_t*"],
+        seqSliceLen: UInt16,
+        *,
+        sync: bool = True,
+    ) -> Int32:
+        """Refused: only an A3 has it, and it is not emulated."""
+        raise unsupported("Hccl's Iterate, which only an A3 has,", "Wait for whole turns.")
 
     def AllGather(
         self,

@@ -7,7 +7,7 @@ from enum import IntEnum, IntFlag
 from typing import Any
 
 from ascend_jit import ascendc as ac
-from ascend_jit import host
+from ascend_jit import host, mc2
 from ascend_jit.ascendc import presets
 from ascend_jit.base.calls import forms_of
 from ascend_jit.base.enums import Pipe
@@ -58,6 +58,12 @@ _HOST = Dialect(
     "host.",
 )
 
+_HCCL_ENUMS = [
+    *(mc2.HcclDataType, mc2.HcclReduceOp, mc2.HcclCMDType, mc2.HcclServerType),
+    *(mc2.CoreType, mc2.MC2_BUFFER_LOCATION),
+]
+_HCCL = Dialect("uint32_t", dict.fromkeys(_HCCL_ENUMS, "AscendC::"), "mc2.")
+
 
 def generated_files() -> dict[str, str]:
     on_cube = Place(_KERNEL, "Matmul", "DstT")
@@ -71,6 +77,9 @@ def generated_files() -> dict[str, str]:
         "static_tiling.h": _header("generated/config.h", _static_tiling()),
         "host_enums.h": _header("bridge.h", _enums([*_PLATFORM_ENUMS, *_TILER_ENUMS], _HOST)),
         "host_structs.h": _header("generated/host_enums.h", _host_structs()),
+        "hccl_enums.h": _header("bridge.h", _enums(_HCCL_ENUMS, _HCCL)),
+        "Hccl.inc": _members(mc2.Hccl, _HCCL),
+        "Mc2CcTilingConfig.inc": _members(mc2.Mc2CcTilingConfig, _HCCL),
         "GlobalTensor.inc": _members(ac.GlobalTensor, _KERNEL, "_Tp", is_const=True),
         "LocalTensor.inc": _members(ac.LocalTensor, _KERNEL, "_Tp", is_const=True),
         "TQue.inc": _members(ac.TQue, _KERNEL),

@@ -15,6 +15,12 @@ BY_HAND = {
     **dict.fromkeys(["Matmul.Init", "Matmul.SetSelfDefineData"], "matmul.h"),
     **dict.fromkeys(["GetMMConfig", "GetMatmulApiTiling"], "constant_tiling.h"),
     **dict.fromkeys(["GlobalTensor.SetGlobalBuffer", "GlobalTensor.GetPhyAddr"], "tensors.h"),
+    **dict.fromkeys(["Hccl.InitV2", "Hccl.SetCcTilingV2", "Hccl.AlltoAllV"], "hccl.h"),
+    **dict.fromkeys(["Hccl.Init", "Hccl.SetCcTiling", "Hccl.QueueBarrier"], "hccl.h"),
+    **{
+        f"Mc2CcTilingConfig.{name}": "hccl_tiling.h"
+        for name in ("GetTiling", "SetGroupName", "SetAlgConfig")
+    },
     "LocalTensor.SetSize": "tensors.h",
     **dict.fromkeys(
         [
@@ -33,8 +39,25 @@ BY_HAND = {
 }
 
 # Enumerations whose members need no prefix.
-UNSCOPED = frozenset(["Pipe", "QuantMode_t", "KernelMetaType", "IterateMode", "BatchOutMode"])
+UNSCOPED = {"Pipe", "QuantMode_t", "KernelMetaType", "IterateMode", "BatchOutMode"}
+UNSCOPED |= {"HcclDataType", "HcclReduceOp", "HcclServerType"}
 RENAMED = {"Pipe": "pipe_t"}
+NARROW = {"CoreType": "uint8_t"}  # the others are of int32_t
+
+# Members that these chips have no use for. C++ may name them, and Python refuses their values.
+UNUSED_MEMBERS = {
+    "HcclDataType": """
+        HCCL_DATA_TYPE_INT128=12 HCCL_DATA_TYPE_HIF8=14 HCCL_DATA_TYPE_FP8E4M3=15
+        HCCL_DATA_TYPE_FP8E5M2=16 HCCL_DATA_TYPE_FP8E8M0=17 HCCL_DATA_TYPE_RESERVED=18""",
+    "HcclReduceOp": "HCCL_REDUCE_RESERVED=4",
+    "HcclServerType": "HCCL_SERVER_TYPE_CCU=1 HCCL_SERVER_TYPE_END=2",
+    "HcclCMDType": """
+        HCCL_CMD_INVALID=0 HCCL_CMD_BROADCAST=1 HCCL_CMD_REDUCE=3 HCCL_CMD_SEND=4 HCCL_CMD_RECEIVE=5
+        HCCL_CMD_ALLTOALLVC=9 HCCL_CMD_GATHER=11 HCCL_CMD_SCATTER=12 HCCL_CMD_BATCH_SEND_RECV=13
+        HCCL_CMD_BATCH_PUT=14 HCCL_CMD_BATCH_GET=15 HCCL_CMD_ALLGATHER_V=16
+        HCCL_CMD_REDUCE_SCATTER_V=17 HCCL_CMD_BATCH_WRITE=18 HCCL_CMD_HALF_ALLTOALLV=20
+        HCCL_CMD_ALL=21""",
+}
 
 # The element type of a Matmul's tensors, by call. Other calls take C's, and None takes any.
 MATMUL_ELEMENTS = {
@@ -66,7 +89,7 @@ def prefix_of(name: str, form: Any) -> str:
 
 
 # Parameters that are template parameters in C++, and those that it does not have.
-AS_TEMPLATE = {"PipeBarrier": ["pipe"]}
+AS_TEMPLATE = {"PipeBarrier": ["pipe"], "Finalize": ["sync"]}
 PYTHON_ONLY = {"SetOrgShape": ["orgK"]}
 
 # Where C++'s default is not Python's. REQUIRED means that it has none.

@@ -20,14 +20,16 @@ def in_namespace(home: str, lines: Iterable[str]) -> list[str]:
 
 def enumeration(kind: type[IntEnum], dialect: Dialect) -> list[str]:
     name, whole = hints.RENAMED.get(kind.__name__, kind.__name__), dialect.name_of(kind)
-    members = ", ".join(f"{key} = {member.value}" for key, member in kind.__members__.items())
+    own = (f"{key} = {member.value}" for key, member in kind.__members__.items())
+    members = ", ".join([*own, *hints.UNUSED_MEMBERS.get(name, "").split()])
+    width = hints.NARROW.get(name, "int32_t")
     scoped = "" if kind.__name__ in hints.UNSCOPED else "class "
     number = "static_cast<int32_t>(value_)"
     forward = f'putCall(message_, "{dialect.prefix}{kind.__name__}", {number})'
     if issubclass(kind, IntFlag):
         forward = f"put(message_, {number})"
     return [
-        *in_namespace(dialect.homes[kind], [f"enum {scoped}{name} : int32_t {{ {members} }};"]),
+        *in_namespace(dialect.homes[kind], [f"enum {scoped}{name} : {width} {{ {members} }};"]),
         _put(f"{whole} value_", forward),
     ]
 

@@ -16,6 +16,7 @@
 #include "ascend_jit/cube.h"
 #include "ascend_jit/debug.h"
 #include "ascend_jit/generated/calls.h"
+#include "ascend_jit/hccl.h"
 #include "ascend_jit/pipe.h"
 #include "ascend_jit/std.h"
 #include "ascend_jit/system.h"
@@ -54,6 +55,10 @@ constexpr int32_t ascendJitCubeCore = 1;
 constexpr int32_t ascendJitVectorCore = 2;
 
 namespace AscendC {
+
+// For AscendC::g_coreType.
+using ::ascendJitCubeCore;
+using ::ascendJitVectorCore;
 
 constexpr int32_t MIX = 0;
 constexpr int32_t AIC = ascendJitCubeCore;

@@ -46,7 +46,7 @@ class Function(NamedTuple):
 class Scope:
     """What C++ holds by a key: the host's objects, or those of one run of a kernel's body."""
 
-    def __init__(self, block_locals: tuple[int, bytes] | None = None) -> None:
+    def __init__(self, block_locals: tuple[int, bytes] | None = None, variables: int = 0) -> None:
         self.kept: dict[int, Any] = {}
         self.keys: dict[Any, int] = {}  # of the values that are kept only once
         self.core: Any = None  # runtime.h's Core
@@ -55,7 +55,7 @@ class Scope:
         self.repeats: Any = None
         if block_locals is not None:
             address, initial = block_locals
-            head = struct.pack("6Q", next(_serials), 0, address, len(initial), 0, 0)
+            head = struct.pack("7Q", next(_serials), 0, address, len(initial), 0, 0, variables)
             self.core = ctypes.create_string_buffer(head + initial)
 
     def keep(self, value: Any) -> int:

@@ -25,6 +25,7 @@ from ascend_jit.cxx.running import crossing, sites, tilings
 from ascend_jit.cxx.running.crossing import Function, Parameter, Scope, scope
 from ascend_jit.cxx.running.kernel_types import inferred_type
 from ascend_jit.cxx.running.memory import LaunchMemory, launch_memory
+from ascend_jit.cxx.running.variables import variables_of
 from ascend_jit.host.structs import Struct
 from ascend_jit.machine.cores import Core, CoreReturned
 from ascend_jit.machine.launch import Mode, Program
@@ -57,6 +58,7 @@ class CxxKernel(Kernel):
 
     def __init__(self, facts: Facts, body: Function, block_locals: tuple[int, bytes]) -> None:
         self.facts, self._block_locals, self._parameters = facts, block_locals, body.parameters
+        self._address = body.address
         self.bodies: dict[str, Function] = {}  # by the side that each was compiled for
         names = facts.parameters
         if len(names) != len(body.parameters):  # it has a pack
@@ -126,7 +128,7 @@ class CxxKernel(Kernel):
         typed = [(self._parameters[index].element, address) for index, address in addresses.items()]
 
         def run_core(core: Core) -> None:
-            scope.set(own := Scope(self._block_locals))
+            scope.set(own := Scope(self._block_locals, variables_of(core.launch, self._address)))
             launch_memory.set(memory)
             sites.trace.set(b"")
             if whole is not None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ascend_jit.base.arrays import Array
-from ascend_jit.base.errors import InputError, KernelError
+from ascend_jit.base.errors import InputError, KernelError, unsupported
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.machine.memory import Buffer, GmAddress, stray_address
@@ -21,6 +21,7 @@ from ascend_jit.machine.memory import Buffer, GmAddress, stray_address
 _SLOT_BYTES, MAX_ARRAYS = 2**34, 2048
 _MARGIN = _SLOT_BYTES // 2  # on each side of an array
 _NEAR_NULL = 2**20
+CONTEXTS = range(2**61, 2**61 + 2**32)  # GetHcclContext's tokens, which are no process's addresses
 _NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE
 NO_ACCESS, READ_ONLY, READ_WRITE = 0, mmap.PROT_READ, mmap.PROT_READ | mmap.PROT_WRITE
 
@@ -122,6 +123,11 @@ class LaunchMemory:
         """The first use of an allocation gives it its `name`."""
         allocation = SPACE.at(number)
         if allocation is None or allocation.array is None:
+            if number in CONTEXTS:
+                raise unsupported(
+                    "Using Hccl's context as memory, such as an HcclCombineOpParam,",
+                    "Call GetRankId, GetRankDim, GetWindowsInAddr or GetWindowsOutAddr.",
+                )
             return stray_address(number, SPACE.describe(number))
         if allocation not in self.buffers:
             self._pair(allocation, buffer := Buffer(name or "device memory", allocation.array))

@@ -17,11 +17,12 @@ from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from ascend_jit import ascendc, host
+from ascend_jit import ascendc, host, mc2
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.running import (
     crossing,
     faults,
+    hccl,
     kernels,
     launches,
     raw,
@@ -45,7 +46,9 @@ _OTHERS = SimpleNamespace(
     Pipe=Pipe,
     copy=copy.copy,
     device=device,
+    hccl=hccl,
     host=host,
+    mc2=mc2,
     streams=streams,
 )
 _SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches, repeats)

@@ -36,6 +36,7 @@ PyObject* noteTrace;  // called before each message
 PyObject* abandon;    // ends the process, after an error that has no Entry to return to
 
 Core* ownerOfBlockLocals;
+Variables* variablesInPlace;
 
 constexpr uint64_t messagesBeforeRepeats = 40;  // records would only slow a short core down
 
@@ -47,16 +48,34 @@ struct Signal {
 
 char* savedBlockLocals(Core* core) { return reinterpret_cast<char*>(core + 1); }
 
-void bringBlockLocals(Core* core)
+void bringRanksVariables(Variables* own)
 {
-    if (core == nullptr || core->blockLocalBytes == 0 || core == ownerOfBlockLocals) {
+    if (own == nullptr || own == variablesInPlace) {
         return;
     }
-    if (Core* owner = ownerOfBlockLocals) {
+    if (Variables* other = variablesInPlace) {
+        memcpy(other + 1, other->place, other->size);
+    }
+    memcpy(own->place, own + 1, own->size);
+    variablesInPlace = own;
+}
+
+// The __BLOCK_LOCAL__ variables lie among the rank's, so they leave first and come in last.
+void bringVariables(Core* core)
+{
+    if (core == nullptr) {
+        return;
+    }
+    Core* const owner = ownerOfBlockLocals;
+    const bool hasOthers = core->blockLocalBytes != 0 && core != owner;
+    if (hasOthers && owner != nullptr) {
         memcpy(savedBlockLocals(owner), owner->blockLocals, owner->blockLocalBytes);
     }
-    memcpy(core->blockLocals, savedBlockLocals(core), core->blockLocalBytes);
-    ownerOfBlockLocals = core;
+    bringRanksVariables(core->variables);
+    if (hasOthers) {
+        memcpy(core->blockLocals, savedBlockLocals(core), core->blockLocalBytes);
+        ownerOfBlockLocals = core;
+    }
 }
 
 void cutAtEntry(Trace& trace, const Entry* entry)
@@ -223,7 +242,7 @@ void sendFrom(const Trace& trace, const Word* words, size_t count, void* reply, 
     if (!isAnswered) {
         siglongjmp(entry->exit, 1);
     }
-    bringBlockLocals(core);
+    bringVariables(core);
     thread.entry = entry;
     thread.isInPython = false;
 }
@@ -249,7 +268,7 @@ __attribute__((noinline)) void runInside(Entry& entry, Runner runner, void (*fun
         entry.core->stackTop = entry.frame;
     }
     auto* const block = static_cast<char*>(memcpy(alloca(size + 1), arguments, size));
-    bringBlockLocals(entry.core);
+    bringVariables(entry.core);
     thread.entry = &entry;
     thread.isInPython = false;
     runner(function, block);

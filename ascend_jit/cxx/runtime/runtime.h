@@ -9,6 +9,13 @@ namespace ascend_jit {
 
 struct Repeats;
 
+// One rank's copy of a library's variables. cxx/running/variables.py lays it out, with the bytes
+// after it.
+struct Variables {
+    char* place;
+    size_t size;
+};
+
 // One run of a kernel's body. cxx/running/crossing.py lays it out, with its __BLOCK_LOCAL__ bytes
 // after it.
 struct Core {
@@ -18,6 +25,7 @@ struct Core {
     size_t blockLocalBytes;
     const Repeats* repeats;  // null until it has sent many messages
     uint64_t messages;
+    Variables* variables;  // null unless it is a rank's core
 };
 
 // The return addresses of the calls that are under way, innermost first.

@@ -8,6 +8,7 @@
 #include "ascend_jit/generated/cube_tiling.h"
 #include "ascend_jit/generated/host_structs.h"
 #include "securec.h"
+#include "tiling/hccl/hccl_tiling.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace optiling {

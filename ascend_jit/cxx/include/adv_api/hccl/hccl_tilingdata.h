@@ -1,0 +1,3 @@
+#pragma once
+
+#include "tiling/hccl/hccl_tilingdata.h"

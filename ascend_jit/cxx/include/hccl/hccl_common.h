@@ -1,0 +1,3 @@
+#pragma once
+
+#include "ascend_jit/hccl_types.h"
