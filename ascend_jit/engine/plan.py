@@ -18,10 +18,12 @@ from ascend_jit.engine.job import (
     Task,
     layout_of,
 )
+from ascend_jit.schedule.walk import ORDER_M
 
 SCRATCH_LIMIT = 128 * 2**20  # per thread, whatever the shape
 PANEL_BYTES = 112 * 2**20  # panels beyond this are packed again at every use
-_WORTH_WIDENING = 2**16  # elements of B in a thin job
+_WORTH_JOINING = 2**16  # elements of B in a short job
+_SHORT, _TALL = 64, 128  # the most rows of a job that is worth stacking, and of a stack's tiles
 # A tile's columns, by whether B is transposed and is NZ: wide where memory runs along N.
 _WIDEST = {(False, False): 2048, (True, False): 256, (False, True): 64, (True, True): 2048}
 _pack_job = struct.Struct(f"{layout_of(Job).itemsize // 8}q").pack
@@ -35,7 +37,7 @@ class PreparedJob(NamedTuple):
     job: Job
     work: int  # multiply-adds, as `work_of` counts them
     record: bytes  # the job as the engine reads it
-    may_widen: bool  # whether it is a whole thin product, whose tiles the engine may cut anew
+    may_join: bool  # whether it is a whole short product, whose tiles the engine may cut anew
 
 
 PlacedJob = tuple[PreparedJob, int, int, int, int, int, int]  # a, b, bias, quant, c, first_step
@@ -58,17 +60,16 @@ def prepare(job: Job) -> PreparedJob:
     a, b, bias, results = batch
     record = _pack_job(*p[:11], *p.a, *p.b, *p[13:], *c, 0, steps, *a, *b, *bias, *results)
     tiles = tile_count(p)
-    may_widen = p.m <= FRACTAL and p.n * p.k >= _WORTH_WIDENING and steps == tiles
-    may_widen &= not (p.conversion or p.earlier_sums or c.slot_bytes) and batch == _NO_BATCH
-    return PreparedJob(job, work_of(p) * steps // tiles, record, may_widen)
+    may_join = p.m <= _SHORT and p.n * p.k >= _WORTH_JOINING and steps == tiles
+    may_join &= not (p.conversion or p.earlier_sums or c.slot_bytes) and batch == _NO_BATCH
+    return PreparedJob(job, work_of(p) * steps // tiles, record, may_join)
 
 
 def lay_out(jobs: Sequence[PlacedJob], work: int, threads: int) -> "array[int]":
     """A round's board, followed by its tasks."""
+    if any(job[0].may_join for job in jobs):
+        jobs = _with_wide_tiles(_with_tall_tiles(jobs), threads)
     last_b = {job[2]: index for index, job in enumerate(jobs)}
-    if any(job[0].may_widen for job in jobs):
-        jobs = _with_wide_tiles(jobs, last_b, threads)
-        last_b = {job[2]: index for index, job in enumerate(jobs)}
     last_a = {job[1]: index for index, job in enumerate(jobs)}
     parts, tiles = list[bytes](), 0
     for (job, _, record, _), a, b, bias, quant, c, first_step in jobs:
@@ -80,14 +81,57 @@ def lay_out(jobs: Sequence[PlacedJob], work: int, threads: int) -> "array[int]":
     return board
 
 
-def _with_wide_tiles(
-    jobs: Sequence[PlacedJob], last_b: dict[int, int], threads: int
-) -> list[PlacedJob]:
+def _with_tall_tiles(jobs: Sequence[PlacedJob]) -> list[PlacedJob]:
+    """Join short jobs that lie one below another, since each tile reads all of its B."""
+    short = (index for index, job in enumerate(jobs) if job[0].may_join and job[6] == 0)
+    stacks: list[list[int]] = []
+    for index in sorted(short, key=lambda index: (jobs[index][2], jobs[index][5])):
+        if stacks and _lies_above(jobs[stacks[-1][-1]], jobs[index]):
+            stacks[-1].append(index)
+        else:
+            stacks.append([index])
+    kept = dict(enumerate(jobs))
+    for stack in stacks:
+        if len(stack) > 1:
+            kept[stack[0]] = _stacked([jobs[index] for index in stack])
+            for index in stack[1:]:
+                del kept[index]
+    return [*kept.values()]
+
+
+def _lies_above(upper: PlacedJob, lower: PlacedJob) -> bool:
+    """Whether `lower` computes the rows that would come next if `upper` were taller."""
+    prepared, a, b, bias, quant, c, _ = upper
+    (p, sink, *_), (q, next_sink, *_) = prepared.job, lower[0].job
+    if lower[1:6] != (a + p.m * p.a.row_stride, b, bias, quant, c + p.m * sink.row_stride):
+        return False
+    return bool(p.a.k_is_inner) and sink == next_sink and _arithmetic_of(p) == _arithmetic_of(q)
+
+
+def _arithmetic_of(p: Product) -> tuple[object, ...]:
+    """All that decides a row of results. The walk does not, nor do the blocks."""
+    return p.dtype, p.n, p.k, p.first_k and (p.first_k, p.base_k), p.a[:4], p.b, p[13:]
+
+
+def _stacked(stack: list[PlacedJob]) -> PlacedJob:
+    first, last = stack[0], stack[-1]
+    p, sink, *_ = first[0].job
+    m = sum(job[0].job.product.m for job in stack)
+    a = p.a._replace(end=last[1] + last[0].job.product.a.end - first[1])
+    fitting = L0C_BYTES // (4 * round_up(p.base_n, FRACTAL)) // FRACTAL * FRACTAL
+    base_m, across = min(round_up(m, FRACTAL), fitting, _TALL), ceil_div(p.n, p.base_n)
+    p = p._replace(m=m, base_m=base_m, order=ORDER_M, group=across, a=a)
+    return prepare(Job(p, sink, 0, tile_count(p))), *first[1:]
+
+
+def _with_wide_tiles(jobs: Sequence[PlacedJob], threads: int) -> list[PlacedJob]:
     """Join thin jobs that lie side by side, since memory is quickest along long rows of B."""
+    last_b = {job[2]: index for index, job in enumerate(jobs)}
     runs: list[tuple[bool, list[PlacedJob]]] = []
     for index, job in enumerate(jobs):
         # A B that another job needs too is better packed.
-        may_widen = job[0].may_widen and job[6] == 0 and last_b[job[2]] == index
+        is_thin = job[0].may_join and job[0].job.product.m <= FRACTAL
+        may_widen = is_thin and job[6] == 0 and last_b[job[2]] == index
         if may_widen and runs and runs[-1][0] and _adjoins(runs[-1][1][-1], job):
             runs[-1][1].append(job)
         else:

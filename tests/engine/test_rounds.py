@@ -30,8 +30,8 @@ DTYPES = ["float16", "bfloat16", "float32", "int8"]
 
 
 @pytest.fixture(autouse=True)
-def widen_small_jobs_too(monkeypatch):
-    monkeypatch.setattr(plan, "_WORTH_WIDENING", 0)
+def join_small_jobs_too(monkeypatch):
+    monkeypatch.setattr(plan, "_WORTH_JOINING", 0)
 
 
 class Case:
@@ -123,6 +123,29 @@ def test_a_thin_product_may_start_in_the_middle_of_k(transposed):
     assert_same_bits(case.c, oracle.product(a, b, case.bias))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("layouts", [("ND", "ND"), ("NZ", "NZ"), ("ND", "ND_ALIGN")])
+def test_short_shares_one_below_another_run_as_one(layouts, dtype):
+    case = Case((203, 150, 70), dtype, layouts=layouts)
+    rows = [(45, 45, (48, 64, 32)), (0, 45, (48, 64, 32)), (90, 64, (32, 32, 16))]
+    rows += [(199, 4, (16, 128, 64)), (154, 45, (48, 64, 32))]
+    jobs = [job for top, m, base in rows for job in case.shares(96, top=top, m=m, base=base)]
+    assert task_count(jobs) == 2
+    assert Round(jobs, 2).finish() == 0
+    assert_same_bits(case.c, case.expected())
+
+
+def test_shares_stay_apart_across_a_gap_or_with_another_start_of_k():
+    case = Case((100, 40, 107))
+    jobs = [case.job(0, 40, top, 20) for top in (0, 40)] + [case.job(0, 40, 60, 40, first_k=64)]
+    assert task_count(jobs) == 3
+    Round(jobs, 1).finish()
+    expected = case.expected()
+    expected[20:40] = 0
+    expected[60:] = oracle.product(np.roll(case.a[60:], -64, 1), np.roll(case.b, -64, 0), case.bias)
+    assert_same_bits(case.c, expected)
+
+
 def test_joined_shares_add_atomically():
     case = Case((5, 151, 70))
     case.c[:] = before = draw(case.c.shape, "float32", 9)
@@ -171,7 +194,7 @@ def test_shares_that_meet_inside_a_block_stay_apart(layouts):
     assert task_count(Case((5, 40, 70), layouts=layouts).shares(20)) == 2
 
 
-def test_only_thin_shares_are_joined():
+def test_only_thin_shares_are_joined_side_by_side():
     assert task_count(Case((17, 128, 70)).shares(64)) == 2
 
 

@@ -99,6 +99,7 @@ _STATE_OF = {
     **dict.fromkeys(["GetBlockIdx", "GetBlockNum", "GetSubBlockIdx", "GetSubBlockNum"], _nothing),
     **dict.fromkeys(["GetTaskRatio", "GetTaskRation", "LocalTensor"], _nothing),
     **dict.fromkeys([".ReinterpretCast", ".GetSize", ".GetPhyAddr", ".GetPosition"], _nothing),
+    **dict.fromkeys([".GetRankId", ".GetRankDim"], _nothing),
 }
 
 
