@@ -1,5 +1,6 @@
 """The fused operators' speed and memory against NumPy's: `python bench/mc2.py [NAME...]`."""
 
+import functools
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import ascend_jit as aj
+from ascend_jit import cxx
 from ascend_jit.chips.problem import stored_inputs
 from ascend_jit.engine.isa import host_isa
 from ascend_jit.engine.threads import thread_count
@@ -51,13 +53,18 @@ def numpy_sum(x1s, x2s):
     return total.astype(np.float16)
 
 
-def custom(x1s, x2s):
+def custom(x1s, x2s, operator=all_gather_matmul_custom.operator):
     ys, gathered = (
         [np.empty((RANKS * GATHER.m, width), np.float16) for _ in x1s]
         for width in (GATHER.n, GATHER.k)
     )
-    all_gather_matmul_custom.operator(x1s, x2s, None, ys, gathered, group="tp")
+    operator(x1s, x2s, None, ys, gathered, group="tp")
     return ys
+
+
+@functools.cache
+def cxx_operator():
+    return cxx.load_operator(Path(all_gather_matmul_custom.__file__).with_suffix(""))
 
 
 GATHER_BYTES = 2 * RANKS * RANKS * GATHER.m * (GATHER.n + GATHER.k)  # y and gather_out
@@ -84,6 +91,12 @@ CASES = {  # one rank's product, ours, NumPy's, and the bytes of the ranks' outp
     "AllGatherMatmulCustom": (GATHER, custom, numpy_all_gather, GATHER_BYTES),
 }
 CASES["one_gather"] = (*CASES["all_gather_matmul"][:2], numpy_one_gather, GATHER_BYTES)
+CASES["cxx_one_gather"] = (
+    GATHER,
+    lambda *inputs: custom(*inputs, cxx_operator()),
+    numpy_one_gather,
+    GATHER_BYTES,
+)
 
 
 def resident_bytes(field):

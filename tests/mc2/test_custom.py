@@ -17,6 +17,7 @@ SOC = "Ascend910B4"  # the fewest cores
 
 
 def check(ranks, m, n, k, dtype="float16", has_bias=True, make=small, is_view=False, **attributes):
+    call = attributes.pop("call", operator)
     a, b = ([make(s, dtype, r + i) for r in range(ranks)] for i, s in ((0, (m, k)), (9, (k, n))))
     x1s = [as_input(x1, attributes.get("isTransA")) for x1 in a]
     x2s = [as_input(x2, attributes.get("isTransB") or is_view) for x2 in b]
@@ -31,7 +32,7 @@ def check(ranks, m, n, k, dtype="float16", has_bias=True, make=small, is_view=Fa
         gathered = gathered.ravel()[:0]
     ys, outs = ([np.empty(s, x1s[0].dtype) for _ in a] for s in (shape, gathered.shape))
     given = [x2.T for x2 in x2s] if is_view else x2s
-    operator(x1s, given, biases, ys, outs, group="tp", soc=SOC, **attributes)
+    call(x1s, given, biases, ys, outs, group="tp", soc=SOC, **attributes)
     for rank in range(ranks):
         assert_same_bits(ys[rank], product(a[rank], b[rank], biases[rank], dtype))
         assert_same_bits(outs[rank], gathered)

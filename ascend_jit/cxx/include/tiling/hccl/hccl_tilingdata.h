@@ -9,7 +9,10 @@ namespace optiling {
 using ::Mc2CcTiling;
 using ::Mc2InitTiling;
 
-// The deprecated version 2. A kernel reads them as the plain structs of the same names.
+// The deprecated version 2. A kernel has plain structs of these names, so they get no twins.
+#pragma push_macro("ASCEND_JIT_FIRST_VALUE")
+#undef ASCEND_JIT_FIRST_VALUE
+#define ASCEND_JIT_FIRST_VALUE(Type, name, count)
 
 BEGIN_TILING_DATA_DEF(Mc2ServerCfg)
 TILING_DATA_FIELD_DEF(uint32_t, version);
@@ -30,5 +33,7 @@ TILING_DATA_FIELD_DEF_ARR(char, 128, algConfig);
 TILING_DATA_FIELD_DEF(uint32_t, opType);
 TILING_DATA_FIELD_DEF(uint32_t, reduceType);
 END_TILING_DATA_DEF;
+
+#pragma pop_macro("ASCEND_JIT_FIRST_VALUE")
 
 }  // namespace optiling
