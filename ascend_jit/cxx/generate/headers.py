@@ -12,7 +12,7 @@ from ascend_jit.ascendc import presets
 from ascend_jit.base.calls import forms_of
 from ascend_jit.base.enums import Pipe
 from ascend_jit.chips import DEFAULT_CHIP
-from ascend_jit.cxx.generate import hints, structs
+from ascend_jit.cxx.generate import graph_types, hints, structs
 from ascend_jit.cxx.generate.calls import Place, overloads_of, overloads_of_form
 from ascend_jit.cxx.generate.spelling import Dialect
 from ascend_jit.host.cube_tiling import FIELDS
@@ -80,6 +80,8 @@ def generated_files() -> dict[str, str]:
         "hccl_enums.h": _header("bridge.h", _enums(_HCCL_ENUMS, _HCCL)),
         "Hccl.inc": _members(mc2.Hccl, _HCCL),
         "Mc2CcTilingConfig.inc": _members(mc2.Mc2CcTilingConfig, _HCCL),
+        "graph_enums.h": _header("bridge.h", graph_types.host_enums()),
+        "graph_macros.h": _header("bridge.h", graph_types.kernel_macros()),
         "GlobalTensor.inc": _members(ac.GlobalTensor, _KERNEL, "_Tp", is_const=True),
         "LocalTensor.inc": _members(ac.LocalTensor, _KERNEL, "_Tp", is_const=True),
         "TQue.inc": _members(ac.TQue, _KERNEL),
