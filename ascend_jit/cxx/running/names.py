@@ -17,12 +17,13 @@ from enum import IntEnum
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from ascend_jit import ascendc, host
+from ascend_jit import ascendc, host, mc2
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.operators import contexts, definitions, reading, templates
 from ascend_jit.cxx.running import (
     crossing,
     faults,
+    hccl,
     kernels,
     launches,
     raw,
@@ -48,7 +49,9 @@ _OTHERS = SimpleNamespace(
     copy=copy.copy,
     definitions=definitions,
     device=device,
+    hccl=hccl,
     host=host,
+    mc2=mc2,
     reading=reading,
     streams=streams,
     templates=templates,
