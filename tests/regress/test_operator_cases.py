@@ -30,7 +30,8 @@ def shapes(context):
 @ac.kernel(kernel_type=ac.KernelMetaType.KERNEL_TYPE_AIV_ONLY)
 def times(x, unused, y, workspace, tiling):
     count, factor = divmod(next(key for key in range(9999) if mc2.TILING_KEY_IS(key)), 100)
-    source, target, queue = ac.GlobalTensor("float32"), ac.GlobalTensor("float32"), ac.TQue("VECIN", 1)
+    source, target = ac.GlobalTensor("float32"), ac.GlobalTensor("float32")
+    queue = ac.TQue("VECIN", 1)
     source.SetGlobalBuffer(x), target.SetGlobalBuffer(y), ac.TPipe().InitBuffer(queue, 1, 4 * count)
     local = queue.AllocTensor("float32")
     ac.DataCopy(local, source, count)
