@@ -150,13 +150,7 @@ class Client:
             return HCCL_FAILED
         turns = self._waits[handle] + 1
         if turns > self._commits[handle]:
-            fail(
-                "extra-wait",
-                f"This is Wait number {turns} on handle {handle}, and this core has committed "
-                f"{self._commits[handle]} of its {self.repeats[handle]} turns, so a chip returns "
-                "-1 at once and goes on with stale data. Each core keeps its own counts: call "
-                "Commit before each Wait, on every core that waits.",
-            )
+            self._report_extra_wait(handle, turns)
             return HCCL_FAILED
         if self._follows_finalize():
             raise KernelError(
@@ -173,6 +167,23 @@ class Client:
         self._waits[handle] = turns
         self._await("Wait", handle, turns)
         return HCCL_SUCCESS
+
+    def _report_extra_wait(self, handle: int, turns: int) -> None:
+        """The vendor's spare cores keep the barriers, skip the Commits and then Wait all the same.
+
+        That only warns. If such a core goes on to use the turn's buffers, it is a missing-wait.
+        """
+        core, poster, commits = self.core, self.server.poster, self._commits[handle]
+        message = (
+            f"This is Wait number {turns} on handle {handle}, and this core has committed "
+            f"{commits} of its {self.repeats[handle]} turns, so a chip returns -1 at once and goes "
+            "on with stale data. Each core keeps its own counts: call Commit before each Wait, on "
+            "every core that waits."
+        )
+        if not commits and poster and poster is not core and core.follows(poster, 0):
+            core.launch.warn_once("extra-wait", message, topic="spare core")
+        else:
+            fail("extra-wait", message)
 
     def query(self, handleId: int) -> int:
         server, handle = self.server, self._handle(handleId, "Query")

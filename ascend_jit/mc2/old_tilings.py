@@ -21,7 +21,7 @@ def shortcuts_in(launch: OperatorLaunch) -> dict[HcclCMDType, Shortcuts]:
     if version == 1 and algorithm == _FULL_MESH:
         if launch.chip.family != "Atlas A2":
             launch.forbid(
-                "bad-cc-tiling",
+                "not-on-a2",
                 f"The tiling data starts with an Mc2Msg, which {launch.chip.name} does not take. "
                 "Use an Mc2InitTiling, with InitV2.",
             )

@@ -145,7 +145,7 @@ def test_a_misuse_names_its_line(scene, code, text):
         ("gather", {"setting": "bad reduceType"}, "not-on-a2", line(KERNEL, "set")),
         ("gather", {"setting": "message"}, "bad-cc-tiling", line(KERNEL, "start")),
         ("gather", {"setting": "reduce type"}, "unsupported", line(HOST, "reduce type")),
-        ("bare", {"setting": "message", "soc": A3}, "bad-cc-tiling", line(KERNEL, "bare")),
+        ("bare", {"setting": "message", "soc": A3}, "not-on-a2", line(KERNEL, "bare")),
         ("bare reduce", {"setting": "message from window"}, "bad-collective", "window"),
     ],
 )

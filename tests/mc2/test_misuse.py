@@ -1,6 +1,7 @@
 """Each misuse of Hccl is diagnosed with its rank, and the same kernel put right is silent."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ from tests.mc2.harness import (
     started,
     twins,
 )
-from tests.support import ROOT, WORKSPACE, barrier, flush, ignoring, local, raises
+from tests.support import ROOT, WORKSPACE, barrier, flush, ignoring, local, raises, warns
 
 # Memory that a turn still uses
 
@@ -159,6 +160,20 @@ def test_waiting_on_a_core_that_never_committed(wrong):
         hccl.Wait(handle)
 
     gathers(body, cores=2)
+
+
+@pytest.mark.parametrize("reads", [False, True])
+def test_a_spare_core_that_keeps_the_barrier_may_wait_in_vain_but_not_read(reads):
+    def body(hccl, send, recv):
+        handle = hccl.AllGather(send, recv, 2, FP32)
+        ac.SyncAll()
+        if ac.GetBlockIdx() == 0:
+            hccl.Commit(handle)
+        assert hccl.Wait(handle) == -ac.GetBlockIdx()
+        floats(recv if reads else send).GetValue(0)
+
+    with warns("extra-wait"), raises("missing-wait", "core 1") if reads else nullcontext():
+        gathers(body, cores=2)
 
 
 def test_a_silenced_wait_fails_as_on_a_chip():

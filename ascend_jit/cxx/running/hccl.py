@@ -38,9 +38,8 @@ def init_v2(hccl: Hccl, context: Any, address: int, head: bytes) -> None:
             "core's own copy of the tiling. Pass the address of GET_TILING_DATA's struct.",
         )
     hccl.InitV2(context, Mc2InitTiling.from_bytes(head))
-    launch = operator_launch("InitV2")
-    if not launch.tiled.data.startswith(head):
-        launch.forbid(
+    if not operator_launch("InitV2").tiled.data.startswith(head):
+        raise KernelError(
             "bad-cc-tiling",
             "InitV2's pointer does not lead to the Mc2InitTiling that the tiling function filled. "
             "Pass the address of GET_TILING_DATA's struct, as in InitV2(context, &tilingData).",
@@ -49,9 +48,8 @@ def init_v2(hccl: Hccl, context: Any, address: int, head: bytes) -> None:
 
 def check_own_copy(offset: int, word: int) -> None:
     """The server reads the launch's Mc2CcTiling, but a core takes its opType from its own."""
-    launch = operator_launch("SetCcTilingV2")
-    if not launch.tiled.data.startswith(_WORD.pack(word), offset):
-        launch.forbid(
+    if not operator_launch("SetCcTilingV2").tiled.data.startswith(_WORD.pack(word), offset):
+        raise KernelError(
             "bad-cc-tiling",
             f"SetCcTilingV2 reads at byte {offset} of the struct that InitV2 was given, and the "
             "Mc2CcTiling is not there. Give InitV2 the whole tiling struct, and keep that alive "

@@ -32,7 +32,7 @@ __aicore__ inline GlobalTensor<T> at(GM_ADDR address)
 
 __aicore__ inline void flush(GM_ADDR address)
 {
-    DataCacheCleanAndInvalid<float, CacheLine::ENTIRE_DATA_CACHE>(at(address));
+    DataCacheCleanAndInvalid<Element, CacheLine::ENTIRE_DATA_CACHE>(at<Element>(address));
 }
 
 // These come between a right start and a right end.
