@@ -4,7 +4,7 @@ import click
 
 from ascend_jit import __version__
 from ascend_jit.cxx.building.command_line import read_command_line
-from ascend_jit.cxx.building.driver import carry_out, links_without_us
+from ascend_jit.cxx.building.driver import carry_out
 from ascend_jit.cxx.building.toolchain import find_compiler
 
 
@@ -12,13 +12,10 @@ from ascend_jit.cxx.building.toolchain import find_compiler
     hidden=True, context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]}
 )
 @click.option("--cxx", default="", help="The system's compiler, in place of CXX.")
-@click.option("--host-linker", help="Link with this, unless the result needs the emulator.")
 @click.option("--version", is_flag=True, help="Say which compiler does the work.")
 @click.argument("words", metavar="[FLAG | FILE]...", nargs=-1, type=click.UNPROCESSED)
-def bisheng(cxx: str, host_linker: str | None, version: bool, words: tuple[str, ...]) -> None:
-    """Compile or link, with the options of the vendor's compiler. docs/cxx.md lists them."""
-    if host_linker and links_without_us(host_linker, words):
-        return
+def bisheng(cxx: str, version: bool, words: tuple[str, ...]) -> None:
+    """Compile or link, with the options of the vendor's compiler. docs/projects.md lists them."""
     compiler = find_compiler(cxx)
     if version:
         click.echo(f"ascend-jit {__version__}, with {' '.join(compiler.command)}")

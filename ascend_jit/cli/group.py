@@ -17,7 +17,7 @@ from ascend_jit.cli.common import EXIT_UNUSABLE, EXIT_WRONG, print_json, with_en
 from ascend_jit.cli.streams import guarded_streams
 
 _COMMANDS = (
-    *("cc", "env", "bisheng", "run", "tiling", "convert", "pyasc"),
+    *("cc", "env", "bisheng", "cmake", "run", "tiling", "convert", "pyasc"),
     *("estimate", "tune", "calibrate", "regress", "fuzz"),
 )
 _READERS_OF_TEXT = ("run", "tiling", "estimate", "tune", "calibrate", "regress", "fuzz")

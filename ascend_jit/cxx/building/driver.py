@@ -4,13 +4,12 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.cache import Product
-from ascend_jit.cxx.building.command_line import CommandLine, expanded
+from ascend_jit.cxx.building.command_line import CommandLine
 from ascend_jit.cxx.building.compiling import compile_source
 from ascend_jit.cxx.building.errors import require_success
 from ascend_jit.cxx.building.linking import Built, build_runtime, link
@@ -39,11 +38,6 @@ def carry_out(compiler: Compiler, line: CommandLine) -> str:
         _write_linked(compiler, line, inputs, output := line.output or Path("a.out"))
         _write_rule(line, output, [*objects.values()])
     return "".join(product.warnings for product in objects.values())
-
-
-def links_without_us(linker: str, words: Sequence[str]) -> bool:
-    """Try a C++ target as an ordinary one. That fails if it needs ACL or holds a kernel."""
-    return not run(linker, *expanded(words)).returncode
 
 
 def _naming_the_chip(soc: str) -> str:

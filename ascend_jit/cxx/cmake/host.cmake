@@ -1,0 +1,26 @@
+# Puts ascend-jit in front of every command that compiles or links, in all of a project's folders.
+# Each of our packages includes this; a project with none can have it as CMAKE_PROJECT_INCLUDE.
+get_filename_component(ASCEND_JIT_HOME "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+include_guard(GLOBAL)
+
+# The build folder remembers these, so that building needs no environment.
+if(NOT "$ENV{ASCEND_JIT_PYTHON}" STREQUAL "")
+  set(ASCEND_JIT_PYTHON "$ENV{ASCEND_JIT_PYTHON}" CACHE FILEPATH "The Python that has ascend-jit")
+endif()
+find_program(ASCEND_JIT_PYTHON python3)
+set(ASCEND_JIT_CXX "$ENV{CXX}" CACHE STRING "The compiler for kernels; if empty, clang++ or g++")
+
+# A program starts with a script, so CMake cannot edit its search path as it installs it.
+set(CMAKE_SKIP_INSTALL_RPATH ON CACHE BOOL "Installed programs keep their build's path" FORCE)
+
+function(ascend_jit_take_steps)
+  foreach(kind COMPILE LINK)
+    set_property(GLOBAL PROPERTY RULE_LAUNCH_${kind}
+      "\"${ASCEND_JIT_PYTHON}\" -P -m ascend_jit cmake step \"--cxx=${ASCEND_JIT_CXX}\" --")
+  endforeach()
+endfunction()
+
+ascend_jit_take_steps()
+if(NOT CMAKE_VERSION VERSION_LESS 3.19)  # again at the end, since projects put ccache there
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL ascend_jit_take_steps)
+endif()
