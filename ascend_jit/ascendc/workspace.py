@@ -12,10 +12,18 @@ from ascend_jit.machine.memory import Buffer, GmAddress, Pointer
 _SYSTEM_BYTES = DEFAULT_CHIP.sys_workspace_bytes  # the same on every chip
 
 
+class SeparateWorkspace(GmAddress):
+    """The CPU debugger's own system workspace, beside which a kernel's is all the user's."""
+
+    __slots__ = ()
+
+
 def SetSysWorkspace(workspace: GmAddress | None) -> None:
     """Name the system workspace, in a kernel whose launch does not."""
     core, address = current_core(), as_address(workspace, "SetSysWorkspace")
     known = core.sys_workspace
+    if isinstance(known, SeparateWorkspace):
+        return
     if workspace is not None and (known is None or known.buffer is not address.buffer):
         open_workspace(address)
 
@@ -30,8 +38,10 @@ def GetSysWorkSpacePtr() -> GmAddress | None:
 
 def GetUserWorkspace(workspace: GmAddress | None) -> GmAddress:
     """The part after the system workspace. The argument counts only if nothing has set that."""
-    whole = current_core().sys_workspace or as_address(workspace, "GetUserWorkspace")
-    return whole + _SYSTEM_BYTES
+    system = current_core().sys_workspace
+    if isinstance(system, SeparateWorkspace):
+        return as_address(workspace, "GetUserWorkspace")
+    return (system or as_address(workspace, "GetUserWorkspace")) + _SYSTEM_BYTES
 
 
 def open_workspace(whole: GmAddress) -> GmAddress:
@@ -50,8 +60,8 @@ def require_sys_workspace(core: Core, workspace: Any) -> None:
             "no-workspace",
             f"In MIX, Matmul needs a system workspace of {_SYSTEM_BYTES} bytes, and got {given}. "
             "Pass GetLibApiWorkSpaceSize() bytes in a kernel parameter named `workspace` (in C++, "
-            "marked __kfc_workspace__), or call SetSysWorkspace; then register with "
-            "GetSysWorkSpacePtr().",
+            "marked __kfc_workspace__, or with HAVE_WORKSPACE for an ascendc_library), or call "
+            "SetSysWorkspace; then register with GetSysWorkSpacePtr().",
         )
     buffer, offset, system = workspace.buffer, workspace.offset, core.sys_workspace
     if system and system.buffer is buffer and offset == system.offset + _SYSTEM_BYTES:

@@ -34,7 +34,7 @@ SILENCEABLE = frozenset(
         # The host
         "init-value-ignored", "tiler-misuse",
         # C++
-        "bad-free", "copy-direction", "missing-sync", "zero-remainder",
+        "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-sync", "zero-remainder",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

@@ -74,7 +74,7 @@ CHIPS = (
     Chip("Ascend910_9392", "Atlas A3", 24, 1850, 192 * MIB, 64 * GIB),
 )
 DEFAULT_CHIP = CHIPS[0]
-_ASCEND_950, _OTHER_FAMILIES = ("950", "91095", "dav3510"), ("310", "910a", "dav")
+_ASCEND_950, _OTHER_FAMILIES = ("950", "91095", "dav3510"), ("310", "910a", "910pr", "kirin", "dav")
 
 
 def _key(name: str) -> str:

@@ -7,9 +7,11 @@ import json
 import re
 from typing import NamedTuple
 
+from ascend_jit.cxx.building.stubs import Stub, as_our_own, template_parameters
 from ascend_jit.cxx.building.tokens import (
     RAW_STRING,
     closer_of,
+    marker_at,
     on_one_line,
     outermost,
     users_parts,
@@ -164,10 +166,12 @@ class _Rewriter:
         name = [head[i].text for i in outermost(head) if head[i].text.isidentifier()][-1]
         parameters = self._parameters(opener + 1, closer)
         marked = [i for i, parameter in enumerate(parameters) if parameter.is_workspace]
+        workspace = marked[0] if marked else self._workspace_by_macros(len(parameters))
         facts = {
             "name": name,
             "parameters": [parameter.name for parameter in parameters],
-            "workspace": marked[0] if marked else None,
+            "workspace": workspace,
+            "have_workspace": workspace is not None and not marked,
             "is_launched_here": is_launched_here,
             "cube_only": "AscendJitCubeOnly" in self._text,
             "auto_sync": "AscendJitNoAutoSync" not in self._text,
@@ -188,10 +192,32 @@ class _Rewriter:
         arguments = ", ".join(parameter.argument for parameter in parameters)
         recording = f"::ascend_jit::record<AscendJitKernel>({arguments});"
         self._insert(self._tokens[end].start, f"}} }} }}; {recording}")
+        if "AscendJitLaunchStubs" in self._text:
+            self._add_stub(name, parameters, self._start_of_declaration(mark), end)
+
+    def _workspace_by_macros(self, count: int) -> int | None:
+        """The parameter that HAVE_WORKSPACE and HAVE_TILING make the workspace."""
+        if count and "AscendJitWorkspaceBeforeLast" in self._text:
+            return max(count - 2, 0)
+        return count - 1 if count and "AscendJitWorkspaceIsLast" in self._text else None
+
+    def _add_stub(self, name: str, parameters: list["_Parameter"], first: int, end: int) -> None:
+        template = template_parameters(self._text, self._tokens[first:end])
+        if template is None or not all(parameter.type for parameter in parameters):
+            return
+        stub = Stub(name, template, [parameter.type for parameter in parameters])
+        start, stop = self._tokens[first].start, self._tokens[end].end
+        self._insert(start, as_our_own(stub.before(), marker_at(self._text, start)))
+        self._edits.append((stop - 1, stop, f"{stub.mention()}}}"))
+        self._insert(stop, as_our_own(stub.after(), marker_at(self._text, stop)))
+
+    def _start_of_declaration(self, index: int) -> int:
+        while self._word(index - 1) not in ("", ";", "{", "}"):
+            index -= 1
+        return index
 
     def _stated_type(self, mark: int, brace: int, end: int) -> str | None:
-        while self._word(mark - 1) not in ("", ";", "{", "}"):
-            mark -= 1
+        mark = self._start_of_declaration(mark)
         stated = [
             text
             for index, text in self._marks.items()
@@ -225,11 +251,15 @@ class _Rewriter:
         text = on_one_line(self._text, tokens[:default])
         name = declarator[-1] if len(declarator) > 1 and declarator[-2] != "::" else ""
         if name.isidentifier() and name not in _BUILT_IN_TYPES:
-            argument = name
+            argument, kind = name, tokens[: end - 1]
         else:  # it needs a name, to be recorded
             name, argument = f"argument_{number}", f"ascendJitArgument{number}"
+            kind = tokens[:end]
             self._insert(tokens[end - 1].end if tokens else 0, f" {argument}")
-        return _Parameter(name, text, argument + "..." * ("..." in declarator), is_workspace)
+        if "..." in declarator:
+            return _Parameter(name, text, f"{argument}...", "", is_workspace)
+        spelled = on_one_line(self._text, kind) + "*" * (end < default)  # as an array decays
+        return _Parameter(name, text, argument, spelled, is_workspace)
 
 
 _ATTRIBUTES = ("__attribute__", "core_ratio", *_MARKS_WITH_ARGUMENTS)
@@ -242,4 +272,5 @@ class _Parameter(NamedTuple):
     name: str
     text: str  # its declaration
     argument: str  # what passes it on
+    type: str  # empty for a pack
     is_workspace: bool

@@ -77,3 +77,10 @@ def on_one_line(text: str, tokens: list[Token]) -> str:
     """The tokens' text, spaced where it was."""
     words = (" " * text[token.start - 1].isspace() + token.text for token in tokens)
     return "".join(words).strip()
+
+
+def marker_at(text: str, position: int) -> str:
+    """A line marker after which the text goes on in the file and on the line that it has here."""
+    *_, marker = _MARKER.finditer(text, 0, position)
+    line = int(marker[0].split()[1]) + text.count("\n", marker.end() + 1, position)
+    return f'# {line} "{marker["file"]}"' + " 3" * ("3" in marker["flags"])

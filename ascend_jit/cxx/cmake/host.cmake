@@ -1,7 +1,8 @@
 # Puts ascend-jit in front of every command that compiles or links, in all of a project's folders.
 # Each of our packages includes this; a project with none can have it as CMAKE_PROJECT_INCLUDE.
-get_filename_component(ASCEND_JIT_HOME "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 include_guard(GLOBAL)
+get_filename_component(ascend_jit_home "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+set(ASCEND_JIT_HOME "${ascend_jit_home}" CACHE INTERNAL "")
 
 # The build folder remembers these, so that building needs no environment.
 if(NOT "$ENV{ASCEND_JIT_PYTHON}" STREQUAL "")

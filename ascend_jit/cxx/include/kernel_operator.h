@@ -1,7 +1,7 @@
 // Ascend C's kernel side. docs/reference.md lists the calls, and docs/cxx.md what is C++'s alone.
 #pragma once
 
-#ifndef GM_ADDR
+#ifndef __CCE__
 #error "This file is for kernels: build it with `ascend-jit cc`, or in CMake as the language ASC."
 #endif
 
@@ -25,7 +25,14 @@
 #include "kernel_tiling/kernel_tiling.h"
 
 #ifdef ASCEND_JIT_NO_AUTO_SYNC
-struct AscendJitNoAutoSync;  // cxx/building/dialect.py looks for this name
+struct AscendJitNoAutoSync;  // cxx/building/dialect.py looks for this name, and for the next two
+#endif
+#if defined(ASCEND_JIT_LAUNCH_STUBS) && defined(HAVE_WORKSPACE)
+#ifdef HAVE_TILING
+struct AscendJitWorkspaceBeforeLast;
+#else
+struct AscendJitWorkspaceIsLast;
+#endif
 #endif
 
 #ifndef likely

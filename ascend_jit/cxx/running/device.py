@@ -14,7 +14,7 @@ from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.chips import DEFAULT_CHIP, find_chip
-from ascend_jit.cxx.running import crossing, sites
+from ascend_jit.cxx.running import crossing, shared_memory, sites
 from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
 from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.host import PlatformAscendC, PlatformAscendCManager
@@ -70,25 +70,21 @@ class Device:
         self._has_platform = True
         return PlatformAscendCManager.GetInstance(name.decode(errors="replace") or usual)
 
-    def allocate(self, size: int) -> int:
-        """It starts as zeros, which the vendor's programs count on and ACL does not promise."""
+    def require_room(self, call: str, size: int) -> None:
         if size > (self.chip.memory_bytes or DEFAULT_CHIP.memory_bytes or 0):
             raise KernelError(
                 "out-of-memory",
-                f"aclrtMalloc asks for {size} bytes, more than {self.chip.name} has. Look for a "
+                f"{call} asks for {size} bytes, more than {self.chip.name} has. Look for a "
                 "negative or overflowed size.",
             )
+
+    def allocate(self, size: int) -> int:
+        """It starts as zeros, which the vendor's programs count on and ACL does not promise."""
+        self.require_room("aclrtMalloc", size)
         return SPACE.add(np.zeros(size, np.uint8), sites.current_site()).address
 
     def free(self, number: int) -> None:
-        allocation = SPACE.at(number)
-        if allocation is None or allocation.array is None or allocation.address != number:
-            inside = "an address inside " if allocation and allocation.array is not None else ""
-            raise KernelError(
-                "bad-address",
-                f"aclrtFree got {inside}{SPACE.describe(number)}. Give it what aclrtMalloc "
-                "returned, once.",
-            )
+        allocation = SPACE.start_of(number, "aclrtMalloc", "aclrtFree")
         streams.wait_for_all()  # the vendor's programs free an input before they synchronise
         allocation.array, allocation.site = None, sites.current_site()
 
@@ -147,7 +143,9 @@ class Device:
 
     def refuse_touch(self, address: int, verb: str = "uses", size: int = 1) -> None:
         """Raise the error, if the host has no right to this address."""
-        if allocation := SPACE.at(address):
+        if (allocation := SPACE.at(address)) and allocation.maker == "GmAlloc":
+            shared_memory.refuse_touch(allocation, address, verb, size)
+        if allocation:
             raise KernelError(
                 "host-access",
                 f"The host {verb} byte {address - allocation.address} of {allocation.describe()}, "

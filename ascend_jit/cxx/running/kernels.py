@@ -40,6 +40,7 @@ class Facts(NamedTuple):
     name: str
     parameters: list[str]
     workspace: int | None  # the parameter that is marked __kfc_workspace__
+    have_workspace: bool  # or else that HAVE_WORKSPACE names
     is_launched_here: bool  # its file has a <<<>>>
     cube_only: bool
     auto_sync: bool
@@ -63,6 +64,7 @@ class CxxKernel(Kernel):
             names = [f"argument_{number + 1}" for number in range(len(body.parameters))]
         super().__init__(_declaration(facts.name, names), Mode(False), True, None)
         self.names = names
+        self.pointers = [i for i, each in enumerate(body.parameters) if each.kind == "pointer"]
 
     def add_body(self, side: str, body: Function) -> None:
         self.bodies[side], stated = body, self.facts.type

@@ -12,21 +12,22 @@ from ascend_jit.cxx.running import kernels, sites
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.kernels import CxxKernel
 from ascend_jit.cxx.running.memory import SPACE, LaunchMemory
+from ascend_jit.cxx.running.shared_memory import hidden_from_host
 from ascend_jit.cxx.running.streams import Work, streams
 from ascend_jit.cxx.running.values import is_in_kernel, text
 from ascend_jit.machine.jitted.records import READS, WRITES
-from ascend_jit.machine.launch import Launch, run_together
+from ascend_jit.machine.launch import Launch, Program, run_together
 from ascend_jit.machine.ledger import Ledger, region_of
 from ascend_jit.machine.memory import GmAddress
 
 
-class _Call(NamedTuple):
+class Call(NamedTuple):
     kernel: CxxKernel
     arguments: list[bytes]
     trace: bytes
 
 
-_calls: dict[int, _Call] = {}  # each thread's, until its launch
+_calls: dict[int, Call] = {}  # each thread's, until its launch
 instances: dict[str, CxxKernel] = {}  # of templates, by the names that `cxx.load` asked for
 
 
@@ -39,7 +40,7 @@ def record_call(body: int, *arguments: bytes) -> None:
             "into an __aicore__ function.",
         )
     require_no_call()
-    _calls[threading.get_ident()] = _Call(kernel, [*arguments], sites.trace.get())
+    _calls[threading.get_ident()] = Call(kernel, [*arguments], sites.trace.get())
 
 
 def require_no_call() -> None:
@@ -56,20 +57,53 @@ def name_instance(name: bytes) -> None:
 
 
 def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
-    if (call := _calls.pop(threading.get_ident(), None)) is None:
-        raise KernelError("bad-launch", "This function is no kernel. Mark it __global__.")
+    call, memory = take_call(blocks), LaunchMemory()
     if dynamic_ub:
         raise unsupported(f"A launch with {dynamic_ub} bytes of dynamic UB", "Pass 0 or nullptr.")
-    kernel, site, memory = call.kernel, sites.current_site(), LaunchMemory()
     streams.require(stream)
-    kernel.launcher(blocks)  # which refuses a bad number
-    program = kernel.program_on(memory, call.arguments, kernel.facts.workspace)
+    if call.kernel.facts.have_workspace:
+        _require_workspace(call)
+    program = call.kernel.program_on(memory, call.arguments, call.kernel.facts.workspace)
+    run(call, program, memory, blocks, stream)
+
+
+def take_call(blocks: int) -> Call:
+    """The one that this thread is about to launch."""
+    if (call := _calls.pop(threading.get_ident(), None)) is None:
+        raise KernelError("bad-launch", "This function is no kernel. Mark it __global__.")
+    call.kernel.launcher(blocks)  # which refuses a bad number
+    return call
+
+
+def _require_workspace(call: Call) -> None:
+    kernel, index = call.kernel, call.kernel.facts.workspace or 0
+    given = f"HAVE_WORKSPACE makes `{kernel.names[index]}` the workspace of {kernel.name}"
+    if index not in kernel.pointers:
+        raise KernelError(
+            "no-workspace",
+            f"{given}, and that is no pointer. The workspace must be the last parameter or, with "
+            "HAVE_TILING, the one before.",
+        )
+    if kernel.mode.cubes and kernel.mode.vectors and not any(call.arguments[index]):
+        raise KernelError(
+            "no-workspace",
+            f"{given}, and that is null, so on a chip this MIX kernel would return at once. Pass "
+            "GetLibApiWorkSpaceSize() bytes, plus whatever the kernel itself uses.",
+        )
+
+
+def run(
+    call: Call, program: Program, memory: LaunchMemory, blocks: int, stream: int | None
+) -> None:
+    """With no `stream`, the host waits for the launch."""
+    kernel, site = call.kernel, sites.current_site()
     _name_pointers_in_structs(call, memory)
     launch = Launch(program, blocks, device.chip)
     launch.names_chip, ledger = True, launch.log.ledger
     launch.arguments = [*map(GmAddress, memory.buffers.values())]
     try:
-        run_together([launch])
+        with hidden_from_host():
+            run_together([launch])
     except AscendError as error:
         error.message += f"\n{placed(f'In the launch of {kernel.name}', line_at(site))}."
         vars(error)["is_placed"] = True
@@ -78,7 +112,7 @@ def launch_call(blocks: int, dynamic_ub: int, stream: int) -> None:
     streams.add(Work(kernel.name, site, names, functools.partial(_accesses, ledger)), stream)
 
 
-def _name_pointers_in_structs(call: _Call, memory: LaunchMemory) -> None:
+def _name_pointers_in_structs(call: Call, memory: LaunchMemory) -> None:
     """A struct's fields have no names here, so a diagnosis counts its pointers."""
     for name, data in zip(call.kernel.names, call.arguments, strict=True):
         words = array("Q", data[: len(data) // 8 * 8])

@@ -36,7 +36,7 @@ def protect(address: int, byte_count: int, access: int) -> None:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
-def _map_nothing(address: int, byte_count: int) -> int:
+def map_nothing(address: int, byte_count: int) -> int:
     """Reserve addresses: anywhere, or in place of what is at `address`."""
     fixed = 0x10 if address else 0  # MAP_FIXED
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE | fixed
@@ -50,12 +50,13 @@ class Allocation:
     size: int
     site: int = 0  # of the host's call that made it, or that freed it; 0 for a Python array
     was_staged = False  # some of its pages take memory, until the launch ends
+    maker, freer = "aclrtMalloc", "aclrtFree"
 
     def describe(self) -> str:
         if self.array is not None:
-            return f"device memory ({placed('from aclrtMalloc', line_at(self.site))})"
+            return f"device memory ({placed(f'from {self.maker}', line_at(self.site))})"
         if self.site:
-            return f"freed memory ({placed('aclrtFree', line_at(self.site))})"
+            return f"freed memory ({placed(self.freer, line_at(self.site))})"
         return "an address that an earlier launch had"
 
 
@@ -67,7 +68,7 @@ class AddressSpace:
         self._next = 0  # slots are used in turn, so that a freed one is known for long
 
     def reserve(self) -> None:
-        self.start = self.start or max(_map_nothing(0, self.size), 0)
+        self.start = self.start or max(map_nothing(0, self.size), 0)
         if not self.start:
             raise InputError(
                 "out-of-memory",
@@ -93,6 +94,19 @@ class AddressSpace:
     def at(self, number: int) -> Allocation | None:
         """The allocation whose slot holds this address, even if it is freed."""
         return self._slots.get((number - self.start) // _SLOT_BYTES)
+
+    def start_of(self, number: int, maker: str, freer: str) -> Allocation:
+        """The live allocation that `freer` is asked to free."""
+        allocation = self.at(number)
+        is_live = allocation is not None and allocation.array is not None
+        if allocation and is_live and (allocation.address, allocation.maker) == (number, maker):
+            return allocation
+        is_inside = allocation and is_live and allocation.address != number
+        raise KernelError(
+            "bad-address",
+            f"{freer} got {'an address inside ' if is_inside else ''}{self.describe(number)}. Give "
+            f"it what {maker} returned, once.",
+        )
 
     def describe(self, number: int) -> str:
         """What an address is, if it is not one of a live allocation."""
@@ -142,7 +156,7 @@ class LaunchMemory:
     def close(self) -> None:
         for allocation in self.buffers:
             if allocation.was_staged:
-                _map_nothing(allocation.address, allocation.size)
+                map_nothing(allocation.address, allocation.size)
                 allocation.was_staged = False
         for allocation in self._lent:
             allocation.array = None

@@ -29,6 +29,7 @@ from ascend_jit.cxx.running import (
     tilings,
     values,
 )
+from ascend_jit.cxx.running.cpu_debug import cpu_debug
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.reports import describe
 from ascend_jit.cxx.running.streams import streams
@@ -44,6 +45,7 @@ _OTHERS = SimpleNamespace(
     Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
     Pipe=Pipe,
     copy=copy.copy,
+    cpu_debug=cpu_debug,
     device=device,
     host=host,
     streams=streams,

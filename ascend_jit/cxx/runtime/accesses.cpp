@@ -25,6 +25,15 @@ Range device;
 Range segments[16];  // of loaded libraries: those that kernels have used of late
 size_t segmentCount;
 
+// What the host may touch of device memory, by the slots of cxx/running/memory.py.
+constexpr size_t slotCount = 2048;
+Range sharedInSlot[slotCount];
+
+Range& sharedAt(uintptr_t address)
+{
+    return sharedInSlot[(address - device.start) / (device.size / slotCount) % slotCount];
+}
+
 // Host memory that an asynchronous copy is using.
 struct Watched {
     Range range;
@@ -98,7 +107,9 @@ __attribute__((noinline)) void touchElsewhere(Range access, bool isWrite, void* 
                                               uintptr_t bottom)
 {
     if (runningCore() == nullptr) {
-        call("host_access", access.start, access.size, isWrite);
+        if (!sharedAt(access.start).holds(access.start, access.size)) {
+            call("host_access", access.start, access.size, isWrite);
+        }
     } else if (!isWrite && access.start == thread.readEnd && instruction == thread.reader &&
                access.start + access.size <= thread.readLimit) {
         thread.readEnd += access.size;
@@ -135,6 +146,8 @@ __attribute__((always_inline)) inline void touch(const volatile void* pointer, s
 }
 
 }  // namespace
+
+void shareWithHost(uintptr_t start, size_t size) { sharedAt(start) = {start, size}; }
 
 void settleRawAccess()
 {

@@ -71,6 +71,9 @@ inline Core* runningCore() { return thread.entry != nullptr ? thread.entry->core
 // Tell Python how far the latest raw reads went, and that the latest raw write is done.
 void settleRawAccess();
 
+// Let the host touch this much of the device memory that starts here, as it may GmAlloc's.
+void shareWithHost(uintptr_t start, size_t size);
+
 // Leave for the Entry, and have Python raise the error for a signal.
 [[noreturn]] void leaveAfterSignal(int number, uintptr_t address, const Trace& trace);
 

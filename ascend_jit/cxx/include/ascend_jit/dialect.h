@@ -6,6 +6,11 @@
 #include "ascend_jit/generated/builtin_enums.h"
 #include "ascend_jit/launch.h"
 
+#ifdef ASCEND_JIT_LAUNCH_STUBS
+#include "ascend_jit/launch_stubs.h"
+struct AscendJitLaunchStubs;  // cxx/building/dialect.py looks for this name
+#endif
+
 #define __CCE__ 1
 #ifndef __aicore__  // cxx/building/device_bodies.py needs to see these
 #define __aicore__

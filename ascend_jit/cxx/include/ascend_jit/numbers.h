@@ -11,7 +11,9 @@ class Float16 {
 public:
     Float16() = default;
 
-#ifndef __clang__  // g++ would not report a plain copy to or from a call, as in `*out = f(*in)`
+// g++ would not report a plain copy to or from a call, as in `*out = f(*in)`. These change how a
+// number is passed, so a host's file must follow the kernels' compiler.
+#if defined(ASCEND_JIT_KERNELS_BY_GCC) ? ASCEND_JIT_KERNELS_BY_GCC : !defined(__clang__)
     constexpr Float16(const Float16& other) : bits_(other.bits_) {}
     constexpr Float16& operator=(const Float16& other)
     {
