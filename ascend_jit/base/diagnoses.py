@@ -34,13 +34,8 @@ SILENCEABLE = frozenset(
         # The host
         "init-value-ignored", "tiler-misuse",
         # C++
-<<<<<<< HEAD
-        "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-sync", "zero-remainder",
-=======
-        "bad-free", "copy-direction", "missing-sync", "zero-remainder",
-        # Operator projects
-        "missing-axis", "unknown-tiling-key", "unread-option",
->>>>>>> operators
+        "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-axis", "missing-sync",
+        "unknown-tiling-key", "unread-option", "zero-remainder",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",
