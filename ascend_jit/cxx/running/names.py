@@ -31,6 +31,7 @@ from ascend_jit.cxx.running import (
     tilings,
     values,
 )
+from ascend_jit.cxx.running.cpu_debug import cpu_debug
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.reports import describe
 from ascend_jit.cxx.running.streams import streams
@@ -47,6 +48,7 @@ _OTHERS = SimpleNamespace(
     Pipe=Pipe,
     contexts=contexts,
     copy=copy.copy,
+    cpu_debug=cpu_debug,
     definitions=definitions,
     device=device,
     hccl=hccl,
