@@ -34,8 +34,10 @@ SILENCEABLE = frozenset(
         # The host
         "init-value-ignored", "tiler-misuse",
         # C++
-        "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-axis", "missing-sync",
-        "unknown-tiling-key", "unread-option", "zero-remainder",
+        "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-sync",
+        "zero-remainder",
+        # Operator projects
+        "missing-axis", "unknown-tiling-key", "unread-option", "write-past-end",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

@@ -61,6 +61,7 @@ class Launch:
     """
 
     names_chip = False  # with `soc=`, rather than by way of an operator, a case or a platform
+    drops_spare_rows = False  # a C++ operator's, which may copy a Matmul's tail as a whole tile
     arguments: Sequence[object] = ()  # of the kernel; from a C++ launch, only its arrays
 
     def __init__(

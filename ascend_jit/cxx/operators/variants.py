@@ -42,6 +42,7 @@ class OperatorKernel(CxxKernel):
 
         def run_core(core: Core) -> None:
             struct_check.set(self._check)
+            core.launch.drops_spare_rows = True
             program.body(core)
 
         return program._replace(body=run_core)
