@@ -10,6 +10,7 @@ from ascend_jit.chips import find_chip
 from ascend_jit.cli.common import FILE, ignore_option, strict_option
 from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
+from ascend_jit.cxx.building.launch_headers import with_launch_headers
 from ascend_jit.cxx.building.linking import build
 from ascend_jit.cxx.building.programs import Settings, write_program
 from ascend_jit.cxx.building.toolchain import find_compiler
@@ -73,7 +74,7 @@ def cc(
     flags = [*include_flags(folders), *define_flags(macros)]
     if auto_sync == "off":
         flags.append(auto_sync_flag(False))
-    options = Options(tuple(flags), (f"-std={std}",))
+    options = with_launch_headers(find_compiler(), sources, Options(tuple(flags), (f"-std={std}",)))
     built = build(find_compiler(), sources, options, "program")
     click.echo(built.warnings, err=True, nl=False)
     write_program(output, built, settings)

@@ -1,6 +1,7 @@
 """Shorthand for the C++ tests: their sources, the lines in them, and built programs."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,11 @@ def ended(child):
 
 def ascend_jit(*arguments, **options):
     return run(sys.executable, "-m", "ascend_jit", *arguments, **options)
+
+
+def in_shell(commands, folder, options=""):
+    setup = f'eval "$({shlex.quote(sys.executable)} -m ascend_jit env {options})"'
+    return run("sh", "-ec", f"{setup}; {commands}", cwd=folder)
 
 
 def succeeded(step):

@@ -6,14 +6,9 @@ import sys
 
 import pytest
 
-from tests.cxx.building import SOURCES, ascend_jit, assert_stopped, run, succeeded
+from tests.cxx.building import SOURCES, ascend_jit, assert_stopped, in_shell, run, succeeded
 
 pytestmark = pytest.mark.usefixtures("any_compiler")
-
-
-def in_shell(commands, folder, options=""):
-    setup = f'eval "$({shlex.quote(sys.executable)} -m ascend_jit env {options})"'
-    return run("sh", "-ec", f"{setup}; {commands}", cwd=folder)
 
 
 @pytest.fixture

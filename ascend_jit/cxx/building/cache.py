@@ -94,6 +94,11 @@ def keep(key: str | None, product: Product, watched: Iterable[str] = ()) -> Prod
     return product._replace(path=path)
 
 
+def folder_for(key: str) -> Path:
+    """For files that the compiler must find by their names. It may not exist yet."""
+    return _folders()[-1] / key
+
+
 def _folders() -> list[Path]:
     """Those to look in. The last is writable."""
     usual = cache_folder_named(f"cxx-{fingerprint()}")

@@ -58,7 +58,7 @@ class Stub(NamedTuple):
         call = f"{taking}{self._instance()}({', '.join(f'_Own{n}' for n in numbers)});"
         declaration = json.dumps(f"AscendJitStub {self.kernel}: {self._declaration()};")
         text = (
-            f"__attribute__((used)) static const char ascendJitStub_{self.kernel}[] = {declaration};"
+            f"__attribute__((used)) static const char _Stub_{self.kernel}[] = {declaration};"
             f"{self._head(with_defaults=False)} __attribute__((used, weak)) {self._signature()} "
             f"{{ {call} ::ascend_jit::launch(_Blocks, nullptr, _Stream); return 0; }}"
         )

@@ -9,7 +9,11 @@ if(NOT "$ENV{ASCEND_JIT_PYTHON}" STREQUAL "")
   set(ASCEND_JIT_PYTHON "$ENV{ASCEND_JIT_PYTHON}" CACHE FILEPATH "The Python that has ascend-jit")
 endif()
 find_program(ASCEND_JIT_PYTHON python3)
-set(ASCEND_JIT_CXX "$ENV{CXX}" CACHE STRING "The compiler for kernels; if empty, clang++ or g++")
+
+# project() overwrites $ENV{CXX} with the host's compiler, so read what the user had set.
+file(STRINGS /proc/self/environ ascend_jit_cxx REGEX "^CXX=" ENCODING UTF-8)
+string(REGEX REPLACE "^CXX=" "" ascend_jit_cxx "${ascend_jit_cxx}")
+set(ASCEND_JIT_CXX "${ascend_jit_cxx}" CACHE STRING "The kernels' compiler, or else clang++ or g++")
 
 # A program starts with a script, so CMake cannot edit its search path as it installs it.
 set(CMAKE_SKIP_INSTALL_RPATH ON CACHE BOOL "Installed programs keep their build's path" FORCE)

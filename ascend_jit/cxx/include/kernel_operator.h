@@ -47,6 +47,14 @@ struct AscendJitWorkspaceIsLast;
 #define ASCEND_IS_NOT_AIC (!ASCEND_IS_AIC)
 #define ASCEND_IS_NOT_AIV (!ASCEND_IS_AIV)
 
+// Outside an operator's project, the key is a macro's or ICPU_SET_TILING_KEY's.
+#if defined(ASCENDC_CPU_DEBUG) && !defined(TILING_KEY_IS) && !defined(TILING_KEY_VAR)
+#define TILING_KEY_VAR (::ascend_jit::call<uint64_t>("cpu_debug.tiling_key"))
+#endif
+#if defined(TILING_KEY_VAR) && !defined(TILING_KEY_IS)
+#define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
+#endif
+
 // A file that uses one of these is compiled for each.
 #ifdef __DAV_VEC__
 #define SPLIT_CORE_VEC

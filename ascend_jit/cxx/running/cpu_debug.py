@@ -47,6 +47,9 @@ class CpuDebug:
     def set_tiling_key(self, key: int) -> None:
         self._tiling_key = key
 
+    def tiling_key(self) -> int:
+        return self._tiling_key
+
     def run_and_wait(self, blocks: int) -> None:
         """ICPU_RUN_KF. As in the vendor's debugger, the system workspace is not an argument's."""
         call, memory = launches.take_call(blocks), LaunchMemory()
