@@ -26,6 +26,7 @@ _CANN_LIBRARIES = re.compile(
     "acl_rt|acl_rtc|ascend_dump|ascend_hal|ascendalog|ascendc_runtime|ascendcl|c_sec|error_manager"
     "|graph|graph_base|mmpa|nnopbase|platform|profapi|register|runtime|runtime_camodel|tiling_api"
     "|unified_dlog|acl_op_compiler|alog|ascendc_acl_stub|ge_common_base|msprofiler|npu_drv|slog"
+    "|hccl|hcomm|opapi"
 )
 # Kernels are always built unoptimised, with lines and with every check, and run in one way.
 _WITHOUT_EFFECT = re.compile(

@@ -1,9 +1,10 @@
 """The chip as a host program sees it: ACL's memory and copies. runtime/acl.cpp calls this."""
 
 import ctypes
+import functools
 import mmap
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.chips import DEFAULT_CHIP, find_chip
-from ascend_jit.cxx.running import crossing, shared_memory, sites
+from ascend_jit.cxx.running import contexts, crossing, shared_memory, sites
 from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
-from ascend_jit.cxx.running.streams import Work, streams
+from ascend_jit.cxx.running.streams import plain_job, streams, work_on
 from ascend_jit.host import PlatformAscendC, PlatformAscendCManager
 
 _KINDS = ("HOST_TO_HOST", "HOST_TO_DEVICE", "DEVICE_TO_HOST", "DEVICE_TO_DEVICE")
@@ -51,7 +52,8 @@ class Device:
     def __init__(self) -> None:
         self._pinned: dict[int, _Pinned] = {}
         self._locks: list[_Lock] = []
-        self._unguarded: list[_Lock] = []  # for our own copy's sake
+        self._unguarded: list[_Lock] = []  # for our own copies' sake
+        self._copies = 0  # that threads are making now
         self._has_platform = False
         streams.after_waiting = self._unlock
 
@@ -81,11 +83,14 @@ class Device:
     def allocate(self, size: int) -> int:
         """It starts as zeros, which the vendor's programs count on and ACL does not promise."""
         self.require_room("aclrtMalloc", size)
-        return SPACE.add(np.zeros(size, np.uint8), sites.current_site()).address
+        allocation = SPACE.add(np.zeros(size, np.uint8), sites.current_site())
+        allocation.device = contexts.current_device()
+        return allocation.address
 
     def free(self, number: int) -> None:
         allocation = SPACE.start_of(number, "aclrtMalloc", "aclrtFree")
-        streams.wait_for_all()  # the vendor's programs free an input before they synchronise
+        # The vendor's programs free an input before they synchronise.
+        streams.wait_to_free(allocation.region, allocation.device)
         allocation.array, allocation.site = None, sites.current_site()
 
     def allocate_on_host(self, size: int) -> int:
@@ -111,17 +116,20 @@ class Device:
                 line,
             )
             return False
-        streams.wait_for_all()
+        streams.wait_to_free(self._pinned[number].region, contexts.current_device())
         self._pinned.pop(number).pages.close()
         return True
 
     def start_copy(
         self, target: int, room: int, source: int, size: int, kind: int, stream: int | None
     ) -> bytes:
-        """Check a copy, and return the true addresses of its ends. `end_copy` must follow."""
+        """Check a copy, and return the true addresses of its ends. `end_copy` must follow.
+
+        They are null if the stream holds the copy, which is then made here.
+        """
         call = "aclrtMemcpy" if stream is None else "aclrtMemcpyAsync"
         real = 2 * bool(SPACE.at(source)) + bool(SPACE.at(target))
-        ends = self._start(call, {True: target, False: source}, room, size, stream)
+        ends = self._start(call, {True: target, False: source}, room, size, stream, ctypes.memmove)
         if kind < len(_KINDS) and kind != real:
             warn(
                 "copy-direction",
@@ -132,14 +140,15 @@ class Device:
             )
         return ends
 
-    def start_fill(self, target: int, room: int, size: int, stream: int | None) -> bytes:
+    def start_fill(self, target: int, room: int, byte: int, size: int, stream: int | None) -> bytes:
         call = "aclrtMemset" if stream is None else "aclrtMemsetAsync"
-        return self._start(call, {True: target}, room, size, stream)
+        return self._start(
+            call, {True: target}, room, size, stream, lambda at, n: ctypes.memset(at, byte, n)
+        )
 
     def end_copy(self) -> None:
-        for lock in sorted(self._unguarded, key=lambda lock: -lock.access):
-            lock.guard(lock.access)
-        self._unguarded = []
+        self._copies -= 1
+        self._guard()
 
     def refuse_touch(self, address: int, verb: str = "uses", size: int = 1) -> None:
         """Raise the error, if the host has no right to this address."""
@@ -162,9 +171,15 @@ class Device:
                 )
 
     def _start(
-        self, call: str, ends: dict[bool, int], room: int, size: int, stream: int | None
+        self,
+        call: str,
+        ends: dict[bool, int],
+        room: int,
+        size: int,
+        stream: int | None,
+        move: Callable[..., object],
     ) -> bytes:
-        """`ends` has the address that is written under True."""
+        """`ends` has the written address under True. `move` takes the true ones, and the size."""
         if size > room:
             raise KernelError(
                 "out-of-bounds",
@@ -173,29 +188,33 @@ class Device:
             )
         regions = {side: self._region(call, number, size) for side, number in ends.items()}
         pinned = {side: self._pinned_at(number) for side, number in ends.items()}
-
-        def accesses(region: Region, is_write: bool) -> list[Region]:
-            own = regions.get(is_write)
-            return [own] if own and own.first_shared(region) is not None else []
-
-        names = {regions[side]: _name_of(number) for side, number in ends.items()}
-        work = Work(call, sites.current_site(), names, accesses)
+        names = {side: {regions[side]: _name_of(number)} for side, number in ends.items()}
+        work = work_on(call, sites.current_site(), names.get(False, {}), names[True])
+        starts = [region.start for region in regions.values()]
+        stream = None if stream is None else streams.key_of(stream)
         if stream is not None and not all(pinned[side] or SPACE.at(ends[side]) for side in ends):
             streams.wait(stream)  # with ordinary host memory, the call returns only when it is done
             stream = None
-        time = streams.add(work, stream)
-        for region in regions.values():
-            start, end = region.start - mmap.PAGESIZE, region.end + mmap.PAGESIZE
-            self._unguard(x for x in self._locks if x.region.start < end and start < x.region.end)
+        if stream is not None and streams.is_held(stream):
+            late = functools.partial(self._move_late, move, [*regions.values()])
+            time, starts = streams.submit(plain_job(work, late), stream), [0]
+        else:
+            time = streams.add(work, stream)
+        self._unguard(regions.values())
         for side, whole in pinned.items():
             if whole and stream is not None and not is_silenced("missing-sync"):
                 self._lock(regions[side], whole, NO_ACCESS if side else READ_ONLY, stream, time)
-        return struct.pack(f"{len(regions)}Q", *(region.start for region in regions.values()))
+        return struct.pack(f"{len(starts)}Q", *starts)
+
+    def _move_late(self, move: Callable[..., object], regions: list[Region]) -> None:
+        self._unguard(regions)
+        move(*(region.start for region in regions), regions[0].width)
+        self.end_copy()
 
     def _region(self, call: str, number: int, size: int) -> Region:
         allocation, whole = SPACE.at(number), self._pinned_at(number)
         if allocation and allocation.array is not None:
-            whole = Region.contiguous(allocation.array.ctypes.data, allocation.size)
+            whole = allocation.region
             start = whole.start + number - allocation.address
         elif allocation or not number:
             raise KernelError(
@@ -230,10 +249,21 @@ class Device:
         self._locks = [*others, latest]
         self._unguarded.append(latest)
 
-    def _unguard(self, locks: Iterable[_Lock]) -> None:
-        for lock in locks:
-            lock.guard(READ_WRITE)
-            self._unguarded.append(lock)
+    def _unguard(self, regions: Iterable[Region]) -> None:
+        """A copy starts."""
+        self._copies += 1
+        for region in regions:
+            start, end = region.start - mmap.PAGESIZE, region.end + mmap.PAGESIZE
+            for lock in self._locks:
+                if lock.region.start < end and start < lock.region.end:
+                    lock.guard(READ_WRITE)
+                    self._unguarded.append(lock)
+
+    def _guard(self) -> None:
+        if not self._copies:
+            for lock in sorted(self._unguarded, key=lambda lock: -lock.access):
+                lock.guard(lock.access)
+            self._unguarded = []
 
     def _unlock(self) -> None:
         for lock in self._locks:
@@ -243,7 +273,7 @@ class Device:
         for lock in self._locks:
             crossing.watch_host(lock.region, with_reads=lock.access == NO_ACCESS)
         self._unguarded = self._locks.copy()
-        self.end_copy()
+        self._guard()
 
 
 def _name_of(number: int) -> str:

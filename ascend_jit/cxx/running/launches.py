@@ -130,3 +130,5 @@ def leaving(status: int) -> None:
     if is_in_kernel():
         raise KernelError("crash", f"A kernel cannot call exit({status}). Return, or call Trap.")
     require_no_call()
+    if not status:
+        streams.require_none_held()

@@ -19,7 +19,7 @@ from ascend_jit.cxx.building.programs import Settings, read_program
 def run_program(words: list[str]) -> NoReturn:
     """`words` are `main`'s, of which the first is the program's path."""
     gc.disable()  # imports make many objects and no garbage
-    from ascend_jit.cxx.running import crossing, launches, names
+    from ascend_jit.cxx.running import crossing, launches, names, threads
 
     gc.freeze()
     gc.enable()
@@ -33,7 +33,7 @@ def run_program(words: list[str]) -> NoReturn:
         texts = (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words))
         block = struct.pack("PlP", ctypes.addressof(status), len(words), ctypes.addressof(texts))
         crossing.enter(crossing.main_of(library), block)
-        launches.leaving(status.value)
+        threads.in_turn(launches.leaving)(status.value)
     except BaseException as error:
         names.abandon(error)
     ctypes.CDLL(None).exit(status)  # C's own, which runs the program's destructors

@@ -15,6 +15,7 @@ from typing import Any
 from ascend_jit.base.arrays import Array
 from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.base.integers import ceil_div
+from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.machine.memory import Buffer, GmAddress, stray_address
 
@@ -28,7 +29,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
 _libc.mmap.argtypes = ctypes.c_size_t, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long
 _libc.mprotect.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
-_SLACK = 32  # the bytes that aclrtMalloc adds to any size
+SLACK = 32  # the bytes that aclrtMalloc adds to any size
 
 
 def protect(address: int, byte_count: int, access: int) -> None:
@@ -49,8 +50,15 @@ class Allocation:
     array: Array | None  # None once it is freed
     size: int
     site: int = 0  # of the host's call that made it, or that freed it; 0 for a Python array
+    device: int = 0
     was_staged = False  # some of its pages take memory, until the launch ends
     maker, freer = "aclrtMalloc", "aclrtFree"
+
+    @property
+    def region(self) -> Region:
+        """Where its bytes really are, while it is live."""
+        assert self.array is not None
+        return Region.contiguous(self.array.ctypes.data, self.size)
 
     def describe(self) -> str:
         if self.array is not None:
@@ -139,7 +147,7 @@ class LaunchMemory:
             return stray_address(number, SPACE.describe(number))
         if allocation not in self.buffers:
             self._pair(allocation, buffer := Buffer(name or "device memory", allocation.array))
-            buffer.slack = _SLACK
+            buffer.slack = SLACK
         return GmAddress(self.buffers[allocation], number - allocation.address)
 
     def number_of(self, address: GmAddress | None) -> int:

@@ -11,7 +11,9 @@ import dataclasses
 import functools
 import operator
 import os
+import pkgutil
 import sys
+import threading
 from collections.abc import Callable
 from enum import IntEnum
 from types import SimpleNamespace
@@ -20,6 +22,7 @@ from typing import Any, NoReturn
 from ascend_jit import ascendc, host
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.running import (
+    contexts,
     crossing,
     faults,
     kernels,
@@ -33,6 +36,7 @@ from ascend_jit.cxx.running.cpu_debug import cpu_debug
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.reports import describe
 from ascend_jit.cxx.running.streams import streams
+from ascend_jit.cxx.running.threads import in_turn
 
 
 def _function(runner: int, address: int, *parameters: crossing.Parameter) -> crossing.Function:
@@ -44,6 +48,7 @@ _OTHERS = SimpleNamespace(
     Function=_function,
     Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
     Pipe=Pipe,
+    contexts=contexts,
     copy=copy.copy,
     cpu_debug=cpu_debug,
     device=device,
@@ -51,14 +56,20 @@ _OTHERS = SimpleNamespace(
     streams=streams,
 )
 _SCOPES = (_OTHERS, values, ascendc, tilings, raw, faults, kernels, launches, repeats)
+_IN_TURN = ("device.", "streams.", "cpu_debug.", "launch_call", "leaving")  # one thread at a time
+_ending = threading.RLock()  # of several threads that fail, only the first is heard
 
 
 def meaning_of(name: str) -> Any:
     path, *keywords = name.split()
     if path.startswith("."):
         return _method(path[1:], keywords)
+    if path.startswith("aclnn."):  # imported on demand, since it loads operators through us
+        return in_turn(pkgutil.resolve_name(f"ascend_jit.cxx.{path}"))
     home = next(scope for scope in _SCOPES if _offers(scope, path.partition(".")[0]))
     target = operator.attrgetter(path)(home)
+    if path.startswith(_IN_TURN):
+        return in_turn(target)
     if isinstance(target, type) and issubclass(target, IntEnum):
         return functools.cache(functools.partial(as_enum, target, name=target.__name__))
     call = _with_keywords(target, keywords) if keywords else target
@@ -110,6 +121,7 @@ def attach(runtime: str) -> None:
 
 def abandon(error: BaseException) -> NoReturn:
     """End the process with a diagnosis, and without running more of the user's code."""
+    _ending.acquire()
     message, status = describe(error)
     try:
         values.flush_output()

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "ascend_jit/numbers.h"
+#include "runtime.h"
 #include "runtime/rt_ffts.h"
 
 using ascend_jit::call;
+using ascend_jit::number;
+using ascend_jit::resultOf;
 
 namespace {
-
-uintptr_t number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 template <typename... Arguments>
 aclError run(const char* name, const Arguments&... arguments)
@@ -47,7 +48,9 @@ aclError copy(void* dst, size_t destMax, const void* src, size_t count, int kind
     if (count > 0) {
         const auto ends =
             call<Ends>("device.start_copy", number(dst), destMax, number(src), count, kind, stream);
-        memmove(ends.target, ends.source, count);
+        if (ends.target != nullptr) {
+            memmove(ends.target, ends.source, count);
+        }
         call("device.end_copy");
     }
     return ACL_SUCCESS;
@@ -57,14 +60,16 @@ template <typename Stream>
 aclError fill(void* dst, size_t maxCount, int32_t value, size_t count, Stream stream)
 {
     if (count > 0) {
-        memset(call<Ends>("device.start_fill", number(dst), maxCount, count, stream).target, value,
-               count);
+        const auto ends = call<Ends>("device.start_fill", number(dst), maxCount, value, count, stream);
+        if (ends.target != nullptr) {
+            memset(ends.target, value, count);
+        }
         call("device.end_copy");
     }
     return ACL_SUCCESS;
 }
 
-thread_local int32_t deviceOfThread;
+constexpr uint32_t devicesInServer = 8;
 constexpr uint64_t syncAddress = uint64_t{1} << 47;  // above all that a process maps unasked
 
 }  // namespace
@@ -72,8 +77,7 @@ constexpr uint64_t syncAddress = uint64_t{1} << 47;  // above all that a process
 extern "C" {
 
 aclError aclInit(const char* /*configPath*/) { return ACL_SUCCESS; }
-aclError aclFinalize() { return aclrtSynchronizeDevice(); }
-const char* aclGetRecentErrMsg() { return nullptr; }
+aclError aclFinalize() { return run("streams.wait_for_all"); }
 aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) { return ACL_SUCCESS; }
 
 float aclFloat16ToFloat(aclFloat16 value)
@@ -93,12 +97,16 @@ aclFloat16 aclFloatToFloat16(float value)
 
 aclError aclrtSetDevice(int32_t deviceId)
 {
-    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : give(&deviceOfThread, deviceId);
+    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : run("contexts.set_device", deviceId);
 }
 
-aclError aclrtResetDevice(int32_t /*deviceId*/) { return aclrtSynchronizeDevice(); }
-aclError aclrtGetDevice(int32_t* deviceId) { return give(deviceId, deviceOfThread); }
-aclError aclrtGetDeviceCount(uint32_t* count) { return give(count, 1U); }
+aclError aclrtGetDevice(int32_t* deviceId)
+{
+    return give(deviceId, call<int32_t>("contexts.current_device"));
+}
+
+aclError aclrtResetDevice(int32_t deviceId) { return run("streams.wait_for_device", deviceId); }
+aclError aclrtGetDeviceCount(uint32_t* count) { return give(count, devicesInServer); }
 aclError aclrtGetRunMode(aclrtRunMode* runMode) { return give(runMode, ACL_HOST); }
 
 aclError aclrtGetDeviceInfo(uint32_t /*deviceId*/, aclrtDevAttr attr, int64_t* value)
@@ -117,12 +125,18 @@ const char* aclrtGetSocName()
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)
 {
-    const aclError status = aclrtSetDevice(deviceId);
-    return status != ACL_SUCCESS ? status : give<void*>(context, &deviceOfThread);
+    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : make(context, "contexts.create", deviceId);
 }
 
-aclError aclrtSetCurrentContext(aclrtContext /*context*/) { return ACL_SUCCESS; }
-aclError aclrtDestroyContext(aclrtContext /*context*/) { return aclrtSynchronizeDevice(); }
+aclError aclrtSetCurrentContext(aclrtContext context)
+{
+    return call<bool>("contexts.select", number(context)) ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+}
+
+aclError aclrtDestroyContext(aclrtContext context)
+{
+    return run("streams.wait_for_device", resultOf("contexts.destroy", number(context)));
+}
 
 aclError aclrtGetHardwareSyncAddr(void** addr)
 {
@@ -183,7 +197,11 @@ aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t c
 aclError aclrtCreateStream(aclrtStream* stream) { return make(stream, "streams.create"); }
 aclError aclrtDestroyStream(aclrtStream stream) { return run("streams.destroy", number(stream)); }
 aclError aclrtSynchronizeStream(aclrtStream stream) { return run("streams.wait", number(stream)); }
-aclError aclrtSynchronizeDevice() { return run("streams.wait_for_all"); }
+
+aclError aclrtSynchronizeDevice()
+{
+    return run("streams.wait_for_device", resultOf("contexts.current_device"));
+}
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t /*timeout*/)
 {

@@ -208,6 +208,9 @@ void sendFrom(const Trace& trace, const Word* words, size_t count, void* reply, 
 {
     Entry* const entry = thread.entry;
     Core* const core = runningCore();
+    if (entry == nullptr) {
+        adoptThread();
+    }
     thread.isInPython = true;
     thread.entry = nullptr;
     const int lock = core == nullptr ? PyGILState_Ensure() : 0;  // a kernel holds it throughout

@@ -68,6 +68,17 @@ extern thread_local Thread thread __attribute__((tls_model("initial-exec")));
 
 inline Core* runningCore() { return thread.entry != nullptr ? thread.entry->core : nullptr; }
 
+inline uintptr_t number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// The host's values, for a message. A wild pointer faults here, where its line is known.
+Bytes checked(const void* start, size_t size);
+
+// Before each message from a thread that the program itself has started.
+void adoptThread();
+
+// Send Ctrl-C to another of the program's threads, if one is in a kernel's own code.
+bool interruptKernelsThread();
+
 // Tell Python how far the latest raw reads went, and that the latest raw write is done.
 void settleRawAccess();
 

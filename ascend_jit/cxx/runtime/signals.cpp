@@ -2,6 +2,7 @@
 #include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "runtime.h"
 
@@ -14,7 +15,8 @@ stack_t earlierStack;
 char spareStack[1 << 20];  // the handler's own, since the usual one may be what overflowed
 pthread_t watcher;
 bool takesInterrupt;
-volatile sig_atomic_t isTracing;
+thread_local volatile sig_atomic_t isTracing __attribute__((tls_model("initial-exec")));
+bool isEnding;  // after a crash in one of the program's own threads
 
 void passOn(int number, siginfo_t* info, void* context)
 {
@@ -34,15 +36,24 @@ void handle(int number, siginfo_t* info, void* context)
     static Trace trace;
     static int first;
     static uintptr_t address;
-    if (number == SIGINT && pthread_equal(pthread_self(), watcher) == 0) {
-        pthread_kill(watcher, SIGINT);
-        return;
+    if (number == SIGINT && (thread.entry == nullptr || thread.entry->core == nullptr)) {
+        if (interruptKernelsThread()) {  // which holds the GIL, so no other could report
+            return;
+        }
+        if (pthread_equal(pthread_self(), watcher) == 0) {
+            pthread_kill(watcher, SIGINT);
+            return;
+        }
     }
     if (thread.isInPython || (number == SIGINT && (thread.entry == nullptr || isTracing != 0))) {
         passOn(number, info, context);
         return;
     }
     if (isTracing == 0) {  // or else a wild jump has left the unwinder nothing to read
+        // Threads often make the same mistake at once. The first ends the process.
+        while (thread.entry == nullptr && __atomic_test_and_set(&isEnding, __ATOMIC_SEQ_CST)) {
+            pause();
+        }
         isTracing = 1;
         first = number;
         address = reinterpret_cast<uintptr_t>(info->si_addr);

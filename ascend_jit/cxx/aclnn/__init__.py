@@ -1,0 +1,1 @@
+"""A user's own caller of an operator: the aclnn functions, their arguments, and HCCL's host side."""
