@@ -115,7 +115,9 @@ def issue_copy(
         )
 
 
-def _without_spare_rows(core: Core, call: str, target: Pointer, source: Pointer, copy: Copy) -> Copy:
+def _without_spare_rows(
+    core: Core, call: str, target: Pointer, source: Pointer, copy: Copy
+) -> Copy:
     """The vendor's MatmulLeakyreluCustom copies a whole tile out for a tail of fewer rows.
 
     Its spare rows hold nothing, and land after the end of C. Any other overrun stays an error.

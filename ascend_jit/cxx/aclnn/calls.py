@@ -14,7 +14,7 @@ from ascend_jit.cxx.aclnn.objects import Scalar, Tensor
 from ascend_jit.cxx.aclnn.projects import Bound, bound_by
 from ascend_jit.cxx.aclnn.signatures import NUMBERS, Formal
 from ascend_jit.cxx.aclnn.tensors import Span, given_of, span_of
-from ascend_jit.cxx.running import contexts, sites
+from ascend_jit.cxx.running import acl_contexts, sites
 from ascend_jit.cxx.running.device import device
 from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.cxx.running.streams import plain_job, streams, work_on
@@ -78,7 +78,7 @@ def _prepared(bound: Bound, values: dict[str, Any]) -> _Executor:
         sizes = {group.name: group.size for group in groups}
         call = tile(bound.implementation, device.chip, arguments, sizes)
     except AscendError as error:
-        where = f" on device {contexts.current_device()}" * bool(prototype.groups)
+        where = f" on device {acl_contexts.current_device()}" * bool(prototype.groups)
         error.locate(prototype.name + where)
         raise
     return _Executor(bound, values, call, groups)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ascend_jit.base.errors import InputError, KernelError, shorten, unsupported
 from ascend_jit.cxx.aclnn import objects
-from ascend_jit.cxx.running import contexts, sites, threads
+from ascend_jit.cxx.running import acl_contexts, sites, threads
 from ascend_jit.cxx.running.device import device
 from ascend_jit.mc2.stages import require_rank_count
 
@@ -104,7 +104,7 @@ def join(size: int, root_info: bytes, rank: int) -> int:
             "rank-mismatch",
             f"Rank {rank} counts {size} ranks, and an earlier one {group.size}. Give all one count.",
         )
-    group.add(rank, contexts.current_device())
+    group.add(rank, acl_contexts.current_device())
     threads.note_progress()
 
     def reason() -> str:

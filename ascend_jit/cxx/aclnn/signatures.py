@@ -89,14 +89,19 @@ def _formals(
                 "aclnn has no such type. Call the operator from Python, or flatten the attribute.",
             )
         if attribute.version <= version:
-            kind, is_optional = _ATTRIBUTE_TYPES[attribute.kind], attribute.option is Option.OPTIONAL
+            kind, is_optional = (
+                _ATTRIBUTE_TYPES[attribute.kind],
+                attribute.option is Option.OPTIONAL,
+            )
             suffix = "Optional" * (is_optional and kind not in NUMBERS)
             yield Formal(attribute.name, kind, _camel_case(attribute.name) + suffix, is_optional)
     for name, tensor in outputs.items():
         if name not in inputs and tensor.version <= version:
             is_optional = tensor.option is Option.OPTIONAL
             c_name = "out" if len(outputs) == 1 else f"{_camel_case(name)}Out"
-            yield Formal(name, _kind_of(tensor, True), c_name + "Optional" * is_optional, is_optional)
+            yield Formal(
+                name, _kind_of(tensor, True), c_name + "Optional" * is_optional, is_optional
+            )
 
 
 def _kind_of(tensor: Parameter, takes_tensors: bool) -> str:

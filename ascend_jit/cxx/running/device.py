@@ -15,7 +15,7 @@ from ascend_jit.base.integers import round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.chips import DEFAULT_CHIP, find_chip
-from ascend_jit.cxx.running import contexts, crossing, shared_memory, sites
+from ascend_jit.cxx.running import acl_contexts, crossing, shared_memory, sites
 from ascend_jit.cxx.running.memory import NO_ACCESS, READ_ONLY, READ_WRITE, SPACE, protect
 from ascend_jit.cxx.running.streams import plain_job, streams, work_on
 from ascend_jit.host import PlatformAscendC, PlatformAscendCManager
@@ -84,7 +84,7 @@ class Device:
         """It starts as zeros, which the vendor's programs count on and ACL does not promise."""
         self.require_room("aclrtMalloc", size)
         allocation = SPACE.add(np.zeros(size, np.uint8), sites.current_site())
-        allocation.device = contexts.current_device()
+        allocation.device = acl_contexts.current_device()
         return allocation.address
 
     def free(self, number: int) -> None:
@@ -116,7 +116,7 @@ class Device:
                 line,
             )
             return False
-        streams.wait_to_free(self._pinned[number].region, contexts.current_device())
+        streams.wait_to_free(self._pinned[number].region, acl_contexts.current_device())
         self._pinned.pop(number).pages.close()
         return True
 

@@ -23,7 +23,7 @@ from ascend_jit import ascendc, host, mc2
 from ascend_jit.base.enums import Pipe, as_enum
 from ascend_jit.cxx.operators import contexts, definitions, reading, templates
 from ascend_jit.cxx.running import (
-    contexts,
+    acl_contexts,
     crossing,
     faults,
     hccl,
@@ -50,6 +50,7 @@ _OTHERS = SimpleNamespace(
     Function=_function,
     Parameter=lambda kind, size, to: crossing.Parameter(kind.decode(), size, to.decode()),
     Pipe=Pipe,
+    acl_contexts=acl_contexts,
     contexts=contexts,
     copy=copy.copy,
     cpu_debug=cpu_debug,

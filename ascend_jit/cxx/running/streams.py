@@ -15,7 +15,7 @@ from ascend_jit.base.diagnoses import fail
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
-from ascend_jit.cxx.running import contexts, threads
+from ascend_jit.cxx.running import acl_contexts, threads
 from ascend_jit.machine.ordering import Clock, merged
 
 _WORKS_KEPT = 64  # of those on one stream and the same memory: the latest not waited for
@@ -75,13 +75,13 @@ class Streams:
 
     def create(self) -> int:
         key = next(self._keys)
-        self._clocks[key], self._devices[key] = {}, contexts.current_device()
+        self._clocks[key], self._devices[key] = {}, acl_contexts.current_device()
         return key
 
     def key_of(self, stream: int) -> int:
         """A null stream is the current device's default one, whose key is negative."""
         if not stream:
-            device = contexts.current_device()
+            device = acl_contexts.current_device()
             self._clocks.setdefault(stream := -1 - device, {})
             self._devices[stream] = device
         _known(self._clocks, stream, "stream", "aclrtCreateStream")

@@ -11,7 +11,8 @@ from typing import ParamSpec, TypeVar
 
 from ascend_jit.base.errors import InputError, KernelError, shorten
 
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _LOOK_SECONDS, _PATIENCE_SECONDS = 0.1, 120
 _FUTEX = {"x86_64": "202", "aarch64": "98"}.get(platform.machine())  # the system call's number
 

@@ -60,7 +60,8 @@ template <typename Stream>
 aclError fill(void* dst, size_t maxCount, int32_t value, size_t count, Stream stream)
 {
     if (count > 0) {
-        const auto ends = call<Ends>("device.start_fill", number(dst), maxCount, value, count, stream);
+        const auto ends =
+            call<Ends>("device.start_fill", number(dst), maxCount, value, count, stream);
         if (ends.target != nullptr) {
             memset(ends.target, value, count);
         }
@@ -97,12 +98,12 @@ aclFloat16 aclFloatToFloat16(float value)
 
 aclError aclrtSetDevice(int32_t deviceId)
 {
-    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : run("contexts.set_device", deviceId);
+    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : run("acl_contexts.set_device", deviceId);
 }
 
 aclError aclrtGetDevice(int32_t* deviceId)
 {
-    return give(deviceId, call<int32_t>("contexts.current_device"));
+    return give(deviceId, call<int32_t>("acl_contexts.current_device"));
 }
 
 aclError aclrtResetDevice(int32_t deviceId) { return run("streams.wait_for_device", deviceId); }
@@ -125,17 +126,18 @@ const char* aclrtGetSocName()
 
 aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)
 {
-    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : make(context, "contexts.create", deviceId);
+    return deviceId < 0 ? ACL_ERROR_INVALID_PARAM : make(context, "acl_contexts.create", deviceId);
 }
 
 aclError aclrtSetCurrentContext(aclrtContext context)
 {
-    return call<bool>("contexts.select", number(context)) ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+    return call<bool>("acl_contexts.select", number(context)) ? ACL_SUCCESS
+                                                              : ACL_ERROR_INVALID_PARAM;
 }
 
 aclError aclrtDestroyContext(aclrtContext context)
 {
-    return run("streams.wait_for_device", resultOf("contexts.destroy", number(context)));
+    return run("streams.wait_for_device", resultOf("acl_contexts.destroy", number(context)));
 }
 
 aclError aclrtGetHardwareSyncAddr(void** addr)
@@ -200,7 +202,7 @@ aclError aclrtSynchronizeStream(aclrtStream stream) { return run("streams.wait",
 
 aclError aclrtSynchronizeDevice()
 {
-    return run("streams.wait_for_device", resultOf("contexts.current_device"));
+    return run("streams.wait_for_device", resultOf("acl_contexts.current_device"));
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t /*timeout*/)

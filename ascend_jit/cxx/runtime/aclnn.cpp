@@ -121,7 +121,10 @@ aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t index, int64_t*
     return ACL_SUCCESS;
 }
 
-aclDataBuffer* aclCreateDataBuffer(void* data, size_t size) { return new aclDataBuffer{data, size}; }
+aclDataBuffer* aclCreateDataBuffer(void* data, size_t size)
+{
+    return new aclDataBuffer{data, size};
+}
 
 aclError aclDestroyDataBuffer(const aclDataBuffer* dataBuffer)
 {
@@ -142,12 +145,14 @@ aclTensor* aclCreateTensor(const int64_t* viewDims, uint64_t viewDimsNum, aclDat
 
 aclTensorList* aclCreateTensorList(const aclTensor* const* value, uint64_t size)
 {
-    return create<aclTensorList>("aclnn.objects.create_list", textOf("aclTensor"), valuesAt(value, size));
+    return create<aclTensorList>("aclnn.objects.create_list", textOf("aclTensor"),
+                                 valuesAt(value, size));
 }
 
 aclScalarList* aclCreateScalarList(const aclScalar* const* value, uint64_t size)
 {
-    return create<aclScalarList>("aclnn.objects.create_list", textOf("aclScalar"), valuesAt(value, size));
+    return create<aclScalarList>("aclnn.objects.create_list", textOf("aclScalar"),
+                                 valuesAt(value, size));
 }
 
 aclScalar* aclCreateScalar(void* value, aclDataType dataType)
@@ -173,11 +178,23 @@ aclBoolArray* aclCreateBoolArray(const bool* value, uint64_t size)
 
 aclnnStatus aclDestroyTensor(const aclTensor* tensor) { return destroy("aclTensor", tensor); }
 aclnnStatus aclDestroyScalar(const aclScalar* scalar) { return destroy("aclScalar", scalar); }
-aclnnStatus aclDestroyScalarList(const aclScalarList* array) { return destroy("aclScalarList", array); }
+aclnnStatus aclDestroyScalarList(const aclScalarList* array)
+{
+    return destroy("aclScalarList", array);
+}
 aclnnStatus aclDestroyIntArray(const aclIntArray* array) { return destroy("aclIntArray", array); }
-aclnnStatus aclDestroyBoolArray(const aclBoolArray* array) { return destroy("aclBoolArray", array); }
-aclnnStatus aclDestroyFloatArray(const aclFloatArray* array) { return destroy("aclFloatArray", array); }
-aclnnStatus aclDestroyTensorList(const aclTensorList* array) { return destroy("aclTensorList", array); }
+aclnnStatus aclDestroyBoolArray(const aclBoolArray* array)
+{
+    return destroy("aclBoolArray", array);
+}
+aclnnStatus aclDestroyFloatArray(const aclFloatArray* array)
+{
+    return destroy("aclFloatArray", array);
+}
+aclnnStatus aclDestroyTensorList(const aclTensorList* array)
+{
+    return destroy("aclTensorList", array);
+}
 }
 
 }  // namespace ascend_jit

@@ -25,8 +25,8 @@ extern "C" {
 HcclResult HcclCommInitAll(uint32_t ndev, int32_t* devices, HcclComm* comms)
 {
     call("aclnn.communicators.require_size", ndev);
-    const auto name =
-        call<CommName>("aclnn.communicators.create_whole", checked(devices, ndev * sizeof *devices));
+    const auto name = call<CommName>("aclnn.communicators.create_whole",
+                                     checked(devices, ndev * sizeof *devices));
     for (uint32_t rank = 0; rank < ndev; ++rank) {
         comms[rank] = reinterpret_cast<HcclComm>(
             call<uintptr_t>("aclnn.communicators.handle_of", textOf(name.letters), rank));
@@ -43,8 +43,8 @@ HcclResult HcclGetRootInfo(HcclRootInfo* rootInfo)
 HcclResult HcclCommInitRootInfo(uint32_t nRanks, const HcclRootInfo* rootInfo, uint32_t rank,
                                 HcclComm* comm)
 {
-    *comm = reinterpret_cast<HcclComm>(call<uintptr_t>(
-        "aclnn.communicators.join", nRanks, checked(rootInfo, sizeof *rootInfo), rank));
+    *comm = reinterpret_cast<HcclComm>(call<uintptr_t>("aclnn.communicators.join", nRanks,
+                                                       checked(rootInfo, sizeof *rootInfo), rank));
     return HCCL_SUCCESS;
 }
 
@@ -67,7 +67,10 @@ HcclResult HcclGetRankId(HcclComm comm, uint32_t* rank)
     return HCCL_SUCCESS;
 }
 
-HcclResult HcclCommDestroy(HcclComm comm) { return runHccl("aclnn.communicators.leave", number(comm)); }
+HcclResult HcclCommDestroy(HcclComm comm)
+{
+    return runHccl("aclnn.communicators.leave", number(comm));
+}
 
 HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
 {

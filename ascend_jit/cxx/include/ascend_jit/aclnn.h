@@ -28,8 +28,9 @@ aclnnStatus firstStage(const char* facts, uint64_t* workspaceSize, aclOpExecutor
         uint64_t workspaceSize;
         aclOpExecutor* executor;
     };
-    const auto outcome = call<Outcome>("aclnn.calls.first_stage", textOf(facts),
-                                       passed(workspaceSize), passed(executor), passed(arguments)...);
+    const auto outcome =
+        call<Outcome>("aclnn.calls.first_stage", textOf(facts), passed(workspaceSize),
+                      passed(executor), passed(arguments)...);
     if (outcome.status == ACLNN_SUCCESS) {
         *workspaceSize = outcome.workspaceSize;
         *executor = outcome.executor;
