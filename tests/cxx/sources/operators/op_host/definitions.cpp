@@ -1,0 +1,101 @@
+// The prototypes, and the small operators' tiling functions.
+#include "register/op_def_registry.h"
+#include "templated_key.h"
+
+// The kernel has its own copy of these, and only the first is the same.
+struct Pair {
+    int32_t first, second;
+};
+struct Swapped {
+    int32_t second, first;
+};
+struct Retyped {
+    float first;
+    int32_t second;
+};
+struct Longer {
+    int32_t first, second, third, fourth;
+};
+
+namespace {
+
+template <typename Struct>
+void Fill(gert::TilingContext* context)
+{
+    Struct* tiling = context->GetTilingData<Struct>();
+    tiling->first = 1;
+    tiling->second = 2;
+}
+
+ge::graphStatus TilePlain(gert::TilingContext* context)
+{
+    void (*const fills[])(gert::TilingContext*) = {Fill<Pair>, Fill<Swapped>, Fill<Retyped>,
+                                                   Fill<Longer>};
+    fills[*context->GetAttrs()->GetInt(0)](context);
+    return context->SetBlockDim(1);
+}
+
+ge::graphStatus TileTemplated(gert::TilingContext* context)
+{
+    const int64_t width = *context->GetAttrs()->GetInt(0);
+    Fill<Pair>(context);
+    ASCENDC_TPL_SEL_PARAM(context, context->GetOutputDesc(0)->GetDataType(), width,
+                          width > 4);  // select
+    return context->SetBlockDim(1);
+}
+
+}  // namespace
+
+namespace ops {
+
+class Echo : public OpDef {
+public:
+    explicit Echo(const char* name) : OpDef(name)
+    {
+        Input("x")
+            .DataType({ge::DT_FLOAT16, ge::DT_INT8})
+            .Format({ge::FORMAT_ND, ge::FORMAT_FRACTAL_NZ});
+        Input("values")
+            .ParamType(OPTIONAL)
+            .DataTypeList({ge::DT_INT64})
+            .FormatList({ge::FORMAT_ND})
+            .ValueDepend(OPTIONAL);
+        Input("list").ParamType(DYNAMIC).DataTypeList({ge::DT_FLOAT}).FormatList({ge::FORMAT_ND});
+        Output("y").DataTypeList({ge::DT_FLOAT}).FormatList({ge::FORMAT_ND});
+        Attr("fault").AttrType(OPTIONAL).String("");
+        Attr("key").AttrType(OPTIONAL).Int(1);
+        Attr("flag").AttrType(OPTIONAL).Bool(true);
+        Attr("real").AttrType(OPTIONAL).Float(0.5);
+        Attr("text").AttrType(OPTIONAL).String("abc");
+        Attr("ints").AttrType(OPTIONAL).ListInt({4, 5});
+        Attr("reals").AttrType(OPTIONAL).ListFloat({0, 1.5});
+        Attr("flags").AttrType(OPTIONAL).ListBool({false, true});
+        Attr("lists").AttrType(OPTIONAL).ListListInt({{1}, {2, 3}});
+        AICore().AddConfig("ascend910b").AddConfig("ascend910_93");
+    }
+};
+OP_ADD(Echo);
+
+// An operator with one output and one number.
+class Small : public OpDef {
+public:
+    Small(const char* name, ge::graphStatus (*tile)(gert::TilingContext*)) : OpDef(name)
+    {
+        Output("y").DataType({ge::DT_FLOAT, ge::DT_INT32});
+        Attr("choice").Int();
+        AICore().SetTiling(tile).AddConfig("ascend910b");
+    }
+};
+
+#define SMALL_OPERATOR(Name, tile)                             \
+    struct Name : Small {                                      \
+        explicit Name(const char* name) : Small(name, tile) {} \
+    };                                                         \
+    OP_ADD(Name)
+
+SMALL_OPERATOR(PlainStructs, TilePlain);
+SMALL_OPERATOR(Templated, TileTemplated);
+SMALL_OPERATOR(Fileless, TilePlain);
+SMALL_OPERATOR(Misnamed, TilePlain);
+
+}  // namespace ops
