@@ -1,20 +1,24 @@
 """`ascend-jit cc`: build a C++ program whose kernels run in the emulator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from ascend_jit.base.diagnoses import checks
-from ascend_jit.chips import find_chip
+from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.cli.common import FILE, ignore_option, strict_option
 from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
 from ascend_jit.cxx.building.launch_headers import with_launch_headers
 from ascend_jit.cxx.building.linking import build
 from ascend_jit.cxx.building.programs import Settings, write_program
-from ascend_jit.cxx.building.toolchain import find_compiler
+from ascend_jit.cxx.building.toolchain import INCLUDE, find_compiler
 from ascend_jit.files.text import require_writable
+
+if TYPE_CHECKING:
+    from ascend_jit.cxx.aclnn.projects import Installed
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -23,6 +27,24 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         "--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]"
     )
     return soc_option(strict_option(ignore_option(command)))
+
+
+op_option = click.option(
+    "--op",
+    "projects",
+    multiple=True,
+    metavar="PROJECT",
+    type=FILE,
+    help="Offer the aclnn functions of this operator project. It may be repeated.",
+)
+
+
+def install_operators(
+    projects: Sequence[Path], flags: list[str], settings: Settings
+) -> "Installed":
+    from ascend_jit.cxx.aclnn.projects import install  # which loads the whole emulator
+
+    return install(projects, flags, find_chip(settings.soc or DEFAULT_SOC))
 
 
 def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Settings:
@@ -40,6 +62,7 @@ class _Compiler(click.Command):
 @click.command(cls=_Compiler)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=FILE)
 @click.option("-o", "--output", required=True, type=FILE, help="The program to write.")
+@op_option
 @click.option("-I", "folders", multiple=True, metavar="DIR", help="Look for headers here too.")
 @click.option("-D", "macros", multiple=True, metavar="X[=Y]", help="Define a macro.")
 @click.option(
@@ -56,6 +79,7 @@ class _Compiler(click.Command):
 def cc(
     sources: tuple[Path, ...],
     output: Path,
+    projects: tuple[Path, ...],
     folders: tuple[str, ...],
     macros: tuple[str, ...],
     std: str,
@@ -66,6 +90,8 @@ def cc(
 ) -> None:
     """Build a program from its kernels, tiling and `main`, in .asc or .cpp files.
 
+    With --op, the sources are a caller of that operator, and -I and -D reach the project too.
+
     The program exits with main's status, or with 1 and a diagnosis. When it runs, ASCEND_JIT_SOC
     and ASCEND_JIT_STRICT override the options, and ASCEND_JIT_IGNORE adds to them.
     """
@@ -74,7 +100,12 @@ def cc(
     flags = [*include_flags(folders), *define_flags(macros)]
     if auto_sync == "off":
         flags.append(auto_sync_flag(False))
+    libraries = []
+    if projects:
+        installed = install_operators(projects, flags, settings)
+        flags += include_flags([installed.headers, INCLUDE / "aclnn"])
+        libraries.append(installed.library)
     options = with_launch_headers(find_compiler(), sources, Options(tuple(flags), (f"-std={std}",)))
-    built = build(find_compiler(), sources, options, "program")
+    built = build(find_compiler(), sources, options, "program", libraries=libraries)
     click.echo(built.warnings, err=True, nl=False)
     write_program(output, built, settings)

@@ -3,16 +3,19 @@
 import os
 import shlex
 import sys
+from pathlib import Path
 
 import click
 
-from ascend_jit.cli.cc import settings_of, with_settings
+from ascend_jit.cli.cc import install_operators, op_option, settings_of, with_settings
+from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.toolchain import PACKAGE
 
 
 @click.command()
+@op_option
 @with_settings
-def env(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> None:
+def env(projects: tuple[Path, ...], soc: str | None, strict: bool, ignore: tuple[str, ...]) -> None:
     """Print the `export` lines after which CMake's find_package(ASC) finds the emulator.
 
     Use it as `eval "$(ascend-jit env)"`. The options reach every program that this shell runs.
@@ -28,6 +31,10 @@ def env(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> None:
         "ASCEND_JIT_STRICT": "1" * settings.strict,
         "ASCEND_JIT_IGNORE": ",".join(settings.ignore),
     }
+    if projects:
+        cache.require_lasting("--op")
+        variables["ASCEND_OPP_PATH"] = str(install_operators(projects, [], settings).root)
+        variables["CMAKE_TOOLCHAIN_FILE"] = str(PACKAGE / "cmake/callers.cmake")
     for name, value in variables.items():
         if value:
             click.echo(os.fsencode(f"export {name}={shlex.quote(value)}"))

@@ -10,8 +10,12 @@ from ascend_jit.base.dtypes import DType, as_dtype, int4
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.packing import pack_int4
 from ascend_jit.mc2.attributes import Attribute, read_attribute
-from ascend_jit.mc2.enums import Option
+from ascend_jit.mc2.enums import Format, Option
 from ascend_jit.mc2.parameters import Parameter
+
+# aclnn takes these for ND, unless the prototype has FormatMatchMode(STRICT).
+_LIKE_ND = {Format[f"FORMAT_{name}"] for name in ("NCHW", "NHWC", "DHWCN", "NCDHW", "NCL")}
+PLAIN_FORMATS = _LIKE_ND | {Format[f"FORMAT_{name}"] for name in ("ND", "HWCN", "NDHWC", "NC")}
 
 
 class Given(NamedTuple):
@@ -20,6 +24,8 @@ class Given(NamedTuple):
     view: Array  # as the caller has it
     stored: Array  # the run of memory that the kernel gets
     dtype: DType
+    format: Format | None = None  # an array has none, and so fits any
+    storage_shape: tuple[int, ...] | None = None  # in a format such as NZ
 
 
 class Arguments(NamedTuple):
@@ -89,11 +95,15 @@ def count_ranks(lists: dict[str, Any]) -> int:
 
 
 def check_arguments(
-    tensors: list[Parameter], attributes: list[Attribute], given: dict[str, Any]
+    tensors: list[Parameter],
+    attributes: list[Attribute],
+    given: dict[str, Any],
+    has_strict_formats: bool = False,
 ) -> Arguments:
+    """A tensor is an array, or else a `Given` if it comes from a caller in C++."""
     checked = {tensor: _tensors_of(tensor, given.get(tensor.name)) for tensor in tensors}
     read = {a: read_attribute(a.kind, given[a.name], a.name) for a in attributes}
-    return Arguments(checked, read, _column_of(checked))
+    return Arguments(checked, read, _column_of(checked, has_strict_formats))
 
 
 def _tensors_of(declared: Parameter, value: Any) -> list[Given]:
@@ -108,7 +118,12 @@ def _tensors_of(declared: Parameter, value: Any) -> list[Given]:
 
 
 def _given(declared: Parameter, value: Any, name: str) -> Given:
-    view = as_array(value, name)
+    if not isinstance(value, Given):
+        view, stored_as, fix = as_array(value, name), None, f"np.ascontiguousarray({name})"
+    elif value.view.flags.c_contiguous:
+        return value
+    else:
+        view, stored_as, fix = value.view, value.format, "a contiguous tensor"
     dtype = as_dtype(view.dtype, f"{name}'s dtype")
     if declared.is_output and not view.flags.writeable:
         raise InputError("bad-array", f"{name} is an output, and read-only. Pass a writable array.")
@@ -119,12 +134,11 @@ def _given(declared: Parameter, value: Any, name: str) -> Given:
         if not declared.takes_views or min(view.strides) < 0:
             raise InputError(
                 "bad-array",
-                f"{name} is a view with shape {view.shape} and strides {view.strides}. Pass "
-                f"np.ascontiguousarray({name}); only IgnoreContiguous takes views, and none that "
-                "runs backwards.",
+                f"{name} is a view with shape {view.shape} and strides {view.strides} in bytes. "
+                f"Pass {fix}; only IgnoreContiguous takes views, and none that runs backwards.",
             )
         stored = _storage_of(view)
-    return Given(view, pack_int4(stored) if dtype is int4 else stored, dtype)
+    return Given(view, pack_int4(stored) if dtype is int4 else stored, dtype, stored_as)
 
 
 def _storage_of(view: Array) -> Array:
@@ -136,17 +150,29 @@ def _storage_of(view: Array) -> Array:
     return np.lib.stride_tricks.as_strided(view, (last // view.itemsize + 1,), (view.itemsize,))
 
 
-def _column_of(tensors: dict[Parameter, list[Given]]) -> int:
-    passed = [(declared, one.dtype) for declared, given in tensors.items() for one in given]
+def _column_of(tensors: dict[Parameter, list[Given]], has_strict_formats: bool) -> int:
+    passed = [(declared, one) for declared, given in tensors.items() for one in given]
     columns = range(len(next(iter(tensors)).dtypes) if tensors else 1)
-    for column in columns:
-        if all(declared.dtypes[column] is dtype for declared, dtype in passed):
-            return column
-    legal = (", ".join(declared.dtypes[c].name for declared, _ in passed) for c in columns)
+    typed = [c for c in columns if all(d.dtypes[c] is one.dtype for d, one in passed)]
+    if not typed:
+        legal = (", ".join(declared.dtypes[c].name for declared, _ in passed) for c in columns)
+        raise InputError(
+            "bad-dtype",
+            f"The call has {', '.join(f'{d.name} {one.dtype}' for d, one in passed)}, and the "
+            f"prototype's lists pair by column. Use ({') or ('.join(dict.fromkeys(legal))}).",
+        )
+    stated = [(declared, one.format) for declared, one in passed if one.format is not None]
+    as_nd = {} if has_strict_formats else dict.fromkeys(_LIKE_ND, Format.FORMAT_ND)
+    for alike in ({}, as_nd):
+        for column in typed:
+            pairs = ((declared.format_in(column), own) for declared, own in stated)
+            if all(alike.get(wanted, wanted) is alike.get(own, own) for wanted, own in pairs):
+                return column
+    legal = (", ".join(declared.format_in(c).name for declared, _ in stated) for c in typed)
     raise InputError(
         "bad-dtype",
-        f"The call has {', '.join(f'{d.name} {dtype}' for d, dtype in passed)}, and the "
-        f"prototype's lists pair by column. Use ({') or ('.join(dict.fromkeys(legal))}).",
+        f"The call has {', '.join(f'{d.name} in {own.name}' for d, own in stated)}. With these "
+        f"types, the prototype takes ({') or ('.join(dict.fromkeys(legal))}).",
     )
 
 

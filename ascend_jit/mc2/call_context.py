@@ -72,12 +72,12 @@ class TensorInfo:
 
     def __init__(self, declared: Parameter, given: Given, column: int) -> None:
         self._declared, self._given = declared, given
-        self._format = declared.formats[column] if declared.formats else Format.FORMAT_ND
+        self._format = declared.format_in(column)
 
     def GetStorageShape(self) -> Shape:
         """The shape in memory, where a transposed view has its axes back in their first order."""
-        view, stored, _ = self._given
-        return Shape(view.shape if view.flags.c_contiguous else stored.shape)
+        view, stored, *_, private = self._given
+        return Shape(private or (view.shape if view.flags.c_contiguous else stored.shape))
 
     def GetOriginShape(self) -> Shape:
         """The shape as the caller has it."""

@@ -21,11 +21,16 @@ from ascend_jit.mc2.arguments import (
 from ascend_jit.mc2.cc_tiling import encoded
 from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.inference import Inferred, infer
-from ascend_jit.mc2.parameters import Parameter
-from ascend_jit.mc2.prototype import CONFIG_NAMES, OpDef, Prototype, prototype_of
-from ascend_jit.mc2.stages import Implementation, group_names, launches_of, locating_errors, tile
-
-_MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 128}  # in a communicator
+from ascend_jit.mc2.prototype import OpDef, Prototype, prototype_of
+from ascend_jit.mc2.stages import (
+    Implementation,
+    group_names,
+    launches_of,
+    locating_errors,
+    require_rank_count,
+    tensors_on,
+    tile,
+)
 
 
 def OP_ADD(definition: type[OpDef], kernel: Kernel | None = None) -> "Operator":
@@ -114,27 +119,18 @@ class Operator:
         They come from the operator's inference functions, or else from `Follow` and its lists of
         types. For an MC2 operator, pass one rank's tensors.
         """
-        tensors, prototype = self._tensors_on(find_chip(soc)), self._prototype
+        prototype = self._prototype
+        tensors = tensors_on(prototype, find_chip(soc))
         declared = [tensor for tensor in tensors if not tensor.is_output]
         given = bind(self._name, declared, prototype.attributes, inputs, attributes)
         with locating_errors(prototype, 0):
             arguments = check_arguments(declared, prototype.attributes, given)
             return infer(prototype, arguments, tensors[len(declared) :])
 
-    def _tensors_on(self, chip: Chip) -> list[Parameter]:
-        configs, family = self._prototype.tensors, CONFIG_NAMES[chip.family]
-        if family not in configs:
-            raise InputError(
-                "bad-call",
-                f"{self._name} is built for {', '.join(configs)}, and {chip.name} is an "
-                f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
-            )
-        return configs[family]
-
     def _arguments(
         self, chip: Chip, positional: tuple[Any, ...], keywords: dict[str, Any]
     ) -> list[Arguments]:
-        tensors, attributes = self._tensors_on(chip), self._prototype.attributes
+        tensors, attributes = tensors_on(self._prototype, chip), self._prototype.attributes
         given = bind(self._name, tensors, attributes, positional, keywords)
         ranks = []
         for rank, own in enumerate(by_rank(given, attributes) if self._groups else [given]):
@@ -145,7 +141,7 @@ class Operator:
 
     def _group_sizes(self, chip: Chip, ranks: list[Arguments]) -> Counter[str]:
         names = [group_names(self._prototype, arguments) for arguments in ranks]
-        sizes, limit = Counter(name for own in names for name in own), _MAX_RANKS[chip.family]
+        sizes = Counter(name for own in names for name in own)
         for name, size in sizes.items():
             places = {i for own in names for i, other in enumerate(own) if other == name}
             if not encoded(name, "A communicator's name") or len(places) > 1:
@@ -154,10 +150,5 @@ class Operator:
                     f"{self._name} got the communicator {name!r}. Give each of its HcclGroup "
                     "attributes a name of its own, which is not empty.",
                 )
-            if size > limit:
-                raise InputError(
-                    "bad-rank-count",
-                    f"The communicator {name!r} has {size} ranks, and on {chip.family} one has at "
-                    f"most {limit}. Use fewer, or name several communicators.",
-                )
+            require_rank_count(f"The communicator {name!r}", size, chip)
         return sizes

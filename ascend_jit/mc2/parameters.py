@@ -47,6 +47,9 @@ class Parameter:
     scalar_type: DType | str | None = None  # to convert such a one to, or the input that has it
     version: int = 0  # the first of the aclnn function that has it
 
+    def format_in(self, column: int) -> enums.Format:
+        return self.formats[column] if self.formats else enums.Format.FORMAT_ND
+
 
 class OpParamDef(PartlyEmulated):
     """A tensor. Entry i of every tensor's lists together is one legal combination."""

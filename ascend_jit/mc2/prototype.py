@@ -27,6 +27,7 @@ class Prototype(NamedTuple):
     launches_when_empty: bool  # even if no output has an element
     infer_shapes: Callable[[Any], Any] | None = None
     infer_types: Callable[[Any], Any] | None = None
+    has_strict_formats: bool = False
 
 
 class _Tensors(PartlyEmulated):
@@ -152,6 +153,8 @@ class OpDef(_Tensors):
             self.AICore().SetTiling(tiling_function).AddConfig("ascend910b")
     """
 
+    _has_strict_formats = False
+
     @cached_property
     def _ai_core(self) -> OpAICoreDef:
         return OpAICoreDef()
@@ -199,7 +202,8 @@ class OpDef(_Tensors):
         return self
 
     def FormatMatchMode(self, option: Any) -> Self:
-        """Without effect, since arrays carry no format."""
+        """With STRICT, or 1, an aclTensor in NCHW is not one in ND. Arrays carry no format."""
+        self._has_strict_formats = option == 1 or str(option).upper().endswith("STRICT")
         return self
 
     def Comment(self, section: Any, comment: str) -> Self:
@@ -247,6 +251,7 @@ def prototype_of(definition: OpDef) -> Prototype:
         core._launches_when_empty,
         infer_shapes=definition._inference.get("shapes"),
         infer_types=definition._inference.get("types"),
+        has_strict_formats=definition._has_strict_formats,
     )
 
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_jit.ascendc.kernel import Kernel
+from ascend_jit.base.arrays import Array
 from ascend_jit.base.diagnoses import warn
-from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.base.errors import AscendError, InputError, KernelError
 from ascend_jit.base.footprint import require_memory
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.base.source_lines import line_of, placed
@@ -20,10 +21,12 @@ from ascend_jit.mc2.arguments import Arguments, Given
 from ascend_jit.mc2.call_context import run_host_function
 from ascend_jit.mc2.enums import Option
 from ascend_jit.mc2.parameters import Parameter
-from ascend_jit.mc2.prototype import Prototype
+from ascend_jit.mc2.prototype import CONFIG_NAMES, Prototype
 from ascend_jit.mc2.rank import OperatorLaunch, Tiled
 from ascend_jit.mc2.server import Communicator, Polls, Server
 from ascend_jit.mc2.tiling_context import TilingContext, results_of
+
+_MAX_RANKS = {"Atlas A2": 8, "Atlas A3": 128}  # in a communicator
 
 
 class Implementation(NamedTuple):
@@ -32,6 +35,7 @@ class Implementation(NamedTuple):
     prototype: Prototype
     kernel_for: Callable[[Arguments, int], Kernel]  # for a call and its tiling key
     sources: Callable[[], list[Path]] = list  # the files of a C++ project
+    try_kernel: Callable[[Chip], None] = lambda chip: None  # raises if it cannot be built
 
 
 class TiledCall(NamedTuple):
@@ -40,6 +44,28 @@ class TiledCall(NamedTuple):
     arguments: Arguments
     tiled: Tiled
     kernel: Kernel
+    workspace: Array | None = None  # if the caller has allocated it
+
+
+def tensors_on(prototype: Prototype, chip: Chip) -> list[Parameter]:
+    configs, family = prototype.tensors, CONFIG_NAMES[chip.family]
+    if family not in configs:
+        raise InputError(
+            "bad-call",
+            f"{prototype.name} is built for {', '.join(configs)}, and {chip.name} is an "
+            f'{chip.family}. Add AddConfig("{family}"), or call it with another `soc`.',
+        )
+    return configs[family]
+
+
+def require_rank_count(communicator: str, size: int, chip: Chip) -> None:
+    """`communicator` starts the message."""
+    if not 0 < size <= (limit := _MAX_RANKS[chip.family]):
+        raise InputError(
+            "bad-rank-count",
+            f"{communicator} has {size} ranks, and on {chip.family} one has at most {limit}. "
+            f"Use 1 to {limit}, or name several communicators.",
+        )
 
 
 def run_tiling(
@@ -82,7 +108,8 @@ def launches_of(
     """A launch for each rank, for `run_together`. An empty call has none."""
     if _is_empty(prototype, [call.arguments for call in calls]):
         return []
-    require_memory(sum(call.tiled.workspace_bytes for call in calls), "This call's workspace")
+    lacking = sum(call.tiled.workspace_bytes for call in calls if call.workspace is None)
+    require_memory(lacking, "This call's workspace")
     polls = Polls()
     names = [name for call in calls for name in group_names(prototype, call.arguments)]
     communicators = {name: Communicator(name, polls) for name in names}
@@ -131,7 +158,7 @@ def _is_empty(prototype: Prototype, ranks: list[Arguments]) -> bool:
 def _launch_for(
     prototype: Prototype, chip: Chip, call: TiledCall, earlier: list[OperatorLaunch]
 ) -> OperatorLaunch:
-    arguments, tiled, kernel = call
+    arguments, tiled, kernel, room = call
     buffers = {
         declared: [Buffer(declared.name, given.stored) for given in entries]
         for declared, entries in arguments.tensors.items()
@@ -139,7 +166,8 @@ def _launch_for(
     for declared, own in buffers.items():
         if declared.initial and own:
             _initialise(prototype.name, declared, own, arguments.column, tiled)
-    workspace = GmAddress(Buffer("workspace", np.zeros(tiled.workspace_bytes, np.uint8)))
+    room = np.zeros(tiled.workspace_bytes, np.uint8) if room is None else room
+    workspace = GmAddress(Buffer("workspace", room))
     workspace.buffer.use_as_workspace()
     tiling = tiled.struct or GmAddress(Buffer("tiling", np.frombuffer(tiled.data, np.uint8)))
     values = [*map(_kernel_argument, buffers, buffers.values()), workspace, tiling]

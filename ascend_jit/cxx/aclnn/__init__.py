@@ -1,1 +1,1 @@
-"""A user's own caller of an operator: the aclnn functions, their arguments, and HCCL's host side."""
+"""A user's own caller of an operator: the aclnn functions, their arguments and the host's HCCL."""

@@ -2,6 +2,7 @@
 
 import functools
 import struct
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,7 +17,6 @@ from ascend_jit.cxx.aclnn.signatures import NUMBERS, Formal
 from ascend_jit.cxx.aclnn.tensors import Span, given_of, span_of
 from ascend_jit.cxx.running import acl_contexts, sites
 from ascend_jit.cxx.running.device import device
-from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.cxx.running.streams import plain_job, streams, work_on
 from ascend_jit.machine.launch import run_together
 from ascend_jit.mc2.arguments import Arguments, check_arguments
@@ -36,7 +36,8 @@ class _Executor(NamedTuple):
 
 def first_stage(facts: bytes, size_at: int, executor_at: int, *passed: Any) -> bytes:
     """Returns the status, the workspace's bytes and the executor."""
-    bound = bound_by(facts)
+    apart = copy_context().run  # so that the operator's own lines do not replace the caller's
+    bound = apart(bound_by, facts)
     function, formals = bound.signature.first, bound.signature.formals
     pairs = [*zip(formals, passed, strict=True)]
     absent = [f.c_name for f, value in pairs if _is_null(f, value) and not f.is_optional]
@@ -45,7 +46,7 @@ def first_stage(facts: bytes, size_at: int, executor_at: int, *passed: Any) -> b
         if absent:
             raise InputError("bad-call", f"{function} needs {absent[0]}, and got a null pointer.")
         values = {f.name: _value_of(f, value) for f, value in pairs if not _is_null(f, value)}
-        executor = _prepared(bound, values)
+        executor = apart(_prepared, bound, values)
     except AscendError as error:
         if not refusals.is_refusal(error):
             raise
@@ -197,7 +198,7 @@ def _run(function: str, site: int, ranks: list[_Executor]) -> None:
     try:
         # The arguments are made anew, since AutoContiguous must copy what is there now.
         calls = [each.call._replace(arguments=_arguments(prototype, each.values)) for each in ranks]
-        if launches := launches_of(prototype, device.chip, calls, SLACK):
+        if launches := launches_of(prototype, device.chip, calls):
             run_together(launches)
     except AscendError as error:
         error.message += f"\n{placed(f'In the launch of {function}', line_at(site))}."

@@ -102,7 +102,7 @@ def join(size: int, root_info: bytes, rank: int) -> int:
     if group.size != size:
         raise KernelError(
             "rank-mismatch",
-            f"Rank {rank} counts {size} ranks, and an earlier one {group.size}. Give all one count.",
+            f"Rank {rank} counts {size} ranks, and an earlier one {group.size}. Make them agree.",
         )
     group.add(rank, acl_contexts.current_device())
     threads.note_progress()

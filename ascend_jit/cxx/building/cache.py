@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.building.toolchain import PACKAGE
 from ascend_jit.files.cache_folders import cache_folder_named, is_writable
 from ascend_jit.files.text import write_bytes
@@ -97,6 +98,16 @@ def keep(key: str | None, product: Product, watched: Iterable[str] = ()) -> Prod
 def folder_for(key: str) -> Path:
     """For files that the compiler must find by their names. It may not exist yet."""
     return _folders()[-1] / key
+
+
+def require_lasting(what: str) -> None:
+    """For files that must outlive this process."""
+    if _folders()[-1] != cache_folder_named(f"cxx-{fingerprint()}"):
+        raise InputError(
+            "bad-setting",
+            f"{what} keeps its files in the cache, which is not writable. Set "
+            "ASCEND_JIT_CACHE_DIR to a folder that is.",
+        )
 
 
 def _folders() -> list[Path]:

@@ -37,14 +37,16 @@ def build(
     options: Options,
     goal: str,
     ending: str = "",
+    libraries: Sequence[Path] = (),
 ) -> Built:
     """Compile and link. Whatever the cache holds is not made again."""
     with ThreadPoolExecutor(4) as pool:
         runtime = pool.submit(build_runtime, compiler)
         jobs = [pool.submit(compile_source, compiler, path, options, ending) for path in sources]
         objects = [job.result() for job in jobs]
-    inputs = [str(product.path) for product in objects]
-    key = cache.digest(compiler.identity, [product.path.name for product in objects], goal)
+    inputs = [*(str(product.path) for product in objects), *map(str, libraries)]
+    contents = [*(product.path.name for product in objects), *map(cache.digest_of_file, libraries)]
+    key = cache.digest(compiler.identity, contents, goal)
     library = cache.find_or_make(
         key, lambda: _linked(compiler, key, inputs, runtime.result(), goal)
     )

@@ -42,8 +42,10 @@ class Host:
                 "bad-project", f"{self._project.folder} {fault if self.names else none}."
             )
         declared = definitions.declared_in(self._library, matches[0])
-        kernel_for = Variants(self._project, self._side, declared).kernel_for
-        return Operator(Implementation(declared.prototype, kernel_for, self._project.sources))
+        variants, sources = Variants(self._project, self._side, declared), self._project.sources
+        return Operator(
+            Implementation(declared.prototype, variants.kernel_for, sources, variants.try_kernel)
+        )
 
 
 def load_operator(

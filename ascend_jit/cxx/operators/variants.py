@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ascend_jit.base.errors import InputError
+from ascend_jit.chips import Chip
 from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.cache import Product
 from ascend_jit.cxx.building.compiling import Options, preprocess_source
@@ -19,10 +20,13 @@ from ascend_jit.cxx.operators.reading import StructCheck, struct_check
 from ascend_jit.cxx.operators.survey import Survey, survey
 from ascend_jit.cxx.operators.twins import bare_name, twins_of
 from ascend_jit.cxx.running.kernels import CxxKernel
+from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Program
 from ascend_jit.mc2.arguments import Arguments
 from ascend_jit.mc2.operators import adopt, snake_case
+from ascend_jit.mc2.prototype import CONFIG_NAMES
+from ascend_jit.mc2.stages import tensors_on
 
 _PRELUDE = "-includeascend_jit/operators/kernel.h"
 
@@ -38,6 +42,9 @@ class OperatorKernel(CxxKernel):
             self.add_body(side, body)
 
     def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
+        for value in values[:-2]:  # a tensor comes from aclrtMalloc on a chip
+            for address in value if isinstance(value, tuple) else filter(None, [value]):
+                address.buffer.slack = SLACK
         program = super().program(values, workspace, keywords)
 
         def run_core(core: Core) -> None:
@@ -63,16 +70,41 @@ class Variants:
                 self._kernels[variant] = self._build(*variant)
             return self._kernels[variant]
 
-    def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
-        prototype, configs, structs = self._declared
-        name, settings, compiler = prototype.name, configs[family].settings, self._host.compiler
+    def try_kernel(self, chip: Chip) -> None:
+        """Raise the error of a kernel that builds neither as its first variant nor as its last."""
+        declared, errors = tensors_on(self._declared.prototype, chip), []
+        family, columns = (
+            CONFIG_NAMES[chip.family],
+            range(len(declared[0].dtypes) if declared else 1),
+        )
+        for end in (0, -1):
+            tensors = tensors_of(declared, columns[end])
+            try:
+                if not (found := self._surveyed(family, tensors)[-1]).parameters:  # no template
+                    self._build(family, tensors, (found.keys or [0])[end])
+                return
+            except InputError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _surveyed(
+        self, family: str, tensors: tuple[Tensor, ...]
+    ) -> tuple[Path, str, list[str], Survey]:
+        """The kernel's file, its name, its flags, and what its text says."""
+        name, settings = self._declared.prototype.name, self._declared.configs[family].settings
         function = settings.get("opInterface.value", snake_case(name))
         stem = settings.get("opFile.value", snake_case(name))
         source = self._project.kernel_source(name, family, stem, function)
         flags = [_PRELUDE, *(flag for tensor in tensors for flag in tensor.flags())]
         flags += self._project.kernel_flags(name, family)
-        text = preprocess_source(compiler, source, Options((*flags, "-DASCEND_JIT_SURVEY")))
-        found = survey(text.path.read_text("latin-1"))
+        options = Options((*flags, "-DASCEND_JIT_SURVEY"))
+        text = preprocess_source(self._host.compiler, source, options)
+        return source, function, flags, survey(text.path.read_text("latin-1"))
+
+    def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
+        prototype, _, structs = self._declared
+        name, compiler = prototype.name, self._host.compiler
+        source, function, flags, found = self._surveyed(family, tensors)
         choice = choose(found, source.name, tensors, key)
         flags += f"-DTILING_KEY_VAR={choice.key}UL", *self._struct_flags(found)
         options = Options((f"-DDETERMINISTIC_MODE={int(choice.is_deterministic)}", *flags))

@@ -5,7 +5,10 @@ from ascend_jit.base.source_lines import line_at, placed
 from ascend_jit.cxx.running import sites, tilings
 
 _WRONG, _UNUSABLE, _INTERRUPTED = 1, 2, 130
-_OF_THE_SETUP = ("bad-program", "bad-setting", "unknown-soc", "no-compiler")
+_OF_THE_SETUP = (
+    "bad-program", "bad-setting", "unknown-soc", "no-compiler",
+    "bad-project", "bad-prototype", "compile-error", "no-kernel",  # of an operator that it calls
+)  # fmt: skip
 
 
 def describe(error: BaseException) -> tuple[str, int]:

@@ -343,11 +343,15 @@ public:
         return apply("SetInferDataType", ascend_jit::hostFunction(function));
     }
 
-    // These are for graphs and generated headers, and arrays carry no format.
+    OpDef& FormatMatchMode(FormatCheckOption option)
+    {
+        return apply("FormatMatchMode", static_cast<uint32_t>(option));
+    }
+
+    // These are for graphs, and for comments in generated headers.
     OpDef& SetInferShapeRange(ge::graphStatus (*)(gert::InferShapeRangeContext*)) { return *this; }
     OpDef& EnableFallBack() { return *this; }
     OpDef& Comment(CommentSection /*section*/, const char* /*comment*/) { return *this; }
-    OpDef& FormatMatchMode(FormatCheckOption /*option*/) { return *this; }
 
 private:
     template <typename _Part>
