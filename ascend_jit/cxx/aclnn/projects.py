@@ -53,7 +53,9 @@ def install(folders: Sequence[Path], flags: Sequence[str], chip: Chip) -> Instal
     homes: dict[str, str] = {}
     for folder in dict.fromkeys(map(os.path.abspath, folders)):
         host = _host(folder, tuple(flags))
-        for name in host.names or [None]:  # for the message, if it has no operator
+        if not host.names:
+            host.operator()  # for its message
+        for name in host.names:
             implementation = host.operator(name).implementation
             prototype = implementation.prototype
             if homes.setdefault(prototype.name, folder) != folder:
