@@ -21,17 +21,21 @@ _WORD_BYTES = 8
 
 
 def addresses_of(arrays: Any, name: str) -> list[GmAddress]:
-    """A launch's list of arrays, in global memory."""
-    is_list = isinstance(arrays, list | tuple)
-    if is_list and all(isinstance(each, np.ndarray) or is_torch(each) for each in arrays):
-        buffers = [Buffer(f"{name}[{i}]", as_array(each, name)) for i, each in enumerate(arrays)]
-        if len(ranks := {buffer.array.ndim for buffer in buffers}) == 1 and 0 not in ranks:
-            return [*map(GmAddress, buffers)]
+    """A launch's list of arrays, in global memory. An operator's call has put them there."""
+    is_list, kinds = isinstance(arrays, list | tuple), np.ndarray | GmAddress
+    if is_list and all(isinstance(each, kinds) or is_torch(each) for each in arrays):
+        addresses = [_address_of(each, f"{name}[{i}]") for i, each in enumerate(arrays)]
+        if len(ranks := {each.buffer.array.ndim for each in addresses}) == 1 and 0 not in ranks:
+            return addresses
     raise InputError(
         "bad-argument",
         f"`{name}` is {shorten(arrays)}. Pass the launch a list of one or more arrays, all with "
         "the same number of dimensions.",
     )
+
+
+def _address_of(array: Any, name: str) -> GmAddress:
+    return array if isinstance(array, GmAddress) else GmAddress(Buffer(name, as_array(array, name)))
 
 
 def words_before(addresses: list[GmAddress]) -> list[int]:

@@ -85,7 +85,7 @@ def line_of(error: BaseException) -> Line:
         return line_at(vars(error)["site"])
     line = None
     for frame, number in traceback.walk_tb(error.__traceback__):
-        if is_users(frame):
+        if is_users(frame) and frame.f_globals.get("__package__") != "concurrent.futures":
             line = frame.f_code.co_filename, number
     return line
 

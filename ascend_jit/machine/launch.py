@@ -9,6 +9,7 @@ from ascend_jit.base.diagnoses import before_change, current_policy, is_silenced
 from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
+from ascend_jit.engine.instructions import Copy
 from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
 from ascend_jit.machine.cores import Block, Core, CoreReturned, current_core, running
 from ascend_jit.machine.log import Checks, Log
@@ -61,7 +62,7 @@ class Launch:
     """
 
     names_chip = False  # with `soc=`, rather than by way of an operator, a case or a platform
-    drops_spare_rows = False  # a C++ operator's, which may copy a Matmul's tail as a whole tile
+    trim_copy: Callable[..., Copy] | None = None  # a front end's leniency for a copy to a result
     arguments: Sequence[object] = ()  # of the kernel; from a C++ launch, only its arrays
 
     def __init__(

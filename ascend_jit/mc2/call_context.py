@@ -21,6 +21,7 @@ _ATTRIBUTE_TYPES = {
     **dict.fromkeys(("int", "int64", "int64_t", "int32", "int32_t", "uint32", "uint32_t"), "Int"),
     **dict.fromkeys(("float", "float32"), "Float"),
 }
+_REFUSALS = (("GRAPH_FAILED", GRAPH_FAILED), ("GRAPH_PARAM_INVALID", 50331649))
 logged: ContextVar[list[str]] = ContextVar("tiling log")
 
 
@@ -33,7 +34,7 @@ def run_host_function(function: Callable[[Any], Any], context: Any, code: str, r
     finally:
         logged.reset(token)
     if isinstance(status, bool) or status != GRAPH_SUCCESS:
-        result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
+        result = next((name for name, each in _REFUSALS if status == each), shorten(status))
         why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
         raise InputError(code, f"{getattr(function, '__name__', role)} returned {result}. {why}")
 

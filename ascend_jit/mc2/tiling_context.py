@@ -96,6 +96,11 @@ class TilingContext(CallContext):
         as_bounded(blockDim, "blockDim", 1, _MAX_BLOCKS)
         return GRAPH_SUCCESS
 
+    def SetScheduleMode(self, mode: int) -> int:
+        """With 1, no block starts until all can. Without effect, as launches here never overlap."""
+        as_bounded(mode, "The schedule mode", 0, 1)
+        return GRAPH_SUCCESS
+
     def GetWorkspaceSizes(self, count: int) -> list[int]:
         """A list of `count` sizes to fill, at most 16.
 
@@ -129,7 +134,7 @@ def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling 
     if struct is None and not raw._size and any(raw._data):
         raise KernelError(
             "bad-tiling-size",
-            f"{context._name}'s tiling function saved data and left its size at 0, so no core "
+            "The tiling function saved data and left its size at 0, so no core "
             "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
         )
     workspace = as_bounded((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)

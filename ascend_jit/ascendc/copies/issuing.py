@@ -8,14 +8,14 @@ from ascend_jit.ascendc.tensor import pointer_in
 from ascend_jit.base.dtypes import float16, float32
 from ascend_jit.base.enums import BT, FB, GM, L1, UB
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
+from ascend_jit.base.integers import BLOCK_BYTES
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at
 from ascend_jit.checking import edges
 from ascend_jit.checking.bounds import describe_overrun, require_aligned
 from ascend_jit.checking.junk import Doubts
 from ascend_jit.checking.outputs import Outputs
-from ascend_jit.engine.instructions import UNWRITTEN, WRITTEN, Copy
+from ascend_jit.engine.instructions import UNWRITTEN, Copy
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, SOME_JUNK
 from ascend_jit.machine.memory import Pointer
@@ -97,8 +97,8 @@ def issue_copy(
             return
     buffer, dtype = target.buffer, target.dtype
     is_result = buffer.is_global and not buffer.is_workspace
-    if is_result and core.launch.drops_spare_rows and copy.runs > 1:
-        copy = _without_spare_rows(core, call, target, source, copy)
+    if is_result and core.launch.trim_copy:
+        copy = core.launch.trim_copy(core, call, target, source, copy)
     atomic = core.atomic and atomic_for(core, target, call)
     junk = NO_JUNK if is_result else SOME_JUNK
     operation = copy_operation(call, dtype, source.buffer.space, buffer.space, copy, atomic, junk)
@@ -113,31 +113,6 @@ def issue_copy(
         core.launch.parts[Outputs].note_copy(
             buffer, dtype.size, span.region.pitch if has_gaps else 0
         )
-
-
-def _without_spare_rows(
-    core: Core, call: str, target: Pointer, source: Pointer, copy: Copy
-) -> Copy:
-    """The vendor's MatmulLeakyreluCustom copies a whole tile out for a tail of fewer rows.
-
-    Its spare rows hold nothing, and land after the end of C. Any other overrun stays an error.
-    """
-    room = target.buffer.end - target.address
-    real = ceil_div(room, copy.target_pitch) if copy.target_pitch else copy.runs
-    if not (0 < real < copy.runs and core.objects and source.buffer.space == UB):
-        return copy
-    start = source.address + real * copy.source_pitch
-    spare = Region.contiguous(start, (copy.runs - real - 1) * copy.source_pitch + copy.width)
-    core.log.drain()
-    if not source.buffer.holds(spare) or (source.buffer.states_of(spare) == WRITTEN).any():
-        return copy
-    core.launch.warn_once(
-        "write-past-end",
-        f"{call} writes {copy.runs - real} rows of junk after the end of `{target.buffer.name}`. "
-        "They are dropped here, but on a chip they overwrite whatever lies there. Copy only the "
-        "tail's rows.",
-    )
-    return copy._replace(runs=real)
 
 
 def _copy_into_slack(

@@ -35,7 +35,9 @@ _REWRITTEN = re.compile(
     r".*\^.*$",  # and its caret
     re.MULTILINE,
 )
-_OUR_SCOPES = re.compile(r"AscendC|matmul|ascend_jit|platform_ascendc|optiling|Matmul|TCubeTiling")
+_OUR_SCOPES = re.compile(
+    r"AscendC|matmul|ascend_jit|platform_ascendc|optiling|Matmul|TCubeTiling|\b(ge|gert|ops)\b"
+)
 
 
 def require_success(step: "subprocess.CompletedProcess[str]", what: str) -> None:

@@ -18,6 +18,9 @@ _DECLARES = re.compile(r" ?[(=;\[]")  # what follows a member's name
 # The classes that hold the members of the one that users name.
 _BASES = {
     **dict.fromkeys(["TQue", "TQueBind", "TSCM"], ("Queue", "Reservation")),
+    **dict.fromkeys(
+        ["TilingContext", "InferShapeContext"], ("ContextWithShapes", "ExtendedKernelContext")
+    ),
     "TBuf": ("Reservation",),
     **dict.fromkeys(["TPipe", "TBufPool"], ("Dealer",)),
     **dict.fromkeys(["Matmul", "MatmulImpl", "MatmulClient"], ("MatmulObject",)),

@@ -1,10 +1,12 @@
-"""What a project's CMakeLists.txt files say of its kernels: their options, and their files.
+"""What a project's CMakeLists.txt files say of its options, and of its kernels' files.
 
-CMake itself is not run, so this follows only `set` and the commands that stand outside any `if`.
+CMake itself is not run, so this follows only `set`, `list(APPEND)` and the commands that stand
+outside any `if`.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,17 +17,24 @@ from ascend_jit.files.text import read_bytes
 _MAX_BYTES, _MAX_EXPANDED = 2**22, 2**16
 _TOKEN = re.compile(r'#\[\[(?s:.*?)\]\]|#.*|([()]|(?:"(?:\\.|[^"\\])*"|\\.|[^\s()#"\\])+)')
 _KEYWORDS = ("OP_NAME", "OP_TYPE", "COMPUTE_UNIT", "OPTIONS", "KERNEL_DIR", "KERNEL_FILE")
+_FOR_KERNELS = ("add_ops_compile_options", "npu_op_kernel_options", "npu_op_kernel_sources")
+_FOR_HOST = {  # with the flag that each of their words stands for
+    "add_definitions": "", "add_compile_options": "", "target_compile_options": "",
+    "add_compile_definitions": "-D", "target_compile_definitions": "-D",
+    "include_directories": "-I", "target_include_directories": "-I",
+}  # fmt: skip
+_SCOPES = ("PRIVATE", "PUBLIC", "INTERFACE", "SYSTEM", "BEFORE", "AFTER")
 _OPENERS, _CLOSERS = ("if", "function", "macro"), ("endif", "endfunction", "endmacro")
 # As for `bisheng`: kernels are built unoptimised, with their lines and with every check.
 _WITHOUT_EFFECT = re.compile(
     r"-[gOWf].*|-w|-std=.*|-mllvm.*|-cce-.*|--?sanitizer|--cce-enable-.*|--cce-disable-.*"
     r"|--save-temp-files|--op_relocatable_kernel_binary.*"
 )
+# Not the C++ library's own macros, nor a folder in a variable, which is mostly one of CANN's.
+_MATTERS_ON_HOST = re.compile(r"-[DU](?!_[A-Z]).+|-I[^$]+")
 
 
 class Command(NamedTuple):
-    """One that is about kernels."""
-
     name: str
     words: dict[str, list[str]]  # after each keyword, and under "" before the first
     file: Path
@@ -44,17 +53,30 @@ class Command(NamedTuple):
         return (named or first or ["ALL"])[0]
 
 
-def commands_in(file: Path, root: Path) -> Iterator[Command]:
-    here = ("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR")
-    variables = dict.fromkeys(here, str(file.parent))
-    variables |= dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(root))
-    depth = 0
-    for name, spellings, line in _calls(read_bytes(file, _MAX_BYTES).decode(errors="replace")):
+def commands_in(files: list[Path], root: Path) -> list[Command]:
+    """The others inherit the variables of the file in `root`, which comes first."""
+    inherited = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(root))
+    commands: list[Command] = []
+    for file in files:
+        commands += _commands_of(file, inherited if file.parent == root else inherited.copy())
+    return commands
+
+
+def _commands_of(file: Path, variables: dict[str, str]) -> Iterator[Command]:
+    for name in ("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"):
+        variables[name] = str(file.parent)
+    depth, text = 0, read_bytes(file, _MAX_BYTES).decode("utf-8-sig", errors="replace")
+    for name, spellings, line in _calls(text):
         depth += (name in _OPENERS) - (name in _CLOSERS)
         words = [word for spelling in spellings for word in _expanded(spelling, variables)]
         if name == "set" and words:
-            variables[words[0]] = f"${{{words[0]}}}" if depth else ";".join(words[1:])
-        elif name in ("add_ops_compile_options", "npu_op_kernel_options", "npu_op_kernel_sources"):
+            value = takewhile(lambda word: word != "CACHE", words[1:])
+            variables[words[0]] = f"${{{words[0]}}}" if depth else ";".join(value)
+        elif name == "list" and words[1:]:
+            is_followed = words[0] == "APPEND" and not depth
+            longer = ";".join([variables.get(words[1], ""), *words[2:]])
+            variables[words[1]] = longer if is_followed else f"${{{words[1]}}}"
+        elif name in (*_FOR_KERNELS, *_FOR_HOST, "npu_op_library"):
             grouped = {"": (group := list[str]())}
             for word in words:
                 if word in _KEYWORDS:
@@ -89,22 +111,49 @@ def kernel_flags(
     commands: list[Command], operator: str, family: str
 ) -> tuple[list[str], list[str]]:
     """The preprocessor's flags, and a sentence for each option that is not read."""
-    own = [command for command in commands if command.is_for(operator, family)]
+    own = [c for c in commands if c.name in _FOR_KERNELS and c.is_for(operator, family)]
+    return _read(
+        (command, option)
+        for command in sorted(own, key=lambda command: command.operator != "ALL")
+        for option in _joined(command.words.get("OPTIONS", []))
+        if not _WITHOUT_EFFECT.fullmatch(option)
+    )
+
+
+def host_flags(commands: list[Command]) -> tuple[list[str], list[str]]:
+    """The same for the macros and folders of the library that holds the tiling function."""
+    libraries = [c.words[""] for c in commands if c.name == "npu_op_library"]
+    targets = {"cust_optiling", *(words[0] for words in libraries if words[1:2] == ["TILING"])}
+    options = []
+    for command in commands:
+        words, prefix = command.words[""], _FOR_HOST.get(command.name)
+        has_target = command.name.startswith("target_")
+        if prefix is None or (has_target and targets.isdisjoint(words[:1])):
+            continue
+        for word in _joined(words[has_target:]):
+            option = prefix + word.removeprefix(prefix)
+            if word not in _SCOPES and _MATTERS_ON_HOST.fullmatch(option):
+                options.append((command, option))
+    return _read(options)
+
+
+def _joined(words: list[str]) -> Iterator[str]:
+    rest = iter(words)
+    for word in rest:
+        yield word + next(rest, "") if word in ("-D", "-U", "-I") else word
+
+
+def _read(options: Iterable[tuple[Command, str]]) -> tuple[list[str], list[str]]:
     flags, unread = list[str](), list[str]()
-    for command in sorted(own, key=lambda command: command.operator != "ALL"):
-        options = iter(command.words.get("OPTIONS", []))
-        for option in options:
-            option += next(options, "") if option in ("-D", "-U", "-I") else ""
-            if _WITHOUT_EFFECT.fullmatch(option):
-                continue
-            if command.is_conditional or "$" in option:
-                why = "depends on a CMake condition or variable"
-            elif made := _flags_for(option, command.file.parent):
-                flags += made
-                continue
-            else:
-                why = "is not emulated"
-            unread.append(f"{command.file}:{command.line}: The option {option} {why}")
+    for command, option in options:
+        start = f"{command.file}:{command.line}: The option {option}"
+        # A folder is harmless under any condition.
+        if "$" in option or (command.is_conditional and not option.startswith("-I")):
+            unread.append(f"{start} depends on a CMake condition or variable")
+        elif made := _flags_for(option, command.file.parent):
+            flags += made
+        else:
+            unread.append(f"{start} is not emulated")
     return flags, unread
 
 
@@ -122,6 +171,6 @@ def warn_of(unread: list[str]) -> None:
     for sentence in unread:
         warn(
             "unread-option",
-            f"{sentence}, so the kernel is built without it. Pass any macros and folders that it "
+            f"{sentence}, so the build goes without it. Pass any macros and folders that it "
             "needs yourself, as `defines` and `include`, or with -D and -I.",
         )

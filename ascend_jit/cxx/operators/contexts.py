@@ -16,7 +16,7 @@ from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.enums import DataType, as_enum
 from ascend_jit.base.errors import InputError, KernelError
-from ascend_jit.base.source_lines import placed
+from ascend_jit.base.source_lines import line_of, placed
 from ascend_jit.cxx.generate.graph_types import DATA_TYPES
 from ascend_jit.cxx.operators.records import Records, shape_at
 from ascend_jit.cxx.running import crossing, sites, tilings
@@ -64,6 +64,9 @@ def run(function: Function, argument: int = 0) -> int:
     try:
         with crossing.watching_signals():
             crossing.enter(function, block)
+    except KeyboardInterrupt as interrupt:
+        interrupt.args = (placed("Host", line_of(interrupt)),)
+        raise
     finally:
         sites.trace.reset(trace)
         flush_output()
@@ -87,6 +90,13 @@ class HostFunction:
             if status := self._parse(session) or run(self._function):
                 _explain_refusal(session)
                 return status
+        except KernelError as error:
+            if error.code == "bad-address" and "null pointer" in error.message:
+                error.message += (
+                    " The context gives null for an omitted tensor, for an index that is too "
+                    "large, and for the values of an input without ValueDepend."
+                )
+            raise
         finally:
             _session.reset(token)
             tilings.failures[:] = earlier

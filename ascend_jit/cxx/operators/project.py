@@ -8,8 +8,9 @@ from pathlib import Path
 from ascend_jit.base.errors import InputError
 from ascend_jit.cxx.building.compiling import MAX_SOURCE_BYTES, Options
 from ascend_jit.cxx.building.flags import include_flags
-from ascend_jit.cxx.operators.cmake_lists import commands_in, kernel_flags, warn_of
+from ascend_jit.cxx.operators.cmake_lists import commands_in, host_flags, kernel_flags, warn_of
 from ascend_jit.files.text import read_bytes
+from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.prototype import CONFIG_NAMES
 
 _SOURCES, _HEADERS = (".cpp", ".cc", ".cxx", ".asc"), (".h", ".hpp", ".hh", ".inc")
@@ -41,7 +42,9 @@ class Project:
             raise InputError("bad-project", f"{self._what_is_missing()}{self._nearby()}")
         lists = (folder / "CMakeLists.txt" for folder in reversed(self._folders))
         self._lists = [path for path in lists if path.is_file()]
-        self._commands = [c for path in self._lists for c in commands_in(path, self.folder)]
+        self._commands = commands_in(self._lists, self.folder)
+        on_host = [c for c in self._commands if c.file.parent in (self.folder, self._host)]
+        self._host_flags, self._unread_on_host = host_flags(on_host)
 
     def _what_is_missing(self) -> str:
         if not os.path.isdir(self.folder):
@@ -67,7 +70,8 @@ class Project:
     def host_options(self) -> Options:
         """Unoptimised, so that a crash is on its own line."""
         folders = include_flags([self._host, self._kernel, self.folder])
-        flags = "-DASCEND_JIT_OPERATOR_HOST", *folders, *self._flags
+        flags = "-DASCEND_JIT_OPERATOR_HOST", *folders, *self._host_flags, *self._flags
+        warn_of(self._unread_on_host)
         return Options(flags, is_host=True, overrides=("-O0",))
 
     def kernel_flags(self, operator: str, family: str) -> list[str]:
@@ -90,10 +94,10 @@ class Project:
         defining = [path for path in sources if head.search(_code_of(path))]
         if len(defining) == 1:
             return defining[0]
-        raise InputError(
-            "no-kernel",
-            f"{self._kernel} has no {stem}.cpp, and {len(defining)} of its files define the kernel "
-            f"{function}. Give {operator}'s file that name, or name it with npu_op_kernel_sources.",
+        others = ", ".join(path.name for path in defining) or "no other file"
+        raise bad_prototype(
+            f"{self._kernel} has no {stem}.cpp, and the kernel {function} is in {others}. Give "
+            f"{operator}'s file that name, or name it with npu_op_kernel_sources."
         )
 
     def sources(self) -> list[Path]:
@@ -108,7 +112,7 @@ class Project:
 
     def header_folders(self) -> list[Path]:
         """Every folder in which a build may look for headers."""
-        flags = self._flags.copy()
+        flags = [*self._flags, *self._host_flags]
         for operator in {command.operator for command in self._commands}:
             for family in CONFIG_NAMES.values():
                 flags += kernel_flags(self._commands, operator, family)[0]

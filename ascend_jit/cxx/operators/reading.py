@@ -12,6 +12,7 @@ from ascend_jit.cxx.operators.twins import bare_name
 from ascend_jit.machine.memory import GmAddress
 from ascend_jit.mc2.rank import operator_launch
 
+_BYTE = "1-byte integer"
 _PADDING = 8  # either side may round a struct's size up to this
 
 
@@ -77,8 +78,8 @@ def _differences(ours: list[Leaf], theirs: list[Leaf]) -> Iterator[tuple[str, bo
             yield f"`{leaf.path}` is {_placed(leaf)} here, and {_placed(twin)} on the host.", True
     for leaf in ours:
         under = [t for t in theirs if t.offset < _end(leaf) and leaf.offset < _end(t)]
-        elements = {each.element for each in under}
-        if "1-byte integer" not in {*elements, leaf.element} and elements != {leaf.element}:
+        is_raw = leaf.element == _BYTE or any(t.element == _BYTE and t.size > 1 for t in under)
+        if not is_raw and {each.element for each in under} != {leaf.element}:
             there = f"`{under[0].path}`, {_placed(under[0])}" if under else "only padding"
             yield f"`{leaf.path}` is {_placed(leaf)}, where the host has {there}.", bool(under)
 
@@ -125,6 +126,7 @@ def tiling_bytes(address: GmAddress | None, size: int) -> bytes:
 
 def _in_tiling(address: GmAddress | None) -> GmAddress:
     tiling = operator_launch("GET_TILING_DATA").arguments[-1]
+    assert isinstance(tiling, GmAddress)
     if address is None or address.buffer is not tiling.buffer:
         given = address and (address.buffer.stray or f"`{address.buffer.name}`")
         raise KernelError(

@@ -39,6 +39,7 @@ class Survey(NamedTuple):
     has_keyed_structs: bool
     parameters: list[Parameter]
     selections: list[Selection]
+    words: set[str]  # every token
 
 
 class _Call(NamedTuple):
@@ -71,6 +72,7 @@ def survey(text: str) -> Survey:
         bool(defaults) or "REGISTER_NONE_TILING" in words,
         bool(words & {"REGISTER_TILING_FOR_TILINGKEY", "ASCENDC_TPL_TILING_STRUCT_SEL"}),
         *_templates(calls),
+        words,
     )
 
 

@@ -17,6 +17,7 @@ from ascend_jit.cxx.operators.definitions import Declared
 from ascend_jit.cxx.operators.layouts import Side
 from ascend_jit.cxx.operators.project import Project
 from ascend_jit.cxx.operators.reading import StructCheck, struct_check
+from ascend_jit.cxx.operators.spills import without_spill
 from ascend_jit.cxx.operators.survey import Survey, survey
 from ascend_jit.cxx.operators.twins import bare_name, twins_of
 from ascend_jit.cxx.running.kernels import CxxKernel
@@ -24,6 +25,7 @@ from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Program
 from ascend_jit.mc2.arguments import Arguments
+from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.operators import adopt, snake_case
 from ascend_jit.mc2.prototype import CONFIG_NAMES
 from ascend_jit.mc2.stages import tensors_on
@@ -45,11 +47,12 @@ class OperatorKernel(CxxKernel):
         for value in values[:-2]:  # a tensor comes from aclrtMalloc on a chip
             for address in value if isinstance(value, tuple) else filter(None, [value]):
                 address.buffer.slack = SLACK
+        values = [None if value == () else value for value in values]  # an empty DYNAMIC list
         program = super().program(values, workspace, keywords)
 
         def run_core(core: Core) -> None:
             struct_check.set(self._check)
-            core.launch.drops_spare_rows = True
+            core.launch.trim_copy = without_spill
             program.body(core)
 
         return program._replace(body=run_core)
@@ -99,27 +102,33 @@ class Variants:
         flags += self._project.kernel_flags(name, family)
         options = Options((*flags, "-DASCEND_JIT_SURVEY"))
         text = preprocess_source(self._host.compiler, source, options)
-        return source, function, flags, survey(text.path.read_text("latin-1"))
+        found = survey(text.path.read_text("latin-1"))
+        if function not in found.words:
+            raise bad_prototype(
+                f"{source} has no kernel named {function}. Give {name}'s kernel that name, or "
+                'state its own with ExtendCfgInfo("opInterface.value", ...).'
+            )
+        return source, function, flags, found
 
     def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
         prototype, _, structs = self._declared
-        name, compiler = prototype.name, self._host.compiler
         source, function, flags, found = self._surveyed(family, tensors)
         choice = choose(found, source.name, tensors, key)
         flags += f"-DTILING_KEY_VAR={choice.key}UL", *self._struct_flags(found)
         options = Options((f"-DDETERMINISTIC_MODE={int(choice.is_deterministic)}", *flags))
+        instance = function + choice.template_arguments
         try:
-            built = build_instance(source, options, function + choice.template_arguments)
-        except InputError as error:
-            if "<the kernel that was asked for>" in error.message:
-                error.message += (
-                    f"\nnote: {name}'s kernel must be named {function}, and have a template "
-                    "parameter for each of ASCENDC_TPL_ARGS_DECL's, if any."
-                )
-            raise
+            built = _built(source, options, instance)
+        except InputError:
+            if "failAssert" not in found.words:
+                raise
+            # A chip's build drops ASSERT, so the conditions in shipped kernels may not compile.
+            options = Options((*options.preprocessor, "-DASCEND_JIT_DROP_ASSERTS"))
+            built = _built(source, options, instance)
         twins = set() if found.has_plain_structs else {*structs.fields}
         has_keyed = found.has_keyed_structs if found.has_plain_structs else structs.registered[1:]
-        check = StructCheck(self._host, Side(compiler, (source,), options), twins, bool(has_keyed))
+        own = Side(self._host.compiler, (source,), options)
+        check = StructCheck(self._host, own, twins, bool(has_keyed))
         kernel = OperatorKernel(built, choice.kernel_type, check)
         adopt(prototype, function, kernel)
         return kernel
@@ -130,6 +139,18 @@ class Variants:
             default = bare_name(structs.registered[0])
             flags.append(f"-include{_kept(twins_of(structs))}")
         return [*flags, f"-DASCEND_JIT_TILING_STRUCT={default}"] if default else flags
+
+
+def _built(source: Path, options: Options, instance: str) -> CxxKernel:
+    try:
+        return build_instance(source, options, instance)
+    except InputError as error:
+        if "<the kernel that was asked for>" in error.message:
+            error.message += (
+                "\nnote: The kernel must be in no namespace, and have a template parameter for "
+                "each of ASCENDC_TPL_ARGS_DECL's, if any."
+            )
+        raise
 
 
 def _kept(header: str) -> Path:

@@ -74,8 +74,13 @@ using ::ascend_jit_printf;
 #include <cassert>
 
 // The vendor's build for a chip drops these three. Like its build for a CPU, we check the asserts.
+#ifdef ASCEND_JIT_DROP_ASSERTS  // for an operator's kernel whose conditions do not compile
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
+#else
 #define ASSERT(condition) ascendc_assert(condition)
 #define ASCENDC_ASSERT(condition, ...) ascendc_assert(condition)
+#endif
 
 #define KERNEL_LOG(...)
 

@@ -20,4 +20,6 @@ inline int64_t GetSizeInBytes(int64_t elements, DataType type)
     return ascend_jit::call<int64_t>("contexts.size_in_bytes", elements, static_cast<int>(type));
 }
 
+inline int GetSizeByDataType(DataType type) { return static_cast<int>(GetSizeInBytes(1, type)); }
+
 }  // namespace ge

@@ -194,6 +194,7 @@ public:
     ge::graphStatus SetTilingKey(uint64_t key) { return set("SetTilingKey", key); }
     ge::graphStatus SetNeedAtomic(bool isNeeded) { return set("SetNeedAtomic", isNeeded); }
     ge::graphStatus SetAicpuBlockDim(uint32_t blocks) { return set("SetAicpuBlockDim", blocks); }
+    ge::graphStatus SetScheduleMode(uint32_t mode) { return set("SetScheduleMode", mode); }
     uint32_t GetBlockDim() const { return ascend_jit::askContext<uint32_t>("GetBlockDim"); }
     uint64_t GetTilingKey() const { return ascend_jit::askContext<uint64_t>("GetTilingKey"); }
 

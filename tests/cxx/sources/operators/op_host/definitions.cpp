@@ -1,6 +1,8 @@
 // The prototypes, and the small operators' tiling functions.
 #include "register/op_def_registry.h"
+#include "spill_tiling.h"
 #include "templated_key.h"
+#include "tiling/tiling_api.h"
 
 // The kernel has its own copy of these, and only the first is the same.
 struct Pair {
@@ -44,6 +46,27 @@ ge::graphStatus TileTemplated(gert::TilingContext* context)
     return context->SetBlockDim(1);
 }
 
+// One core, with two tiles of 32 x 32 side by side.
+ge::graphStatus TileSpill(gert::TilingContext* context)
+{
+    namespace mt = matmul_tiling;
+    const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
+    mt::MatmulApiTiling tiler(platform);
+    tiler.SetAType(mt::TPosition::GM, mt::CubeFormat::ND, mt::DataType::DT_FLOAT16);
+    tiler.SetBType(mt::TPosition::GM, mt::CubeFormat::ND, mt::DataType::DT_FLOAT16);
+    tiler.SetCType(mt::TPosition::VECIN, mt::CubeFormat::ND, mt::DataType::DT_FLOAT);
+    tiler.SetShape(20, 64, 16);
+    tiler.SetFixSplit(32, 32, -1);
+    auto* tiling = context->GetTilingData<SpillTiling>();
+    tiler.GetTiling(tiling->cube);
+    tiling->rows = *context->GetAttrs()->GetInt(0);
+    tiling->extra = *context->GetAttrs()->GetInt(1);
+    tiling->fills = *context->GetAttrs()->GetBool(2);
+    const bool hasRoom = *context->GetAttrs()->GetBool(3);
+    context->GetWorkspaceSizes(1)[0] = hasRoom ? platform.GetLibApiWorkSpaceSize() : 1024;
+    return context->SetBlockDim(1);
+}
+
 }  // namespace
 
 namespace ops {
@@ -75,6 +98,23 @@ public:
     }
 };
 OP_ADD(Echo);
+
+class Spill : public OpDef {
+public:
+    explicit Spill(const char* name) : OpDef(name)
+    {
+        Input("a").DataType({ge::DT_FLOAT16});
+        Input("b").DataType({ge::DT_FLOAT16});
+        Output("c").DataType({ge::DT_FLOAT});
+        Output("five").DataType({ge::DT_FLOAT});
+        Attr("rows").AttrType(OPTIONAL).Int(20);
+        Attr("extra").AttrType(OPTIONAL).Int(0);
+        Attr("fills").AttrType(OPTIONAL).Bool(false);
+        Attr("has_room").AttrType(OPTIONAL).Bool(true);
+        AICore().SetTiling(TileSpill).AddConfig("ascend910b");
+    }
+};
+OP_ADD(Spill);
 
 // An operator with one output and one number.
 class Small : public OpDef {

@@ -25,7 +25,8 @@ static std::vector<float> FactsOf(gert::TilingContext* context)
     const gert::RuntimeAttrs* attrs = context->GetAttrs();
     std::vector<float> facts;
     facts.push_back(context->GetCompileInfo<ChipInfo>()->cubes);
-    facts.push_back(context->GetInputShape(0)->GetStorageShape().GetShapeSize());
+    facts.push_back(context->GetInputShape(0)->GetStorageShape().GetShapeSize() *
+                    ge::GetSizeByDataType(context->GetInputDesc(0)->GetDataType()));
     const gert::Tensor* values = context->GetOptionalInputTensor(1);
     facts.push_back(values != nullptr ? values->GetData<int64_t>()[1] : -1);
     for (size_t i = 0; const auto* shape = context->GetDynamicInputShape(2, i); ++i) {
@@ -64,8 +65,9 @@ static void Misbehave(gert::TilingContext* context, const std::string& fault)
     } else if (fault == "axis") {
         sink = context->GetInputShape(0)->GetStorageShape().GetDim(5);  // axis
     } else if (fault == "loop") {
+        std::cout << "looping" << std::endl;
         while (sink == 0) {
-        }  // loop
+        }
     }
 }
 
@@ -86,7 +88,11 @@ static ge::graphStatus Tile(gert::TilingContext* context)
         OP_LOGE(context->GetNodeName(), "%d is too many.", 7);
         return ge::GRAPH_FAILED;  // refusal
     }
+    if (fault == "invalid") {
+        return ge::GRAPH_PARAM_INVALID;
+    }
     Misbehave(context, fault);
+    context->SetScheduleMode(1);
     const int64_t key = *context->GetAttrs()->GetInt(KEY);
     if ((key == 2) != (fault == "other struct")) {
         EchoShortTiling tiling;

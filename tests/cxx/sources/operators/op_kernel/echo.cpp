@@ -20,7 +20,8 @@ extern "C" __global__ __aicore__ void echo(GM_ADDR x, GM_ADDR values, GM_ADDR li
         *out++ = FORMAT_X == FORMAT_FRACTAL_NZ;
         *out++ = FROM_CMAKE;
         *out++ = values == nullptr;
-        *out++ = AscendC::ListTensorDesc(list).GetDataPtr<__gm__ float>(1)[0];
+        *out++ =
+            list == nullptr ? -1 : AscendC::ListTensorDesc(list).GetDataPtr<__gm__ float>(1)[0];
         *out++ = inner.flag + copy->shorts[1] + (*shorts)[2];
         for (int i = 0; i < pointer->count; ++i) {
             *out++ = data.facts[i];
