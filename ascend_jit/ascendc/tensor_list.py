@@ -23,6 +23,8 @@ _WORD_BYTES = 8
 def addresses_of(arrays: Any, name: str) -> list[GmAddress]:
     """A launch's list of arrays, in global memory."""
     is_list = isinstance(arrays, list | tuple)
+    if is_list and all(isinstance(each, GmAddress) for each in arrays):  # an operator's
+        return [*arrays]
     if is_list and all(isinstance(each, np.ndarray) or is_torch(each) for each in arrays):
         buffers = [Buffer(f"{name}[{i}]", as_array(each, name)) for i, each in enumerate(arrays)]
         if len(ranks := {buffer.array.ndim for buffer in buffers}) == 1 and 0 not in ranks:

@@ -139,9 +139,10 @@ def second_stage(function: bytes, workspace: int, size: int, key: int, stream: i
 
 def _take_executor(function: str, key: int) -> _Executor:
     if ending := objects.ending_of(key):
+        call, site = ending
         raise KernelError(
             "call-order",
-            f"{function} got an executor that {placed(ending[0], line_at(ending[1]))} has used up. "
+            f"{function} got an executor that is used up ({placed(call, line_at(site))}). "
             f"Call {function}GetWorkspaceSize again for each launch.",
         )
     if not key:
@@ -182,7 +183,7 @@ def _workspace(function: str, address: int, size: int, needed: int) -> Span:
         raise KernelError(
             "short-workspace", f"{function} needs {needed} bytes of workspace, not {size}. {fix}"
         )
-    span = Span("the workspace", address, needed)
+    span = Span("The workspace", address, needed)
     try:
         span.memory()
     except KernelError as error:

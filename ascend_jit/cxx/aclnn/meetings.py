@@ -55,11 +55,11 @@ def attend(
         parts = _meetings[member.group, _counts[member]]
         for rank, other in parts.items():
             if other.what != what:
-                there = placed(f"rank {rank}", line_at(other.job.work.site))
+                there = placed("on the host", line_at(other.job.work.site))
                 raise KernelError(
                     "rank-mismatch",
-                    f"Rank {member.rank} calls {what}, and {there} calls {other.what}. {_AGREE}, "
-                    "or a chip hangs.",
+                    f"Rank {member.rank} calls {what}, and rank {rank} ({there}) calls "
+                    f"{other.what}. {_AGREE}, or a chip hangs.",
                 )
         parts[member.rank] = part
         part.seats.append((member, _counts[member]))
@@ -110,7 +110,7 @@ def _delay(waiting: _Part) -> str:
         state = f"which has left ({placed('HcclCommDestroy', line_at(group.left[rank]))})"
     else:
         state = "which has not called it"
-    call = placed(waiting.what, line_at(waiting.job.work.site))
+    call = f"{waiting.what} ({placed('on the host', line_at(waiting.job.work.site))})"
     return (
         f"Rank {waiting.seats[0][0].rank}'s {call} waits for rank {rank} of {group.name}, {state}. "
         f"{_AGREE}, and a thread with several ranks must launch on all before it waits for one."

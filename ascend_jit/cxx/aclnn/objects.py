@@ -61,7 +61,7 @@ def find(kind: str, key: int, role: str) -> Any:
         return _objects[key][1]
     if key in _ended:
         call, site = _ended[key]
-        what = f"an object that {placed(call, line_at(site))} has ended"
+        what = f"an object that has ended ({placed(call, line_at(site))})"
     else:
         what = f"an {_objects[key][0]}" if key in _objects else SPACE.describe(key)
     raise KernelError("bad-address", f"{role} is {what}. Pass a live {kind}.")

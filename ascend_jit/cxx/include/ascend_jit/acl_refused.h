@@ -4,10 +4,10 @@
 
 #define ASCEND_JIT_PRAGMA(text) _Pragma(#text)
 #define ASCEND_JIT_ERROR(text) ASCEND_JIT_PRAGMA(GCC error #text)
-#define ASCEND_JIT_REFUSE(name, instead) ASCEND_JIT_ERROR(name is not emulated.instead) name
-
 // clang-format off
-#define ASCEND_JIT_BY_MODEL Call the operator through its aclnn pair: see docs/operators.md.
+#define ASCEND_JIT_REFUSE(name, instead) ASCEND_JIT_ERROR(name is not emulated. instead) name
+
+#define ASCEND_JIT_BY_MODEL Call the operator through its aclnn pair: see docs/callers.md.
 #define aclopExecuteV2 ASCEND_JIT_REFUSE(aclopExecuteV2, ASCEND_JIT_BY_MODEL)
 #define aclopCompileAndExecuteV2 ASCEND_JIT_REFUSE(aclopCompileAndExecuteV2, ASCEND_JIT_BY_MODEL)
 #define aclopSetModelDir ASCEND_JIT_REFUSE(aclopSetModelDir, ASCEND_JIT_BY_MODEL)

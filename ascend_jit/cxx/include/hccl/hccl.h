@@ -43,7 +43,7 @@ HcclResult HcclBroadcast(void* buf, uint64_t count, HcclDataType dataType, uint3
 #define HcclCommInitRootInfoConfig ASCEND_JIT_REFUSE(HcclCommInitRootInfoConfig, ASCEND_JIT_THREADS)
 #define HcclCreateSubCommConfig ASCEND_JIT_REFUSE(HcclCreateSubCommConfig, ASCEND_JIT_THREADS)
 
-#define ASCEND_JIT_OTHERS See docs/mc2.md for the collectives that are.
+#define ASCEND_JIT_OTHERS See docs/callers.md for the collectives that are.
 #define HcclReduce ASCEND_JIT_REFUSE(HcclReduce, ASCEND_JIT_OTHERS)
 #define HcclScatter ASCEND_JIT_REFUSE(HcclScatter, ASCEND_JIT_OTHERS)
 #define HcclSend ASCEND_JIT_REFUSE(HcclSend, ASCEND_JIT_OTHERS)

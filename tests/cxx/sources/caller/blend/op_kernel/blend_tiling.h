@@ -1,0 +1,8 @@
+#pragma once
+
+#include <cstdint>
+
+struct BlendTiling {
+    int64_t count;
+    float offset;
+};
