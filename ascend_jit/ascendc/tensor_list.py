@@ -23,7 +23,7 @@ _WORD_BYTES = 8
 def addresses_of(arrays: Any, name: str) -> list[GmAddress]:
     """A launch's list of arrays, in global memory."""
     is_list = isinstance(arrays, list | tuple)
-    if is_list and all(isinstance(each, GmAddress) for each in arrays):  # an operator's
+    if is_list and {*map(type, arrays)} == {GmAddress}:  # an operator's
         return [*arrays]
     if is_list and all(isinstance(each, np.ndarray) or is_torch(each) for each in arrays):
         buffers = [Buffer(f"{name}[{i}]", as_array(each, name)) for i, each in enumerate(arrays)]
