@@ -25,6 +25,7 @@ KERNEL_SIDE = ("cxx", "pyasc", "mc2", "ascendc", "matmul_api", "checking", "mach
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path):
+    (tmp_path / "kernels").symlink_to(ROOT / "kernels")
     finish(start_python("-W", "error::UserWarning", "-c", "\n".join(EXAMPLES[page]), cwd=tmp_path))
 
 
