@@ -7,13 +7,13 @@ import re
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.mc2 import prototype, tiling_context
+from ascend_jit.mc2 import call_context, prototype, tiling_context
 
 PACKAGES = [aj, aj.ascendc, aj.host, aj.mc2, aj.pyasc, aj.regress, aj.timing, aj.tuning]
 # What public calls return, and no package lists.
 RETURNED = [
     *(prototype.OpParamDef, prototype.OpAttrDef, prototype.OpAICoreDef, prototype.OpMC2Def),
-    *(tiling_context.Shape, tiling_context.TensorInfo, tiling_context.RuntimeAttrs),
+    *(call_context.Shape, call_context.TensorInfo, call_context.RuntimeAttrs),
     tiling_context.RawTilingData,
 ]
 

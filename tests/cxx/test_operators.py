@@ -9,6 +9,7 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import cxx
+from kernels.matmul_custom import operator as twin
 from tests.cxx.building import SOURCES, ended, line
 from tests.support import ROOT, raises, start_python, warns
 
@@ -77,8 +78,6 @@ A, B, C = integers(4, 8), integers(8, 6), np.empty((4, 6), "float32")
     ],
 )
 def test_it_refuses_what_its_twin_in_python_refuses(code, tensors, named):
-    from kernels.matmul_custom import operator as twin
-
     for operator in (twin, load(MATMUL)):
         with raises(code, "MatmulCustom"):
             operator(*tensors, **named)
@@ -215,6 +214,16 @@ def test_a_key_chooses_a_templates_arguments_and_kernel_type():
         small("Templated", 8)
     with raises("unknown-tiling-key", "got 5 for WIDTH", "definitions.cpp:"):
         small("Templated", 5)
+
+
+def test_a_config_names_the_kernel_and_an_initial_value():
+    load(PROJECT, "Renamed")(y := np.zeros(3, "float32"), choice=0, soc="Ascend910_9362")
+    assert y.tolist() == [12, 2.5, 2.5]
+
+
+def test_a_prototype_that_is_not_emulated():
+    with raises("unsupported", at("op_host/definitions.cpp", "computed"), "OutputShapeDepend"):
+        cxx.load_operator(PROJECT, "NonZero")
 
 
 def test_a_kernel_that_is_missing():

@@ -34,6 +34,7 @@ ge::graphStatus TilePlain(gert::TilingContext* context)
     void (*const fills[])(gert::TilingContext*) = {Fill<Pair>, Fill<Swapped>, Fill<Retyped>,
                                                    Fill<Longer>};
     fills[*context->GetAttrs()->GetInt(0)](context);
+    context->SetNeedAtomic(true);
     return context->SetBlockDim(1);
 }
 
@@ -137,5 +138,22 @@ SMALL_OPERATOR(PlainStructs, TilePlain);
 SMALL_OPERATOR(Templated, TileTemplated);
 SMALL_OPERATOR(Fileless, TilePlain);
 SMALL_OPERATOR(Misnamed, TilePlain);
+SMALL_OPERATOR(Renamed, TilePlain);
+
+REGISTER_OP_AICORE_CONFIG(Renamed, ascend910_93, [] {
+    OpAICoreConfig config;
+    config.Output("y").DataType({ge::DT_FLOAT}).InitValue({ScalarType::FLOAT32, 2.5});
+    config.ExtendCfgInfo("opFile.value", "structs")
+        .ExtendCfgInfo("opInterface.value", "plain_structs");
+    return config;
+});
+
+struct NonZero : Small {
+    explicit NonZero(const char* name) : Small(name, TilePlain)
+    {
+        Output("y").OutputShapeDependOnCompute();  // computed
+    }
+};
+OP_ADD(NonZero);
 
 }  // namespace ops
