@@ -25,6 +25,8 @@ KERNEL_SIDE = ("cxx", "pyasc", "mc2", "ascendc", "matmul_api", "checking", "mach
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path):
+    for folder in ("kernels", "suites"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
     finish(start_python("-W", "error::UserWarning", "-c", "\n".join(EXAMPLES[page]), cwd=tmp_path))
 
 
