@@ -51,7 +51,7 @@ class OperatorLaunch(Launch):
         for server in self.servers:
             server.check_at_end()
         super().check_at_end()
-        for buffer in self.results if self.servers else ():
+        for buffer in self.results if self.servers or not self.is_lenient else ():
             self._check_filled(buffer)
 
     def release(self) -> None:
@@ -62,7 +62,7 @@ class OperatorLaunch(Launch):
         super().release()
 
     def _check_filled(self, buffer: Buffer) -> None:
-        """No one Matmul tiling describes a fused operator's output, so the whole array counts."""
+        """The prototype says what is an output, so the whole array counts, even with no Matmul."""
         posted = [collective for server in self.servers for collective in server.posted]
         skips_a_block = any(c.skipped is not None and c.recv.buffer is buffer for c in posted)
         if skips_a_block or not buffer.array.size:
@@ -71,10 +71,11 @@ class OperatorLaunch(Launch):
         if address := self.log.first_gap(Region(buffer.start, buffer.end, row, row)):
             index = (address - buffer.start) // buffer.array.itemsize
             place = [int(i) for i in np.unravel_index(index, buffer.array.shape)]
+            who, whose = (self.rank, "rank's block") if self.rank else ("The kernel", "core's part")
             self.warn_once(
                 "unwritten-output",
-                f"{self.rank} never wrote `{buffer.name}` at {place}, the first such place. Check "
-                "the tail tile, the strides, and that every rank's block is computed.",
+                f"{who} never wrote `{buffer.name}` at {place}, the first such place. Check "
+                f"the tail tile, the strides, and that every {whose} is computed.",
                 "At the end",
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ascend_jit import ascendc as ac
-from ascend_jit import cxx, host
+from ascend_jit import cxx, host, mc2
 from ascend_jit.cxx.building.toolchain import INCLUDE, PACKAGE
 from ascend_jit.cxx.generate.headers import generated_files
 from ascend_jit.cxx.running.names import meaning_of
@@ -40,6 +40,7 @@ def test_every_name_in_a_message_means_something():
         ac.GlobalTensor,
     )
     owners += host.MultiCoreMatmulTiling, host.BatchMatmulTiling, host.PlatformAscendC
+    owners += mc2.Hccl, mc2.Mc2CcTilingConfig
     for name in names:
         if name.startswith("."):
             assert any(hasattr(owner, name.split()[0][1:]) for owner in owners), name

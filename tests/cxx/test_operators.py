@@ -89,7 +89,8 @@ def test_it_refuses_what_its_twin_in_python_refuses(code, tensors, named):
 def echo(dtype="float16", values=None, tensors=(2, 9), **named):
     """What the kernel saw, and then what the tiling function saw."""
     y, listed = np.full(32, np.nan, "float32"), [np.full(n, n + 0.5, "float32") for n in tensors]
-    load(PROJECT, "Echo")(np.zeros((2, 3), dtype), values, listed, y, **named)
+    with aj.checks(ignore="unwritten-output"):
+        load(PROJECT, "Echo")(np.zeros((2, 3), dtype), values, listed, y, **named)
     return y[:7].tolist(), y[7:][~np.isnan(y[7:])].tolist()
 
 
@@ -107,6 +108,11 @@ def test_another_column_chip_and_attributes():
         [1, True, True, 12, False, 3.5, 195],
         [20, 6, 77, 1, 3, 4, False, -2, 3, 2, False, 7],
     )
+
+
+def test_an_output_that_is_written_only_in_part():
+    with pytest.warns(aj.AscendWarning, match="unwritten-output.*kernel never wrote `y`"):
+        load(PROJECT, "Echo")(np.zeros((2, 3), "float16"), None, [], np.empty(64, "float32"))
 
 
 def test_an_empty_list_is_a_null_pointer():
@@ -192,7 +198,8 @@ def test_ctrl_c_stops_a_tiling_function_and_says_where():
 
 
 def small(name, choice, dtype="float32"):
-    load(PROJECT, name)(y := np.zeros(3, dtype), choice=choice)
+    with aj.checks(ignore="unwritten-output"):
+        load(PROJECT, name)(y := np.zeros(3, dtype), choice=choice)
     return y.tolist()
 
 
