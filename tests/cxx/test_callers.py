@@ -84,6 +84,11 @@ def test_a_callers_mistake_stops_it(demo, scene, code, marks, text):
     assert_stopped(run(demo, scene), code, text, *(line(MAIN, mark) for mark in marks))
 
 
+def test_destroying_a_stream_twice_only_warns(demo):
+    step = run(demo, "destroys-twice")
+    assert step.returncode == 4 and "warning: [bad-free]" in step.stderr
+
+
 def test_the_hosts_collectives(demo):
     lines = [text.split() for text in succeeded(run(demo, "ranks")).stdout.splitlines()]
     assert [[*map(int, words)] for words in lines] == [
@@ -112,6 +117,11 @@ def test_a_built_caller_follows_its_project(tmp_path):
     assert_stopped(run(built, "plain"), "bad-program", "parameters", "have changed", status=2)
     shutil.rmtree(project)
     assert_stopped(run(built, "plain"), "bad-project", "is no folder", status=2)
+
+
+def test_a_caller_without_its_project(tmp_path):
+    step = ascend_jit("cc", SOURCES / MAIN, "-o", tmp_path / "demo")
+    assert_stopped(step, "compile-error", "aclnn_blend.h", "with --op", status=2)
 
 
 def test_two_projects_may_not_define_one_operator(tmp_path):

@@ -78,6 +78,8 @@ def _notes(output: str) -> list[str]:
         if _OUR_SCOPES.search(owner := match.groupdict().get("owner") or "AscendC"):
             notes.append(_missing(match["name"], owner))
     for header in _MISSING_HEADER.findall(output):
+        if header.startswith("aclnn_"):
+            notes.append(f"If {header} is your operator's, name its project with --op.")
         notes.append(
             f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated."
         )

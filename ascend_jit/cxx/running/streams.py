@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ascend_jit.base.diagnoses import fail
+from ascend_jit.base.diagnoses import fail, warn
 from ascend_jit.base.errors import KernelError
 from ascend_jit.base.regions import Region
 from ascend_jit.base.source_lines import line_at, placed
-from ascend_jit.cxx.running import acl_contexts, threads
+from ascend_jit.cxx.running import acl_contexts, sites, threads
 from ascend_jit.machine.ordering import Clock, merged
 
 _WORKS_KEPT = 64  # of those on one stream and the same memory: the latest not waited for
@@ -90,10 +90,16 @@ class Streams:
     def device_of(self, stream: int) -> int:
         return self._devices[self.key_of(stream)]
 
-    def destroy(self, stream: int) -> None:
+    def destroy(self, stream: int) -> bool:
+        """One of the vendor's callers destroys its stream twice, and ignores the second status."""
+        if stream in self._devices and stream not in self._clocks:
+            line, text = sites.current_line(), "This stream is destroyed already. Destroy it once."
+            warn("bad-free", text, placed("Host", line), line)
+            return False
         self.wait(stream)
         if stream:
             self._clocks.pop(stream, None)
+        return True
 
     def wait(self, stream: int) -> None:
         self._wait_for(self._clock_of(stream))

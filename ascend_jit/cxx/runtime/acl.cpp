@@ -197,7 +197,11 @@ aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t c
 }
 
 aclError aclrtCreateStream(aclrtStream* stream) { return make(stream, "streams.create"); }
-aclError aclrtDestroyStream(aclrtStream stream) { return run("streams.destroy", number(stream)); }
+aclError aclrtDestroyStream(aclrtStream stream)
+{
+    return call<bool>("streams.destroy", number(stream)) ? ACL_SUCCESS : ACL_ERROR_INVALID_PARAM;
+}
+
 aclError aclrtSynchronizeStream(aclrtStream stream) { return run("streams.wait", number(stream)); }
 
 aclError aclrtSynchronizeDevice()

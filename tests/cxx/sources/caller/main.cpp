@@ -91,7 +91,8 @@ static int blend()
         aclrtSynchronizeStream(stream);
     }
     show(result, 6);
-    return 0;
+    aclrtDestroyStream(stream);
+    return scene == "destroys-twice" && aclrtDestroyStream(stream) != ACL_SUCCESS ? 4 : 0;
 }
 
 static void runRank(int32_t rank, const HcclRootInfo* root)
