@@ -30,13 +30,13 @@ _CANN_LIBRARIES = re.compile(
 )
 # Kernels are always built unoptimised, with lines and with every check, and run in one way.
 _WITHOUT_EFFECT = re.compile(
-    r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-pie|-rdynamic|-W(no-)?error(=.*)?"
+    r"-O\w*|-g[\w-]*|-pipe|-f(PI[CE]|pi[ce])|-(no-)?pie|-rdynamic|-W(no-)?error(=.*)?"
     r"|-pedantic-errors|--run-mode=(npu|cpu|sim)|--sanitizer|--gcc-toolchain=.*"
     r"|-f(visibility|lto).*|-s|-Wl,(-[sSx]|--strip-\w+)"
     r"|--cce-enable-(print|sanitizer)|--cce-disable-vf-stack-reserved-ubuf"
 )
 _TUNES_THE_CHIPS_CODE = re.compile(r"--?cce-[\w-]+(=.*)?")  # after -mllvm
-_FOR_THE_COMPILER = re.compile(r"-(std=|W|f|march=|mtune=).*|-w|-pedantic", re.S)
+_FOR_THE_COMPILER = re.compile(r"-(std=|W|f|m).*|-w|-pedantic", re.S)
 _MAX_RESPONSE_BYTES = 2**24
 
 
@@ -150,6 +150,10 @@ def _take_flag(line: CommandLine, flag: str) -> None:
         line.soc = find_chip(value).name
     elif flag in ("--cce-auto-sync", "--cce-auto-sync=on", "--cce-auto-sync=off"):
         line.preprocessor.append(auto_sync_flag(value != "off"))
+    elif name == "-fsanitize" and re.search("address|thread|memory|leak", value):
+        raise unsupported(
+            f"A build with {flag}", "Leave it out: programs run inside Python, with our own checks."
+        )
     elif _WITHOUT_EFFECT.fullmatch(flag):
         return
     elif flag.startswith(("-Wl,", "-static-lib")) or flag == "-pthread":

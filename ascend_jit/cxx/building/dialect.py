@@ -3,11 +3,12 @@
 include/ascend_jit/launch.h holds what the new text calls.
 """
 
+import functools
 import json
 import re
 from typing import NamedTuple
 
-from ascend_jit.cxx.building.stubs import Stub, as_our_own, template_parameters
+from ascend_jit.cxx.building.stubs import Stub, as_our_own, prelude_for, template_parameters
 from ascend_jit.cxx.building.tokens import (
     RAW_STRING,
     closer_of,
@@ -182,6 +183,7 @@ class _Rewriter:
             "parameters": [parameter.name for parameter in parameters],
             "workspace": workspace,
             "have_workspace": workspace is not None and not marked,
+            "awaits_workspace": self._awaits_workspace,
             "is_launched_here": is_launched_here,
             "cube_only": "AscendJitCubeOnly" in self._text,
             "auto_sync": "AscendJitNoAutoSync" not in self._text,
@@ -205,6 +207,13 @@ class _Rewriter:
         if "AscendJitLaunchStubs" in self._text:
             self._add_stub(name, parameters, self._start_of_declaration(mark), end)
 
+    @functools.cached_property
+    def _awaits_workspace(self) -> bool:
+        """Whether the file asks for a system workspace that it never sets."""
+        parts = users_parts(self._text, ["WorkSpace", "Workspace"], with_systems=False)
+        own = "".join(self._text[start:end] for start, end in parts)
+        return "GetSysWorkSpacePtr" in own and not re.search("SetSysWork[sS]pace", own)
+
     def _workspace_by_macros(self, count: int) -> int | None:
         """The parameter that HAVE_WORKSPACE and HAVE_TILING make the workspace."""
         if count and "AscendJitWorkspaceBeforeLast" in self._text:
@@ -215,7 +224,8 @@ class _Rewriter:
         template = template_parameters(self._text, self._tokens[first:end])
         if template is None or not all(parameter.type for parameter in parameters):
             return
-        stub = Stub(name, template, [parameter.type for parameter in parameters])
+        types = [parameter.type for parameter in parameters]
+        stub = Stub(name, template, types, prelude_for(types, self._text))
         start, stop = self._tokens[first].start, self._tokens[end].end
         self._insert(start, as_our_own(stub.before(), marker_at(self._text, start)))
         self._edits.append((stop - 1, stop, f"{stub.mention()}}}"))

@@ -18,8 +18,8 @@ from ascend_jit.cxx.building.toolchain import Compiler, binutil, run
 from ascend_jit.files.text import require_writable, write_bytes
 
 
-def carry_out(compiler: Compiler, line: CommandLine) -> str:
-    """Returns the compiler's warnings."""
+def carry_out(compiler: Compiler, line: CommandLine, linker: Compiler | None = None) -> str:
+    """Returns the compiler's warnings. `linker` is a project's own compiler, if that is to link."""
     if not (line.sources if line.goal == "object" else line.inputs):
         raise InputError("bad-argument", "There is nothing to build. Name a source file.")
     if line.goal == "object" and line.output and len(line.sources) > 1:
@@ -35,7 +35,10 @@ def carry_out(compiler: Compiler, line: CommandLine) -> str:
             _write_rule(line, output, [product])
     else:
         inputs = [str(objects[x].path) if isinstance(x, Path) else x for x in line.inputs]
-        _write_linked(compiler, line, inputs, output := line.output or Path("a.out"))
+        if linker:  # it knows what its own objects need, such as its OpenMP
+            inputs += line.compiler
+        output = line.output or Path("a.out")
+        _write_linked(compiler, linker or compiler, line, inputs, output)
         _write_rule(line, output, [*objects.values()])
     return "".join(product.warnings for product in objects.values())
 
@@ -60,7 +63,9 @@ def _for_make(file: str) -> str:
     return re.sub(r"([ #])", r"\\\1", file).replace("$", "$$")
 
 
-def _write_linked(compiler: Compiler, line: CommandLine, inputs: list[str], output: Path) -> None:
+def _write_linked(
+    compiler: Compiler, linker: Compiler, line: CommandLine, inputs: list[str], output: Path
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "linked")
         if line.goal == "archive":
@@ -68,7 +73,7 @@ def _write_linked(compiler: Compiler, line: CommandLine, inputs: list[str], outp
             require_success(run(binutil("ar"), "qcs", path, *objects), "The archive is not made")
         else:
             runtime = build_runtime(compiler)
-            link(compiler, inputs, runtime, path, line.goal)
+            link(linker, inputs, runtime, path, line.goal)
         if line.goal == "program":
             write_program(output, Built(path, runtime), Settings(line.soc))
         else:

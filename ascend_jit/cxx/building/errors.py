@@ -46,7 +46,7 @@ def require_success(step: "subprocess.CompletedProcess[str]", what: str) -> None
     lines = as_written(output).splitlines()
     if len(lines) > _MAX_LINES:
         lines[_MAX_LINES:] = [f"... and {len(lines) - _MAX_LINES} more lines."]
-    raise InputError("compile-error", "\n".join([f"{what}.", *lines, *_notes(output)]))
+    raise InputError("compile-error", "\n".join([f"{what}.", *lines, *notes_on(output)]))
 
 
 def as_written(output: str) -> str:
@@ -68,17 +68,25 @@ def _missing(name: str, owner: str = "") -> str:
     return missing_name("", name, names_in(owner)).message
 
 
-def _notes(output: str) -> list[str]:
+def _about_header(header: str) -> str:
+    if kernel := re.fullmatch(r"aclrtlaunch_(\w+)\.h", header):
+        return (
+            f"{header} is written for a kernel named {kernel[1]}, and in CMake only for what links "
+            "to its ascendc_library. A project whose cpu mode has none needs its npu mode, as it "
+            "does with CANN."
+        )
+    return f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated."
+
+
+def notes_on(output: str) -> list[str]:
+    """What we can add to a compiler's or a linker's errors."""
     if "error: use of undeclared" in output and (macros := _UNEXPANDED.findall(output)):
         return [f"note: {_missing(name)}" for name in dict.fromkeys(macros)]
     notes = []
     for match in (match for pattern in _UNKNOWN_NAMES for match in pattern.finditer(output)):
         if _OUR_SCOPES.search(owner := match.groupdict().get("owner") or "AscendC"):
             notes.append(_missing(match["name"], owner))
-    for header in _MISSING_HEADER.findall(output):
-        notes.append(
-            f"If {header} is yours, add its folder with -I. If CANN's, it is not emulated."
-        )
+    notes += map(_about_header, _MISSING_HEADER.findall(output))
     if "/ascend_jit/cxx/include/" in output:
         notes += (
             f"If this form of {name} is right on a chip, it is not emulated. docs/reference.md "

@@ -18,6 +18,8 @@ _WRAPPED = (
     "__assert_fail", "_ZNSo5writeEPKcl", "_ZNSi4readEPcl",
     "_ZNSt15basic_streambufIcSt11char_traitsIcEE5sgetnEPcl",
 )  # fmt: skip
+# The system's loader quotes this to whoever else opens a library of kernels, such as `import`.
+_RUNTIME_NAME = "this-library-loads-only-in-a-program-built-by-the-same-ascend-jit"
 _FLAGS_BY_GOAL = {
     "program": ["-Wl,--no-undefined", "-Wl,--require-defined=main"],
     "kernels": ["-Wl,--no-undefined"],  # for Python to launch
@@ -86,7 +88,7 @@ def _runtime(compiler: Compiler, key: str) -> Product:
         step = compiler.run(
             *("-std=c++17", "-O1", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-w"),
             *("-shared", "-fPIC", "-U_FORTIFY_SOURCE", "-I", PACKAGE / "runtime", "-I", INCLUDE),
-            *(f"-Wl,-soname,libascend_jit_{cache.fingerprint()}.so", "-Wl,-Bsymbolic"),
+            *(f"-Wl,-soname,{_RUNTIME_NAME}-{cache.fingerprint()}.so", "-Wl,-Bsymbolic"),
             *(whole, "-o", path),
         )
         require_success(step, f"{compiler.command[0]} cannot build the runtime, which needs C++17")

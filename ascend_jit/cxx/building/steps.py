@@ -14,11 +14,12 @@ from pathlib import Path
 
 from ascend_jit.cxx.building.command_line import expanded, read_command_line
 from ascend_jit.cxx.building.driver import carry_out
+from ascend_jit.cxx.building.errors import notes_on
 from ascend_jit.cxx.building.stubs import STUBS_FLAG
 from ascend_jit.cxx.building.toolchain import INCLUDE, Compiler, find_compiler, run
 
 # The host's code ends up in a shared library too, and needs lines for diagnoses.
-_HOST_FLAGS = ("-fPIC", "-gdwarf-4", "-isystem", str(INCLUDE))
+_HOST_FLAGS = ("-fPIC", "-gdwarf-4", "-fno-lto", "-isystem", str(INCLUDE))
 _C_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
 _KERNEL_CODE = re.compile(r'/kernel_operator\.h"|__global__[^;{}]*\{')
 _OUR_SYMBOL = b"ascend_jit_send"  # through which every kernel calls the emulator
@@ -28,18 +29,19 @@ def take_step(words: Sequence[str], chosen_compiler: str) -> int:
     """Run one command, or do its work in our own way. Returns its status."""
     tool = [words[0], *takewhile(shutil.which, words[1:])]  # as in `ccache g++`
     arguments = [*expanded(words[len(tool) :])]
-    compiler = find_compiler(chosen_compiler)
+    compiler, linker = find_compiler(chosen_compiler), None
     if os.path.basename(tool[-1]) != "bisheng" and STUBS_FLAG not in arguments:
         if "-o" not in arguments:  # such as `ar`
             return subprocess.call(words)
         if "-c" not in arguments:
             if _links_without_us(tool, arguments):
                 return 0
+            linker = Compiler(tuple(tool), identity="")
         elif command := _for_the_host(tool, arguments, compiler):
-            return subprocess.call(command)
+            return _compile_for_the_host(command)
     standards = [word for word in arguments if word.startswith("-std=")]
     arguments = [word for word in arguments if word not in standards] + standards[-1:]
-    sys.stderr.write(carry_out(compiler, read_command_line(arguments)))
+    sys.stderr.write(carry_out(compiler, read_command_line(arguments), linker))
     return 0
 
 
@@ -50,6 +52,14 @@ def _for_the_host(tool: list[str], arguments: list[str], compiler: Compiler) -> 
         own += *_HOST_FLAGS, f"-DASCEND_JIT_KERNELS_BY_GCC={int(not compiler.is_clang)}"
     is_cpu_mode = any(word.startswith("--npu-soc=") for word in arguments)
     return None if is_cpu_mode and _holds_kernel_code(tool, own) else [*tool, *own]
+
+
+def _compile_for_the_host(command: list[str]) -> int:
+    step = run(*command)
+    notes = notes_on(step.stderr) if step.returncode else []
+    sys.stdout.write(step.stdout)
+    sys.stderr.write(step.stderr + "".join(f"{note}\n" for note in notes))
+    return step.returncode
 
 
 def _holds_kernel_code(tool: list[str], arguments: list[str]) -> bool:

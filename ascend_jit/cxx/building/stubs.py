@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_jit.cxx.building import cache
-from ascend_jit.cxx.building.tokens import Token, on_one_line, outermost
+from ascend_jit.cxx.building.tokens import Token, on_one_line, outermost, users_tokens
 from ascend_jit.files.text import write_bytes
 
 STUBS_FLAG = "-DASCEND_JIT_LAUNCH_STUBS"  # which asks for them, by way of dialect.h
@@ -42,6 +42,7 @@ class Stub(NamedTuple):
     kernel: str
     template: list[TemplateParameter]
     types: list[str]  # of the kernel's parameters
+    prelude: str  # what makes those known in the header
 
     def before(self) -> str:
         """A template's stub is declared first, for the kernel to mention."""
@@ -56,7 +57,9 @@ class Stub(NamedTuple):
         numbers = range(len(self.types))
         taking = "".join(f"{self.types[n]} _Own{n} = {self._received(n)}; " for n in numbers)
         call = f"{taking}{self._instance()}({', '.join(f'_Own{n}' for n in numbers)});"
-        declaration = json.dumps(f"AscendJitStub {self.kernel}: {self._declaration()};")
+        declaration = json.dumps(
+            f"AscendJitStub {self.kernel}: {self.prelude}{self._declaration()};"
+        )
         text = (
             f"__attribute__((used)) static const char _Stub_{self.kernel}[] = {declaration};"
             f"{self._head(with_defaults=False)} __attribute__((used, weak)) {self._signature()} "
@@ -101,6 +104,22 @@ class Stub(NamedTuple):
 
 def _is_pointer(kind: str) -> bool:
     return bool(re.search(r"\*[\s\w]*$", kind))
+
+
+def prelude_for(types: list[str], text: str) -> str:
+    """A host may include the header before its own structs, and has no `half` of its own."""
+    names = {name for kind in types if not _is_pointer(kind) for name in re.findall(r"\w+", kind)}
+    lines = ['#include "ascend_jit/numbers.h"\n'] if names & {"half", "bfloat16_t"} else []
+    structs = "|".join(sorted(names))
+    if not (names and re.search(rf"\b(struct|class)\s+({structs})\b", text)):
+        return "".join(lines)
+    words, depth = [token.text for token in users_tokens(text, sorted(names))], 0
+    for before, key, name, after in zip(words, words[1:], words[2:], words[3:], strict=False):
+        depth += (before == "{") - (before == "}")
+        is_plain = not depth and key in ("struct", "class") and before not in ("enum", ">")
+        if is_plain and name in names and after in ("{", ":"):
+            lines.append(f"{key} {name};\n")
+    return "".join(lines)
 
 
 def template_parameters(text: str, tokens: list[Token]) -> list[TemplateParameter] | None:

@@ -7,7 +7,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/chips.cmake")
 if(NOT TARGET host_intf_pub)
   add_library(host_intf_pub INTERFACE)
   target_compile_definitions(host_intf_pub INTERFACE _GLIBCXX_USE_CXX11_ABI=0)
-  target_compile_features(host_intf_pub INTERFACE cxx_std_17)
+  target_compile_options(host_intf_pub INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-std=c++17>)
 endif()
 
 # The kernels are a target of their own, since their objects say which headers to write, and the
@@ -23,9 +23,9 @@ function(ascendc_library name kind)
       set_source_files_properties("${source}" PROPERTIES LANGUAGE CXX)
     endif()
   endforeach()
-  target_compile_definitions(${kernels} PRIVATE ASCEND_JIT_LAUNCH_STUBS)
-  target_compile_options(${kernels} PRIVATE --npu-soc=${SOC_VERSION})
-  target_link_libraries(${kernels} PRIVATE host_intf_pub)
+  target_compile_definitions(${kernels} PRIVATE ASCEND_JIT_LAUNCH_STUBS _GLIBCXX_USE_CXX11_ABI=0)
+  # In place of add_compile_options, which are the host's.
+  set_target_properties(${kernels} PROPERTIES COMPILE_OPTIONS "--npu-soc=${SOC_VERSION};-std=c++17")
 
   set(headers "${CMAKE_BINARY_DIR}/include/${name}")
   set(stamp "${CMAKE_CURRENT_BINARY_DIR}/${name}_headers.stamp")

@@ -25,7 +25,30 @@ function(ascend_jit_take_steps)
   endforeach()
 endfunction()
 
+# Refuses the libraries that cannot work here, in a folder's targets and in those below it.
+function(ascend_jit_check_links folder)
+  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(links TARGET ${target} PROPERTY LINK_LIBRARIES)
+    if(links MATCHES "(^|[;:/]|lib|-l)torch_npu(\\.so)?($|[;>])")
+      message(FATAL_ERROR " error: [unsupported] ${target} links to torch_npu, which is not "
+        "emulated. Launch the kernel from a C++ main, or from Python with ascend_jit.cxx.load.")
+    elseif(links MATCHES "(^|;)tikicpulib::([A-Za-z0-9_-]+)($|;)")
+      set(SOC_VERSION ${CMAKE_MATCH_2})
+      if(NOT TARGET tikicpulib::${SOC_VERSION})
+        include("${ASCEND_JIT_HOME}/cmake/chips.cmake")
+      endif()
+    endif()
+  endforeach()
+  get_property(folders DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)
+  foreach(each IN LISTS folders)
+    ascend_jit_check_links("${each}")
+  endforeach()
+endfunction()
+
 ascend_jit_take_steps()
 if(NOT CMAKE_VERSION VERSION_LESS 3.19)  # again at the end, since projects put ccache there
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL ascend_jit_take_steps)
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL
+    ascend_jit_check_links "${CMAKE_SOURCE_DIR}")
 endif()

@@ -34,16 +34,20 @@ void SetKernelMode(KernelMode mode);
 
 namespace ascend_jit {
 
-void runAndWait(uint32_t blocks);
+template <typename... _Args>
+char (&oneMoreThan(const _Args&...))[sizeof...(_Args) + 1];  // NOLINT: only for sizeof
+
+void runAndWait(uint32_t blocks, size_t argumentCount);
 void setTilingKey(uint64_t key);
 
 }  // namespace ascend_jit
 
-// Calling a kernel only records its arguments, as launch.h explains.
-#define ICPU_RUN_KF(func, numBlocks, ...)    \
-    do {                                     \
-        func(__VA_ARGS__);                   \
-        ::ascend_jit::runAndWait(numBlocks); \
+// Calling a kernel only records its arguments, as launch.h explains. They are counted, since
+// nothing else compares the host's `extern "C"` declaration with the kernel.
+#define ICPU_RUN_KF(func, numBlocks, ...)                                                       \
+    do {                                                                                        \
+        func(__VA_ARGS__);                                                                      \
+        ::ascend_jit::runAndWait(numBlocks, sizeof ::ascend_jit::oneMoreThan(__VA_ARGS__) - 1); \
     } while (false)
 
 #define ICPU_SET_TILING_KEY(tilingKey) ::ascend_jit::setTilingKey(tilingKey)

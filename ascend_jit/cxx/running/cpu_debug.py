@@ -50,19 +50,26 @@ class CpuDebug:
     def tiling_key(self) -> int:
         return self._tiling_key
 
-    def run_and_wait(self, blocks: int) -> None:
-        """ICPU_RUN_KF. As in the vendor's debugger, the system workspace is not an argument's."""
+    def run_and_wait(self, blocks: int, argument_count: int) -> None:
+        """ICPU_RUN_KF. Where no argument holds the system workspace, the debugger has its own."""
         call, memory = launches.take_call(blocks), LaunchMemory()
         kernel = call.kernel
+        if argument_count != len(kernel.names):
+            raise KernelError(
+                "bad-launch",
+                f"ICPU_RUN_KF passes {argument_count} arguments, and {kernel.name}"
+                f"({', '.join(kernel.names)}) takes {len(kernel.names)}. Make the host's "
+                "declaration agree with the kernel.",
+            )
         for index in kernel.pointers:
             call.arguments[index] = _lent(call.arguments[index], kernel.names[index], memory)
-        marked = None if kernel.facts.have_workspace else kernel.facts.workspace
-        program = kernel.program_on(memory, call.arguments, marked)
+        whole = _whole_workspace(call)
+        program = kernel.program_on(memory, call.arguments, whole)
         size = device.chip.sys_workspace_bytes
         system = SeparateWorkspace(Buffer("the system workspace", np.zeros(size, np.uint8)))
 
         def run_core(core: Core) -> None:
-            if marked is None:
+            if whole is None:
                 core.sys_workspace = system
             program.body(core)
 
@@ -88,6 +95,21 @@ class CpuDebug:
             return mode
         is_cube_only = cubes > 0 and (kernel.facts.cube_only or not vectors)
         return mode._replace(cubes=cubes, vectors=vectors, cube_only=is_cube_only)
+
+
+def _whole_workspace(call: launches.Call) -> int | None:
+    """The argument from which a chip would take the system's 16 MiB, if we can tell.
+
+    Most projects define HAVE_WORKSPACE only in their npu mode. But a MIX kernel that asks for the
+    system workspace, and never sets it, cannot run on a chip without that macro.
+    """
+    kernel = call.kernel
+    if kernel.facts.workspace is not None and not kernel.facts.have_workspace:
+        return kernel.facts.workspace
+    if not (kernel.facts.awaits_workspace and kernel.mode.cubes and not kernel.mode.cube_only):
+        return None
+    last_two = [index for index in kernel.pointers if index >= len(kernel.names) - 2]
+    return next((i for i in last_two if launches.names_a_workspace(kernel.names[i])), None)
 
 
 def _lent(argument: bytes, name: str, memory: LaunchMemory) -> bytes:

@@ -42,6 +42,7 @@ class Facts(NamedTuple):
     parameters: list[str]
     workspace: int | None  # the parameter that is marked __kfc_workspace__
     have_workspace: bool  # or else that HAVE_WORKSPACE names
+    awaits_workspace: bool  # its file calls GetSysWorkSpacePtr, and not SetSysWorkspace
     is_launched_here: bool  # its file has a <<<>>>
     cube_only: bool
     auto_sync: bool

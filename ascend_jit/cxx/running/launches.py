@@ -106,10 +106,26 @@ def run(
             run_together([launch])
     except AscendError as error:
         error.message += f"\n{placed(f'In the launch of {kernel.name}', line_at(site))}."
+        error.message += _doubt_about_workspace(kernel)
         vars(error)["is_placed"] = True
         raise
     names = {buffer.region: f"`{buffer.name}`" for buffer in memory.buffers.values()}
     streams.add(Work(kernel.name, site, names, functools.partial(_accesses, ledger)), stream)
+
+
+def names_a_workspace(parameter: str) -> bool:
+    return "workspace" in parameter.lower().replace("_", "")
+
+
+def _doubt_about_workspace(kernel: CxxKernel) -> str:
+    """HAVE_WORKSPACE goes by position, so it may have moved a tiling or an output."""
+    name = kernel.names[kernel.facts.workspace or 0] if kernel.facts.have_workspace else None
+    if name is None or names_a_workspace(name):
+        return ""
+    return (
+        f" HAVE_WORKSPACE takes `{name}` for its workspace, and adds 16 MiB to that pointer. It "
+        "takes the last parameter or, with HAVE_TILING, the one before."
+    )
 
 
 def _name_pointers_in_structs(call: Call, memory: LaunchMemory) -> None:

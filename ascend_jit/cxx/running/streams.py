@@ -9,6 +9,7 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from time import monotonic_ns
 from typing import NamedTuple
 
 from ascend_jit.base.diagnoses import fail
@@ -69,6 +70,7 @@ class Streams:
         self._clocks: dict[int, Clock] = {}
         self._devices: dict[int, int] = {}
         self._events: dict[int, Clock] = {}
+        self._recorded_ns: dict[int, int] = {}  # by the event
         self._under_way: dict[int, dict[frozenset[Region], deque[tuple[int, Work]]]] = {}
         self._held: dict[int, deque[tuple[Job, Clock]]] = {}
         self.after_waiting: Callable[[], None] = lambda: None
@@ -121,10 +123,19 @@ class Streams:
     def destroy_event(self, event: int) -> None:
         self._event(event)
         del self._events[event]
+        self._recorded_ns.pop(event, None)
 
     def record(self, event: int, stream: int) -> None:
         self._event(event)
         self._events[event] = self._clock_of(stream).copy()
+        self._recorded_ns[event] = monotonic_ns()
+
+    def ns_between(self, start: int, end: int) -> int:
+        if not {start, end} <= self._recorded_ns.keys():
+            raise KernelError(
+                "call-order", "aclrtEventElapsedTime needs aclrtRecordEvent on both events first."
+            )
+        return self._recorded_ns[end] - self._recorded_ns[start]
 
     def follow(self, stream: int, event: int) -> None:
         self._clocks[self.key_of(stream)] = merged([self._clock_of(stream), self._event(event)])

@@ -237,4 +237,10 @@ aclError aclrtSynchronizeEvent(aclrtEvent event)
 {
     return run("streams.wait_for_event", number(event));
 }
+
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent)
+{
+    const auto ns = call<int64_t>("streams.ns_between", number(startEvent), number(endEvent));
+    return give(ms, static_cast<float>(ns) / 1e6F);
+}
 }

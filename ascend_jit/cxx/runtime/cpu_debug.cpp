@@ -21,4 +21,8 @@ void AscendC::SetKernelMode(KernelMode mode)
 }
 
 void ascend_jit::setTilingKey(uint64_t key) { call("cpu_debug.set_tiling_key", key); }
-void ascend_jit::runAndWait(uint32_t blocks) { call("cpu_debug.run_and_wait", blocks); }
+
+void ascend_jit::runAndWait(uint32_t blocks, size_t argumentCount)
+{
+    call("cpu_debug.run_and_wait", blocks, argumentCount);
+}

@@ -1,0 +1,2 @@
+// The vendor's cpu mode needs this for <<<>>>, which needs no header here.
+#pragma once
