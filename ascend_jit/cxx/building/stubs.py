@@ -50,7 +50,8 @@ class Stub(NamedTuple):
 
     def mention(self) -> str:
         """Inside the kernel, so that each of a template's instances has its stub."""
-        return f"static_cast<void>(&aclrtlaunch_{self._instance()});" if self.template else ""
+        use = f"[[maybe_unused]] auto* volatile _Stub = &aclrtlaunch_{self._instance()};"
+        return use if self.template else ""
 
     def after(self) -> str:
         """The stub, and an overload through which <<<>>> takes the same arguments as it does."""
