@@ -57,7 +57,9 @@ def test_the_vendors_command_lines(tmp_path):
     assert f"\n{tmp_path}/main.cpp:\n" in (tmp_path / "demo.d").read_text()
 
 
-@pytest.mark.parametrize("option", ["--enable-simt", "--cce-unheard-of", "--npu-soc=Ascend310P1"])
+@pytest.mark.parametrize(
+    "option", ["--enable-simt", "--cce-unheard-of", "--npu-soc=Ascend310P1", "-fsanitize=address"]
+)
 def test_an_option_that_we_lack_is_refused_by_name(option):
     step = ascend_jit("bisheng", "k.asc", option)
     assert_stopped(step, "unsupported", option.split("=")[-1], status=2)

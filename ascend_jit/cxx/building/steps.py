@@ -40,7 +40,8 @@ def take_step(words: Sequence[str], chosen_compiler: str) -> int:
         elif command := _for_the_host(tool, arguments, compiler):
             return _compile_for_the_host(command)
     standards = [word for word in arguments if word.startswith("-std=")]
-    arguments = [word for word in arguments if word not in standards] + standards[-1:]
+    arguments = [word for word in arguments if word not in standards]
+    arguments += [] if linker else standards[-1:]
     sys.stderr.write(carry_out(compiler, read_command_line(arguments), linker))
     return 0
 

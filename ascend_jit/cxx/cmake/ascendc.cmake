@@ -7,6 +7,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/chips.cmake")
 if(NOT TARGET host_intf_pub)
   add_library(host_intf_pub INTERFACE)
   target_compile_definitions(host_intf_pub INTERFACE _GLIBCXX_USE_CXX11_ABI=0)
+  target_compile_features(host_intf_pub INTERFACE cxx_std_17)
   target_compile_options(host_intf_pub INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-std=c++17>)
 endif()
 
@@ -24,8 +25,10 @@ function(ascendc_library name kind)
     endif()
   endforeach()
   target_compile_definitions(${kernels} PRIVATE ASCEND_JIT_LAUNCH_STUBS _GLIBCXX_USE_CXX11_ABI=0)
-  # In place of add_compile_options, which are the host's.
-  set_target_properties(${kernels} PROPERTIES COMPILE_OPTIONS "--npu-soc=${SOC_VERSION};-std=c++17")
+  # In place of the folder's standard and add_compile_options, which are the host's.
+  set_target_properties(${kernels} PROPERTIES
+    COMPILE_OPTIONS "--npu-soc=${SOC_VERSION};-std=c++17")
+  set_property(TARGET ${kernels} PROPERTY CXX_STANDARD)
 
   set(headers "${CMAKE_BINARY_DIR}/include/${name}")
   set(stamp "${CMAKE_CURRENT_BINARY_DIR}/${name}_headers.stamp")

@@ -57,7 +57,7 @@ class CpuDebug:
         if argument_count != len(kernel.names):
             raise KernelError(
                 "bad-launch",
-                f"ICPU_RUN_KF passes {argument_count} arguments, and {kernel.name}"
+                f"ICPU_RUN_KF passes {argument_count} argument(s), and {kernel.name}"
                 f"({', '.join(kernel.names)}) takes {len(kernel.names)}. Make the host's "
                 "declaration agree with the kernel.",
             )

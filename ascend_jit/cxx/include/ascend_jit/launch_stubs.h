@@ -19,10 +19,12 @@ template <int _Fraction>
 struct IsStruct<Float16<_Fraction>> : std::false_type {};
 
 // What the host passes for a kernel's parameter: a struct by its address, and any pointer as void*.
-template <typename _Tp, typename _Value = std::remove_reference_t<_Tp>>
-using Passed =
-    std::conditional_t<IsStruct<std::remove_cv_t<_Value>>::value, _Value*,
-                       std::conditional_t<std::is_pointer<_Value>::value, void*, _Value>>;
+// NOLINTBEGIN(modernize-*): a host may be C++11
+template <typename _Tp, typename _Value = typename std::remove_reference<_Tp>::type>
+using Passed = typename std::conditional<
+    IsStruct<typename std::remove_cv<_Value>::type>::value, _Value*,
+    typename std::conditional<std::is_pointer<_Value>::value, void*, _Value>::type>::type;
+// NOLINTEND(modernize-*)
 
 // It converts from and to every pointer.
 struct AnyPointer {

@@ -31,6 +31,7 @@ extern "C" __global__ __aicore__ void mixed(GM_ADDR workspace, GM_ADDR)
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
     if (ASCEND_IS_AIC) {
         printf("system %d\n", GetSysWorkSpacePtr() != nullptr);
+        workspace[0] = 1;  // mark
     }
 }
 
@@ -42,6 +43,9 @@ extern "C" __global__ __aicore__ void report(__gm__ uint32_t* number)
 }
 
 #else
+
+// HAVE_WORKSPACE holds for every kernel of a library, even for one that has no workspace.
+extern "C" __global__ __aicore__ void clear(GM_ADDR output, GM_ADDR) { output[0] = 0; }
 
 template <typename T, int Offset = 0>
 __global__ __aicore__ void put(__gm__ T* y, T value, GM_ADDR, Split split)
