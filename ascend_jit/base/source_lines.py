@@ -85,7 +85,8 @@ def line_of(error: BaseException) -> Line:
         return line_at(vars(error)["site"])
     line = None
     for frame, number in traceback.walk_tb(error.__traceback__):
-        if is_users(frame):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if is_users(frame) and package not in sys.stdlib_module_names:  # such as a thread pool's
             line = frame.f_code.co_filename, number
     return line
 

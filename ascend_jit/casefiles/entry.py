@@ -65,9 +65,7 @@ class Entry(NamedTuple):
     has_tiling_columns: bool = False  # even if this row leaves them empty
     measured_on: Measured | None = None
     suffix: str = ""  # tells apart the names that are made from one problem
-    msopst_ops: tuple[
-        str, ...
-    ] = ()  # for a user's operator: the case's `op`, then the file's others
+    msopst_ops: tuple[str, ...] = ()  # for a user's operator: its `op`, then the file's others
 
     @property
     def place(self) -> str:
@@ -204,7 +202,10 @@ def _operator(given: Fields) -> str:
     useless = _UNUSED.get(op) or unused_by_mc2("operator" in given)
     unused = [name for name in useless if given.get(name) and given[name] != _NEUTRAL.get(name)]
     if unused:
-        raise _bad(f"{op} takes no {', '.join(unused)}; leave that out, or change op.")
+        fix = "leave that out, or change op"
+        if "operator" in given and unused == ["ranks"]:
+            fix = f"for an MC2 operator, give op as one of {', '.join(MC2_OPERATORS)}"
+        raise _bad(f"{op} takes no {', '.join(unused)}; {fix}.")
     return op
 
 

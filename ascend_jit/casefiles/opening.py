@@ -15,7 +15,7 @@ from ascend_jit.files.text import open_text
 
 _HEAD_CHARACTERS = 2**16
 _MAX_DOCUMENT_CHARACTERS = 2**26  # JSON and TOML are parsed whole
-_JSON_START = re.compile(r'\s*(\[\s*[\[{]\s*["\'}]|\{|\[\s*\]\s*$)')
+_JSON_START = re.compile(r'(?:\s*(?:```|//).*\n)*\s*(\[\s*[\[{]\s*["\'}]|\{|\[\s*\]\s*$)')
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _TOML_LINE = re.compile(
     r"^[^\S\n]*(\[\[\s*\w+\s*\]\]|\[defaults\]|cases?\s*=\s*\[)", re.IGNORECASE | re.MULTILINE

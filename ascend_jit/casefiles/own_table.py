@@ -19,21 +19,18 @@ from ascend_jit.casefiles.fields import (
     field_named,
     likely_field,
 )
-from ascend_jit.casefiles.groups import TENSOR_GROUPS, group_of
-from ascend_jit.casefiles.own_code import is_project
+from ascend_jit.casefiles.groups import group_of
+from ascend_jit.casefiles.own_code import cxx_parts, is_project
 from ascend_jit.casefiles.reader import Reader
+from ascend_jit.casefiles.sizes import is_spelled_number, plain_number
 from ascend_jit.files.tables import Row, Table, column_key
 
 HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
 # Fields whose other spellings may mean something else, beside the field's own.
 _LOOSELY_NAMED = ("id", "dtype", "op", "expect", "note", *TIMES)
-_HARMLESS = (
-    "id",
-    "note",
-    *TIMES,
-    *MODEL_FIELDS,
-    *CALL_FIELDS,
-)  # if misspelt, since the product stays the same
+# If one of these is misspelt, the product stays the same.
+_HARMLESS = ("id", "note", *TIMES, *MODEL_FIELDS, *CALL_FIELDS)
+_ARITHMETIC = ("sizes", "scalars", "workspace")  # a cell is a number, or is written in sizes
 _SURELY_MISSPELT = 0.82
 _SHOW_A_TILING = {*TILING_FIELDS, "template"} - {"usedCoreNum", "isBias"}
 # Tables of times often hold labels under these names. Such a column is a field if a cell fits it.
@@ -125,6 +122,9 @@ def _cell(row: Row, name: str, column: str) -> Any:
         return row.integer(column)
     if name in NUMBERS:
         return row.number(column)
+    if group_of(name) in _ARITHMETIC:
+        cell = row.text(column)
+        return plain_number(row.number(column) or 0.0) if is_spelled_number(cell or "") else cell
     if group_of(name) != name:  # an attribute's text may well be "none"
         return row.raw(column) or None
     return row.raw(column) if name == "id" else row.text(column)
@@ -182,8 +182,7 @@ def _meaning(column: str, table: Table, reader: Reader) -> str | None:
     if name == "operator" and not _has_projects(column, table, reader):
         name = "op"
     if name and group_of(name) in CALL_FIELDS:
-        is_usable = group_of(name) not in TENSOR_GROUPS and _has_own_code(table, reader)
-        return name if is_usable else None
+        return name if group_of(name) in _call_fields(table, reader) else None
     if name == "b" and "batch" not in map(field_named, table.header):  # as in B, M, N, K
         cells = table.sample(column)
         if cells and all(re.fullmatch(r"\d[\d.,]*", cell) for cell in cells):
@@ -204,12 +203,18 @@ def _has_projects(column: str, table: Table, reader: Reader) -> bool:
     return any(is_project(cell, Path(reader.path).parent) for cell in table.sample(column))
 
 
-def _has_own_code(table: Table, reader: Reader) -> bool:
-    """In any other table, a column such as `workspace` is the user's own."""
+def _call_fields(table: Table, reader: Reader) -> set[str]:
+    """Those that the table's code could use. Any other column, such as `include`, is the user's."""
     columns = {field_named(column): column for column in table.header}
-    if "kernel" in columns or reader.settings.keys() & {"kernel", "operator"}:
-        return True
-    return "operator" in columns and _has_projects(columns["operator"], table, reader)
+    kernels = table.sample(columns["kernel"]) if "kernel" in columns else set()
+    has_operator = "operator" in columns and _has_projects(columns["operator"], table, reader)
+    if reader.settings.keys() & {"kernel", "operator"}:
+        kernels = {reader.settings["kernel"]} if "kernel" in reader.settings else set()
+        has_operator = "operator" in reader.settings
+    fields = {"sizes", "scalars", "workspace"} if kernels else set()
+    if has_operator or any(map(cxx_parts, kernels)):
+        fields |= {"defines", "include", "auto_sync"}
+    return fields | {"sizes", "attributes"} if has_operator else fields
 
 
 def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:
@@ -221,7 +226,7 @@ def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:
         likely = None if field_named(column) else likely_field(column, _SURELY_MISSPELT)
         if likely is None or likely in present or likely not in reader.purpose.fields:
             continue
-        if likely in CALL_FIELDS and (likely in TENSOR_GROUPS or not _has_own_code(table, reader)):
+        if likely in CALL_FIELDS and likely not in _call_fields(table, reader):
             continue
         if reader.purpose.runs:
             is_grave = likely not in _HARMLESS

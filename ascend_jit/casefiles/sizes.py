@@ -3,13 +3,18 @@
 import ast
 import math
 import operator
+import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.base.integers import ceil_div, round_up
+from ascend_jit.files.cells import to_float
 
 _MAX_CHARACTERS = 200
+_NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?")
+_DIGITS = re.compile(r"-?[1-9]\d*")  # of which a float would lose the last
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -33,8 +38,12 @@ def number_of(value: Any, sizes: Mapping[str, int], what: str) -> int | float:
     if isinstance(value, int | float):
         return value
     if isinstance(value, str) and len(value) <= _MAX_CHARACTERS:
+        if is_spelled_number(value):
+            return plain_number(to_float(value, what, None))
         try:
-            return _value(ast.parse(value.strip(), mode="eval").body, sizes)
+            text = unicodedata.normalize("NFKC", value).strip()
+            number: int | float = _value(ast.parse(text, mode="eval").body, sizes)
+            return number
         except KeyError as error:
             raise InputError(
                 "bad-case",
@@ -48,6 +57,17 @@ def number_of(value: Any, sizes: Mapping[str, int], what: str) -> int | float:
         f"{what} is {shorten(value)}, which has no value. Give a number, or up to "
         f"{_MAX_CHARACTERS} characters of sizes, + - * / // %, and {', '.join(_FUNCTIONS)}.",
     )
+
+
+def is_spelled_number(text: str) -> bool:
+    """Whether it is one number as a spreadsheet may write it, and not plain digits."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    return bool(_NUMBER.fullmatch(text)) and not _DIGITS.fullmatch(text)
+
+
+def plain_number(number: float) -> int | float:
+    """A spreadsheet writes 12 as 12.0, which no integer parameter would take."""
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def count_of(value: Any, sizes: Mapping[str, int], what: str) -> int:

@@ -114,7 +114,7 @@ def _check_header(header: NpyHeader, stored: Stored, path: Path) -> None:
     if _without_ones(header.shape) not in map(_without_ones, shapes):
         raise InputError(
             "bad-file",
-            f"{path} has shape {header.shape}, but {stored.name} is {stored}. Check --shape, the "
+            f"{path} has shape {header.shape}, but {stored.name} is {stored}. Check the shape, the "
             "transposes and the format.",
         )
 
@@ -125,7 +125,7 @@ def _without_ones(shape: tuple[int, ...]) -> list[int]:
 
 def _wrong_size(path: Path, stored: Stored, size: int | None, header: Any) -> InputError:
     elements = math.prod(stored.shape)
-    fix = "Check --shape, the dtype and the format."
+    fix = "Check the shape, the dtype and the format."
     if header is not None:
         fix = "The file is damaged; save it again."
     elif stored.dtype is int4 and size == elements:

@@ -48,6 +48,8 @@ def code_of(given: Fields, folder: Path) -> tuple[Code | CxxCode | None, Code | 
 def _kernel(given: Fields, folder: Path) -> Code | CxxCode:
     if parts := cxx_parts(given["kernel"]):
         return collect_cxx(find_file(parts[0], folder), parts[1], _options(given, folder))
+    if os.path.isdir(folder / given["kernel"]):
+        raise _bad(f"kernel is the folder {given['kernel']}. Give a project as `operator`.")
     return collect(given["kernel"], folder)
 
 

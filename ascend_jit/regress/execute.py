@@ -47,9 +47,8 @@ def _outcome(case: Case) -> Result:
     started = time.perf_counter()
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        if error := attempt(partial(_run_tensors if case.lists_tensors else _run, case), outcome)[
-            1
-        ]:
+        run = _run_tensors if case.lists_tensors else _run
+        if error := attempt(partial(run, case), outcome)[1]:
             outcome |= _verdict(case, error)
     if warned:
         outcome["warnings"] = list(dict.fromkeys(str(w.message) for w in warned))[:_KEPT_WARNINGS]
@@ -83,7 +82,7 @@ def _run_tensors(case: Case, outcome: Result) -> None:
     failures = [finding for finding in trial.findings if not finding.passed]
     notes += [f"Passed, although {each.message}" for each in trial.findings if each.passed]
     if trial.findings:
-        outcome["mismatches"] = sum(finding.count for finding in trial.findings)
+        outcome["mismatches"] = sum(finding.wrong_count for finding in trial.findings)
     if failures:
         message = "\n".join(finding.message for finding in failures)
         outcome |= {"status": "fail", "code": "mismatch", "message": message}
@@ -121,6 +120,11 @@ def _run(case: Case, outcome: Result) -> None:
             outcome.setdefault("notes", []).append(f"Passed, although {explain(trial)}")
         else:
             outcome |= {"status": "fail", "code": "mismatch", "message": explain(trial)}
+            has_own_judge = case.reference or "golden" in case.files
+            if case.operator and not has_own_judge and 4 * count > trial.comparison.elements:
+                outcome["message"] += (
+                    " If it is to compute more than A x B + bias, give a reference."
+                )
             outcome["map"] = map_of(trial.comparison.wrong)
     elif not trial.comparison.has_finite:
         note = "No element of the result is finite, so nothing was checked."

@@ -19,7 +19,8 @@ CXX_CRASHES = ("crash", "bad-address", "stack-overflow", "division-by-zero")
 # What a chip's own operator would refuse too, unlike a missing file or a misspelt field.
 _REFUSALS = (
     *("bad-shape", "bad-dtype", "bad-format"),
-    *("bad-core-count", "bad-rank-count", "no-tiling", "tiling-failed"),
+    *("bad-core-count", "bad-rank-count", "no-tiling"),
+    *("bad-call", "tiling-failed", "inference-failed"),
 )
 
 Result = dict[str, Any]

@@ -82,7 +82,8 @@ def call_by_name(
 ) -> Any:
     """Call `target`, or `through` in its place. A `**` parameter gets the values that are left."""
     sources = sources_for(target, list(values), ordered)
-    positional, keywords = [], {}
+    positional: list[Any] = []
+    keywords: dict[str, Any] = {}
     for parameter in parameters_of(target):
         value = values[sources[parameter.name]] if parameter.name in sources else parameter.default
         if parameter.kind is parameter.VAR_KEYWORD:

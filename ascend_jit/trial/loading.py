@@ -42,14 +42,17 @@ def _built(code: CxxCode) -> Any:
         operator = cxx.load_operator(path, code.name or None, dict(defines), folders, auto_sync)
         return _operator(code, operator)
     library = cxx.load(path, dict(defines), folders, auto_sync)
-    names = [code.name] if code.name else dir(library)
+    if code.name and not code.name.isidentifier():
+        return library[code.name]
+    names = [name for name in dir(library) if code.name in ("", name)]
     if len(names) != 1:
         raise InputError(
-            "bad-kernel",
-            f"{code.path} has these kernels: {', '.join(names) or 'none'}. Name one, as in "
-            '"file.cpp:name", or a template\'s instance, as in "file.cpp:name<half>".',
+            "no-kernel",
+            f"The case names {code.name or 'no kernel'}, and {code.path} has these kernels, "
+            f"templates aside: {', '.join(dir(library)) or 'none'}. Write file.cpp:name, or "
+            "file.cpp:name<half> for a template.",
         )
-    return getattr(library, names[0]) if names[0].isidentifier() else library[names[0]]
+    return getattr(library, names[0])
 
 
 def _operator(code: CxxCode, operator: Any) -> Any:

@@ -35,6 +35,7 @@ class OperatorUse:
         self._operator, self._call = operator, case.call
         self._prototype = prototype = operator.implementation.prototype
         self.name, self._soc = prototype.name, case.call.stated.get("soc", DEFAULT_SOC)
+        self._require_own_case()
         # A chip that the operator lacks is refused by the call.
         usual = next(iter(prototype.tensors.values()))
         self._tensors = prototype.tensors.get(CONFIG_NAMES[find_chip(self._soc).family], usual)
@@ -42,7 +43,7 @@ class OperatorUse:
         self.outputs = [tensor for tensor in self._tensors if tensor.is_output]
         if case.ranks and not prototype.groups and (case.problem or case.ranks > 1):
             raise InputError(
-                "bad-call",
+                "bad-case",
                 f"The case has {case.ranks} ranks, but {self.name} is no MC2 operator. Drop `op` "
                 "and `ranks`, or leave the case out.",
             )
@@ -81,14 +82,18 @@ class OperatorUse:
     def every_attribute(self) -> dict[str, Any]:
         return {each.name: each.default for each in self._prototype.attributes} | self.attributes
 
+    def _require_own_case(self) -> None:
+        """An msopst file may hold the cases of several operators."""
+        ops, own = self._call.msopst_ops, column_key(self.name)
+        if own in map(column_key, ops) and column_key(ops[0]) != own:
+            raise InputError(
+                OTHER_OPERATOR, f"The case is for {ops[0]}, and the operator is {self.name}."
+            )
+
     def check_msopst_name(self, notes: list[str]) -> None:
-        """A file may hold the cases of several operators."""
-        ops = list(map(column_key, self._call.msopst_ops))
-        if ops and ops[0] != column_key(self.name):
-            mismatch = f"The case is for {self._call.msopst_ops[0]}"
-            if column_key(self.name) in ops:
-                raise InputError(OTHER_OPERATOR, f"{mismatch}, and the operator is {self.name}.")
-            notes.append(f"{mismatch}, and ran on {self.name}.")
+        ops = self._call.msopst_ops
+        if ops and column_key(ops[0]) != column_key(self.name):
+            notes.append(f"The case is for {ops[0]}, and ran on {self.name}.")
 
     @staticmethod
     def is_required(tensor: Parameter) -> bool:

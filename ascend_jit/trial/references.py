@@ -1,5 +1,6 @@
 """The expected values of a case's listed outputs, from its reference function."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,9 +44,10 @@ def by_output(result: Any, names: list[str], source: str, is_one: bool = False) 
         raise _bad(f"{source} returned {shorten([*result])}; the outputs are {', '.join(names)}.")
     results = result if isinstance(result, list | tuple) and not is_one else [result]
     if result is None or len(results) != len(names):
+        got = "nothing" if result is None else f"{len(results)} item{'s' * (len(results) != 1)}"
         raise _bad(
-            f"{source} returned {0 if result is None else len(results)} arrays, and the outputs "
-            f"are {', '.join(names)}. Return one for each, with None for one to leave out."
+            f"{source} returned {got}, and the outputs are: {', '.join(names)}. Return an array "
+            "for each, or None for one that is not to be checked."
         )
     return dict(zip(names, results, strict=True))
 
@@ -54,7 +56,8 @@ def _by_rank(value: Any, spec: TensorSpec, ranks: int | None, source: str) -> li
     assert spec.shape is not None
     array = numbers_of(value, source)
     for count in (1, ranks or 1):
-        if _without_ones(array.shape) == _without_ones((count, *spec.shape)):
+        is_flat = array.ndim == 1 and array.size == count * math.prod(spec.shape)
+        if is_flat or _without_ones(array.shape) == _without_ones((count, *spec.shape)):
             stack = array.reshape(count, *spec.shape)
             return [np.asarray(each) for each in stack] * ((ranks or 1) // count)
     stacked = f", or {(ranks, *spec.shape)} for all the ranks" if ranks else ""

@@ -15,13 +15,16 @@ from ascend_jit.trial.mismatch import spans
 from ascend_jit.trial.tensor_data import layout_of, listed_array, plain_array, stored_array
 from ascend_jit.verify.elements import differing, rule_for
 from ascend_jit.verify.locate import blame_by_writes
+from ascend_jit.verify.tolerance import Rule
+
+_NEAR = 16
 
 
 class Finding(NamedTuple):
     """An output that differs from its expected values."""
 
     name: str
-    count: int
+    wrong_count: int
     passed: bool  # since the case allows so many
     message: str
     wrong: Array  # flags, with every axis but the last as the rows
@@ -79,9 +82,26 @@ class Output:
         if self._ranks:
             parts.append(f"They lie in ranks {spans([*found])}; what follows is about rank {rank}.")
         parts += self._where(rank, found[rank], unwritten[rank])
+        parts += [] if unwritten[rank] else self._likely_cause(rank)
         passed = count <= self.spec.rule.allowed_share * elements and not unwritten[rank]
         flags = found[rank].reshape(-1, (1, *self._shape)[-1])
         return Finding(self.name, count, passed, " ".join(parts), flags)
+
+    def _likely_cause(self, rank: int) -> list[str]:
+        """Where the fault may well be the case's, and not the kernel's."""
+        assert self.expected is not None
+        expected, dtype, rule = self.expected[rank], self._layout.dtype, self._rules[rank]
+        if self.spec.rule.is_fixed or dtype.is_integer:
+            return []
+        if expected.dtype.kind not in "iub" and expected.dtype.itemsize < dtype.size:
+            return [f"The expected values are only {expected.dtype}: compute them in float64."]
+        loose = Rule(_NEAR * (rule.rtol or 0), _NEAR * (rule.atol or 0))
+        if differing(self.plain(rank), expected, loose, dtype).any():
+            return []
+        return [
+            f"All are within {_NEAR} times the tolerance. If the kernel rounds between its steps, "
+            "give the case rtol and atol."
+        ]
 
     def _unwritten(self, rank: int, wrong: Array) -> int:
         """The wrong elements that still hold their junk."""

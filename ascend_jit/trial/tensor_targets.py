@@ -14,6 +14,7 @@ from ascend_jit.trial import launching
 from ascend_jit.trial.binding import call_by_name, name_among, parameters_of, role_of, sources_for
 from ascend_jit.trial.call import Call, TensorSpec
 from ascend_jit.trial.case import Case
+from ascend_jit.trial.loading import resolved
 from ascend_jit.trial.operators import OperatorUse
 from ascend_jit.trial.references import by_output
 from ascend_jit.trial.tensor_data import layout_of, numbers_of, stored_array
@@ -41,6 +42,7 @@ class KernelTarget:
     def __init__(self, case: Case, kernel: Any) -> None:
         assert case.call is not None
         self.case, self._call, self._kernel = case, case.call, kernel
+        self._types: dict[str, Any] = {}  # for the tiler, as the inputs have them
 
     def values(self) -> dict[str, Any]:
         return _values(self._call)
@@ -51,6 +53,9 @@ class KernelTarget:
 
     def outputs(self, inputs: Sequence[TensorSpec], given: _ByName) -> list[TensorSpec]:
         stated, specs = self._call.stated, []
+        if inputs:
+            bias = next((t.dtype for t in inputs if role_of(t.name) == "bias"), None)
+            self._types = {"dtype": inputs[0].dtype, "bias_dtype": bias}
         for spec in (_like_its_input(t, inputs) for t in self._call.outputs if not t.is_absent):
             if spec.shape is None:
                 raise InputError("bad-case", f"The output {spec.name} has no shape. Give it one.")
@@ -60,17 +65,16 @@ class KernelTarget:
 
     def run(self, tensors: _ByName, values: dict[str, Any], outputs: list[Output]) -> None:
         case, call, kernel = self.case, self._call, self._kernel
-        chip, roles = find_chip(values["soc"]), {role_of(p.name) for p in parameters_of(kernel)}
+        chip = find_chip(values["soc"])
         own = dict.fromkeys(t.name for t in (*call.inputs, *call.outputs))
-        takes_tiling = "tiling" in roles and not name_among("tiling", [*own, *call.scalars])
-        usual = self._usual_tiling() if takes_tiling else None
+        usual = self._usual_tiling([*own, *call.scalars])
         launch = launching.launch_settings(case, values | {"tiling": usual})
         passed = values | own | {name: by_rank[0] for name, by_rank in tensors.items()}
         if launch.tiling is not None:
             passed["tiling"] = launch.tiling
         passed.setdefault("workspace", launching.new_workspace(chip, launch.workspace))
         if isinstance(kernel, Kernel):
-            wanted = [*own, *call.scalars, *["tiling"] * bool(case.tiling or call.tiling)]
+            wanted = [*own, *call.scalars, *["tiling"] * bool(call.tiling)]
             self._require_taken([*wanted, *["workspace"] * bool(launch.workspace)], [*passed])
             tiling = launch.tiling if isinstance(launch.tiling, TCubeTiling) else usual
             blocks = launching.blocks_for(kernel, tiling, launch.block_dim)
@@ -81,14 +85,28 @@ class KernelTarget:
         if result is not None:
             _keep(result, outputs, str(case.kernel))
 
-    def _usual_tiling(self) -> TCubeTiling | None:
-        """The case's, or the tiler's if the case has the sizes m, n and k."""
-        case, sizes, stated = self.case, self._call.sizes, self._call.stated
+    def _usual_tiling(self, names: list[str]) -> TCubeTiling | None:
+        """The case's or the tiler's, if the tiling function or else the kernel asks for one."""
+        case, sizes, own = self.case, self._call.sizes, self._call.tiling
+        with resolved(own or self._kernel) as taker:
+            is_taken = callable(taker) and "tiling" in launching.roles_of(taker)
+        if not is_taken or name_among("tiling", names):
+            if case.tiling or case.split_k or case.cores is not None:
+                raise InputError(
+                    "bad-case",
+                    "`cores` and a tiling's fields are for our tiler, and no parameter named "
+                    "tiling takes its result. Drop them. `block_dim` counts a launch's blocks.",
+                )
+            return None
         if isinstance(case.tiling, dict) and "M" in case.tiling:
             return TCubeTiling(**case.tiling)
-        if self._call.tiling is not None or not {"m", "n", "k"} <= set(sizes):
-            return None
-        problem = Problem(sizes["m"], sizes["n"], sizes["k"], **stated)
+        if not {"m", "n", "k"} <= set(sizes):
+            raise InputError(
+                "bad-case",
+                f"{own or case.kernel} takes a tiling. Give the case m, n and k for our tiler's "
+                "TCubeTiling, or give `tiling` (docs/cases.md).",
+            )
+        problem = Problem(sizes["m"], sizes["n"], sizes["k"], **self._types | {**self._call.stated})
         cores = find_chip(problem.soc).cube_cores if case.cores is None else case.cores
         return tiling_for(problem, case.tiling, cores, case.split_k)
 

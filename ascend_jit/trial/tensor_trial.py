@@ -42,18 +42,26 @@ def run_tensors(case: Case, notes: list[str], report: Callable[[Case], None]) ->
         values |= _for_functions(case, inputs, plain)
         fault = None
         try:
-            expected = _expected(case, values, specs)
+            expected = _expected(case, values, specs, notes)
         except Exception as error:  # a call that the operator refuses has no expected values
             expected, fault = [None] * len(specs), error
         outputs = _outputs(case, specs, expected, inputs, stored)
         target.run(given | _by_name(specs, [each.arrays for each in outputs]), values, outputs)
     if fault:
         raise fault
-    findings = [finding for output in outputs if (finding := output.judged())]
+    findings = [_explained(f, output, inputs) for output in outputs if (f := output.judged())]
     checked = [each.name for each in outputs if _has_finite(each.expected)]
     unchecked = [each.name for each in outputs if each.name not in checked and each.arrays[0].size]
     results = [array for output in outputs for array in output.arrays]
     return TensorTrial(results, findings, checked, unchecked)
+
+
+def _explained(finding: Finding, output: Output, inputs: Sequence[TensorSpec]) -> Finding:
+    drawn = [t.name for t in inputs if not (t.files or t.generator) and t.values is None]
+    if not (drawn and output.spec.files):
+        return finding
+    cause = f"The golden file needs its own inputs, but the case draws {', '.join(drawn)}."
+    return finding._replace(message=f"{finding.message} {cause} Give each a `file`.")
 
 
 def _inputs(
@@ -97,12 +105,14 @@ def _for_functions(
 
 
 def _expected(
-    case: Case, values: dict[str, Any], specs: Sequence[TensorSpec]
+    case: Case, values: dict[str, Any], specs: Sequence[TensorSpec], notes: list[str]
 ) -> list[_ByRank | None]:
     assert case.call is not None
     names = list(dict.fromkeys(spec.name for spec in case.call.inputs))
     expected: list[_ByRank | None] = [None] * len(specs)
-    if case.reference and specs:
+    if case.reference and all(spec.files for spec in specs):
+        notes.append("The reference was not called, since no output lacks a golden file.")
+    elif case.reference:
         if case.call.msopst_ops:
             values = _as_in_msopst(values, case.call.inputs, specs)
             names += [spec.name for spec in specs]

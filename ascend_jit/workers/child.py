@@ -148,7 +148,7 @@ class Child:
         if self._overran is not None:
             fix = "Raise the limit."
             if self._stopped_at:
-                fix = f"It was in {self._stopped_at}. End that loop, or raise the limit."
+                fix = f"It was at {self._stopped_at}. End that loop, or raise the limit."
             return AscendError(
                 "timed-out", f"Stopped at the time limit of {self._overran:g} s. {fix}"
             )
@@ -156,4 +156,5 @@ class Child:
         names = {-number: number.name for number in signal.Signals}
         cause = names.get(status, f"exit status {status}")
         hint = ", which may mean that memory ran out" if cause == "SIGKILL" else ""
+        hint = ". Look for a call of exit" if status >= 0 else hint
         return AscendError("crashed", f"The process ended with {cause}{hint}.")

@@ -1,9 +1,12 @@
 """What goes to a worker and what comes back, wherever it runs."""
 
 import math
+import os
+import sysconfig
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ascend_jit.base.errors import AscendError, InputError, shorten
@@ -12,6 +15,12 @@ from ascend_jit.base.integers import as_bounded
 from ascend_jit.base.source_lines import line_of, placed
 
 MAX_JOBS = 1024
+# An error inside NumPy is best shown at the user's line that called it.
+_NOT_USERS = (
+    "<",
+    *(os.path.join(sysconfig.get_path(part), "") for part in ("stdlib", "purelib", "platlib")),
+    os.path.join(Path(__file__).parents[1], ""),
+)
 _USABLE_MEMORY = 0.8  # of what is available, when no budget is given
 
 
@@ -64,7 +73,7 @@ def place_of(interrupt: KeyboardInterrupt) -> str:
     if interrupt.args:
         return str(interrupt.args[0])
     line = line_of(interrupt)
-    return placed("the code", line) if line else ""
+    return placed("", line).removeprefix(", ") if line else ""
 
 
 def as_coded(error: BaseException) -> AscendError:
@@ -74,5 +83,6 @@ def as_coded(error: BaseException) -> AscendError:
     if isinstance(error, MemoryError):
         return InputError("out-of-memory", "The host ran out of memory. Run fewer jobs at once.")
     frames = traceback.extract_tb(error.__traceback__)
+    frames[:] = [frame for frame in frames if not frame.filename.startswith(_NOT_USERS)] or frames
     place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
     return AscendError("exception", f"{type(error).__name__}: {str(error)[:2000]}{place}")
