@@ -58,7 +58,7 @@ class TensorReader:
     def specs(self, group: str) -> tuple[TensorSpec, ...]:
         specs = []
         for name, value in members(self._given, group).items():
-            is_listed = isinstance(value, list) and any(isinstance(v, dict) for v in value)
+            is_listed = isinstance(value, list) and any(isinstance(v, dict | list) for v in value)
             try:
                 for table in value if is_listed else [value]:
                     spec = self._spec(name, _keys_of(table, group), group == "outputs")
