@@ -1,6 +1,7 @@
 """Cases that name C++: the shipped suites, faults, builds, --resume and Dask."""
 
 import os
+import re
 import shutil
 from xml.etree import ElementTree
 
@@ -68,11 +69,22 @@ def test_the_shipped_suites_pass(quick, results, name):
     assert {result["status"] for result in results().values()} == {"pass"}
 
 
+def test_the_manuals_examples_pass(quick, results, folder):
+    page = (ROOT / "docs/cases.md").read_text()
+    for name, text in re.findall(r"<!-- file: (\S+) -->\n```\w+\n(.*?)```", page, re.DOTALL):
+        (folder / name).write_text(re.sub(r'"(kernels|suites)/', rf'"{ROOT}/\1/', text))
+    quick("regress product.toml listed.toml grouped.toml mc2.toml grid.toml --out out --strict")
+    assert [result["status"] for result in results().values()] == ["pass"] * (2 + 3 + 1 + 2 + 13)
+
+
 def test_a_cxx_kernel_in_the_short_form(quick, results, folder):
     (folder / "s.csv").write_text("id,m,n,k,bias\nc,100,200,64,yes\n")
     quick("regress s.csv --out built-in")
     quick(f"regress s.csv --out out --kernel {ROOT}/kernels/multi_core.asc:multi_core")
     assert results()["c"]["hash"] == results("built-in")["c"]["hash"]
+    refusal = quick(f"regress s.csv --kernel {ROOT}/kernels/multi_core.asc:other", 2).output
+    assert "The case names other, and" in refusal and "templates aside: multi_core." in refusal
+    assert "as `operator`" in quick(f"regress s.csv --kernel {ROOT}/kernels", 2).output
 
 
 def test_a_crash_or_a_loop_is_one_error(command, results, project, compilations, monkeypatch):
@@ -90,6 +102,7 @@ def test_a_crash_or_a_loop_is_one_error(command, results, project, compilations,
     }
     for mode, line in (("1", 4), ("2", 5), ("3", 6)):
         assert f"{project}/src/k.cpp:{line}" in found[mode]["message"]
+    assert found["4"]["message"].endswith("Look for a call of exit.")
     assert compilations() == 1
     assert ElementTree.parse("out/junit.xml").getroot().get("errors") == "4"
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+import ascend_jit as aj
 from ascend_jit.base.errors import InputError
 from ascend_jit.casefiles.sizes import count_of
 
@@ -55,6 +56,30 @@ def double(x):
 
 def doubled(x):
     return 2 * x
+
+def leaky(x):
+    return np.where(x > 0, x, x / 1000)
+
+def leaky_after_a_sum(x):
+    return leaky(x + np.float32(8) - np.float32(8))
+
+def same(x):
+    return x
+
+def halved(x):
+    return x.astype(np.float16)
+
+def slightly_off(x):
+    return x * np.float32(1 + 2**-11)
+
+def uneven(x):
+    return np.split(x, 7)
+
+def wrapped(tiling):
+    return bytes(4) + bytes(tiling)
+
+def keep_tiling(tiling):
+    np.save("seen", np.frombuffer(bytes(tiling), np.int32))
 """
 ROWS = """
 [defaults]
@@ -139,6 +164,7 @@ def test_each_source_of_data(run, folder):
         inputs.drawn = { shape = [4000], dtype = "uint32", range = "3..6" }
         inputs.nz = { shape = [2, "rows", 17], format = "NZ", range = [1, 2] }
         inputs.listed = [{ values = [1] }, { values = [2] }]
+        inputs.shapes = [[3], [3]]
         inputs.absent = false
         tiling = "code.py:tile"
         """)
@@ -151,6 +177,7 @@ def test_each_source_of_data(run, folder):
     assert set(seen["drawn"].tolist()) == {3, 4, 5, 6}
     assert seen["nz"].shape == (2, 2, 2, 16, 16) and np.count_nonzero(seen["nz"]) == 2 * 20 * 17
     assert np.count_nonzero(seen["nz"][1, 1, 1]) == 4
+    assert seen["shapes"].shape == (2, 3)
     assert seen["listed"].tolist() == [[1], [2]] and "absent" not in seen
     assert seen["tiling"].view(np.int32).tolist() == [5, 7] and seen["block_dim"] == 3
     assert seen["workspace"].size == 2**24 + 5 and seen["workspace"][-5:].all()
@@ -181,6 +208,59 @@ def test_each_output_has_its_own_judge(run):
     )
 
 
+def test_the_usual_tolerance(run):
+    def verdict(kernel, reference, status):
+        tensors = 'dtype = "float32"\ninputs.x = { shape = [4000], range = [-1, 0.5] }\n'
+        case = f'{tensors}outputs.y = [4000]\nreference = "code.py:{reference}"'
+        return run(one(case, kernel), status)["c"].get("message")
+
+    assert verdict("leaky_after_a_sum", "leaky", 0) is None  # though most values are tiny
+    assert "within 16 times the tolerance" in verdict("slightly_off", "same", 1)
+    assert "expected values are only float16" in verdict("same", "halved", 1)
+    assert "tolerance. If" not in verdict("same", "leaky", 1)
+
+
+def test_golden_files_and_their_inputs(run):
+    np.array([1, 2], np.float16).tofile("x.bin")
+    case = one(
+        'inputs.x = { shape = [2] %s }\noutputs.y = { shape = [%d], golden = "x.bin" }', "same"
+    )
+    assert "but the case draws x." in run(case % ("", 2), 1)["c"]["message"]
+    kept = run(case % (', file = "x.bin"', 2) + '\nreference = "code.py:uneven"')["c"]
+    assert kept["status"] == "pass" and kept["notes"][0].startswith("The reference was not called")
+    short = run(case.replace("same", "nothing") % ("", 3), 2)["c"]["message"]
+    assert "takes 6 bytes" in short and "--shape" not in short
+
+
+def test_an_exception_is_placed_in_the_users_file(run, folder):
+    message = run(ROWS + 'reference = "code.py:uneven"', 1)["c"]["message"]
+    assert message.endswith(f"code.py:{CODE.splitlines().index('def uneven(x):') + 2})")
+
+
+def test_the_tilers_tiling_follows_the_inputs(run):
+    case = 'shape = "64x48x96"\ncores = 1\ninputs.x = { shape = [1], dtype = "int8" }\n'
+    case += 'inputs.bias = { shape = [1], dtype = "int32" }\n'
+    problem = aj.Problem(64, 48, 96, "int8", bias_dtype="int32")
+    for lines, start in (("", b""), ('tiling = "code.py:wrapped"', bytes(4))):
+        run(one(case + lines, "keep_tiling"))
+        assert np.load("seen.npy").tobytes() == start + bytes(aj.make_tiling(problem, 1))
+    assert (
+        "Give the case m, n and k" in run(one("inputs.x = [1]", "keep_tiling"), 2)["c"]["message"]
+    )
+
+
+def test_a_spreadsheets_numbers(cases_in, folder):
+    (folder / "k.py").write_text("")
+    rows = ["0,25;4.096;1.048.576", "1,5;\uff11\uff12;8M", "n/a;12,0;m * 2"]
+    table = "m;n;k;kernel;scalars.alpha;scalars.count;workspace\n"
+    cases = cases_in(table + "".join(f"4;4;4;k.py:f;{row}\n" for row in rows))
+    assert [repr((dict(case.call.scalars), case.call.workspace)) for case in cases] == [
+        "({'alpha': 0.25, 'count': 4096}, 1048576)",
+        "({'alpha': 1.5, 'count': 12}, 8388608)",
+        "({'count': 12}, 8)",
+    ]
+
+
 def test_an_output_in_place(run):
     case = 'reference = "code.py:doubled"\ninputs.x = [3, 2]\noutputs.x = {}'
     assert run(one(case, "double"))["c"]["status"] == "pass"
@@ -204,6 +284,7 @@ def test_an_output_in_place(run):
         ("workspace = 64", "The case gives workspace, but rows takes"),
         ("attributes.alpha = 1", "attributes is for an operator"),
         ("defines.A = 1", "defines is for a C++ kernel or operator"),
+        ("cores = 2", "no parameter named tiling takes its result"),
         ("bias = true", "takes no bias"),
         ("ranks = 2", "Only an MC2 operator has ranks"),
         ("grups = 2", "There is no field 'grups'"),

@@ -163,6 +163,7 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
         ('operator = "code.py:times"', "For a kernel or a function, use `kernel`"),
         ('operator = "code.py:operator"\ninputs.z = [1]', "Times's inputs are: x, unused"),
         (f'operator = "{MATMUL}"\ninputs = {{ a = [1, 1], b = [1, 1] }}', "infers no shape for c"),
+        ('operator = "code.py:operator"\nranks = 2', "for an MC2 operator, give op as one of"),
         ('operator = "nowhere"', "there is no folder"),
     ],
 )
@@ -188,16 +189,17 @@ def test_an_msopst_file_runs_any_operator(run):
         return [result["status"] for result in found.values()]
 
     ranged = {"value_range": [[5, 6]]}
-    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), msopst("Other")) == [
-        "pass",
-        "skip",
-    ]
+    other = msopst("Other", attr=[{"name": "unknown", "value": 1}])
+    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), other) == ["pass", "skip"]
     assert 5 <= np.load("seen.npy").min() < np.load("seen.npy").max() <= 6
     assert status(msopst(data=ranged), code=1) == ["fail"]  # 2% off, and the default allows 1%
     listed = {"value": [[9] + [0] * 7, [0] * 8]}
     assert status(msopst(data=listed, error_threshold=[0.01, 0.07])) == ["pass"]
     assert np.load("seen.npy").tolist() == listed["value"]
     assert status(msopst(calc_expect_func_file="")) == ["skip"]
+    assert status(msopst(input_desc=[], expect="failed")) == ["pass"]
+    pasted = f"```json\n{json.dumps([msopst(calc_expect_func_file='')], indent=1)}\n```"
+    assert run(pasted, 0, "--operator code.py:operator")["Times"]["code"] == "nothing-checked"
 
 
 def test_an_msopst_product_without_a_function_gets_our_reference(run):
@@ -219,6 +221,8 @@ def test_older_files_mean_what_they_meant(folder, monkeypatch):
     (folder / "s.toml").write_text(
         '[[case]]\nid = "t"\nshape = "4x4x4"\noperator = ["matmul"]\nkernel = "k.py:f"\nrtol = 0.1'
     )
+    (folder / "k.csv").write_text("m,n,k,kernel,include,attrs\n4,4,4,k.py:f,yes,x\n")
+    assert load(["k.csv"], {})[1][0].notes == ["Ignored the columns 'include', 'attrs'."]
     (table, suite), origins = load(["s.csv", "s.toml"], {})
     assert (table.op, table.operator, suite.id) == ("matmul_all_reduce", None, "t/op=matmul")
     assert origins[0].notes == ["Ignored the columns 'workspace', 'inputs', 'size'."]
