@@ -3,7 +3,7 @@
 import bisect
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ascend_jit.base.integers import round_up
@@ -11,6 +11,7 @@ from ascend_jit.base.integers import round_up
 Point = dict[str, Any]  # a value for each size and each option
 
 ALIGNMENTS = (8, 16, 16, 32, 64, 128, 256, 512, 1024)
+USUAL_ELEMENTS, MOST_ELEMENTS = 2**21, 2**30
 _SMALL = 320  # half of the draws stay below this, since a small case is quick
 
 
@@ -32,8 +33,8 @@ class Ranges(NamedTuple):
     options: dict[str, Sequence[Any]]  # the plainest value first
     blocks: Sequence[int]  # counts of cores
     constants: Sequence[int] = ()  # from the operator's source
-    start: Point | None = None  # a suite's own case
-    fits: Callable[[Point], bool] = bool  # whether it is small enough to run many times
+    starts: Sequence[Point] = ()  # a suite's own cases
+    most_elements: int = USUAL_ELEMENTS  # in all the tensors of a case
 
     def draw(self, rng: random.Random) -> Point:
         point = {name: self.draw_size(name, rng) for name in self.sizes}
