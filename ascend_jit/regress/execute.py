@@ -50,7 +50,7 @@ def _outcome(case: Case) -> Result:
         if error := attempt(partial(_run_tensors if case.lists_tensors else _run, case), outcome)[
             1
         ]:
-            outcome |= _verdict(case, error)
+            outcome |= verdict_for(case, error)
     if warned:
         outcome["warnings"] = list(dict.fromkeys(str(w.message) for w in warned))[:_KEPT_WARNINGS]
     if outcome.get("notes") == []:
@@ -64,7 +64,7 @@ def _load_machine() -> None:
         load_machine(with_copies=True)
 
 
-def _verdict(case: Case, error: AscendError) -> Result:
+def verdict_for(case: Case, error: AscendError) -> Result:
     if error.code == OTHER_OPERATOR:
         return {"status": "skip", "message": error.message}
     if case.cxx and error.code in CXX_CRASHES:

@@ -39,7 +39,7 @@ def match_of(case: Case) -> Match:
     use.check_msopst_name(notes)
     if use.ranks and not case.ranks:
         raise _ambiguous(use, "is an MC2 operator, so the case needs `op` and `ranks`")
-    tensors = _inputs(use, case) | _outputs(use, case)
+    tensors = tensors_by_role(use, case)
     wanted = {"a": problem.dtype, "b": problem.dtype, "c": stated.get("out_dtype")}
     if problem.bias_dtype:
         wanted["bias"] = stated.get("bias_dtype")
@@ -56,6 +56,10 @@ def match_of(case: Case) -> Match:
     bias = problem.bias_dtype and types["bias"].replace("bfloat16", "float32")  # the cube's
     problem = replace(problem, out_dtype=types["c"], bias_dtype=bias)
     return Match(tensors, types, problem, use.every_attribute(), notes)
+
+
+def tensors_by_role(use: OperatorUse, case: Case) -> dict[str, Parameter]:
+    return _inputs(use, case) | _outputs(use, case)
 
 
 def _column(use: OperatorUse, known: dict[str, str]) -> dict[str, str]:
@@ -114,9 +118,18 @@ def _ambiguous(use: OperatorUse, fault: str) -> InputError:
 
 
 def run_operator(
-    case: Case, match: Match, inputs: list[Array], scale: Array | None, result: Stored
+    case: Case,
+    match: Match,
+    inputs: list[Array],
+    scale: Array | None,
+    result: Stored,
+    has_values: bool = True,
 ) -> tuple[list[Array], list[Array] | None]:
-    """C as stored. For an MC2 operator, each rank's y and what it gathered."""
+    """C as stored. For an MC2 operator, each rank's y and what it gathered.
+
+    Without `has_values` no array is copied or filled, for a caller that stops before the launch.
+    """
+    new = poisoned if has_values else lambda shape, dtype: np.empty(shape, dtype.dtype)
     problem, tensors, count = match.problem, match.tensors, case.ranks or 1
     types = {role: as_dtype(kind) for role, kind in match.types.items()}
     a, b, *bias = inputs
@@ -124,12 +137,15 @@ def run_operator(
     if not bias and "bias" in tensors:
         given["bias"] = np.zeros((count, problem.n) if case.ranks else problem.n)
     arrays = {
-        role: [each.astype(types[role].dtype) for each in (array if case.ranks else [array])]
+        role: [
+            each.astype(types[role].dtype, copy=has_values)
+            for each in (array if case.ranks else [array])
+        ]
         for role, array in given.items()
         if role in tensors and array is not None
     }
     one = result._replace(batch=0) if case.ranks else result
-    arrays["c"] = [poisoned(one.shape, one.dtype) for _ in range(count)]
+    arrays["c"] = [new(one.shape, one.dtype) for _ in range(count)]
     with resolved(case.operator) as operator:
         use = OperatorUse(case, operator)
         for role, field in (("a", "trans_a"), ("b", "trans_b")):
@@ -140,6 +156,6 @@ def run_operator(
         if "gathered" in tensors:
             flags = {column_key(name): value for name, value in use.every_attribute().items()}
             shape = (count * problem.m, problem.k) if flags.get("isgatherout", True) else (0,)
-            arrays["gathered"] = [poisoned(shape, types["gathered"]) for _ in range(count)]
+            arrays["gathered"] = [new(shape, types["gathered"]) for _ in range(count)]
         use.call({tensors[role].name: own for role, own in arrays.items()})
     return arrays["c"], arrays.get("gathered")

@@ -1,5 +1,6 @@
-"""What an operator's prototype leaves open in a case: types, optional inputs, transposes, ranks."""
+"""What an operator's prototype leaves open in a case: types, optional inputs, attributes, ranks."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,8 @@ from ascend_jit.base.dtypes import as_element_type
 from ascend_jit.base.errors import InputError
 from ascend_jit.casefiles.fields import Fields
 from ascend_jit.casefiles.groups import TENSOR_GROUPS
+from ascend_jit.casefiles.tensors import field_for_attribute
+from ascend_jit.files.tables import column_key
 from ascend_jit.trial.binding import name_among
 from ascend_jit.trial.case import Case
 
@@ -14,6 +17,10 @@ COLUMN = "column"  # the option whose values are whole sets of fields
 Options = dict[str, Sequence[Any]]  # the plainest value first
 
 _RANKS = (2, 4, 8)
+# A product is judged in the same way whatever these attributes of the vendor's MC2 operators are.
+_KNOWN_ATTRIBUTES = ("commturn", "isgatherout")
+# Another value of such an attribute would need other tensors.
+_ABOUT_TENSORS = re.compile(r"axis|dim|num|size|count|len|shape|rank|index|group|head|split|dtype")
 _PRODUCT_TYPES = {"dtype": "a", "out_dtype": "c", "bias_dtype": "bias"}
 
 
@@ -25,7 +32,7 @@ class Outline(NamedTuple):
     columns: list[dict[str, tuple[str, str]]]  # each tensor's type and format
     optional: list[str]  # inputs
     roles: dict[str, str]  # in a product, the tensor that is a, b, c and perhaps bias
-    transposes: list[str]  # the fields that it has a way to hear of
+    attributes: dict[str, tuple[str, Any]]  # the kind and default of those that the case leaves
     first_input: str
     first_output: str
 
@@ -38,7 +45,9 @@ def product_options(outline: Outline, stated: Options, notes: list[str]) -> Opti
         if column[roles["a"]][0] != column[roles["b"]][0]:
             notes.append(f"{outline.name}'s columns with two types for A and B need a suite.")
             continue
-        fields = {name: column[roles[role]][0] for name, role in _PRODUCT_TYPES.items() if role in roles}
+        fields = {
+            name: column[roles[role]][0] for name, role in _PRODUCT_TYPES.items() if role in roles
+        }
         fields |= {f"{role}_format": column[roles[role]][1] for role in "abc"}
         if all(_allows(stated[name], value) for name, value in fields.items() if name in stated):
             columns.append({name: value for name, value in fields.items() if value != "ND"})
@@ -49,8 +58,8 @@ def product_options(outline: Outline, stated: Options, notes: list[str]) -> Opti
     if "bias" in roles:
         is_open = roles["bias"] in outline.optional and "bias_dtype" not in stated
         options["bias"] = (False, True) if is_open else (True,)
-    for name in outline.transposes:
-        if not (outline.is_mc2 and name == "trans_a"):
+    for name in map(field_for_attribute, outline.attributes):
+        if name == "trans_b" or (name == "trans_a" and not outline.is_mc2):
             options[name] = (False, True)
     if outline.is_mc2:
         options["ranks"] = _RANKS
@@ -83,6 +92,32 @@ def tensor_options(outline: Outline, case: Case, stated: Options, notes: list[st
             options[field] = (False, True)
     if outline.is_mc2 and "ranks" not in stated:
         options["ranks"] = _RANKS
+    return options
+
+
+def attribute_options(outline: Outline, case: Case, notes: list[str]) -> Options:
+    """An attribute may change the result, so it varies only if the reference hears of it."""
+    heard, options, fixed = case.reference.parameters if case.reference else (), Options(), []
+    for name, (kind, default) in outline.attributes.items():
+        key, meaning = column_key(name), field_for_attribute(name)
+        if case.problem and meaning in ("trans_a", "trans_b"):
+            continue  # a product's own field
+        others: Sequence[Any] = {
+            "Bool": (False, True),
+            "Float": (0.25, 0.5),
+            "Int": range(0 if default in (0, 1) else 1, 4),
+        }.get(kind, ())
+        is_heard = name_among(name, heard) and not (meaning or _ABOUT_TENSORS.search(key))
+        is_known = case.problem and key in _KNOWN_ATTRIBUTES
+        if others and default is not None and (is_heard or is_known):
+            options[f"attributes.{name}"] = [*dict.fromkeys([default, *others])]
+        else:
+            fixed.append(name)
+    if fixed:
+        notes.append(
+            f"{outline.name} ran with the default of {', '.join(fixed)}. For other values, add "
+            f"--set attributes.{fixed[0]}=A,B."
+        )
     return options
 
 

@@ -3,7 +3,7 @@
 import bisect
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ascend_jit.base.integers import round_up
@@ -11,8 +11,9 @@ from ascend_jit.base.integers import round_up
 Point = dict[str, Any]  # a value for each size and each option
 
 ALIGNMENTS = (8, 16, 16, 32, 64, 128, 256, 512, 1024)
-USUAL_ELEMENTS, MOST_ELEMENTS = 2**21, 2**30
+USUAL_ELEMENTS, MOST_ELEMENTS = 2**23, 2**30
 _SMALL = 320  # half of the draws stay below this, since a small case is quick
+_REMAINDERS_OF = (16, 128)  # a tail often matters, so a smaller size may keep it
 
 
 class Size(NamedTuple):
@@ -35,6 +36,7 @@ class Ranges(NamedTuple):
     constants: Sequence[int] = ()  # from the operator's source
     starts: Sequence[Point] = ()  # a suite's own cases
     most_elements: int = USUAL_ELEMENTS  # in all the tensors of a case
+    most_guessed: int = MOST_ELEMENTS  # where nothing smaller is accepted
 
     def draw(self, rng: random.Random) -> Point:
         point = {name: self.draw_size(name, rng) for name in self.sizes}
@@ -77,6 +79,34 @@ class Ranges(NamedTuple):
             unit = rng.choice(units or (*ALIGNMENTS[:-2], cores, cores))
             wanted = round_up(wanted, unit) + beside if unit <= size.reach else wanted
         return size.at_most(min(wanted, size.reach))
+
+    def simpler(self, point: Point, units: dict[str, int]) -> Iterator[Point]:
+        """`units` has, for each size, a number that divides all that the operator has accepted."""
+        sizes = self.sizes
+        lowest = {
+            name: min(size.aligned(size.allowed[0], units[name] or 1), point[name])
+            for name, size in sizes.items()
+        }
+        yield point | lowest
+        yield from (point | {name: value} for name, value in lowest.items())
+        for name, values in self.options.items():
+            yield from (point | {name: value} for value in values[: values.index(point[name])][:8])
+        for name in sorted(sizes, key=point.__getitem__, reverse=True):
+            equals = [other for other in sizes if point[other] == point[name]]
+            for value in self._smaller(point[name], math.gcd(units[name] or 1, point[name])):
+                for together in (equals, [name]):
+                    lowered = {other: sizes[other].at_most(value) for other in together}
+                    if all(lowered[other] < point[other] for other in together):
+                        yield point | lowered
+
+    def _smaller(self, value: int, unit: int) -> list[int]:
+        """Ascending. The gaps halve towards `value`, so repeated steps bisect a threshold."""
+        bits = range(value.bit_length())
+        wanted = {2**bit + extra for bit in bits for extra in (0, 1)}
+        wanted |= {value - (value >> bit) for bit in bits} | {value - 2**bit for bit in bits}
+        wanted |= {value % block + block * count for block in _REMAINDERS_OF for count in range(3)}
+        wanted |= {constant + extra for constant in self.constants for extra in (0, 1)}
+        return sorted({each // unit * unit for each in wanted if unit <= each < value})
 
 
 def identity(point: Point) -> str:

@@ -1,19 +1,26 @@
 """Asking a user's code about a case without running its kernel. This is what a worker does."""
 
+import ctypes
+import os
+import sys
+import tempfile
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ascend_jit.base.errors import AscendError, InputError
+from ascend_jit.base.errors import InputError
 from ascend_jit.host.structs import Struct
-from ascend_jit.mc2.enums import Format, Option
+from ascend_jit.mc2.enums import Option
 from ascend_jit.mc2.operators import Operator
+from ascend_jit.mc2.parameters import Parameter
 from ascend_jit.mc2.tiling_context import TilingContext, results_of
-from ascend_jit.regress.execute import verdict_for
+from ascend_jit.regress.execute import run_case, verdict_for
+from ascend_jit.regress.fuzzing.asking import Probe
 from ascend_jit.regress.fuzzing.options import Outline
-from ascend_jit.regress.fuzzing.search import Probe
 from ascend_jit.regress.results import CXX_CRASHES
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.launching import roles_of
@@ -25,13 +32,44 @@ from ascend_jit.trial.tensor_trial import run_tensors
 from ascend_jit.workers.task import as_coded
 
 _NUMBERS = range(8, 2**20)  # those that may be the size of a block or a share
+_KEPT_CHARACTERS = 300
 
 
 class _Tiled(BaseException):
     """Ends a trial where its kernel would start. No handler of errors catches it."""
 
 
-def outline_of(case: Case) -> Outline:
+def answer(job: str, case: Case) -> Any:
+    jobs: dict[str, Callable[[Case], Any]] = {"outline": _outline, "probe": _probe, "run": run_case}
+    with _captured() as printed:
+        result = jobs[job](case)
+    if isinstance(result, Probe) and result.refusal and printed:
+        result.refusal["message"] += f" It printed: {printed[-1].strip()[:_KEPT_CHARACTERS]}"
+    return result
+
+
+@contextmanager
+def _captured() -> Iterator[list[str]]:
+    """The lines printed, in either language. A thousand refusals must not fill the screen."""
+    lines: list[str] = []
+    with tempfile.TemporaryFile() as file:
+        kept = {stream: os.dup(stream) for stream in (1, 2)}
+        for stream in kept:
+            os.dup2(file.fileno(), stream)
+        try:
+            yield lines
+        finally:
+            sys.stderr.flush()
+            if os.name == "posix":
+                ctypes.CDLL(None).fflush(None)
+            for stream, copy in kept.items():
+                os.dup2(copy, stream)
+                os.close(copy)
+        file.seek(max(file.seek(0, os.SEEK_END) - 2**16, 0))
+        lines += file.read().decode(errors="replace").strip().splitlines()
+
+
+def _outline(case: Case) -> Outline:
     with resolved(case.operator) as operator:
         use = OperatorUse(case, operator)
     tensors, roles = [*use.inputs, *use.outputs], {}
@@ -41,26 +79,25 @@ def outline_of(case: Case) -> Outline:
             roles = tensors_by_role(use, case._replace(problem=with_bias))
         except InputError:
             roles = tensors_by_role(use, case)
-    columns = [
-        {
-            t.name: (t.dtypes[i].name, "NZ" if Format.FORMAT_FRACTAL_NZ in t.formats[i:][:1] else "ND")
-            for t in tensors
-        }
-        for i in range(len(tensors[0].dtypes))
-    ]
-    transposes = [
-        f"trans_{role}"
-        for role in "ab"
-        if role in roles and (use.offer(f"trans_{role}", False) or roles[role].takes_views)
-    ]
-    optional = [tensor.name for tensor in use.inputs if tensor.option is Option.OPTIONAL]
-    names = {role: tensor.name for role, tensor in roles.items()}
-    firsts = [own[0].name if own else "" for own in (use.inputs, use.outputs)]
-    return Outline(use.name, bool(use.ranks), columns, optional, names, transposes, *firsts)
+    prototype = operator.implementation.prototype
+    return Outline(
+        use.name,
+        bool(use.ranks),
+        [{t.name: _kind(t, column) for t in tensors} for column in range(len(tensors[0].dtypes))],
+        [tensor.name for tensor in use.inputs if tensor.option is Option.OPTIONAL],
+        {role: tensor.name for role, tensor in roles.items()},
+        {a.name: (a.kind, a.default) for a in prototype.attributes if a.name not in use.attributes},
+        *(own[0].name if own else "" for own in (use.inputs, use.outputs)),
+    )
 
 
-def probe(case: Case) -> Probe:
-    """The case's own trial, up to its launch and without its data."""
+def _kind(tensor: Parameter, column: int) -> tuple[str, str]:
+    is_nz = tensor.formats and tensor.formats[column].name.startswith("FORMAT_FRACTAL_NZ")
+    return tensor.dtypes[column].name, "NZ" if is_nz else "ND"
+
+
+def _probe(case: Case) -> Probe:
+    """The case's own trial, up to its launch."""
     contexts: list[TilingContext] = []
     try:
         with warnings.catch_warnings(), resolved(case.operator or case.kernel) as code:
@@ -72,17 +109,11 @@ def probe(case: Case) -> Probe:
     except _Tiled as tiled:
         return Probe(None, None, *tiled.args)
     except Exception as fault:
-        error = as_coded(fault)
-        verdict = verdict_for(case, error)
-        return Probe(failure=verdict) if _is_fault(error, contexts) else Probe(refusal=verdict)
+        verdict = verdict_for(case, as_coded(fault))
+        # Before the tiling function starts, an error of ours only says that there is no such case.
+        is_fault = contexts or verdict.get("code") in ("exception", *CXX_CRASHES)
+        return Probe(failure=verdict) if is_fault else Probe(refusal={"code": ""} | verdict)
     return Probe()
-
-
-def _is_fault(error: AscendError, contexts: list[TilingContext]) -> bool:
-    """Before the tiling function starts, an error of ours only says that there is no such case."""
-    if error.code in ("exception", *CXX_CRASHES):
-        return True
-    return bool(contexts) and error.code != "tiling-failed"
 
 
 def _tile_operator(case: Case, operator: Operator, contexts: list[TilingContext]) -> None:
@@ -96,11 +127,12 @@ def _tile_operator(case: Case, operator: Operator, contexts: list[TilingContext]
         raise _Tiled(key, contexts[0].GetBlockDim(), _numbers_in(results_of(contexts[0])[0]))
 
     tile.__name__ = getattr(prototype.tile, "__name__", "The tiling function")
-    stopping = {"prototype": prototype._replace(tile=tile), "kernel_for": stop}
-    case = case._replace(operator=Operator(operator.implementation._replace(**stopping)))  # type: ignore[arg-type]
+    stopping: Any = Operator(
+        operator.implementation._replace(prototype=prototype._replace(tile=tile), kernel_for=stop)
+    )
+    case = case._replace(operator=stopping)
     if case.lists_tensors:
-        tensors = [tensor for own in prototype.tensors.values() for tensor in own]
-        _run_unjudged(case, has_values=any(tensor.is_value_dependent for tensor in tensors))
+        _run_unjudged(case)
         return
     plan = plan_of(case)
     assert plan.match is not None
@@ -119,16 +151,12 @@ def _tile_kernel(case: Case, kernel: Any) -> None:
         tiling = plan_of(case).tiling
         stop(tiling.usedCoreNum if tiling else 1, tiling)
     stand_in = stop if "tiling" in roles_of(kernel) else lambda block_dim: stop(block_dim)
-    _run_unjudged(case._replace(kernel=stand_in), has_values=True)
+    _run_unjudged(case._replace(kernel=stand_in))
 
 
-def _run_unjudged(case: Case, has_values: bool) -> None:
-    assert case.call is not None
-    inputs = case.call.inputs
-    if not (has_values or any(spec.generator for spec in inputs)):
-        inputs = tuple(spec._replace(values=spec.values or (0,)) for spec in inputs)
-    unjudged = case._replace(reference=None, call=case.call._replace(inputs=inputs))
-    run_tensors(unjudged, [], lambda settled: None)
+def _run_unjudged(case: Case) -> None:
+    """With its inputs' true values, since a tiling function may read them."""
+    run_tensors(case._replace(reference=None), [], lambda settled: None)
 
 
 def _numbers_in(data: bytes) -> tuple[int, ...]:

@@ -4,29 +4,15 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from ascend_jit.regress.fuzzing.points import MOST_ELEMENTS, Point, Ranges, identity
-from ascend_jit.regress.results import Result
+from ascend_jit.regress.fuzzing.asking import Probe
+from ascend_jit.regress.fuzzing.points import Point, Ranges, identity
 
 _FIRST_DRAWS, _FURTHER_DRAWS = 80, 400
 _LEANING_DRAWS = 80
-_MOST_GUESSES = 8000
+_MOST_GUESSES = 4000
 _FRESH_TRIES, _LEANING_TRIES = 4, 12  # for one case
-
-
-class Probe(NamedTuple):
-    """What the tiling function made of a point."""
-
-    refusal: Result | None = None  # its code and message
-    failure: Result | None = None
-    key: int | None = None
-    blocks: int | None = None
-    numbers: tuple[int, ...] = ()  # in the tiling data, where the sizes of blocks and shares are
-
-    @property
-    def is_accepted(self) -> bool:
-        return self.refusal is None and self.failure is None
 
 
 Found = tuple[Point, Probe]
@@ -56,24 +42,22 @@ class Search:
         self._try(ranges.starts)
         self._try(filter(self._fits, itertools.islice(draws, _FIRST_DRAWS)))
         further = itertools.chain(
-            itertools.islice(draws, _FURTHER_DRAWS),
+            filter(self._fits, itertools.islice(draws, _FURTHER_DRAWS)),
             itertools.islice(_guesses(ranges, rng), _MOST_GUESSES),
         )
         while not (self._by_key or self._has_failure) and (point := next(further, None)):
-            self._try([point] if self._elements(point) <= MOST_ELEMENTS else [])
+            self._try([point] if self._elements(point) <= ranges.most_guessed else [])
         if self._by_key:
             least = min(self._elements(point) for own in self._by_key.values() for point, _ in own)
             self._most_elements = max(self._most_elements, 2 * least)
             self._try(filter(self._fits, (self._neighbour(rng) for _ in range(_LEANING_DRAWS))))
 
     def find(self, seed: int, number: int) -> Found:
-        """The point for one case: an accepted one, or one at which the tiling function fails."""
+        """An accepted point for one case."""
         rng = random.Random(f"{seed}/{number}")
         answers = ((point, self._probe(point)) for point in filter(self._fits, self._tries(rng)))
-        found = next((each for each in answers if not each[1].refusal), None) or self._anchor(rng)
-        if found[1].is_accepted and rng.random() < 0.35:
-            return self._threshold(found, rng)
-        return found
+        found = next((each for each in answers if each[1].is_accepted), None) or self._anchor(rng)
+        return self._threshold(found, rng) if rng.random() < 0.35 else found
 
     def _fits(self, point: Point) -> bool:
         return self._elements(point) <= self._most_elements
@@ -135,28 +119,24 @@ class Search:
         aspects: list[Callable[[Probe], Any]] = [lambda p: (p.is_accepted, p.key)]
         aspects.append(lambda p: p.blocks)
         aspect = next((each for each in aspects if each(sides[0][1]) != each(sides[1][1])), None)
-        while aspect and not any(probe.failure for _, probe in sides):
+        while aspect:
             low, high = sorted(side[name] for side, _ in sides)
             if not low < (value := self._aligned(name, (low + high) // 2)) < high:
                 break
             probe = self._probe(middle := point | {name: value})
             sides[int(aspect(probe) != aspect(sides[0][1]))] = middle, probe
-        failed = [side for side in sides if side[1].failure]
-        return rng.choice(failed or [side for side in sides if side[1].is_accepted])
+        return rng.choice([side for side in sides if side[1].is_accepted])
 
 
 def _guesses(ranges: Ranges, rng: random.Random) -> Iterator[Point]:
     """An operator that takes only a few shapes names them in its source."""
+    count = round(_MOST_GUESSES ** (1 / len(ranges.sizes))) - 1
     axes = [
-        [value for value in ranges.constants if size.at_most(value) == value] or [size.allowed[0]]
+        [value for value in ranges.constants if size.at_most(value) == value][:count]
+        or [size.allowed[0]]
         for size in ranges.sizes.values()
     ]
-    total = math.prod(map(len, axes))
+    points = [dict(zip(ranges.sizes, values, strict=True)) for values in itertools.product(*axes)]
     plainest = {name: values[0] for name, values in ranges.options.items()}
-    for turn in range(8):
-        for number in rng.sample(range(min(total, 2**62)), min(total, _MOST_GUESSES)):
-            point = {}
-            for name, values in zip(ranges.sizes, axes, strict=True):
-                number, place = divmod(number, len(values))
-                point[name] = values[place]
-            yield point | (ranges.draw_options(rng) if turn else plainest)
+    for turn in range(16):
+        yield from (point | (ranges.draw_options(rng) if turn else plainest) for point in points)

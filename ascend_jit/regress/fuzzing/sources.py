@@ -19,13 +19,13 @@ _PRODUCT = re.compile(rb"(?<![\w.])\d{1,8}[uUlL]*(?:\s*\*\s*\d{1,8}[uUlL]*){0,3}
 
 
 def constants_in(case: Case) -> list[int]:
-    """Ascending. A limit, a tile or the one shape that an operator takes is among them."""
+    """In the order of the source. A limit, a tile or the one shape that an operator takes is among them."""
     found: dict[int, None] = {}
     for text in _texts(case):
         for written in _PRODUCT.findall(text):
             factors = [int(digits) for digits in re.findall(rb"\d+", written)]
             found |= dict.fromkeys(n for n in (math.prod(factors), *factors) if n in _CONSTANTS)
-    return sorted([*found][:_MOST_CONSTANTS])
+    return [*found][:_MOST_CONSTANTS]
 
 
 def speaks_of_products(case: Case) -> bool:

@@ -18,17 +18,22 @@ from ascend_jit.casefiles.reader import Reader
 from ascend_jit.chips import CHIPS, find_chip
 from ascend_jit.chips.combinations import combination_fault
 from ascend_jit.chips.problem import Problem
+from ascend_jit.files.cells import to_int
 from ascend_jit.regress.builder import RUNNING, case_of
+from ascend_jit.regress.call_builder import code_of
+from ascend_jit.trial.binding import role_of
 from ascend_jit.trial.case import Case
-from ascend_jit.trial.launching import role_of
+from ascend_jit.trial.launching import roles_of
+from ascend_jit.trial.loading import resolved
 from ascend_jit.trial.plan import plan_of
-from ascend_jit.trial.user_code import collect
+from ascend_jit.trial.user_code import Code
 
 _TRIES = 300
 _OPERATORS = ("matmul",) * 14 + ("batch_matmul",) * 3 + MC2_OPERATORS
 _DTYPES = ("float16", "float16", "bfloat16", "float32", "int8", "int4")
 _RESULT_TYPES = ("float32", "float16", "bfloat16", "int32", "int8")
 _MC2_LEAST_K = 256
+_ONE_VALUE = ("kernel", "operator", "reference", "include")  # a path may hold a comma
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,10 @@ class FuzzSpace:
 
     @staticmethod
     def of(settings: Fields, max_extent: int, draws_tilings: bool) -> "FuzzSpace":
-        choices = {name: _choices(name, text) for name, text in settings.items()}
+        choices = {name: choices_of(name, text) for name, text in settings.items()}
         if "kernel" not in settings:
             return FuzzSpace(choices, max_extent, True, draws_tilings, False)
-        roles = set(map(role_of, collect(settings["kernel"], Path()).parameters))
+        roles = _roles({name: values[0] for name, values in choices.items()})
         tiles = draws_tilings and "tiling" in roles
         return FuzzSpace(choices, max_extent, "problem" in roles, tiles, "bias" in roles)
 
@@ -88,7 +93,7 @@ class FuzzSpace:
         elif self.has_bias and "bias_dtype" not in fields:
             fields.setdefault("bias", True)
         if op == "matmul" and self.draws_tilings and "tiling" not in fields and rng.random() < 0.7:
-            problem = _built(fields).problem
+            problem = built_case(fields).problem
             assert problem is not None
             fields |= _tiling(problem, fields, rng, is_ours) | fields
         elif is_ours or self.draws_tilings:
@@ -97,20 +102,36 @@ class FuzzSpace:
                 _default(fields, rng, split_k=(False, False, fields.get("out_dtype") != "int8"))
 
 
-def _choices(name: str, text: str) -> Sequence[Any]:
-    """The values that --set allows: a,b,c, or for an extent also first:last:step."""
+def _roles(fields: Fields) -> set[str]:
+    """What the kernel's parameters ask for. Only a build shows a C++ kernel's."""
+    code, _ = code_of(parsed(fields), Path())
+    if isinstance(code, Code):
+        return set(map(role_of, code.parameters))
+    with resolved(code) as kernel:
+        return roles_of(kernel)
+
+
+def is_size(name: str) -> bool:
+    return name in ("m", "n", "k", "batch") or name.startswith("sizes.")
+
+
+def choices_of(name: str, text: str) -> Sequence[Any]:
+    """The values that --set allows: a,b,c, or for a size also first:last:step."""
     span = re.fullmatch(r"(\d{1,9}):(\d{1,9})(?::(\d{1,9}))?", text)
-    if span and name in ("m", "n", "k"):
+    if span and is_size(name):
         values: Sequence[Any] = range(int(span[1]), int(span[2]) + 1, max(int(span[3] or 1), 1))
-    elif name in ("kernel", "reference", *RANGES):
+    elif name in (*_ONE_VALUE, *RANGES) or text.startswith("[") or "(" in text:
         values = [text]
+    elif name.startswith("sizes."):
+        values = [to_int(part, name) for part in text.split(",")]
     else:
         values = [parsed({name: part}).get(name) for part in text.split(",")]
     if name == "shape":
         raise InputError("bad-argument", "Set m, n and k in place of shape.")
-    if name in ("m", "n", "k"):
+    if name in ("m", "n", "k") or (span and is_size(name)):
         values = values if isinstance(values, range) else sorted(value or 0 for value in values)
-        if not values or values[0] < 1 or values[-1] > INT32_MAX:
+        least = 0 if name.startswith("sizes.") else 1
+        if not values or values[0] < least or values[-1] > INT32_MAX:
             raise InputError(
                 "bad-argument", f"{name} is {shorten(text)}; give extents, as 16,32 or 8:512:8."
             )
@@ -204,7 +225,7 @@ def _tiling(problem: Problem, fields: Fields, rng: random.Random, is_ours: bool)
     return tiling | buffers | {"iterateOrder": rng.choice((0, 1)), "template": "mdl"}
 
 
-def _built(fields: Fields) -> Case:
+def built_case(fields: Fields) -> Case:
     case = case_of(Reader("fuzz", RUNNING).entry(fields, None))
     if case.verdict:
         raise InputError(case.verdict.get("code", "bad-case"), case.verdict["message"])
@@ -213,6 +234,6 @@ def _built(fields: Fields) -> Case:
 
 def legal_case(fields: Fields) -> Case:
     """The case, unless a chip would refuse it. A fault in our own tiler is left to be found."""
-    case = _built(fields)
+    case = built_case(fields)
     plan_of(case if case.tiling else case._replace(cores=1, split_k=False))
     return case

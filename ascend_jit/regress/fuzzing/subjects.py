@@ -16,26 +16,30 @@ from ascend_jit.casefiles.own_code import implied_op
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.casefiles.tensors import field_for_attribute
 from ascend_jit.chips import DEFAULT_SOC, find_chip
+from ascend_jit.files.cells import to_flag
 from ascend_jit.regress.builder import RUNNING, case_of
 from ascend_jit.regress.fuzzing.options import (
     Options,
     Outline,
+    attribute_options,
     product_options,
     tensor_options,
     with_options,
 )
-from ascend_jit.regress.fuzzing.points import USUAL_ELEMENTS, Point, Ranges, Size
+from ascend_jit.regress.fuzzing.points import MOST_ELEMENTS, USUAL_ELEMENTS, Point, Ranges, Size
 from ascend_jit.regress.fuzzing.saving import with_paths
 from ascend_jit.regress.fuzzing.sources import constants_in, speaks_of_products
-from ascend_jit.regress.fuzzing.space import built_case, choices_of
+from ascend_jit.regress.fuzzing.space import built_case, choices_of, is_size
 from ascend_jit.regress.suite import Selection
+from ascend_jit.trial.attachments import Attachment
 from ascend_jit.trial.case import Case
 
 _MOST_SUBJECTS, _MOST_STARTS = 100, 50
-_OWN_SIZES = ("m", "n", "k", "batch")
+_IN_COLUMNS = ("dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format")
 _LABELS = ("id", "tags", "note", "version", "seed", "calls", "enabled", "expect", "shape", *TIMES)
 _REACH, _LONE_REACH = 4096, 2**20  # a lone size is a vector's length
-_LARGEST = 2**16 - 1  # that a number in the source may lead to, where the reach is less
+# The most that a number in the source may lead to. A longer row needs another MatmulConfig.
+_LARGEST = 2**16 - 2
 _ASKED_ELEMENTS = 2**26  # for a case, once the user has chosen how far its sizes go
 
 
@@ -50,7 +54,11 @@ class Subject:
 
     def case_at(self, point: Point) -> Case:
         case = built_case(self.fields_at(point))
-        if case.op == "matmul_reduce_scatter" and case.problem and case.problem.m % (case.ranks or 1):
+        if (
+            case.op == "matmul_reduce_scatter"
+            and case.problem
+            and case.problem.m % (case.ranks or 1)
+        ):
             raise InputError("bad-shape", "The ranks cannot share M equally.")
         return case
 
@@ -72,9 +80,13 @@ def subjects_of(
     paths: Sequence[str], only: Sequence[str], settings: Fields, notes: list[str]
 ) -> list[Subject]:
     """Cases that differ only in their sizes are one subject."""
-    code = {name: settings[name] for name in ("kernel", "operator", "reference") if name in settings}
+    code = {
+        name: settings[name] for name in ("kernel", "operator", "reference") if name in settings
+    }
     if not paths:
-        return [Subject(Path(code["operator"]).name, code | dict.fromkeys("mnk", 16))]
+        name = Path(code["operator"]).name
+        batch = {"batch": 2} if re.search(r"(?i)batch|bmm", name) else {}
+        return [Subject(name, code | dict.fromkeys("mnk", 16) | batch)]
     subjects: dict[str, Subject] = {}
     for path in dict.fromkeys(paths):
         reader = Reader(path, RUNNING, settings=code)
@@ -85,7 +97,7 @@ def subjects_of(
                 raise InputError(case.verdict["code"], case.verdict["message"])
             fields = _fields_of(entry)
             sizes = {name: value for name, value in fields.items() if _is_size(name, value)}
-            if reason := _why_left_out(case, sizes):
+            if reason := _why_left_out(case, fields, sizes):
                 notes.append(f"Left out the cases that {reason}.")
                 continue
             form = repr(fields | dict.fromkeys(sizes))
@@ -111,7 +123,9 @@ def _fields_of(entry: Entry) -> Fields:
         is_path = os.path.exists(path) or os.path.exists(re.sub(r":+[^/]*$", "", path))
         return path if is_path else text
 
-    given = {name.removeprefix("own_"): v for name, v in entry.fields.items() if name not in _LABELS}
+    given = {
+        name.removeprefix("own_"): v for name, v in entry.fields.items() if name not in _LABELS
+    }
     extents = dict(zip("mnk", entry.fields.get("shape", ()), strict=False))
     if entry.problem:
         extents = {axis: getattr(entry.problem, axis) for axis in "mnk"}
@@ -120,10 +134,10 @@ def _fields_of(entry: Entry) -> Fields:
 
 def _is_size(name: str, value: object) -> bool:
     """One that is written in other sizes follows them."""
-    return type(value) is int and (name in _OWN_SIZES or name.startswith("sizes."))
+    return type(value) is int and is_size(name)
 
 
-def _why_left_out(case: Case, sizes: Point) -> str | None:
+def _why_left_out(case: Case, fields: Fields, sizes: Point) -> str | None:
     tensors = (*case.call.inputs, *case.call.outputs) if case.call else ()
     if case.verdict or case.expect:
         return "are skipped or expected to fail"
@@ -131,7 +145,22 @@ def _why_left_out(case: Case, sizes: Point) -> str | None:
         return "name no kernel and no operator"
     if case.files or any(tensor.files for tensor in tensors):
         return "have data files, which fix their shapes"
+    tables = [fields[name] for name in fields if name.startswith("inputs.")]
+    tiling = fields.get("tiling")
+    if any(_lists_numbers(table) for table in [*tables, tiling]):
+        return "list the values of an input or a tiling, which may not suit other shapes"
+    is_bytes = (
+        case.call and isinstance(case.call.tiling, Attachment) and "values" not in str(tiling)
+    )
+    if is_bytes or (isinstance(case.tiling, dict) and "M" in case.tiling):
+        return "have a whole tiling, which fixes their shapes"
     return None if sizes else "have no named sizes"
+
+
+def _lists_numbers(table: object) -> bool:
+    """Whether it has several values, of which none is written in sizes."""
+    values = table.get("values", table.get("value")) if isinstance(table, dict) else None
+    return isinstance(values, list) and len(values) > 1 and "'" not in repr(values)
 
 
 def ranges_of(
@@ -143,11 +172,9 @@ def ranges_of(
 ) -> Ranges:
     """This also completes the subject's fields, with the settings that have one value."""
     fields = subject.fields
-    choices = {_spelled(name, fields): choices_of(name, text) for name, text in settings.items()}
-    if unknown := [n for n in choices if n.startswith(("sizes.", *TENSOR_GROUPS)) and n not in fields]:
-        raise InputError("bad-argument", f"{subject.name} has no {unknown[0]} to set.")
+    choices = _choices(subject, settings)
     names = [name for name, value in fields.items() if _is_size(name, value)]
-    names += [name for name in choices if _is_size(name, 1) and name not in names]
+    names += [name for name in choices if is_size(name) and name not in names]
     sizes = {}
     for name in names:
         known = max((start.get(name, 0) for start in subject.starts), default=None)
@@ -158,11 +185,13 @@ def ranges_of(
         allowed = choices.get(name, range(1, (max_extent or max(reach, _LARGEST)) + 1))
         sizes[name] = Size(allowed, allowed[-1] if name in choices or max_extent else reach)
     options: Options = {name: values for name, values in choices.items() if name not in sizes}
-    fields |= with_options(fields, {name: values[0] for name, values in options.items() if not name.startswith(TENSOR_GROUPS)})
+    fields |= {name: own[0] for name, own in options.items() if not name.startswith("inputs.")}
+    fields |= {name: size.allowed[0] for name, size in sizes.items() if name not in fields}
 
     case = built_case(fields)
     if case.operator:
         options = _with_prototype(subject, options, outline_of, notes)
+    notes += case.notes
     plainest = {name: values[0] for name, values in options.items()}
     passed = {name: values[-1] for name, values in options.items() if name.startswith("inputs.")}
     starts = [
@@ -174,7 +203,28 @@ def ranges_of(
     most = max(usual, 4 * subject.elements_at(least))
     chip = find_chip(fields.get("soc", DEFAULT_SOC))
     cores = chip.cube_cores, chip.vector_cores
-    return Ranges(sizes, options, cores, constants_in(case), starts, most)
+    # Asking about a product costs the same at any size, since it is given no data.
+    guessed = MOST_ELEMENTS if case.problem else most
+    return Ranges(sizes, options, cores, constants_in(case), starts, most, guessed)
+
+
+def _choices(subject: Subject, settings: Fields) -> Options:
+    choices = Options()
+    for spelling, text in settings.items():
+        name = _spelled(spelling, subject.fields)
+        if name.startswith(("sizes.", *TENSOR_GROUPS)) and name not in subject.fields:
+            sizes = ", ".join(own.removeprefix("sizes.") for own in subject.fields if is_size(own))
+            raise InputError(
+                "bad-argument", f"{subject.name} has no {name} to set. Its sizes are: {sizes}."
+            )
+        if name.startswith("outputs."):
+            raise InputError("bad-argument", f"--set cannot vary {name}; change it in the suite.")
+        values = choices_of(name, text)
+        if name.startswith("inputs.") or name in ("trans_a", "trans_b"):
+            values = [to_flag(str(value), name) for value in values]
+        is_listed_size = is_size(name) and isinstance(values, list)
+        choices[name] = sorted(v for v in values if v is not None) if is_listed_size else values
+    return choices
 
 
 def _spelled(name: str, fields: Fields) -> str:
@@ -182,7 +232,7 @@ def _spelled(name: str, fields: Fields) -> str:
     group, _, member = name.partition(".")
     if f"sizes.{name}" in fields:
         return f"sizes.{name}"
-    if group == "sizes" and member in _OWN_SIZES and name not in fields:
+    if group == "sizes" and is_size(member) and name not in fields:
         return member
     meaning = field_for_attribute(member) if group == "attributes" else None
     return meaning if meaning in ("trans_a", "trans_b") and not lists_tensors(fields) else name
@@ -211,9 +261,10 @@ def _with_prototype(
         outline = outline_of(built_case(fields))
     stated = {name: [value] for name, value in fields.items()} | options
     if case.lists_tensors:
-        return tensor_options(outline, case, stated, notes) | options
-    for name in [*stated]:  # an attribute that the case fixes also fixes the field of its meaning
-        stated.setdefault(_spelled(name, fields), [])
-    opened = product_options(outline, stated, notes)
-    in_columns = ("dtype", "out_dtype", "bias_dtype", "a_format", "b_format", "c_format")
-    return opened | {name: values for name, values in options.items() if name not in in_columns}
+        opened = tensor_options(outline, case, stated, notes)
+    else:
+        opened = product_options(outline, stated, notes)
+        for name in _IN_COLUMNS:  # the columns now say these
+            fields.pop(name, None)
+            options.pop(name, None)
+    return opened | attribute_options(outline, case, notes) | options
