@@ -5,13 +5,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ascend_jit.base.dtypes import as_dtype
+import numpy as np
+
+from ascend_jit.base.arrays import Array
+from ascend_jit.base.dtypes import as_dtype, int4
 from ascend_jit.base.errors import InputError, shorten
+from ascend_jit.base.packing import pack_int4
 from ascend_jit.casefiles.sizes import number_of
 from ascend_jit.casefiles.tensors import field_for_attribute
 from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.files.cells import to_flag
 from ascend_jit.files.tables import column_key
+from ascend_jit.mc2.arguments import Given
 from ascend_jit.mc2.enums import Format, Option
 from ascend_jit.mc2.operators import Operator
 from ascend_jit.mc2.parameters import Parameter
@@ -41,6 +46,7 @@ class OperatorUse:
         self._tensors = prototype.tensors.get(CONFIG_NAMES[find_chip(self._soc).family], usual)
         self.inputs = [tensor for tensor in self._tensors if not tensor.is_output]
         self.outputs = [tensor for tensor in self._tensors if tensor.is_output]
+        self._formats: dict[str, Format] = {}  # of the chosen column
         if case.ranks and not prototype.groups and (case.problem or case.ranks > 1):
             raise InputError(
                 "bad-case",
@@ -99,37 +105,40 @@ class OperatorUse:
     def is_required(tensor: Parameter) -> bool:
         return tensor.option is not Option.OPTIONAL
 
-    def _columns(self) -> list[dict[str, str]]:
-        return [
+    def choose(self, types: Mapping[str, str], formats: Mapping[str, str]) -> dict[str, str]:
+        """Take the prototype's first column with these types and formats. Gives its types."""
+        columns = [
             {tensor.name: tensor.dtypes[index].name for tensor in self._tensors}
             for index in range(len(self._tensors[0].dtypes))
         ]
+        wanted = {name: as_dtype(kind, f"{name}'s type").name for name, kind in types.items()}
+        typed = [index for index, own in enumerate(columns) if wanted.items() <= own.items()]
+        if not typed:
+            raise self._refusal("bad-dtype", wanted, columns)
+        layouts = [{t.name: _layout(t.format_in(index)) for t in self._tensors} for index in typed]
+        for index, own in zip(typed, layouts, strict=True):
+            if formats.items() <= own.items():
+                self._formats = {t.name: t.format_in(index) for t in self._tensors}
+                return columns[index]
+        raise self._refusal("bad-format", formats, layouts)
 
-    def types_with(self, known: Mapping[str, str]) -> dict[str, str]:
-        """Every tensor's type, in the prototype's first column that has the `known` ones."""
-        columns = self._columns()
-        wanted = {name: as_dtype(kind, f"{name}'s type").name for name, kind in known.items()}
-        for column in columns:
-            if wanted.items() <= column.items():
-                return column
+    def _refusal(
+        self, code: str, wanted: Mapping[str, str], columns: list[dict[str, str]]
+    ) -> InputError:
         legal = dict.fromkeys(", ".join(column[name] for name in wanted) for column in columns)
-        raise InputError(
-            "bad-dtype",
-            f"The case has {', '.join(f'{name} {kind}' for name, kind in wanted.items())}, and "
+        return InputError(
+            code,
+            f"The case has {', '.join(f'{name} in {kind}' for name, kind in wanted.items())}, and "
             f"{self.name} takes ({') or ('.join(legal)}).",
         )
 
-    def require_formats(self, types: Mapping[str, str], formats: Mapping[str, str]) -> None:
-        """An array has no format, so a call takes the first of the columns that has its types."""
-        column = self._columns().index(self.types_with(types))
-        for tensor in (each for each in self._tensors if each.name in formats):
-            declared = tensor.formats[column] if tensor.formats else Format.FORMAT_ND
-            if declared.name.startswith("FORMAT_FRACTAL_NZ") != (formats[tensor.name] == "NZ"):
-                raise InputError(
-                    "bad-format",
-                    f"The case has {tensor.name} in {formats[tensor.name]}, and for these types "
-                    f"{self.name}'s prototype first lists {declared.name}.",
-                )
+    def described(self, name: str, array: Array, plain_shape: tuple[int, ...]) -> Given:
+        """An array with the chosen column's format. In NZ, its own shape is only the stored one."""
+        dtype, declared = as_dtype(array.dtype), self._formats[name]
+        stored = pack_int4(array) if dtype is int4 and array.flags.c_contiguous else array
+        if _layout(declared) == "ND":
+            return Given(array, stored, dtype, declared)
+        return Given(np.empty(plain_shape, array.dtype), stored, dtype, declared, array.shape)
 
     def inferred(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each output's shape and type, for one rank's inputs."""
@@ -139,6 +148,10 @@ class OperatorUse:
         """`tensors` has what each rank passes, under the prototype's names."""
         given = {name: own if self.ranks else own[0] for name, own in tensors.items()}
         self._operator(soc=self._soc, **given, **self.attributes)
+
+
+def _layout(declared: Format) -> str:
+    return "NZ" if declared.name.startswith("FORMAT_FRACTAL_NZ") else "ND"
 
 
 def _attribute(kind: str, value: Any, sizes: Mapping[str, int], name: str) -> Any:

@@ -9,7 +9,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.layouts import Stored
-from ascend_jit.chips.problem import Problem
+from ascend_jit.chips.problem import Problem, stored_inputs
 from ascend_jit.files.tables import column_key
 from ascend_jit.mc2.enums import Option
 from ascend_jit.mc2.parameters import Parameter
@@ -45,10 +45,9 @@ def match_of(case: Case) -> Match:
         wanted["bias"] = stated.get("bias_dtype")
     elif "bias" in tensors:
         notes.append(f"{use.name} needs a bias and the case has none, so it got zeros.")
-    column = _column(use, {tensors[role].name: kind for role, kind in wanted.items() if kind})
+    known = {tensors[role].name: kind for role, kind in wanted.items() if kind}
+    column = _column(use, known, _formats(tensors, problem))
     types = {role: column[tensor.name] for role, tensor in tensors.items()}
-    formats = {tensors[role].name: getattr(problem, f"{role}_format") for role in "abc"}
-    use.require_formats(column, formats)
     for role, field in (("a", "trans_a"), ("b", "trans_b")):
         is_told = use.offer(field, getattr(problem, field)) or tensors[role].takes_views
         if getattr(problem, field) and not is_told:
@@ -62,14 +61,18 @@ def tensors_by_role(use: OperatorUse, case: Case) -> dict[str, Parameter]:
     return _inputs(use, case) | _outputs(use, case)
 
 
-def _column(use: OperatorUse, known: dict[str, str]) -> dict[str, str]:
+def _formats(tensors: dict[str, Parameter], problem: Problem) -> dict[str, str]:
+    return {t.name: getattr(problem, f"{role}_format", "ND") for role, t in tensors.items()}
+
+
+def _column(use: OperatorUse, known: dict[str, str], formats: dict[str, str]) -> dict[str, str]:
     """Where the operator offers several results for these inputs, the usual one comes first."""
     dtype = as_dtype(next(iter(known.values())))
     usual = dtype.name if use.ranks else "int32" if dtype.is_integer else "float32"
     try:
-        return use.types_with({use.outputs[0].name: usual} | known)
+        return use.choose({use.outputs[0].name: usual} | known, formats)
     except InputError:
-        return use.types_with(known)
+        return use.choose(known, formats)
 
 
 def _inputs(use: OperatorUse, case: Case) -> dict[str, Parameter]:
@@ -147,15 +150,24 @@ def run_operator(
     one = result._replace(batch=0) if case.ranks else result
     arrays["c"] = [new(one.shape, one.dtype) for _ in range(count)]
     with resolved(case.operator) as operator:
-        use = OperatorUse(case, operator)
+        use, formats = OperatorUse(case, operator), _formats(tensors, problem)
+        use.choose({tensors[role].name: kind for role, kind in match.types.items()}, formats)
         for role, field in (("a", "trans_a"), ("b", "trans_b")):
             is_transposed = getattr(problem, field)
-            if not use.offer(field, is_transposed) and is_transposed and tensors[role].takes_views:
+            takes_view = tensors[role].takes_views and formats[tensors[role].name] == "ND"
+            if not use.offer(field, is_transposed) and is_transposed and takes_view:
                 arrays[role] = [array.swapaxes(-1, -2) for array in arrays[role]]
         use.offer("hf32", case.hf32 is not None)
         if "gathered" in tensors:
             flags = {column_key(name): value for name, value in use.every_attribute().items()}
             shape = (count * problem.m, problem.k) if flags.get("isgatherout", True) else (0,)
             arrays["gathered"] = [new(shape, types["gathered"]) for _ in range(count)]
-        use.call({tensors[role].name: own for role, own in arrays.items()})
+        layouts = dict(zip("ab", stored_inputs(problem), strict=False)) | {"c": one}
+        passed = {}
+        for role, own in arrays.items():
+            name, plain = tensors[role].name, own[0].shape
+            if formats[name] == "NZ":
+                plain = (*plain[:-4], layouts[role].rows, layouts[role].columns)
+            passed[name] = [use.described(name, array, plain) for array in own]
+        use.call(passed)
     return arrays["c"], arrays.get("gathered")

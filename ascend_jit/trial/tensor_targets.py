@@ -1,6 +1,7 @@
 """What a case in the long form runs: a bare kernel or a launching function, or an operator."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -146,6 +147,8 @@ class OperatorTarget:
         use.check_msopst_name(notes)
         self._inputs = self._declared(case.call.inputs, [t.name for t in use.inputs], "input")
         self._outputs = self._declared(case.call.outputs, [t.name for t in use.outputs], "output")
+        self._types: dict[str, str] = {}  # by the prototype's names, once `inputs` has chosen
+        self._specs: list[TensorSpec] = []  # once `outputs` has settled them
         if not case.call.msopst_ops:  # whose reference knows the tensors by the file's names
             self.case = self.case._replace(call=self._with_every_input(case.call))
 
@@ -186,7 +189,9 @@ class OperatorTarget:
         for tensors, field in ((use.inputs, "dtype"), (use.outputs, "out_dtype")):
             if tensors and field in call.stated:
                 types[tensors[0].name] = types.get(tensors[0].name) or call.stated[field]
-        self._types = use.types_with({name: kind for name, kind in types.items() if kind})
+        formats = {self._inputs[spec.name]: spec.format for spec in inputs}
+        formats |= {self._outputs[t.name]: t.format for t in call.outputs if not t.is_absent}
+        self._types = use.choose({name: kind for name, kind in types.items() if kind}, formats)
         return [t._replace(dtype=t.dtype or self._types[self._inputs[t.name]]) for t in inputs]
 
     def outputs(self, inputs: Sequence[TensorSpec], given: _ByName) -> list[TensorSpec]:
@@ -200,8 +205,8 @@ class OperatorTarget:
                 self._outputs[own[0].name] = declared.name
             specs += [_like_its_input(spec, inputs) for spec in own if not spec.is_absent]
         if any(spec.shape is None for spec in specs):
-            first = {self._inputs[name]: by_rank[0] for name, by_rank in given.items()}
-            inferred = use.inferred(first)
+            described = self._described(given, inputs)
+            inferred = use.inferred({name: by_rank[0] for name, by_rank in described.items()})
             for index, spec in enumerate(specs):
                 if spec.shape is None:
                     shape, dtype = inferred[self._outputs[spec.name]]
@@ -215,9 +220,22 @@ class OperatorTarget:
         specs = [t._replace(dtype=t.dtype or self._types[self._outputs[t.name]]) for t in specs]
         named = {(self._inputs | self._outputs)[t.name]: t for t in (*inputs, *specs)}
         types = {name: str(spec.dtype) for name, spec in named.items()}
-        use.require_formats(types, {name: spec.format for name, spec in named.items()})
+        use.choose(types, {name: spec.format for name, spec in named.items()})
+        self._specs = [*inputs, *specs]
         return specs
 
     def run(self, tensors: _ByName, values: dict[str, Any], outputs: list[Output]) -> None:
-        declared = self._inputs | self._outputs
-        self._use.call({declared[name]: by_rank for name, by_rank in tensors.items()})
+        self._use.call(self._described(tensors, self._specs))
+
+    def _described(self, tensors: _ByName, specs: Sequence[TensorSpec]) -> _ByName:
+        """Under the prototype's names, each with its format and its plain shape."""
+        described: _ByName = {}
+        for name, by_rank in tensors.items():
+            declared = (self._inputs | self._outputs)[name]
+            one = partial(self._use.described, declared)
+            shapes = [spec.shape or () for spec in specs if spec.name == name]
+            described[declared] = [
+                [*map(one, own, shapes)] if isinstance(own, list) else one(own, shapes[0])
+                for own in by_rank
+            ]
+        return described

@@ -51,6 +51,26 @@ class Times(mc2.OpDef):
 
 operator = mc2.OP_ADD(Times)
 
+def reporting(context):
+    b = context.GetInputShape(1)
+    name = context.GetInputDesc(1).GetStorageFormat().name
+    mc2.OP_LOGE("", f"{name} {[*b.GetOriginShape()]} {[*b.GetStorageShape()]}")
+    return mc2.GRAPH_FAILED
+
+@ac.kernel
+def either(a, b, c, workspace, tiling):
+    pass
+
+class Either(mc2.OpDef):
+    def __init__(self):
+        self.Input("a").DataType([mc2.DT_FLOAT16] * 2)
+        formats = [mc2.FORMAT_ND, mc2.FORMAT_FRACTAL_NZ]
+        self.Input("b").DataType([mc2.DT_FLOAT16] * 2).Format(formats)
+        self.Output("c").DataType([mc2.DT_FLOAT] * 2)
+        self.AICore().SetTiling(reporting).AddConfig("ascend910b")
+
+nd_or_nz = mc2.OP_ADD(Either)
+
 def expected(x, unused, factor):
     assert unused is None and x.size % 16 == 0
     return x * factor
@@ -152,7 +172,10 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
     ("lines", "words"),
     [
         (f'operator = "{MATMUL}"\ndtype = "int8"', "takes (float16, float16) or (bfloat16"),
-        (f'operator = "{MATMUL}"\nb_format = "NZ"', "has b in NZ"),
+        (
+            f'operator = "{MATMUL}"\nb_format = "NZ"',
+            "b in NZ, c in ND, and MatmulCustom takes (ND, ND, ND)",
+        ),
         (f'operator = "{MATMUL}"\nop = "matmul_all_reduce"', "is no MC2 operator"),
         (f'operator = "{MATMUL}"\nattributes.alpha = 1', "has no attribute 'alpha'"),
         (f'operator = "{GATHER}"\nop = "matmul"', "needs `op` and `ranks`"),
@@ -169,6 +192,24 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
 )
 def test_a_case_that_does_not_fit_its_operator(run, lines, words):
     assert words in run(f'[[case]]\nid = "c"\nshape = "16x16x16"\n{lines}', 2)["c"]["message"]
+
+
+def test_a_format_chooses_its_column(run):
+    found = run("""[defaults]
+    operator = "code.py:nd_or_nz"
+    expect = "tiling-failed"
+    [[case]]
+    id = "product"
+    shape = "8x40x20"
+    b_format = ["ND", "NZ"]
+    [[case]]
+    id = "listed"
+    inputs = { a = [8, 20], b = { shape = [20, 40], format = "NZ" } }
+    outputs.c = [8, 40]
+    """)
+    assert "FORMAT_ND [20, 40] [20, 40]" in found["product/b_format=ND"]["message"]
+    for name in ("product/b_format=NZ", "listed"):
+        assert "FORMAT_FRACTAL_NZ [20, 40] [3, 2, 16, 16]" in found[name]["message"]
 
 
 def msopst(op="Times", data={}, **own):  # noqa: B006
