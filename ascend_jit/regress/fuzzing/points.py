@@ -50,8 +50,8 @@ class Ranges(NamedTuple):
         return point | {name: size.aligned(point[name], unit) for name, size in self.sizes.items()}
 
     def draw_options(self, rng: random.Random) -> Point:
-        """Often the plainest, since an operator may refuse all but a few of their combinations."""
-        plain = rng.choice((0, 0, 0.5, 0.9))
+        """Sometimes the plainest, since an operator may refuse all but a few of their combinations."""
+        plain = rng.choice((0, 0, 0, 0, 0.8))
         return {
             name: values[0] if rng.random() < plain else rng.choice(values)
             for name, values in self.options.items()
@@ -83,17 +83,17 @@ class Ranges(NamedTuple):
     def simpler(self, point: Point, units: dict[str, int]) -> Iterator[Point]:
         """`units` has, for each size, a number that divides all that the operator has accepted."""
         sizes = self.sizes
-        lowest = {
-            name: min(size.aligned(size.allowed[0], units[name] or 1), point[name])
-            for name, size in sizes.items()
-        }
-        yield point | lowest
-        yield from (point | {name: value} for name, value in lowest.items())
+        least = {name: size.allowed[0] for name, size in sizes.items()}
+        aligned = {name: sizes[name].aligned(least[name], units[name] or 1) for name in sizes}
+        for ends in (least, aligned):
+            lowest = {name: min(value, point[name]) for name, value in ends.items()}
+            yield point | lowest
+            yield from (point | {name: value} for name, value in lowest.items())
         for name, values in self.options.items():
             yield from (point | {name: value} for value in values[: values.index(point[name])][:8])
         for name in sorted(sizes, key=point.__getitem__, reverse=True):
             equals = [other for other in sizes if point[other] == point[name]]
-            for value in self._smaller(point[name], math.gcd(units[name] or 1, point[name])):
+            for value in self._smaller(point[name], units[name] or 1):
                 for together in (equals, [name]):
                     lowered = {other: sizes[other].at_most(value) for other in together}
                     if all(lowered[other] < point[other] for other in together):
@@ -106,7 +106,8 @@ class Ranges(NamedTuple):
         wanted |= {value - (value >> bit) for bit in bits} | {value - 2**bit for bit in bits}
         wanted |= {value % block + block * count for block in _REMAINDERS_OF for count in range(3)}
         wanted |= {constant + extra for constant in self.constants for extra in (0, 1)}
-        return sorted({each // unit * unit for each in wanted if unit <= each < value})
+        wanted |= {each // unit * unit for each in wanted}
+        return sorted(each for each in wanted if 0 < each < value)
 
 
 def identity(point: Point) -> str:

@@ -20,6 +20,7 @@ from ascend_jit.mc2.parameters import Parameter
 from ascend_jit.mc2.tiling_context import TilingContext, results_of
 from ascend_jit.regress.execute import run_case, verdict_for
 from ascend_jit.regress.fuzzing.asking import Probe
+from ascend_jit.regress.fuzzing.findings import is_no_verdict
 from ascend_jit.regress.fuzzing.options import Outline
 from ascend_jit.regress.results import CXX_CRASHES
 from ascend_jit.trial.case import Case
@@ -112,7 +113,9 @@ def _probe(case: Case) -> Probe:
         verdict = verdict_for(case, as_coded(fault))
         # Before the tiling function starts, an error of ours only says that there is no such case.
         is_fault = contexts or verdict.get("code") in ("exception", *CXX_CRASHES)
-        return Probe(failure=verdict) if is_fault else Probe(refusal={"code": ""} | verdict)
+        if is_fault and not is_no_verdict(verdict):
+            return Probe(failure=verdict)
+        return Probe(refusal={"code": ""} | verdict)
     return Probe()
 
 

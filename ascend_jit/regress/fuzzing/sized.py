@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ascend_jit.base.errors import AscendError
 from ascend_jit.regress.fuzzing.asking import Asker, Probe
-from ascend_jit.regress.fuzzing.findings import Failure, Tally, is_no_verdict, require_usable
+from ascend_jit.regress.fuzzing.findings import Failure, Tally, require_usable
 from ascend_jit.regress.fuzzing.points import Point, Ranges, identity
 from ascend_jit.regress.fuzzing.search import Search
 from ascend_jit.regress.fuzzing.subjects import Subject
@@ -40,8 +40,7 @@ class SizedSpace:
             case = self._subject.case_at(point)
         except AscendError as error:
             return Probe(refusal=verdict_of(error))
-        probe = self._asker.probe(case, seconds)
-        return Probe(probe.failure) if probe.failure and is_no_verdict(probe.failure) else probe
+        return self._asker.probe(case, seconds)
 
     def simpler(self, point: Point) -> Iterator[Point]:
         return self._ranges.simpler(point, self._search.units)

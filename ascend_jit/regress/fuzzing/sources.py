@@ -19,7 +19,7 @@ _PRODUCT = re.compile(rb"(?<![\w.])\d{1,8}[uUlL]*(?:\s*\*\s*\d{1,8}[uUlL]*){0,3}
 
 
 def constants_in(case: Case) -> list[int]:
-    """In the order of the source. A limit, a tile or the one shape that an operator takes is among them."""
+    """In the source's order. They hold any limit, tile or one shape that the operator has."""
     found: dict[int, None] = {}
     for text in _texts(case):
         for written in _PRODUCT.findall(text):

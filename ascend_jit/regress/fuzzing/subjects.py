@@ -255,7 +255,7 @@ def _with_prototype(
             raise InputError(
                 "bad-case",
                 f"{outline.name} is an MC2 operator whose name does not say which. Add --set "
-                "op=all_gather_matmul, matmul_reduce_scatter or matmul_all_reduce, or give a suite.",
+                "op=all_gather_matmul, matmul_reduce_scatter or matmul_all_reduce.",
             )
         fields["op"] = op
         outline = outline_of(built_case(fields))
