@@ -21,6 +21,7 @@ _ATTRIBUTE_TYPES = {
     **dict.fromkeys(("int", "int64", "int64_t", "int32", "int32_t", "uint32", "uint32_t"), "Int"),
     **dict.fromkeys(("float", "float32"), "Float"),
 }
+_REFUSALS = (("GRAPH_FAILED", GRAPH_FAILED), ("GRAPH_PARAM_INVALID", 50331649))
 logged: ContextVar[list[str]] = ContextVar("tiling log")
 
 
@@ -33,7 +34,7 @@ def run_host_function(function: Callable[[Any], Any], context: Any, code: str, r
     finally:
         logged.reset(token)
     if isinstance(status, bool) or status != GRAPH_SUCCESS:
-        result = "GRAPH_FAILED" if status == GRAPH_FAILED else shorten(status)
+        result = next((name for name, each in _REFUSALS if status == each), shorten(status))
         why = " ".join(log) or "Return GRAPH_SUCCESS, or say why not with OP_LOGE."
         raise InputError(code, f"{getattr(function, '__name__', role)} returned {result}. {why}")
 
@@ -72,12 +73,12 @@ class TensorInfo:
 
     def __init__(self, declared: Parameter, given: Given, column: int) -> None:
         self._declared, self._given = declared, given
-        self._format = declared.formats[column] if declared.formats else Format.FORMAT_ND
+        self._format = declared.format_in(column)
 
     def GetStorageShape(self) -> Shape:
         """The shape in memory, where a transposed view has its axes back in their first order."""
-        view, stored, _ = self._given
-        return Shape(view.shape if view.flags.c_contiguous else stored.shape)
+        view, stored, *_, private = self._given
+        return Shape(private or (view.shape if view.flags.c_contiguous else stored.shape))
 
     def GetOriginShape(self) -> Shape:
         """The shape as the caller has it."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ascend_jit.base.errors import InputError
+from ascend_jit.chips import Chip
 from ascend_jit.cxx.building import cache
 from ascend_jit.cxx.building.cache import Product
 from ascend_jit.cxx.building.compiling import Options, preprocess_source
@@ -16,13 +17,18 @@ from ascend_jit.cxx.operators.definitions import Declared
 from ascend_jit.cxx.operators.layouts import Side
 from ascend_jit.cxx.operators.project import Project
 from ascend_jit.cxx.operators.reading import StructCheck, struct_check
+from ascend_jit.cxx.operators.spills import without_spill
 from ascend_jit.cxx.operators.survey import Survey, survey
 from ascend_jit.cxx.operators.twins import bare_name, twins_of
 from ascend_jit.cxx.running.kernels import CxxKernel
+from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.machine.cores import Core
 from ascend_jit.machine.launch import Program
 from ascend_jit.mc2.arguments import Arguments
+from ascend_jit.mc2.declaring import bad_prototype
 from ascend_jit.mc2.operators import adopt, snake_case
+from ascend_jit.mc2.prototype import CONFIG_NAMES
+from ascend_jit.mc2.stages import tensors_on
 
 _PRELUDE = "-includeascend_jit/operators/kernel.h"
 
@@ -38,11 +44,15 @@ class OperatorKernel(CxxKernel):
             self.add_body(side, body)
 
     def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
+        for value in values[:-2]:  # a tensor comes from aclrtMalloc on a chip
+            for address in value if isinstance(value, tuple) else filter(None, [value]):
+                address.buffer.slack = SLACK
+        values = [None if value == () else value for value in values]  # an empty DYNAMIC list
         program = super().program(values, workspace, keywords)
 
         def run_core(core: Core) -> None:
             struct_check.set(self._check)
-            core.launch.drops_spare_rows = True
+            core.launch.trim_copy = without_spill
             program.body(core)
 
         return program._replace(body=run_core)
@@ -63,31 +73,62 @@ class Variants:
                 self._kernels[variant] = self._build(*variant)
             return self._kernels[variant]
 
-    def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
-        prototype, configs, structs = self._declared
-        name, settings, compiler = prototype.name, configs[family].settings, self._host.compiler
+    def try_kernel(self, chip: Chip) -> None:
+        """Raise the error of a kernel that builds neither as its first variant nor as its last."""
+        declared, errors = tensors_on(self._declared.prototype, chip), []
+        family, columns = (
+            CONFIG_NAMES[chip.family],
+            range(len(declared[0].dtypes) if declared else 1),
+        )
+        for end in (0, -1):
+            tensors = tensors_of(declared, columns[end])
+            try:
+                if not (found := self._surveyed(family, tensors)[-1]).parameters:  # no template
+                    self._build(family, tensors, (found.keys or [0])[end])
+                return
+            except InputError as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _surveyed(
+        self, family: str, tensors: tuple[Tensor, ...]
+    ) -> tuple[Path, str, list[str], Survey]:
+        """The kernel's file, its name, its flags, and what its text says."""
+        name, settings = self._declared.prototype.name, self._declared.configs[family].settings
         function = settings.get("opInterface.value", snake_case(name))
         stem = settings.get("opFile.value", snake_case(name))
         source = self._project.kernel_source(name, family, stem, function)
         flags = [_PRELUDE, *(flag for tensor in tensors for flag in tensor.flags())]
         flags += self._project.kernel_flags(name, family)
-        text = preprocess_source(compiler, source, Options((*flags, "-DASCEND_JIT_SURVEY")))
+        options = Options((*flags, "-DASCEND_JIT_SURVEY"))
+        text = preprocess_source(self._host.compiler, source, options)
         found = survey(text.path.read_text("latin-1"))
+        if function not in found.words:
+            raise bad_prototype(
+                f"{source} has no kernel named {function}. Give {name}'s kernel that name, or "
+                'state its own with ExtendCfgInfo("opInterface.value", ...).'
+            )
+        return source, function, flags, found
+
+    def _build(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
+        prototype, _, structs = self._declared
+        source, function, flags, found = self._surveyed(family, tensors)
         choice = choose(found, source.name, tensors, key)
         flags += f"-DTILING_KEY_VAR={choice.key}UL", *self._struct_flags(found)
         options = Options((f"-DDETERMINISTIC_MODE={int(choice.is_deterministic)}", *flags))
+        instance = function + choice.template_arguments
         try:
-            built = build_instance(source, options, function + choice.template_arguments)
-        except InputError as error:
-            if "<the kernel that was asked for>" in error.message:
-                error.message += (
-                    f"\nnote: {name}'s kernel must be named {function}, and have a template "
-                    "parameter for each of ASCENDC_TPL_ARGS_DECL's, if any."
-                )
-            raise
+            built = _built(source, options, instance)
+        except InputError:
+            if "failAssert" not in found.words:
+                raise
+            # A chip's build drops ASSERT, so the conditions in shipped kernels may not compile.
+            options = Options((*options.preprocessor, "-DASCEND_JIT_DROP_ASSERTS"))
+            built = _built(source, options, instance)
         twins = set() if found.has_plain_structs else {*structs.fields}
         has_keyed = found.has_keyed_structs if found.has_plain_structs else structs.registered[1:]
-        check = StructCheck(self._host, Side(compiler, (source,), options), twins, bool(has_keyed))
+        own = Side(self._host.compiler, (source,), options)
+        check = StructCheck(self._host, own, twins, bool(has_keyed))
         kernel = OperatorKernel(built, choice.kernel_type, check)
         adopt(prototype, function, kernel)
         return kernel
@@ -98,6 +139,18 @@ class Variants:
             default = bare_name(structs.registered[0])
             flags.append(f"-include{_kept(twins_of(structs))}")
         return [*flags, f"-DASCEND_JIT_TILING_STRUCT={default}"] if default else flags
+
+
+def _built(source: Path, options: Options, instance: str) -> CxxKernel:
+    try:
+        return build_instance(source, options, instance)
+    except InputError as error:
+        if "<the kernel that was asked for>" in error.message:
+            error.message += (
+                "\nnote: The kernel must be in no namespace, and have a template parameter for "
+                "each of ASCENDC_TPL_ARGS_DECL's, if any."
+            )
+        raise
 
 
 def _kept(header: str) -> Path:
