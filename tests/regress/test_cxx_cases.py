@@ -73,8 +73,8 @@ def test_the_manuals_examples_pass(quick, results, folder):
     page = (ROOT / "docs/cases.md").read_text()
     for name, text in re.findall(r"<!-- file: (\S+) -->\n```\w+\n(.*?)```", page, re.DOTALL):
         (folder / name).write_text(re.sub(r'"(kernels|suites)/', rf'"{ROOT}/\1/', text))
-    quick("regress product.toml listed.toml grouped.toml mc2.toml grid.toml --out out --strict")
-    assert [result["status"] for result in results().values()] == ["pass"] * (2 + 3 + 1 + 2 + 13)
+    quick("regress product.toml listed.toml grouped.toml mc2.toml --out out --strict")
+    assert [result["status"] for result in results().values()] == ["pass"] * (2 + 3 + 1 + 2)
 
 
 def test_a_cxx_kernel_in_the_short_form(quick, results, folder):

@@ -109,7 +109,7 @@ def test_every_kind_of_case(quick, folder, results):
 
 def test_the_manuals_suites(quick, folder, results):
     blocks = re.findall(r"```(?:text|toml)\n(.*?)```", (ROOT / "docs/cases.md").read_text(), re.S)
-    (folder / "a.csv").write_text(blocks[0]), (folder / "b.toml").write_text(blocks[1])
+    (folder / "b.toml").write_text(blocks[-2]), (folder / "a.csv").write_text(blocks[-1])
     assert "15 passed" in quick("regress a.csv b.toml --exclude qkv --out out").output
     assert "ffn/m=1/dtype=fp16/up" in results()
 
