@@ -134,7 +134,7 @@ def fuzz(
         "tiling_keys": {str(key): cases for key, cases in sorted(tally.keys.items())},
         "unchecked": tally.unchecked,
         "warnings": _listed(tally.warnings),
-        "notes": _notes(tally, found, count),
+        "notes": _notes(tally, count),
         "seconds": round(time.perf_counter() - started, 3),
     }
     finish(report, _rows(report), as_json)
@@ -162,7 +162,7 @@ def _require_exercised(spaces: Sequence[campaign.Space], tally: Tally) -> None:
 
 def _saved(first: Failure, seed: int, out: Path, asker: Asker) -> dict[str, Any]:
     number, code = first.number, first.result["code"]
-    subject = "a failure in tiling" if number is None else f"case {number}"
+    subject = "a failure before the launch" if number is None else f"case {number}"
     click.echo(f"Shrinking {subject} ({code}).", err=True)
     space, _, point, result = campaign.shrunk(first, asker)
     fields = space.fields_at(point)
@@ -194,20 +194,12 @@ def _listed(messages: Messages) -> list[dict[str, Any]]:
     return [{"count": count, "message": message} for message, count in messages.commonest()]
 
 
-def _notes(tally: Tally, found: list[dict[str, Any]], count: int) -> list[str]:
+def _notes(tally: Tally, count: int) -> list[str]:
     notes, ran = [*dict.fromkeys(tally.notes)], tally.ran.total()
-    if ran < count and not found:
+    if ran < count and not tally.failed:
         notes.append(f"Only {ran} of {count} cases ran, since few shapes were accepted.")
     if tally.unchecked:
         notes.append(f"Nothing checked the values of {tally.unchecked} cases. Give --reference.")
-    for failure in found:
-        is_guessed = "operator" in failure["shrunk"] and "reference" not in failure["shrunk"]
-        if (
-            is_guessed
-            and failure["code"] == "mismatch"
-            and 2 * failure["cases"] > ran - (tally.failed.total() - failure["cases"])
-        ):
-            notes.append("If the operator computes more than A x B + bias, give --reference.")
     return notes
 
 
@@ -232,7 +224,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         rows += labelled("Refused", [f"{report['refused']} calls, which are no failures", *reasons])
     rows += _counted("No case", report["invalid"]) + _counted("Warning", report["warnings"])
     for failure in report["failures"]:
-        first = "in tiling" if failure["first"] is None else f"first case {failure['first']}"
+        first = "before the launch" if failure["first"] is None else f"first case {failure['first']}"
         count = f"{failure['cases']} with {failure['code']}, {first}"
         shrunk = f"shrunk to {_shown(failure['shrunk'])}"
         rows += labelled("Failure", (count, shrunk, failure["message"], failure["command"]))

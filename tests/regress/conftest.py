@@ -38,6 +38,17 @@ def command(folder):
     return invoke
 
 
+class WorkerHere:
+    def __init__(self, function, prepare):
+        self.function = function
+
+    def run(self, item, time_limit):
+        return next(map_items(self.function, [item], Pool()))
+
+    def close(self):
+        pass
+
+
 @pytest.fixture
 def quick(command, monkeypatch):
     """`command` with the cases in this process, since a worker takes seconds to start."""
@@ -46,7 +57,7 @@ def quick(command, monkeypatch):
         return map_items(function, items, Pool())
 
     monkeypatch.setattr("ascend_jit.regress.runner.map_items", here)
-    monkeypatch.setattr("ascend_jit.regress.fuzzing.shrink.map_items", here)
+    monkeypatch.setattr("ascend_jit.regress.fuzzing.asking.Worker", WorkerHere)
     return command
 
 

@@ -146,9 +146,8 @@ def _tile_operator(case: Case, operator: Operator, contexts: list[TilingContext]
 
 def _tile_kernel(case: Case, kernel: Any) -> None:
     def stop(block_dim: int, tiling: Any = None) -> NoReturn:
-        data = tiling.to_bytes() if isinstance(tiling, Struct) else tiling
-        is_bytes = isinstance(data, bytes | np.ndarray)
-        raise _Tiled(None, block_dim, _numbers_in(bytes(data)) if is_bytes else ())
+        is_bytes = isinstance(tiling, Struct | np.ndarray)
+        raise _Tiled(None, block_dim, _numbers_in(bytes(tiling)) if is_bytes else ())
 
     if not case.lists_tensors:
         tiling = plan_of(case).tiling

@@ -235,5 +235,5 @@ def built_case(fields: Fields) -> Case:
 def legal_case(fields: Fields) -> Case:
     """The case, unless a chip would refuse it. A fault in our own tiler is left to be found."""
     case = built_case(fields)
-    plan_of(case if case.tiling else case._replace(cores=1, split_k=False))
+    plan_of(case if case.tiling else case._replace(cores=1, split_k=False, kernel=None))
     return case

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -101,7 +101,9 @@ def subjects_of(
                 notes.append(f"Left out the cases that {reason}.")
                 continue
             form = repr(fields | dict.fromkeys(sizes))
-            subjects.setdefault(form, Subject(case.id, fields)).starts.append(sizes)
+            if form not in subjects:
+                subjects[form] = Subject(_name_for(case.id, sizes, subjects.values()), fields)
+            subjects[form].starts.append(sizes)
             if len(subjects) > _MOST_SUBJECTS:
                 raise InputError(
                     "bad-file",
@@ -113,6 +115,13 @@ def subjects_of(
         reasons = " ".join(dict.fromkeys(notes)) or "`regress --list` shows the ids."
         raise InputError("no-cases", f"No case is left to fuzz. {reasons}")
     return list(subjects.values())
+
+
+def _name_for(case_id: str, sizes: Point, others: Collection[Subject]) -> str:
+    """Without the sizes that a grid has put in it."""
+    own = [f"{name.removeprefix('sizes.')}={value}" for name, value in sizes.items()]
+    name = "/".join(part for part in case_id.split("/") if part not in own)
+    return f"{name}#{len(others) + 1}" if any(other.name == name for other in others) else name
 
 
 def _fields_of(entry: Entry) -> Fields:
