@@ -51,6 +51,26 @@ class Times(mc2.OpDef):
 
 operator = mc2.OP_ADD(Times)
 
+def reporting(context):
+    b = context.GetInputShape(1)
+    name = context.GetInputDesc(1).GetStorageFormat().name
+    mc2.OP_LOGE("", f"{name} {[*b.GetOriginShape()]} {[*b.GetStorageShape()]}")
+    return mc2.GRAPH_FAILED
+
+@ac.kernel
+def either(a, b, c, workspace, tiling):
+    pass
+
+class Either(mc2.OpDef):
+    def __init__(self):
+        self.Input("a").DataType([mc2.DT_FLOAT16] * 2)
+        formats = [mc2.FORMAT_ND, mc2.FORMAT_FRACTAL_NZ]
+        self.Input("b").DataType([mc2.DT_FLOAT16] * 2).Format(formats)
+        self.Output("c").DataType([mc2.DT_FLOAT] * 2)
+        self.AICore().SetTiling(reporting).AddConfig("ascend910b")
+
+nd_or_nz = mc2.OP_ADD(Either)
+
 def expected(x, unused, factor):
     assert unused is None and x.size % 16 == 0
     return x * factor
@@ -152,7 +172,10 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
     ("lines", "words"),
     [
         (f'operator = "{MATMUL}"\ndtype = "int8"', "takes (float16, float16) or (bfloat16"),
-        (f'operator = "{MATMUL}"\nb_format = "NZ"', "has b in NZ"),
+        (
+            f'operator = "{MATMUL}"\nb_format = "NZ"',
+            "b in NZ, c in ND, and MatmulCustom takes (ND, ND, ND)",
+        ),
         (f'operator = "{MATMUL}"\nop = "matmul_all_reduce"', "is no MC2 operator"),
         (f'operator = "{MATMUL}"\nattributes.alpha = 1', "has no attribute 'alpha'"),
         (f'operator = "{GATHER}"\nop = "matmul"', "needs `op` and `ranks`"),
@@ -163,11 +186,30 @@ def test_types_shapes_and_attributes_come_from_the_prototype(run):
         ('operator = "code.py:times"', "For a kernel or a function, use `kernel`"),
         ('operator = "code.py:operator"\ninputs.z = [1]', "Times's inputs are: x, unused"),
         (f'operator = "{MATMUL}"\ninputs = {{ a = [1, 1], b = [1, 1] }}', "infers no shape for c"),
+        ('operator = "code.py:operator"\nranks = 2', "for an MC2 operator, give op as one of"),
         ('operator = "nowhere"', "there is no folder"),
     ],
 )
 def test_a_case_that_does_not_fit_its_operator(run, lines, words):
     assert words in run(f'[[case]]\nid = "c"\nshape = "16x16x16"\n{lines}', 2)["c"]["message"]
+
+
+def test_a_format_chooses_its_column(run):
+    found = run("""[defaults]
+    operator = "code.py:nd_or_nz"
+    expect = "tiling-failed"
+    [[case]]
+    id = "product"
+    shape = "8x40x20"
+    b_format = ["ND", "NZ"]
+    [[case]]
+    id = "listed"
+    inputs = { a = [8, 20], b = { shape = [20, 40], format = "NZ" } }
+    outputs.c = [8, 40]
+    """)
+    assert "FORMAT_ND [20, 40] [20, 40]" in found["product/b_format=ND"]["message"]
+    for name in ("product/b_format=NZ", "listed"):
+        assert "FORMAT_FRACTAL_NZ [20, 40] [3, 2, 16, 16]" in found[name]["message"]
 
 
 def msopst(op="Times", data={}, **own):  # noqa: B006
@@ -188,16 +230,17 @@ def test_an_msopst_file_runs_any_operator(run):
         return [result["status"] for result in found.values()]
 
     ranged = {"value_range": [[5, 6]]}
-    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), msopst("Other")) == [
-        "pass",
-        "skip",
-    ]
+    other = msopst("Other", attr=[{"name": "unknown", "value": 1}])
+    assert status(msopst(data=ranged, error_threshold=[0.03, 0]), other) == ["pass", "skip"]
     assert 5 <= np.load("seen.npy").min() < np.load("seen.npy").max() <= 6
     assert status(msopst(data=ranged), code=1) == ["fail"]  # 2% off, and the default allows 1%
     listed = {"value": [[9] + [0] * 7, [0] * 8]}
     assert status(msopst(data=listed, error_threshold=[0.01, 0.07])) == ["pass"]
     assert np.load("seen.npy").tolist() == listed["value"]
     assert status(msopst(calc_expect_func_file="")) == ["skip"]
+    assert status(msopst(input_desc=[], expect="failed")) == ["pass"]
+    pasted = f"```json\n{json.dumps([msopst(calc_expect_func_file='')], indent=1)}\n```"
+    assert run(pasted, 0, "--operator code.py:operator")["Times"]["code"] == "nothing-checked"
 
 
 def test_an_msopst_product_without_a_function_gets_our_reference(run):
@@ -219,6 +262,8 @@ def test_older_files_mean_what_they_meant(folder, monkeypatch):
     (folder / "s.toml").write_text(
         '[[case]]\nid = "t"\nshape = "4x4x4"\noperator = ["matmul"]\nkernel = "k.py:f"\nrtol = 0.1'
     )
+    (folder / "k.csv").write_text("m,n,k,kernel,include,attrs\n4,4,4,k.py:f,yes,x\n")
+    assert load(["k.csv"], {})[1][0].notes == ["Ignored the columns 'include', 'attrs'."]
     (table, suite), origins = load(["s.csv", "s.toml"], {})
     assert (table.op, table.operator, suite.id) == ("matmul_all_reduce", None, "t/op=matmul")
     assert origins[0].notes == ["Ignored the columns 'workspace', 'inputs', 'size'."]
