@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import ROOT
 
-PAGES = sorted(ROOT.glob("docs/tasks/*.md"))
+PAGES = [*sorted(ROOT.glob("docs/tasks/*.md")), ROOT / "docs/fuzzing.md"]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 BETWEEN = "=== the next command ==="
 

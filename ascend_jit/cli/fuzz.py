@@ -224,7 +224,9 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         rows += labelled("Refused", [f"{report['refused']} calls, which are no failures", *reasons])
     rows += _counted("No case", report["invalid"]) + _counted("Warning", report["warnings"])
     for failure in report["failures"]:
-        first = "before the launch" if failure["first"] is None else f"first case {failure['first']}"
+        first = (
+            "before the launch" if failure["first"] is None else f"first case {failure['first']}"
+        )
         count = f"{failure['cases']} with {failure['code']}, {first}"
         shrunk = f"shrunk to {_shown(failure['shrunk'])}"
         rows += labelled("Failure", (count, shrunk, failure["message"], failure["command"]))

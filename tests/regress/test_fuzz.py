@@ -39,3 +39,8 @@ def test_an_int8_result_in_blocks_needs_whole_blocks():
     problem = aj.Problem(1, 17, 1, out_dtype="int8", c_format="NZ")
     tiling = hand_tiling(1, 17, 1, stepKa=1, stepKb=1)
     assert [violation.rule for violation in aj.check_tiling(problem, tiling)] == ["R6"]
+
+
+def test_a_kernel_without_a_tiling(quick, folder):
+    (folder / "k.py").write_text("def k(a, b):\n    return a.astype('f4') @ b.astype('f4')")
+    assert "5 matmul" in quick("fuzz --kernel k.py:k --cases 5").output

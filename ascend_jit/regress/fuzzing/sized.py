@@ -11,7 +11,7 @@ from ascend_jit.regress.fuzzing.search import Search
 from ascend_jit.regress.fuzzing.subjects import Subject
 from ascend_jit.regress.results import verdict_of
 
-_MOST_REPEATS = 3  # of one point, each with other data
+_MOST_REPEATS = 3  # of a point on average, each with other data
 
 
 class SizedSpace:
@@ -30,9 +30,10 @@ class SizedSpace:
         if not self._search.has_accepted:
             return None
         point, probe = self._search.find(seed, number)
-        self._uses[identity(point)] += 1
-        if self._uses[identity(point)] > _MOST_REPEATS:
+        uses = self._uses
+        if identity(point) in uses and uses.total() >= _MOST_REPEATS * len(uses):
             return None
+        uses[identity(point)] += 1
         return {"seed": (seed + number) % 2**31} | point, probe
 
     def probe(self, point: Point, seconds: float | None) -> Probe:

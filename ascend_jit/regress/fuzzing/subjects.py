@@ -221,7 +221,9 @@ def _choices(subject: Subject, settings: Fields) -> Options:
     choices = Options()
     for spelling, text in settings.items():
         name = _spelled(spelling, subject.fields)
-        if name.startswith(("sizes.", *TENSOR_GROUPS)) and name not in subject.fields:
+        is_own = name.startswith(("sizes.", *TENSOR_GROUPS))
+        is_own |= is_size(name) and lists_tensors(subject.fields)
+        if is_own and name not in subject.fields:
             sizes = ", ".join(own.removeprefix("sizes.") for own in subject.fields if is_size(own))
             raise InputError(
                 "bad-argument", f"{subject.name} has no {name} to set. Its sizes are: {sizes}."
