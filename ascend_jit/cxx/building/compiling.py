@@ -185,7 +185,8 @@ class _Compilation:
             *("-c", "-std=c++17", *self._options.compiler, *_FLAGS),
             *(_HOST_FLAGS if side.name == "host" else ()),
             *(_CLANG_FLAGS if self._compiler.is_clang else _GCC_FLAGS),
-            *(*self._options.overrides, path, "-o", path.with_suffix(".o")),
+            *self._options.overrides,
+            *(str(path), "-o", str(path.with_suffix(".o"))),
         )
         require_success(step, self._failure)
         return path.with_suffix(".o"), as_written(step.stderr)

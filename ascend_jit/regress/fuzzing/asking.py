@@ -1,7 +1,7 @@
 """Putting one question after another to a user's code, in a process that may crash or hang."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.regress.fuzzing.options import Outline
@@ -42,11 +42,10 @@ class Asker:
         self._worker.close()
 
     def outline(self, case: Case) -> Outline:
-        outline: Outline
         outline, fault = self._ask("outline", case, self.time_limit or case.usual_time_limit())
         if fault:
             raise InputError(fault["code"], fault["message"])
-        return outline
+        return cast(Outline, outline)
 
     def probe(self, case: Case, seconds: float | None) -> Probe:
         probe, fault = self._ask("probe", case, seconds or self.time_limit or _TILING_SECONDS)

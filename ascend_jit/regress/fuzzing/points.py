@@ -50,7 +50,7 @@ class Ranges(NamedTuple):
         return point | {name: size.aligned(point[name], unit) for name, size in self.sizes.items()}
 
     def draw_options(self, rng: random.Random) -> Point:
-        """Sometimes the plainest, since an operator may refuse all but a few of their combinations."""
+        """Sometimes the plainest, since an operator may refuse most combinations."""
         plain = rng.choice((0, 0, 0, 0, 0.8))
         return {
             name: values[0] if rng.random() < plain else rng.choice(values)

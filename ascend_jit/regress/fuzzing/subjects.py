@@ -80,7 +80,7 @@ def subjects_of(
     paths: Sequence[str], only: Sequence[str], settings: Fields, notes: list[str]
 ) -> list[Subject]:
     """Cases that differ only in their sizes are one subject."""
-    code = {
+    code: Fields = {
         name: settings[name] for name in ("kernel", "operator", "reference") if name in settings
     }
     if not paths:
