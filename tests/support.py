@@ -1,6 +1,7 @@
 """Shorthand for the tests: hand-made tilings, one-off kernels and child processes."""
 
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -127,8 +128,8 @@ def raises(code, *fragments):
         assert fragment in str(caught.value)
 
 
-def warns(code):
-    return pytest.warns(aj.AscendWarning, match=rf"\[{code}\]")
+def warns(code, words=""):
+    return pytest.warns(aj.AscendWarning, match=rf"(?s)\[{code}\].*{re.escape(words)}")
 
 
 def ignoring(*codes):

@@ -37,7 +37,7 @@ SILENCEABLE = frozenset(
         "bad-free", "copy-direction", "host-pointer", "kernel-mode", "missing-sync",
         "zero-remainder",
         # Operator projects
-        "missing-axis", "unknown-tiling-key", "unread-option", "write-past-end",
+        "input-written", "missing-axis", "unknown-tiling-key", "unread-option", "write-past-end",
         # MC2
         "bad-handle", "communication-off", "early-commit", "extra-commit", "extra-wait",
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",

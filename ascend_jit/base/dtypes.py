@@ -111,7 +111,11 @@ def as_dtype(value: Any, name: str = "dtype") -> DType:
 def as_element_type(value: Any, name: str = "dtype") -> DType:
     """The same for a tensor, which may also hold float64."""
     is_double = value is np.float64 or str(value) in ("float64", "double")
-    return float64 if is_double else as_dtype(value, name)
+    try:
+        return float64 if is_double else as_dtype(value, name)
+    except InputError as error:
+        error.message += " A tensor may also hold the other integers: give a mask uint8."
+        raise
 
 
 def accumulator_of(dtype: DType) -> DType:

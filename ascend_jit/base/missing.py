@@ -22,6 +22,8 @@ _REASONS = {
         "Async": "only C++ has it. Call the function under `if ASCEND_IS_AIC` or `ASCEND_IS_AIV`",
         "HcclCombineOpParam": "the fields of Hccl's context are not documented. Use GetRankId, "
         "GetRankDim, GetWindowsInAddr and GetWindowsOutAddr",
+        "GET_TILING_DATA GET_TILING_DATA_WITH_STRUCT": "only an operator project's kernel has it. "
+        "Name the project's folder with --op or load_operator, and not its file",
         "AlltoAllvWrite": "Atlas A2 and A3 lack it. Use AlltoAll",
         "set_vector_mask": "only C++ has the compiler's spelling. Use SetVectorMask",
         "CreateCubeResGroup CubeResGroupHandle KfcWorkspace": "messages of your own between vector "

@@ -11,7 +11,8 @@ from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.base.errors import AscendError, InputError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.casefiles.fields import DESCRIPTION, LIBRARY, TILING_FIELDS, VERSION, Fields
-from ascend_jit.casefiles.groups import lists_tensors
+from ascend_jit.casefiles.groups import lists_tensors, members
+from ascend_jit.casefiles.tensors import field_for_attribute
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.files.cells import to_flag, to_int
@@ -139,6 +140,8 @@ def described(entry: Entry, folder: Path) -> Entry:
         raise _bad(f"version is {given['version']}, but this ascend-jit reads version {VERSION}.")
     if lists_tensors(given):
         return _without_product(entry, folder)
+    if "operator" in given:
+        entry = entry._replace(fields=(given := _with_transposes(given)))
     op = _operator(given)
     tiling = _tiling(given, folder, notes)
     problem = _problem(given, op, tiling, folder)
@@ -153,10 +156,24 @@ def described(entry: Entry, folder: Path) -> Entry:
     )
 
 
+def _with_transposes(given: Fields) -> Fields:
+    """An attribute such as isTransB also says how the operator's matrix is stored."""
+    for name, value in members(given, "attributes").items():
+        if (field := field_for_attribute(name)) in ("trans_a", "trans_b"):
+            given = {field: (flag := to_flag(str(value), name))} | given
+            if given[field] != flag:
+                raise _bad(
+                    f"{field} is {given[field]}, and the attribute {name} is {flag}; drop one."
+                )
+    return given
+
+
 def _without_product(entry: Entry, folder: Path) -> Entry:
     given, notes = entry.fields, list(entry.notes)
     if idle := [name for name in _ONLY_FOR_PRODUCTS if name in given]:
         raise _bad(f"A case with inputs or outputs takes no {idle[0]}; say it in their tables.")
+    if "op" in given:
+        notes.append("`op` is for a product, so the reference alone says what is computed.")
     tiling, cores = _tiling(given, folder, notes), given.get("cores", "all")
     return entry._replace(
         notes=tuple(notes),

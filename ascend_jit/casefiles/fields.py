@@ -214,6 +214,8 @@ def require_field(spelling: str) -> str:
         return name
     likely = likely_field(spelling)
     fix = f"Did you mean {likely}?" if likely else "docs/cases.md lists the fields."
+    if spelling.isidentifier():
+        fix += f" A size of your own is written sizes.{spelling[:40]}."
     raise InputError("bad-case", f"There is no field {shorten(spelling)}. {fix}")
 
 

@@ -212,9 +212,9 @@ def _limits(threshold: Any) -> Fields:
 
 def _data(name: str, described: _Object, fields: Fields, notes: list[str]) -> Fields:
     value = described.get("value")
-    if isinstance(value, str):
+    if value and isinstance(value, str):
         return {name: value}
-    if value is not None:
+    if value not in (None, ""):
         dtype = as_dtype(fields["bias_dtype" if name == "bias" else "dtype"])
         if dtype is int4:
             raise unsupported("A list of int4 values", "Give a .bin file.")

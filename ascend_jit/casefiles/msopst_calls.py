@@ -66,7 +66,7 @@ def _table(described: Described) -> Fields:
 
 
 def _data(described: Described, notes: list[str]) -> Fields:
-    if (value := described.get("value")) is not None:
+    if (value := described.get("value")) not in (None, ""):
         return {"file" if isinstance(value, str) else "values": value}
     asked = column_key(str(described.get("data_distribute") or "uniform"))
     if asked not in DISTRIBUTIONS:

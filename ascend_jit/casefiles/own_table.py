@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from ascend_jit.casefiles.fields import (
     likely_field,
 )
 from ascend_jit.casefiles.groups import group_of
-from ascend_jit.casefiles.own_code import cxx_parts, is_project
+from ascend_jit.casefiles.own_code import cxx_parts, is_project, is_python
 from ascend_jit.casefiles.reader import Reader
 from ascend_jit.casefiles.sizes import is_spelled_number, plain_number
+from ascend_jit.files.paths import find_file
 from ascend_jit.files.tables import Row, Table, column_key
+from ascend_jit.files.text import read_bytes
 
 HEADERS = [("m", "n", "k"), ("id", "shape"), ("shape", "dtype"), ("id", "tiling")]
 # Fields whose other spellings may mean something else, beside the field's own.
@@ -124,6 +127,9 @@ def _cell(row: Row, name: str, column: str) -> Any:
         return row.number(column)
     if group_of(name) in _ARITHMETIC:
         cell = row.text(column)
+        if row.table.mark(column) is None and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell or ""):
+            message = f"{row.place}: {column} is {cell}. Write it with no thousands, or as {cell}0."
+            raise InputError("bad-cell", message)
         return plain_number(row.number(column) or 0.0) if is_spelled_number(cell or "") else cell
     if group_of(name) != name:  # an attribute's text may well be "none"
         return row.raw(column) or None
@@ -211,10 +217,21 @@ def _call_fields(table: Table, reader: Reader) -> set[str]:
     if reader.settings.keys() & {"kernel", "operator"}:
         kernels = {reader.settings["kernel"]} if "kernel" in reader.settings else set()
         has_operator = "operator" in reader.settings
-    fields = {"sizes", "scalars", "workspace"} if kernels else set()
+    fields = {"sizes", "scalars"} if kernels else set()
+    if any(_takes_workspace(kernel, Path(reader.path).parent) for kernel in kernels):
+        fields.add("workspace")
     if has_operator or any(map(cxx_parts, kernels)):
         fields |= {"defines", "include", "auto_sync"}
     return fields | {"sizes", "attributes"} if has_operator else fields
+
+
+def _takes_workspace(kernel: str, folder: Path) -> bool:
+    """Older tables of Python kernels have a column of that name for their own use."""
+    with suppress(OSError, InputError):
+        source = find_file(kernel.rpartition(":")[0].removesuffix(":"), folder)
+        names_it = re.search(rb"(?i)workspace|\*\*\w+\)", read_bytes(source, 2**22))
+        return not is_python(kernel) or bool(names_it)
+    return True
 
 
 def _check_spelling(ignored: list[str], table: Table, reader: Reader) -> None:

@@ -70,7 +70,7 @@ def address_of(buffer: Any, role: str, call: str) -> GmAddress:
         raise KernelError(
             "bad-address",
             f"{call}'s {role} buffer is {shorten(buffer)}; pass a GM address. An optional tensor "
-            "that the caller omits is None, C++'s null.",
+            "that the caller omits is None, C++'s null, and so is an on-chip address from C++.",
         )
     require_memory(address.buffer, f"{call}'s {role} buffer")
     return address

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 from ascend_jit.base.dtypes import DType, as_dtype
 from ascend_jit.base.enums import DataType
+from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import as_bounded, as_int
 from ascend_jit.mc2.arguments import Arguments
 from ascend_jit.mc2.call_context import CallContext, Shape, run_host_function
@@ -12,6 +13,7 @@ from ascend_jit.mc2.parameters import Parameter
 from ascend_jit.mc2.prototype import Prototype
 
 MAX_AXES = 25
+_UNKNOWN_AXES = -2  # as an extent; -1 is one unknown extent
 
 
 class Inferred(NamedTuple):
@@ -104,6 +106,13 @@ def infer(prototype: Prototype, inputs: Arguments, outputs: list[Parameter]) -> 
         context = InferShapeContext(prototype.name, inputs, len(outputs))
         run_host_function(function, context, "inference-failed", "The function that infers shapes")
         shapes = [tuple(as_int(extent, "An extent") for extent in own) for own in context.shapes]
+        for output, shape in zip(outputs, shapes, strict=True):
+            if min(shape or (), default=0) < _UNKNOWN_AXES:
+                raise KernelError(
+                    "bad-shape",
+                    f"{output.name} is inferred as {shape}. Correct the negative extent, or give "
+                    "-1 for one that is unknown.",
+                )
     if function := prototype.infer_types:
         types = InferDataTypeContext(prototype.name, inputs, dtypes)
         run_host_function(function, types, "inference-failed", "The function that infers types")

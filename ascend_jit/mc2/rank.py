@@ -41,6 +41,7 @@ class OperatorLaunch(Launch):
         self.contexts: dict[tuple[int, int], Any] = {}  # from SetHcclContext, by core and index
         self.init_calls: set[str] = set()  # the forms of the deprecated Init that it has used
         self.results: list[Buffer] = []  # the outputs that are not inputs too
+        self.inputs: list[Buffer] = []  # and the inputs that are not outputs too
         self.tiling_type: Any = None  # from REGISTER_TILING_DEFAULT
 
     def name_of(self, number: int) -> str:
@@ -53,11 +54,19 @@ class OperatorLaunch(Launch):
         super().check_at_end()
         for buffer in self.results if self.servers or not self.is_lenient else ():
             self._check_filled(buffer)
+        for buffer in () if self.is_lenient else self.inputs:
+            if buffer in self.log.written:
+                self.warn_once(
+                    "input-written",
+                    f"{self.rank or 'The kernel'} writes to the input `{buffer.name}`, which its "
+                    "caller may still need. Use the workspace, or declare an Output of that name.",
+                    "At the end",
+                )
 
     def release(self) -> None:
         for server in self.servers:
             server.release()
-        del self.servers, self.results, self.contexts
+        del self.servers, self.results, self.inputs, self.contexts
         self.arguments = ()
         super().release()
 

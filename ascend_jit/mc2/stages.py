@@ -175,10 +175,15 @@ def _launch_for(
     program, first = kernel.program(values, workspace), earlier[0] if earlier else None
     launch = OperatorLaunch(tiled, program, first, chip, rank)
     launch.arguments = values
-    inputs = [b.region for d, own in buffers.items() if not d.is_output for b in own]
-    outputs = [b for d, own in buffers.items() if d.is_output for b in own if not b.has_init_value]
-    launch.results += [b for b in outputs if not any(map(b.region.may_overlap, inputs))]
+    inputs = [b for declared, own in buffers.items() if not declared.is_output for b in own]
+    outputs = [b for declared, own in buffers.items() if declared.is_output for b in own]
+    launch.results += [b for b in _apart(outputs, inputs) if not b.has_init_value]
+    launch.inputs += _apart(inputs, outputs)
     return launch
+
+
+def _apart(buffers: list[Buffer], others: list[Buffer]) -> list[Buffer]:
+    return [b for b in buffers if not any(b.region.may_overlap(o.region) for o in others)]
 
 
 def _initialise(

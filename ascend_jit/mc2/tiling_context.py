@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from ascend_jit.base.errors import InputError, KernelError, shorten
 from ascend_jit.base.integers import as_bounded, as_flag
-from ascend_jit.chips import KIB, Chip
+from ascend_jit.chips import DEFAULT_CHIP, KIB, Chip
 from ascend_jit.host import TCubeTiling, TilingData
 from ascend_jit.mc2.arguments import Arguments
 from ascend_jit.mc2.call_context import CallContext
@@ -137,6 +137,12 @@ def results_of(context: TilingContext) -> tuple[bytes, TilingData | TCubeTiling 
             "The tiling function saved data and left its size at 0, so no core "
             "would get it. Call GetRawTilingData().SetDataSize(tiling.GetDataSize()).",
         )
-    workspace = as_bounded((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**63)
+    workspace = as_bounded((context._workspace_sizes or [0])[0], "The workspace's size", 0, 2**64)
+    if workspace > (context._chip.memory_bytes or DEFAULT_CHIP.memory_bytes or 0):
+        raise KernelError(
+            "bad-launch",
+            f"The tiling function asks for a workspace of {workspace} bytes, more than "
+            f"{context._chip.name} has. Look for a negative or overflowed size.",
+        )
     data = bytes(raw._data[: raw._size] if struct is None else struct)
     return data, struct, workspace, context._needs_atomic

@@ -1,5 +1,6 @@
 """From the tables of a case's `inputs` and `outputs` to its tensors."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -124,7 +125,7 @@ class TensorReader:
 def _keys_of(table: Any, group: str) -> Fields:
     """A shape alone may stand for the table, and false for an absent tensor."""
     if not isinstance(table, dict):
-        return {"absent": True} if table is False else {"shape": table}
+        return {"absent": True} if str(table).lower() == "false" else {"shape": table}
     known = {column_key(key): key for key in _KEYS[group]}
     known |= {other: key for other, key in _SPELLINGS.items() if key in _KEYS[group]}
     if unknown := [key for key in table if column_key(key) not in known]:
@@ -138,7 +139,10 @@ def _shape(value: Any, sizes: Mapping[str, int]) -> tuple[int, ...]:
     extents = value if isinstance(value, list | tuple) else [value]
     if len(extents) > MAX_AXES:
         raise _bad(f"Its shape has {len(extents)} axes, and the limit is {MAX_AXES}.")
-    return tuple(count_of(extent, sizes, "Its shape") for extent in extents)
+    shape = tuple(count_of(extent, sizes, "Its shape") for extent in extents)
+    if 0 in shape and math.prod(filter(None, shape)) >= 2**56:  # NumPy refuses even this
+        raise _bad(f"Its shape is {shape}, which no memory holds. Give smaller extents.")
+    return shape
 
 
 def _format(value: Any) -> str:

@@ -43,6 +43,7 @@ class CxxCode(NamedTuple):
     files: tuple[Attachment, ...]
     digest: str
     searched: tuple[str, ...]  # folders of headers that CMakeLists.txt or the environment add
+    opened: tuple[str, ...]  # the path that opens each file, which may pass through a link
 
     def __repr__(self) -> str:
         return f"{self.digest}:{self.name}"
@@ -57,7 +58,7 @@ class CxxCode(NamedTuple):
     def packed(self) -> "CxxCode":
         """With the contents of its files, for a machine that has none of its folders."""
         options = self.options._replace(include=(*self.options.include, *self.searched))
-        return self._replace(files=_packed(self.files), options=options)
+        return self._replace(files=_packed(self.files, self.opened), options=options)
 
     def root(self) -> str:
         """What comes before each of its paths on this machine: nothing, unless it has travelled."""
@@ -96,7 +97,7 @@ def _collect(path: Path, name: str, options: BuildOptions) -> CxxCode:
     include = [os.path.relpath(folder, path) for folder in options.include]
     text = ascii((contents, options.defines, include, options.auto_sync))
     digest = hashlib.sha256(text.encode()).hexdigest()
-    return CxxCode(str(path), name, options, files, digest, searched)
+    return CxxCode(str(path), name, options, files, digest, searched, (*found.values(),))
 
 
 def _project(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -154,8 +155,9 @@ def _headers_under(folder: str) -> Iterator[str]:
 
 
 @functools.lru_cache(maxsize=16)
-def _packed(files: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
-    return tuple(file.packed() for file in files)
+def _packed(files: tuple[Attachment, ...], opened: tuple[str, ...]) -> tuple[Attachment, ...]:
+    sent = (file._replace(path=path).packed() for file, path in zip(files, opened, strict=True))
+    return tuple(file._replace(data=own.data) for file, own in zip(files, sent, strict=True))
 
 
 @functools.lru_cache(maxsize=16)

@@ -58,7 +58,11 @@ def input_arrays(
 
     `values` are what a generator's parameters may name.
     """
-    spec = _with_header(spec)
+    spec = with_header(spec)
+    if spec.generator is None:
+        if spec.shape is None:
+            raise InputError("bad-case", f"The input {spec.name} has no shape. Give it one.")
+        spec = spec._replace(dtype=spec.dtype or "float16")
     if spec.shape is not None:
         size = math.prod(spec.shape) * as_element_type(spec.dtype or "float32").size
         require_memory(4 * ranks * size, f"The input {spec.name}")
@@ -75,7 +79,8 @@ def input_arrays(
     return spec, [_conformed(spec, array, str(spec.generator)) for array in arrays]
 
 
-def _with_header(spec: TensorSpec) -> TensorSpec:
+def with_header(spec: TensorSpec) -> TensorSpec:
+    """With the shape and the type of its .npy file, where it has none of its own."""
     if spec.files and None in (spec.shape, spec.dtype):
         with spec.files[0].on_disk() as path:
             header = read_header(path)
@@ -83,9 +88,7 @@ def _with_header(spec: TensorSpec) -> TensorSpec:
             spec = spec._replace(dtype=as_element_type(header.dtype, f"{spec.name}'s type").name)
         if header and spec.shape is None and spec.format == "ND":
             spec = spec._replace(shape=header.shape)
-    if spec.shape is None and spec.generator is None:
-        raise InputError("bad-case", f"The input {spec.name} has no shape. Give it one.")
-    return spec if spec.dtype or spec.generator else spec._replace(dtype="float16")
+    return spec
 
 
 def file_arrays(spec: TensorSpec, ranks: int, is_golden: bool) -> list[Array]:
@@ -163,7 +166,11 @@ def _generated(
 def numbers_of(result: Any, source: str) -> Array:
     """What a user's function returned, as an array."""
     is_plain = isinstance(result, list | tuple | int | float | np.generic | np.ndarray)
-    array = np.asarray(result) if is_plain else as_array(result, f"The result of {source}")
+    try:
+        array = np.asarray(result) if is_plain else as_array(result, f"The result of {source}")
+    except ValueError:
+        message = f"{source} returned rows of unequal lengths, {shorten(result)}; return an array."
+        raise InputError("bad-kernel", message) from None
     if array.dtype.kind in "OSUcMm":
         raise InputError("bad-kernel", f"{source} returned {shorten(result)}; return numbers.")
     return array

@@ -13,11 +13,12 @@ from ascend_jit.trial.call import TensorSpec
 from ascend_jit.trial.launching import POISON
 from ascend_jit.trial.mismatch import spans
 from ascend_jit.trial.tensor_data import layout_of, listed_array, plain_array, stored_array
-from ascend_jit.verify.elements import differing, rule_for
+from ascend_jit.verify.elements import differing, rule_for, share_below
 from ascend_jit.verify.locate import blame_by_writes
 from ascend_jit.verify.tolerance import Rule
 
 _NEAR = 16
+_MANY = 0.25  # of an output's values
 
 
 class Finding(NamedTuple):
@@ -64,6 +65,18 @@ class Output:
 
     def plain(self, rank: int) -> Array:
         return plain_array(self.arrays[rank], self._layout, self._shape)
+
+    def doubts(self) -> list[str]:
+        """A note, if the limit that we chose leaves much of the output as good as unchecked."""
+        if self.expected is None or self.spec.rule.atol is not None:
+            return []
+        atol = self._rules[0].atol or 0
+        if (share := share_below(self.expected[0], atol)) < _MANY:
+            return []
+        return [
+            f"{share:.0%} of {self.name}'s nonzero values are below the default atol of "
+            f"{atol:.2g}, and so are hardly checked. Give it a smaller atol."
+        ]
 
     def judged(self) -> Finding | None:
         found: dict[int, Array] = {}

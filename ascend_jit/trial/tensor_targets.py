@@ -1,5 +1,6 @@
 """What a case in the long form runs: a bare kernel or a launching function, or an operator."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,6 +12,7 @@ from ascend_jit.base.errors import InputError, KernelError
 from ascend_jit.chips import DEFAULT_SOC, find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
+from ascend_jit.mc2.enums import Option
 from ascend_jit.trial import launching
 from ascend_jit.trial.binding import call_by_name, name_among, parameters_of, role_of, sources_for
 from ascend_jit.trial.call import Call, TensorSpec
@@ -18,7 +20,7 @@ from ascend_jit.trial.case import Case
 from ascend_jit.trial.loading import resolved
 from ascend_jit.trial.operators import OperatorUse
 from ascend_jit.trial.references import by_output
-from ascend_jit.trial.tensor_data import layout_of, numbers_of, stored_array
+from ascend_jit.trial.tensor_data import layout_of, numbers_of, stored_array, with_header
 from ascend_jit.trial.tensor_outputs import Output
 from ascend_jit.trial.tilings import tiling_for
 
@@ -44,6 +46,7 @@ class KernelTarget:
         assert case.call is not None
         self.case, self._call, self._kernel = case, case.call, kernel
         self._types: dict[str, Any] = {}  # for the tiler, as the inputs have them
+        self.used_fields = set[str]()  # of a product's
 
     def values(self) -> dict[str, Any]:
         return _values(self._call)
@@ -99,6 +102,7 @@ class KernelTarget:
                     "tiling takes its result. Drop them. `block_dim` counts a launch's blocks.",
                 )
             return None
+        self.used_fields.update(self._call.stated)
         if isinstance(case.tiling, dict) and "M" in case.tiling:
             return TCubeTiling(**case.tiling)
         if not {"m", "n", "k"} <= set(sizes):
@@ -145,6 +149,8 @@ class OperatorTarget:
         self._use = use = OperatorUse(case, operator)
         self.case, self._call = case._replace(ranks=use.ranks), case.call
         use.check_msopst_name(notes)
+        self.used_fields = {f for f, value in case.call.stated.items() if use.offer(f, value)}
+        self._lists = {t.name for t in (*use.inputs, *use.outputs) if t.option is Option.DYNAMIC}
         self._inputs = self._declared(case.call.inputs, [t.name for t in use.inputs], "input")
         self._outputs = self._declared(case.call.outputs, [t.name for t in use.outputs], "output")
         self._types: dict[str, str] = {}  # by the prototype's names, once `inputs` has chosen
@@ -155,11 +161,12 @@ class OperatorTarget:
     def _declared(self, specs: Sequence[TensorSpec], names: list[str], kind: str) -> dict[str, str]:
         """The prototype's name for each of the case's. An msopst case's go by position."""
         own = list(dict.fromkeys(spec.name for spec in specs))
-        by_position = [*names, *[None] * len(own)]
-        found = by_position if self._call.msopst_ops else [name_among(n, names) for n in own]
+        found = [name_among(name, names) for name in own]
+        if is_msopst := bool(self._call.msopst_ops):
+            found = self._by_position(own, names)
         declared: dict[str, str] = {}
-        for name, other in zip(own, found, strict=False):
-            if other is not None and other not in declared.values():
+        for name, other in zip(own, found, strict=True):
+            if other is not None and (is_msopst or other not in declared.values()):
                 declared[name] = other
             elif not all(spec.is_absent for spec in specs if spec.name == name):
                 raise InputError(
@@ -168,6 +175,15 @@ class OperatorTarget:
                     f"{', '.join(names)}.",
                 )
         return declared
+
+    def _by_position(self, own: list[str], names: list[str]) -> list[str | None]:
+        """msopst gives a DYNAMIC `x` as the tensors x0, x1 and so on."""
+        found, rest = list[str | None](), iter(names)
+        for name in own:
+            last = found[-1] if found else None
+            goes_on = last in self._lists and re.fullmatch(rf"{re.escape(last or '')}\d+", name)
+            found.append(last if goes_on else next(rest, None))
+        return found
 
     def _with_every_input(self, call: Call) -> Call:
         """So that a reference can name an optional input that this case leaves out."""
@@ -183,7 +199,7 @@ class OperatorTarget:
     def inputs(self) -> list[TensorSpec]:
         """A tensor without a type takes the one that the prototype pairs with the others'."""
         call, use = self._call, self._use
-        inputs = [spec for spec in call.inputs if not spec.is_absent]
+        inputs = [with_header(spec) for spec in call.inputs if not spec.is_absent]
         types = {self._outputs[t.name]: t.dtype for t in call.outputs if not t.is_absent}
         types |= {self._inputs[spec.name]: spec.dtype for spec in inputs}
         for tensors, field in ((use.inputs, "dtype"), (use.outputs, "out_dtype")):
@@ -234,8 +250,10 @@ class OperatorTarget:
             declared = (self._inputs | self._outputs)[name]
             one = partial(self._use.described, declared)
             shapes = [spec.shape or () for spec in specs if spec.name == name]
-            described[declared] = [
-                [*map(one, own, shapes)] if isinstance(own, list) else one(own, shapes[0])
-                for own in by_rank
-            ]
+            if declared in self._lists or isinstance(by_rank[0], list):
+                lists = described.setdefault(declared, [[] for _ in by_rank])
+                for earlier, own in zip(lists, by_rank, strict=True):
+                    earlier += map(one, own if isinstance(own, list) else [own], shapes)
+            else:
+                described[declared] = [one(own, shapes[0]) for own in by_rank]
         return described

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascend_jit.base.arrays import Array
+from ascend_jit.base.diagnoses import warn
+from ascend_jit.base.dtypes import as_element_type
 from ascend_jit.base.errors import InputError
+from ascend_jit.machine.writers import writes_to
 from ascend_jit.trial.call import TensorSpec
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.loading import resolved
@@ -14,6 +17,7 @@ from ascend_jit.trial.references import expected_by_reference
 from ascend_jit.trial.tensor_data import file_arrays, input_arrays, layout_of, stored_array
 from ascend_jit.trial.tensor_outputs import Finding, Output
 from ascend_jit.trial.tensor_targets import KernelTarget, OperatorTarget
+from ascend_jit.trial.user_code import Code
 
 _ByRank = list[Array]
 
@@ -47,13 +51,47 @@ def run_tensors(case: Case, notes: list[str], report: Callable[[Case], None]) ->
             expected, fault = [None] * len(specs), error
         outputs = _outputs(case, specs, expected, inputs, stored)
         target.run(given | _by_name(specs, [each.arrays for each in outputs]), values, outputs)
+        notes += _unused_fields(case, [*inputs, *specs], target.used_fields)
+    if not case.operator:  # whose own launch looks
+        _warn_of_written_inputs(inputs, stored, specs)
     if fault:
         raise fault
+    notes += [doubt for output in outputs for doubt in output.doubts()]
     findings = [_explained(f, output, inputs) for output in outputs if (f := output.judged())]
     checked = [each.name for each in outputs if _has_finite(each.expected)]
     unchecked = [each.name for each in outputs if each.name not in checked and each.arrays[0].size]
     results = [array for output in outputs for array in output.arrays]
     return TensorTrial(results, findings, checked, unchecked)
+
+
+def _unused_fields(case: Case, specs: Sequence[TensorSpec], used: set[str]) -> list[str]:
+    """A note on the fields of a product that neither a tensor nor a function has taken."""
+    assert case.call is not None
+    functions = (case.kernel, case.reference, case.call.tiling, *(t.generator for t in specs))
+    named = {name for each in functions if isinstance(each, Code) for name in each.parameters}
+    types, formats = {t.dtype for t in specs}, {t.format for t in specs}
+
+    def is_used(field: str, value: Any) -> bool:
+        if field in ("soc", *used, *named) or value is False:
+            return True
+        if field.endswith("dtype"):
+            return as_element_type(value, field).name in types
+        return field.endswith("format") and str(value).upper() in formats
+
+    idle = [f"{k} = {value}" for k, value in case.call.stated.items() if not is_used(k, value)]
+    return [f"Nothing took {', '.join(idle)}. Each listed tensor's own table counts."] * bool(idle)
+
+
+def _warn_of_written_inputs(
+    inputs: Sequence[TensorSpec], stored: Sequence[_ByRank], outputs: Sequence[TensorSpec]
+) -> None:
+    for spec, arrays in zip(inputs, stored, strict=True):
+        if all(spec.name != t.name for t in outputs) and (writes := writes_to(arrays[0])):
+            warn(
+                "input-written",
+                f"Core {writes[0].core} writes to the input {spec.name}. If it is meant to change, "
+                "list it among the outputs too.",
+            )
 
 
 def _explained(finding: Finding, output: Output, inputs: Sequence[TensorSpec]) -> Finding:
@@ -129,9 +167,9 @@ def _as_in_msopst(
     """Its `calc_expect_func` gets a dict for each input and output."""
 
     def described(spec: TensorSpec) -> dict[str, Any]:
-        return {"name": spec.name, "shape": [*(spec.shape or ())], "dtype": spec.dtype} | {
-            "format": "FRACTAL_NZ" if spec.format == "NZ" else spec.format
-        }
+        shape, layout = [*(spec.shape or ())], "FRACTAL_NZ" if spec.format == "NZ" else "ND"
+        own = {"name": spec.name, "dtype": spec.dtype, "shape": shape, "format": layout}
+        return own | {"ori_shape": shape, "ori_format": "ND"}
 
     given = {t.name: described(t) | {"value": values[t.name]} for t in inputs if not t.is_absent}
     return values | {spec.name: described(spec) for spec in outputs} | given

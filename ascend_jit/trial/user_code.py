@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -75,10 +75,13 @@ def _collect(path: Path, name: str) -> Code:
     sources = {_MAIN: ModuleSource(_MAIN, str(path), read_bytes(path, _MAX_SOURCE_BYTES), False)}
     unread = [sources[_MAIN]]
     imported: set[str] = set()
+    added: set[Path] = set()
     while unread:
-        for module in sorted(_imports(unread.pop()) - imported):
+        added.update(_added_folders(importer := unread.pop()))
+        for module in sorted(_imports(importer) - imported):
             imported.add(module)
-            if source := _find(module, path.parent) or _find(module, Path.cwd()):
+            source = _find(module, path.parent) or _find(module, Path.cwd())
+            if source := source or _find_in_one(module, added):
                 sources[module] = source
                 unread.append(source)
         if len(sources) > _MAX_MODULES:
@@ -121,6 +124,28 @@ def _imports(source: ModuleSource) -> set[str]:
         if parts[0] not in foreign
         for end in range(len(parts))
     }
+
+
+def _added_folders(source: ModuleSource) -> Iterator[Path]:
+    """Those that it may put on `sys.path`, as far as its texts show without running it."""
+    if b"sys.path" not in source.text:
+        return
+    starts = [*Path(os.path.abspath(source.path)).parents][:3]
+    for node in ast.walk(_parsed(source)):
+        if isinstance(node, ast.Expr | ast.Assign) and "__file__" in ast.unparse(node):
+            yield from starts
+        if isinstance(node, ast.Expr | ast.Assign):
+            texts = [each for each in ast.walk(node) if isinstance(each, ast.Constant)]
+            texts.sort(key=lambda each: (each.lineno, each.col_offset))
+            if tail := "/".join(each.value for each in texts if isinstance(each.value, str)):
+                paths = (tail, *(f"{start}/{tail}" for start in starts))
+                yield from (Path(os.path.abspath(each)) for each in paths if os.path.isdir(each))
+
+
+def _find_in_one(module: str, folders: set[Path]) -> ModuleSource | None:
+    """The folders are guesses, so nothing counts that is installed, or that two of them have."""
+    found = [source for folder in folders if (source := _find(module, folder))]
+    return found[0] if len(found) == 1 and not find_spec(module.partition(".")[0]) else None
 
 
 def _find(module: str, root: Path) -> ModuleSource | None:

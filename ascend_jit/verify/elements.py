@@ -13,22 +13,44 @@ from ascend_jit.verify.tolerance import Rule, mismatched
 _USUAL_RTOL = {"float16": 2.0**-9, "bfloat16": 2.0**-6, "float32": 2.0**-14, "float64": 2.0**-40}
 _SMALLEST = {"float16": 2.0**-24}
 _LARGE = 0.9  # a quantile
+_MASKING = 4096  # masks use -10,000 and beyond
 _CHUNK = 2**18
 
 
 def rule_for(rule: Rule, dtype: DType, expected: Array, ranks: int) -> Rule:
-    """A fixed rule. Without limits of its own, integers are exact and floats get the type's.
-
-    A sum that cancels keeps its terms' error, so the absolute limit follows the larger values.
-    The median would not do: an activation shrinks half of them, and leaves the rest their errors.
-    """
-    if rule.is_fixed or dtype.is_integer:
+    """A fixed rule. Integers are exact, and floats get the type's limits, unless it has its own."""
+    if dtype.is_integer or (rule.rtol is not None and rule.atol is not None):
         return rule
+    usual = _USUAL_RTOL[dtype.name] * math.sqrt(ranks)  # each rank's part may be rounded
+    rtol = usual if rule.rtol is None else rule.rtol
+    atol = max(rtol * _typical(_magnitudes(expected)), _SMALLEST.get(dtype.name, 0) * bool(rtol))
+    return Rule(rtol, atol if rule.atol is None else rule.atol, rule.allowed_share)
+
+
+def _magnitudes(expected: Array) -> Array:
+    """Of a sample of the finite values other than 0."""
     sizes = np.abs(expected.reshape(-1)[:: expected.size // _CHUNK | 1].astype(np.float64))
-    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    rtol = _USUAL_RTOL[dtype.name] * math.sqrt(ranks)  # each rank's part may be rounded
-    typical = float(np.quantile(sizes, _LARGE)) if sizes.size else 0.0
-    return Rule(rtol, max(rtol * typical, _SMALLEST.get(dtype.name, 0)), rule.allowed_share)
+    kept: Array = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return kept
+
+
+def _typical(sizes: Array) -> float:
+    """A sum that cancels keeps its terms' error, so the absolute limit follows the larger values.
+
+    The median would not do: an activation shrinks half of them, and leaves the rest their errors.
+    Nor do a mask's values count, which are huge, alike, and far from all the others.
+    """
+    large = float(np.quantile(sizes, _LARGE, method="higher")) if sizes.size else 0.0
+    rest = sizes[sizes < large / 4]
+    if large >= _MASKING and rest.size and rest.max() < large / 100:
+        return _typical(rest)
+    return large
+
+
+def share_below(expected: Array, atol: float) -> float:
+    """Of the values other than 0, the share for which a result of 0 would pass."""
+    sizes = _magnitudes(expected)
+    return np.count_nonzero(sizes <= atol) / max(sizes.size, 1)
 
 
 def differing(actual: Array, expected: Array, rule: Rule, dtype: DType) -> Array:

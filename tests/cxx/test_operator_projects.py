@@ -95,6 +95,12 @@ def test_a_folder_that_is_no_project(tmp_path, files, words):
         cxx.load_operator(write(tmp_path / "p", files))
 
 
+def test_half_of_a_project(tmp_path):
+    write(tmp_path, {"op_host/tiny.cpp": HOST})
+    with raises("bad-project", f"Name {tmp_path}."):
+        cxx.load_operator(tmp_path / "op_host")
+
+
 def flags_from(folder, side, lists):
     """The macros that a side is built with."""
     files = {"op_host/a.cpp": "", "op_kernel/a.cpp": "", f"op_{side}/CMakeLists.txt": lists}
@@ -143,9 +149,20 @@ def test_cmake_options(tmp_path, side, lists, flags):
             "set(X -DA)\nlist(REMOVE_ITEM X -DA)\nadd_ops_compile_options(ALL OPTIONS ${X})",
             "variable",
         ),
+        ("kernel", "foreach(op A B)\nadd_ops_compile_options(${op} OPTIONS -DA)", "variable"),
         ("host", "if(X)\nadd_compile_definitions(A)\nendif()", "txt:2: The option -DA depends"),
     ],
 )
 def test_cmake_options_that_are_not_read(tmp_path, side, lists, words):
     with pytest.warns(aj.AscendWarning, match=f"unread-option.*{words}"):
         assert flags_from(tmp_path, side, lists) == ""
+
+
+def test_cmake_files_that_others_name(tmp_path):
+    others = {
+        "op_kernel/options.cmake": "set(X -DA)\ninclude(options.cmake)",
+        "op_kernel/sub/CMakeLists.txt": "add_ops_compile_options(ALL OPTIONS ${X} -DB)",
+    }
+    lists = "include(options.cmake)\ninclude(GNUInstallDirs)\nadd_subdirectory(sub)"
+    assert flags_from(write(tmp_path, others), "kernel", lists) == "-DA -DB"
+    assert {tmp_path / name for name in others} <= set(Project(tmp_path, []).sources())

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -145,6 +146,16 @@ def test_headers_that_a_macro_names_or_that_come_later(project, folder):
         name.write_text("")
         seen.add(definition())
     assert len(seen) == 3
+
+
+def test_a_header_behind_a_link_travels(project, folder):
+    (folder / "far/sub").mkdir()
+    (folder / "far/sub/near.h").write_text('#include "../deep.h"')
+    (project / "src/link").symlink_to(folder / "far/sub")
+    (project / "src/k.cpp").write_text('#include "link/near.h"')
+    (project / "s.toml").write_text(SUITE % 0)
+    (case,) = load([str(project / "s.toml")], {})[0]
+    assert Path(f"{case.cxx.packed().root()}{project}/src/deep.h").read_text() == "#define VALUE 3"
 
 
 def test_on_dask_the_sources_travel(command, results, project, folder, compilations, monkeypatch):

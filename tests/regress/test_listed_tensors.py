@@ -72,6 +72,24 @@ def halved(x):
 def slightly_off(x):
     return x * np.float32(1 + 2**-11)
 
+def masked(x):
+    return np.where(np.arange(x.size) % 2, np.float32(-1e9), x)
+
+def masked_and_wrong(x):
+    return masked(x + 1)
+
+def tiny_half(x):
+    return np.where(np.arange(x.size) % 2, x / 2**20, x)
+
+def ragged():
+    return {"y": [[1], [1, 2]]}
+
+@ac.kernel(kernel_type=ac.KernelMetaType.KERNEL_TYPE_AIV_ONLY)
+def spoils(x, y):
+    for address in (x, y):
+        tensor = ac.GlobalTensor("float32")
+        tensor.SetGlobalBuffer(address), tensor.SetValue(0, 1.0)
+
 def uneven(x):
     return np.split(x, 7)
 
@@ -250,7 +268,7 @@ def test_the_tilers_tiling_follows_the_inputs(run):
 
 
 def test_a_spreadsheets_numbers(cases_in, folder):
-    (folder / "k.py").write_text("")
+    (folder / "k.py").write_text("def f(workspace): pass")
     rows = ["0,25;4.096;1.048.576", "1,5;\uff11\uff12;8M", "n/a;12,0;m * 2"]
     table = "m;n;k;kernel;scalars.alpha;scalars.count;workspace\n"
     cases = cases_in(table + "".join(f"4;4;4;k.py:f;{row}\n" for row in rows))
@@ -318,3 +336,55 @@ def test_the_other_commands_skip_it(run, quick):
     for command in ("estimate", "tune"):
         assert "describes no product" in quick(f"{command} --table s.toml").output
     assert "Only its own suite" in quick("regress out/results.jsonl --list").output
+
+
+def pointwise(kernel, reference, lines="", count=256):
+    tensors = f'dtype = "float32"\ninputs.x = [{count}]\noutputs.y = [{count}]\n'
+    return one(f'reference = "code.py:{reference}"\n{tensors}{lines}', kernel)
+
+
+def test_a_mask_does_not_loosen_the_other_values(run):
+    assert run(pointwise("masked", "masked"))["c"]["status"] == "pass"
+    assert run(pointwise("masked_and_wrong", "masked"), 1)["c"]["mismatches"] == 128
+
+
+def test_values_below_the_default_limit_get_a_note(run):
+    assert "50% of y's nonzero values" in run(pointwise("tiny_half", "tiny_half"))["c"]["notes"][0]
+    assert "notes" not in run(pointwise("tiny_half", "tiny_half", "atol = 0"))["c"]
+
+
+def test_a_limit_that_is_left_out_keeps_its_default(run):
+    lines = "range = [-0.1, 0.1]\nrtol = 1e-3"
+    case = pointwise("leaky_after_a_sum", "leaky", lines, count=4096)
+    assert run(case)["c"]["status"] == "pass"
+    assert run(case + "\natol = 0", 1)["c"]["code"] == "mismatch"
+
+
+def test_a_kernel_that_writes_an_input(run):
+    case = one('dtype = "float32"\ninputs.x = [1]\noutputs.y = [1]', "spoils")
+    assert "writes to the input x" in run(case)["c"]["warnings"][0]
+    assert "warnings" not in run(case + "\noutputs.x = [1]")["c"]
+
+
+def test_a_products_fields_that_nothing_takes(run):
+    found = run(pointwise("same", "same", 'trans_b = true\nb_format = "NZ"\nop = "matmul"'))
+    assert "Nothing took trans_b = True, b_format = NZ." in found["c"]["notes"][1]
+    assert "`op` is for a product" in found["c"]["notes"][0]
+
+
+def test_impossible_arrays(run):
+    assert "unequal lengths" in run(pointwise("same", "ragged"), 2)["c"]["message"]
+    huge = one("inputs.x = [4000000000000, 4000000000000, 0]\noutputs.y = [1]")
+    assert "no memory holds" in run(huge, 2)["c"]["message"]
+
+
+def test_resume_follows_a_helper_on_sys_path(quick, folder):
+    (folder / "lib").mkdir()
+    (folder / "code.py").write_text(
+        "import os, sys\nsys.path.append(os.path.join(os.path.dirname(__file__), 'lib'))\n"
+        "import far_helper\ndef same(x): return x\ndef moved(x): return x + far_helper.STEP\n"
+    )
+    (folder / "s.toml").write_text(pointwise("same", "moved"))
+    for step in (0, 1):
+        (folder / "lib/far_helper.py").write_text(f"STEP = {step}")
+        quick("regress s.toml --out out --resume", status=step)

@@ -71,6 +71,26 @@ class Either(mc2.OpDef):
 
 nd_or_nz = mc2.OP_ADD(Either)
 
+def counting(context):
+    shapes = [context.GetDynamicInputShape(0, i).GetOriginShape() for i in range(2)]
+    mc2.OP_LOGE("", f"{shapes} {context.GetInputDesc(2).GetDataType().name}")
+    mc2.OP_LOGE("", str(context.GetAttrs().GetBool(0)))
+    return mc2.GRAPH_FAILED
+
+class Listed(mc2.OpDef):
+    def __init__(self):
+        self.Input("xs").ParamType(mc2.DYNAMIC).DataType([mc2.DT_FLOAT] * 2)
+        self.Input("b").DataType([mc2.DT_FLOAT, mc2.DT_FLOAT16])
+        self.Output("y").DataType([mc2.DT_FLOAT] * 2)
+        self.Attr("isTransB").AttrType(mc2.OPTIONAL).Bool(False)
+        self.SetInferShape(negative).AICore().SetTiling(counting).AddConfig("ascend910b")
+
+def negative(context):
+    context.GetOutputShape(0)[:] = [-7]
+    return mc2.GRAPH_SUCCESS
+
+listed = mc2.OP_ADD(Listed, either)
+
 def expected(x, unused, factor):
     assert unused is None and x.size % 16 == 0
     return x * factor
@@ -78,6 +98,7 @@ def expected(x, unused, factor):
 def calc_expect_func(data, y, factor):
     np.save("seen", data["value"])
     assert y["shape"] == data["shape"] == [2, 8] and data["dtype"] == "float32"
+    assert (data["ori_shape"], data["ori_format"]) == ([2, 8], "ND")
     return [data["value"] * factor * 1.02]
 
 def gathered(x1, x2):
@@ -229,7 +250,7 @@ def test_an_msopst_file_runs_any_operator(run):
         found = run(json.dumps(cases), code, "--operator code.py:operator")
         return [result["status"] for result in found.values()]
 
-    ranged = {"value_range": [[5, 6]]}
+    ranged = {"value_range": [[5, 6]], "value": ""}
     other = msopst("Other", attr=[{"name": "unknown", "value": 1}])
     assert status(msopst(data=ranged, error_threshold=[0.03, 0]), other) == ["pass", "skip"]
     assert 5 <= np.load("seen.npy").min() < np.load("seen.npy").max() <= 6
@@ -253,6 +274,37 @@ def test_an_msopst_product_without_a_function_gets_our_reference(run):
     assert own["hash"] == run(json.dumps([case]))["c"]["hash"]
 
 
+def test_an_msopst_file_numbers_the_tensors_of_a_list(run):
+    inputs = [
+        {"name": name, "type": "float", "shape": [size]}
+        for name, size in (("xs0", 3), ("xs1", 4), ("b", 5))
+    ]
+    case = msopst("Listed", input_desc=inputs, attr=[], calc_expect_func_file="")
+    message = run(json.dumps([case]), 2, "--operator code.py:listed")["Listed"]["message"]
+    assert "[(3,), (4,)] DT_FLOAT False" in message
+
+
+LISTED = '[[case]]\nid = "c"\noperator = "code.py:listed"\ninputs.xs = [[3], [4]]\n'
+
+
+def test_a_files_type_and_a_transpose_reach_the_operator(run):
+    np.save("b.npy", np.ones(5, np.float16))
+    found = run(LISTED + 'inputs.b.file = "b.npy"\noutputs.y = [1]\ntrans_b = true', 2)
+    assert "DT_FLOAT16 True" in found["c"]["message"]
+
+
+def test_a_negative_inferred_extent_is_the_operators_fault(run, quick):
+    assert "inferred as (-7,)" in run(LISTED + 'inputs.b = ["n"]\nn = 5', 1)["c"]["message"]
+    assert "bad-shape" in quick("fuzz cases --cases 2 -x", 1).output
+
+
+def test_a_transpose_may_be_given_as_its_attribute(run):
+    case = f'[[case]]\nid = "c"\noperator = "{GATHER}"\nshape = "8x16x24"\n'
+    assert run(case + "attributes.isTransB = true")["c"]["trans_b"] is True
+    found = run(case + "attributes.isTransB = true\ntrans_b = false", 2)
+    assert "trans_b is False, and the attribute isTransB is True" in found["c"]["message"]
+
+
 def test_older_files_mean_what_they_meant(folder, monkeypatch):
     monkeypatch.setattr("ascend_jit.trial.case.__version__", "0.1.0")  # whose digests these are
     (folder / "k.py").write_text("def f(a, b): pass\n")
@@ -262,8 +314,11 @@ def test_older_files_mean_what_they_meant(folder, monkeypatch):
     (folder / "s.toml").write_text(
         '[[case]]\nid = "t"\nshape = "4x4x4"\noperator = ["matmul"]\nkernel = "k.py:f"\nrtol = 0.1'
     )
-    (folder / "k.csv").write_text("m,n,k,kernel,include,attrs\n4,4,4,k.py:f,yes,x\n")
-    assert load(["k.csv"], {})[1][0].notes == ["Ignored the columns 'include', 'attrs'."]
+    (folder / "k.csv").write_text("m,n,k,kernel,include,attrs,workspace\n4,4,4,k.py:f,yes,x,64\n")
+    (note,) = load(["k.csv"], {})[1][0].notes
+    assert note == "Ignored the columns 'include', 'workspace', 'attrs'."
+    (folder / "e.csv").write_text("m;n;k;kernel;scalars.count\n4;4;4;k.py:f;1.200\n")
+    assert "no thousands, or as 1.2000" in next(iter(load(["e.csv"], {})[0])).verdict["message"]
     (table, suite), origins = load(["s.csv", "s.toml"], {})
     assert (table.op, table.operator, suite.id) == ("matmul_all_reduce", None, "t/op=matmul")
     assert origins[0].notes == ["Ignored the columns 'workspace', 'inputs', 'size'."]

@@ -183,7 +183,7 @@ def _workspace(function: str, address: int, size: int, needed: int) -> Span:
         raise KernelError(
             "short-workspace", f"{function} needs {needed} bytes of workspace, not {size}. {fix}"
         )
-    span = Span("The workspace", address, needed)
+    span = Span("`workspace`", address, needed)
     try:
         span.memory()
     except KernelError as error:

@@ -110,6 +110,8 @@ def _delay(waiting: _Part) -> str:
         state = f"which has left ({placed('HcclCommDestroy', line_at(group.left[rank]))})"
     else:
         state = "which has not called it"
+        if _counts[waiting.seats[0][0]] > 1 and not _counts[Member(group, rank)]:
+            state += " (a call has the rank of its stream's device, so check aclrtSetDevice)"
     call = f"{waiting.what} ({placed('on the host', line_at(waiting.job.work.site))})"
     return (
         f"Rank {waiting.seats[0][0].rank}'s {call} waits for rank {rank} of {group.name}, {state}. "

@@ -75,7 +75,7 @@ def choose(found: Survey, file: str, tensors: tuple[Tensor, ...], key: int) -> C
         warn(
             "unknown-tiling-key",
             f"{file} has TILING_KEY_IS({spelling}), and the vendor's build makes a kernel only for "
-            "a number, or for a macro that is one. Write it so.",
+            "a plain decimal number, or for a macro that is one. Write it so.",
         )
     if not (found.keys or found.unread_keys):
         if key:
@@ -86,7 +86,7 @@ def choose(found: Survey, file: str, tensors: tuple[Tensor, ...], key: int) -> C
             )
         key = 0
     elif key not in found.keys and not found.unread_keys:
-        listed = ", ".join(map(str, found.keys))
+        listed = ", ".join(map(str, sorted(found.keys)))
         fail(
             "unknown-tiling-key",
             f"The tiling key is {key}, and {file} has branches for {listed}. A chip has no kernel "
@@ -123,6 +123,12 @@ def _choose_template(found: Survey, file: str, tensors: tuple[Tensor, ...], key:
             "unknown-tiling-key",
             f"The tiling key {key} stands for {values}, and no ASCENDC_TPL_ARGS_SEL of {file} has "
             "those for this call's types. A chip has no kernel for it: select them, or set others.",
+        )
+    if len({each.kernel_type is None for each in found.selections}) > 1:
+        warn(
+            "not-on-a2",
+            f"Only some ASCENDC_TPL_ARGS_SEL of {file} have an ASCENDC_TPL_KERNEL_TYPE_SEL. The "
+            "vendor's build needs one in all of them, or in none.",
         )
     selection = min(fitting or [Selection({}, None, False)], key=lambda s: s.is_deterministic)
     number, spellings = selection.kernel_type, []

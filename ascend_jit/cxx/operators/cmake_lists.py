@@ -1,9 +1,10 @@
 """What a project's CMakeLists.txt files say of its options, and of its kernels' files.
 
-CMake itself is not run, so this follows only `set`, `list(APPEND)` and the commands that stand
-outside any `if`.
+CMake itself is not run, so this follows only `set`, `list(APPEND)`, `include`,
+`add_subdirectory` and the commands that stand outside any `if`.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
@@ -14,7 +15,7 @@ from ascend_jit.base.diagnoses import warn
 from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
 from ascend_jit.files.text import read_bytes
 
-_MAX_BYTES, _MAX_EXPANDED = 2**22, 2**16
+_MAX_BYTES, _MAX_EXPANDED, _MAX_FILES = 2**22, 2**16, 200
 _TOKEN = re.compile(r'#\[\[(?s:.*?)\]\]|#.*|([()]|(?:"(?:\\.|[^"\\])*"|\\.|[^\s()#"\\])+)')
 _KEYWORDS = ("OP_NAME", "OP_TYPE", "COMPUTE_UNIT", "OPTIONS", "KERNEL_DIR", "KERNEL_FILE")
 _FOR_KERNELS = ("add_ops_compile_options", "npu_op_kernel_options", "npu_op_kernel_sources")
@@ -44,7 +45,7 @@ class Command(NamedTuple):
     def is_for(self, operator: str, family: str) -> bool:
         units = [unit.lower() for unit in self.words.get("COMPUTE_UNIT", [])]
         is_for_chip = not units or any(unit.startswith((family, "$")) for unit in units)
-        return is_for_chip and self.operator in ("ALL", operator)
+        return is_for_chip and (self.operator in ("ALL", operator) or "$" in self.operator)
 
     @property
     def operator(self) -> str:
@@ -58,15 +59,20 @@ def commands_in(files: list[Path], root: Path) -> list[Command]:
     inherited = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(root))
     commands: list[Command] = []
     for file in files:
-        commands += _commands_of(file, inherited if file.parent == root else inherited.copy())
+        variables = inherited if file.parent == root else inherited.copy()
+        variables["CMAKE_CURRENT_SOURCE_DIR"] = str(file.parent)
+        # What the root includes is CANN's own machinery, and its folders are read on their own.
+        commands += _commands_of(file, variables, 0, None if file.parent == root else {*files})
     return commands
 
 
-def _commands_of(file: Path, variables: dict[str, str]) -> Iterator[Command]:
-    for name in ("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"):
-        variables[name] = str(file.parent)
-    depth, text = 0, read_bytes(file, _MAX_BYTES).decode("utf-8-sig", errors="replace")
+def _commands_of(
+    file: Path, variables: dict[str, str], depth: int, seen: set[Path] | None
+) -> Iterator[Command]:
+    """`depth` counts the conditions around it. With `seen`, it follows the files that it names."""
+    text = read_bytes(file, _MAX_BYTES).decode("utf-8-sig", errors="replace")
     for name, spellings, line in _calls(text):
+        variables["CMAKE_CURRENT_LIST_DIR"] = str(file.parent)
         depth += (name in _OPENERS) - (name in _CLOSERS)
         words = [word for spelling in spellings for word in _expanded(spelling, variables)]
         if name == "set" and words:
@@ -76,6 +82,16 @@ def _commands_of(file: Path, variables: dict[str, str]) -> Iterator[Command]:
             is_followed = words[0] == "APPEND" and not depth
             longer = ";".join([variables.get(words[1], ""), *words[2:]])
             variables[words[1]] = longer if is_followed else f"${{{words[1]}}}"
+        elif name in ("include", "add_subdirectory") and words and seen is not None:
+            other, own = Path(variables["CMAKE_CURRENT_SOURCE_DIR"], words[0]), variables
+            if name == "add_subdirectory":
+                own = variables | {"CMAKE_CURRENT_SOURCE_DIR": str(other)}
+                other /= "CMakeLists.txt"
+            other = Path(os.path.abspath(other))
+            if other not in seen and len(seen) < _MAX_FILES and os.path.isfile(other):
+                seen.add(other)
+                yield Command(name, {"": []}, other, 0, depth > 0)  # so that the file is known
+                yield from _commands_of(other, own, depth, seen)
         elif name in (*_FOR_KERNELS, *_FOR_HOST, "npu_op_library"):
             grouped = {"": (group := list[str]())}
             for word in words:
@@ -147,8 +163,10 @@ def _read(options: Iterable[tuple[Command, str]]) -> tuple[list[str], list[str]]
     flags, unread = list[str](), list[str]()
     for command, option in options:
         start = f"{command.file}:{command.line}: The option {option}"
+        is_kernels = command.name in _FOR_KERNELS
         # A folder is harmless under any condition.
-        if "$" in option or (command.is_conditional and not option.startswith("-I")):
+        is_doubtful = command.is_conditional or "$" in command.operator * is_kernels
+        if "$" in option or (is_doubtful and not option.startswith("-I")):
             unread.append(f"{start} depends on a CMake condition or variable")
         elif made := _flags_for(option, command.file.parent):
             flags += made

@@ -96,6 +96,8 @@ class HostFunction:
                     " The context gives null for an omitted tensor, for an index that is too "
                     "large, and for the values of an input without ValueDepend."
                 )
+            elif error.code == "bad-address" and "tiling" in session.endings:
+                error.message += " If that was the tiling data, they outgrew GetCapacity()."
             raise
         finally:
             _session.reset(token)
@@ -192,7 +194,14 @@ def compile_info() -> int:
 
 
 def tiling_buffer() -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(ask_buffer(b"GetData")))
+    session, data = _running(), ask_buffer(b"GetData")
+    address = session.lend("tiling", lambda: session.records.guarded(len(data)))
+
+    def copy_back() -> None:
+        data[:] = ctypes.string_at(address, len(data))
+
+    session.endings["tiling"] = copy_back
+    return address
 
 
 def note_written(address: int, pretty: bytes, size: int) -> None:

@@ -37,11 +37,14 @@ class Side(NamedTuple):
     sources: tuple[Path, ...]
     options: Options
 
-    def files_defining(self, name: str) -> set[str]:
-        head = re.compile(rf"\b(struct|class)\b[^;{{}}]*\b{re.escape(bare_name(name))}\b[^;(]*\{{")
+    def files(self) -> set[Path]:
+        """Those of the user's that its build reads."""
         products = (compile_source(self.compiler, path, self.options) for path in self.sources)
-        files = {Path(f).resolve() for each in products for f in each.read if not is_systems(f)}
-        return {str(file) for file in files if head.search(file.read_text("latin-1"))}
+        return {Path(f).resolve() for each in products for f in each.read if not is_systems(f)}
+
+    def texts_defining(self, name: str) -> set[str]:
+        head = re.compile(rf"\b(struct|class)\b[^;{{}}]*\b{re.escape(bare_name(name))}\b[^;(]*\{{")
+        return set(filter(head.search, (file.read_text("latin-1") for file in self.files())))
 
     def leaves_of(self, name: str, size: int) -> list[Leaf] | None:
         """It builds the sources again. None, if the compiler does not describe the struct."""

@@ -38,12 +38,16 @@ class Project:
             if not path.name.startswith("aclnn_")
             and not (self._is_flat and not _DECLARES.search(_code_of(path)))
         ]
+        if self.folder.name in ("op_host", "op_kernel") and self._is_flat:
+            message = f"{self.folder} is one half of a project. Name {self.folder.parent}."
+            raise InputError("bad-project", message)
         if not (self.host_sources and self._kernel.is_dir()):
             raise InputError("bad-project", f"{self._what_is_missing()}{self._nearby()}")
         lists = (folder / "CMakeLists.txt" for folder in reversed(self._folders))
         self._lists = [path for path in lists if path.is_file()]
         self._commands = commands_in(self._lists, self.folder)
-        on_host = [c for c in self._commands if c.file.parent in (self.folder, self._host)]
+        self._lists += (command.file for command in self._commands)
+        on_host = [c for c in self._commands if self._is_flat or kernel not in c.file.parents]
         self._host_flags, self._unread_on_host = host_flags(on_host)
 
     def _what_is_missing(self) -> str:

@@ -1,5 +1,6 @@
 """`GET_TILING_DATA` in a kernel: its bytes, and whether the host wrote the struct that it reads."""
 
+import re
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from ascend_jit.mc2.rank import operator_launch
 
 _BYTE = "1-byte integer"
 _PADDING = 8  # either side may round a struct's size up to this
+_BRANCH = re.compile(r"#\s*(if|ifdef|else|elif)\b|#\s*ifndef\b(?!\s+(\w+)\s+#\s*define\s+\2\b)")
 
 
 class _Verdict(NamedTuple):
@@ -62,8 +64,8 @@ class StructCheck:
         """Whether the two come from one definition, which spares us their layouts."""
         if written.name in self._twins:
             return read == Written(bare_name(written.name), written.size)
-        files = (side.files_defining(read.name) for side in (self._host, self._kernel))
-        return written == read and next(files) == next(files)
+        ours, theirs = (side.texts_defining(read.name) for side in (self._kernel, self._host))
+        return written == read and ours == theirs and not any(map(_BRANCH.search, ours))
 
 
 def _end(leaf: Leaf) -> int:

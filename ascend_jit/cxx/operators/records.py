@@ -1,6 +1,7 @@
 """A call's tensors and attributes, laid out as include/ascend_jit/operators/shapes.h reads them."""
 
 import ctypes
+import mmap
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascend_jit.base.errors import InputError
+from ascend_jit.base.integers import round_up
 from ascend_jit.mc2.call_context import TensorInfo
 from ascend_jit.mc2.inference import MAX_AXES
 
@@ -15,6 +17,8 @@ _SHAPE = struct.Struct(f"Q{MAX_AXES}q")
 _LIST = struct.Struct("QQ")  # its length, and the address of its elements
 _ELEMENTS = {"Int": np.int64, "Float": np.float32, "Bool": np.bool_}
 _SLACK = 64  # zeros after each record, for a read as a wider type
+_GUARD = 2**24
+_libc = ctypes.PyDLL(None)
 
 
 class Records:
@@ -26,6 +30,14 @@ class Records:
     def add(self, data: bytes) -> int:
         self._blocks.append(block := ctypes.create_string_buffer(data, len(data) + _SLACK))
         return ctypes.addressof(block)
+
+    def guarded(self, size: int) -> int:
+        """Zeros, and then pages that stop a function which runs past them."""
+        room = round_up(size, mmap.PAGESIZE)
+        self._blocks.append(block := mmap.mmap(-1, room + _GUARD))
+        end = ctypes.addressof(ctypes.c_char.from_buffer(block)) + room
+        _libc.mprotect(ctypes.c_size_t(end), ctypes.c_size_t(_GUARD), 0)
+        return end - size
 
     def shape(self, extents: Sequence[int]) -> int:
         return self.add(_shape_bytes(extents))

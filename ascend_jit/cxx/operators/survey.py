@@ -31,7 +31,7 @@ _OWN_MACRO = re.compile(r"ASCENDC_TPL_(\w+)_(DECL|SEL)")
 
 
 class Survey(NamedTuple):
-    keys: list[int]  # that TILING_KEY_IS tests
+    keys: list[int]  # that TILING_KEY_IS tests, in the text's order
     unread_keys: list[str]  # its arguments that are no numbers
     kernel_types: dict[int | None, str]  # by key, and the default under None
     default_struct: str | None
@@ -55,17 +55,23 @@ def survey(text: str) -> Survey:
     def arguments_of(name: str) -> list[list[str]]:
         return [call.arguments for call in calls if call.name == name and call.arguments]
 
-    tested = {given[0]: _number(given[0]) for given in arguments_of("TILING_KEY_VAR==")}
+    tested = {given[0]: _key(given[0]) for given in arguments_of("TILING_KEY_VAR==")}
     types: dict[int | None, str] = {}
     for *key, name in (
         *arguments_of("KERNEL_TASK_TYPE_DEFAULT"),
         *arguments_of("KERNEL_TASK_TYPE"),
     ):
-        types.setdefault(_numbers("KERNEL_TASK_TYPE", key)[0] if key else None, name.split(":")[-1])
+        types[_numbers("KERNEL_TASK_TYPE", key)[0] if key else None] = name.split(":")[-1]
     defaults = [", ".join(given) for given in arguments_of("REGISTER_TILING_DEFAULT")]
+    if len({"".join(each.split()) for each in defaults}) > 1:
+        raise InputError(
+            "compile-error",
+            f"REGISTER_TILING_DEFAULT names {' and '.join(dict.fromkeys(defaults))}. Keep one, and "
+            "register any other with REGISTER_TILING_FOR_TILINGKEY.",
+        )
     words = {token.text for token in tokens}
     return Survey(
-        sorted({key for key in tested.values() if key is not None}),
+        [*dict.fromkeys(key for key in tested.values() if key is not None)],
         [spelling for spelling, key in tested.items() if key is None],
         types,
         defaults[0] if defaults else None,
@@ -139,6 +145,12 @@ def _numbers(macro: str, spellings: list[str]) -> list[int]:
             )
         numbers.append(number)
     return numbers
+
+
+def _key(spelling: str) -> int | None:
+    """The vendor's build reads the leading decimal digits, whatever follows them."""
+    match = re.fullmatch(r"(0*[0-7]|[1-9]\d{0,19})[uUlL]*", spelling)
+    return int(match[1]) if match else None
 
 
 def _number(spelling: str) -> int | None:

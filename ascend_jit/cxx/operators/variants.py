@@ -2,10 +2,12 @@
 
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ascend_jit.ascendc.kernel import KernelMetaType
+from ascend_jit.base.diagnoses import warn
 from ascend_jit.base.errors import InputError
 from ascend_jit.chips import Chip
 from ascend_jit.cxx.building import cache
@@ -20,6 +22,7 @@ from ascend_jit.cxx.operators.reading import StructCheck, struct_check
 from ascend_jit.cxx.operators.spills import without_spill
 from ascend_jit.cxx.operators.survey import Survey, survey
 from ascend_jit.cxx.operators.twins import bare_name, twins_of
+from ascend_jit.cxx.running.kernel_types import inferred_type
 from ascend_jit.cxx.running.kernels import CxxKernel
 from ascend_jit.cxx.running.memory import SLACK
 from ascend_jit.machine.cores import Core
@@ -36,17 +39,34 @@ _PRELUDE = "-includeascend_jit/operators/kernel.h"
 class OperatorKernel(CxxKernel):
     """Its last parameter but one gets the user's part of the workspace, whatever its name."""
 
-    def __init__(self, built: CxxKernel, kernel_type: str | None, check: StructCheck) -> None:
+    def __init__(
+        self,
+        built: CxxKernel,
+        kernel_type: str | None,
+        shared_type: KernelMetaType | None,
+        check: StructCheck,
+    ) -> None:
+        """`shared_type` is the one that the operator's other code decides, if it states none."""
         vars(self).update(vars(built), bodies={})
+        self._shared_type = shared_type
         stated, self._check = kernel_type or built.facts.type, check
         self.facts = built.facts._replace(type=stated, workspace=len(built.names) - 2)
         for side, body in built.bodies.items():
             self.add_body(side, body)
 
+    def _inferred_type(self, bodies: Iterable[int]) -> KernelMetaType:
+        return inferred_type(bodies) if self._shared_type is None else self._shared_type
+
     def program(self, values: list[Any], workspace: Any, keywords: Sequence[str] = ()) -> Program:
         for value in values[:-2]:  # a tensor comes from aclrtMalloc on a chip
             for address in value if isinstance(value, tuple) else filter(None, [value]):
                 address.buffer.slack = SLACK
+        if "MIX" in (self.facts.type or "") and not workspace.buffer.array.size:
+            warn(
+                "not-on-a2",
+                f"{self.name} is {self.facts.type}, and the vendor requires a workspace for every "
+                "MIX type. Ask for some bytes with GetWorkspaceSizes.",
+            )
         values = [None if value == () else value for value in values]  # an empty DYNAMIC list
         program = super().program(values, workspace, keywords)
 
@@ -61,13 +81,17 @@ class OperatorKernel(CxxKernel):
 class Variants:
     def __init__(self, project: Project, host: Side, declared: Declared) -> None:
         self._project, self._host, self._declared = project, host, declared
+        self._host_files = {path: path.read_bytes() for path in host.files()}
         self._kernels: dict[tuple[str, tuple[Tensor, ...], int], OperatorKernel] = {}
-        self._lock = threading.Lock()  # ranks may have a thread each
+        self._lock = threading.RLock()  # ranks may have a thread each
 
     def kernel_for(self, arguments: Arguments, key: int) -> OperatorKernel:
         families, declared = self._declared.prototype.tensors, [*arguments.tensors]
         family = next(name for name, own in families.items() if own == declared)
-        variant = family, tensors_of(declared, arguments.column), key
+        return self._kernel(family, tensors_of(declared, arguments.column), key)
+
+    def _kernel(self, family: str, tensors: tuple[Tensor, ...], key: int) -> OperatorKernel:
+        variant = family, tensors, key
         with self._lock:
             if variant not in self._kernels:
                 self._kernels[variant] = self._build(*variant)
@@ -129,9 +153,38 @@ class Variants:
         has_keyed = found.has_keyed_structs if found.has_plain_structs else structs.registered[1:]
         own = Side(self._host.compiler, (source,), options)
         check = StructCheck(self._host, own, twins, bool(has_keyed))
-        kernel = OperatorKernel(built, choice.kernel_type, check)
+        self._require_unedited(own)
+        is_stated = choice.kernel_type or built.facts.type
+        shared = None if is_stated else self._shared_type(family, tensors, choice.key, found, built)
+        kernel = OperatorKernel(built, choice.kernel_type, shared, check)
         adopt(prototype, function, kernel)
+        if numbers := [name for i, name in enumerate(built.names) if i not in built.pointers]:
+            raise bad_prototype(
+                f"{function}'s parameter {numbers[0]} is no GM_ADDR. A call passes only tensors, "
+                "the workspace and the tiling, so send numbers in the tiling data."
+            )
         return kernel
+
+    def _shared_type(
+        self, family: str, tensors: tuple[Tensor, ...], key: int, found: Survey, built: CxxKernel
+    ) -> KernelMetaType | None:
+        """The vendor's build infers one type for all keys: from the text, or from the first key."""
+        if "registerObjects" in found.words and not built.facts.cube_only:  # REGIST_MATMUL_OBJ
+            return KernelMetaType.KERNEL_TYPE_MIX_AIC_1_2
+        if found.parameters or not found.keys or key == found.keys[0]:
+            return None
+        first = self._kernel(family, tensors, found.keys[0])
+        return inferred_type(body.address for side, body in first.bodies.items() if side != "host")
+
+    def _require_unedited(self, kernel: Side) -> None:
+        """The host is built when the operator is loaded, and a kernel perhaps much later."""
+        for path in kernel.files() & self._host_files.keys():
+            if path.read_bytes() != self._host_files[path]:
+                raise InputError(
+                    "bad-project",
+                    f"{path} has changed since the operator's host was built from it. Call "
+                    "load_operator again.",
+                )
 
     def _struct_flags(self, found: Survey) -> list[str]:
         default, structs, flags = found.default_struct, self._declared.structs, []

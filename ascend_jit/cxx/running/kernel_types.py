@@ -50,7 +50,7 @@ def inferred_type(bodies: Iterable[int]) -> KernelMetaType:
 
 def _markers_from(address: int) -> set[bytes]:
     path, base = sites.library_at(address)
-    if address - base not in _graph_of(path).mentions:
+    if address - base not in _graph_of(path).parts:
         raise InputError(
             "bad-program",
             "A kernel states no type, and its library is stripped of the symbols that would "
@@ -62,6 +62,7 @@ def _markers_from(address: int) -> set[bytes]:
 class _Graph(NamedTuple):
     """A library's functions and tables, each by its address."""
 
+    parts: set[int]
     mentions: dict[int, set[int]]
     markers: dict[int, set[bytes]]
 
@@ -82,7 +83,7 @@ def _graph_of(path: str) -> _Graph:
     def rows(section: np.void, kind: np.dtype[np.void]) -> Array:
         return np.frombuffer(data, kind, int(section["size"]) // kind.itemsize, section["offset"])
 
-    graph = _Graph(defaultdict(set), defaultdict(set))
+    graph = _Graph(set(), defaultdict(set), defaultdict(set))
     for section in sections[sections["type"] == _RELOCATIONS]:
         table = sections[section["link"]]
         if table["type"] == _SYMBOL_TABLE and sections[section["info"]]["flags"] & _IS_LOADED:
@@ -96,6 +97,8 @@ def _add(graph: _Graph, relocations: Array, symbols: Array, names: bytes) -> Non
     parts = np.sort(
         symbols[np.isin(kinds, (_OBJECT, _FUNCTION)) & (symbols["size"] > 0)], order="address"
     )
+
+    graph.parts.update(parts["address"].tolist())
 
     def holders_of(addresses: Array) -> Array:
         nearest = parts[np.searchsorted(parts["address"], addresses, "right") - 1]

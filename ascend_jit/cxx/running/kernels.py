@@ -6,7 +6,7 @@ import inspect
 import json
 import keyword
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,13 +72,16 @@ class CxxKernel(Kernel):
     def add_body(self, side: str, body: Function) -> None:
         self.bodies[side], stated = body, self.facts.type
         addresses = (each.address for side, each in self.bodies.items() if side != "host")
-        mode = mode_of(False, KernelMetaType[stated] if stated else inferred_type(addresses))
+        mode = mode_of(False, KernelMetaType[stated] if stated else self._inferred_type(addresses))
         is_cube_only = mode.cube_only or (self.facts.cube_only and mode.cubes > 0)
         self.mode = mode._replace(
             cube_only=is_cube_only,
             has_flags=mode.has_flags or not stated,  # the vendor's compiler sees that it needs them
             has_auto_sync=self.facts.auto_sync,
         )
+
+    def _inferred_type(self, bodies: Iterable[int]) -> KernelMetaType:
+        return inferred_type(bodies)
 
     def __repr__(self) -> str:
         return f"<C++ kernel {self.name}({', '.join(self.names)})>"

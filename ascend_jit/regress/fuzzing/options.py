@@ -134,7 +134,7 @@ def with_options(fields: Fields, chosen: Fields) -> Fields:
 
 
 def _typed(tensor: Any, dtype: str) -> Any:
-    if isinstance(tensor, list) and any(isinstance(each, dict) for each in tensor):
+    if isinstance(tensor, list) and any(isinstance(each, dict | list) for each in tensor):
         return [_typed(each, dtype) for each in tensor]
     return (tensor if isinstance(tensor, dict) else {"shape": tensor}) | {"dtype": dtype}
 

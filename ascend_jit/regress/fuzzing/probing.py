@@ -112,7 +112,8 @@ def _probe(case: Case) -> Probe:
     except Exception as fault:
         verdict = verdict_for(case, as_coded(fault))
         # Before the tiling function starts, an error of ours only says that there is no such case.
-        is_fault = contexts or verdict.get("code") in ("exception", *CXX_CRASHES)
+        is_fault = contexts or verdict["status"] == "fail"
+        is_fault = is_fault or verdict.get("code") in ("exception", *CXX_CRASHES)
         if is_fault and not is_no_verdict(verdict):
             return Probe(failure=verdict)
         return Probe(refusal={"code": ""} | verdict)

@@ -41,14 +41,14 @@ inline void saveTiling(void* buffer, size_t capacity, const void* fields, size_t
             ascend_jit::saveTiling(buffer_, capacity_, this, sizeof *this); \
         }
 
-#define TILING_DATA_FIELD_DEF(Type, name)              \
-    void set_##name(Type value_) { name##_ = value_; } \
-    Type get_##name() const { return name##_; }        \
+#define TILING_DATA_FIELD_DEF(Type, name)                  \
+    void set_##name(Type value) { this->name##_ = value; } \
+    Type get_##name() const { return name##_; }            \
     Type name##_{ASCEND_JIT_FIRST_VALUE(Type, name, 0)};
 
-#define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                 \
-    void set_##name(const Type* values_) { std::copy_n(values_, (count), name##_); } \
-    Type* get_##name() { return name##_; }                                           \
+#define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                     \
+    void set_##name(const Type* values) { std::copy_n(values, (count), this->name##_); } \
+    Type* get_##name() { return name##_; }                                               \
     Type name##_[count]{ASCEND_JIT_FIRST_VALUE(Type, name, count)};
 
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) \

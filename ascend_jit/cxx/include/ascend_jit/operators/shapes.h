@@ -46,7 +46,12 @@ public:
     }
 
     int64_t& operator[](size_t axis) { return extents_[checked(axis)]; }
-    const int64_t& operator[](size_t axis) const { return extents_[checked(axis)]; }
+
+    const int64_t& operator[](size_t axis) const
+    {
+        GetDim(axis);  // for its warning
+        return extents_[checked(axis)];
+    }
 
     int64_t GetShapeSize() const
     {
