@@ -1,5 +1,6 @@
 """A case in the long form: make its listed tensors, run the user's code, and judge each output."""
 
+import string
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -164,7 +165,7 @@ def _expected(
 def _as_in_msopst(
     values: dict[str, Any], inputs: Sequence[TensorSpec], outputs: Sequence[TensorSpec]
 ) -> dict[str, Any]:
-    """Its `calc_expect_func` gets a dict for each input and output."""
+    """Its `calc_expect_func` gets a dict for each tensor, or for x a list of those of x0 and x1."""
 
     def described(spec: TensorSpec) -> dict[str, Any]:
         shape, layout = [*(spec.shape or ())], "FRACTAL_NZ" if spec.format == "NZ" else "ND"
@@ -172,7 +173,9 @@ def _as_in_msopst(
         return own | {"ori_shape": shape, "ori_format": "ND"}
 
     given = {t.name: described(t) | {"value": values[t.name]} for t in inputs if not t.is_absent}
-    return values | {spec.name: described(spec) for spec in outputs} | given
+    stems = [name.removesuffix("0") for name in given if name.endswith("0")]
+    lists = {stem: [given[n] for n in given if n.rstrip(string.digits) == stem] for stem in stems}
+    return lists | values | {spec.name: described(spec) for spec in outputs} | given
 
 
 def _outputs(

@@ -101,6 +101,9 @@ def calc_expect_func(data, y, factor):
     assert (data["ori_shape"], data["ori_format"]) == ([2, 8], "ND")
     return [data["value"] * factor * 1.02]
 
+def first_of(data, y):
+    return [data[0]["value"] * 3]
+
 def gathered(x1, x2):
     whole = np.concatenate(x1)
     return whole.astype(np.float64) @ x2, whole
@@ -258,6 +261,8 @@ def test_an_msopst_file_runs_any_operator(run):
     listed = {"value": [[9] + [0] * 7, [0] * 8]}
     assert status(msopst(data=listed, error_threshold=[0.01, 0.07])) == ["pass"]
     assert np.load("seen.npy").tolist() == listed["value"]
+    numbered = msopst(data={"name": "data0"}, calc_expect_func_file="code.py:first_of")
+    assert status(numbered) == ["pass"]
     assert status(msopst(calc_expect_func_file="")) == ["skip"]
     assert status(msopst(input_desc=[], expect="failed")) == ["pass"]
     pasted = f"```json\n{json.dumps([msopst(calc_expect_func_file='')], indent=1)}\n```"
