@@ -61,11 +61,13 @@ class OperatorKernel(CxxKernel):
         for value in values[:-2]:  # a tensor comes from aclrtMalloc on a chip
             for address in value if isinstance(value, tuple) else filter(None, [value]):
                 address.buffer.slack = SLACK
-        if "MIX" in (self.facts.type or "") and not workspace.buffer.array.size:
+        # One of the vendor's samples does without, as MIX_AIV_1_0.
+        is_mixed = (self.facts.type or "").endswith(("_1_1", "_1_2"))
+        if is_mixed and not workspace.buffer.array.size:
             warn(
                 "not-on-a2",
-                f"{self.name} is {self.facts.type}, and the vendor requires a workspace for every "
-                "MIX type. Ask for some bytes with GetWorkspaceSizes.",
+                f"{self.name} is {self.facts.type}, and the vendor requires a workspace for that "
+                "type. Ask for some bytes with GetWorkspaceSizes.",
             )
         values = [None if value == () else value for value in values]  # an empty DYNAMIC list
         program = super().program(values, workspace, keywords)
