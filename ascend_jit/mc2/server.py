@@ -187,7 +187,7 @@ class Server(SelfJudging):
 
     def release(self) -> None:
         """Drop the cycles that would keep the ranks' arrays alive."""
-        self.posted, self._outputs = [], ()
+        self.posted, self._outputs, self.communicator.servers = [], (), []
 
     def _open(self, core: Core, handle: int, turn: int) -> None:
         launch, collective = self.launch, self.posted[handle]

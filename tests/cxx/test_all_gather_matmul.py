@@ -1,6 +1,8 @@
 """kernels/all_gather_matmul_custom/, on the cases of its twin in Python."""
 
+import gc
 import itertools
+import weakref
 
 import numpy as np
 import pytest
@@ -70,3 +72,17 @@ def test_forgetting_the_wait():
 def test_forgetting_the_barrier():
     with warns("finalize-race"):
         check(2, 40, 40, 9, call=operator("FORGET_THE_BARRIER"))
+
+
+def test_a_call_keeps_no_array_alive():
+    call = operator()
+    x1, x2, y, gathered = (
+        [np.ones((rows, 16), np.float16) for _ in range(2)] for rows in (16, 16, 32, 32)
+    )
+    gc.disable()
+    try:
+        call(x1, x2, None, y, gathered, group="tp")
+        result = weakref.ref(y.pop())
+        assert result() is None
+    finally:
+        gc.enable()
