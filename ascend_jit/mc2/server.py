@@ -123,6 +123,7 @@ class Server(SelfJudging):
             is_last = turn + 1 == self.posted[handle].repeat
             handle, turn = self._next = (handle + 1, 0) if is_last else (handle, turn + 1)
         self.communicator.advance()
+        self.launch.log.keep_up()  # the earlier ranks' products can start while this one issues
 
     def turns_done(self, handle: int) -> int:
         if handle >= len(self.posted):
