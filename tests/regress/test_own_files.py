@@ -83,7 +83,10 @@ def test_a_grid(cases_in):
         ("g/m=2/n=3,k=5", 2, 3, 5),
     ]
     assert grid[0].spreads[0].bounds == (0, 1)
-    assert misspelt.verdict["message"] == "cases:9: There is no field 'dtyp'. Did you mean dtype?"
+    assert misspelt.verdict["message"] == (
+        "cases:9: There is no field 'dtyp'. Did you mean dtype? "
+        "A size of your own is written sizes.dtyp."
+    )
 
 
 def test_ids_are_made_up_and_made_unique(cases_in):
