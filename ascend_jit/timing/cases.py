@@ -19,6 +19,7 @@ _read_fields = itemgetter(*TILING_FIELDS)
 _ORDER = TILING_FIELDS.index("iterateOrder")
 _K_STEPS = slice(TILING_FIELDS.index("stepKa"), _ORDER)
 _FLAGS = slice(_ORDER + 1, None)
+_SHORT_ROWS = (*range(32, 256, 32), 384)  # bytes that load well, though no multiple of 256
 _LONGEST_SIDE = 2**20  # of a block, a step or a depth: far past any buffer, and safe to multiply
 _LEAST = np.array([int(name != "iterateOrder") for name in TILING_FIELDS])
 _MOST = np.array([INT32_MAX] * 4 + [_LONGEST_SIDE] * (_ORDER - 4) + [1, 2, 2, 2])
@@ -83,10 +84,15 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
 
 
 def unaligned_inputs(problem: Problem) -> tuple[bool, bool]:
-    """Whether A and B are ND, in rows that load slowly."""
-    p, c0 = problem, as_dtype(problem.dtype).c0
+    """Whether A and B are ND, in rows that the vendor's operator holds to load slowly."""
+    p, bits = problem, as_dtype(problem.dtype).bits
+
+    def is_slow(columns: int) -> bool:
+        size = columns * bits / 8
+        return columns > LONGEST_PITCH or (size % 256 > 0 and size not in _SHORT_ROWS)
+
     a, b = (
-        layout == "ND" and (columns % c0 > 0 or columns > LONGEST_PITCH)
+        layout == "ND" and is_slow(columns)
         for layout, (_, columns) in ((p.a_format, p.a_shape), (p.b_format, p.b_shape))
     )
     return a, b

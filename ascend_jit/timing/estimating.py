@@ -22,7 +22,7 @@ from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import library_choice, run_model
 
-_LIBRARY_NOTE = "This is the vendor's tuned operator. Its tiling is unpublished, so one is assumed."
+_LIBRARY_NOTE = "This is the vendor's operator, with the tiling that its published rules lead to."
 
 
 def estimate(

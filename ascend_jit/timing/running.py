@@ -6,7 +6,7 @@ import numpy as np
 
 from ascend_jit.chips.problem import Problem
 from ascend_jit.timing.cases import case_of
-from ascend_jit.timing.library import library_candidates, library_options, short_rows_padded
+from ascend_jit.timing.library import library_plans
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Floats, ModelInput, Records, Sheet, new_sheet
 from ascend_jit.timing.options import Options
@@ -42,11 +42,8 @@ def run_model(
 
 def library_choice(problem: Problem, options: Options, constants: Records) -> Choice:
     """The fastest of the tilings and options that the operator might use."""
-    rows, choices = library_candidates(problem), list[Choice]()
-    for variant in library_options(problem, options):
+    choices = []
+    for variant, rows in library_plans(problem, options):
         totals = run_model(case_of(problem, "mdl", variant), rows, constants)
-        if choices and (padded := short_rows_padded(problem)) != problem:
-            # NZ would also cure the rows' shortness, and so beat the larger, aligned problem.
-            totals[totals < library_choice(padded, options, constants).total_us] = np.inf
         choices.append(Choice(totals.min(), variant, rows[totals.argmin()]))
     return min(choices, key=lambda choice: choice.total_us)
