@@ -21,6 +21,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK
 from ascend_jit.machine.memory import GmAddress, Pointer, host_pointer, pointer_to
 from ascend_jit.machine.moves import CUBE, read
+from ascend_jit.machine.recording import Note, Topic
 from ascend_jit.matmul_api.instance import Instance
 from ascend_jit.matmul_api.operand_types import ONE_ROW, MatmulType
 from ascend_jit.matmul_api.shares import rows_in_l1, rows_of_blocks
@@ -169,10 +170,14 @@ def _standing_in(core: Core, atomic: int = 0, dtype: DType | None = None) -> Ite
     if is_other_mode:
         core.atomic, core.atomic_dtype = atomic, dtype
     core.is_standing_in = True
+    if core.recording:
+        core.recording.note(core, Note(Topic.CALLBACK), 1)
     try:
         yield
     finally:
         core.is_standing_in = False
+        if core.recording:
+            core.recording.note(core, Note(Topic.CALLBACK), 0)
         if is_other_mode:
             core.atomic, core.atomic_dtype = own_mode
 

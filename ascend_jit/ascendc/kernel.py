@@ -136,7 +136,7 @@ class Kernel:
             else:
                 self.function(*own)
 
-        return Program(run_core, self.mode, current_site, CHECKS)
+        return Program(run_core, self.mode, current_site, CHECKS, name=self.name)
 
     def _names_of(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[str]:
         """The parameter that each argument goes to."""

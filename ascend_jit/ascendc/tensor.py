@@ -26,9 +26,10 @@ from ascend_jit.base.integers import as_int
 from ascend_jit.base.missing import NamesWhatIsMissing
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.races import Polling
-from ascend_jit.machine.cores import current_core
+from ascend_jit.machine.cores import NO_CORE, current_core
 from ascend_jit.machine.memory import Buffer, GmAddress, Pointer, pointer_to
 from ascend_jit.machine.moves import peek
+from ascend_jit.machine.recording import Note, Topic
 
 _ON_CHIP = tuple(space for space in dict.fromkeys(SPACES.values()) if space != GM)
 
@@ -165,10 +166,14 @@ class GlobalTensor(Tensor):
 
     @by_hand
     def SetL2CacheHint(self, mode: CacheMode, *, rwMode: CacheRwMode = CacheRwMode.RW) -> None:
-        """Say whether the tensor should pass through L2. It has no effect on values."""
-        as_enum(CacheRwMode, rwMode, "rwMode")
-        if as_enum(CacheMode, mode, "mode") is CacheMode.CACHE_MODE_PERSISTENT:
-            doubt(current_core(), "An A2 has no CACHE_MODE_PERSISTENT. Use CACHE_MODE_NORMAL.")
+        """Say whether the tensor should pass through L2. It changes a profile, and no value."""
+        accesses, mode = as_enum(CacheRwMode, rwMode, "rwMode"), as_enum(CacheMode, mode, "mode")
+        core = current_core()
+        if mode is CacheMode.CACHE_MODE_PERSISTENT:
+            doubt(core, "An A2 has no CACHE_MODE_PERSISTENT. Use CACHE_MODE_NORMAL.")
+        if core is not NO_CORE and core.recording and self.pointer:
+            passing = accesses if mode is CacheMode.CACHE_MODE_DISABLE else 0
+            core.recording.note(core, Note(Topic.L2_HINT, detail=passing), self.pointer.address)
 
     def __add__(self, other: Any) -> NoReturn:
         raise unsupported("`+` on a GlobalTensor", "Write tensor[n] to start at element n.")

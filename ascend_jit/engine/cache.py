@@ -85,13 +85,13 @@ def cache_folder() -> Path | None:
     return cache_folder_named(_fingerprint())
 
 
-def folder_for(sources: Path) -> Path | None:
+def folder_for(sources: Path, *others: Path) -> Path | None:
     """A cache of its own, so that editing these sources does not recompile the engine."""
     engine = cache_folder()
     if engine is None:
         return None
     digest = hashlib.sha256(engine.name.encode())
-    for source in sorted(sources.glob("*.py")):
+    for source in sorted(path for folder in (sources, *others) for path in folder.glob("*.py")):
         digest.update(source.read_bytes())
     return engine / f"{sources.name}-{digest.hexdigest()[:20]}"
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -67,16 +67,19 @@ def compile_function(module: Any, name: str) -> int:
         return int(library.get_pointer_to_function(name))
 
 
-def array_entry_point(*examples: Any) -> Callable[[_Function], _Function]:
+def array_entry_point(
+    *examples: Any, uses: Sequence[Path] = ()
+) -> Callable[[_Function], _Function]:
     """Like `entry_point`, for a function outside the engine, of arrays like the `examples`.
 
-    What it calls must lie in its own folder or among the engine's sources.
+    What it calls must lie in its own folder, in one that it `uses`, or among the engine's sources.
     """
 
     def decorate(function: _Function) -> _Function:
         def load() -> Any:
             signature = tuple(numba.typeof(example) for example in examples)
-            return _load(function, signature, folder_for(Path(inspect.getfile(function)).parent))
+            folder = folder_for(Path(inspect.getfile(function)).parent, *uses)
+            return _load(function, signature, folder)
 
         return _on_first_use(function, load)
 

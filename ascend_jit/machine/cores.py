@@ -99,6 +99,8 @@ class Core(Actor):
         self.events: dict[tuple[int, int], int] = {}  # SetFlag calls that no WaitFlag has matched
         self.registers: dict[str, Any] = {}  # what calls set for later ones. Values are hashable
         self.handovers: dict[int, tuple[str, Pipe, int]] = {}  # a call, pipe and site, by time
+        if self.log.recording:
+            self.log.recording.admit(self, launch)
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -185,7 +187,7 @@ class Core(Actor):
 
     def publish(self, pipe: Pipe = Pipe.PIPE_ALL, call: str = "") -> Clock:
         """A clock whose reader comes after the work of `pipe`, and all that it has waited for."""
-        clock, now = super().publish(), self.log.serial
+        clock, now = super().publish(pipe), self.log.serial
         if pipe is Pipe.PIPE_ALL:
             clock[self.key + WHOLE_CORE] = now
             return clock
@@ -212,6 +214,8 @@ class Core(Actor):
         if self.background is None:
             self.background = Actor(self.log.ledger.actors)
             self.background.name, self.background.starter = self.name, self
+            if self.recording:
+                self.recording.admit(self.background, self.launch)
         self.issue(_ASKING)
         self.log.teach(self.background, self.publish(Pipe.PIPE_MTE3, "The asynchronous call"))
         return self.background

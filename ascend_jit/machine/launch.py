@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ascend_jit.base.diagnoses import before_change, current_policy, is_silenced, warn
 from ascend_jit.base.errors import AscendError, KernelError
+from ascend_jit.base.recording import open_profiles, program_profiles
 from ascend_jit.base.source_lines import Line, line_at, line_of, placed
 from ascend_jit.chips import Chip
 from ascend_jit.engine.instructions import Copy
@@ -14,6 +15,7 @@ from ascend_jit.engine.job import CAST_OVERFLOWED, SUM_SATURATED
 from ascend_jit.machine.cores import Block, Core, CoreReturned, current_core, running
 from ascend_jit.machine.log import Checks, Log
 from ascend_jit.machine.ordering import Signal
+from ascend_jit.machine.recording import Recording
 from ascend_jit.machine.scheduler import Scheduler
 from ascend_jit.machine.writers import remember
 
@@ -39,6 +41,7 @@ class Program(NamedTuple):
     checks: Checks
     setting: Callable[[], AbstractContextManager[object]] | None = None  # around the whole launch
     is_lenient: bool = True  # see `Launch.forbid`
+    name: str = ""  # the kernel's
 
 
 class Parts(dict[type, object]):
@@ -68,12 +71,14 @@ class Launch:
     def __init__(
         self, program: Program, block_dim: int, chip: Chip, beside: "Launch | None" = None
     ) -> None:
-        self._body, mode, self.locate, checks, self.setting, self.is_lenient = program
+        self._body, mode, self.locate, checks, self.setting, self.is_lenient, self.name = program
         self.block_dim, self.chip, self.mode, self.cube_only = block_dim, chip, mode, mode.cube_only
         self.core_count = block_dim * (mode.cubes if mode.cube_only else mode.vectors)
         current_policy()  # a bad setting fails now, and not at the first warning
         self.scheduler: Scheduler = beside.scheduler if beside else Scheduler(self.locate)
         self.log: Log = beside.log if beside else Log(checks)
+        if not beside and (listeners := (*open_profiles.get(), *program_profiles)):
+            self.log.recording = Recording(self.log, self.locate, listeners)
         self.signals: dict[Hashable, Signal] = {}
         self.endings: dict[int, str] = {}  # how each finished core left, by number
         self.final_checks: list[Callable[[], None]] = []
@@ -214,6 +219,8 @@ def run_together(launches: Sequence[Launch]) -> None:
             launch.check_at_end()
         first._report_ranges()
         remember(first.log.ledger, first.log.written)
+        if first.log.recording:
+            first.log.recording.hand_over(launches)
     finally:
         before_change.reset(token)
         for launch in launches:

@@ -29,6 +29,7 @@ from ascend_jit.machine.ordering import Actor, Clock
 if TYPE_CHECKING:
     from ascend_jit.machine.cores import Core
     from ascend_jit.machine.launch import Launch
+    from ascend_jit.machine.recording import Recording
 
 _ROW_WORDS = 12
 ROW_BYTES = 8 * _ROW_WORDS
@@ -84,6 +85,8 @@ class Checks(Protocol):
 
 
 class Log:
+    recording: "Recording | None" = None  # while a profile is open
+
     def __init__(self, checks: Checks) -> None:
         self.checks, self.ledger = checks, Ledger()
         self.rows = array("q", bytes(_ROWS_PER_LOOK * ROW_BYTES))  # with room up to `look_at`
@@ -109,6 +112,8 @@ class Log:
     def teach(self, actor: Actor, clock: Clock) -> None:
         """From now on, `actor` comes after all that the clock's publisher did."""
         self.check()
+        if self.recording:
+            self.recording.receive_clock(actor, clock)
         actor.absorb(clock)
 
     def check(self) -> None:
@@ -142,6 +147,8 @@ class Log:
         """Check and run every row. For a lone copy, `shadow` leads from GM to such states."""
         self.check()
         self._run(thread_count, shadow)
+        if self.recording:
+            self.recording.keep(self.rows, self.serial - self._dropped, self.ledger)
         self._dropped, self._held_bytes, self.end = self.serial, 0, 0
         self.look_at = self.serial + min(_ROWS_PER_LOOK, self._max_rows)
         for held in (self.ledger.buffers, self.written):
@@ -194,6 +201,8 @@ class Log:
             self._early_round.stop()
         for held in (self.ledger.actors, self.ledger.buffers, self.ledger.operations, self.written):
             held.clear()
+        if self.recording:
+            self.recording.release()
         self.failure = None
 
     def update(self, region: Region) -> None:

@@ -70,6 +70,15 @@ class Span(NamedTuple):
     is_exact: bool = True  # or else the region only bounds the bytes that are touched
 
 
+class Pass(NamedTuple):
+    """One vector instruction, as far as its time goes."""
+
+    function: str  # a call's name, or a lane function's
+    size: int  # of the widest element
+    repeats: int
+    strides: tuple[tuple[int, int], ...] = ()  # each operand's, of blocks and repeats, in bytes
+
+
 @dataclass(eq=False, slots=True, weakref_slot=True)
 class Operation:
     """With neither `code` nor a `job`, it moves no data, and only the checks see it."""
@@ -90,6 +99,7 @@ class Operation:
     before: Sequence[Fence] = ()  # the flags and barriers that the vendor's call has inside it
     after: Sequence[Fence] = ()
     must_pair: bool = False  # of a flag: whether a set that nothing waits for is a fault
+    passes: Sequence[Pass] = ()  # of a vector call, unless its spans' lengths tell them
 
     # Each operand's index, the bytes that it needs, whether it is written, and its alignment.
     extents: Sequence[tuple[int, int, bool, int]] = field(init=False)

@@ -3,8 +3,13 @@
 from array import array
 from collections import deque
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
+from ascend_jit.base.enums import Pipe
 from ascend_jit.machine.jitted.records import ARENAS, Progress
+
+if TYPE_CHECKING:
+    from ascend_jit.machine.recording import Recording
 
 Clock = dict[int, int]  # how far each actor has come, by its `key`; and each pipe, see `LANES`
 WORD_OF = {name: index for index, name in enumerate(Progress.__annotations__)}
@@ -14,6 +19,7 @@ class Actor:
     """Something whose accesses happen in order: a core, or the asynchronous work it started."""
 
     starter: "Actor | None" = None
+    recording: "Recording | None" = None  # that has admitted it
     time = 0
 
     name: str
@@ -24,8 +30,10 @@ class Actor:
         self.key: int = self.progress.buffer_info()[0]
         actors[self.key] = self
 
-    def publish(self) -> Clock:
+    def publish(self, pipe: Pipe = Pipe.PIPE_ALL) -> Clock:
         """A clock whose reader comes after everything that this actor has done or seen."""
+        if self.recording:
+            self.recording.send(self, (self.key, self.time), pipe)
         self.time += 1
         return {**self.known, self.key: self.time - 1}
 

@@ -5,7 +5,6 @@ from collections import deque
 from ascend_jit.base.enums import GM, SPACES, UB, CubeFormat
 from ascend_jit.base.errors import KernelError, shorten, unsupported
 from ascend_jit.base.integers import INT32_MAX, as_int, round_up
-from ascend_jit.base.recording import open_profiles
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.outputs import Output, Outputs
 from ascend_jit.machine.memory import NOWHERE, Pointer
@@ -197,11 +196,12 @@ def _run(
             outputs.expect_input(pointer.buffer, stack.whole)
     shares.check_places(core, (c, share.c))
     products, group = max(call.batches), summed_group(spec)
-    if open_profiles.get():
-        from ascend_jit.matmul_api.profiling import record_products
+    if core.recording:
+        from ascend_jit.matmul_api.profiling import Timer
 
         picks = [[i % p.modulus + i // p.divisor for i in range(products)] for p in share.batch[:2]]
-        record_products(mm, a, b, bias is not None, zip(*picks, strict=True))
+        timer = Timer(mm, a, b, bias is not None, share.plan, zip(*picks, strict=True))
+        timer.store(actor, share.plan.step_count, call.name)
     if (
         c.buffer.is_global and not c.buffer.is_workspace
     ):  # one of just the layout's size is to be filled

@@ -8,7 +8,6 @@ from ascend_jit.base.errors import KernelError
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.base.layouts import Axis, Matrix
 from ascend_jit.base.packing import INDEX_C0, SCALE_MASK, SIGNED_AT, expand_sparse, scale_fault
-from ascend_jit.base.recording import open_profiles
 from ascend_jit.base.regions import Region
 from ascend_jit.checking.bounds import check_bounds, require_aligned
 from ascend_jit.machine.memory import NOWHERE, Pointer, host_pointer
@@ -142,10 +141,10 @@ def _start_walk(mm: Instance, call: str) -> Walk:
     if spec.is_quantised:
         _check_scales(mm, call)
     walk = Walk(core, plan, (a, b, bias or NOWHERE, quant[0] if quant else NOWHERE))
-    if open_profiles.get():
-        from ascend_jit.matmul_api.profiling import record_products
+    if core.recording:
+        from ascend_jit.matmul_api.profiling import Timer
 
-        record_products(mm, *given, bias is not None, walk=walk)
+        walk.timer = Timer(mm, *given, bias is not None, plan)
     return walk
 
 

@@ -12,6 +12,7 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.machine.cores import Core, CubeUser
 from ascend_jit.machine.launch import Mode
 from ascend_jit.machine.memory import Pointer
+from ascend_jit.machine.recording import Note, Topic
 from ascend_jit.matmul_api.cursor import Cursor
 from ascend_jit.matmul_api.settings import Direct, Mailbox, NoCube, Settings
 from ascend_jit.matmul_api.spec import TemplateArguments, spec_for
@@ -130,6 +131,8 @@ class Instance:
             core.cube_user = None
             if core.block.cube_client is core:
                 core.block.cube_client = None
+                if core.recording:
+                    core.recording.note(core, Note(Topic.RELEASE))
         if not config.enUnitFlag:  # with it, a tile left behind blocks the next one for ever
             core.tile_inputs = ()
 

@@ -24,9 +24,13 @@ def iterate(mm: Instance, is_partial_sum: bool, co1: Pointer | None) -> bool:
     mm.take_l0c("Iterate", is_partial_sum)
     if is_partial_sum:
         _add_onto(co1 or earlier, walk)
+        if walk.timer:
+            walk.timer.doubt("enPartialSum")
         mm.settings.bias = None  # until the next SetBias
     walk.next_step += 2 if mm.spec.takes_pairs and _has_pair(walk) else 1
     walk.fetch("Iterate")
+    if walk.timer:
+        walk.timer.multiply(mm.core, walk.next_step, "Iterate", is_held=not mm.core.is_cube)
     if co1 is not None:
         expect_copies(mm)
         walk.write_sums(co1, first)

@@ -1,71 +1,85 @@
-"""Telling the open profiles which products a launch's cores issue."""
+"""Telling a profile which products a launch's cores issue, and when they ask for their tiles."""
 
 import copy
 from collections.abc import Hashable, Iterable
 
 from ascend_jit.base.enums import CubeFormat, TPosition
-from ascend_jit.base.recording import open_profiles
 from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.job import HF32_EVEN
 from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.ordering import Actor
+from ascend_jit.machine.recording import Note, Topic
 from ascend_jit.matmul_api.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
 from ascend_jit.matmul_api.instance import Instance
+from ascend_jit.matmul_api.plan import SharePlan
 from ascend_jit.matmul_api.settings import Input
 from ascend_jit.matmul_api.shares import input_matrices
-from ascend_jit.matmul_api.walk import Walk
 from ascend_jit.timing.options import Options
-from ascend_jit.timing.profiling import ProfiledProduct, Use, add_launch
+from ascend_jit.timing.timeline.products import Product, Products, Run, Use
 
 _Setting = tuple[tuple[int, int, int], bool, bool, bool]  # the pitches, the transposes and the bias
 
 
-class _Recorder:
-    """Collects one launch's products, and hands them over once it has ended well."""
-
-    def __init__(self, launch: Launch) -> None:
-        launch.final_checks.append(self)
-        self.profiles = open_profiles.get()
-        self.products: list[tuple[ProfiledProduct, Walk | None]] = []
-        self.uses: dict[Hashable, Use] = {}
-        self.unmodelled: set[str] = set()
-
-    def __call__(self) -> None:
-        products = []
-        for product, walk in self.products:
-            if walk is not None:
-                done = sum(not walk.plan.skips(step) for step in range(walk.next_step))
-                product = product._replace(done=done / walk.plan.step_count)
-                if walk.plan.product.conversion >= HF32_EVEN:
-                    self.unmodelled.add("HF32")
-                if walk.sums:
-                    self.unmodelled.add("enPartialSum")
-            products.append(product)
-        for profile in self.profiles:
-            add_launch(profile, products, sorted(self.unmodelled))
+class _Uses(dict[Hashable, Use]):
+    def __init__(self, _: Launch) -> None:
+        super().__init__()
 
 
-def record_products(
-    mm: Instance,
-    a: Input,
-    b: Input,
-    has_bias: bool,
-    matrices: Iterable[tuple[int, int]] = ((0, 0),),
-    walk: Walk | None = None,
-) -> None:
-    """Note a walk over a share, or a batch that pairs these `matrices` of A and B."""
-    recorder, core, settings = mm.launch.parts[_Recorder], mm.core, mm.settings
-    stored = input_matrices(mm.spec, settings.shape, settings.org, a[1], b[1])
-    a_pitch, b_pitch = (matrix.columns.whole or matrix.columns.extent for matrix in stored)
-    is_split = walk is not None and walk.plan.is_part_of_sum
-    setting = (a_pitch, b_pitch, settings.org.c_width), a[1], b[1], has_bias
-    key = mm.spec, setting, walk is None, is_split
-    if key not in recorder.uses:
-        recorder.uses[key] = _use_of(mm, setting, walk is None, is_split)
-        recorder.unmodelled.update(_unmodelled(mm))
-    place = recorder.uses[key], core.index, core.block.index, settings.shape
-    recorder.products += (
-        (ProfiledProduct(*place, (a[0].address, i), (b[0].address, j)), walk) for i, j in matrices
-    )
+class Timer:
+    """Follows one walk over a share, or a batch that pairs these `matrices` of A and B."""
+
+    def __init__(
+        self,
+        mm: Instance,
+        a: Input,
+        b: Input,
+        has_bias: bool,
+        plan: SharePlan,
+        matrices: Iterable[tuple[int, int]] | None = None,
+    ) -> None:
+        products, uses, settings = mm.launch.parts[Products], mm.launch.parts[_Uses], mm.settings
+        is_batch, is_hf32 = matrices is not None, plan.product.conversion >= HF32_EVEN
+        stored = input_matrices(mm.spec, settings.shape, settings.org, a[1], b[1])
+        a_pitch, b_pitch = (matrix.columns.whole or matrix.columns.extent for matrix in stored)
+        setting = (a_pitch, b_pitch, settings.org.c_width), a[1], b[1], has_bias
+        kind = setting, is_batch, plan.is_part_of_sum and not is_batch
+        if (key := (mm.spec, kind, is_hf32)) not in uses:
+            uses[key] = _use_of(mm, *kind)
+            products.unmodelled.update(_unmodelled(mm), ["HF32"] * is_hf32)
+        place, first = (
+            (uses[key], mm.core.index, mm.core.block.index, settings.shape),
+            len(products),
+        )
+        products += (
+            Product(*place, (a[0].address, i), (b[0].address, j)) for i, j in matrices or [(0, 0)]
+        )
+        self._products, self._own = products, range(first, len(products))
+        self._plan, self._next_step = plan, 0
+
+    def multiply(self, actor: Actor, end: int, call: str, is_held: bool = False) -> None:
+        """The cube starts on the steps up to `end`. If it `is_held`, it serves no other core."""
+        plan, steps, share = self._plan, range(self._next_step, end), self._plan.product
+        if not steps:
+            return
+        tiles, part, self._next_step = len(steps), 1.0, end
+        if tiles < plan.step_count or plan.triangle:
+            sides = [plan.tile(step)[2:] for step in steps if not plan.skips(step)]
+            area = sum(height * width for height, width in sides)
+            tiles, part = len(sides), area / (share.m * share.n * plan.k_parts)
+        if tiles and actor.recording:
+            note = Note(Topic.MULTIPLY, call, detail=is_held)
+            actor.recording.note(actor, note, len(self._products.runs))
+            self._products.runs.append(Run(self._own, part, tiles * len(self._own)))
+
+    def doubt(self, feature: str) -> None:
+        """The closed form lacks this, and times a plain product."""
+        self._products.unmodelled.add(feature)
+
+    def store(self, actor: Actor, end: int, call: str) -> None:
+        """The steps up to `end` leave L0C."""
+        self.multiply(actor, end, call)
+        if actor.recording:
+            actor.recording.note(actor, Note(Topic.STORE, call))
 
 
 def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool) -> Use:

@@ -1,6 +1,7 @@
 """One pass of a Matmul over its share: a plan with addresses, which sends tiles to the cube."""
 
 import functools
+from typing import TYPE_CHECKING
 
 from ascend_jit.base.dtypes import accumulator_of
 from ascend_jit.base.enums import CubeFormat
@@ -17,6 +18,9 @@ from ascend_jit.matmul_api import plan as plans
 from ascend_jit.matmul_api import shares
 from ascend_jit.matmul_api.plan import SharePlan
 
+if TYPE_CHECKING:
+    from ascend_jit.matmul_api.profiling import Timer
+
 Inputs = tuple[Pointer, Pointer, Pointer, Pointer]  # A, B, the bias and the scales, or NOWHERE
 
 
@@ -26,6 +30,7 @@ class Walk:
     is_in_place = False
     sums: Pointer | None = None  # what its one tile starts from, in place of the bias
     clocks: list[Clock] | None = None  # if set, it gets the moment that each tile is done
+    timer: "Timer | None" = None  # while a profile is open
     _fetched_at: tuple[Actor, int] | None = None
 
     def __init__(self, core: Core, plan: SharePlan, inputs: Inputs) -> None:
@@ -154,7 +159,10 @@ class Walk:
         origin = target.address - tile * plan.product.base_m * plan.product.base_n * c.dtype.size
         self.issue(operation, target, inputs, tile, origin)
         if self.clocks is not None:
-            self.clocks += [self.actor.publish() for _ in steps]
+            for step in steps:
+                if self.timer:
+                    self.timer.store(self.actor, step + 1, call)
+                self.clocks.append(self.actor.publish())
 
     def _overwrites_inputs(self, operation: Operation, target: Pointer) -> bool:
         writes = _writes(operation, target)

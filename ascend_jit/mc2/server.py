@@ -24,6 +24,7 @@ from ascend_jit.machine.ledger import Access
 from ascend_jit.machine.memory import Buffer, pointer_to
 from ascend_jit.machine.operations import TARGET, Kind, Operation, Span
 from ascend_jit.machine.ordering import Clock, merged
+from ascend_jit.machine.recording import Note, Recording, Topic
 from ascend_jit.mc2 import hazards
 from ascend_jit.mc2.collectives import Collective
 from ascend_jit.mc2.transfer import run_turn
@@ -90,6 +91,8 @@ class Server(SelfJudging):
         self._first_turns = [0]  # of each handle, among all the turns
         self._next = 0, 0  # the handle and the turn to open
         self._windows: dict[str, Buffer] = {}
+        if launch.log.recording:
+            launch.log.recording.admit(self, launch)
 
     @property
     def has_messages(self) -> bool:
@@ -210,7 +213,18 @@ class Server(SelfJudging):
         for block in received:
             self._require_unread(recv.buffer, block, label)
         issue(recv.buffer, received, WRITE)
+        if self.recording:
+            size = max(sum(block.runs * block.width for block in side) for side in (sent, received))
+            self._record_turn(self.recording, collective.call, size)
         self.opened.append(OpenTurn(handle, turn, clock[core.key], self.publish()))
+
+    def _record_turn(self, recording: Recording, call: str, size: int) -> None:
+        """A turn starts once every rank has committed it."""
+        turn, ranks = len(self.opened), len(self.communicator.servers)
+        recording.send(self, (self.communicator, turn, self.rank_id))
+        for rank in range(ranks):
+            recording.receive(self, (self.communicator, turn, rank))
+        recording.note(self, Note(Topic.COLLECTIVE, call, detail=ranks), size)
 
     def _require_written(self, collective: Collective, block: Region, label: str) -> None:
         buffer, log = collective.send.buffer, self.launch.log

@@ -9,8 +9,11 @@ from ascend_jit.timing.model.records import TILING_FIELDS
 from ascend_jit.timing.options import Options, Overlap
 from ascend_jit.timing.profiling import Profile, profile
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic
+from ascend_jit.timing.timeline.result import Stall, Timeline
+from ascend_jit.timing.timeline.tracks import Slice, Source, Track
 
 __all__ = [
     "TILING_FIELDS", "Calibration", "CoreTime", "Estimate", "Measurement", "Options", "Overlap",
-    "Pipes", "Profile", "Traffic", "calibrate", "estimate", "profile", "score", "tiling_from",
+    "Pipes", "Profile", "Slice", "Source", "Stall", "Timeline", "Track", "Traffic", "calibrate",
+    "estimate", "profile", "score", "tiling_from",
 ]  # fmt: skip

@@ -1,9 +1,10 @@
-"""An estimate as a timeline in Chrome's trace format: a process per core, a thread per pipe.
+"""A prediction in Chrome's trace format: a process per core, a thread per pipe.
 
-The model has no events, so the timeline is its steady state. Each tile takes its part of a core's
-time, and within that each pipe is busy for its own part.
+A timeline has its operations. An estimate has no events, so it shows its steady state: each tile
+takes its part of a core's time, and within that each pipe is busy for its own part.
 """
 
+import itertools
 import json
 import os
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.files.text import write_bytes
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing.result import CoreTime, Estimate, Shares, Turn
+from ascend_jit.timing.timeline.result import Timeline
+from ascend_jit.timing.timeline.tracks import MOST_SLICES
 
 MAX_SLICES = 96  # of a pipe on one core; beyond this, a slice stands for a run of tiles
 _TRACKS = {
@@ -26,6 +29,7 @@ _TRACKS = {
 _THREADS = {pipe: number for number, pipe in enumerate(_TRACKS, 1)}
 _LINKS = 1000  # the process of an MC2 operator's communication
 _TRACE_VERSION = 1
+_SHARED_SLICES = 30_000  # among a timeline's tracks, but for the slowest block's
 
 Event = dict[str, Any]
 
@@ -38,16 +42,44 @@ class _Run(NamedTuple):
 
 def save_trace(estimate: Estimate, path: str | os.PathLike[str]) -> None:
     p = estimate.problem
+    _write(path, f"{p.m}x{p.n}x{p.k} {p.dtype} on {p.soc}", estimate.total_us, _events(estimate))
+
+
+def save_timeline(timeline: Timeline, path: str | os.PathLike[str]) -> None:
+    _write(path, timeline.kernel, timeline.total_us, _operations(timeline))
+
+
+def _write(
+    path: str | os.PathLike[str], what: str, total_us: float, events: Iterator[Event]
+) -> None:
     trace = {
         "displayTimeUnit": "ns",
         "otherData": {
             "version": _TRACE_VERSION,
-            "description": f"Predicted by ascend-jit: {p.m}x{p.n}x{p.k} {p.dtype} on {p.soc}",
-            "total_us": estimate.total_us,
+            "description": f"Predicted by ascend-jit: {what}",
+            "total_us": total_us,
         },
-        "traceEvents": list(_events(estimate)),
+        "traceEvents": list(events),
     }
     write_bytes(path, json.dumps(trace, separators=(",", ":")).encode())
+
+
+def _operations(timeline: Timeline) -> Iterator[Event]:
+    """The slowest block comes first, and in the most detail."""
+    others = [block for block in timeline.blocks if block != timeline.slowest_block]
+    tracks = timeline.tracks(MOST_SLICES)
+    most = _SHARED_SLICES // max(len(others) * len(tracks), 1)
+    tracks += timeline.activity.tracks(min(most, MOST_SLICES), others)
+    for process, (core, own) in enumerate(itertools.groupby(tracks, lambda track: track.core), 1):
+        threads = dict(enumerate(own, 1))
+        names = {thread: track.pipe for thread, track in threads.items()}
+        yield from _names(process, f"{core} (predicted)", names)
+        for thread, track in threads.items():
+            for start, length, busy, call, line, count in track.slices:
+                more: dict[str, Any] = {"line": line} if line else {}
+                if count > 1:
+                    more |= {"count": count, "busy_us": round(busy, 3)}
+                yield _slice(process, thread, call, start, length, **more)
 
 
 def _events(estimate: Estimate) -> Iterator[Event]:
@@ -82,7 +114,7 @@ def _tid(process: int, thread: int) -> int:
     return 10_000 + 10 * process + thread  # Perfetto takes a thread's id to be global
 
 
-def _slice(process: int, thread: int, name: str, start: float, length: float, **more: int) -> Event:
+def _slice(process: int, thread: int, name: str, start: float, length: float, **more: Any) -> Event:
     # Whole nanoseconds, cut short by one, so that neighbours never overlap after rounding.
     first, last = round(start * 1000), round((start + length) * 1000)
     times = {"ts": first / 1000, "dur": max(last - first - 1, 0) / 1000}

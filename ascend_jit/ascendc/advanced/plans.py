@@ -6,7 +6,7 @@ from ascend_jit.ascendc.vector import walks
 from ascend_jit.base.dtypes import DType, int4
 from ascend_jit.base.enums import UB, RoundMode
 from ascend_jit.base.errors import KernelError
-from ascend_jit.base.integers import round_up
+from ascend_jit.base.integers import REPEAT_BYTES, ceil_div, round_up
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.step_records import (
     MAP,
@@ -19,7 +19,7 @@ from ascend_jit.engine.step_records import (
     Place,
 )
 from ascend_jit.machine.jitted.records import READ, WRITE
-from ascend_jit.machine.operations import SECOND, TARGET, Code, Operation, Span
+from ascend_jit.machine.operations import SECOND, TARGET, Code, Operation, Pass, Span
 
 _LINE_BYTES = 64
 _TO_EVEN = RoundMode.CAST_NONE
@@ -156,7 +156,15 @@ class Plan:
             span.operand <= SECOND and (span.operand == TARGET) == (span.mode == WRITE)
             for span in spans
         )
-        return walks.operation(self._call, spans, self._code, reads_first)
+        return walks.operation(self._call, spans, self._code, reads_first, self._passes())
+
+    def _passes(self) -> list[Pass]:
+        """Moves to and from the scratch are ours, so they count only where they are the work."""
+        passes = []
+        for _, name, _, *tiles in [step for step in self._steps if step[0] != MOVE] or self._steps:
+            size, (rows, lanes) = max(tile.dtype.size for tile in tiles), _extents_of(*tiles)
+            passes.append(Pass(name, size, rows * ceil_div(lanes * size, REPEAT_BYTES)))
+        return passes
 
     def _code(self) -> Code:
         from ascend_jit.engine.lanes import lane_function
@@ -172,8 +180,14 @@ class Plan:
             has_scalar = kind == MAP_SCALAR
             function = name and lane_function(name, target.dtype, first.dtype, has_scalar, mode)
             places = [tile.place_for(target) for tile in (target, first, second)]
-            rows, lanes = target.rows, target.columns
-            if all(place.pitch == lanes * place.stride for place in places):
-                rows, lanes = 1, rows * lanes
+            rows, lanes = _extents_of(target, first, second)
             words += kind, function or 0, rows, lanes, *places[0], *places[1], *places[2]
         return run_steps(), words
+
+
+def _extents_of(target: Tile, *sources: Tile) -> tuple[int, int]:
+    """The rows and the lanes of a step. Rows that follow each other in every tile count as one."""
+    places = [tile.place_for(target) for tile in (target, *sources)]
+    if all(place.pitch == target.columns * place.stride for place in places):
+        return 1, target.rows * target.columns
+    return target.rows, target.columns

@@ -31,7 +31,7 @@ from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, TARGET, Code, Operation
+from ascend_jit.machine.operations import FIRST, TARGET, Code, Operation, Pass
 
 HAS_BITS = "whether the compare mask is set"
 _BITS = "the compare mask"
@@ -90,7 +90,7 @@ def _decoded(
         record = Choice(function, dtype.size, len(walks) == 2, step, target, first, second)
         return run_comparison(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code), trails
+    return operation(call, spans, code, passes=[Pass(call, dtype.size, lanes.repeats)]), trails
 
 
 def _compare(

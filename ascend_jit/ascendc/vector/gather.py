@@ -44,7 +44,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import NO_JUNK, READ, SOME_JUNK, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation, Span
+from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation, Pass, Span
 
 LocalWords = Annotated[LocalTensor, "uint32_t"]
 _PATTERNS = (0, 0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF)  # the bits of every 8 lanes
@@ -114,7 +114,7 @@ def _gathering(
 
         return run_gathering(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code, reads_first=True)
+    return operation(call, spans, code, True, [Pass(call, dtype.size, lanes.repeats)])
 
 
 def _gather_elements(dst: Any, src: Any, srcOffset: Any, srcBaseAddr: Any, *extent: Any) -> None:

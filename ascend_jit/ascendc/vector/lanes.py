@@ -20,7 +20,7 @@ from ascend_jit.machine.cores import Core, current_core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import Code, Operation
+from ascend_jit.machine.operations import Code, Operation, Pass
 
 # In blocks: each operand's stride between blocks, and then each one's between repeats.
 Strides = tuple[int, ...]
@@ -195,7 +195,9 @@ def _planned(
     reach = max(each.region.end for each in spans)
     gaps = range(1 - reach, reach if strides or dtypes[0].bits > dtypes[1].bits else 0)
     is_flat = not walks[0].block_stride and lanes.bits >> walks[0].per_block > 0
-    whole = operation(call, spans, code, reads_first=not (is_chained or reads_target))
+    size, used = max(dtype.size for dtype in dtypes), walks[: 1 + sources]
+    passes = [Pass(call, size, lanes.repeats, tuple(walk.strides for walk in used))]
+    whole = operation(call, spans, code, not (is_chained or reads_target), passes)
     return _Plan(whole, tuple(walks), lanes, gaps, is_flat)
 
 

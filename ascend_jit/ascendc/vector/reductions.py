@@ -27,7 +27,7 @@ from ascend_jit.engine.vector_records import Reduction, flattened
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, QUANT, TARGET, Code, Operation, Span
+from ascend_jit.machine.operations import FIRST, QUANT, TARGET, Code, Operation, Pass, Span
 
 SignedMask = Int32 | Sequence[UInt64]
 SUM, MAX, MIN = ReduceType
@@ -121,7 +121,11 @@ def _decoded(
         record = Reduction(fold, size, group, sign, step, *result, source.strides)
         return run_reduction(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code), trails, min(unit, BLOCK_BYTES)
+    function = {2: "ReducePairElem", BLOCK_BYTES // size: "ReduceDataBlock"}.get(
+        group, "ReduceRepeat"
+    )
+    passes = [Pass(function, size, lanes.repeats)]
+    return operation(call, spans, code, passes=passes), trails, min(unit, BLOCK_BYTES)
 
 
 def _declare(call: str, scope: int, form: Form, what: str = "sum, maximum or minimum") -> Form:

@@ -37,7 +37,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE, Pointer
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import BIAS, TARGET, Code, Operation, altered
+from ascend_jit.machine.operations import BIAS, TARGET, Code, Operation, Pass, altered
 
 _Bits = Annotated[LocalTensor, "U", "bits"]
 _CALL = "Select"
@@ -74,7 +74,8 @@ def _decoded(
         record = Choice(function, dtype.size, mode is _SCALAR, step, target, first, second)
         return run_selection(), flattened(lanes.record(), record)
 
-    return operation(_CALL, spans, code), written, bits
+    passes = [Pass(_CALL, dtype.size, lanes.repeats)]
+    return operation(_CALL, spans, code, passes=passes), written, bits
 
 
 def _issue(

@@ -40,7 +40,7 @@ from ascend_jit.machine.cores import Core
 from ascend_jit.machine.jitted.records import READ, WRITE
 from ascend_jit.machine.memory import NOWHERE
 from ascend_jit.machine.moves import DECODED
-from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation, altered
+from ascend_jit.machine.operations import FIRST, SECOND, TARGET, Code, Operation, Pass, altered
 
 _SUM, _SUM_KIND = "the register of sums", "the type of the sum"
 
@@ -151,7 +151,8 @@ def _decoded(
         record = Reduction(fold, size, group, sign, 0, *result, source.strides, add, spoiled)
         return run_total(), flattened(lanes.record(), record)
 
-    return operation(call, spans, code)
+    rounds = [lanes.repeats] + [ceil_div(lanes.repeats, group)] * (lanes.repeats > 1)
+    return operation(call, spans, code, passes=[Pass("ReduceRepeat", size, n) for n in rounds])
 
 
 _TEXT = """\

@@ -13,7 +13,7 @@ from ascend_jit.base.integers import BLOCK_BYTES, ceil_div
 from ascend_jit.base.regions import Region
 from ascend_jit.engine.vector_records import Repeats, Strides
 from ascend_jit.machine.jitted.records import OWN_STATES, SOME_JUNK
-from ascend_jit.machine.operations import Code, Kind, Operation, Span
+from ascend_jit.machine.operations import Code, Kind, Operation, Pass, Span
 
 Runs = tuple[tuple[int, int], ...]  # each an offset and a width, in bytes
 
@@ -141,9 +141,14 @@ def span(operand: int, mode: int, dtype: DType, where: Trail | Region | int) -> 
 
 
 def operation(
-    call: str, spans: Sequence[Span], code: Callable[[], Code], reads_first: bool = False
+    call: str,
+    spans: Sequence[Span],
+    code: Callable[[], Code],
+    reads_first: bool = False,
+    passes: Sequence[Pass] = (),
 ) -> Operation:
     """On PIPE_V, with a routine that carries the states along."""
     return Operation(
-        call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first
-    )
+        call, Kind.VECTOR, Pipe.PIPE_V, spans, code, None, SOME_JUNK, OWN_STATES, reads_first,
+        passes=passes,
+    )  # fmt: skip

@@ -154,7 +154,7 @@ class CxxKernel(Kernel):
             with crossing.watching_signals(), contextlib.closing(memory):
                 yield
 
-        return Program(run_core, self.mode, sites.current_site, CHECKS, setting, is_lenient=False)
+        return Program(run_core, self.mode, sites.current_site, CHECKS, setting, False, self.name)
 
     def _run(self, core: Core, block: bytes) -> None:
         body = self.bodies.get("cube" if core.is_cube else "vector") or self.bodies.get("vector")

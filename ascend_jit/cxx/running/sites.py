@@ -62,7 +62,10 @@ _places: dict[int, list[tuple[str, int]]] = {}  # of each address, with any inli
 
 def _line_of(addresses: bytes) -> Line:
     frames = array("Q", addresses)
-    _look_up({frame for frame in frames if frame not in _places})
+    if any(frame not in _places for frame in frames):  # a profile will ask for the others too
+        _look_up(
+            {frame for known in [addresses, *_sites] for frame in array("Q", known)} - {*_places}
+        )
     places = [place for frame in frames for place in _places[frame]]
     if not places:
         return None

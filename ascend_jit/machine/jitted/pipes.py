@@ -18,6 +18,7 @@ from ascend_jit.engine.memory import (
 )
 from ascend_jit.machine.jitted.index import new_node
 from ascend_jit.machine.jitted.records import (
+    ADDED_FLAGS,
     ALLOCATED_IDS,
     BY_POINTER,
     CLOCKS,
@@ -216,5 +217,8 @@ def _is_ordered_within_core(book: Book, row: Row, lane: int, entry: Entry) -> bo
     is_the_compilers = lane == SCALAR or other == SCALAR or lane == other == VECTOR
     if is_the_compilers and core.has_auto_sync and not (traits | entry.traits) & BY_POINTER:
         _fence(book, row.core, other << 4 | lane)
+        if book.added_flags:
+            at = book.added_flags + book.serial % ADDED_FLAGS
+            write_byte(at, read_byte(at) | 1 << other)
         return True
     return False

@@ -25,6 +25,7 @@ LANES = 8
 SETS, WAITS = 1, 2
 UNFLUSHED = 2**62  # the time of a scalar write that is still in the data cache
 TABLE_SLOTS = 1024
+ADDED_FLAGS = 2**18  # bytes, well above the rows that a log holds
 SUMS_SPACE = 0  # L0C, among the memories
 
 REPLY = MTE3 << 4 | SCALAR  # a vector core's PIPE_S awaits the answer to a request
@@ -183,6 +184,7 @@ class Book:
     table: int  # TABLE_SLOTS words of scratch
     long_trail: int  # one that is over its limit, or 0
     filed_trails: int  # counts those with entries in the index
+    added_flags: int  # for a profile, a byte for each row: the pipes that the compiler awaits
 
 
 class Level:

@@ -107,9 +107,7 @@ public:
     template <CacheRwMode _Accesses = CacheRwMode::RW>
     void SetL2CacheHint(CacheMode mode)
     {
-        if (mode == CacheMode::CACHE_MODE_PERSISTENT) {  // the others need no check
-            ascend_jit::call(".SetL2CacheHint", *this, mode);
-        }
+        ascend_jit::call(".SetL2CacheHint rwMode", *this, mode, _Accesses);
     }
 
     void SetShapeInfo(const ShapeInfo& shapeInfo)

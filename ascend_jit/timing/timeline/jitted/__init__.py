@@ -1,0 +1,1 @@
+"""The jitted replay. Times are in cycles from the start of the launch."""

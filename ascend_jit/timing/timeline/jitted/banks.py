@@ -1,0 +1,54 @@
+"""UB's banks. Each of 16 groups serves one read and one write of 32 bytes in a cycle."""
+
+from ascend_jit.engine.compiler import inner
+from ascend_jit.machine.recording import PLACE_BITS
+from ascend_jit.timing.model.records import Record
+
+_GROUPS, _BLOCKS_PER_REPEAT, _BLOCK_BYTES = 16, 8, 32
+_BANK_BYTES = 2**16  # a group's three banks lie so far apart
+
+
+@inner
+def vector_cycles(price: Record, places: int) -> float:
+    """The cycles of an instruction's repeats. `places` are its operands' addresses in UB."""
+    period = 1  # after so many repeats, each operand is back in the same groups
+    for operand in range(price.operands):
+        while price.repeat_strides[operand] * period % _GROUPS:
+            period *= 2
+    period, cycles = min(period, price.repeats), 0.0
+    for repeat in range(period):
+        cycles += max(price.repeat_cycles, _beats(price, places, repeat))
+    return float(cycles * price.repeats / period)
+
+
+@inner
+def _beats(price: Record, places: int, repeat: int) -> int:
+    """A repeat reads its sources while the one before it writes."""
+    written, beats = _groups(price, places, 0, repeat - 1)
+    earlier, earlier_depth = 0, 0
+    for source in range(1, price.operands):
+        if source == 2 and _place(places, 1) == _place(places, 2):
+            break  # one read serves both
+        groups, depth = _groups(price, places, source, repeat)
+        beats = max(beats, depth + (earlier_depth if groups & earlier else 0))
+        is_in_bank = _place(places, source) // _BANK_BYTES == _place(places, 0) // _BANK_BYTES
+        if is_in_bank and groups & written:  # a bank cannot be read and written at once
+            beats = max(beats, 2)
+        earlier, earlier_depth = groups, depth
+    return beats
+
+
+@inner
+def _groups(price: Record, places: int, operand: int, repeat: int) -> tuple[int, int]:
+    """A bit for each group that a repeat of an operand uses, and the blocks that it has in each."""
+    first = _place(places, operand) // _BLOCK_BYTES + repeat * price.repeat_strides[operand]
+    stride, groups, count = price.block_strides[operand], 0, 0
+    for block in range(_BLOCKS_PER_REPEAT):
+        bit = 1 << (first + block * stride) % _GROUPS
+        groups, count = groups | bit, count + (groups & bit == 0)
+    return groups, _BLOCKS_PER_REPEAT // count if stride else 1
+
+
+@inner
+def _place(places: int, operand: int) -> int:
+    return places >> PLACE_BITS * operand & (1 << PLACE_BITS) - 1

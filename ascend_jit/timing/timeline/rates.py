@@ -1,0 +1,49 @@
+"""What single operations cost on an Atlas A2, in cycles. docs/profiling.md names the sources."""
+
+# A vector instruction's cycles for each repeat, on 16-bit and on 32-bit elements. Others take 1.
+REPEAT_CYCLES = {
+    **dict.fromkeys(["exp", "ln", "sqrt", "div"], (4, 2)),
+    **dict.fromkeys(["muladddst", "gathermask"], (2, 2)),
+    **dict.fromkeys(["sort32", "mrgsort"], (16, 16)),
+    "reducerepeat": (7, 7),
+    "reducedatablock": (7, 1),
+    "gather": (128 / 5, 64 / 5),
+    "gatherb": (3, 3),
+}
+# A high-level call's function, as so many plain instructions and so many of Exp's and Div's rate.
+FORMULAS = {
+    "gelu": (10, 3),
+    "fast_gelu": (12, 2),
+    "sigmoid_gelu": (2, 2),
+    "fast_sigmoid_gelu": (4, 1),
+    "clipped_gelu": (13, 1),
+    "fast_clipped_gelu": (15, 0),
+    "gelu_gate": (5, 2),
+    "log2": (1, 1),
+    "log10": (1, 1),
+    "taylor_exp": (20, 1),
+    "sigmoid": (3, 2),
+    "silu": (2, 2),
+    "swish": (2, 2),
+    "tanh": (5, 2),
+    "erf": (24, 1),
+    "frac": (2, 0),
+    "sign": (4, 0),
+}
+VECTOR_CYCLES, VECTOR_LATENCY = 4.0, 18.0  # around an instruction's repeats
+L0_LOAD_CYCLES = 4.0  # that each of a stream of loads adds. The rest of its overhead is latency
+ON_CHIP_BYTES_PER_CYCLE = 256.0  # of a fill, or of a copy within UB
+VECTOR_CORE_BYTES_PER_CYCLE = 64.0  # to and from GM
+COPY_CYCLES = 16.0  # that each of a stream of copies adds
+
+# The scalar unit's cycles, with the kernel's own arithmetic around the call.
+FLAG_ISSUE, QUEUE_ISSUE, CALL_ISSUE, ACCESS_ISSUE = 1.0, 12.0, 10.0, 11.0
+
+HBM_EFFICIENCY = 0.94  # that long reads reach of the nominal rate
+BURST_BYTES = 1024.0  # of HBM's time that each copy which misses loses
+WRITE_BACK_COST = 1.7  # of a read, since HBM must turn round
+IN_STEP_CYCLES = 2000.0  # two cores that read a line within this time read it together
+FLAG_CYCLES = 240.0  # from one core's flag to another's
+MESSAGE_CYCLES = 480.0  # a Matmul's request is written to L2 and read there
+
+OWN_WORK_ERROR = 0.15  # relative, of a launch that does more than call Matmul
