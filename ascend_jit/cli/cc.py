@@ -8,7 +8,7 @@ import click
 
 from ascend_jit.base.diagnoses import checks
 from ascend_jit.chips import DEFAULT_SOC, find_chip
-from ascend_jit.cli.common import FILE, ignore_option, strict_option
+from ascend_jit.cli.common import FILE, ignore_option, profile_option, strict_option
 from ascend_jit.cxx.building.compiling import Options
 from ascend_jit.cxx.building.flags import auto_sync_flag, define_flags, include_flags
 from ascend_jit.cxx.building.launch_headers import with_launch_headers
@@ -26,7 +26,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     soc_option = click.option(
         "--soc", "--npu-arch", metavar="NAME", help="The chip.  [default: Ascend910B1]"
     )
-    return soc_option(strict_option(ignore_option(command)))
+    return soc_option(strict_option(ignore_option(profile_option(command))))
 
 
 op_option = click.option(
@@ -47,9 +47,9 @@ def install_operators(
     return install(projects, flags, find_chip(settings.soc or DEFAULT_SOC))
 
 
-def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...]) -> Settings:
+def settings_of(soc: str | None, strict: bool, ignore: tuple[str, ...], profile: bool) -> Settings:
     with checks(ignore=ignore):  # which refuses a code that cannot be silenced
-        return Settings(None if soc is None else find_chip(soc).name, strict, ignore)
+        return Settings(None if soc is None else find_chip(soc).name, strict, ignore, profile)
 
 
 class _Compiler(click.Command):
@@ -87,15 +87,17 @@ def cc(
     soc: str | None,
     strict: bool,
     ignore: tuple[str, ...],
+    profile: bool,
 ) -> None:
     """Build a program from its kernels, tiling and `main`, in .asc or .cpp files.
 
     With --op, the sources are a caller of that operator, and -I and -D reach the project too.
 
-    The program exits with main's status, or with 1 and a diagnosis. When it runs, ASCEND_JIT_SOC
-    and ASCEND_JIT_STRICT override the options, and ASCEND_JIT_IGNORE adds to them.
+    The program exits with main's status, or with 1 and a diagnosis. When it runs, ASCEND_JIT_SOC,
+    ASCEND_JIT_STRICT and ASCEND_JIT_PROFILE override the options, and ASCEND_JIT_IGNORE adds to
+    them. Its first argument may be --profile, or --profile=DIR to write traces too.
     """
-    settings = settings_of(soc, strict, ignore)
+    settings = settings_of(soc, strict, ignore, profile)
     require_writable(output, sources)
     flags = [*include_flags(folders), *define_flags(macros)]
     if auto_sync == "off":

@@ -42,6 +42,11 @@ _DESCRIPTION_OPTIONS = {
 }
 
 
+profile_option = click.option(
+    "--profile", is_flag=True, help="Predict each launch's time, pipes and stalls on a chip."
+)
+
+
 def description_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options for types, layouts and chip, passed as `description`: Problem's keywords."""
 

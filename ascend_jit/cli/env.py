@@ -15,12 +15,18 @@ from ascend_jit.cxx.building.toolchain import PACKAGE
 @click.command()
 @op_option
 @with_settings
-def env(projects: tuple[Path, ...], soc: str | None, strict: bool, ignore: tuple[str, ...]) -> None:
+def env(
+    projects: tuple[Path, ...],
+    soc: str | None,
+    strict: bool,
+    ignore: tuple[str, ...],
+    profile: bool,
+) -> None:
     """Print the `export` lines after which CMake's find_package(ASC) finds the emulator.
 
     Use it as `eval "$(ascend-jit env)"`. The options reach every program that this shell runs.
     """
-    settings = settings_of(soc, strict, ignore)
+    settings = settings_of(soc, strict, ignore, profile)
     variables = {
         "ASCEND_HOME_PATH": str(PACKAGE),
         "ASCEND_INSTALL_PATH": str(PACKAGE),
@@ -30,6 +36,7 @@ def env(projects: tuple[Path, ...], soc: str | None, strict: bool, ignore: tuple
         "ASCEND_JIT_SOC": settings.soc,
         "ASCEND_JIT_STRICT": "1" * settings.strict,
         "ASCEND_JIT_IGNORE": ",".join(settings.ignore),
+        "ASCEND_JIT_PROFILE": "1" * settings.profile,
     }
     if projects:
         cache.require_lasting("--op")

@@ -18,12 +18,14 @@ from ascend_jit.cli.pools import check_words, pool_options, set_option, settings
 from ascend_jit.cli.progress import tally
 from ascend_jit.cli.table_options import defaults_of, row_options, warn_of
 from ascend_jit.files.encoding import named_encoding
+from ascend_jit.files.text import make_folder
 from ascend_jit.regress import runner, store
 from ascend_jit.regress.call_builder import code_of
 from ascend_jit.regress.case_list import CaseList
 from ascend_jit.regress.changes import Changes
 from ascend_jit.regress.junit import write_junit
 from ascend_jit.regress.page import write_page
+from ascend_jit.regress.profiling import Wanted
 from ascend_jit.regress.suite import Origin, Selection, load
 from ascend_jit.regress.summary import Summary
 from ascend_jit.workers import Pool
@@ -52,6 +54,10 @@ from ascend_jit.workers import Pool
     show_default=True,
     help="Percent by which a predicted time must grow for --compare to list it.",
 )
+@common.profile_option
+@click.option(
+    "--traces", type=FILE, metavar="DIR", help="Profile, and write each case's trace for Perfetto."
+)
 @pool_options
 @common.check_options
 @common.json_option
@@ -74,6 +80,8 @@ def regress(
     cores: int | None,
     compare: Path | None,
     slower_by: float,
+    profile: bool,
+    traces: Path | None,
     pool: Pool,
     as_json: bool,
 ) -> None:
@@ -113,15 +121,20 @@ def regress(
         from ascend_jit.workers.cluster import require_reachable
 
         require_reachable(pool.scheduler)
+    wanted = Wanted(profile or traces is not None, traces)
+    if traces:
+        make_folder(traces)
     with ExitStack() as held:
         folder = out or Path(held.enter_context(tempfile.TemporaryDirectory()))
         results = held.enter_context(store.opened(folder, resume, overwrite))
         if resume:
-            runner.resume(results, cases, pool)
+            runner.resume(results, cases, pool, wanted)
         summary.resumed = len(results.starts)
         due = chosen.where(lambda case: case.id not in results.starts) if resume else chosen
         with tally("Cases", len(due)) as progress:
-            runner.run(due, results, pool, fail_fast, lambda result: progress(result["status"]))
+            runner.run(
+                due, results, pool, fail_fast, lambda result: progress(result["status"]), wanted
+            )
         summary.not_run = summary.resumed + len(due) - len(results.starts)
         results.sort(cases.ids)
         summary.gather(store.read_results(results.path))

@@ -9,6 +9,7 @@ import click
 
 from ascend_jit.cli.common import print_json
 from ascend_jit.regress.changes import KINDS
+from ascend_jit.regress.profiling import profile_text
 from ascend_jit.regress.results import VERSION, Result, result_of
 from ascend_jit.regress.store import JUNIT, PAGE, RESULTS
 from ascend_jit.regress.suite import Origin
@@ -38,6 +39,7 @@ def build(summary: Summary, out: Path | None) -> dict[str, Any]:
             {"note": remark, "cases": count, "first": summary.first_with[remark]}
             for remark, count in summary.remarks.items()
         ],
+        "profiles": [{"id": result["id"], **result["profile"]} for result in summary.profiled],
         "changes": summary.changes and summary.changes.found,
         "seconds": round(summary.seconds, 3),
         "out": str(out) if out else None,
@@ -53,6 +55,9 @@ def print_summary(summary: Summary, out: Path | None) -> None:
     for result in summary.skips:
         _line("skip", f"{result['id']} ({result['source']}): {result['message']}")
     _more(summary.counts["skip"] - len(summary.skips), "skipped")
+    for result in summary.profiled:
+        _line("time", f"{result['id']}: {profile_text(result['profile'])}")
+    _more(summary.profile_count - len(summary.profiled), "profiles")
     _print_times(summary.measured)
     for result in summary.failures:
         click.echo()

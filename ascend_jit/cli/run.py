@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+import ascend_jit as aj
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import INT32_MAX
@@ -83,6 +85,8 @@ _MATRICES = ("a", "b", "golden")
 @click.option(
     "--vendor-rule", is_flag=True, help="Start those three at 0.001, as verify_result.py."
 )
+@common.profile_option
+@click.option("--trace", type=FILE, help="Profile, and write a trace for Perfetto to this file.")
 @common.check_options
 @common.json_option
 def run(
@@ -110,6 +114,8 @@ def run(
     atol: float | None,
     max_mismatch: float | None,
     vendor_rule: bool,
+    profile: bool,
+    trace: Path | None,
     as_json: bool,
 ) -> None:
     """Tile a product, emulate it and check the result."""
@@ -142,13 +148,23 @@ def run(
             case = _plain(case._replace(tiling=tiling), problem, batch)
         _require_all_or_none(case)
         sources = [path for given in paths.values() for path in paths_of(given, case.ranks)]
-        for path in paths_of(out, case.ranks):
+        for path in paths_of(out, case.ranks) + ([trace] if trace else []):
             require_writable(path, [*sources, tiling_file])
-        trial = shown_trial(plan_of(case._replace(rule=rule)))
+        with aj.profile() if profile or trace else nullcontext() as seen:
+            trial = shown_trial(plan_of(case._replace(rule=rule)))
     if out:
         _save(trial, out)
-    report = run_report.build(trial, scale, out) | {"warnings": warned}
-    common.finish(report, run_report.rows(report, trial.plan), as_json)
+    report: dict[str, Any] = run_report.build(trial, scale, out) | {"warnings": warned}
+    rows = run_report.rows(report, trial.plan)
+    if seen is not None:
+        from ascend_jit.regress.profiling import described, profile_text
+
+        report["profile"] = described(seen)
+        if trace:
+            seen.longest.save_trace(trace)
+            report["profile"]["trace"] = str(trace)
+        rows += common.labelled("Profile", profile_text(report["profile"]).splitlines())
+    common.finish(report, rows, as_json)
 
 
 def _plain(case: Case, problem: Problem, batch: int | None) -> Case:

@@ -80,6 +80,23 @@ def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
         stream.write(data)
 
 
+def append_bytes(path: Path, data: bytes) -> None:
+    try:
+        with path.open("ab") as stream:
+            stream.write(data)
+    except OSError as error:
+        raise _unwritable(path, error.strerror or str(error)) from None
+
+
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            "unwritable-file", f"Cannot make the folder {path}: {error.strerror}. Name another."
+        ) from None
+
+
 def require_writable(path: Path, inputs: Iterable[Path | None]) -> None:
     """Refuse now an output that would fail after the work, or that is one of the `inputs`."""
     if os.path.isdir(path):

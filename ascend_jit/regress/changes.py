@@ -23,6 +23,7 @@ class _Earlier(NamedTuple):
     hash: Any
     predicted_us: Any
     definition: Any
+    profile: Any
 
 
 class Changes:
@@ -58,6 +59,8 @@ class Changes:
         if before.hash and result.get("hash") and before.hash != result["hash"]:
             note("changed_hashes", f"{before.hash} to {result['hash']}")
         was, now = before.predicted_us, result.get("predicted_us")
+        if isinstance(before.profile, dict) and "profile" in result:  # of the kernel itself
+            was, now = before.profile.get("total_us"), result["profile"]["total_us"]
         if isinstance(was, int | float) and was > 0 and now and now > was * (1 + self._slower_by):
             note("slower", f"{was:.4g} to {now:.4g} us, {now / was - 1:+.1%}")
 

@@ -1,6 +1,7 @@
 """Running a case's trial, and wording its result. This is what a worker does."""
 
 import hashlib
+import json
 import time
 import warnings
 from functools import cache, partial
@@ -12,6 +13,7 @@ from ascend_jit.base.diagnoses import current_policy, is_silenced
 from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.machine.loading import load_machine
 from ascend_jit.regress.prediction import predicted
+from ascend_jit.regress.profiling import NOTHING_MORE, Wanted, profiled
 from ascend_jit.regress.results import CXX_CRASHES, UNCHECKED, Result, tensors_of, verdict_of
 from ascend_jit.trial.call import OTHER_OPERATOR
 from ascend_jit.trial.case import Case
@@ -24,11 +26,11 @@ from ascend_jit.workers.task import attempt, place_of
 _KEPT_WARNINGS = 10
 
 
-def run_case(case: Case) -> Result:
+def run_case(case: Case, wanted: Wanted = NOTHING_MORE) -> Result:
     """C++ that has travelled is built from copies, and the messages name the originals."""
     root = case.cxx.root() if case.cxx else ""
     try:
-        outcome = _outcome(case)
+        outcome = _outcome(case, wanted)
     except KeyboardInterrupt as interrupt:
         if root:
             interrupt.args = (place_of(interrupt).replace(root, ""),)
@@ -37,10 +39,12 @@ def run_case(case: Case) -> Result:
         outcome["message"] = outcome["message"].replace(root, "")
     if root and "warnings" in outcome:
         outcome["warnings"] = [warning.replace(root, "") for warning in outcome["warnings"]]
+    if root and "profile" in outcome:
+        outcome["profile"] = json.loads(json.dumps(outcome["profile"]).replace(root, ""))
     return outcome
 
 
-def _outcome(case: Case) -> Result:
+def _outcome(case: Case, wanted: Wanted) -> Result:
     outcome: Result = {"status": "pass"}
     if case.usual_time_limit():
         _load_machine()
@@ -48,7 +52,7 @@ def _outcome(case: Case) -> Result:
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         run = _run_tensors if case.lists_tensors else _run
-        if error := attempt(partial(run, case), outcome)[1]:
+        if error := attempt(partial(run, case, wanted), outcome)[1]:
             outcome |= verdict_for(case, error)
     if warned:
         outcome["warnings"] = list(dict.fromkeys(str(w.message) for w in warned))[:_KEPT_WARNINGS]
@@ -73,11 +77,13 @@ def verdict_for(case: Case, error: AscendError) -> Result:
     return verdict_of(error)
 
 
-def _run_tensors(case: Case, outcome: Result) -> None:
+def _run_tensors(case: Case, wanted: Wanted, outcome: Result) -> None:
     from ascend_jit.trial.tensor_trial import run_tensors
 
     notes = outcome["notes"] = list[str]()
-    trial = run_tensors(case, notes, lambda settled: outcome.update(tensors_of(settled)))
+    trial = run_tensors(
+        case, notes, lambda settled: outcome.update(tensors_of(settled)), profiled(wanted, outcome)
+    )
     outcome["hash"] = hash_of(trial.results)
     failures = [finding for finding in trial.findings if not finding.passed]
     notes += [f"Passed, although {each.message}" for each in trial.findings if each.passed]
@@ -99,7 +105,7 @@ def _run_tensors(case: Case, outcome: Result) -> None:
         notes.append(f"Nothing checked the values of {', '.join(trial.unchecked)}.")
 
 
-def _run(case: Case, outcome: Result) -> None:
+def _run(case: Case, wanted: Wanted, outcome: Result) -> None:
     """`outcome` is filled step by step, so that it keeps what was known before an error."""
     plan = plan_of(case)
     if plan.match:
@@ -109,7 +115,7 @@ def _run(case: Case, outcome: Result) -> None:
             outcome["cores"] = plan.batch.cores if plan.batch else tiling.usedCoreNum
             outcome["base"] = [tiling.baseM, tiling.baseN, tiling.baseK]
         outcome |= predicted(case, tiling)
-    trial = run_trial(plan, measures=False)
+    trial = run_trial(plan, measures=False, stages=partial(profiled, wanted, outcome))
     outcome["hash"] = hash_of(trial.results)
     for rank in trial.ranks:
         if rank.wrong_gathered:

@@ -12,6 +12,7 @@ import numpy as np
 from ascend_jit import __version__
 from ascend_jit.files.text import replacing
 from ascend_jit.regress.changes import KINDS
+from ascend_jit.regress.profiling import profile_text
 from ascend_jit.regress.results import Result
 from ascend_jit.regress.summary import Summary, described, remarks_of
 
@@ -29,6 +30,7 @@ def write_page(path: Path, summary: Summary, results: Callable[[], Iterator[Resu
         version=__version__,
         described=described,
         remarks_of=remarks_of,
+        profile_text=profile_text,
         picture=_picture,
     )
     with replacing(path) as stream:

@@ -7,6 +7,7 @@ from functools import partial
 
 from ascend_jit.chips.problem import Problem
 from ascend_jit.regress.case_list import CaseList
+from ascend_jit.regress.profiling import NOTHING_MORE, Wanted
 from ascend_jit.regress.results import Result, packed, result_of, verdict_of
 from ascend_jit.regress.store import Store
 from ascend_jit.trial.case import Case
@@ -15,15 +16,15 @@ from ascend_jit.workers import Pool, map_items
 _OF_THE_MACHINE = ("no-compiler", "compile-error")  # which another compiler may put right
 
 
-def execute(case: Case) -> Result:
+def execute(case: Case, wanted: Wanted = NOTHING_MORE) -> Result:
     from ascend_jit.regress.execute import run_case  # only workers load the emulator
 
-    return case.verdict or run_case(case)
+    return case.verdict or run_case(case, wanted)
 
 
-def warm_up(is_thorough: bool) -> None:
+def warm_up(is_thorough: bool, wanted: Wanted) -> None:
     """Load or compile the jitted code: thoroughly, if it could otherwise use up a time limit."""
-    execute(Case("", "", Problem(96, 96, 96)))  # on several cores, as most cases are
+    execute(Case("", "", Problem(96, 96, 96)), wanted)  # on several cores, as most cases are
     if is_thorough:
         from ascend_jit.machine.loading import load_machine
 
@@ -32,12 +33,14 @@ def warm_up(is_thorough: bool) -> None:
         execute(Case("", "", problem, "matmul_all_reduce", ranks=2))
 
 
-def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Result], None, None]:
+def results_of(
+    cases: Iterable[Case], pool: Pool, wanted: Wanted = NOTHING_MORE
+) -> Generator[tuple[Case, Result], None, None]:
     """Each case with its result, in the order of finishing."""
     items = map(packed, cases) if pool.scheduler is not None else cases
-    prepare = partial(warm_up, pool.time_limit is not None)
+    prepare = partial(warm_up, pool.time_limit is not None, wanted)
     finished = map_items(
-        execute,
+        partial(execute, wanted=wanted),
         items,
         pool,
         prepare=prepare,
@@ -49,15 +52,15 @@ def results_of(cases: Iterable[Case], pool: Pool) -> Generator[tuple[Case, Resul
             outcome = done.value if done.error is None else verdict_of(done.error)
             if outcome.get("code") == "timed-out":
                 outcome["time_limit"] = pool.time_limit
-            yield done.item, result_of(done.item, outcome)
+            yield done.item, wanted.saved(result_of(done.item, outcome))
 
 
-def resume(store: Store, cases: Iterable[Case], pool: Pool) -> None:
+def resume(store: Store, cases: Iterable[Case], pool: Pool, wanted: Wanted) -> None:
     definitions = {case.id: case.definition() for case in cases}
 
     def is_current(result: Result) -> bool:
         is_same = definitions.get(result["id"], "") == result.get("definition")
-        if result.get("code") in _OF_THE_MACHINE:
+        if result.get("code") in _OF_THE_MACHINE or not wanted.is_in(result):
             return False
         return is_same and result.get("time_limit", pool.time_limit) == pool.time_limit
 
@@ -65,7 +68,12 @@ def resume(store: Store, cases: Iterable[Case], pool: Pool) -> None:
 
 
 def run(
-    cases: CaseList, store: Store, pool: Pool, fail_fast: bool, on_result: Callable[[Result], None]
+    cases: CaseList,
+    store: Store,
+    pool: Pool,
+    fail_fast: bool,
+    on_result: Callable[[Result], None],
+    wanted: Wanted,
 ) -> None:
     """Run the cases in order. With `fail_fast`, stop at the first that fails or has an error."""
 
@@ -92,7 +100,7 @@ def run(
         if are_small:
             pool = replace(pool, threads=1)
         runnable = (case for case in cases if not case.verdict)
-        with closing(results_of(runnable, pool)) as finished:
+        with closing(results_of(runnable, pool, wanted)) as finished:
             for case, result in finished:
                 if stops_at(case, result):
                     return

@@ -28,6 +28,8 @@ class Summary:
     first_with: dict[str, str] = field(default_factory=dict)  # the first case to have each remark
     other_remarks: int = 0
     _longest: list[tuple[float, int, Result]] = field(default_factory=list)
+    profiled: list[Result] = field(default_factory=list)
+    profile_count: int = 0
     resumed: int = 0
     not_run: int = 0
     seconds: float = 0.0
@@ -52,6 +54,9 @@ class Summary:
                 total = result["measured_us"] * result.get("calls", 1)
                 keep = heapq.heappush if len(self._longest) < EXAMPLES else heapq.heappushpop
                 keep(self._longest, (total, -index, result))
+            if result.get("profile", {}).get("launches"):
+                self.profile_count += 1
+                self.profiled += [result] * (self.profile_count <= EXAMPLES)
             if self.changes:
                 self.changes.add(result)
 

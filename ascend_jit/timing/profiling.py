@@ -50,6 +50,11 @@ class Profile:
             )
         return chosen[0]
 
+    @property
+    def longest(self) -> Timeline:
+        """The call that takes the most time."""
+        return max(self.calls or [self.estimate], key=lambda call: call.total_us)
+
     def __str__(self) -> str:
         return "\n".join(map(str, self.calls)) or "The profile saw no launch."
 

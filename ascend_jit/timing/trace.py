@@ -42,16 +42,15 @@ class _Run(NamedTuple):
 
 def save_trace(estimate: Estimate, path: str | os.PathLike[str]) -> None:
     p = estimate.problem
-    _write(path, f"{p.m}x{p.n}x{p.k} {p.dtype} on {p.soc}", estimate.total_us, _events(estimate))
+    what = f"{p.m}x{p.n}x{p.k} {p.dtype} on {p.soc}"
+    write_bytes(path, _encoded(what, estimate.total_us, _events(estimate)))
 
 
-def save_timeline(timeline: Timeline, path: str | os.PathLike[str]) -> None:
-    _write(path, timeline.kernel, timeline.total_us, _operations(timeline))
+def trace_of(timeline: Timeline) -> bytes:
+    return _encoded(timeline.kernel, timeline.total_us, _operations(timeline))
 
 
-def _write(
-    path: str | os.PathLike[str], what: str, total_us: float, events: Iterator[Event]
-) -> None:
+def _encoded(what: str, total_us: float, events: Iterator[Event]) -> bytes:
     trace = {
         "displayTimeUnit": "ns",
         "otherData": {
@@ -61,7 +60,7 @@ def _write(
         },
         "traceEvents": list(events),
     }
-    write_bytes(path, json.dumps(trace, separators=(",", ":")).encode())
+    return json.dumps(trace, separators=(",", ":")).encode()
 
 
 def _operations(timeline: Timeline) -> Iterator[Event]:

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,12 @@ class TensorTrial(NamedTuple):
     unchecked: list[str]
 
 
-def run_tensors(case: Case, notes: list[str], report: Callable[[Case], None]) -> TensorTrial:
+def run_tensors(
+    case: Case,
+    notes: list[str],
+    report: Callable[[Case], None],
+    emulating: AbstractContextManager[object] | None = None,
+) -> TensorTrial:
     """Whatever is assumed is added to `notes`. `report` gets the case with its shapes settled."""
     with resolved(case.operator or case.kernel) as code:
         target = OperatorTarget(case, code, notes) if case.operator else KernelTarget(case, code)
@@ -51,7 +57,8 @@ def run_tensors(case: Case, notes: list[str], report: Callable[[Case], None]) ->
         except Exception as error:  # a call that the operator refuses has no expected values
             expected, fault = [None] * len(specs), error
         outputs = _outputs(case, specs, expected, inputs, stored)
-        target.run(given | _by_name(specs, [each.arrays for each in outputs]), values, outputs)
+        with emulating or nullcontext():
+            target.run(given | _by_name(specs, [each.arrays for each in outputs]), values, outputs)
         notes += _unused_fields(case, [*inputs, *specs], target.used_fields)
     if not case.operator:  # whose own launch looks
         _warn_of_written_inputs(inputs, stored, specs)

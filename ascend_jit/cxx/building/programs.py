@@ -28,6 +28,7 @@ class Settings(NamedTuple):
     soc: str | None = None
     strict: bool = False
     ignore: tuple[str, ...] = ()
+    profile: bool = False
 
 
 class Parts(NamedTuple):

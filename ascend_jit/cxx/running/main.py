@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from ascend_jit.base.diagnoses import current_policy, show_warning
 from ascend_jit.base.errors import AscendWarning
+from ascend_jit.base.recording import program_profiles
 from ascend_jit.chips import find_chip
 from ascend_jit.cxx.building.programs import Settings, read_program
 
@@ -25,6 +26,7 @@ def run_program(words: list[str]) -> NoReturn:
     gc.enable()
     try:
         parts = read_program(Path(words[0]))
+        words = _take_profile_option(words, parts.library)
         _apply(parts.settings)
         names.attach(_in_memory(parts.runtime))
         crossing.watch_signals_for_good()
@@ -40,6 +42,15 @@ def run_program(words: list[str]) -> NoReturn:
     raise AssertionError
 
 
+def _take_profile_option(words: list[str], library: bytes) -> list[str]:
+    """A first word of `--profile` or `--profile=DIR` is ours, unless the program has its own."""
+    option, _, folder = "".join(words[1:2]).partition("=")
+    if option != "--profile" or b"--profile" in library or b"\0profile\0" in library:
+        return words
+    os.environ["ASCEND_JIT_PROFILE"] = os.path.abspath(folder) if folder else "1"
+    return [words[0], *words[2:]]
+
+
 def _apply(settings: Settings) -> None:
     """Through the environment, since the program's own threads have no context of ours."""
     from ascend_jit.cxx.running.device import device
@@ -50,6 +61,10 @@ def _apply(settings: Settings) -> None:
     current_policy()
     if soc := given["soc"].strip() or settings.soc:
         device.chip, device.is_chosen = find_chip(soc), True
+    if (wanted := given["profile"].strip() or str(int(settings.profile))) != "0":
+        from ascend_jit.cxx.running.profiling import ProgramProfile
+
+        program_profiles.append(ProgramProfile(None if wanted == "1" else Path(wanted)))
     warnings.simplefilter("default", AscendWarning)
     warnings.showwarning = show_warning
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and C++ does not

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
+from ascend_jit.files.text import write_bytes
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.timeline.tracks import MOST_SLICES, Activity, Source, Track
 
@@ -81,9 +82,9 @@ class Timeline(Estimate):
 
     def save_trace(self, path: str | os.PathLike[str]) -> None:
         """Write every core's operations, with their lines, in Chrome's format for Perfetto."""
-        from ascend_jit.timing.trace import save_timeline
+        from ascend_jit.timing.trace import trace_of
 
-        save_timeline(self, path)
+        write_bytes(path, trace_of(self))
 
     def to_dict(self) -> dict[str, Any]:
         """An estimate's keys, with `kernel`, `figures` and `stalls`."""

@@ -58,7 +58,7 @@ def seat_units(recording: Recording, chip: Chip) -> tuple[list[Seat], Records, R
     units["is_serial"][unit_of] = [a.progress[WORD_OF["is_serial"]] for a, _ in recording.actors]
 
     steps = recording.steps()
-    places = np.argsort(np.lexsort(([turn for _, turn in seated], unit_of)))
+    places = np.argsort(np.lexsort((np.array([turn for _, turn in seated]), unit_of)))
     order = np.argsort(
         places.astype(np.min_scalar_type(len(places)))[steps["actor"]], kind="stable"
     )

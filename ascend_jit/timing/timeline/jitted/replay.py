@@ -9,6 +9,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+from numba import int64
 
 from ascend_jit.engine.compiler import array_entry_point, inner
 from ascend_jit.machine.jitted.records import (
@@ -130,7 +131,7 @@ def _take_note(board: Board, index: int, price: Record, step: Record) -> None:
         message.time, message.is_sent = time + price.latency, True
     elif price.action == r.RECEIVE:
         message = board.messages[step.operand]
-        hold(unit, np.int64(SCALAR), message.time, np.int64(message.cause), unit.next)
+        hold(unit, int64(SCALAR), message.time, int64(message.cause), unit.next)
     elif price.action == r.STORE:
         _store(board, index)
     elif price.action == r.RELEASE:
@@ -197,7 +198,7 @@ def _request(unit: Record, index: int) -> tuple[float, int]:
     """When the cube hears of a Matmul's call, and why no sooner."""
     if unit.cube == index or not unit.is_core:
         return unit.held[SCALAR], unit.cause[SCALAR]
-    time, cause = reached(unit, np.int64(MTE3))  # a vector core's messages follow its stores
+    time, cause = reached(unit, int64(MTE3))  # a vector core's messages follow its stores
     return time + rates.MESSAGE_CYCLES, cause
 
 
@@ -216,12 +217,12 @@ def _multiply(board: Board, index: int, price: Record, step: Record, count: int)
             work.start, work.cause, work.wait = cube.held[lane], cube.cause[lane], cube.wait[lane]
         work.start = max(work.start, cube.done[lane])
     work.end = work.start + run.steady
-    occupy(cube, np.int64(MATRIX), work.end, count, work)
+    occupy(cube, int64(MATRIX), work.end, count, work)
     cube.busy[MATRIX] -= work.busy  # the closed form has each pipe's part
     for lane, end in ((MTE2, work.end - run.fill), (MTE1, work.end)):
         cube.free[lane], cube.done[lane], cube.latest[lane] = end, max(end, cube.done[lane]), count
     if unit.cube == index:  # its scalar unit is busy until it has issued the last load
-        hold(unit, np.int64(SCALAR), work.end - run.fill, count, unit.next)
+        hold(unit, int64(SCALAR), work.end - run.fill, count, unit.next)
     if price.detail:
         cube.client = index
     unit.product, unit.drain = count, run.drain
@@ -239,4 +240,4 @@ def _store(board: Board, index: int) -> None:
     if not unit.is_core:  # whoever waits for an asynchronous call waits for this
         unit.done[FIXPIPE], unit.latest[FIXPIPE] = end, unit.product
     elif unit.cube != index:
-        hold(unit, np.int64(SCALAR), end + rates.FLAG_CYCLES, unit.product, unit.next)
+        hold(unit, int64(SCALAR), end + rates.FLAG_CYCLES, unit.product, unit.next)
