@@ -163,7 +163,9 @@ class Plan:
         passes = []
         for _, name, _, *tiles in [step for step in self._steps if step[0] != MOVE] or self._steps:
             size, (rows, lanes) = max(tile.dtype.size for tile in tiles), _extents_of(*tiles)
-            passes.append(Pass(name, size, rows * ceil_div(lanes * size, REPEAT_BYTES)))
+            # An instruction repeats along the longer of the two, and a loop takes the other.
+            count, repeats = sorted((rows, ceil_div(lanes * size, REPEAT_BYTES)))
+            passes += [Pass(name, size, repeats)] * count
         return passes
 
     def _code(self) -> Code:

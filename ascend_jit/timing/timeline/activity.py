@@ -31,7 +31,16 @@ _PIPES = {
     VECTOR: "Vector",
     MTE3: "MTE3",
 }
-_KEPT_STALLS, _STALLS_OF_A_PIPE = 20, 3
+_IN_WORDS = {
+    SCALAR: "{} scalar unit",
+    MTE2: "{} MTE2",
+    MTE1: "MTE1",
+    MATRIX: "the cube",
+    FIXPIPE: "the fixpipe",
+    VECTOR: "the vector unit",
+    MTE3: "{} MTE3",
+}
+_STALLS_OF_A_PIPE = 3
 _LEAST_STALL_US = 0.01
 _MIXER = 0x9E3779B97F4A7C15 - 2**64  # spreads an integer's bits, to make one key of several
 
@@ -60,16 +69,10 @@ class Work:
         return "HCCL" if self.replay.seats[unit].role is Role.LINKS else _PIPES[lane]
 
     def describe_pipe(self, record: np.void) -> str:
-        role, pipe = (
-            self.replay.seats[record["unit"]].role,
-            self.pipe_of(record["unit"], record["lane"]),
-        )
+        role = self.replay.seats[record["unit"]].role
         if role is Role.LINKS:
-            return "the links"
-        if record["lane"] in (SCALAR, MATRIX, VECTOR):
-            pipe = {MATRIX: "cube", VECTOR: "vector unit", SCALAR: "scalar unit"}[record["lane"]]
-        is_shared = record["lane"] in (SCALAR, MTE2, MTE3)  # by both kinds of core
-        return f"the {role.name.lower()} core's {pipe}" if is_shared else f"the {pipe}"
+            return "HCCL"
+        return _IN_WORDS[record["lane"]].format(f"the {role.name.lower()} core's")
 
 
 def activity_of(work: Work, rank: int) -> Activity:
@@ -118,8 +121,10 @@ def _tiles(work: Work, number: int, chosen: np.ndarray) -> Records:
     return tiles
 
 
-def stalls_of(work: Work, rank: int, cores: Counter[int]) -> tuple[Stall, ...]:
-    """Idle times with the same call, cause and wait add up. `cores` counts those of each role."""
+def stalls_of(
+    work: Work, rank: int, cores: dict[Role, int], busy: dict[Role, list[float]]
+) -> tuple[Stall, ...]:
+    """Idle times with the same call, cause and wait add up. `busy` has their lanes' means."""
     replay, records = work.replay, work.records
     chosen = np.flatnonzero((work.ranks == rank) & (records["stall"] > 0))
     stalled, roles = records.take(chosen), np.array([seat.role for seat in replay.seats])
@@ -135,12 +140,13 @@ def stalls_of(work: Work, rank: int, cores: Counter[int]) -> tuple[Stall, ...]:
     stalls, of_pipe = list[Stall](), Counter[str]()
     for group in np.argsort(-totals, kind="stable").tolist():
         record, total_us = stalled[firsts[group]], float(totals[group]) / replay.setting.mhz
-        if total_us < _LEAST_STALL_US or len(stalls) == _KEPT_STALLS:
+        if total_us < _LEAST_STALL_US:
             break
         of_pipe[pipe := work.describe_pipe(record)] += 1
         if of_pipe[pipe] <= _STALLS_OF_A_PIPE:
             call = work.sources[work.source_at[chosen[firsts[group]]]]
-            stalls.append(Stall(total_us, int(counts[group]), pipe, call, *_reason(work, record)))
+            busy_us, times = busy[roles[record["unit"]]][record["lane"]], int(counts[group])
+            stalls.append(Stall(total_us, times, pipe, busy_us, call, *_reason(work, record)))
     return tuple(stalls)
 
 

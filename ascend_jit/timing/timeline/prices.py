@@ -109,25 +109,24 @@ def _mmad_cycles(operation: Operation) -> float:
 
 def _of_vector(operation: Operation, price: Price) -> Price:
     passes = operation.passes or [_plain_pass(operation)]
-    price = price._replace(latency=rates.VECTOR_LATENCY, cycles=rates.VECTOR_CYCLES)
     if len(passes) == 1 and (strides := passes[0].strides):
         blocks, repeats = np.array([*strides, (0, 0), (0, 0)][:3]).T // BLOCK_BYTES
         return price._replace(
             action=r.BANKED,
+            cycles=rates.VECTOR_CYCLES,
             repeats=passes[0].repeats,
             repeat_cycles=_repeat_cycles(passes[0].function, passes[0].size),
             operands=len(strides),
             block_strides=blocks,
             repeat_strides=repeats,
         )
-    # A high-level call has a barrier between each two of its instructions.
     instructions, cycles = 0, 0.0
     for function, size, repeats, _ in passes:
         plain, slow = rates.FORMULAS.get(function, (1, 0))
         instructions += plain + slow
         each = plain * _repeat_cycles(function, size) + slow * _repeat_cycles("exp", size)
         cycles += repeats * each
-    cycles += instructions * (rates.VECTOR_CYCLES + rates.VECTOR_LATENCY) - rates.VECTOR_LATENCY
+    cycles += instructions * rates.VECTOR_CYCLES
     return price._replace(issue=instructions * rates.CALL_ISSUE, cycles=cycles)
 
 
@@ -147,13 +146,8 @@ def _of_move(operation: Operation, price: Price) -> Price:
     if operation.kind is Kind.FIXPIPE:
         return price._replace(cycles=_fixpipe_cycles(written))
     if operation.pipe is Pipe.PIPE_V:
-        cycles = size / rates.ON_CHIP_BYTES_PER_CYCLE + rates.VECTOR_CYCLES
-        return price._replace(cycles=cycles, latency=rates.VECTOR_LATENCY)
-    if (
-        target in (UB, L1)
-        and operation.spans[0].space in (UB, HOST)
-        and operation.spans[0].mode == READ
-    ):
+        return price._replace(cycles=size / rates.ON_CHIP_BYTES_PER_CYCLE + rates.VECTOR_CYCLES)
+    if any(span.mode == READ and span.space in (UB, HOST) for span in operation.spans):
         cycles = size / rates.VECTOR_CORE_BYTES_PER_CYCLE + rates.COPY_CYCLES  # by way of L2
         return price._replace(cycles=cycles, latency=model_rates.LATENCY_CYCLES)
     cycles = size / _BYTES_PER_CYCLE_TO.get(target, rates.ON_CHIP_BYTES_PER_CYCLE)
@@ -168,12 +162,13 @@ def _fixpipe_cycles(written: Sequence[Span]) -> float:
 
 def _of_transfer(operation: Operation, price: Price, constants: Constants) -> Price:
     span, rate, unaligned = operation.global_spans[-1], constants.core_bytes_per_cycle, 0.0
+    hbm_cost = rates.PLAIN_HBM_COST
     if operation.kind is Kind.FIXPIPE:
         by_elements = model_rates.FIXPIPE_ELEMENTS_PER_CYCLE * span.dtype.size
         rate = min(model_rates.FIXPIPE_BYTES_PER_CYCLE, by_elements)
         unaligned = model_rates.UNALIGNED_STORE_COST / constants.unaligned_bytes_per_cycle
     elif operation.is_for_the_cube or any(s.space in (L0A, L0B) for s in operation.spans):
-        unaligned = 1 / constants.unaligned_bytes_per_cycle
+        unaligned, hbm_cost = 1 / constants.unaligned_bytes_per_cycle, model_rates.ND_HBM_COST
     else:
         rate = rates.VECTOR_CORE_BYTES_PER_CYCLE
     return price._replace(
@@ -183,6 +178,7 @@ def _of_transfer(operation: Operation, price: Price, constants: Constants) -> Pr
         access={READ: r.READS, WRITE: r.WRITES}.get(span.mode, r.READS | r.WRITES),
         bytes_per_cycle=rate,
         unaligned_cycles=unaligned,
+        hbm_cost=hbm_cost,
     )
 
 

@@ -152,6 +152,8 @@ def _as_one_product(group: list[Product], setting: Setting) -> tuple[TimedLaunch
         tiling.singleCoreK = share_k
     tiling.singleCoreK = max(tiling.singleCoreK, share_k)
     options = replace(use.options, batch=batch, cache=setting.cache)
+    if batch == 1 and not use.is_split:
+        options = replace(options, swizzle=_swizzle_of(group))
 
     case = case_of(problem, use.template, options)
     a_pitch, b_pitch, c_pitch = use.pitches
@@ -166,3 +168,18 @@ def _as_one_product(group: list[Product], setting: Setting) -> tuple[TimedLaunch
     if use.is_batch:
         case = case._replace(a_matrices=len(a_sizes), b_matrices=len(b_sizes))
     return TimedLaunch(problem, tiling, use.template, options), case
+
+
+def _swizzle_of(group: list[Product]) -> tuple[int, int] | None:
+    """The bands in which the cores take their shares, unless they go straight down C's columns."""
+    by_core = defaultdict[int, list[Product]](list)
+    for product in group:
+        by_core[product.core].append(product)
+    first, second = ([own[turn] for own in by_core.values() if own[turn:]] for turn in (0, 1))
+    rows, columns = {p.a for p in first}, {p.b for p in first}
+    if not second or len(rows) == min(len(first), len({p.a for p in group})):
+        return None
+    same_rows, same_columns = sum(p.a in rows for p in second), sum(p.b in columns for p in second)
+    if same_columns > same_rows and len(columns) < len({p.b for p in group}):
+        return len(columns), 1
+    return len(rows), 0

@@ -30,7 +30,8 @@ FORMULAS = {
     "frac": (2, 0),
     "sign": (4, 0),
 }
-VECTOR_CYCLES, VECTOR_LATENCY = 4.0, 18.0  # around an instruction's repeats
+VECTOR_CYCLES = 22.0  # around an instruction's repeats, even back to back
+SHARED_BANK_CYCLES = 1.8  # of a repeat that reads a bank while the one before writes it
 L0_LOAD_CYCLES = 4.0  # that each of a stream of loads adds. The rest of its overhead is latency
 ON_CHIP_BYTES_PER_CYCLE = 256.0  # of a fill, or of a copy within UB
 VECTOR_CORE_BYTES_PER_CYCLE = 64.0  # to and from GM
@@ -39,9 +40,9 @@ COPY_CYCLES = 16.0  # that each of a stream of copies adds
 # The scalar unit's cycles, with the kernel's own arithmetic around the call.
 FLAG_ISSUE, QUEUE_ISSUE, CALL_ISSUE, ACCESS_ISSUE = 1.0, 12.0, 10.0, 11.0
 
-HBM_EFFICIENCY = 0.94  # that long reads reach of the nominal rate
+PLAIN_HBM_COST = 1.6 / 1.5  # copies that do not convert to NZ reach 1.5 of the nominal 1.6 TB/s
 BURST_BYTES = 1024.0  # of HBM's time that each copy which misses loses
-WRITE_BACK_COST = 1.7  # of a read, since HBM must turn round
+WRITE_BACK_COST = 1.8  # of a read, since HBM must turn round
 IN_STEP_CYCLES = 2000.0  # two cores that read a line within this time read it together
 FLAG_CYCLES = 240.0  # from one core's flag to another's
 MESSAGE_CYCLES = 480.0  # a Matmul's request is written to L2 and read there

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,11 @@ from ascend_jit.machine.jitted.records import (
 from ascend_jit.machine.operations import Kind, Operation
 from ascend_jit.machine.recording import Recording
 from ascend_jit.timing.model import rates as model_rates
-from ascend_jit.timing.model.records import Records
 from ascend_jit.timing.options import Options
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic
 from ascend_jit.timing.timeline.activity import Work, activity_of, stalls_of
 from ascend_jit.timing.timeline.jitted import records as r
-from ascend_jit.timing.timeline.prices import bytes_to_cube
+from ascend_jit.timing.timeline.prices import LINK_LANE, bytes_to_cube
 from ascend_jit.timing.timeline.products import Setting
 from ascend_jit.timing.timeline.rates import OWN_WORK_ERROR
 from ascend_jit.timing.timeline.replaying import Rank, Replayed, replayed
@@ -33,7 +32,10 @@ from ascend_jit.timing.timeline.result import Timeline
 from ascend_jit.timing.timeline.units import Role, Seat
 
 _CUBE_LANES = dict(zip(Pipes._fields, (SCALAR, MTE2, MTE1, MATRIX, FIXPIPE), strict=True))
-_VECTOR_LANES = {"vec": VECTOR, "scalar": SCALAR, "mte2": MTE2, "mte3": MTE3}
+_COLUMNS = {  # of msprof's
+    Role.CUBE: ("aic", "aicore", _CUBE_LANES),
+    Role.VECTOR: ("aiv", "aiv", {"vec": VECTOR, "scalar": SCALAR, "mte2": MTE2, "mte3": MTE3}),
+}
 _SERIAL_NOTE = (
     "pyasc adds this kernel's flags, and which it adds is not emulated. Each operation is taken to "
     "wait for all before it, so the time is an upper bound."
@@ -42,6 +44,15 @@ _LINKS_NOTE = (
     "Communication is scaled from the vendor's fit for an AllReduce on 8 Atlas A2 chips, and is "
     "taken not to slow the cores."
 )
+
+
+class _Load(NamedTuple):
+    """What one unit did."""
+
+    seat: Seat
+    end_us: float
+    busy_us: list[float]  # by lane: its own operations, its start-up and its products
+    closed: CoreTime | None  # of those products
 
 
 def timelines_of(recording: Recording, setting: Setting) -> list[Timeline]:
@@ -53,38 +64,33 @@ def timelines_of(recording: Recording, setting: Setting) -> list[Timeline]:
 
 
 def _timeline(replay: Replayed, work: Work, number: int) -> Timeline:
-    rank, mhz = replay.ranks[number], replay.setting.mhz
-    own = [unit for unit, seat in enumerate(replay.seats) if seat.rank == number]
-    seats, units = [replay.seats[unit] for unit in own], replay.board.units[own[0] : own[-1] + 1]
-    roles = np.array([seat.role for seat in seats])
-    ends = np.maximum(units["done"].max(axis=1), units["held"].max(axis=1)) / mhz
-    busy, cubes = _busy_us(units, seats, rank, mhz), np.flatnonzero(roles == Role.CUBE)
-    is_counted = (roles <= Role.VECTOR) & (busy[:, VECTOR:].any(axis=1) | (units["end"] > 0))
-    is_counted[cubes] &= busy[cubes, VECTOR:].any(axis=1)  # those that only stand by are left out
+    rank, loads = replay.ranks[number], _loads(replay, number)
+    of_role = {role: [load for load in loads if load.seat.role is role] for role in Role}
+    busy = {role: _mean_busy(own) for role, own in of_role.items()}
+    cores = _cores(of_role[Role.CUBE] + of_role[Role.VECTOR], rank)
+    slowest = max(cores, key=lambda core: core.total_us).index
+    total_us = max([rank.setup_us] * (not loads) + [load.end_us for load in loads]) + rank.launch_us
 
-    total_us = float(ends.max()) + rank.launch_us
     figures = {"Task Duration(us)": total_us, "Block Dim": rank.launch.block_dim}
-    for role, prefix, name, lanes in (
-        (Role.CUBE, "aic", "aicore", _CUBE_LANES),
-        (Role.VECTOR, "aiv", "aiv", _VECTOR_LANES),
-    ):
-        counted = is_counted & (roles == role)
-        figures |= _figures(prefix, name, lanes, ends[counted], busy[counted])
-    cores = _cores(seats, ends, busy, is_counted, rank)
-    slowest = seats[int(np.where(roles <= Role.VECTOR, ends, 0).argmax())].block
+    for role, (prefix, name, lanes) in _COLUMNS.items():
+        mean = sum(load.end_us for load in of_role[role]) / max(len(of_role[role]), 1)
+        figures[f"{name}_time(us)"] = mean
+        for pipe, lane in lanes.items():
+            figures[f"{prefix}_{pipe}_time(us)"] = busy[role][lane]
+            figures[f"{prefix}_{pipe}_ratio"] = min(busy[role][lane] / mean, 1.0) if mean else 0.0
 
     counts = np.bincount(work.whats[work.ranks == number], minlength=len(replay.board.prices))
-    actions = replay.board.prices["action"][counts > 0]
-    notes = [_SERIAL_NOTE] * bool(units["is_serial"].any())
+    actions = set(replay.board.prices["action"][counts > 0].tolist())
+    notes = [_SERIAL_NOTE] * bool(replay.board.units["is_serial"].any())
     notes += [_LINKS_NOTE] * (r.COLLECTIVE in actions)
     described = _described(rank, replay)
     described |= {
         "total_us": total_us,
         "aicore_us": sum(core.total_us for core in cores) / len(cores),
-        "bottleneck": _bottleneck(seats, busy, slowest, rank),
-        "pipes": Pipes(*(figures[f"aic_{pipe}_time(us)"] for pipe in Pipes._fields)),
+        "bottleneck": _bottleneck(loads, slowest, rank),
+        "pipes": Pipes(*(busy[Role.CUBE][lane] for lane in _CUBE_LANES.values())),
         "cores": cores,
-        "error": max(described["error"], OWN_WORK_ERROR * (actions != r.MULTIPLY).any()),
+        "error": max(described["error"], OWN_WORK_ERROR * (actions != {r.MULTIPLY})),
         "outside_calibration": described["outside_calibration"] or bool(notes),
         "notes": (*described["notes"], *notes),
     }
@@ -93,71 +99,63 @@ def _timeline(replay: Replayed, work: Work, number: int) -> Timeline:
         **described,
         kernel=rank.launch.name,
         figures=figures,
-        stalls=stalls_of(work, number, Counter(roles[is_counted].tolist())),
+        stalls=stalls_of(work, number, {role: len(own) for role, own in of_role.items()}, busy),
         slowest_block=slowest,
         activity=activity_of(work, number),
     )
 
 
-def _busy_us(units: Records, seats: list[Seat], rank: Rank, mhz: float) -> np.ndarray:
-    """Each unit's lanes: its own operations, its start-up, and the closed form's products."""
-    busy: np.ndarray = units["busy"] / mhz
-    closed = {core.index: core.pipes for core in rank.closed.cores} if rank.closed else {}
-    for own, seat in zip(busy, seats, strict=True):
-        if seat.role is Role.CUBE and seat.index in closed:
-            own[[*_CUBE_LANES.values()]] += closed[seat.index]
-        else:
-            own[SCALAR] += rank.setup_us
-    return busy
+def _loads(replay: Replayed, number: int) -> list[_Load]:
+    """Of one launch's units, but for those that only stand by."""
+    rank, units, mhz = replay.ranks[number], replay.board.units, replay.setting.mhz
+    products = {core.index: core for core in rank.closed.cores} if rank.closed else {}
+    ends = np.maximum(units["done"], units["held"]).max(axis=1) / mhz
+    has_steps, loads = np.diff(units["end"], prepend=0) > 0, []
+    for seat, end, busy, is_used in zip(
+        replay.seats, ends.tolist(), (units["busy"] / mhz).tolist(), has_steps, strict=True
+    ):
+        closed = products.get(seat.index) if seat.role is Role.CUBE else None
+        if seat.rank == number and (is_used or closed):
+            pipes = closed.pipes if closed else Pipes(rank.setup_us, 0, 0, 0, 0)
+            for lane, time in zip(_CUBE_LANES.values(), pipes, strict=True):
+                busy[lane] += time
+            loads.append(_Load(seat, end, busy, closed))
+    return loads
 
 
-def _figures(
-    prefix: str, name: str, lanes: dict[str, int], ends: np.ndarray, busy: np.ndarray
-) -> dict[str, float]:
-    count = max(len(ends), 1)
-    total, means = float(ends.sum()) / count, (busy.sum(axis=0) / count).tolist()
-    figures = {f"{name}_time(us)": total}
-    for pipe, lane in lanes.items():
-        figures[f"{prefix}_{pipe}_time(us)"] = means[lane]
-        figures[f"{prefix}_{pipe}_ratio"] = min(means[lane] / total, 1.0) if total else 0.0
-    return figures
+def _mean_busy(loads: list[_Load]) -> list[float]:
+    lanes = zip(*(load.busy_us for load in loads), strict=True)
+    return [sum(times) / len(loads) for times in lanes] or [0.0] * LANES
 
 
-def _cores(
-    seats: list[Seat], ends: np.ndarray, busy: np.ndarray, is_counted: np.ndarray, rank: Rank
-) -> tuple[CoreTime, ...]:
-    """One for each block that does anything, with its cube's pipes and its cores' last end."""
-    closed = {core.index: core for core in rank.closed.cores} if rank.closed else {}
+def _cores(loads: list[_Load], rank: Rank) -> tuple[CoreTime, ...]:
+    """One for each block, with its cube's pipes and the end of its last core."""
     blank = CoreTime(0, rank.setup_us, Pipes(0, 0, 0, 0, 0), 0, (), rank.setup_us, 0, 0, 0, 0)
     cores: dict[int, CoreTime] = {}
-    for seat, end, own, counts in zip(seats, ends.tolist(), busy.tolist(), is_counted, strict=True):
-        if counts and (
-            own[VECTOR:] != [0.0] * (LANES - VECTOR) or seat.block in cores or not closed
-        ):
-            core = (
-                cores.get(seat.block) or closed.get(seat.block) or blank._replace(index=seat.block)
-            )
-            core = core._replace(total_us=max(end, core.total_us if seat.block in cores else 0))
-            if seat.role is Role.CUBE:
-                core = core._replace(pipes=Pipes(*(own[lane] for lane in _CUBE_LANES.values())))
-            cores[seat.block] = core._replace(vector_us=max(core.vector_us, own[VECTOR]))
-    return tuple(cores.values()) or (blank,)
+    for seat, end, busy, closed in loads:
+        if core := cores.get(seat.block):
+            end, pipes = max(end, core.total_us), core.pipes
+        else:
+            core, is_cube = closed or blank, seat.role is Role.CUBE
+            pipes = Pipes(*(busy[lane] * is_cube for lane in _CUBE_LANES.values()))
+        vector_us = max(core.vector_us, busy[VECTOR])
+        cores[seat.block] = core._replace(
+            index=seat.block, total_us=end, pipes=pipes, vector_us=vector_us
+        )
+    return tuple(cores[block] for block in sorted(cores)) or (blank,)
 
 
-def _bottleneck(seats: list[Seat], busy: np.ndarray, block: int, rank: Rank) -> str:
-    """The busiest pipe of a block's cores, or of the links."""
-    times = {"startup": rank.setup_us}
-    closed = {core.index: core for core in rank.closed.cores} if rank.closed else {}
-    for seat, own in zip(seats, busy.tolist(), strict=True):
-        own[SCALAR] -= rank.setup_us
+def _bottleneck(loads: list[_Load], block: int, rank: Rank) -> str:
+    """The busiest pipe of a block's cores, or the links."""
+    times = [(rank.setup_us, "startup")]
+    for seat, _, busy, closed in loads:
         if seat.role is Role.LINKS:
-            times["communication"] = max(own[VECTOR:])
+            times.append((busy[LINK_LANE], "communication"))
         elif seat.block == block:
-            if seat.role is Role.CUBE and block in closed:
-                own[FIXPIPE] -= closed[block].fixpipe_wait_us
-            for pipe, lane in (_CUBE_LANES | {"vector": VECTOR, "mte3": MTE3}).items():
-                times[pipe] = max(times.get(pipe, 0.0), own[lane])
-    return max(times, key=times.__getitem__)
+            idle = {SCALAR: rank.setup_us, FIXPIPE: closed.fixpipe_wait_us if closed else 0.0}
+            lanes = _CUBE_LANES | {"vector": VECTOR, "mte3": MTE3}
+            times += ((busy[lane] - idle.get(lane, 0.0), pipe) for pipe, lane in lanes.items())
+    return max(times)[1]
 
 
 def _described(rank: Rank, replay: Replayed) -> dict[str, Any]:

@@ -132,7 +132,7 @@ def _time_collectives(
 def _memories(count: int, lines: int, setting: Setting) -> Records:
     chip, constants = setting.chip, setting.calibration.constants
     memories, capacity = np.zeros(count, r.MEMORY), chip.l2_bytes / LINE
-    hbm = rates.HBM_EFFICIENCY * constants.hbm_efficiency * chip.hbm_bytes_per_us / setting.mhz
+    hbm = constants.hbm_efficiency * chip.hbm_bytes_per_us / setting.mhz
     memories["bytes_per_cycle"] = hbm, constants.l2_bytes_per_cycle * chip.cube_cores
     memories["request_cycles"] = constants.request_cycles
     memories["miss_cycles"] = constants.miss_cycles

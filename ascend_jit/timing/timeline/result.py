@@ -1,5 +1,6 @@
 """`Timeline`: a launch's predicted time, what each pipe did, and what it waited for."""
 
+import itertools
 import os
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from ascend_jit.files.text import write_bytes
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.timeline.tracks import MOST_SLICES, Activity, Source, Track
 
-_SHOWN_STALLS = 5
+_SHOWN_STALLS = 6
 _UNITS = {
     "Cube cores": ("aic", "aicore_time(us)", ("mac", "mte2", "mte1", "fixpipe", "scalar")),
     "Vector cores": ("aiv", "aiv_time(us)", ("vec", "mte2", "mte3", "scalar")),
@@ -22,14 +23,15 @@ class Stall(NamedTuple):
 
     total_us: float  # the mean over the cores of its kind
     times: int  # on all of them
-    pipe: str  # such as "the vector cores' MTE2"
+    pipe: str  # such as "the vector core's MTE2"
+    busy_us: float  # of that pipe. The busier it is, the more its stalls cost
     call: Source
     cause: Source | None  # None if the scalar unit had yet to issue the call
     cause_pipe: str
     wait: Source | None  # the flag or barrier that tied the two
 
     def __str__(self) -> str:
-        text = f"{self.pipe} idles {self.total_us:.3g} us before {_named(self.call)}, waiting for "
+        text = f"{self.pipe} idles {self.total_us:,.2f} us before {_named(self.call)}, waiting for "
         if self.cause is None:
             return f"{text[0].upper()}{text[1:]}the scalar unit."
         text += f"{_named(self.cause)} on {self.cause_pipe}"
@@ -67,7 +69,7 @@ class Timeline(Estimate):
     @property
     def blocks(self) -> list[int]:
         """The indices of the blocks that have a core of their own."""
-        return sorted({block for block, _ in self.activity.cores.values()})
+        return sorted({block for block, _ in self.activity.cores.values()} or {0})
 
     def tracks(self, most: int = 200, block: int | None = None) -> list[Track]:
         """Each busy pipe of one block's cores, by default the slowest's, in `most` slices."""
@@ -91,6 +93,10 @@ class Timeline(Estimate):
         own = {"kernel": self.kernel, "figures": self.figures}
         return super().to_dict() | own | {"stalls": [stall.to_dict() for stall in self.stalls]}
 
+    def _costliest(self) -> list[Stall]:
+        by_pipe = itertools.groupby(sorted(self.stalls, key=lambda s: -s.busy_us), lambda s: s.pipe)
+        return [stall for _, own in by_pipe for stall in [*own][:2]][:_SHOWN_STALLS]
+
     def __str__(self) -> str:
         lines = [
             f"{self.kernel}: predicted {self.total_us:,.1f} us (typical error {self.error:.0%}), "
@@ -105,6 +111,6 @@ class Timeline(Estimate):
                 )
                 lines.append(f"  {cores}: {self.figures[total]:,.1f} us; busy {', '.join(busy)}")
         if self.stalls:
-            lines.append("  Longest stalls, for each core:")
-            lines += (f"    {stall}" for stall in self.stalls[:_SHOWN_STALLS])
+            lines.append("  The longest stalls of the busiest pipes, as means over the cores:")
+            lines += (f"    {stall}" for stall in self._costliest())
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])

@@ -3,6 +3,7 @@
 from ascend_jit.engine.compiler import inner
 from ascend_jit.machine.recording import PLACE_BITS
 from ascend_jit.timing.model.records import Record
+from ascend_jit.timing.timeline.rates import SHARED_BANK_CYCLES
 
 _GROUPS, _BLOCKS_PER_REPEAT, _BLOCK_BYTES = 16, 8, 32
 _BANK_BYTES = 2**16  # a group's three banks lie so far apart
@@ -22,10 +23,10 @@ def vector_cycles(price: Record, places: int) -> float:
 
 
 @inner
-def _beats(price: Record, places: int, repeat: int) -> int:
+def _beats(price: Record, places: int, repeat: int) -> float:
     """A repeat reads its sources while the one before it writes."""
-    written, beats = _groups(price, places, 0, repeat - 1)
-    earlier, earlier_depth = 0, 0
+    written, depth = _groups(price, places, 0, repeat - 1)
+    beats, earlier, earlier_depth = float(depth), 0, 0
     for source in range(1, price.operands):
         if source == 2 and _place(places, 1) == _place(places, 2):
             break  # one read serves both
@@ -33,7 +34,7 @@ def _beats(price: Record, places: int, repeat: int) -> int:
         beats = max(beats, depth + (earlier_depth if groups & earlier else 0))
         is_in_bank = _place(places, source) // _BANK_BYTES == _place(places, 0) // _BANK_BYTES
         if is_in_bank and groups & written:  # a bank cannot be read and written at once
-            beats = max(beats, 2)
+            beats = max(beats, SHARED_BANK_CYCLES)
         earlier, earlier_depth = groups, depth
     return beats
 

@@ -39,13 +39,15 @@ def transfer(
     lines: Records,
 ) -> float:
     """When a copy that begins at `start` lets its pipe go on. `offset` counts from line 0."""
-    size, requests, least_requests, missed, waited, shared, unaligned = 0, 0, 0, 0.0, 0.0, 0, 0
+    size, requests, straddled, missed, waited, shared, unaligned = 0, 0, 0, 0.0, 0.0, 0, 0
     for region in regions[price.first_region : price.end_region]:
-        for row in range(offset + region.start, offset + region.end, region.pitch):
+        for row in _rows(region, offset):
             size += region.width
             unaligned += region.width * (row % 32 != 0)
-            least_requests += (region.width + LINE - 1) // LINE
-            for line in lines[row // LINE : (row + region.width - 1) // LINE + 1]:
+            touched = lines[row // LINE : (row + region.width - 1) // LINE + 1]
+            if region.pitch > region.width:
+                straddled += len(touched) - (region.width + LINE - 1) // LINE
+            for line in touched:
                 miss = 1.0 if passes_by else _chance_of_miss(memory, line)
                 is_in_step = line.user not in (0, user) and abs(start - line.time) < IN_STEP_CYCLES
                 if is_in_step:  # it queues behind the other core, and waits for that one's miss
@@ -77,7 +79,8 @@ def transfer(
     memory.written_bytes += written
 
     # A row that straddles a line's end has both lines fetched for it.
-    hbm = read * requests / least_requests + min(read, BURST_BYTES) + written * WRITE_BACK_COST
+    hbm = (read * requests / (requests - straddled) + min(read, BURST_BYTES)) * price.hbm_cost
+    hbm += written * WRITE_BACK_COST
     through_l2 = size * (2 if price.access == READS | WRITES else 1)
     served = max(_served(memory, HBM, start, hbm), _served(memory, L2, start, float(through_l2)))
     return float(max(start + price.cycles + cycles, served))
@@ -87,10 +90,15 @@ def transfer(
 def touch(price: Record, regions: Records, offset: int, memory: Record, lines: Records) -> None:
     """Leave a Matmul's results in L2. The closed form has paid for them."""
     for region in regions[price.first_region : price.end_region]:
-        for row in range(offset + region.start, offset + region.end, region.pitch):
+        for row in _rows(region, offset):
             for line in lines[row // LINE : (row + region.width - 1) // LINE + 1]:
                 memory.allocated += _chance_of_miss(memory, line)
                 line.age = memory.allocated + 1
+
+
+@inner
+def _rows(region: Record, offset: int) -> range:
+    return range(offset + region.start, offset + region.end, region.pitch)
 
 
 @inner

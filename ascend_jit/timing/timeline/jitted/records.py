@@ -54,6 +54,7 @@ class Price(NamedTuple):
     access: int = 0  # READS, WRITES, or both if it is atomic
     bytes_per_cycle: float = 1.0
     unaligned_cycles: float = 0.0  # more for each byte, where rows are off a 32-byte boundary
+    hbm_cost: float = 1.0  # of a byte that misses, against the nominal rate
 
     # Of a vector instruction. The strides count blocks, for the target and then each source.
     repeats: int = 0

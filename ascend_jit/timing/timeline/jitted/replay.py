@@ -53,10 +53,12 @@ _EXAMPLES += [np.zeros(1, kind) for kind in (r.UNIT, r.MESSAGE, r.MEMORY, r.LINE
 def replay(board: Board) -> int:
     """Run every unit's steps. Returns how many records of `work` that has filled."""
     steps, prices, units = board.steps, board.prices, board.units
-    count, horizon, is_stuck = 0, 0.0, False
+    count, first, horizon, is_stuck = 0, 0, 0.0, False
     while True:
         soonest, has_moved, has_steps = math.inf, False, False
-        for index in range(len(units)):
+        first += 1  # so that no core always asks first
+        for turn in range(len(units)):
+            index = (first + turn) % len(units)
             unit = units[index]
             while unit.next < unit.end:
                 step = steps[unit.next]
@@ -155,6 +157,7 @@ def _offset_of(array: Record, address: int) -> int:
 @inner
 def _operate(board: Board, index: int, price: Record, step: Record, count: int) -> None:
     unit, work, lane = board.units[index], board.work[count], price.lane
+    unit.done[SCALAR] = unit.held[SCALAR]  # its earlier waits are the other pipes' stalls
     _issue(unit, price)
     for setter in range(SCALAR, LANES if step.added else SCALAR):  # the compiler's flags
         if step.added >> setter & 1:
