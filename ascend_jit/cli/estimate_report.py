@@ -35,7 +35,7 @@ def estimate_rows(e: Estimate) -> list[tuple[str, str]]:
     batch = f"{e.options.batch} of " if e.options.batch > 1 else ""
     trust = f"the model is typically within {e.error:.0%}"
     if e.outside_calibration:
-        trust = "outside the calibrated range, so its error is unknown"
+        trust = f"outside the calibrated range, so allow {e.error:.0%} or more"
     sections = {
         "Problem": [f"{batch}{p.m}x{p.n}x{p.k}, {p.dtype} to {p.out_dtype}, {p.soc}"],
         "Tiling": [text for _, text in summary_rows(e.tiling)],
@@ -124,6 +124,7 @@ def _row_report(row: MeasuredRow, calibration: Calibration) -> dict[str, Any]:
         "aicore_us": e.aicore_us,
         "bottleneck": e.bottleneck,
         "pipes": e.pipes.as_msprof(),
+        "error": e.error,
         "outside_calibration": e.outside_calibration,
         "notes": [*row.notes, *e.notes],
         **_as_fields(row),

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.files.text import open_text, write_bytes
 from ascend_jit.timing.coverage import Coverage
+from ascend_jit.timing.error_classes import OUTSIDE, ErrorClass
 from ascend_jit.timing.model.records import CONSTANTS, Constants, Records
 
 FORMAT_NAME, FORMAT_VERSION = "ascend-jit-calibration", 1
@@ -20,9 +22,13 @@ _MAX_BYTES = 2**20
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 APART = 0.05  # the least gap at which the order of two times is checked
 _RANGE = 4.0  # a constant stays within this factor of its default
+# Files of earlier releases lack these, and take them from the built-in calibration.
+_LATER_CONSTANTS = Constants._fields[Constants._fields.index("basic_setup_cycles") :]
+_UNMEASURED_ERROR = 0.25  # about that of the worst classes, before they had measurements
 
-LEAST = Constants(*(value / _RANGE for value in Constants()))
+LEAST = Constants(*(value / _RANGE for value in Constants()))._replace(float32_cost=1.0)
 MOST = Constants(*(value * _RANGE for value in Constants()))._replace(l2_usable=1.0)
+MOST = MOST._replace(one_core_setup_us=MOST.constant_setup_us)  # one core may be as slow as all
 
 
 class Accuracy(NamedTuple):
@@ -44,6 +50,8 @@ class Calibration:
     # For "tiled" and "library" measurements: "before" the fit, "fitted", and "held_out" of it.
     accuracy: dict[str, dict[str, Accuracy]] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()  # on the measurements that the fit left out
+    # The median error of each class that has enough measurements, with their sources left out.
+    class_errors: dict[str, float] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         bounded = zip(Constants._fields, self.constants, LEAST, MOST, strict=True)
@@ -66,6 +74,20 @@ class Calibration:
         figures = self.accuracy.get(kind) or _read_cached(BUILT_IN).accuracy[kind]
         return max((figures.get("held_out") or figures["fitted"]).median, APART)
 
+    def knows(self, which: ErrorClass) -> bool:
+        """Whether its own measurements, or the built-in ones, give an error for this class."""
+        return str(which) in self.class_errors | _read_cached(BUILT_IN).class_errors
+
+    def error_of(self, which: ErrorClass, is_outside: bool) -> float:
+        """The typical relative error of a prediction of this class, but no less than `APART`."""
+        errors = _read_cached(BUILT_IN).class_errors | self.class_errors
+        error = errors.get(str(which), _UNMEASURED_ERROR)
+        if str(which) not in self.class_errors:
+            error = max(error, self.error(which.kind))
+        if is_outside and str(which) in errors:  # the two are taken to be independent
+            return round(math.hypot(max(error, APART), errors.get(OUTSIDE, _UNMEASURED_ERROR)), 4)
+        return max(error, APART)
+
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
         return {
@@ -81,6 +103,7 @@ class Calibration:
                 kind: {stage: figures._asdict() for stage, figures in stages.items()}
                 for kind, stages in self.accuracy.items()
             },
+            "class_errors": self.class_errors,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -92,7 +115,8 @@ class Calibration:
         """The calibration in a JSON file, as `save` and `ascend-jit calibrate` write it."""
         text = open_text(path, _MAX_BYTES).read()
         try:
-            return cls(*_parts(json.loads(text)))
+            document = json.loads(text)
+            return cls(*_parts(document), class_errors=_class_errors(document))
         except InputError as error:
             error.locate(str(path))
             raise
@@ -124,7 +148,17 @@ def _parts(document: Any) -> tuple[Constants, Coverage, dict[str, dict[str, Accu
     if not all("fitted" in stages for stages in accuracy.values()):
         raise KeyError("fitted")
     coverage = Coverage(frozenset(map(str, covered["features"])), least, most)
+    for name in _LATER_CONSTANTS:
+        if name not in constants:
+            constants[name] = getattr(_read_cached(BUILT_IN).constants, name)
     return Constants(*(constants[name] for name in Constants._fields)), coverage, accuracy
+
+
+def _class_errors(document: dict[str, Any]) -> dict[str, float]:
+    errors = {name: float(error) for name, error in document.get("class_errors", {}).items()}
+    if not np.isfinite(list(errors.values())).all():
+        raise ValueError("an error figure is not a number")
+    return errors
 
 
 def _extents(values: Any) -> tuple[int, int, int] | None:

@@ -31,13 +31,15 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
     dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
     a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
     a_matrices, b_matrices = (1 if o.broadcast == name else o.batch for name in "ab")
-    converted = 0
+    converted = converted_pitch = 0
     if o.vector_nd2nz:
         takes_a, takes_b = (a_is_nz, b_is_nz) if a_is_nz or b_is_nz else unaligned_inputs(p)
         takes_b |= not takes_a
         a_is_nz, b_is_nz = a_is_nz or takes_a, b_is_nz or takes_b
         rows = p.m * a_matrices * takes_a + p.n * b_matrices * takes_b
         converted = min(dtype.bytes_in(rows * p.k), 2**62)
+        pitches = p.a_shape[1] * takes_a, p.b_shape[1] * takes_b
+        converted_pitch = max(pitches, key=lambda pitch: pitch & -pitch)
     c_pitches = {"ND": p.n, "NZ": 0, "ND_ALIGN": round_up(p.n, BLOCK_BYTES // out.size)}
     band, direction = o.swizzle or (0, 0)
     return ModelInput(
@@ -58,6 +60,7 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
         a_in_l1=False,
         b_in_l1=False,
         converted_bytes=converted,
+        converted_pitch=converted_pitch,
         cube_cores=chip.cube_cores,
         mhz=chip.freq_mhz,
         l2_bytes=chip.l2_bytes,
@@ -80,6 +83,7 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
         ibshare_b=o.ibshare_b,
         nbuffer33=o.nbuffer33,
         vector_epilogue=o.vector_epilogue,
+        hf32=o.hf32,
     )
 
 

@@ -12,7 +12,8 @@ from ascend_jit.chips import DEFAULT_SOC
 from ascend_jit.timing import calibration
 from ascend_jit.timing.calibration import APART, LEAST, MOST, Accuracy, Calibration, CalibrationLike
 from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
-from ascend_jit.timing.coverage import features_of
+from ascend_jit.timing.coverage import Coverage, features_of
+from ascend_jit.timing.error_classes import OUTSIDE, class_of, median_errors
 from ascend_jit.timing.launches import CALIBRATING, MeasuredRow, read_launches
 from ascend_jit.timing.measurements import Measurement
 from ascend_jit.timing.model import records as r
@@ -57,16 +58,17 @@ def calibrate(
         for kind, rows in (("tiled", ~fit.is_library), ("library", fit.is_library))
         if (rows & fit.counts).any()
     }
-    coverage = base.coverage
-    for m, row, counts in zip(found, fit.rows, fit.counts, strict=True):
-        if counts:
-            features = features_of(m.problem, tiling_from(m.problem, row), m.template, m.options)
-            coverage = coverage.including(m.problem, features)
+    class_errors = {}
+    if len(set(fit.sources[fit.counts])) > 1:
+        folds = fit.folds(fit.sources)
+        is_same = (folds == fit.folds()).all()
+        class_errors = fit.class_errors(stages["held_out"] if is_same else fit.held_out(folds))
+    coverage = fit.coverage(base.coverage, fit.counts)
     notes += _notes_on_bounds(constants, fit.measured[fit.counts], stages["before"][fit.counts])
     for name in _RATED:
         if getattr(constants, name) > 1 + APART:
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
-    fitted = Calibration(constants, coverage, accuracy, tuple(notes))
+    fitted = Calibration(constants, coverage, accuracy, tuple(notes), class_errors)
     if out is not None:
         fitted.save(out)
     return fitted
@@ -77,7 +79,7 @@ def _notes_on_bounds(constants: Constants, measured: Floats, predicted: Floats) 
     stopped = [
         f"{name} stopped at its bound, {value:.3g}"
         for name, value, least, most in zip(Constants._fields, constants, LEAST, MOST, strict=True)
-        if value < 1.01 * least or (value > 0.99 * most and most != 1)
+        if (value < 1.01 * least and least != 1) or (value > 0.99 * most and most != 1)
     ]
     if not stopped:
         return []
@@ -151,6 +153,8 @@ class Fit:
         self.counts = np.array([not m.is_suspect for m in measurements])
         self.is_library = np.array([m.tiling is None for m in measurements])
         self.studies = np.array([m.study for m in measurements])
+        self.sources = np.array([m.source or m.study for m in measurements])
+        self._covered = base.coverage
         self._cases = np.array([case_of(m.problem, m.template, m.options) for m in measurements])
         self.rows = np.zeros((len(measurements), len(r.TILING_FIELDS)), np.int64)
         for i, m in enumerate(measurements):
@@ -163,7 +167,7 @@ class Fit:
         self._most = MOST._replace(**dict.fromkeys(_RATED, 1.0))
         if base.coverage.features:
             self._most = MOST  # one user's chip may be faster than we take it to be
-            is_fixed_cost = [name.endswith("_us") for name in Constants._fields]
+            is_fixed_cost = [name.endswith(("_us", "setup_cycles")) for name in Constants._fields]
             self._is_free[:] = True
             self._pulls[~is_clock] = np.where(is_fixed_cost, *_REFINING_PULLS)[~is_clock]
 
@@ -214,9 +218,9 @@ class Fit:
             moves = least_squares(residuals, moves, bounds=(low, high), ftol=1e-4, max_nfev=40).x
         return constants_at(moves)
 
-    def folds(self) -> np.ndarray:
-        """A number for each measurement: whole studies if there are several, or else rows."""
-        names, study = np.unique(self.studies, return_inverse=True)
+    def folds(self, groups: np.ndarray | None = None) -> np.ndarray:
+        """A number for each measurement: whole studies or `groups` if several, or else rows."""
+        names, study = np.unique(self.studies if groups is None else groups, return_inverse=True)
         if len(set(study[self.counts])) > 1:
             return np.asarray(study % _MOST_FOLDS if len(names) > 2 * _MOST_FOLDS else study)
         return np.asarray(np.cumsum(self.counts) % 5)
@@ -228,6 +232,29 @@ class Fit:
             inside = folds == fold
             predicted[inside] = self.predict(self.solve(self.counts & ~inside))[inside]
         return predicted
+
+    def coverage(self, start: Coverage, used: np.ndarray) -> Coverage:
+        """`start`, with what the `used` measurements add to it."""
+        for i in np.flatnonzero(used).tolist():
+            start = start.including(self.measurements[i].problem, self._features(i))
+        return start
+
+    def _features(self, i: int) -> list[str]:
+        m = self.measurements[i]
+        return features_of(m.problem, tiling_from(m.problem, self.rows[i]), m.template, m.options)
+
+    def class_errors(self, held_out: Floats) -> dict[str, float]:
+        """The median error of each class, from predictions that saw nothing of their source."""
+        errors = []
+        for source in set(self.sources[self.counts]):
+            others = self.coverage(self._covered, self.counts & (self.sources != source))
+            for i in np.flatnonzero(self.counts & (self.sources == source)).tolist():
+                m, error = self.measurements[i], float(held_out[i] / self.measured[i] - 1)
+                which = class_of(m.problem, m.options, m.tiling is None, held_out[i])
+                errors.append((str(which), error))
+                if others.notes_on(m.problem, self._features(i)):
+                    errors.append((OUTSIDE, error))
+        return median_errors(errors)
 
     def accuracy(self, predicted: Floats, rows: np.ndarray) -> Accuracy:
         errors = abs(predicted / self.measured - 1)[rows & self.counts]

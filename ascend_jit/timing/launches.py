@@ -116,14 +116,14 @@ def _timed(entry: Entry) -> MeasuredRow:
     assert problem is not None
     if entry.is_foreign and entry.measured_us and (entry.hf32 or not entry.measured_on):
         return MeasuredRow(entry, skip="The model cannot describe its kernel.")
-    if entry.hf32:
-        notes.append("The model has no HF32, so this is timed as a plain product.")
     if entry.measured_on and entry.measured_on.share:
         given = given | {
             "template": entry.measured_on.template,
             "extras": entry.measured_on.options,
         }
     options, overlap = options_of(given, notes), None
+    if entry.hf32:
+        options = replace(options, hf32=True)
     if entry.batches and entry.batches[0] != entry.batches[1]:
         options = batched(options, entry.batches)
     elif entry.batches:
@@ -147,6 +147,7 @@ def _timed(entry: Entry) -> MeasuredRow:
         total_us=entry.measured_us,
         pipes=tuple(given.get(f"{pipe}_us") or None for pipe in Pipes._fields),
         study=given.get("study") or given.get("source", ""),
+        source=given.get("source", ""),
         is_suspect=given.get("suspect") or given.get("note", "").lower().startswith("suspect"),
     )
     return MeasuredRow(entry, measurement, overlap, tuple(notes))

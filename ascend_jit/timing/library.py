@@ -33,6 +33,8 @@ _K_CHUNK = 384  # a split of K needs this much for each core
 _VERY_LONG_K = 27392
 _CROWDED_PITCH = 16384  # elements; rows at a multiple of it crowd the same banks of L2
 _BIAS_BYTES = 1024
+_RESIDENT_WIDTHS = (*range(32, 257, 32), 384)
+_TINY_BYTES = 2**17  # of A, B and C; chips run these too fast for a kernel that reads a tiling
 
 
 class Plan(NamedTuple):
@@ -48,35 +50,43 @@ def library_plans(p: Problem, options: Options) -> list[Plan]:
     tuned = replace(
         options, round_robin=True, l2_tiles_diagonal=True, unit_flag=True, block_preload=True
     )
-    converts = _converts(p)
-    is_split = options.batch == 1 and _splits_k(p)
-    if is_split:
-        rows = [_split_k_row(p)]
-    elif _has_own_tiler(p, options, converts):
+    dtype = as_dtype(p.dtype)
+    if dtype.bits < 16 or options.batch > 1:  # these have operators of their own
+        return [_plan(tuned, _usual_rows(p))]
+    is_split, converts = _splits_k(p), _converts(p)
+    if is_split:  # the vector cores add up the parts
+        tuned, rows = replace(tuned, vector_epilogue=True), [_split_k_row(p)]
+    elif _is_decoding(p) and not converts:
         rows = _usual_rows(p)
     else:
-        rows = [_tiled_row(p)]
+        rows = [_resident_b_row(p) or _tiled_row(p)]
+    direct = tuned
+    if dtype.bytes_in((p.m + p.n) * p.k + p.m * p.n) <= _TINY_BYTES and not is_split:
+        direct = replace(tuned, constant_tiling=True)
     if not converts:
-        return [Plan(tuned, np.array(rows, np.int64))]
-    plans = [Plan(replace(tuned, vector_nd2nz=True), np.array(rows, np.int64))]
-    if min(p.m, p.n) < LONG and as_dtype(p.dtype).bits == 16:
-        plans.append(Plan(tuned, np.array(_usual_rows(p), np.int64)))
+        return [_plan(direct, rows)]
+    plans = [_plan(replace(tuned, vector_nd2nz=True), rows)]
+    if min(p.m, p.n) < LONG and max(p.a_shape[1], p.b_shape[1]) <= LONGEST_PITCH:
+        # A closed rule may send so small a shape to the older operator, which need not convert.
+        plans.append(_plan(direct, rows if is_split else _usual_rows(p)))
     return plans
 
 
-def _has_own_tiler(p: Problem, options: Options, converts: bool) -> bool:
-    """Integers and batches have operators of their own, and decoding steps an older tiler."""
-    is_plain = p.a_format == p.b_format == "ND" and not (p.trans_a or p.bias_dtype or converts)
-    is_decoding = p.m <= SHORT and p.trans_b and as_dtype(p.dtype).bits == 16 and is_plain
-    return is_decoding or options.batch > 1 or as_dtype(p.dtype).bits < 16
+def _plan(options: Options, rows: list[_Row]) -> Plan:
+    return Plan(options, np.array(rows, np.int64))
+
+
+def _is_decoding(p: Problem) -> bool:
+    """Whether it is a few rows times stored weights, which MatMulV3 leaves to an older tiler."""
+    is_plain = p.a_format == p.b_format == "ND" and not (p.trans_a or p.bias_dtype)
+    return p.m <= SHORT and p.trans_b and as_dtype(p.dtype).bits == 16 and is_plain
 
 
 def _converts(p: Problem) -> bool:
     """Whether the vector cores turn an input into NZ first."""
-    bits = as_dtype(p.dtype).bits
-    if bits < 16 or "NZ" in (p.a_format, p.b_format):
+    if "NZ" in (p.a_format, p.b_format):
         return False
-    if bits == 32:  # its cube is slow enough to wait for unaligned rows
+    if p.dtype == "float32":  # its cube is slow enough to wait for unaligned rows
         return max(p.a_shape[1], p.b_shape[1]) > LONGEST_PITCH
     if p.trans_b:
         crowds = not p.trans_a and p.k == _CROWDED_PITCH and 4096 <= p.m <= 4480 and p.n >= 7168
@@ -87,11 +97,11 @@ def _converts(p: Problem) -> bool:
 
 def _splits_k(p: Problem) -> bool:
     """Whether the cores share K, since C has too few tiles for them."""
-    cores, bits = find_chip(p.soc).cube_cores, as_dtype(p.dtype).bits
+    cores = find_chip(p.soc).cube_cores
     tiles = ceil_div(p.m, SHORT) * ceil_div(p.n, SHORT)
-    if bits < 16 or tiles >= cores:
+    if tiles >= cores:
         return False
-    if p.k >= _VERY_LONG_K or (bits == 32 and max(p.m, p.n) <= 64 and p.k >= 6144):
+    if p.k >= _VERY_LONG_K or (p.dtype == "float32" and max(p.m, p.n) <= 64 and p.k >= 6144):
         return True
     if p.trans_a and not p.trans_b and max(p.m, p.n) <= LONG and 1000 <= p.k <= 4608:
         return True
@@ -107,15 +117,28 @@ def _split_k_row(p: Problem) -> _Row:
     return (*shares, m, n, k, 6, 6, 1, 1, 3, 3, 0, 2, 2, 2)
 
 
+def _resident_b_row(p: Problem) -> _Row | None:
+    """Where A is very tall and B small, each core keeps all of B in L1."""
+    if p.m <= 16 * max(p.n, p.k) or p.k > LONG or p.n not in _RESIDENT_WIDTHS:
+        return None
+    m, n, k = _clipped(p, base_block(p))
+    n_step, k_step = ceil_div(p.n, n), ceil_div(p.k, k)
+    if as_dtype(p.dtype).bytes_in((2 * m + n_step * n) * k_step * k) > Chip.l1_bytes - _BIAS_BYTES:
+        return None
+    share = round_up(ceil_div(p.m, find_chip(p.soc).cube_cores), m)
+    loads = 2 * k_step, n_step * k_step, 1, n_step, k_step, k_step
+    l0c_buffers = 2 if 2 * m * n <= TILE_ELEMENTS else 1
+    return (ceil_div(p.m, share), share, p.n, p.k, m, n, k, *loads, 0, 2, 2, l0c_buffers)
+
+
 def _tiled_row(p: Problem) -> _Row:
     """The operator's main path, on which a share is one tile."""
     block = base_block(p)
-    if p.bias_dtype:
-        block = block._replace(n=min(block.n, LONG))
     a_step, b_step = _k_steps(p, block)
     m, n, k = _clipped(p, block._replace(m=evened_height(p, block)))
-    a_step, b_step = (min(step, ceil_div(p.k, k)) for step in (a_step, b_step))
-    return _row(p, m, n, k, a_step, b_step)
+    k_blocks = ceil_div(p.k, k)
+    most = round_up(k_blocks, min(a_step, b_step, k_blocks))  # one step must divide the other
+    return _row(p, m, n, k, min(a_step, most), min(b_step, most))
 
 
 def _k_steps(p: Problem, block: Block) -> tuple[int, int]:
@@ -133,6 +156,7 @@ def _k_steps(p: Problem, block: Block) -> tuple[int, int]:
         steps.append(step)
     least = min(steps)
     a_step, b_step = (step // least * least for step in steps)
+    # On round shapes whose K is no power of two, the deeper input's loads are halved.
     is_round = all(side % LONG == 0 for side in (p.m, p.n, p.k)) and min(p.m, p.n) >= 768
     if is_round and p.k & (p.k - 1) and as_dtype(p.dtype).bits == 16 and least == 4:
         return least, least

@@ -27,6 +27,8 @@ def base_block(p: Problem) -> Block:
     if tiles >= cores and min(p.m, p.n) >= LONG:
         return block
     m, n, k_bytes = _small_block(p, cores, block)
+    if p.bias_dtype:  # the bias table holds no more
+        n = min(n, LONG)
     if SHORT < p.m < LONG and n > SHORT:
         n = SHORT
     elif SHORT < p.n < LONG and m > SHORT:

@@ -20,7 +20,8 @@ class Measurement:
     """A launch, and what a chip took for it. Without a tiling, it is the vendor's operator.
 
     `total_us` and `pipes`, in the order of `Pipes`, are microseconds. Measurements of one `study`
-    are left out of a fit together. If `is_suspect`, only its rank in the study counts.
+    are left out of a fit together, and so are those of one `source`, or publisher, for the errors
+    of predictions. If `is_suspect`, only its rank in the study counts.
     """
 
     problem: Problem
@@ -31,6 +32,7 @@ class Measurement:
     pipes: tuple[float | None, ...] = (None,) * len(Pipes._fields)
     study: str = ""
     is_suspect: bool = False
+    source: str = ""
 
     def __post_init__(self) -> None:
         as_problem(self.problem)

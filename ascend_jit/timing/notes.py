@@ -42,6 +42,8 @@ def idle_options(problem: Problem, t: TCubeTiling, template: str, o: Options) ->
         yield "split_k does nothing, since singleCoreK spans all of K."
     if o.swizzle and (o.l2_split_m > 1 or o.l2_tiles_diagonal):
         yield "The swizzle sets the bands, in place of l2_split_m and l2_tiles_diagonal."
+    if o.hf32 and problem.dtype != "float32":
+        yield f"hf32 does nothing to {problem.dtype}."
     if o.broadcast and o.batch == 1:
         yield "broadcast does nothing without a batch."
     if o.vector_epilogue:

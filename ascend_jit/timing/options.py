@@ -40,11 +40,12 @@ class Overlap:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The strategies that change a kernel's time but not its result.
+    """The strategies that change a kernel's time, beyond its tiling.
 
     mix                 a MIX kernel; implied by more cores than the chip has cubes
     constant_tiling     the tiling is fixed at compile time
     unit_flag           the cube and the fixpipe overlap; by default only in Norm
+    hf32                the cube takes float32 as HF32, at twice the rate
 
     The order of the shares. With more shares than cores, they are always dealt in turn:
     round_robin         the shares are dealt to the cores in turn, along M first
@@ -75,6 +76,7 @@ class Options:
     mix: bool = False
     constant_tiling: bool = False
     unit_flag: bool | None = None
+    hf32: bool = False
 
     round_robin: bool = False
     swizzle: tuple[int, int] | None = None

@@ -13,7 +13,8 @@ from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.explain import buffer_use
 from ascend_jit.schedule.walk import ORDER_M
 from ascend_jit.timing.calibration import Calibration
-from ascend_jit.timing.coverage import features_of
+from ascend_jit.timing.coverage import OUTSIDE, features_of
+from ascend_jit.timing.error_classes import class_of
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Sheet
 from ascend_jit.timing.options import Options
@@ -52,6 +53,9 @@ def read_estimate(
     bounds = [rooflines(kind.problem, kind.options) for kind in kinds]
     coverage = calibration.coverage
     outside = [note for k in kinds for note in coverage.notes_on(k.problem, features_of(*k))]
+    which = class_of(problem, options, is_library, total_us)
+    if not calibration.knows(which):
+        outside.insert(0, f"{OUTSIDE}, which has too few measurements of {which.words}.")
     return Estimate(
         total_us=float(total_us),
         aicore_us=means[r.END],
@@ -62,7 +66,7 @@ def read_estimate(
         cores=cores,
         cube_bound_us=sum(cube for cube, _ in bounds),
         hbm_bound_us=sum(hbm for _, hbm in bounds),
-        error=calibration.error("library" if is_library else "tiled"),
+        error=calibration.error_of(which, bool(outside)),
         outside_calibration=bool(outside),
         notes=tuple(dict.fromkeys((*notes, *outside))),
         violations=violations,

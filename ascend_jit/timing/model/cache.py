@@ -51,7 +51,8 @@ def add_misses(
         again, readers = _read_again(case, t, constants, grid, is_a, fetched / stored)
         missed = min(((evicted if is_warm else 1.0) + again) * stored / fetched, 1.0)
         # Cores that read a line in step queue for it, and several of them wait if it misses.
-        in_step = 1.0 if case.k_reorder or case.diagonal else readers
+        meeting = 0.0 if case.k_reorder else rates.DIAGONAL_IN_STEP if case.diagonal else 1.0
+        in_step = 1.0 + (readers - 1.0) * meeting
         queueing = 1.0 + rates.SAME_ADDRESS * (1.0 - 1.0 / in_step)
         waited = min(missed * readers / (1.0 + (readers - 1.0) / rates.MOST_WAITING), 1.0)
         wait = waited * constants.miss_cycles * (1.0 if is_nd else rates.NZ_MISS_COST)

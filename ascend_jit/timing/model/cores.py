@@ -21,20 +21,22 @@ def time_cores(
 ) -> float:
     """Fill in the `times` of the first `cubes` cores from their `work`. Returns the task's."""
     l2_rate = constants.l2_bytes_per_cycle * case.cube_cores
-    hbm_rate = constants.hbm_efficiency * case.hbm_bytes_per_us / (case.mhz * constants.clock)
+    hbm_rate = _hbm_rate(case, constants)
     for core in range(cubes):
         own = work[core]
         fetched = own[r.A + r.FETCHED] + own[r.B + r.FETCHED]
         demands[READING, core] = max(fetched / l2_rate, own[r.HBM_COST] / hbm_rate)
         demands[WRITING, core] = own[r.C_COST] / l2_rate
-        demands[HBM, core] = (own[r.HBM_READ] + own[r.HBM_WRITTEN]) / hbm_rate
+        spilling = own[r.HBM_WRITTEN] * constants.spill_cost
+        demands[HBM, core] = (own[r.HBM_READ] + spilling) / hbm_rate
 
     in_use = (cubes - 1) / (r.MAX_CORES - 1)  # start-up grows with the cores
     waking = _start_us(case, t, constants, in_use)
     preparing = _conversion_us(case, constants)
     if t.singleCoreK < case.k:  # C must be cleared before any core adds to it
         c_bytes = float(case.m) * case.n * case.c_bytes * case.batch
-        clearing = max(c_bytes / l2_rate, (c_bytes - case.l2_bytes) / hbm_rate)
+        spilling = (c_bytes - case.l2_bytes) * constants.spill_cost
+        clearing = max(c_bytes / l2_rate, spilling / hbm_rate)
         preparing += (clearing + 2 * rates.LATENCY_CYCLES) / (case.mhz * constants.clock)
     slowest = 0.0
     for core in range(cubes):
@@ -48,6 +50,12 @@ def time_cores(
             slowest = max(slowest, times[core, r.END])
     launch = _grown(rates.ONE_CORE_LAUNCH_US, constants.launch_us, in_use)
     return float(slowest + launch + constants.event_gap_us * (case.cache == r.EVENT_LOOP))
+
+
+@inner
+def _hbm_rate(case: Record, constants: Record) -> float:
+    """Bytes a cycle, for the whole chip."""
+    return float(constants.hbm_efficiency * case.hbm_bytes_per_us / (case.mhz * constants.clock))
 
 
 @inner
@@ -70,8 +78,12 @@ def _first_twin(work: Floats, core: int) -> int:
 @inner
 def _start_us(case: Record, t: Record, constants: Record, in_use: float) -> float:
     """The scalar unit's time before a core's first load."""
-    is_constant = case.constant_tiling and case.template != r.BASIC_API
-    start = min(constants.constant_setup_us if is_constant else math.inf, constants.setup_us)
+    start = constants.setup_us
+    if case.template == r.BASIC_API:
+        start = constants.basic_setup_cycles / case.mhz
+    elif case.constant_tiling:  # with no tiling to read, what is left is the cores' waking
+        for_all = min(constants.constant_setup_us, start)
+        start = _grown(constants.one_core_setup_us, for_all, math.sqrt(in_use))
     if case.mix or t.usedCoreNum > case.cube_cores or case.vector_epilogue or case.converted_bytes:
         start += _grown(rates.ONE_VECTOR_START_US, constants.vector_start_us, in_use)
     return float(start / constants.clock)
@@ -82,7 +94,9 @@ def _conversion_us(case: Record, constants: Record) -> float:
     """The vector cores read unaligned ND and write NZ, before any cube can start."""
     per_byte = 1 / constants.unaligned_bytes_per_cycle + 1 / constants.l2_bytes_per_cycle
     on_cores = per_byte / case.cube_cores / (case.mhz * constants.clock)
-    return float(case.converted_bytes * max(on_cores, rates.ND_HBM_COST / case.hbm_bytes_per_us))
+    crowding = rates.channel_crowding(case.converted_pitch, case.bits, constants.interleave_kib)
+    from_hbm = crowding * rates.ND_HBM_COST / case.hbm_bytes_per_us
+    return float(case.converted_bytes * max(on_cores, from_hbm))
 
 
 @inner
@@ -154,6 +168,8 @@ def _time_core(
     last_chunk = compute / max(a_loads, b_loads)
     stalls = _starved(t, a_load, a_loads, b_load, b_loads, work)
     stalls += rates.EXPOSED_MISSES * work[r.MISS_WAIT] * slowdown
+    if case.diagonal:
+        stalls += _burst(work[r.HBM_COST] * cubes / _hbm_rate(case, constants), work)
     by_cube = fill + compute + exposed + stalls + drain
     by_loads = loading + work[r.IDLE_LOADER] * (tiles - 1) / tiles + last_chunk + drain
     by_stores = fill + compute / tiles + storing - (storing / tiles - drain)
@@ -161,6 +177,7 @@ def _time_core(
     common = min(fill + last_chunk + drain, by_cube, by_loads)
     cycles = common + blend(by_cube - common, by_loads - common, rates.SHARP)
     cycles = max(cycles, by_stores, by_slots, _contended(0.0, demands[HBM], cubes, core))
+    cycles += _page_walks(case, constants, work)
 
     if work[r.VECTOR]:
         cycles = max(cycles + work[r.VECTOR] / tiles, fill + compute / tiles + work[r.VECTOR])
@@ -195,6 +212,30 @@ def _note_times(
     times[r.MAC_US] = min(work[r.CUBE] + work[r.CUBE_RESTARTS], cycles) / mhz
     times[r.FIXPIPE_US], times[r.FIXPIPE_WAIT_US] = storing / mhz, waiting / mhz
     times[r.VECTOR_US] = work[r.VECTOR] / mhz
+
+
+@inner
+def _burst(from_hbm: float, work: Floats) -> float:
+    """The cube's wait for HBM, which needs `from_hbm` cycles for the misses of all cores.
+
+    Along a diagonal, the cores all start on new data at once, and later all find theirs in L2. So
+    only the tiles that miss can hide HBM's time.
+    """
+    fetched = max(work[r.A + r.FETCHED] + work[r.B + r.FETCHED], 1.0)
+    missing = min(max(rates.BURST_SPREAD * work[r.HBM_READ] / fetched, 1 / work[r.TILES]), 1.0)
+    waiting = max(from_hbm - missing * work[r.COMPUTE], 0.0)
+    # Where most tiles miss, the flow is even again, and the loads' own time covers it.
+    return float(rates.BURST_COST * waiting * min(2 * (1.0 - missing), 1.0))
+
+
+@inner
+def _page_walks(case: Record, constants: Record, work: Floats) -> float:
+    """If K runs down both inputs, each load pushes the other's pages out of the TLB."""
+    if case.a_along_k or case.b_along_k or min(case.a_pitch, case.b_pitch) == 0:
+        return 0.0
+    far = min(max(case.a_pitch, case.b_pitch) * case.bits / 8 / rates.FAR_PITCH, 1.0)
+    lines = (work[r.A + r.FETCHED] + work[r.B + r.FETCHED]) / r.LINE
+    return float(constants.page_walk_cycles * far * lines)
 
 
 @inner

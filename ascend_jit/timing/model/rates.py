@@ -21,6 +21,7 @@ NORM_STEP_CYCLES, MDL_STEP_CYCLES, MDL_LOAD_CYCLES, TILE_CYCLES = 449.0, 145.0, 
 CONSTANT_TILING_SCALE, BASIC_API_SCALE = 0.67, 0.23
 
 ONE_CORE_LAUNCH_US, ONE_VECTOR_START_US = 0.5, 1.0
+CROWDED_PITCH = 32768  # bytes; the vendor's tiler avoids multiples of it
 VECTOR_CYCLES_PER_ELEMENT = 0.1  # a few passes over C, from and to GM, on two cores
 ROTATED_COPIES = 6  # of B, in an event loop
 
@@ -29,6 +30,11 @@ NZ_MISS_COST = 0.5  # of an ND line's, since NZ is contiguous
 SHORT_ROW_POWER = 0.8  # a row that is part of a line costs that part, to this power, of a miss
 MOST_WAITING = 6.0  # cores that read a line together drift apart, so few wait for its miss
 EXPOSED_MISSES = 0.3  # misses come in bursts, which L1's slots hide only in part
+DIAGONAL_IN_STEP = 0.1  # the part of a line's readers that still meet, when dealt along diagonals
+BURST_SPREAD = 1.5  # the part of the tiles that miss, against that of the bytes
+BURST_COST = 1.3  # of HBM's time that a burst of misses leaves uncovered
+FAR_PITCH = 4096  # bytes; rows this far apart cost all of `across_cycles`
+WIDEST_CROWDING = 2**19  # bytes; no longer pitch has been measured
 UNALIGNED_STORE_COST = 2.5  # of an unaligned load's
 STORE_BEHIND_LOADS = 0.7  # how much longer a store takes while loads keep L2 busy
 SOFT, SHARP = 2, 3  # for `blend`: 19% and 9% more than either of two equal demands
@@ -47,6 +53,18 @@ def blend(first: float, second: float, sharpness: int) -> float:
     for _ in range(sharpness):
         excess = math.sqrt(excess)
     return larger * excess
+
+
+@inner
+def power_of_two(pitch: int, bits: int) -> float:
+    """The largest power of two that divides a pitch's bytes. Its rows agree in the bits below."""
+    return (pitch & -pitch) * bits / 8
+
+
+@inner
+def channel_crowding(pitch: int, bits: int, interleave_kib: float) -> float:
+    """How much longer HBM takes for rows that fall on only some of its channels."""
+    return max(min(power_of_two(pitch, bits), WIDEST_CROWDING) / (1024 * interleave_kib), 1.0)
 
 
 @inner

@@ -36,6 +36,7 @@ class ModelInput(NamedTuple):
     a_in_l1: int  # whether the kernel has put the operand there itself
     b_in_l1: int
     converted_bytes: int  # that the vector cores turn into NZ first
+    converted_pitch: int  # of their rows, in elements; of two, the one with more factors of 2
 
     cube_cores: int
     mhz: int
@@ -60,6 +61,7 @@ class ModelInput(NamedTuple):
     ibshare_b: int
     nbuffer33: int
     vector_epilogue: int
+    hf32: int
 
 
 class Constants(NamedTuple):
@@ -71,7 +73,7 @@ class Constants(NamedTuple):
     clock: float = 1.0  # of the rated one, which an idle chip drops below
     launch_us: float = 1.5  # task time beyond the cores' own, with every core in use
     setup_us: float = 3.5  # before the first load
-    constant_setup_us: float = 2.2  # the same in a Matmul with a constant tiling
+    constant_setup_us: float = 2.2  # the same with a constant tiling, on every core
     vector_start_us: float = 4.0  # starting every vector core too
     request_cycles: float = 3.3  # each row of a load, for each line of L2 that it touches
     core_bytes_per_cycle: float = 118.0  # that one core loads in long rows
@@ -83,6 +85,14 @@ class Constants(NamedTuple):
     restart_cycles: float = 500.0  # MTE2 idles between two tiles, unless the next is preloaded
     epilogue_us: float = 5.0  # setting up and draining a vector epilogue
     event_gap_us: float = 1.5  # between two launches of an event loop
+    basic_setup_cycles: float = 6300.0  # in place of setup_us, in a kernel that drives the pipes
+    one_core_setup_us: float = 0.2  # constant_setup_us on a single core
+    across_cycles: float = 1.0  # more time for a row of a load that walks down a matrix, along K
+    page_walk_cycles: float = 1.0  # the core stalls for each line, if both inputs walk so
+    crowded_cycles: float = 1.0  # more time for a row at a pitch that crowds the banks of L2
+    interleave_kib: float = 64.0  # rows that lie multiples of this apart share channels of HBM
+    spill_cost: float = 1.0  # HBM's time for a byte that L2 writes back, against a byte read
+    float32_cost: float = 1.0  # a run of float32 steps, against the cube's published rate
 
 
 TILING_FIELDS = (

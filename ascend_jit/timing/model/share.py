@@ -94,16 +94,29 @@ def _fetch(
             row, grain = _rows(extent, step * base, share, whole, pitch, case.bits)
         requests = size / row * _lines_touched(row, grain)
         cycles = rates.blend(requests * constants.request_cycles, cycles, rates.SOFT)
+        cycles += size / row * _pitch_cycles(constants, pitch, case.bits, along_k)
         if pitch * case.bits % 256 or pitch > r.LONGEST_PITCH:
-            cycles += size / constants.unaligned_bytes_per_cycle
+            # Such rows move in units of an element, or of two bytes if that is more.
+            cycles += size / constants.unaligned_bytes_per_cycle * 16 / max(case.bits, 16)
         elif grain < 32:  # unmeasured; this gives about the half rate of a copy at an odd stride
             cycles += size / constants.core_bytes_per_cycle
         # A line that the next row or the next load goes on with is missed only once.
         if not along_k and row * 8 < pitch * case.bits:
             lines = requests * min(1.0, row / LINE) ** rates.SHORT_ROW_POWER
+        lines *= rates.channel_crowding(pitch, case.bits, constants.interleave_kib)
     work[operand + r.FETCHED], work[operand + r.TRANSFERS] = size, transfers
     work[operand + r.LOAD] = cycles + transfers * rates.TRANSFER_CYCLES
     work[operand + r.LINES] = lines
+
+
+@inner
+def _pitch_cycles(constants: Record, pitch: int, bits: int, along_k: int) -> float:
+    """What a row costs for its distance from the one before."""
+    crowding = min(rates.power_of_two(pitch, bits) / rates.CROWDED_PITCH, 1.0)
+    cycles = constants.crowded_cycles * crowding * crowding
+    if not along_k:  # each load opens new pages, where one along K goes on in those of the last
+        cycles += constants.across_cycles * min(pitch * bits / 8 / rates.FAR_PITCH, 1.0)
+    return float(cycles)
 
 
 @inner
@@ -170,8 +183,9 @@ def _compute(
         work[r.MTE1] += work[r.COLUMN_BYTES] / rates.BIAS_BYTES_PER_CYCLE
         work[r.MTE1] += tiles * rates.BIAS_CYCLES
 
-    k_per_cycle = 4 if case.bits == 32 else c0
+    k_per_cycle = 4 if case.bits == 32 and not case.hf32 else c0
     work[r.CUBE] = rows * columns * depth / (256 * k_per_cycle) + steps * rates.MMAD_CYCLES
+    cube = work[r.CUBE] * (constants.float32_cost if case.bits == 32 else 1.0)  # as sustained
 
     scale = rates.CONSTANT_TILING_SCALE if case.constant_tiling else 1.0
     if case.template == r.BASIC_API:
@@ -186,11 +200,11 @@ def _compute(
     restarts = steps * (rates.IDLE_MMAD_CYCLES - rates.MMAD_CYCLES)
     if t.dbL0A == 2 and t.dbL0B == 2:
         feeding = max(work[r.MTE1], work[r.SCALAR])
-        work[r.COMPUTE] = max(work[r.CUBE], feeding)
-        if feeding > work[r.CUBE] or min(t.depthA1, t.depthB1) == 1:
+        work[r.COMPUTE] = max(cube, feeding)
+        if feeding > cube or min(t.depthA1, t.depthB1) == 1:
             work[r.CUBE_RESTARTS] = restarts
     else:
-        work[r.COMPUTE] = max(work[r.CUBE] + restarts + work[r.MTE1], work[r.SCALAR])
+        work[r.COMPUTE] = max(cube + restarts + work[r.MTE1], work[r.SCALAR])
         work[r.CUBE_RESTARTS] = restarts
 
     k_blocks = parts(k, t.baseK)
