@@ -1,9 +1,9 @@
 """Measures the timing model against times from real chips, and plots one against the other.
 
-    python bench/accuracy.py silicon_tiled.csv silicon_library.csv --plot docs/images/accuracy.png
+    python bench/accuracy.py silicon_*.csv --plot docs/images/accuracy.png
 
 Every fit here starts from the default constants. The model's form is not refitted, so the held-out
-errors test only the constants.
+errors test only the constants. Sources whose names start with the same word have one publisher.
 """
 
 from pathlib import Path
@@ -13,20 +13,10 @@ import numpy as np
 
 import ascend_jit as aj
 from ascend_jit.timing import Calibration
+from ascend_jit.timing.error_classes import class_of
 from ascend_jit.timing.fitting import Fit, gather
-from ascend_jit.timing.launches import CALIBRATING, read_launches
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d9730d", "#8a8a8a"
-
-
-def sources_of(paths: tuple[Path, ...]) -> list[str]:
-    """Who published each measurement that has a time. One source may hold many studies."""
-    rows = read_launches(list(map(str, paths)), CALIBRATING, {}, lambda notes: None)
-    return [
-        row.entry.fields.get("source", "")
-        for row in rows
-        if row.measurement and row.measurement.total_us
-    ]
 
 
 def print_errors(fit: Fit, predictions: dict[str, np.ndarray]) -> None:
@@ -38,11 +28,19 @@ def print_errors(fit: Fit, predictions: dict[str, np.ndarray]) -> None:
             f"| {label} | {t.median:.1%}, {t.mean:.1%} | {t.pairs_in_order} of {t.pairs} | "
             f"{library.median:.1%}, {library.mean:.1%} |"
         )
-    print(f"\n{t.rows} tiled and {library.rows} library rows count. With each study left out:")
-    errors = predictions["Each study left out"] / fit.measured - 1
-    for study in dict.fromkeys(fit.studies[fit.counts]):
-        own = errors[fit.counts & (fit.studies == study)]
-        print(f"  {study:<22}{len(own):>4} rows, from {own.min():+.0%} to {own.max():+.0%}")
+
+
+def print_by(heading: str, names: list[str], fit: Fit, predictions: dict[str, np.ndarray]) -> None:
+    """The median, mean and signed median error of the rows under each name."""
+    print(f"\n| {heading} | Rows | Sources | {' | '.join(predictions)} |")
+    print("|---" * (3 + len(predictions)) + "|")
+    for name in sorted(set(np.array(names)[fit.counts])):
+        rows = fit.counts & (np.array(names) == name)
+        cells = [
+            f"{np.median(abs(errors)):.1%}, {abs(errors).mean():.1%}, {np.median(errors):+.0%}"
+            for errors in (p[rows] / fit.measured[rows] - 1 for p in predictions.values())
+        ]
+        print(f"| {name} | {rows.sum()} | {len(set(fit.sources[rows]))} | {' | '.join(cells)} |")
 
 
 def draw(fit: Fit, predicted: np.ndarray, path: Path) -> None:
@@ -51,8 +49,11 @@ def draw(fit: Fit, predicted: np.ndarray, path: Path) -> None:
 
     figure = Figure(figsize=(10, 4.4), layout="constrained")
     times, ratios = figure.subplots(1, 2)
+    is_float32 = np.array([m.problem.dtype == "float32" for m in fit.measurements])
+    dot = {"s": 9, "color": BLUE, "alpha": 0.55, "lw": 0}
     for label, rows, style in (
-        ("Vendor's operator", fit.is_library, {"s": 9, "color": BLUE, "alpha": 0.55, "lw": 0}),
+        ("Vendor's operator", fit.is_library & ~is_float32, dot),
+        ("The same, float32", fit.is_library & is_float32, {"s": 22, "color": BLUE, "marker": "^"}),
         ("Known tiling", ~fit.is_library & fit.counts, {"s": 24, "color": ORANGE, "lw": 0}),
         ("Marked suspect", ~fit.counts, {"s": 22, "color": GREY, "marker": "x", "lw": 1}),
     ):
@@ -68,7 +69,7 @@ def draw(fit: Fit, predicted: np.ndarray, path: Path) -> None:
     ratios.yaxis.set_major_locator(FixedLocator([0.25, 0.5, 0.75, 1, 1.5, 2]))
     ratios.yaxis.set_minor_locator(NullLocator())
     ratios.yaxis.set_major_formatter("{x:g}")
-    figure.suptitle("Atlas A2 and A3: each study is predicted by a fit that left it out")
+    figure.suptitle("Atlas A2 and A3: each source is predicted by a fit that left it out")
     figure.savefig(path, dpi=110)
 
 
@@ -79,16 +80,28 @@ def main(tables: tuple[Path, ...], plot: Path | None) -> None:
     found, _ = gather(tables)
     fit = Fit(found, Calibration())
     built_in = [aj.estimate(m.problem, m.tiling, m.template, m.options) for m in found]
-    predictions = {
+    publishers = np.array([source.partition("_")[0] for source in fit.sources])
+    rough = {
         "Plain roofline": np.array([max(e.cube_bound_us, e.hbm_bound_us) for e in built_in]),
         "Before any fit": fit.predict(Calibration().constants),
-        "Built in: fitted to all": np.array([e.total_us for e in built_in]),
-        "Each study left out": fit.held_out(fit.folds()),
-        "Each source left out": fit.held_out(np.array(sources_of(tables))),
     }
-    print_errors(fit, predictions)
+    by_source = fit.held_out(fit.folds(fit.sources))
+    fitted = {
+        "Built in: fitted to all": np.array([e.total_us for e in built_in]),
+        "Each source left out": by_source,
+        "Each publisher left out": fit.held_out(fit.folds(publishers)),
+    }
+    print_errors(fit, rough | fitted)
+    classes = [
+        str(class_of(m.problem, m.options, m.tiling is None, total_us))
+        for m, total_us in zip(found, by_source, strict=True)
+    ]
+    types = [f"{'library' if m.tiling is None else 'tiled'}/{m.problem.dtype}" for m in found]
+    print_by("Type", types, fit, fitted)
+    print_by("Class", classes, fit, fitted)
+    print_by("Source", fit.sources.tolist(), fit, fitted)
     if plot:
-        draw(fit, predictions["Each study left out"], plot)
+        draw(fit, by_source, plot)
 
 
 if __name__ == "__main__":

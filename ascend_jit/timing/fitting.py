@@ -170,6 +170,8 @@ class Fit:
             is_fixed_cost = [name.endswith(("_us", "setup_cycles")) for name in Constants._fields]
             self._is_free[:] = True
             self._pulls[~is_clock] = np.where(is_fixed_cost, *_REFINING_PULLS)[~is_clock]
+            # Moves are factors, and a cost of under a microsecond needs a large one to matter.
+            self._pulls *= np.where(is_fixed_cost, np.minimum(self._start, 1.0), 1.0)
 
     def predict(self, constants: Constants) -> Floats:
         """What `estimate` gives for each measurement."""

@@ -80,7 +80,7 @@ def read_estimate(
 def rooflines(problem: Problem, options: Options) -> tuple[float, float]:
     """The microseconds that the cubes and the HBM would need at their nominal rates."""
     p, chip, dtype = problem, find_chip(problem.soc), as_dtype(problem.dtype)
-    per_cycle = 256 * (4 if dtype.bits == 32 else dtype.c0) * chip.cube_cores
+    per_cycle = 256 * (4 if dtype.bits == 32 and not options.hf32 else dtype.c0) * chip.cube_cores
     a_matrices, b_matrices = (1 if options.broadcast == name else options.batch for name in "ab")
     inputs = dtype.bytes_in((p.m * a_matrices + p.n * b_matrices) * p.k)
     cube_us = options.batch * p.m * p.n * p.k / per_cycle / chip.freq_mhz

@@ -23,7 +23,7 @@ def predicted(cli, line, status=0):
 
 def test_a_shape_alone_is_the_vendors_operator(cli):
     assert predicted(cli, "--shape 1024x2048x512")["total_us"] == aj.estimate(PROBLEM).total_us
-    text = cli("estimate --shape 1024x2048x512 --dtype fp32").stdout
+    text = cli("estimate --shape 1024x2048x512 --dtype int4").stdout
     assert all(word in text for word in ("Predicted", "aic_mte2_time(us)", "calibrated range"))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ascend_jit as aj
-from ascend_jit.timing import Calibration, Measurement
+from ascend_jit.timing import Calibration, Measurement, Overlap
 from ascend_jit.timing.calibration import BUILT_IN
 from ascend_jit.timing.fitting import Fit, gather
 from tests.support import raises
@@ -17,8 +17,10 @@ SHAPES = [
     (1024, 2048, 512),
     (2048, 512, 8192),
 ]
-PROBLEMS = [aj.Problem(*shape, soc="910B4") for shape in SHAPES]
-UNSEEN = aj.Problem(3072, 1024, 2048, soc="910B4")
+PROBLEMS = [aj.Problem(*shape, soc="910B4-1") for shape in SHAPES]
+UNSEEN = aj.Problem(3072, 1024, 2048, soc="910B4-1")
+TABLES = ("tiled", "library", "tiled_2", "library_2")
+MOST_ERRORS = (0.02, 0.05), (0.07, 0.11), (0.05, 0.06), (0.06, 0.08)  # each one's median and mean
 
 
 def test_a_fit_finds_a_chip_at_an_idle_clock(tmp_path, monkeypatch):
@@ -77,6 +79,7 @@ def test_there_must_be_something_to_fit():
         (lambda d: d["constants"].update(setup_us="3"), "setup_us"),
         (lambda d: d["constants"].update(speed=1), "no constant 'speed'"),
         (lambda d: d["coverage"].update(least=[1]), "no calibration"),
+        (lambda d: d["class_errors"].update(outside="nan"), "not a number"),
     ],
 )
 def test_a_damaged_file_is_refused(tmp_path, change, fragment):
@@ -87,15 +90,60 @@ def test_a_damaged_file_is_refused(tmp_path, change, fragment):
         aj.estimate(UNSEEN, calibration=tmp_path / "c.json")
 
 
+def test_a_file_from_before_the_later_constants_opens_whole(tmp_path):
+    document, built_in = json.loads(BUILT_IN.read_text()), Calibration.load(BUILT_IN)
+    document["constants"] = dict(list(document["constants"].items())[:15], setup_us=9.0)
+    assert list(document["constants"])[-1] == "event_gap_us"
+    document["accuracy"]["library"]["held_out"]["median"] = 0.3
+    del document["class_errors"]
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    old = Calibration.load(tmp_path / "old.json")
+    assert old.constants == built_in.constants._replace(setup_us=9.0)
+    assert old.coverage == built_in.coverage
+    assert aj.estimate(aj.Problem(4096, 4096, 4096), calibration=old).error == 0.3
+
+
+def test_the_error_follows_the_class_of_the_prediction():
+    def error(*shape, **more):
+        return aj.estimate(aj.Problem(*shape, **more)).error
+
+    usual = error(4096, 4096, 4096)
+    assert 0.05 <= usual < error(256, 256, 256) < error(4096, 4096, 4096, "float32")
+    assert usual < error(4096, 4096, 4096, soc="910B2C")
+    assert error(4096, 4096, 4096, "float32") < error(4096, 4096, 4096, "int4")
+    unaligned = aj.estimate(aj.Problem(1024, 1001, 4096, "int8"))
+    assert unaligned.error >= 0.25 and unaligned.outside_calibration
+    assert "unaligned int8" in " ".join(unaligned.notes)
+    fused = aj.estimate(aj.Problem(4096, 4096, 4096), overlap=Overlap("matmul_all_reduce"))
+    assert fused.error >= 0.25
+
+
+def test_a_class_gets_its_error_from_sources_that_were_left_out():
+    large = [aj.Problem(1024 * i, 4096, 2048) for i in range(1, 4)]
+    fitted = aj.calibrate(
+        Measurement(p, total_us=factor * aj.estimate(p).total_us, study=f"{p.m}", source=source)
+        for source, factor in (("fast", 1.0), ("slow", 1.5))
+        for p in large
+    )
+    assert fitted.accuracy["library"]["held_out"].median < 0.3
+    assert 0.3 < aj.estimate(large[0], calibration=fitted).error < 0.5
+
+
 def test_the_built_in_constants_are_the_fit_to_the_published_times(shared):
-    found, _ = gather([shared / f"data/silicon_{kind}.csv" for kind in ("tiled", "library")])
+    tables = [shared / f"data/silicon_{name}.csv" for name in TABLES]
+    found, _ = gather(tables)
     fit, built_in = Fit(found, Calibration()), Calibration.load(BUILT_IN)
-    assert fit.solve(fit.counts) == pytest.approx(built_in.constants, rel=0.05)
+    assert list(fit.solve(fit.counts)) == pytest.approx(list(built_in.constants), rel=0.05)
     predicted = np.array(
         [aj.estimate(m.problem, m.tiling, m.template, m.options).total_us for m in found]
     )
-    tiled, library = (fit.accuracy(predicted, rows) for rows in (~fit.is_library, fit.is_library))
-    assert tiled == pytest.approx(built_in.accuracy["tiled"]["fitted"], abs=1e-3)
-    assert library[:3] == pytest.approx(built_in.accuracy["library"]["fitted"][:3], abs=1e-3)
-    assert tiled.median < 0.10 and tiled.mean < 0.15 and tiled.pairs_in_order >= 0.9 * tiled.pairs
-    assert library.median < 0.08 and library.mean < 0.12
+    for kind, rows in (("tiled", ~fit.is_library), ("library", fit.is_library)):
+        stored = built_in.accuracy[kind]["fitted"]
+        assert fit.accuracy(predicted, rows)[:3] == pytest.approx(stored[:3], abs=1e-3)
+
+    table_of = np.repeat(TABLES, [len(gather(table)[0]) for table in tables])
+    for name, (median, mean) in zip(TABLES, MOST_ERRORS, strict=True):
+        errors = fit.accuracy(predicted, table_of == name)
+        assert errors.median < median and errors.mean < mean, name
+    first = fit.accuracy(predicted, table_of == "tiled")
+    assert first.pairs_in_order == first.pairs

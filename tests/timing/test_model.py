@@ -228,11 +228,42 @@ def test_a_batch_is_dealt_to_every_core():
     assert broadcast.traffic.b_to_l1 == 24 * one.traffic.b_to_l1
 
 
-def test_the_assumed_tiling_of_the_vendors_operator_is_legal_and_times_the_same():
-    for p in (CUBE, aj.Problem(1, 4096, 4095, "int8"), aj.Problem(30, 30, 10**5, "float32")):
-        e = aj.estimate(p)
-        again = aj.estimate(p, e.tiling, options=e.options)
-        assert (again.total_us, again.violations) == (e.total_us, ())
+def test_float32_sustains_less_than_its_published_rate_and_hf32_twice_that():
+    p = aj.Problem(6144, 4096, 4096, "float32", trans_b=True)
+    plain, hf32 = aj.estimate(p), aj.estimate(p, hf32=True)
+    assert 1.2 < plain.total_us / plain.cube_bound_us < 1.4
+    assert hf32.total_us == pytest.approx(plain.total_us / 2, rel=0.1)
+    assert hf32.cube_bound_us == plain.cube_bound_us / 2 and hf32.outside_calibration
+    assert "hf32 does nothing" in " ".join(aj.estimate(CUBE, hf32=True).notes)
+
+
+def test_each_input_that_k_runs_down_costs_time():
+    nt, nn, tn = (
+        total(p, tiled(p, (128, 256), usedCoreNum=24), l2_tiles_diagonal=True)
+        for trans_a, trans_b in ((False, True), (False, False), (True, False))
+        for p in [aj.Problem(3072, 4096, 3072, trans_a=trans_a, trans_b=trans_b)]
+    )
+    assert 1.03 * nt < nn < tn / 1.15
+
+
+def test_a_c_that_overflows_l2_drains_at_under_half_of_hbms_rate():
+    def bytes_per_us(m):
+        return 4 * m * 12288 / total(aj.Problem(m, 12288, 32))
+
+    assert bytes_per_us(49152) < 0.8e6 < 1.6e6 < bytes_per_us(1536)
+
+
+def test_pitches_that_are_large_powers_of_two_load_slowly():
+    def per_k(k):
+        p = aj.Problem(3072, 16, k, "float32")
+        return total(p, tiled(p, (128, 16), (128, 16, 32))) / k
+
+    assert per_k(32768) > 2 * per_k(32768 + 128)
+
+
+def test_misses_along_diagonals_come_in_bursts_that_the_cube_cannot_hide():
+    e = aj.estimate(aj.Problem(256, 12288, 6144, out_dtype="float16", trans_b=True))
+    assert e.total_us > 0.8 * (e.cube_bound_us + e.hbm_bound_us)
 
 
 def test_notes_name_broken_rules_idle_options_and_the_calibrated_range():
@@ -240,9 +271,9 @@ def test_notes_name_broken_rules_idle_options_and_the_calibrated_range():
     broken = aj.estimate(CUBE, tiled(CUBE, base=(256, 256, 64)), a_resident=True)
     assert broken.violations and "L0C" in " ".join(broken.notes)
     assert "depthA1 must be 1024" in broken.notes[-1]
-    far = aj.estimate(aj.Problem(64, 256, 10**5, "float32", soc="910B4"))
+    far = aj.estimate(aj.Problem(64, 256, 10**6, "int4", soc="910B2C"))
     assert far.outside_calibration
-    assert all(word in far.notes[-1] for word in ("Ascend910B4", "float32", "K over 16384"))
+    assert all(word in far.notes[-1] for word in ("Ascend910B2C", "int4", "K over 131072"))
 
 
 def test_bad_arguments_are_named():

@@ -82,8 +82,8 @@ def _start_us(case: Record, t: Record, constants: Record, in_use: float) -> floa
     if case.template == r.BASIC_API:
         start = constants.basic_setup_cycles / case.mhz
     elif case.constant_tiling:  # with no tiling to read, what is left is the cores' waking
-        for_all = min(constants.constant_setup_us, start)
-        start = _grown(constants.one_core_setup_us, for_all, math.sqrt(in_use))
+        more = max(min(constants.constant_setup_us, start) - constants.one_core_setup_us, 0.0)
+        start = constants.one_core_setup_us + more * math.sqrt(in_use)
     if case.mix or t.usedCoreNum > case.cube_cores or case.vector_epilogue or case.converted_bytes:
         start += _grown(rates.ONE_VECTOR_START_US, constants.vector_start_us, in_use)
     return float(start / constants.clock)
