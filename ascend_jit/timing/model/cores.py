@@ -78,12 +78,13 @@ def _first_twin(work: Floats, core: int) -> int:
 @inner
 def _start_us(case: Record, t: Record, constants: Record, in_use: float) -> float:
     """The scalar unit's time before a core's first load."""
-    start = constants.setup_us
+    # With no tiling to read, what is left is the cores' waking, which grows with their number.
+    more = max(constants.constant_setup_us - constants.one_core_setup_us, 0.0)
+    start = constants.one_core_setup_us + more * math.sqrt(in_use)
     if case.template == r.BASIC_API:
         start = constants.basic_setup_cycles / case.mhz
-    elif case.constant_tiling:  # with no tiling to read, what is left is the cores' waking
-        more = max(min(constants.constant_setup_us, start) - constants.one_core_setup_us, 0.0)
-        start = constants.one_core_setup_us + more * math.sqrt(in_use)
+    elif not case.constant_tiling:
+        start = max(constants.setup_us, start)
     if case.mix or t.usedCoreNum > case.cube_cores or case.vector_epilogue or case.converted_bytes:
         start += _grown(rates.ONE_VECTOR_START_US, constants.vector_start_us, in_use)
     return float(start / constants.clock)
