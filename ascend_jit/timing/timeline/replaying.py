@@ -8,6 +8,7 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips.problem import Problem
 from ascend_jit.machine.jitted.records import SCALAR
 from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.operations import Kind, Operation
 from ascend_jit.machine.recording import Note, Recording, Topic
 from ascend_jit.timing.cases import tiling_from
 from ascend_jit.timing.estimating import estimate
@@ -46,7 +47,9 @@ def replayed(recording: Recording, setting: Setting) -> Replayed:
     from ascend_jit.timing.timeline.jitted.replay import replay
 
     seats, units, steps = seat_units(recording, setting.chip)
-    ranks, runs = zip(*(_rank_of(launch, setting) for launch in recording.launches), strict=True)
+    has_mmads = any(isinstance(d, Operation) and d.kind is Kind.MMAD for d in recording.deeds)
+    timed = (_rank_of(launch, setting, has_mmads) for launch in recording.launches)
+    ranks, runs = zip(*timed, strict=True)
     units["first_run"] = np.cumsum([0, *map(len, runs)])[units["chip"]]
     units["held"][:, SCALAR] = np.take([_start_of(rank, setting) for rank in ranks], units["chip"])
     units["done"] = units["held"][:, SCALAR, None]  # no pipe is idle before its core starts
@@ -72,27 +75,29 @@ def replayed(recording: Recording, setting: Setting) -> Replayed:
     return Replayed(recording, setting, [*ranks], seats, board)
 
 
-def _rank_of(launch: Launch, setting: Setting) -> tuple[Rank, Records]:
+def _rank_of(launch: Launch, setting: Setting, has_mmads: bool) -> tuple[Rank, Records]:
     products, closed, runs = launch.parts[Products], None, np.zeros(0, r.RUN)
     if products.runs:
         closed, runs = time_products(products, setting)
-    model = closed or _bare_launch(launch, setting)
+    model = closed or _bare_launch(launch, setting, has_mmads)
     launch_us = model.total_us - max(core.total_us for core in model.cores)
     return Rank(launch, products, closed, model.cores[0].setup_us, launch_us), runs
 
 
-def _bare_launch(launch: Launch, setting: Setting) -> Estimate:
-    """A kernel with no Matmul starts and ends as the closed form's `basic_api` does."""
+def _bare_launch(launch: Launch, setting: Setting, has_mmads: bool) -> Estimate:
+    """A kernel with no Matmul starts and ends as one of the closed form's, on as many cores.
+
+    One that drives the cube is a `basic_api` kernel. Any other has only its cores to wake, as a
+    Matmul with a constant tiling has.
+    """
     mode, chip = launch.mode, setting.chip
     is_mix = bool(mode.cubes and mode.vectors)
     blocks = min(launch.block_dim if mode.cubes else ceil_div(launch.block_dim, 2), chip.cube_cores)
     tiling = tiling_from(Problem(1, 1, 1), np.ones(len(TILING_FIELDS), int))
     tiling.M = tiling.usedCoreNum = blocks * (1 + is_mix)
-    problem, options = (
-        Problem(tiling.M, 1, 1, soc=chip.name),
-        Options(mix=is_mix, cache=setting.cache),
-    )
-    return estimate(problem, tiling, "basic_api", options, calibration=setting.calibration)
+    options = Options(mix=is_mix, constant_tiling=True, cache=setting.cache)
+    problem, template = Problem(tiling.M, 1, 1, soc=chip.name), "basic_api" if has_mmads else "mdl"
+    return estimate(problem, tiling, template, options, calibration=setting.calibration)
 
 
 def _start_of(rank: Rank, setting: Setting) -> float:
