@@ -7,6 +7,7 @@ from ascend_jit.base.enums import CubeFormat, TPosition
 from ascend_jit.chips.problem import Problem
 from ascend_jit.engine.job import HF32_EVEN
 from ascend_jit.machine.launch import Launch
+from ascend_jit.machine.memory import Pointer
 from ascend_jit.machine.ordering import Actor
 from ascend_jit.machine.recording import Note, Topic
 from ascend_jit.matmul_api.config import PRELOAD_M, PRELOAD_N, IterateOrder, MatmulPolicy
@@ -42,10 +43,10 @@ class Timer:
         stored = input_matrices(mm.spec, settings.shape, settings.org, a[1], b[1])
         a_pitch, b_pitch = (matrix.columns.whole or matrix.columns.extent for matrix in stored)
         setting = (a_pitch, b_pitch, settings.org.c_width), a[1], b[1], has_bias
-        kind = setting, is_batch, plan.is_part_of_sum and not is_batch
-        if (key := (mm.spec, kind, is_hf32)) not in uses:
+        kind = setting, is_batch, plan.is_part_of_sum and not is_batch, is_hf32
+        if (key := (mm.spec, kind)) not in uses:
             uses[key] = _use_of(mm, *kind)
-            products.unmodelled.update(_unmodelled(mm), ["HF32"] * is_hf32)
+            products.unmodelled.update(_unmodelled(mm))
         place, first = (
             (uses[key], mm.core.index, mm.core.block.index, settings.shape),
             len(products),
@@ -75,14 +76,16 @@ class Timer:
         """The closed form lacks this, and times a plain product."""
         self._products.unmodelled.add(feature)
 
-    def store(self, actor: Actor, end: int, call: str) -> None:
+    def store(self, actor: Actor, end: int, call: str, target: Pointer) -> None:
         """The steps up to `end` leave L0C."""
+        if target.buffer.is_global:
+            self._products.targets[self._products[self._own.start].use].add(target.buffer)
         self.multiply(actor, end, call)
         if actor.recording:
             actor.recording.note(actor, Note(Topic.STORE, call))
 
 
-def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool) -> Use:
+def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool, is_hf32: bool) -> Use:
     pitches, trans_a, trans_b, has_bias = setting
     spec = mm.spec
     a, b, c, config, tiling = spec.a, spec.b, spec.c, spec.config, copy.copy(spec.tiling)
@@ -96,6 +99,7 @@ def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool) -> 
     is_mix = not mm.spec.cube_only
     options = Options(
         mix=is_mix,
+        hf32=is_hf32,
         constant_tiling=spec.template.constant_tiling is not None,
         unit_flag=config.enUnitFlag,
         k_reorder=config.enableKdimReorderLoad,

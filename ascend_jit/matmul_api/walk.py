@@ -161,7 +161,7 @@ class Walk:
         if self.clocks is not None:
             for step in steps:
                 if self.timer:
-                    self.timer.store(self.actor, step + 1, call)
+                    self.timer.store(self.actor, step + 1, call, target)
                 self.clocks.append(self.actor.publish())
 
     def _overwrites_inputs(self, operation: Operation, target: Pointer) -> bool:

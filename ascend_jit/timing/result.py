@@ -96,7 +96,7 @@ class Estimate:
     error                the model's typical relative error; a smaller gap is a tie
     outside_calibration  no measurement is like this launch; the notes say how
     violations           the rules that the tiling breaks
-    tiling               for the vendor's operator, the one assumed
+    tiling               for the vendor's operator, the one that its rules pick
     turns                those of an MC2 operator
     """
 

@@ -158,7 +158,7 @@ def recording() -> Iterator[Recording]:
     def publish(actor: Actor, pipe: Pipe = Pipe.PIPE_ALL, call: str = "") -> None:
         record.histories[current_core().log].publish(actor, _name(pipe), call)
 
-    def publish_other(actor: Actor) -> None:
+    def publish_other(actor: Actor, *_: Pipe) -> None:
         if not isinstance(actor, Core):
             publish(actor)
 

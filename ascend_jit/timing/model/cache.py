@@ -26,8 +26,9 @@ def add_misses(
     a_bytes = float(case.m) * case.k * size * case.a_matrices
     b_bytes = float(case.n) * case.k * size * case.b_matrices
     c_bytes = float(case.m) * case.n * case.c_bytes * case.batch
+    c_kept = min(case.c_room / c_bytes, 1.0)  # the part of C that later tiles do not overwrite
     in_loop = case.cache == r.EVENT_LOOP
-    footprint = a_bytes + b_bytes * (rates.ROTATED_COPIES if in_loop else 1) + c_bytes
+    footprint = a_bytes + b_bytes * (rates.ROTATED_COPIES if in_loop else 1) + c_bytes * c_kept
     evicted = _evicted(case, constants, footprint)
     # In a single launch, only what exceeds L2 must be written back before the end.
     spilled = max(0.0, 1.0 - constants.l2_usable * case.l2_bytes / footprint)
@@ -66,7 +67,7 @@ def add_misses(
                 work[i, r.HBM_COST] += cost * lines
     for i in range(len(pieces)):
         if pieces[i].kind == kind and numbers[i]:
-            work[i, r.HBM_WRITTEN] = spilled * work[i, r.C_BYTES] / grid.layers
+            work[i, r.HBM_WRITTEN] = spilled * c_kept * work[i, r.C_BYTES] / grid.layers
 
 
 @inner

@@ -3,6 +3,7 @@
 import math
 
 from ascend_jit.engine.compiler import inner
+from ascend_jit.timing.model.records import Record
 
 MMAD_CYCLES, IDLE_MMAD_CYCLES = 9.0, 62.0  # overhead back to back, and after a pause
 L0A_BYTES_PER_CYCLE, L0B_BYTES_PER_CYCLE, L0_LOAD_CYCLES = 256.0, 128.0, 24.0
@@ -59,6 +60,16 @@ def blend(first: float, second: float, sharpness: int) -> float:
 def power_of_two(pitch: int, bits: int) -> float:
     """The largest power of two that divides a pitch's bytes. Its rows agree in the bits below."""
     return (pitch & -pitch) * bits / 8
+
+
+@inner
+def pitch_cycles(constants: Record, pitch: int, bits: int, along_k: int) -> float:
+    """What a row costs for its distance from the one before."""
+    crowding = min(power_of_two(pitch, bits) / CROWDED_PITCH, 1.0)
+    cycles = constants.crowded_cycles * crowding * crowding
+    if not along_k:  # each load opens new pages, where one along K goes on in those of the last
+        cycles += constants.across_cycles * min(pitch * bits / 8 / FAR_PITCH, 1.0)
+    return float(cycles)
 
 
 @inner

@@ -94,7 +94,7 @@ def _fetch(
             row, grain = _rows(extent, step * base, share, whole, pitch, case.bits)
         requests = size / row * _lines_touched(row, grain)
         cycles = rates.blend(requests * constants.request_cycles, cycles, rates.SOFT)
-        cycles += size / row * _pitch_cycles(constants, pitch, case.bits, along_k)
+        cycles += size / row * rates.pitch_cycles(constants, pitch, case.bits, along_k)
         if pitch * case.bits % 256 or pitch > r.LONGEST_PITCH:
             # Such rows move in units of an element, or of two bytes if that is more.
             cycles += size / constants.unaligned_bytes_per_cycle * 16 / max(case.bits, 16)
@@ -107,16 +107,6 @@ def _fetch(
     work[operand + r.FETCHED], work[operand + r.TRANSFERS] = size, transfers
     work[operand + r.LOAD] = cycles + transfers * rates.TRANSFER_CYCLES
     work[operand + r.LINES] = lines
-
-
-@inner
-def _pitch_cycles(constants: Record, pitch: int, bits: int, along_k: int) -> float:
-    """What a row costs for its distance from the one before."""
-    crowding = min(rates.power_of_two(pitch, bits) / rates.CROWDED_PITCH, 1.0)
-    cycles = constants.crowded_cycles * crowding * crowding
-    if not along_k:  # each load opens new pages, where one along K goes on in those of the last
-        cycles += constants.across_cycles * min(pitch * bits / 8 / rates.FAR_PITCH, 1.0)
-    return float(cycles)
 
 
 @inner

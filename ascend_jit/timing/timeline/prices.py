@@ -162,14 +162,14 @@ def _fixpipe_cycles(written: Sequence[Span]) -> float:
 
 def _of_transfer(operation: Operation, price: Price, constants: Constants) -> Price:
     span, rate, unaligned = operation.global_spans[-1], constants.core_bytes_per_cycle, 0.0
-    hbm_cost = rates.PLAIN_HBM_COST
+    is_to_cube = any(s.mode != READ and s.space in (L1, L0A, L0B) for s in operation.spans)
     if operation.kind is Kind.FIXPIPE:
         by_elements = model_rates.FIXPIPE_ELEMENTS_PER_CYCLE * span.dtype.size
         rate = min(model_rates.FIXPIPE_BYTES_PER_CYCLE, by_elements)
         unaligned = model_rates.UNALIGNED_STORE_COST / constants.unaligned_bytes_per_cycle
-    elif operation.is_for_the_cube or any(s.space in (L0A, L0B) for s in operation.spans):
-        unaligned, hbm_cost = 1 / constants.unaligned_bytes_per_cycle, model_rates.ND_HBM_COST
-    else:
+    elif is_to_cube:
+        unaligned = 16 / max(span.dtype.bits, 16) / constants.unaligned_bytes_per_cycle
+    elif not operation.is_for_the_cube:
         rate = rates.VECTOR_CORE_BYTES_PER_CYCLE
     return price._replace(
         action=r.TRANSFER,
@@ -178,7 +178,7 @@ def _of_transfer(operation: Operation, price: Price, constants: Constants) -> Pr
         access={READ: r.READS, WRITE: r.WRITES}.get(span.mode, r.READS | r.WRITES),
         bytes_per_cycle=rate,
         unaligned_cycles=unaligned,
-        hbm_cost=hbm_cost,
+        is_to_cube=is_to_cube,
     )
 
 

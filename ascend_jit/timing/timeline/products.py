@@ -1,7 +1,7 @@
 """A launch's `Matmul` products in the closed form, which gives each run of tiles its time."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from ascend_jit.chips import Chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
+from ascend_jit.machine.memory import Buffer
 from ascend_jit.timing.calibration import Calibration
 from ascend_jit.timing.cases import case_of, fields_of, usable_rows
 from ascend_jit.timing.model import records as r
@@ -72,6 +73,7 @@ class Products(list[Product]):
     def __init__(self, _: object) -> None:
         super().__init__()
         self.runs: list[Run] = []
+        self.targets = defaultdict[Use, set[Buffer]](set)  # the arrays that results go to
         self.unmodelled: set[str] = set()
 
 
@@ -85,7 +87,9 @@ def time_products(products: Products, setting: Setting) -> tuple[Estimate, Recor
         by_use[products[index].use].append(products[index])
     # The largest comes first, since its buffering stands for the launch.
     groups = sorted(by_use.values(), key=lambda group: -sum(prod(p.shape) for p in group))
-    kinds, cases = zip(*(_as_one_product(group, setting) for group in groups), strict=True)
+    kinds, cases = zip(
+        *(_as_one_product(group, products.targets, setting) for group in groups), strict=True
+    )
     rows = [
         usable_rows(np.array([fields_of(k.tiling)]), TEMPLATES.index(k.template)) for k in kinds
     ]
@@ -131,7 +135,9 @@ def _cycles_of_runs(
     return runs
 
 
-def _as_one_product(group: list[Product], setting: Setting) -> tuple[TimedLaunch, ModelInput]:
+def _as_one_product(
+    group: list[Product], targets: Mapping[Use, set[Buffer]], setting: Setting
+) -> tuple[TimedLaunch, ModelInput]:
     """The problem that touches as much data as these products do, which decides L2's misses."""
     use = group[0].use
     share_m, share_n, share_k = map(max, zip(*(p.shape for p in group), strict=True))
@@ -163,6 +169,7 @@ def _as_one_product(group: list[Product], setting: Setting) -> tuple[TimedLaunch
         c_pitch=c_pitch if problem.c_format == "ND" else case.c_pitch,
         a_in_l1=use.in_l1[0],
         b_in_l1=use.in_l1[1],
+        c_room=sum(array.end - array.start for array in targets[use]),
         vector_epilogue=False,  # the kernel's own operations are timed instead
     )
     if use.is_batch:

@@ -42,7 +42,6 @@ FLAG_ISSUE, QUEUE_ISSUE, CALL_ISSUE, ACCESS_ISSUE = 1.0, 12.0, 10.0, 11.0
 
 PLAIN_HBM_COST = 1.6 / 1.5  # copies that do not convert to NZ reach 1.5 of the nominal 1.6 TB/s
 BURST_BYTES = 1024.0  # of HBM's time that each copy which misses loses
-WRITE_BACK_COST = 1.8  # of a read, since HBM must turn round
 IN_STEP_CYCLES = 2000.0  # two cores that read a line within this time read it together
 FLAG_CYCLES = 240.0  # from one core's flag to another's
 MESSAGE_CYCLES = 480.0  # a Matmul's request is written to L2 and read there

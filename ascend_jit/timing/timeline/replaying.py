@@ -139,8 +139,7 @@ def _memories(count: int, lines: int, setting: Setting) -> Records:
     memories, capacity = np.zeros(count, r.MEMORY), chip.l2_bytes / LINE
     hbm = constants.hbm_efficiency * chip.hbm_bytes_per_us / setting.mhz
     memories["bytes_per_cycle"] = hbm, constants.l2_bytes_per_cycle * chip.cube_cores
-    memories["request_cycles"] = constants.request_cycles
-    memories["miss_cycles"] = constants.miss_cycles
+    memories["constants"] = setting.calibration.record
     kept, lost = constants.l2_usable * capacity, L2_ALL_EVICTED * capacity
     memories["kept"], memories["lost"], memories["unseen_miss"] = kept, lost, 1.0
     if setting.cache != "cold":  # the same launch came before, or one of a loop's copies

@@ -3,8 +3,17 @@
 The costs are those of the closed form. Here the misses come from each line's own history.
 """
 
+from numba import int64
+
 from ascend_jit.engine.compiler import inner
-from ascend_jit.timing.model.rates import SAME_ADDRESS, SOFT, blend
+from ascend_jit.timing.model.rates import (
+    ND_HBM_COST,
+    SAME_ADDRESS,
+    SOFT,
+    blend,
+    channel_crowding,
+    pitch_cycles,
+)
 from ascend_jit.timing.model.records import LINE, Record, Records
 from ascend_jit.timing.timeline.jitted.records import (
     BIN_CYCLES,
@@ -14,7 +23,7 @@ from ascend_jit.timing.timeline.jitted.records import (
     READS,
     WRITES,
 )
-from ascend_jit.timing.timeline.rates import BURST_BYTES, IN_STEP_CYCLES, WRITE_BACK_COST
+from ascend_jit.timing.timeline.rates import BURST_BYTES, IN_STEP_CYCLES, PLAIN_HBM_COST
 
 
 @inner
@@ -33,14 +42,23 @@ def transfer(
     regions: Records,
     offset: int,
     passes_by: bool,
+    moved: int,
     user: int,
     start: float,
     memory: Record,
     lines: Records,
 ) -> float:
-    """When a copy that begins at `start` lets its pipe go on. `offset` counts from line 0."""
+    """When a copy that begins at `start` lets its pipe go on.
+
+    `offset` counts from line 0, and has `moved` so far since the core's last copy in that array.
+    """
+    constants, walking, crowding = memory.constants, 0.0, 1.0
     size, requests, straddled, missed, waited, shared, unaligned = 0, 0, 0, 0.0, 0.0, 0, 0
     for region in regions[price.first_region : price.end_region]:
+        if price.is_to_cube and region.pitch > region.width:  # a pitch counts bytes of 8 bits
+            each = pitch_cycles(constants, region.pitch, int64(8), int(abs(moved) < region.pitch))
+            walking += each * len(_rows(region, offset))
+            crowding = channel_crowding(region.pitch, int64(8), constants.interleave_kib)
         for row in _rows(region, offset):
             size += region.width
             unaligned += region.width * (row % 32 != 0)
@@ -55,7 +73,7 @@ def transfer(
                 else:
                     line.miss = miss
                 requests += 1
-                missed += miss * (min(region.width / LINE, 1.0) if passes_by else 1.0)
+                missed += miss
                 waited += line.miss
                 line.time, line.user = start, user
                 if not passes_by:
@@ -64,12 +82,14 @@ def transfer(
     if not requests:
         return start
 
-    cycles = blend(requests * memory.request_cycles, size / price.bytes_per_cycle, SOFT)
-    cycles += unaligned * price.unaligned_cycles
+    if passes_by:  # with no line to fill, only its own bytes move
+        missed = size / LINE
+    cycles = blend(requests * constants.request_cycles, size / price.bytes_per_cycle, SOFT)
+    cycles += walking + unaligned * price.unaligned_cycles
     read = written = 0.0
     if price.access & READS:
         cycles *= 1.0 + SAME_ADDRESS * shared / requests
-        cycles += waited * memory.miss_cycles
+        cycles += waited * crowding * constants.miss_cycles
         read = missed * LINE
     if passes_by:
         written = missed * LINE * (price.access & WRITES != 0)
@@ -79,8 +99,9 @@ def transfer(
     memory.written_bytes += written
 
     # A row that straddles a line's end has both lines fetched for it.
-    hbm = (read * requests / (requests - straddled) + min(read, BURST_BYTES)) * price.hbm_cost
-    hbm += written * WRITE_BACK_COST
+    hbm = read * requests / (requests - straddled) + min(read, BURST_BYTES)
+    hbm *= ND_HBM_COST * crowding if price.is_to_cube else PLAIN_HBM_COST
+    hbm += written * constants.spill_cost
     through_l2 = size * (2 if price.access == READS | WRITES else 1)
     served = max(_served(memory, HBM, start, hbm), _served(memory, L2, start, float(through_l2)))
     return float(max(start + price.cycles + cycles, served))

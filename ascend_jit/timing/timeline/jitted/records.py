@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ascend_jit.machine.jitted.records import LANES
-from ascend_jit.timing.model.records import Records
+from ascend_jit.timing.model.records import CONSTANTS, Records
 
 # What a step does. Those from FIXED on keep a pipe busy, and leave a WORK record.
 (
@@ -28,7 +28,8 @@ from ascend_jit.timing.model.records import Records
 ) = range(16)
 
 NOBODY = -1  # in place of an index
-FLAG_SLOTS, CACHE_LINES, CACHE_LINE_BYTES = 256, 256, 64
+FLAG_SLOTS, COPY_SLOTS = 256, 16
+CACHE_LINES, CACHE_LINE_BYTES = 256, 64
 BINS, BIN_CYCLES = 4096, 128.0
 HBM, L2 = range(2)
 READS, WRITES = 1, 2  # as bits of a CacheRwMode
@@ -54,7 +55,7 @@ class Price(NamedTuple):
     access: int = 0  # READS, WRITES, or both if it is atomic
     bytes_per_cycle: float = 1.0
     unaligned_cycles: float = 0.0  # more for each byte, where rows are off a 32-byte boundary
-    hbm_cost: float = 1.0  # of a byte that misses, against the nominal rate
+    is_to_cube: bool = False  # which turns rows into fractals on the way
 
     # Of a vector instruction. The strides count blocks, for the target and then each source.
     repeats: int = 0
@@ -67,7 +68,7 @@ class Price(NamedTuple):
 PRICE = np.dtype(
     [
         (name, "i8", 3) if isinstance(default, tuple) else (name, type(default))
-        for name, default in Price._field_defaults.items()
+        for name, default in Price()._asdict().items()
     ],
     align=True,
 )
@@ -103,6 +104,7 @@ UNIT = np.dtype(
         ("flag_times", "f8", FLAG_SLOTS),
         ("flag_causes", "i8", FLAG_SLOTS),
         ("cached", "i8", CACHE_LINES),  # the scalar unit's data cache
+        ("copied", "i8", COPY_SLOTS),  # where its latest copy was, in each array
     ],
     align=True,
 )
@@ -111,8 +113,7 @@ UNIT = np.dtype(
 MEMORY = np.dtype(
     [
         ("bytes_per_cycle", "f8", 2),
-        ("request_cycles", "f8"),
-        ("miss_cycles", "f8"),
+        ("constants", CONSTANTS),
         ("kept", "f8"),  # the lines that pass through L2 before any is evicted
         ("lost", "f8"),  # and before all are
         ("unseen_miss", "f8"),  # the chance that a line's first use misses

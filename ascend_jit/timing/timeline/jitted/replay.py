@@ -171,12 +171,7 @@ def _operate(board: Board, index: int, price: Record, step: Record, count: int) 
     work.start = earliest(unit, lane)
     free = work.start + price.cycles
     if price.action == r.TRANSFER:
-        at = array_at(board.arrays, step.operand)
-        offset, passes_by = _offset_of(board.arrays[at], step.operand), board.hints[index, at]
-        free = transfer(
-            price, board.regions, offset, passes_by & price.access != 0, index + 1, work.start,
-            board.memories[unit.chip], board.lines,
-        )  # fmt: skip
+        free = _copy(board, index, price, step, work.start)
     elif price.action == r.BANKED:
         free += vector_cycles(price, step.operand)
     elif price.action == r.COLLECTIVE:
@@ -194,6 +189,18 @@ def _operate(board: Board, index: int, price: Record, step: Record, count: int) 
     blame(unit, lane, unit.done[lane], work)
     occupy(unit, lane, free, count, work)
     fence(unit, WHOLE_CORE << 4 | SCALAR if unit.is_serial else price.after, unit.next)
+
+
+@inner
+def _copy(board: Board, index: int, price: Record, step: Record, start: float) -> float:
+    unit, at = board.units[index], array_at(board.arrays, step.operand)
+    offset, memory = _offset_of(board.arrays[at], step.operand), board.memories[unit.chip]
+    passes_by = board.hints[index, at] & price.access != 0
+    moved = step.operand - unit.copied[at % r.COPY_SLOTS]
+    unit.copied[at % r.COPY_SLOTS] = step.operand
+    return transfer(
+        price, board.regions, offset, passes_by, moved, index + 1, start, memory, board.lines
+    )
 
 
 @inner
