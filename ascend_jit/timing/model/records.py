@@ -61,8 +61,8 @@ class ModelInput(NamedTuple):
     ibshare_b: int
     nbuffer33: int
     vector_epilogue: int
-    c_room: int = 2**62  # bytes; less than C, where its tiles pass through the same few slots
     hf32: int
+    c_room: int = 2**62  # bytes; less than C, where its tiles pass through the same few slots
 
 
 class Constants(NamedTuple):
