@@ -26,8 +26,8 @@ def run_program(words: list[str]) -> NoReturn:
     gc.enable()
     try:
         parts = read_program(Path(words[0]))
-        words = _take_profile_option(words, parts.library)
-        _apply(parts.settings)
+        words, profile = without_profile_option(words, parts.library)
+        _apply(parts.settings, profile)
         names.attach(_in_memory(parts.runtime))
         crossing.watch_signals_for_good()
         library = crossing.open_library(_in_memory(parts.library))
@@ -42,16 +42,18 @@ def run_program(words: list[str]) -> NoReturn:
     raise AssertionError
 
 
-def _take_profile_option(words: list[str], library: bytes) -> list[str]:
-    """A first word of `--profile` or `--profile=DIR` is ours, unless the program has its own."""
+def without_profile_option(words: list[str], library: bytes) -> tuple[list[str], str | None]:
+    """`main`'s words, and what a first one of `--profile[=DIR]` makes of ASCEND_JIT_PROFILE.
+
+    A program that has an option of that name keeps it.
+    """
     option, _, folder = "".join(words[1:2]).partition("=")
     if option != "--profile" or b"--profile" in library or b"\0profile\0" in library:
-        return words
-    os.environ["ASCEND_JIT_PROFILE"] = os.path.abspath(folder) if folder else "1"
-    return [words[0], *words[2:]]
+        return words, None
+    return [words[0], *words[2:]], os.path.abspath(folder) if folder else "1"
 
 
-def _apply(settings: Settings) -> None:
+def _apply(settings: Settings, profile: str | None) -> None:
     """Through the environment, since the program's own threads have no context of ours."""
     from ascend_jit.cxx.running.device import device
 
@@ -61,7 +63,7 @@ def _apply(settings: Settings) -> None:
     current_policy()
     if soc := given["soc"].strip() or settings.soc:
         device.chip, device.is_chosen = find_chip(soc), True
-    if (wanted := given["profile"].strip() or str(int(settings.profile))) != "0":
+    if (wanted := profile or given["profile"].strip() or str(int(settings.profile))) != "0":
         from ascend_jit.cxx.running.profiling import ProgramProfile
 
         program_profiles.append(ProgramProfile(None if wanted == "1" else Path(wanted)))
