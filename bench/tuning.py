@@ -1,6 +1,7 @@
 """The figures of docs/tuning.md.
 
-python bench/tuning.py study    rewrite the study's table and docs/images/report.png
+python bench/tuning.py study    rewrite the study's table and the report's pictures
+python bench/tuning.py llm      the winner, against the vendor's operator
 python bench/tuning.py speed    the search's time, against NumPy's in the same run
 python bench/tuning.py vendor vendor_tilings.csv
 python bench/tuning.py random   the winner, against a plain random search
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -38,6 +40,13 @@ STEPS = (
     ("Longer loads of A", "mdl", "", (2048, 1536), (128, 256), (8, 4)),
     ("Halves of M, and both switches", "mdl", HALVES, (1024, 1536), (128, 256), (8, 4)),
 )  # fmt: skip
+TOKENS = (1, 16, 64, 128, 200, 512, 1000, 2048, 4096, 16384)
+# N and K of layers of Llama and Qwen, some of them on one of 8 chips.
+LAYERS = (
+    *((4096, 4096), (12288, 4096), (11008, 4096), (4096, 11008), (4096, 14336), (18944, 3584)),
+    *((28672, 8192), (8192, 28672), (1280, 8192), (8192, 1024), (32000, 4096), (152064, 3584)),
+)
+LLM_TYPES = (("float16", None), ("bfloat16", "bfloat16"), ("int8", "float16"))
 BROWSER_FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--hide-scrollbars"),
     *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
@@ -62,8 +71,9 @@ def study(browser: str) -> None:
     steps = {f"{n}. {name}": step_estimate(*step) for n, (name, *step) in enumerate(STEPS, 1)}
     ranking = aj.tune(STUDY, 2, compare={"study, step 4": [*steps.values()][3].tiling})
     steps["`make_tiling`"] = ranking.default.estimate
+    steps["`tune --no-strategies`"] = ranking.plain.estimate
     steps["`tune`"] = ranking[0].estimate
-    steps["`tune`, with both switches"] = aj.tune(STUDY, 1, options=SWITCHES)[0].estimate
+    steps["The vendor's operator"] = ranking.vendor.estimate
     shown = ("Template", "Grid", "Base", "Depth", "Limit")
     lines = [("Step", *shown, "Predicted µs", "Of peak"), ("---",) * 6 + ("---:",) * 2]
     for name, own in steps.items():
@@ -76,29 +86,76 @@ def study(browser: str) -> None:
     marked = r"(?s)(?<=<!-- study -->\n).*(?=<!-- /study -->)"
     page.write_text(re.sub(marked, lambda _: table, page.read_text("utf-8")), "utf-8")
     click.echo(table)
-    screenshot(ranking, browser, ROOT / "docs/images/report.png")
+    screenshot(ranking, browser, ROOT / "docs/images/report.png", sections=2)
+    screenshot(fused_ranking(), browser, ROOT / "docs/images/timelines.png", sections=1)
 
 
-def screenshot(ranking, browser: str, target: Path) -> None:
-    """The top of the report, down to the end of the winner's section."""
+def fused_ranking():
+    def expected(a, b, bias, slope):
+        c = a.astype(np.float64) @ b + bias
+        return np.where(c < 0, slope * c, c)
+
+    problem = aj.Problem(2048, 4096, 512, bias_dtype="float32")
+    kernel = f"{ROOT}/kernels/fused_leaky_relu.asc"
+    return aj.tune(problem, 3, kernel=kernel, reference=expected, arguments={"slope": 0.1})
+
+
+def screenshot(ranking, browser: str, target: Path, sections: int) -> None:
+    """The top of the report, down to the end of so many sections."""
     if not shutil.which(browser):
         raise click.ClickException(f"The picture needs {browser}; name another with --browser.")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         ranking.save_report(folder / "report.html")
-        command = [browser, *BROWSER_FLAGS, *["--no-sandbox"] * is_root, "--window-size=1216,1700"]
+        command = [browser, *BROWSER_FLAGS, *["--no-sandbox"] * is_root, "--window-size=1216,2200"]
         command += [f"--user-data-dir={folder}/profile", f"--screenshot={folder}/page.png"]
         subprocess.run(
             [*command, (folder / "report.html").as_uri()], check=True, capture_output=True
         )
         picture = Image.open(folder / "page.png").convert("RGB")
     is_card = (np.asarray(picture)[:, 24] == 255).all(axis=1)
-    ends = np.flatnonzero(is_card[:-1] & ~is_card[1:])  # the figures, the table, the winner
+    ends = np.flatnonzero(is_card[:-1] & ~is_card[1:])  # of the figures, and of each section
     target.parent.mkdir(exist_ok=True)
-    top = picture.crop((0, 0, picture.width, ends[2] + 12))
+    top = picture.crop((0, 0, picture.width, ends[sections] + 12))
     top.quantize(256, Image.Quantize.FASTOCTREE).save(target, optimize=True)
     click.echo(f"{target.relative_to(ROOT)}: {target.stat().st_size // 1000} KB")
+
+
+@main.command()
+@click.option("--soc", default="Ascend910B1", show_default=True)
+def llm(soc: str) -> None:
+    rankings = []
+    for m, (n, k), types, trans_b in product(TOKENS, LAYERS, LLM_TYPES, (False, True)):
+        rankings.append(
+            ranking := aj.tune(aj.Problem(m, n, k, *types, trans_b=trans_b, soc=soc), 1)
+        )
+        if loses(ranking[0], ranking):
+            click.echo(f"Loses, at {ranking[0].vendor_speedup:.2f}x: {ranking.problem}")
+    winners = [ranking[0] for ranking in rankings]
+    summarise("The operator's", [one.vendor_speedup for one in winners])
+    summarise("The default's", [one.speedup for one in winners])
+    summarise("Without strategies, the operator's", [r.plain.vendor_speedup for r in rankings])
+    if demanding := [r for r in rankings if r[0].plain_us]:
+        ratios = [r.plain.total_us / r[0].plain_us for r in demanding]
+        summarise("In a kernel that ignores the strategies, the best plain tiling's", ratios)
+    counts = {
+        "lose to the operator by more than the error": sum(loses(r[0], r) for r in rankings),
+        "would, without strategies": sum(loses(r.plain, r) for r in rankings),
+        "beat it by more than the error": sum(
+            w.vendor_speedup > 1 and not w.ties_vendor for w in winners
+        ),
+        "need a change to the kernel": len(demanding),
+        "are unsupported": sum(bool(one.unsupported) for one in winners),
+    }
+    for what, count in counts.items():
+        click.echo(f"{count} of {len(winners)} winners {what}")
+
+
+def loses(candidate, ranking) -> bool:
+    """By more than the smaller of the two errors."""
+    error = min(candidate.estimate.error, ranking.vendor.estimate.error)
+    return candidate.total_us > ranking.vendor.total_us * (1 + error)
 
 
 @main.command()
@@ -131,7 +188,7 @@ def vendor(path: Path) -> None:
                 problem, theirs = problem_and_tiling(row)
                 template = "mdl" if row["mm_config_type"] == "1" else "norm"
                 request = {"cores": int(row["dim"]), "split_k": row["split_k"] == "1"}
-                ours = aj.tune(problem, 1, template=template, **request)[0].estimate
+                ours = aj.tune(problem, 1, template=template, strategies=False, **request)[0]
                 gains.append(aj.estimate(problem, theirs, template).total_us / ours.total_us)
     summarise("The vendor's", gains)
 
@@ -144,7 +201,7 @@ def random(problems: int) -> None:
     gains = []
     for problem in map(random_problem, range(1000, 1000 + problems)):
         theirs = timing.score(problem, random_tilings(problem, 200_000)).min()
-        gains.append(theirs / aj.tune(problem, 1)[0].estimate.total_us)
+        gains.append(theirs / aj.tune(problem, 1, strategies=False)[0].total_us)
     summarise("The random search's", gains)
 
 

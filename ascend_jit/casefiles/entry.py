@@ -28,12 +28,13 @@ _SPELLINGS |= {"bmm": "batch_matmul", "gemm": "matmul", "mm": "matmul"}
 # What each kind of case has no use for. Giving one is a mistake, so it is refused.
 _UNUSED_BY_MC2 = (
     *("batch", "batch_a", "batch_b", "shared_bias", "kernel", "reference", "scale"),
-    *("offset", "hf32", "trans_a", "tiling", "split_k", "template", *TILING_FIELDS),
+    *("offset", "hf32", "trans_a", "tiling", "split_k", "template", "deals_shares"),
+    *TILING_FIELDS,
 )
 _UNUSED = {"matmul": ("ranks", "batch_a", "batch_b", "shared_bias"), "batch_matmul": ("ranks",)}
 _ONLY_FOR_PRODUCTS = (
     *("a", "b", "bias", "golden", "a_range", "b_range", "bias_range", "batch_a", "batch_b"),
-    *("shared_bias", "scale", "offset", "hf32", "template", "b_dtype"),
+    *("shared_bias", "scale", "offset", "hf32", "template", "b_dtype", "deals_shares"),
 )
 _NEUTRAL = {"batch": 1, "ranks": 1, "template": LIBRARY}  # in a column that serves other rows
 _NOT_EMULATED = ("bad-dtype", "bad-format", "unsupported")

@@ -37,7 +37,7 @@ TIMES = ("measured_us", "aicore_max_us", "aicore_us")
 NUMBERS = ("rtol", "atol", "max_mismatch", *TIMES, "mte2_us")
 _FLAGS = (
     *("trans_a", "trans_b", "shared_bias", "split_k", "vendor_rule", "enabled", "expect_fail"),
-    *("suspect", "auto_sync"),
+    *("suspect", "auto_sync", "deals_shares"),
 )
 RANGES = ("range", "a_range", "b_range", "bias_range")
 _WORDS = (

@@ -1,23 +1,32 @@
 """`ascend-jit tune`: rank the legal tilings of one shape, or find the best for each of many."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ascend_jit import tuning
-from ascend_jit.base.errors import InputError
-from ascend_jit.chips.problem import Problem
+from ascend_jit.base.integers import INT32_MAX
 from ascend_jit.cli import common
 from ascend_jit.cli.common import FILE
+from ascend_jit.cli.pools import set_option
 from ascend_jit.cli.progress import reporting_compiles
-from ascend_jit.cli.tilings import extents_of, with_bias
+from ascend_jit.cli.table_options import defaults_of
+from ascend_jit.cli.tune_subject import subject
 from ascend_jit.files.text import require_writable
-from ascend_jit.host import TCubeTiling, load_tilings
+from ascend_jit.host import load_tilings
 from ascend_jit.host.explain import describe
 from ascend_jit.timing import Options
 from ascend_jit.timing.calibration import as_calibration
-from ascend_jit.tuning import tuner
+from ascend_jit.tuning.request import (
+    LEAST_CANDIDATES,
+    MOST_CANDIDATES,
+    MOST_TOP,
+    TEMPLATES,
+    USUAL_CANDIDATES,
+)
+from ascend_jit.tuning.strategies import searchable
 
 
 @click.command()
@@ -36,19 +45,23 @@ from ascend_jit.tuning import tuner
 )
 @click.option(
     "--template",
-    type=click.Choice(tuner.TEMPLATES, case_sensitive=False),
-    default="mdl",
-    show_default=True,
-    help="Whose times rank the list. The other template's best is shown too.",
+    type=click.Choice(TEMPLATES, case_sensitive=False),
+    help="Whose times rank the list. The other template's best is shown too.  [default: mdl]",
 )
 @click.option("--extras", multiple=True, metavar="LIST", help="As in unit_flag,constant_tiling.")
 @click.option(
-    "--top", type=click.IntRange(1, tuner.MOST_TOP), help="How many.  [default: 10; 1 in a sweep]"
+    "--strategies/--no-strategies",
+    default=True,
+    help="Also try what needs a change to the kernel, such as dealing out tiles.  [default: on]",
+)
+@click.option("--batch", type=click.IntRange(1, INT32_MAX), help="Products of this shape.")
+@click.option(
+    "--top", type=click.IntRange(1, MOST_TOP), help="How many.  [default: 10; 1 in a sweep]"
 )
 @click.option(
     "--candidates",
-    type=click.IntRange(tuner.LEAST_CANDIDATES, tuner.MOST_CANDIDATES),
-    default=tuner.USUAL_CANDIDATES,
+    type=click.IntRange(LEAST_CANDIDATES, MOST_CANDIDATES),
+    default=USUAL_CANDIDATES,
     show_default=True,
     help="How many tilings to time.",
 )
@@ -61,6 +74,15 @@ from ascend_jit.tuning import tuner
     type=FILE,
     help="Your tilings, to compare: JSON, 200 bytes or a log. Repeatable.",
 )
+@click.option(
+    "--kernel", metavar="FILE:NAME", help="Rank by the timelines of this C++ or Python kernel."
+)
+@click.option("--reference", metavar="FILE:NAME", help="Returns the C that the kernel should give.")
+@set_option("Give the kernel's case a field, such as scalars.slope=0.1 or defines.FAST=1.")
+@click.option(
+    "--case", "case_file", type=FILE, help="Take the kernel and its product from a case file."
+)
+@click.option("--only", metavar="ID", help="Which case, if that file has several.")
 @click.option("--verify", is_flag=True, help="Emulate the winner and check its result.")
 @common.check_options
 @click.option(
@@ -79,9 +101,15 @@ def tune(
     table: Path | None,
     description: dict[str, Any],
     extras: tuple[str, ...],
+    batch: int | None,
     top: int | None,
     calibration: Path | None,
     tiling_files: tuple[Path, ...],
+    kernel: str | None,
+    reference: str | None,
+    assignments: tuple[str, ...],
+    case_file: Path | None,
+    only: str | None,
     verify: bool,
     outs: tuple[Path, ...],
     report: Path | None,
@@ -95,36 +123,54 @@ def tune(
     \b
       ascend-jit tune --shape 8192x8192x8192 --trans-b --report report.html
       ascend-jit tune --tiling mine.json --verify --out best.json --out best.h
+      ascend-jit tune --shape 2048x4096x1024 --bias-dtype float32 --kernel mine.asc:matmul
       ascend-jit tune --table shapes.csv --dtype bfloat16 --jobs 8 --out tuned.csv
     """
     outputs = [*outs, *filter(None, [report])]
     for path in outputs:
-        require_writable(path, inputs=[table, calibration, *tiling_files])
+        require_writable(path, inputs=[table, calibration, case_file, *tiling_files])
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise click.UsageError("Two outputs have the same file. Give each its own.")
-    request["options"] = tuner.searchable(Options.parse(";".join(extras)))
+    request["options"] = searchable(Options.parse(";".join(extras)))
+    if batch is not None:
+        request["options"] = replace(request["options"], batch=batch)
     request["calibration"] = as_calibration(calibration)
+    has_kernel = kernel is not None or case_file is not None
+    if (only and not case_file) or ((reference or assignments) and not has_kernel):
+        raise click.UsageError(
+            "--reference and --set go with --kernel or --case, and --only with --case."
+        )
 
     tables = [path for path in outs if path.suffix.lower() == ".csv"]
     if table or len(shapes) > 1 or tables or jobs is not None or scheduler is not None:
         from ascend_jit.cli.tune_sweep import run_sweep
 
-        if tiling_files or report or len(tables) < len(outs):
+        if has_kernel or tiling_files or report or len(tables) < len(outs):
             raise click.UsageError(
                 "Several shapes, --table, --jobs, --scheduler and a .csv output make a sweep, "
-                "which writes only --out FILE.csv. For --tiling, --report and a tiling's own "
-                "file, tune one shape without them."
+                "which writes only --out FILE.csv. For --kernel, --case, --tiling, --report and a "
+                "tiling's own file, tune one shape without them."
             )
         request["top"] = top or 1
         run_sweep(shapes, table, description, request, verify, tables, jobs, scheduler, as_json)
         return
 
-    problem, given = _subject(shapes, description, tiling_files)
-    with reporting_compiles():
-        ranking = tuning.tune(problem, top or 10, compare=given, **request)
+    tilings = {path: load_tilings(path) for path in tiling_files}
+    if has_kernel:
+        from ascend_jit.cli.tune_kernel import chosen_case, ranked_on_kernel
+
+        named = {"kernel": kernel, "reference": reference}
+        assignments += tuple(f"{name}={code}" for name, code in named.items() if code is not None)
+        defaults = defaults_of(**description, batch=batch)
+        case = chosen_case(case_file, only, assignments, shapes, tilings, defaults)
+        ranking = ranked_on_kernel(case, top or 10, tilings, **request)
+    else:
+        problem, given = subject(shapes, description, tilings)
+        with reporting_compiles():
+            ranking = tuning.tune(problem, top or 10, compare=given, **request)
     verdict = _verify(ranking[0]) if verify else None
-    is_wrong = verdict is not None and not verdict["passed"]
-    saved = [] if is_wrong else outs
+    saved = [] if verdict and not verdict["passed"] else outs
+    is_wrong = (verdict and not verdict["passed"]) or any(one.failure for one in ranking.given)
     for path in saved:
         ranking[0].save(path)
     if report:
@@ -135,7 +181,7 @@ def tune(
         common.print_json(status | ranking.to_dict() | files)
     else:
         searched = f"{ranking.searched:,} legal candidates"
-        common.print_rows([("Problem", describe(problem)), ("Searched", searched)])
+        common.print_rows([("Problem", describe(ranking.problem)), ("Searched", searched)])
         click.echo(f"\n{ranking}")
         rows = [("Verified", _in_words(verdict))] if verdict else []
         rows += [("Saved", str(path)) for path in (*saved, report) if path]
@@ -144,44 +190,6 @@ def tune(
             common.print_rows(rows)
     if is_wrong:
         raise click.exceptions.Exit(common.EXIT_WRONG)
-
-
-def _subject(
-    shapes: tuple[str, ...], description: dict[str, Any], paths: tuple[Path, ...]
-) -> tuple[Problem, dict[str, TCubeTiling]]:
-    """The problem, and the files' distinct tilings for its shape. A log may hold others too."""
-    files = {path: load_tilings(path) for path in paths}
-    every = [tiling for tilings in files.values() for tiling in tilings]
-    if shapes:
-        extents = common.parse_shape(shapes[0])
-    elif not every:
-        raise click.UsageError("Give --shape MxNxK, a --tiling or a --table.")
-    elif len({extents_of(tiling) for tiling in every}) > 1:
-        raise InputError("bad-shape", f"The tilings are for {_listed(every)}. Pick a --shape.")
-    else:
-        extents = extents_of(every[0])
-    given: dict[str, TCubeTiling] = {}
-    for path, tilings in files.items():
-        fitting: dict[bytes, int] = {}
-        for index, tiling in enumerate(tilings):
-            if extents_of(tiling) == extents:
-                fitting.setdefault(bytes(tiling), index)
-        if not fitting:
-            raise InputError(
-                "bad-shape",
-                f"{path} has tilings for {_listed(tilings)}, but the shape is "
-                f"{'x'.join(map(str, extents))}. Correct --shape, or drop the file.",
-            )
-        given |= {f"{path}" + f"[{i}]" * (len(tilings) > 1): tilings[i] for i in fitting.values()}
-    # With nothing but tilings to go on, they say whether there is a bias.
-    if not shapes and all(t.isBias == 1 for t in every):
-        description = with_bias(description)
-    return Problem(*extents, **description), given
-
-
-def _listed(tilings: list[TCubeTiling]) -> str:
-    shapes = list(dict.fromkeys("x".join(map(str, extents_of(tiling))) for tiling in tilings))
-    return ", ".join(shapes[:5]) + f" and {len(shapes) - 5} more" * (len(shapes) > 5)
 
 
 def _verify(winner: tuning.Candidate) -> dict[str, Any]:

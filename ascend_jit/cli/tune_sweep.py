@@ -122,13 +122,24 @@ def _items(
         m, n, k = parse_shape(shape)
         items.append(SweepItem(f"{m}x{n}x{k}", Problem(m, n, k, **description)))
     if table:
-        defaults = defaults_of(**description, extras=str(request["options"]))
+        defaults = defaults_of(
+            **description, batch=request["options"].batch, extras=str(request["options"])
+        )
         rows, notes = read_items(str(table), defaults)
         warn_of(notes)
         items += rows
     if not items:
         raise click.UsageError("Give --shape MxNxK or a --table.")
     return items
+
+
+def _against_the_operator(winners: list[Record]) -> str:
+    gains = [record["vendor_speedup"] for record in winners if not record["ties_vendor"]]
+    ahead = sum(gain > 1 for gain in gains)
+    return (
+        f"{ahead} are predicted to beat the vendor's operator, {len(winners) - len(gains)} to tie "
+        f"with it, and {len(gains) - ahead} to lose"
+    )
 
 
 def _report(records: list[Record], shapes: int, outs: Sequence[Path], as_json: bool) -> None:
@@ -148,6 +159,7 @@ def _report(records: list[Record], shapes: int, outs: Sequence[Path], as_json: b
         rows = [
             ("Tuned", f"{len(winners)} of {shapes} shapes"),
             ("Faster", f"{len(gains)} are predicted to beat the default beyond the error{most}"),
+            ("Vendor", _against_the_operator(winners)),
         ]
         print_rows(rows + [("Saved", str(path)) for path in outs])
     if faulty:

@@ -3,6 +3,7 @@
 import copy
 import functools
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ from ascend_jit.base.packing import pack_int4
 from ascend_jit.chips import DEFAULT_CHIP, find_chip
 from ascend_jit.chips.problem import Problem, stored_inputs, stored_result
 from ascend_jit.host import TCubeTiling, check_tiling
+from ascend_jit.ops.dealing import Dealing
 from ascend_jit.ops.numerics import PLAIN, Numerics
 
+_ALONG_M = Dealing()
 _CONFIG = ac.GetNormalConfig(intrinsicsLimit=True)
 # Launches share it, since operands in GM leave it alone.
 WORKSPACE = np.empty(DEFAULT_CHIP.sys_workspace_bytes, np.uint8)
@@ -110,18 +113,34 @@ def _matmul_kernel(
 
 
 @functools.lru_cache(maxsize=16)
-def _shares_of(problem: Problem, *share: int) -> list[_Share]:
-    """They are numbered along M first, then N, then K."""
+def _shares_of(problem: Problem, dealing: Dealing, *share: int) -> list[_Share]:
+    """In the order of the dealing, for each part of K in turn."""
     op, shares = operator_for(problem), []
     ms, ns, ks = (
         [(start, min(step, extent - start)) for start in range(0, extent, step)]
         for extent, step in zip((problem.m, problem.n, problem.k), share, strict=True)
     )
-    for (k, depth), (n, width), (m, height) in itertools.product(ks, ns, ms):
+    for (k, depth), (row, column) in itertools.product(ks, dealing.places(len(ms), len(ns))):
+        (m, height), (n, width) = ms[row], ns[column]
         in_a = _offset(op.a, k, m) if problem.trans_a else _offset(op.a, m, k)
         in_b = _offset(op.b, n, k) if problem.trans_b else _offset(op.b, k, n)
         shares.append(_Share((in_a, in_b, _offset(op.c, m, n)), n, k == 0, (height, width, depth)))
     return shares
+
+
+def _for_each_product(
+    op: TemplatedProblem, shares: list[_Share], batches: tuple[int, int]
+) -> list[_Share]:
+    """Neighbouring products share a matrix where one batch is the shorter."""
+    products, every = max(batches), []
+    for index in range(products):
+        in_a = index * batches[0] // products * math.prod(op.a.shape)
+        in_b = index * batches[1] // products * math.prod(op.b.shape)
+        in_c = index * math.prod(op.c.shape)
+        for share in shares:
+            a, b, c = share.offsets
+            every.append(share._replace(offsets=(in_a + a, in_b + b, in_c + c)))
+    return every
 
 
 def _offset(stored: Stored, row: int, column: int) -> int:
@@ -164,10 +183,16 @@ def run_tiled(
     b: Array,
     bias: Array | None = None,
     numerics: Numerics = PLAIN,
+    dealing: Dealing = _ALONG_M,
+    batches: tuple[int, int] | None = None,
 ) -> Array:
-    """C as stored, from inputs as stored. The tiling must have passed `require_legal`."""
+    """C as stored, from inputs as stored. The tiling must have passed `require_legal`.
+
+    With `batches`, A and B are stacks of so many matrices, whose products have one bias.
+    """
     op, tiling = operator_for(problem), copy.copy(tiling)
     tiling.declare(None)  # the rules have been checked for this problem, whatever it was made for
+    tiling.usedCoreNum = dealing.cores or tiling.usedCoreNum
     if op.a.dtype is int4:
         a, b = pack_int4(a), pack_int4(b)
     scales = numerics.quant
@@ -179,14 +204,25 @@ def run_tiled(
             "Split-K would round and offset each share of an int8 result; keep K whole.",
         )
     # The chip pads an NZ result to 16 columns, which is only half of an int8 fractal.
-    c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(op.c.shape, op.c.dtype.dtype)
-    shares = _shares_of(problem, tiling.singleCoreM, tiling.singleCoreN, tiling.singleCoreK)
+    shape = (max(batches), *op.c.shape) if batches else op.c.shape
+    c = (np.zeros if splits_k or op.c.c0 > FRACTAL else np.empty)(shape, op.c.dtype.dtype)
+    if dealing.takes_tiles:
+        height, width = tiling.baseM, tiling.baseN
+    else:
+        height, width = tiling.singleCoreM, tiling.singleCoreN
+    shares = _shares_of(problem, dealing, height, width, tiling.singleCoreK)
+    if batches:
+        shares = _for_each_product(op, shares, batches)
     arguments = a, b, bias, quant, c, WORKSPACE, tiling, op, shares, numerics.hf32
     if is_mix(problem, tiling):
         _MIX.launcher(ceil_div(tiling.usedCoreNum, 2), find_chip(problem.soc))(*arguments)
     else:
         _CUBE_ONLY.launcher(tiling.usedCoreNum, find_chip(problem.soc))(*arguments)
-    return _with_padding_rows(c, op.c) if op.c.format == "NZ" and problem.m % FRACTAL else c
+    if op.c.format != "NZ" or problem.m % FRACTAL == 0:
+        return c
+    if batches:
+        return np.stack([_with_padding_rows(one, op.c) for one in c])
+    return _with_padding_rows(c, op.c)
 
 
 def _with_padding_rows(c: Array, stored: Stored) -> Array:

@@ -21,6 +21,7 @@ from ascend_jit.files.cells import to_float
 from ascend_jit.files.tables import column_key
 from ascend_jit.host import check_tiling
 from ascend_jit.host.check import TEMPLATES
+from ascend_jit.ops.dealing import Dealing
 from ascend_jit.regress.call_builder import call_of, code_of
 from ascend_jit.regress.results import ANY_FAILURE, skipped, verdict_of
 from ascend_jit.regress.tensor_builder import MAX_RANKS, choice_of, rule_of
@@ -113,6 +114,7 @@ def _built(entry: Entry) -> Case:
         verdict={"status": "skip", "message": entry.skip} if entry.skip else None,
         operator=operator,
         call=call,
+        dealing=Dealing() if given.get("deals_shares") else None,
     )
     if operator:
         return _without_tiling(case)

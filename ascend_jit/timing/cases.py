@@ -106,7 +106,7 @@ def offset_inputs(problem: Problem, t: TCubeTiling) -> tuple[bool, bool]:
     """Whether A and B have aligned rows, which the shares cut off a 32-byte boundary."""
     p, c0 = problem, as_dtype(problem.dtype).c0
     a, b = (
-        layout == "ND" and columns % c0 == 0 and share < columns and share % c0 > 0
+        layout == "ND" and columns % c0 == 0 and (share < columns) & (share % c0 > 0)
         for layout, (_, columns), share in (
             (p.a_format, p.a_shape, t.singleCoreM if p.trans_a else t.singleCoreK),
             (p.b_format, p.b_shape, t.singleCoreK if p.trans_b else t.singleCoreN),
@@ -121,9 +121,11 @@ def fields_of(tiling: TCubeTiling) -> tuple[int, ...]:
     return values
 
 
-def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
+def usable_rows(rows: np.ndarray, template: int, deals_tiles: bool = False) -> np.ndarray:
     """A copy of some tilings' fields that the model can divide by, or an error."""
     usable = np.array(rows, np.int64, order="C")
+    if deals_tiles:  # singleCoreM and singleCoreN give way to baseM and baseN
+        usable[:, 1:3] = usable[:, 4:6]
     if template == NORM:  # it reads no steps along K, and hand-written tilings leave them out
         usable[:, _K_STEPS] = 1
     if not ((usable < _LEAST) | (usable > _MOST)).any():

@@ -1,17 +1,26 @@
 """What the measurements behind a calibration cover, and where a prediction leaves that."""
 
+import copy
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ascend_jit.base.integers import FRACTAL, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing.cases import offset_inputs
+from ascend_jit.timing.model.records import TILING
 from ascend_jit.timing.options import Options
 
 OUTSIDE = "Outside the calibrated range"
 _SWITCHES = [field.name for field in fields(Options) if field.type is bool]
+_SWITCHES.remove("deal_tiles")  # to the model, it is `round_robin` with smaller shares
+_LONGEST_SIDE = 256
 _Extents = tuple[int, int, int]
 
 
@@ -44,25 +53,78 @@ class Coverage:
             return []
         return [f"{OUTSIDE}, which has no measurement of: {', '.join(lacking)}."]
 
+    def unsupported(self, problem: Problem, tiling: TCubeTiling, options: Options) -> list[str]:
+        """What no measurement has among the tiling's own choices: blocks, shares and buffers."""
+        choices = _choices(problem, as_dealt(tiling, options))
+        made = [name for name, is_made in choices.items() if is_made]
+        return [
+            name for name in _unusual_blocks(problem, tiling) + made if name not in self.features
+        ]
+
+    def are_doubtful(self, problem: Problem, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """`unsupported` for many rows of `TILING_FIELDS`, though every unusual block counts."""
+        tilings: Any = np.ascontiguousarray(rows).view(TILING).reshape(-1).view(np.recarray)
+        doubtful: NDArray[np.bool_] = ~_has_usual_block(problem, tilings)
+        for name, is_made in _choices(problem, tilings).items():
+            if name not in self.features:
+                doubtful |= is_made
+        return doubtful
+
 
 def features_of(
-    problem: Problem, tiling: TCubeTiling, template: str, options: Options
+    problem: Problem, tiling: TCubeTiling, template: str, options: Options, is_library: bool
 ) -> list[str]:
-    p, t = problem, tiling
+    """The vendor's operator is measured as a whole, so its blocks neither need nor give support."""
+    p = problem
     present = {
         "a transposed A": p.trans_a,
         "A in NZ": p.a_format == "NZ",
         "B in NZ": p.b_format == "NZ",
         "C in NZ": p.c_format == "NZ",
-        "mix": t.usedCoreNum > find_chip(p.soc).cube_cores,
-        "split_k": t.singleCoreK < p.k,
-        "a single L0 buffer": t.dbL0A != 2 or t.dbL0B != 2,
-        "a double L0C": t.dbL0C == 2,
-        "loads that start off a 32-byte boundary": any(offset_inputs(p, t)),
+        "mix": tiling.usedCoreNum > find_chip(p.soc).cube_cores,
+        **_choices(p, as_dealt(tiling, options)),
     }
     kind = "16-bit inputs" if p.dtype.endswith("float16") else p.dtype  # both run at one rate
     found = (p.soc, kind, template, *(name for name, is_on in present.items() if is_on))
-    return list(dict.fromkeys((*found, *_strategies(options))))
+    blocks = [] if is_library else _unusual_blocks(p, tiling)
+    return list(dict.fromkeys((*found, *blocks, *_strategies(options))))
+
+
+def _unusual_blocks(problem: Problem, tiling: TCubeTiling) -> list[str]:
+    """The base block as a feature, if only a measurement of that very block can support it."""
+    is_usual = _has_usual_block(problem, tiling)
+    return [] if is_usual else [f"a base block of {tiling.baseM}x{tiling.baseN}"]
+
+
+def as_dealt(tiling: TCubeTiling, options: Options) -> TCubeTiling:
+    """The tiling with the shares that the cores really take."""
+    if not options.deal_tiles:
+        return tiling
+    dealt = copy.copy(tiling)
+    dealt.singleCoreM, dealt.singleCoreN = tiling.baseM, tiling.baseN
+    return dealt
+
+
+def _has_usual_block(problem: Problem, t: TCubeTiling) -> Any:
+    """Whether published kernels, or the tilings stored with the vendor's operator, have such sides.
+
+    A side that spans the matrix is only the tail of a longer one. `t` may hold arrays.
+    """
+    m, n = t.baseM, t.baseN
+    has_usual_m = (m <= 128) | (m == 192) | (m == 256) | (m == round_up(problem.m, FRACTAL))
+    has_usual_n = (n & (n - 1) == 0) | (n == round_up(problem.n, FRACTAL))
+    return has_usual_m & has_usual_n & (m <= _LONGEST_SIDE) & (n <= _LONGEST_SIDE)
+
+
+def _choices(problem: Problem, t: TCubeTiling) -> dict[str, Any]:
+    """The features that a tiling chooses, and whether it has each. `t` may hold arrays."""
+    a_is_offset, b_is_offset = offset_inputs(problem, t)
+    return {
+        "split_k": t.singleCoreK < problem.k,
+        "a single L0 buffer": (t.dbL0A != 2) | (t.dbL0B != 2),
+        "a double L0C": t.dbL0C == 2,
+        "loads that start off a 32-byte boundary": a_is_offset | b_is_offset,
+    }
 
 
 @functools.lru_cache(maxsize=256)

@@ -72,7 +72,8 @@ def _estimate(
         tiling, rows = tiling_from(problem, row), row[None]
         violations, notes = tuple[Violation, ...](), [_LIBRARY_NOTE]
     else:
-        rows = usable_rows(np.array([fields_of(tiling)]), TEMPLATES.index(template))
+        rows = np.array([fields_of(tiling)])
+        rows = usable_rows(rows, TEMPLATES.index(template), options.deal_tiles)
         violations = broken_rules(problem, tiling, template, options)
         notes = [f"The tiling breaks a rule of TCubeTiling. {broken}" for broken in violations]
     notes += idle_options(problem, tiling, template, options)
@@ -114,7 +115,7 @@ def score(
     if options.overlap:
         raise InputError("bad-argument", "score times one product. For an overlap, use estimate.")
     case = case_of(problem, template, options)
-    rows = usable_rows(_as_rows(candidates), case.template)
+    rows = usable_rows(_as_rows(candidates), case.template, options.deal_tiles)
     return run_model(case, rows, as_calibration(calibration).record)
 
 

@@ -160,7 +160,8 @@ class Fit:
         for i, m in enumerate(measurements):
             if m.tiling is not None:
                 template = case_of(m.problem, m.template, m.options).template
-                self.rows[i] = usable_rows(np.array([fields_of(m.tiling)]), template)[0]
+                own = np.array([fields_of(m.tiling)])
+                self.rows[i] = usable_rows(own, template, m.options.deal_tiles)[0]
         is_clock = np.array([name == "clock" for name in Constants._fields])
         # A fit from scratch is to many machines, which cannot share a clock or beat their rating.
         self._is_free, self._pulls = ~is_clock, np.full(len(is_clock), _PULL)
@@ -243,7 +244,8 @@ class Fit:
 
     def _features(self, i: int) -> list[str]:
         m = self.measurements[i]
-        return features_of(m.problem, tiling_from(m.problem, self.rows[i]), m.template, m.options)
+        tiling = tiling_from(m.problem, self.rows[i])
+        return features_of(m.problem, tiling, m.template, m.options, m.tiling is None)
 
     def class_errors(self, held_out: Floats) -> dict[str, float]:
         """The median error of each class, from predictions that saw nothing of their source."""

@@ -48,6 +48,7 @@ class Options:
     hf32                the cube takes float32 as HF32, at twice the rate
 
     The order of the shares. With more shares than cores, they are always dealt in turn:
+    deal_tiles          each baseM x baseN tile is a share, whatever the tiling's own shares are
     round_robin         the shares are dealt to the cores in turn, along M first
     swizzle             the band's size, and 0 for bands of rows or 1 for bands of columns
     l2_split_m          all cores finish one of so many parts of M before the next
@@ -78,6 +79,7 @@ class Options:
     unit_flag: bool | None = None
     hf32: bool = False
 
+    deal_tiles: bool = False
     round_robin: bool = False
     swizzle: tuple[int, int] | None = None
     l2_split_m: int = 1

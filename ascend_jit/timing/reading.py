@@ -52,7 +52,9 @@ def read_estimate(
     moved = sheet.core_work[: len(cores)].sum(axis=0)[_TRAFFIC]
     bounds = [rooflines(kind.problem, kind.options) for kind in kinds]
     coverage = calibration.coverage
-    outside = [note for k in kinds for note in coverage.notes_on(k.problem, features_of(*k))]
+    outside = [
+        note for k in kinds for note in coverage.notes_on(k.problem, features_of(*k, is_library))
+    ]
     which = class_of(problem, options, is_library, total_us)
     if not calibration.knows(which):
         outside.insert(0, f"{OUTSIDE}, which has too few measurements of {which.words}.")

@@ -9,6 +9,7 @@ from ascend_jit import __version__
 from ascend_jit.base.diagnoses import current_policy
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.chips.problem import Problem
+from ascend_jit.ops.dealing import Dealing
 from ascend_jit.trial.attachments import Attachment
 from ascend_jit.trial.call import Call
 from ascend_jit.trial.cxx_code import CxxCode
@@ -60,6 +61,7 @@ class Case(NamedTuple):
     verdict: dict[str, Any] | None = None
     operator: Code | CxxCode | None = None
     call: Call | None = None  # never None with an operator
+    dealing: Dealing | None = None  # with one, the tiling may have more shares than cores
 
     @property
     def lists_tensors(self) -> bool:
@@ -88,7 +90,8 @@ class Case(NamedTuple):
     def definition(self) -> str:
         """A digest of all that decides the result, down to the files' contents."""
         policy = current_policy()
-        fields = self[2:] if self.call else self[2:-2]  # as in stored results, which had no call
+        # Stored results had no call and no dealing, so these count only where a case has them.
+        fields = self[2:] if self.dealing else self[2:-1] if self.call else self[2:-3]
         text = ascii((__version__, policy.strict, sorted(policy.ignored), fields))
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 

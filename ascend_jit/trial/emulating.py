@@ -42,6 +42,8 @@ def emulate(
     if plan.batch is not None:
         return [run_batched(plan.batch, *inputs)], None
     one = partial(run_tiled, problem, tiling, numerics=plan.numerics)
+    if case.dealing and (case.batches is None or case.shared_bias):
+        return [one(*inputs, dealing=case.dealing, batches=case.batches)], None
     if case.batches is None:
         return [one(*inputs)], None
     return [np.stack([one(*own) for own in products_of(case, inputs)])], None

@@ -72,7 +72,7 @@ def plan_of(case: Case) -> Plan:
     tiling = tiling_for(problem, case.tiling, cores, case.split_k)
     # A user's kernel may read a tiling in its own way, and the emulator checks what it registers.
     if case.template or (case.tiling and not case.kernel):
-        require_legal(problem, tiling, case.template)
+        require_legal(problem, tiling, case.template, deals_shares=case.dealing is not None)
     return plan._replace(tiling=tiling, has_own_tiling=_has_own_tiling(case))
 
 

@@ -15,30 +15,36 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
+from ascend_jit.chips.problem import Problem
+from ascend_jit.host import TCubeTiling
+from ascend_jit.ops.dealing import Dealing
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing import Estimate
+from ascend_jit.timing.coverage import as_dealt
 from ascend_jit.tuning import words
+from ascend_jit.tuning.strategies import dealing_of
 
 COLOURS = ("#2563eb", "#d97706", "#059669", "#db2777", "#7c3aed", "#0891b2", "#65a30d", "#64748b")
-_PIPE_COLOURS = ("#94a3b8", "#f59e0b", "#34d399", "#3b82f6", "#c084fc")
-_INK, _QUIET, _RULE, _TRACK = "#1e293b", "#64748b", "#cbd5e1", "#e8edf3"
+PIPE_COLOURS = ("#94a3b8", "#f59e0b", "#34d399", "#3b82f6", "#c084fc")
+_INK, QUIET, _RULE, TRACK = "#1e293b", "#64748b", "#cbd5e1", "#e8edf3"
 _MOST_TILES = 48  # that the tile map draws along each side
 _L2_BYTES_PER_CYCLE = 110  # for each core: the platform files' nominal rate
 _MOST_OUTLINES = 256  # more tiles take less room as pixels
 _MOST_LINES = 64  # between shares, along each side
+_MOST_ORDERED = 2**15  # shares whose order is drawn
 _STYLE = {
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans"],
     "text.color": _INK,
     "axes.edgecolor": _RULE,
-    "axes.labelcolor": _QUIET,
+    "axes.labelcolor": QUIET,
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "xtick.color": _QUIET,
-    "ytick.color": _QUIET,
+    "xtick.color": QUIET,
+    "ytick.color": QUIET,
     "legend.frameon": False,
     "savefig.dpi": 150,
     "svg.hashsalt": "ascend-jit",  # the same input gives the same file
@@ -57,7 +63,7 @@ def overview(strategies: Mapping[str, Estimate]) -> str:
     left, right = figure.subplots(1, 2, width_ratios=(3, 2))
     _side_by_side(left, strategies)
     _roofline(right, strategies)
-    return _as_url(figure)
+    return as_url(figure)
 
 
 def details(estimate: Estimate) -> str:
@@ -67,10 +73,10 @@ def details(estimate: Estimate) -> str:
     panels = figure.subplots(1, 4, width_ratios=(1.15, 1.05, 0.9, 1))
     for draw, axes in zip((_core_map, _tile_map, _buffers, _pipes), panels, strict=True):
         draw(axes, estimate)
-    return _as_url(figure)
+    return as_url(figure)
 
 
-def _as_url(figure: Figure) -> str:
+def as_url(figure: Figure) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
@@ -79,10 +85,10 @@ def _as_url(figure: Figure) -> str:
 def _side_by_side(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
     estimates, places = list(strategies.values()), np.arange(len(strategies))
     totals = np.array([estimate.total_us for estimate in estimates])
-    axes.bar(places, totals, 0.84, color=_TRACK, label="total")
+    axes.bar(places, totals, 0.84, color=TRACK, label="total")
     for slot, (pipe, name) in enumerate(words.PIPES.items()):
         times = [getattr(estimate.pipes, pipe) for estimate in estimates]
-        axes.bar(places + (slot - 2) * 0.155, times, 0.14, color=_PIPE_COLOURS[slot], label=name)
+        axes.bar(places + (slot - 2) * 0.155, times, 0.14, color=PIPE_COLOURS[slot], label=name)
     for place, total in zip(places, totals, strict=True):
         text = words.microseconds(total)
         axes.annotate(text, (place, total), (0, 2), textcoords="offset points", ha="center")
@@ -138,7 +144,7 @@ def _roofline(axes: Axes, strategies: Mapping[str, Estimate]) -> None:
         axis.set_minor_formatter(NullFormatter())
     if peak / lowest < 12:
         axes.yaxis.set_major_locator(MaxNLocator(5))
-    axes.grid(color=_TRACK)
+    axes.grid(color=TRACK)
     axes.set_axisbelow(True)
     if axes.get_legend_handles_labels()[1]:
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), handletextpad=0, borderaxespad=0)
@@ -155,7 +161,7 @@ def _as_map(axes: Axes, title: str, height: int, width: int, note: str) -> None:
 
 def _core_map(axes: Axes, estimate: Estimate) -> None:
     """C, cut into shares. Cores are numbered along M first, then N, then K, as in `matmul`."""
-    p, t, cores = estimate.problem, estimate.tiling, estimate.cores
+    p, t, cores = estimate.problem, as_dealt(estimate.tiling, estimate.options), estimate.cores
     rows, columns = ceil_div(p.m, t.singleCoreM), ceil_div(p.n, t.singleCoreN)
     layers = ceil_div(p.k, t.singleCoreK)
     shares, workers = rows * columns * layers, min(t.usedCoreNum, 2 * len(cores))
@@ -164,8 +170,11 @@ def _core_map(axes: Axes, estimate: Estimate) -> None:
         lefts = range(0, p.n, t.singleCoreN * ceil_div(columns, _MOST_LINES))
         lines = [[(0, y), (p.n, y)] for y in tops] + [[(x, 0), (x, p.m)] for x in lefts]
         axes.set_facecolor("#93c5fd")
-        axes.add_collection(LineCollection(lines, colors="white", linewidths=0.6))
         dealt = f"{words.grid(t)} shares, dealt in turn\nto {len(cores)} cores"
+        if (dealing := dealing_of(estimate)) and 1 < rows * columns <= _MOST_ORDERED:
+            _shade_by_turn(axes, dealing, p, t)
+            dealt += ": red first, then light to dark"
+        axes.add_collection(LineCollection(lines, colors="white", linewidths=0.4))
         _as_map(axes, "Cores on C (M by N)", p.m, p.n, dealt)
         return
     per_cube, longest = ceil_div(shares, len(cores)), max(core.total_us for core in cores)
@@ -183,6 +192,16 @@ def _core_map(axes: Axes, estimate: Estimate) -> None:
             axes.text(*place, label, size=size, rotation=turned, ha="center", va="center_baseline")
     split = f"\nK is split: {layers} cores on each" * (layers > 1)
     _as_map(axes, "Cores on C (M by N)", p.m, p.n, f"paler cores finish sooner{split}")
+
+
+def _shade_by_turn(axes: Axes, dealing: Dealing, p: Problem, t: TCubeTiling) -> None:
+    tops = np.append(np.arange(0, p.m, t.singleCoreM), p.m)
+    lefts = np.append(np.arange(0, p.n, t.singleCoreN), p.n)
+    turns = np.empty((len(tops) - 1, len(lefts) - 1))
+    turns[tuple(np.array(dealing.places(*turns.shape)).T)] = np.linspace(0.2, 0.9, turns.size)
+    turns[turns <= np.sort(turns, axis=None)[: dealing.cores][-1]] = -1
+    colours = matplotlib.colormaps["Blues"].with_extremes(under="#dc2626")
+    axes.pcolormesh(lefts, tops, turns, cmap=colours, vmin=0, vmax=1, rasterized=True)
 
 
 def _tile_map(axes: Axes, estimate: Estimate) -> None:
@@ -210,11 +229,11 @@ def _tile_map(axes: Axes, estimate: Estimate) -> None:
 
 def _meters(axes: Axes, fractions: dict[str, float], texts: list[str], colours: list[str]) -> None:
     places = np.arange(len(fractions))
-    axes.barh(places, 1, 0.36, color=_TRACK)
+    axes.barh(places, 1, 0.36, color=TRACK)
     axes.barh(places, np.minimum(list(fractions.values()), 1), 0.36, color=colours)
     for place, name, text in zip(places, fractions, texts, strict=True):
         axes.text(0, place - 0.25, name)
-        axes.text(1, place - 0.25, text, ha="right", color=_QUIET)
+        axes.text(1, place - 0.25, text, ha="right", color=QUIET)
     axes.set(xlim=(0, 1), ylim=(len(places) - 0.6, -0.65), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
 
@@ -231,5 +250,5 @@ def _pipes(axes: Axes, estimate: Estimate) -> None:
     times = {name: getattr(estimate.pipes, pipe) for pipe, name in words.PIPES.items()}
     fractions = {name: time / estimate.aicore_us for name, time in times.items()}
     texts = [f"{words.microseconds(times[name])} µs, {f:.0%}" for name, f in fractions.items()]
-    _meters(axes, fractions, texts, list(_PIPE_COLOURS))
+    _meters(axes, fractions, texts, list(PIPE_COLOURS))
     axes.set(title="Pipe times", xlabel="busy, as a mean over the cores")

@@ -36,6 +36,8 @@ class Proposer:
         # Most problems want nearly every core, so those grids are drawn more often.
         used = self._grids.prod(axis=1)
         weights = np.where(used >= 0.8 * used.max(), 4, 1) * np.where(self._grids[:, 2] > 1, 1, 3)
+        if space.deals_tiles:  # K is mostly left whole, since the tiles fill the cores
+            weights = np.where(used == 1, 2 * len(used), 1)
         self._grids = self._grids.repeat(weights, axis=0)
 
     def fresh(self, count: int) -> Integers:
@@ -93,6 +95,8 @@ class Proposer:
     def _around(self, shares: Integers) -> Integers:
         """Fresh proposals with these shares."""
         space, count = self._space, len(shares)
+        if space.deals_tiles:
+            shares = np.where(np.arange(3) < 2, WHOLE, shares)
         share_m, share_n, share_k = np.clip(shares, 1, space.extents).T
         m = self._side(share_m, 0, np.full(count, space.longest_side))
         n = self._side(share_n, 1, np.full(count, space.widest))
@@ -155,6 +159,8 @@ def _grids(space: SearchSpace) -> Integers:
     """Every number of shares along M, N and K that the cores and the extents allow."""
     most_m, most_n, most_k = parts(np.array(space.extents), np.array(space.share_units))
     cores = space.cores
+    if space.deals_tiles:  # the base block cuts M and N
+        most_m = most_n = 1
     grids = [
         (m, n, k)
         for m in range(1, min(most_m, cores) + 1)

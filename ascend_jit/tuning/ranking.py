@@ -1,34 +1,40 @@
 """What `tune` returns: a `Ranking` of `Candidate`s."""
 
+import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from textwrap import fill
-from typing import Any
+from typing import Any, NamedTuple
 
 from ascend_jit.chips.problem import Problem
 from ascend_jit.files.text import write_bytes
 from ascend_jit.host import TCubeTiling, Violation, save_tiling
+from ascend_jit.host.reading.json_form import FORMAT_NAME, FORMAT_VERSION
 from ascend_jit.host.tiling_files import as_path
-from ascend_jit.timing import Estimate, Options
-from ascend_jit.timing.coverage import OUTSIDE
+from ascend_jit.timing import Estimate, Options, Timeline
 from ascend_jit.tuning import words
 from ascend_jit.tuning.cpp import CPP_SUFFIXES, setter_calls
+from ascend_jit.tuning.needs import kernel_needs
 from ascend_jit.tuning.reasons import reason
+from ascend_jit.tuning.ties import Entrant, is_tie
 from ascend_jit.tuning.verifying import case_of
 
 JSON_VERSION = 1
-_LONGEST_NAME = 16  # in the table; a longer one gets a line of its own
-_WIDTH = 100
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One tiling, its predicted time, and how that stands to the default's and the winner's.
+    """One tiling, its predicted time, and how that stands to the others'.
 
-    `speedup` is the default's time over its own, and `reason` explains that gain or loss.
-    `ties_default` and `ties_best` mark gaps within the model's error, which are no evidence of an
-    order. Only a tiling of the user's can have `violations`.
+    speedup, reason   the default's time over its own, and what explains that gain or loss; under
+                      the user's kernel, its longest stall
+    vendor_speedup    the time of the vendor's operator over its own
+    ties_*            the gap is within the model's error, and so no evidence of an order
+    violations        the rules that a tiling of the user's breaks
+    unsupported       its blocks, shares or buffers that no measurement has
+    plain_us          if it adds options to those asked for: its tiling's time without them
+    timelines         of the user's kernel under this tiling, one for each launch
+    failure           why the user's kernel failed under it
     """
 
     name: str
@@ -38,6 +44,28 @@ class Candidate:
     ties_best: bool
     reason: str
     violations: tuple[Violation, ...] = ()
+    vendor_speedup: float | None = None
+    ties_vendor: bool = False
+    unsupported: tuple[str, ...] = ()
+    plain_us: float | None = None
+    timelines: tuple[Timeline, ...] = field(default=(), repr=False)
+    failure: str | None = None
+
+    @property
+    def total_us(self) -> float:
+        """The time that ranks it: that of its `timelines` if it has any, or else `estimate`'s."""
+        return sum(launch.total_us for launch in self.timelines or [self.estimate])
+
+    @property
+    def kernel_needs(self) -> list[str]:
+        """What a kernel must do to reach that time, beyond giving each core its share."""
+        needs = kernel_needs(self.estimate)
+        if self.plain_us is not None:
+            needs.append(
+                "A kernel that keeps to the tiling's own shares and its usual settings is still "
+                f"right, and is predicted to take {words.microseconds(self.plain_us)} us."
+            )
+        return needs
 
     @property
     def tiling(self) -> TCubeTiling:
@@ -55,7 +83,10 @@ class Candidate:
         return self.estimate.options
 
     def verify(self, seed: int = 0) -> bool:
-        """Emulate the whole product on seeded data, and compare it with a float64 reference."""
+        """Emulate the whole product on seeded data, and compare it with a float64 reference.
+
+        Our own kernel runs it, and deals out C as the options say.
+        """
         from ascend_jit.trial.plan import plan_of  # these bring in the whole emulator
         from ascend_jit.trial.running import run_trial
 
@@ -63,37 +94,56 @@ class Candidate:
 
     def to_cpp(self) -> str:
         """A C++ function whose setter calls reproduce the tiling."""
-        return setter_calls(self.estimate)
+        return setter_calls(self.estimate, self.total_us, self.kernel_needs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tiling: 200 bytes to a .bin file, C++ to a .cpp or .h one, or else JSON."""
-        if as_path(path).suffix.lower() in CPP_SUFFIXES:
+        suffix = as_path(path).suffix.lower()
+        if suffix in CPP_SUFFIXES:
             write_bytes(path, self.to_cpp().encode())
-        else:
+        elif suffix == ".bin" or not self.kernel_needs:
             save_tiling(self.tiling, path)
+        else:
+            document = {"format": FORMAT_NAME, "version": FORMAT_VERSION, "template": self.template}
+            document |= {"options": str(self.options), "kernel_needs": self.kernel_needs}
+            text = json.dumps(document | {"tiling": self.tiling.to_dict()}, indent=2)
+            write_bytes(path, f"{text}\n".encode())
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in what `ascend-jit tune --json` prints."""
         return {
             "name": self.name,
-            "total_us": self.estimate.total_us,
+            "total_us": self.total_us,
             "speedup": self.speedup,
             "ties_default": self.ties_default,
             "ties_best": self.ties_best,
+            "vendor_speedup": self.vendor_speedup,
+            "ties_vendor": self.ties_vendor,
             "reason": self.reason,
+            "unsupported": list(self.unsupported),
             "template": self.template,
+            "options": str(self.options),
+            "kernel_needs": self.kernel_needs,
+            "plain_us": self.plain_us,
             "tiling": self.tiling.to_dict(),
             "violations": [asdict(violation) for violation in self.violations],
             "estimate": self.estimate.to_dict(),
+            "timelines": [launch.to_dict() for launch in self.timelines],
+            "failure": self.failure,
         }
 
 
 class Ranking(list[Candidate]):
     """A list of candidates, the best first, and what they were compared to. Prints as a table.
 
-    `default` is the tiling from `make_tiling`, `given` are those from `compare`, and `other` is the
-    best for the template that was not asked for. `searched` counts the legal tilings that were
-    timed.
+    default   the tiling from `make_tiling`
+    vendor    the vendor's own operator
+    given     the tilings from `compare`
+    other     the best for the template that was not asked for
+    plain     the best that adds no options to those asked for; often the winner
+    fastest   the one with the shortest time, which may have lost a tie to the winner
+    failed    those under which the user's kernel failed
+    searched  how many legal tilings were timed
     """
 
     def __init__(
@@ -103,12 +153,20 @@ class Ranking(list[Candidate]):
         given: list[Candidate],
         other: Candidate | None,
         searched: int,
+        vendor: Candidate | None = None,
+        plain: Candidate | None = None,
+        fastest: Candidate | None = None,
+        failed: Iterable[Candidate] = (),
     ) -> None:
         super().__init__(best)
         self.default = default
         self.given = given
         self.other = other
         self.searched = searched
+        self.vendor = vendor
+        self.plain = plain
+        self.fastest = fastest
+        self.failed = list(failed)
 
     @property
     def problem(self) -> Problem:
@@ -123,6 +181,8 @@ class Ranking(list[Candidate]):
 
     def to_dict(self) -> dict[str, Any]:
         """What `ascend-jit tune --json` prints. Its `tiling` is the winner's."""
+        from ascend_jit.tuning.table import notes
+
         return {
             "version": JSON_VERSION,
             "problem": asdict(self.problem),
@@ -130,96 +190,59 @@ class Ranking(list[Candidate]):
             "error": self.default.estimate.error,
             "tiling": self[0].tiling.to_dict(),
             "template": self[0].template,
-            "total_us": self[0].estimate.total_us,
+            "options": str(self[0].options),
+            "kernel_needs": self[0].kernel_needs,
+            "total_us": self[0].total_us,
+            "speedup": self[0].speedup,
+            "vendor_speedup": self[0].vendor_speedup,
             "ranking": [candidate.to_dict() for candidate in self],
             "default": self.default.to_dict(),
             "given": [candidate.to_dict() for candidate in self.given],
             "other": self.other and self.other.to_dict(),
+            "vendor": self.vendor and self.vendor.to_dict(),
+            "plain": self.plain and self.plain.to_dict(),
+            "fastest": self.fastest and self.fastest.to_dict(),
+            "failed": [candidate.to_dict() for candidate in self.failed],
             "notes": notes(self),
         }
 
     def __str__(self) -> str:
-        rows = [(candidate, _cells(candidate)) for candidate in listed(self)]
-        headings = list(rows[0][1])
-        widths = [max(len(name), *(len(cells[name]) for _, cells in rows)) for name in headings]
-        widths[0] = min(widths[0], _LONGEST_NAME)
+        from ascend_jit.tuning.table import table_of
 
-        def line(cells: Iterable[str]) -> str:
-            name, time, *rest = cells
-            first = name.ljust(widths[0]) if len(name) <= widths[0] else f"{name}\n{'':{widths[0]}}"
-            padded = [first, time.rjust(widths[1]), *map(str.ljust, rest, widths[2:])]
-            return "  ".join(padded).rstrip()
-
-        lines = [line(headings)]
-        for candidate, cells in rows:
-            lines.append(line(cells.values()))
-            lines += [f"{'':{widths[0]}}  {text}" for text in remarks(candidate)]
-        footnotes = [fill(note, _WIDTH) for note in (words.LEGEND, *notes(self))]
-        return "\n".join([*lines, "", *footnotes])
+        return table_of(self)
 
 
-def compared(name: str, own: Estimate, baseline: Estimate, best: Estimate) -> Candidate:
-    return Candidate(
-        name=name,
-        estimate=own,
-        speedup=baseline.total_us / own.total_us,
-        ties_default=_is_tie(own, baseline),
-        ties_best=_is_tie(own, best),
-        reason=reason(own, baseline),
-        violations=own.violations,
-    )
+class Yardsticks(NamedTuple):
+    """What each candidate is measured against."""
 
+    best: Entrant
+    default: Entrant
+    vendor: Entrant | None = None
 
-def _is_tie(first: Estimate, second: Estimate) -> bool:
-    shorter, longer = sorted((first.total_us, second.total_us))
-    return longer <= shorter * (1 + max(first.error, second.error))
+    def ranked(self, best: Iterable[Entrant]) -> list[Candidate]:
+        return [self.candidate(str(rank), one) for rank, one in enumerate(best, 1)]
 
-
-def listed(ranking: Ranking) -> list[Candidate]:
-    return [*ranking, *filter(None, [ranking.other]), ranking.default, *ranking.given]
-
-
-def gain(candidate: Candidate) -> str:
-    is_tie = candidate.ties_default and candidate.reason  # the default itself has no reason
-    ratio = f"{candidate.speedup:.2f}" if candidate.speedup >= 0.1 else f"{candidate.speedup:.2g}"
-    return f"{ratio}x" + " tie" * bool(is_tie)
-
-
-def remarks(candidate: Candidate) -> list[str]:
-    broken = [f"illegal: {violation}" for violation in candidate.violations]
-    return [*filter(None, [candidate.reason]), *broken]
-
-
-def about_ties(best: Estimate, baseline: str) -> str:
-    return (
-        f"Times are predictions. Gaps within the model's error, {best.error:.0%}, are ties: "
-        f'"=" marks a tie with the fastest, and "tie" one with {baseline}.'
-    )
-
-
-def notes(ranking: Ranking) -> list[str]:
-    best, other = ranking[0], ranking.other
-    found = [about_ties(best.estimate, "the default")]
-    if best.ties_default:
-        found.append("The default tiling ties with the winner, so there is no clear gain to make.")
-    if other and not other.ties_best and other.speedup > best.speedup:
-        found.append(
-            f"The {words.TEMPLATE_NAMES[other.template]} template is predicted "
-            f"{other.speedup / best.speedup:.2f}x as fast as the winner. To rank for it, set the "
-            f"template to {other.template} or any."
+    def candidate(self, name: str, own: Entrant) -> Candidate:
+        runs = own.failure is None
+        return Candidate(
+            name=name,
+            estimate=own.estimate,
+            speedup=self.default.total_us / own.total_us,
+            ties_default=runs and self.default.failure is None and is_tie(own, self.default),
+            ties_best=runs and is_tie(own, self.best),
+            reason=self._reason(own),
+            violations=own.estimate.violations,
+            vendor_speedup=self.vendor and self.vendor.total_us / own.total_us,
+            ties_vendor=runs and self.vendor is not None and is_tie(own, self.vendor),
+            unsupported=own.unsupported,
+            plain_us=own.plain_us,
+            timelines=own.timelines,
+            failure=own.failure,
         )
-    about_winner = (*words.kernel_needs(best.estimate), *best.estimate.notes)
-    found += [f"Winner: {note}" for note in about_winner]
-    # A gain is only as sure as the time that it is measured against.
-    doubts = (note for note in ranking.default.estimate.notes if note.startswith(OUTSIDE))
-    return found + [f"Default: {note}" for note in doubts if note not in about_winner]
 
-
-def _cells(candidate: Candidate) -> dict[str, str]:
-    name = "".join(char if char.isprintable() else "?" for char in candidate.name)
-    return {
-        "Rank": name + " =" * (candidate.ties_best and name != "1"),
-        "Time us": words.microseconds(candidate.estimate.total_us),
-        "Gain": gain(candidate),
-        **words.columns(candidate.estimate),
-    }
+    def _reason(self, own: Entrant) -> str:
+        """The model of a product cannot explain a whole kernel, but its longest stall may."""
+        if not self.best.timelines:
+            return reason(own.estimate, self.default.estimate)
+        stalls = [stall for launch in own.timelines for stall in launch.stalls]
+        return str(max(stalls, key=lambda stall: stall.total_us, default=""))

@@ -1,13 +1,16 @@
 """Why one tiling is predicted faster or slower than another."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.host.explain import describe
 from ascend_jit.timing import CoreTime, Estimate
 from ascend_jit.timing.cases import fields_of, offset_inputs
+from ascend_jit.timing.coverage import as_dealt
 from ascend_jit.tuning import words
+from ascend_jit.tuning.strategies import cores_of
 
 _MOST_CAUSES = 2
 _MINOR = 0.25  # of the main cause's weight
@@ -26,13 +29,14 @@ def reason(own: Estimate, baseline: Estimate) -> str:
         return f"the same tiling, with {str(own.options) or 'other options'}"
     if (fields_of(own.tiling), own.template) == (fields_of(baseline.tiling), baseline.template):
         return "the same tiling"
+    own, baseline = (replace(e, tiling=as_dealt(e.tiling, e.options)) for e in (own, baseline))
     sign = 1 if own.total_us < baseline.total_us else -1
     effects = [(sign * saved, text) for saved, text in _effects(own, baseline) if sign * saved > 0]
     effects.sort(reverse=True)
     if not effects or abs(own.total_us / baseline.total_us - 1) < 5e-4:
         return "no difference in time"
     causes = [text for weight, text in effects[:_MOST_CAUSES] if weight >= _MINOR * effects[0][0]]
-    cores, usual = own.tiling.usedCoreNum, baseline.tiling.usedCoreNum
+    cores, usual = cores_of(own), cores_of(baseline)
     if own.tiling.singleCoreK < own.problem.k <= baseline.tiling.singleCoreK:
         ways = ceil_div(own.problem.k, own.tiling.singleCoreK)
         on_cores = f" on {cores} cores, not {usual}" if cores != usual else ""

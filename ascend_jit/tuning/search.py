@@ -72,10 +72,10 @@ def search(
     `seeds` take part as they are. `hints` are tilings too, but may need cutting down to the space.
     """
     archive, proposer = _Archive(time, max(budget, len(seeds))), Proposer(space)
-    elite = _merged(archive.add(seeds), archive.add(space.repaired(space.proposals_for(hints))))
+    elite = merged(archive.add(seeds), archive.add(space.repaired(space.proposals_for(hints))))
     for done in range(0, int(budget * _SAMPLED), _LARGEST_BATCH):
         proposals = proposer.fresh(min(int(budget * _SAMPLED) - done, _LARGEST_BATCH))
-        elite = _merged(elite, archive.add(space.repaired(proposals)))
+        elite = merged(elite, archive.add(space.repaired(proposals)))
 
     batch, stale = int(np.clip(budget * _BATCH, _SMALLEST_BATCH, _LARGEST_BATCH)), 0
     while archive.size < budget and stale < _STALE_GENERATIONS:
@@ -85,7 +85,7 @@ def search(
         polished, bred = proposer.neighbours(parents[:_LEADERS]), proposer.varied(parents, batch)
         children = archive.add(space.repaired(np.vstack([polished, bred])))
         stale = stale + 1 if len(children.rows) < batch / 10 else 0
-        elite = _merged(elite, children)
+        elite = merged(elite, children)
     return archive.everything()
 
 
@@ -112,7 +112,7 @@ def _firsts(columns: Integers) -> Integers:
     return np.sort(np.unique(columns @ _MIXERS[: columns.shape[1]], return_index=True)[1])
 
 
-def _merged(*batches: Found) -> Found:
+def merged(*batches: Found) -> Found:
     rows, times = (np.concatenate(field) for field in zip(*batches, strict=True))
     order = np.argsort(times, kind="stable")
     return Found(rows[order], times[order])

@@ -6,6 +6,7 @@ A *proposal* is a row of integers that says what a tiling should be like, and ma
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,11 +38,15 @@ def rounded_up(extent: Integers | int, unit: Integers | int) -> Integers:
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """The tilings that pass `check_tiling` and keep the vendor's documented rules besides."""
+    """The tilings that pass `check_tiling` and keep the vendor's documented rules besides.
+
+    If it `deals_tiles`, each share is one tile, and there may be more of them than cores.
+    """
 
     problem: Problem
     cores: int
     split_k: bool
+    deals_tiles: bool = False
 
     @cached_property
     def request(self) -> Request:
@@ -93,14 +98,20 @@ class SearchSpace:
 
     def repaired(self, proposals: Integers) -> Integers:
         """The nearest legal tiling to each proposal that has one, as rows of `TILING_FIELDS`."""
-        proposal = np.ascontiguousarray(proposals.T)
+        proposal = np.array(proposals.T, order="C")
+        if self.deals_tiles:
+            proposal[SHARE_M:SHARE_K] = WHOLE
         shares = [self._share(axis, proposal[SHARE_M + axis]) for axis in range(3)]
+        m, n, k, l0_copies = self._base_block(proposal, shares)
+        if self.deals_tiles:
+            shares[:2] = m, n
         grid = [
             np.minimum(parts(extent, share), self.cores + 1)
             for extent, share in zip(self.extents, shares, strict=True)
         ]
         cores = grid[0] * grid[1] * grid[2]
-        m, n, k, l0_copies = self._base_block(proposal, shares)
+        if self.deals_tiles:
+            cores = np.where(grid[2] <= self.cores, np.minimum(cores, self.cores), cores)
         c_copies = np.where(2 * m * n <= self.tile_elements, proposal[COPIES_C], 1)
         loads, fits = self._loads(proposal, shares, m, n, k)
         fields = (cores, *shares, m, n, k, *loads, proposal[ORDER], l0_copies, l0_copies, c_copies)
@@ -124,6 +135,20 @@ class SearchSpace:
         ]
         flags = [np.clip(flag, 1, 2) for flag in (l0a_copies, c_copies)]
         return np.stack((share_m, share_n, share_k, m, n, k, *loads, *copies, *flags, order), 1)
+
+    def share_choices(self, row: Integers) -> Integers:
+        """A dealt tiling with each way to give every core one share, of at least a tile."""
+        m, n, _ = self.extents
+        cores = self.cores // parts(self.problem.k, row[3])
+        grids = [(i, j) for i in range(1, cores + 1) for j in range(1, cores // i + 1)]
+        even = parts(np.array((m, n)), np.array(grids))
+        units = product((FRACTAL, row[4]), (FRACTAL, row[5]))
+        wanted = np.vstack([rounded_up(even, np.array(unit)) for unit in units])
+        rows = np.tile(row, (len(wanted), 1))
+        for axis in range(2):
+            rows[:, 1 + axis] = self._share(axis, np.maximum(wanted[:, axis], row[4 + axis]))
+        rows[:, 0] = parts(np.array(self.extents), rows[:, 1:4]).prod(axis=1)
+        return np.unique(rows, axis=0)
 
     def _share(self, axis: int, wanted: Integers) -> Integers:
         extent = self.extents[axis]

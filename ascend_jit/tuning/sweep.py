@@ -10,6 +10,7 @@ from ascend_jit.base.errors import AscendError, KernelError
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import make_tiling
 from ascend_jit.timing import TILING_FIELDS, score
+from ascend_jit.tuning.strategies import batches_of, has_spare_shares
 from ascend_jit.tuning.tuner import tune
 from ascend_jit.workers import Pool, map_items
 
@@ -19,12 +20,15 @@ SWEEP_VERSION = 1
 COLUMNS = (
     *("id", *(field.name for field in fields(Problem)), "status", "rank", "predicted_us"),
     *("default_us", "speedup", "ties_default", "bottleneck", "reason", "template", *TILING_FIELDS),
-    *("extras", "outside_calibration", "verified", "message", "version"),
+    *("extras", "outside_calibration", "verified", "message", "vendor_us", "vendor_speedup"),
+    *("ties_vendor", "unsupported", "plain_us", "kernel_needs", "batch_a", "batch_b"),
+    *("deals_shares", "version"),
 )
 
-_FLOATS = ("predicted_us", "default_us", "speedup")
-_FLAGS = ("ties_default", "outside_calibration", "verified")
-_TEXTS = ("status", "bottleneck", "reason", "template", "extras")
+_FLOATS = ("predicted_us", "default_us", "speedup", "vendor_us", "vendor_speedup", "plain_us")
+_INTEGERS = ("rank", *TILING_FIELDS, "batch_a", "batch_b")
+_FLAGS = ("ties_default", "outside_calibration", "verified", "ties_vendor", "deals_shares")
+_TEXTS = ("status", "bottleneck", "reason", "template", "extras", "unsupported", "kernel_needs")
 
 
 class SweepItem(NamedTuple):
@@ -54,7 +58,7 @@ def sweep(
         [entries[position] for position in usable],
         pool,
         prepare=load_model,
-        bytes_of=_bytes_to_verify if verify else None,
+        bytes_of=partial(_bytes_to_verify, request=request) if verify else None,
     )
     with closing(finished):
         for done in finished:
@@ -70,8 +74,8 @@ def record_from(entry: SweepItem, cells: Sequence[str]) -> Record:
     """The record of a tuned entry, from the cells that were written for it."""
     row = dict(zip(COLUMNS, cells, strict=True))
     record = _blank(entry) | {name: row[name].removeprefix("'") for name in _TEXTS}
-    record |= {name: int(row[name]) for name in ("rank", *TILING_FIELDS)}
-    record |= {name: float(row[name]) for name in _FLOATS}
+    record |= {name: int(row[name]) for name in _INTEGERS if row[name]}
+    record |= {name: float(row[name]) for name in _FLOATS if row[name]}
     return record | {name: row[name] == "1" for name in _FLAGS if row[name]}
 
 
@@ -80,15 +84,18 @@ def load_model() -> None:
     score(problem, [make_tiling(problem)])
 
 
-def _bytes_to_verify(entry: SweepItem) -> int:
+def _bytes_to_verify(entry: SweepItem, request: dict[str, Any]) -> int:
     from ascend_jit.tuning.verifying import bytes_needed
 
-    return bytes_needed(entry.problem) if isinstance(entry.problem, Problem) else 0
+    options = {**request, **entry.request}["options"]
+    return bytes_needed(entry.problem, options) if isinstance(entry.problem, Problem) else 0
 
 
 def _records(entry: SweepItem, verify: bool, request: dict[str, Any]) -> list[Record]:
     assert isinstance(entry.problem, Problem)
     ranking = tune(entry.problem, **{**request, **entry.request})
+    assert ranking.vendor is not None
+    batch_a, batch_b = batches_of(ranking[0].options) or (None, None)
     records = [
         _blank(entry)
         | {name: getattr(one.tiling, name) for name in TILING_FIELDS}
@@ -104,6 +111,15 @@ def _records(entry: SweepItem, verify: bool, request: dict[str, Any]) -> list[Re
             "template": one.template,
             "extras": str(one.options),
             "outside_calibration": one.estimate.outside_calibration,
+            "vendor_us": round(ranking.vendor.total_us, 3),
+            "vendor_speedup": round(ranking.vendor.total_us / one.total_us, 4),
+            "ties_vendor": one.ties_vendor,
+            "unsupported": "; ".join(one.unsupported),
+            "plain_us": one.plain_us and round(one.plain_us, 3),
+            "kernel_needs": " ".join(one.kernel_needs),
+            "batch_a": batch_a,
+            "batch_b": batch_b,
+            "deals_shares": has_spare_shares(one.estimate),
         }
         for rank, one in enumerate(ranking, 1)
     ]

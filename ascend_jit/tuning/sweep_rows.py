@@ -9,9 +9,10 @@ from ascend_jit.casefiles.fields import LIBRARY, PRODUCT_FIELDS, Fields
 from ascend_jit.casefiles.opening import open_cases
 from ascend_jit.casefiles.reader import Purpose, Reader
 from ascend_jit.timing.launches import options_of
-from ascend_jit.timing.options import PLAIN, choice
+from ascend_jit.timing.options import PLAIN, batched, choice
+from ascend_jit.tuning.request import TEMPLATES
+from ascend_jit.tuning.strategies import UNSEARCHED_OPTIONS
 from ascend_jit.tuning.sweep import SweepItem
-from ascend_jit.tuning.tuner import TEMPLATES, UNSEARCHED_OPTIONS
 
 TUNING = Purpose("tune", PRODUCT_FIELDS | {"extras", "timing"}, 100_000, refuses_misspelt=True)
 
@@ -47,15 +48,12 @@ def _item(entry: Entry, notes: list[str]) -> SweepItem:
 def _request(entry: Entry, notes: list[str]) -> dict[str, Any]:
     """What the row asks of the search, in place of the sweep's own request."""
     given = entry.fields
-    for name, count in (("batch", max(entry.batches or [1])), ("ranks", entry.ranks or 1)):
-        if count > 1:
-            raise InputError(
-                "bad-argument",
-                f"{name} is {count}, but the tuner takes one product. Tune that alone, and time "
-                "the whole with estimate.",
-            )
-    if entry.hf32:
-        notes.append("The model has no HF32, so such rows are tuned as plain products.")
+    if (entry.ranks or 1) > 1:
+        raise InputError(
+            "bad-argument",
+            f"ranks is {entry.ranks}, but the tuner takes one chip's product. Tune that alone, and "
+            "time the whole with estimate.",
+        )
     request: dict[str, Any] = {} if entry.cores is None else {"cores": entry.cores}
     if "split_k" in given:
         request["split_k"] = given["split_k"]
@@ -64,6 +62,10 @@ def _request(entry: Entry, notes: list[str]) -> dict[str, Any]:
     elif template:
         request["template"] = choice(template, "template", TEMPLATES)
     options = options_of(given, notes)
+    if entry.hf32:
+        options = replace(options, hf32=True)
+    if entry.batches and max(entry.batches) > 1:
+        options = batched(options, entry.batches)
     plain = {name: getattr(PLAIN, name) for name in UNSEARCHED_OPTIONS}
     if dropped := [name for name in plain if getattr(options, name) != plain[name]]:
         notes.append(f"The tuner cannot search with {', '.join(dropped)}, so that is left out.")

@@ -1,9 +1,9 @@
 """How the table, the report and the exported code word a problem, a tiling and a quantity."""
 
-from ascend_jit.chips import find_chip
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.explain import core_grid
-from ascend_jit.timing import Estimate
+from ascend_jit.timing import Estimate, Options
+from ascend_jit.timing.coverage import as_dealt
 
 PIPES = {"scalar": "scalar", "mte2": "MTE2", "mte1": "MTE1", "mac": "cube", "fixpipe": "fixpipe"}
 TEMPLATE_NAMES = {"mdl": "MDL", "norm": "Norm", "basic_api": "basic API"}
@@ -32,13 +32,21 @@ def grid(tiling: TCubeTiling) -> str:
     return "x".join(map(str, counts if counts[2] > 1 else counts[:2]))
 
 
+def ratio(gain: float, is_tie: bool) -> str:
+    return (f"{gain:.2f}x" if gain >= 0.1 else f"{gain:.2g}x") + " tie" * is_tie
+
+
+def options(own: Options) -> str:
+    return str(own).replace(";", ", ")
+
+
 def bottleneck(estimate: Estimate) -> str:
     return PIPES.get(estimate.bottleneck, estimate.bottleneck)
 
 
 def columns(estimate: Estimate) -> dict[str, str]:
     """A tiling as the cells of a table, under their headings."""
-    t = estimate.tiling
+    t = as_dealt(estimate.tiling, estimate.options)
     return {
         "Template": TEMPLATE_NAMES[estimate.template],
         "Grid": grid(t),
@@ -50,14 +58,3 @@ def columns(estimate: Estimate) -> dict[str, str]:
         "dbL0": f"{t.dbL0A},{t.dbL0B},{t.dbL0C}",
         "Limit": bottleneck(estimate),
     }
-
-
-def kernel_needs(estimate: Estimate) -> list[str]:
-    """What a kernel must do for this tiling, beyond offsets and tails."""
-    t, p, needs = estimate.tiling, estimate.problem, []
-    if estimate.options.mix or t.usedCoreNum > find_chip(p.soc).cube_cores:
-        needs.append(f"Launch a MIX kernel on {(t.usedCoreNum + 1) // 2} blocks.")
-    if t.singleCoreK < p.k:
-        bias = ", with the bias in the first part of K alone" if p.bias_dtype else ""
-        needs.append(f"K is split: zero C first, and add to it atomically{bias}.")
-    return needs

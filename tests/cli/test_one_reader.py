@@ -177,7 +177,7 @@ def test_a_skipped_row_is_skipped_by_all(cli, command):
 
 
 def test_tune_takes_a_rows_own_request(cli):
-    write("m,n,k,cores,template,extras\n256,256,256,2,norm,k_reorder;round_robin\n256,256,256,,,\n")
+    write("m,n,k,cores,template,extras\n256,256,256,2,norm,k_reorder;nbuffer33\n256,256,256,,,\n")
     own, usual = rows(cli, "tune", options="--cores 5 --extras unit_flag")
     assert (own["template"], own["extras"], own["usedCoreNum"]) == ("norm", "k_reorder", 2)
     assert (usual["template"], usual["extras"]) == ("mdl", "unit_flag")
@@ -231,9 +231,9 @@ PROFILE = (
 def test_a_profile_is_tuned_and_an_option_settles_only_what_it_leaves_open(cli):
     write(PROFILE)
     result = cli("tune --table t.csv --candidates 100 --trans-b --bias-dtype fp32 --out tuned.csv")
-    assert all(word in result.stderr for word in ("'Card'", "option for bias_dtype", "batch is 2"))
+    assert all(word in result.stderr for word in ("'Card'", "option for bias_dtype"))
     square, batch = rows(cli, "regress", "tuned.csv")
-    assert (square["trans_b"], square["bias_dtype"], batch["status"]) == (True, None, "skip")
+    assert (square["trans_b"], square["bias_dtype"], batch["n"]) == (True, None, 48)
 
 
 def test_a_profile_of_small_products_is_not_blamed_on_its_unit(cli):

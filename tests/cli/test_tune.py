@@ -61,6 +61,7 @@ def test_verifying_follows_strict_and_ignore(cli, monkeypatch, sweep):
 def test_a_gain_over_an_unmeasured_default_says_so(cli):
     report = json.loads(cli(f"{TUNE} --shape 4096x11008x4096 --json").stdout)
     assert "shares of B start on a 32-byte boundary" in report["ranking"][0]["reason"]
+    assert report["default"]["unsupported"] and not report["ranking"][0]["unsupported"]
     assert report["notes"][-1].startswith("Default: Outside the calibrated range")
 
 
@@ -100,6 +101,38 @@ def test_other_commands_read_a_sweeps_table(cli):
     assert [row["total_us"] for row in again] == pytest.approx(predicted, abs=1e-3)
 
 
+def test_every_output_has_the_vendors_operator(cli):
+    line, p = f"{TUNE} --shape 512x768x256", aj.Problem(512, 768, 256)
+    theirs = aj.estimate(p).total_us
+    report = json.loads(cli(f"{line} --json").stdout)
+    assert report["vendor"]["total_us"] == theirs
+    assert report["vendor_speedup"] == theirs / report["total_us"]
+    assert report["speedup"] == report["default"]["total_us"] / report["total_us"]
+    text, gain = cli(f"{line} --report r.html").stdout, f"{report['vendor_speedup']:.2f}x"
+    assert "\nvendor " in text and f"operator: it is predicted {gain}" in text
+    assert f"<b>{gain}" in Path("r.html").read_text(encoding="utf-8")
+    assert "vendor's operator" in cli(f"{line} --out t.csv").stdout
+    (row,) = rows_of(Path("t.csv").read_text())
+    assert float(row["vendor_us"]) == pytest.approx(theirs, abs=1e-3)
+    assert float(row["vendor_speedup"]) == pytest.approx(report["vendor_speedup"], abs=1e-4)
+
+
+def test_a_table_of_strategies_and_batches_is_run_and_predicted(cli):
+    Path("t.csv").write_text(
+        "m,n,k,cores,extras,batch_a,batch_b\n600,700,32,2,deal_tiles;swizzle=2x1,,\n"
+        "1300,700,32,2,round_robin,,\n40,72,64,,,30,1\n"
+    )
+    cli(f"{TUNE} --table t.csv --top 30 --verify --out tuned.csv")
+    tuned = rows_of(Path("tuned.csv").read_text())
+    assert "1" in {row["deals_shares"] for row in tuned} and tuned[-1]["batch_a"] == "30"
+    assert all("Deal out" in row["kernel_needs"] for row in (tuned[0], tuned[-1]))
+    again = json.loads(cli("estimate --table tuned.csv --json").stdout)
+    predicted = [float(row["predicted_us"]) for row in tuned]
+    assert [row["total_us"] for row in again] == pytest.approx(predicted, abs=1e-3)
+    cli("regress tuned.csv -j 1")
+    assert "R4" in cli("regress tuned.csv -j 1 --set deals_shares=no", 1).stdout
+
+
 def test_processes_give_the_same_table(cli):
     assert cli(f"{SWEEP} --jobs 2").stdout == cli(SWEEP).stdout
 
@@ -135,10 +168,11 @@ def test_an_interrupted_sweep_keeps_its_work_apart(cli, monkeypatch):
         ("--shape 8x8x8 --jobs 0", "jobs"),
         ("--shape 9999999x9999999x8 --verify", "memory"),
         ("--table misspelt.csv", "out_dtype"),
-        ("--table batched.csv", "batch"),
+        ("--table fused.csv", "ranks is 8"),
+        ("--shape 8x8x8 --batch 4 --cores 2", "deals a batch to all"),
     ],
 )
 def test_unusable_input(cli, line, text):
     Path("misspelt.csv").write_text("m,n,k,out_dtyep\n8,8,8,float16\n")
-    Path("batched.csv").write_text("m,n,k,batch\n8,8,8,4\n")
+    Path("fused.csv").write_text("m,n,k,op,ranks\n8,8,256,all_gather_matmul,8\n")
     assert text in cli(f"{TUNE} {line}", 2).stderr

@@ -69,7 +69,7 @@ def test_the_report_is_self_contained_and_names_stay_text(ranking, tmp_path):
     assert all(link.startswith("data:") for link in page.links)
     assert ranking[0].reason in page.text and "prediction" in page.text
     overview, *details = page.pictures
-    assert len(details) == 4 and "Roofline" in overview
+    assert len(details) >= 5 and "Roofline" in overview
     for title in ("Cores on C", "walk of tiles", "Buffer occupancy", "Pipe times"):
         assert all(title in picture for picture in details)
 

@@ -11,6 +11,7 @@ import pytest
 import ascend_jit as aj
 from ascend_jit import host, timing
 from ascend_jit.chips import find_chip
+from ascend_jit.timing.calibration import as_calibration
 from tests import oracle
 from tests.support import hand_tiling, ignoring, raises
 from tests.tuning.problems import BITS, random_problem, random_tilings
@@ -22,6 +23,11 @@ LONG_K = aj.Problem(16, 64, 16384)
 
 def total(candidate):
     return candidate.estimate.total_us
+
+
+def fastest(p, **request):
+    """The shortest time of a tiling alone, whether or not it wins the ties."""
+    return total(aj.tune(p, 1, strategies=False, **request).fastest)
 
 
 @pytest.mark.parametrize(
@@ -38,11 +44,14 @@ def test_candidates_are_legal_distinct_and_timed_as_estimate_times_them(p):
     ranking = aj.tune(p, **QUICK)
     assert len({bytes(one.tiling) for one in ranking}) == len(ranking) == 10
     assert sorted(map(total, ranking)) == list(map(total, ranking))
-    assert total(ranking[0]) <= aj.estimate(p, aj.make_tiling(p)).total_us == total(ranking.default)
+    assert total(ranking.default) == aj.estimate(p, aj.make_tiling(p)).total_us
+    assert total(ranking.fastest) <= total(ranking.default)
+    assert ranking[0].speedup >= 1 or (ranking.default.unsupported and ranking[0].ties_default)
     for one in ranking:
         assert aj.check_tiling(p, one.tiling) == []
         assert one.tiling.usedCoreNum <= find_chip(p.soc).cube_cores
-        assert one.estimate == aj.estimate(p, one.tiling)
+        assert one.estimate == aj.estimate(p, one.tiling, one.template, one.options)
+    assert ranking.plain.estimate == aj.estimate(p, ranking.plain.tiling)
     assert aj.check_tiling(p, ranking.other.tiling) == []
     assert ranking.other.estimate == aj.estimate(p, ranking.other.tiling, "norm")
 
@@ -84,7 +93,11 @@ def test_a_wider_random_search_finds_nothing_better(seed):
     rows = random_tilings(p, 60_000)
     times = timing.score(p, rows)
     assert aj.check_tiling(p, timing.tiling_from(p, rows[times.argmin()])) == []
-    assert total(aj.tune(p, 1)[0]) <= times.min() * 1.01
+    ranking = aj.tune(p, 1, strategies=False)
+    odd = aj.estimate(p, timing.tiling_from(p, rows[times.argmin()]))
+    is_supported = ~as_calibration(None).coverage.are_doubtful(p, rows)
+    assert total(ranking[0]) <= times[is_supported].min() * 1.01
+    assert total(ranking[0]) <= times.min() * 1.01 * (1 + max(ranking[0].estimate.error, odd.error))
 
 
 def test_the_vendor_is_never_faster(shared):
@@ -97,8 +110,8 @@ def test_the_vendor_is_never_faster(shared):
         formats = (row[f"{name}_format"] for name in "abc")
         p = aj.Problem(*(int(row[axis]) for axis in "MNK"), *types, *flags, *formats, row["soc"])
         theirs = host.TCubeTiling(**{name: int(row[name]) for name in host.TCubeTiling().to_dict()})
-        ours = aj.tune(p, 1, cores=int(row["dim"]), split_k=row["split_k"] == "1")
-        assert total(ours[0]) <= aj.estimate(p, theirs).total_us, row
+        ours = fastest(p, cores=int(row["dim"]), split_k=row["split_k"] == "1")
+        assert ours <= aj.estimate(p, theirs).total_us, row
 
 
 @pytest.mark.parametrize("seed", range(300, 308))
@@ -137,7 +150,7 @@ def test_cores_templates_and_options():
     p = aj.Problem(2000, 3000, 500)
     assert max(one.tiling.usedCoreNum for one in aj.tune(p, cores=5, **QUICK)) == 5
     assert aj.tune(p, 1, mix=True, **QUICK).default.tiling.usedCoreNum > 24
-    norm = aj.tune(p, template="Norm", constant_tiling=True, **QUICK)
+    norm = aj.tune(p, template="Norm", constant_tiling=True, strategies=False, **QUICK)
     assert {one.template for one in norm} == {"norm"} and norm.other.template == "mdl"
     assert norm[0].estimate == aj.estimate(p, norm[0].tiling, "norm", constant_tiling=True)
     both = aj.tune(p, 200, template="any", candidates=200)
@@ -156,10 +169,11 @@ def test_a_calibration_reaches_the_search(tmp_path):
 
 def test_users_tilings_are_compared_and_may_win():
     p = aj.Problem(1000, 3000, 2000)
-    good, poor = aj.tune(p, 1)[0].tiling, hand_tiling(1000, 3000, 2000)
+    good, poor = aj.tune(p, 1).plain.tiling, hand_tiling(1000, 3000, 2000)
     illegal = copy.copy(good)
     illegal.depthA1 *= 100
-    ranking = aj.tune(p, compare={"good": good, "poor": poor, "bad": illegal}, candidates=100)
+    mine = {"good": good, "poor": poor, "bad": illegal}
+    ranking = aj.tune(p, compare=mine, candidates=100, strategies=False)
     assert total(ranking[0]) <= total(ranking.given[0])
     good, poor, bad = ranking.given
     assert good.ties_best and not poor.ties_best and not poor.ties_default
@@ -169,7 +183,10 @@ def test_users_tilings_are_compared_and_may_win():
         ranking
     )
     for one in ranking:
-        assert one.ties_best == (total(one) <= total(ranking[0]) * (1 + one.estimate.error))
+        assert one.ties_best == (
+            total(one)
+            <= total(ranking[0]) * (1 + max(one.estimate.error, ranking[0].estimate.error))
+        )
 
 
 def test_a_users_tiling_that_cannot_run_never_wins():
@@ -188,8 +205,10 @@ def test_a_users_tiling_that_cannot_run_never_wins():
         ("bad-argument", "must be an integer", {"top": 2.5}),
         ("bad-argument", "candidates", {"candidates": 10**9}),
         ("bad-argument", "template", {"template": "basic_api"}),
-        ("bad-argument", "swizzle", {"options": "swizzle=3x1"}),
-        ("bad-argument", "batch", {"batch": 4}),
+        ("bad-argument", "nbuffer33", {"options": "nbuffer33"}),
+        ("bad-argument", "strategies", {"strategies": "all"}),
+        ("bad-argument", "for a kernel", {"reference": print}),
+        ("bad-core-count", "a batch", {"batch": 4, "cores": 3}),
         ("bad-argument", "no option named", {"core": 4}),
         ("bad-argument", "int8", {"split_k": True}),
         ("bad-argument", "load_tiling", {"compare": "mine.json"}),

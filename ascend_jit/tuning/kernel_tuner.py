@@ -1,0 +1,124 @@
+"""Running the leading tilings through a user's kernel, and ranking them by its timelines."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ascend_jit.base.errors import InputError
+from ascend_jit.host import TCubeTiling
+from ascend_jit.timing import Options, Timeline
+from ascend_jit.timing.cases import fields_of
+from ascend_jit.timing.options import batched
+from ascend_jit.trial.case import Case
+from ascend_jit.trial.tilings import tiling_for
+from ascend_jit.tuning.kernel_cases import Runner, problem_of
+from ascend_jit.tuning.ranking import Ranking, Yardsticks
+from ascend_jit.tuning.request import Request, request_for
+from ascend_jit.tuning.space import parts
+from ascend_jit.tuning.strategies import batches_of
+from ascend_jit.tuning.ties import Entrant, in_order, shortlist
+from ascend_jit.tuning.trials import Progress, Trials, with_dealing
+
+_FEWEST_RUNS = 5  # that pass, however few are asked for: the timelines may reorder them
+_SWITCHES = ("constant_tiling", "hf32", "k_reorder", "vector_epilogue")  # that a timeline shows
+
+
+def tune_case(case: Case, top: int, progress: Progress | None = None, **asked: Any) -> Ranking:
+    """`asked` are the keywords of `request_for`. The case fills in those that are None."""
+    if case.problem and case.batches is None and (batches := batches_of(asked["options"])):
+        case = case._replace(op="batch_matmul", batches=batches)
+    problem, asked = problem_of(case), _with_fields_of(case, asked)
+    request = request_for(problem, top, **asked)
+    if request.template == "any":
+        raise InputError("bad-argument", "A kernel has its own template. Drop template.")
+    if case.tiling:
+        own = tiling_for(problem, case.tiling, request.finder.space.cores, case.split_k)
+        asked["compare"] = request.given | {"the case's": own}
+        request = request_for(problem, top, **asked)
+    trials = Trials(
+        Runner(case, request.finder.options.cache, request.finder.calibration), problem, progress
+    )
+
+    # Only a run that passes shows what kind of kernel this is.
+    request = request_for(problem, top, **_as_it_ran(case, asked, *trials.first_pass(request)))
+    for tiling in (*request.given.values(), request.default):
+        trials.run(tiling)
+    trials.run_leaders(request, max(request.top, _FEWEST_RUNS))
+    trials.run_each_size(request)
+    return _ranked(request, trials)
+
+
+def _with_fields_of(case: Case, asked: dict[str, Any]) -> dict[str, Any]:
+    """K stays whole unless asked, since only the kernel's host can set C to zero."""
+    own = {"cores": case.cores, "template": case.template}
+    own["split_k"] = case.split_k or asked["options"].split_k
+    filled_in = asked | {name: value for name, value in own.items() if asked[name] is None}
+    if case.batches and max(case.batches) > 1:
+        filled_in["options"] = batched(asked["options"], case.batches)
+    return filled_in
+
+
+def _as_it_ran(
+    case: Case, asked: Mapping[str, Any], tiling: TCubeTiling, ran: Timeline
+) -> dict[str, Any]:
+    """The request, with the template, the kind of cores and the switches that the kernel has."""
+    options: Options = asked["options"]
+    has_own_cube = ran.figures["Block Dim"] == tiling.usedCoreNum > 1 and case.block_dim is None
+    seen = {name: True for name in _SWITCHES if getattr(ran.options, name)}
+    options = replace(options, mix=options.mix or (ran.options.mix and not has_own_cube), **seen)  # type: ignore[arg-type]
+    template, cores = asked["template"], asked["cores"]
+    if ran.template != "basic_api":
+        if template not in (None, ran.template):
+            raise InputError(
+                "bad-argument",
+                f"template is {template}, but the kernel uses {ran.template}. Drop it.",
+            )
+        template = ran.template
+        if ran.options.unit_flag != (template == "norm"):
+            options = replace(options, unit_flag=ran.options.unit_flag)
+    if cores is None and case.block_dim is not None and options.batch == 1:
+        cores = case.block_dim * (2 if options.mix else 1)
+    return {**asked, "options": options, "template": template, "cores": cores}
+
+
+def _ranked(request: Request, trials: Trials) -> Ranking:
+    finder, template = request.finder, request.template or "mdl"
+
+    def with_outcome(entrant: Entrant) -> Entrant:
+        timelines, error, _ = trials.run(entrant.estimate.tiling)
+        failure = None if error is None else str(error)
+        return entrant._replace(plain_us=None, timelines=timelines, failure=failure)
+
+    def found(tiling: TCubeTiling) -> Entrant:
+        shares = np.prod(parts(np.array(finder.space.extents), np.array(fields_of(tiling)[1:4])))
+        way = with_dealing(finder.options) if shares > tiling.usedCoreNum else None
+        return with_outcome(finder.entrant(tiling, template, way))
+
+    default = with_outcome(finder.entrant(request.default, template))
+    given = {name: with_outcome(request.time_given(name, template)) for name in request.given}
+    named = {fields_of(one.estimate.tiling) for one in (default, *given.values())}
+    others = [found(tiling) for key, (tiling, _) in trials.runs.items() if key not in named]
+    passed = [one for one in (default, *given.values(), *others) if one.failure is None]
+    ordered = in_order(
+        [one for one in passed if not one.estimate.violations] or passed, finder.vendor
+    )
+    best = shortlist(ordered, request.top)
+    for warning in trials.run(best[0].estimate.tiling).warned:
+        warnings.warn(warning, stacklevel=1)
+
+    yardsticks = Yardsticks(best[0], default, finder.vendor)
+    ranked, fastest = yardsticks.ranked(best), min(ordered, key=lambda one: one.total_us)
+    return Ranking(
+        ranked,
+        default=yardsticks.candidate("default", default),
+        given=[yardsticks.candidate(name, one) for name, one in given.items()],
+        other=None,
+        searched=trials.searched,
+        vendor=yardsticks.candidate("vendor", finder.vendor),
+        plain=ranked[0],
+        fastest=ranked[0] if fastest is best[0] else yardsticks.candidate("fastest", fastest),
+        failed=[yardsticks.candidate("failed", one) for one in others if one.failure],
+    )

@@ -1,0 +1,94 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import ascend_jit as aj
+from ascend_jit import host
+from tests.support import ROOT
+
+TUNE = "tune --candidates 500 --top 3"
+PLAIN = f"--kernel {ROOT}/kernels/multi_core.py:multi_core"
+FUSED = f"{ROOT}/kernels/fused_leaky_relu.py:fused_leaky_relu"
+REFERENCE = """
+import numpy as np
+
+def leaky(a, b, bias, slope):
+    c = a.astype(np.float64) @ b + bias
+    return np.where(c < 0, slope * c, c)
+"""
+SUITE = f"""
+[defaults]
+kernel = "{FUSED}"
+reference = "own.py:leaky"
+scalars.slope = 0.5
+m = 200
+n = 328
+k = 64
+
+[[case]]
+id = "product"
+bias = true
+
+[[case]]
+id = "listed"
+inputs.a = ["m", "k"]
+inputs.b = ["k", "n"]
+inputs.bias = {{ shape = ["n"], dtype = "float32" }}
+outputs.c = {{ shape = ["m", "n"], dtype = "float32" }}
+"""
+
+
+def test_the_command_takes_a_fused_kernel_from_options_or_a_case(cli):
+    Path("own.py").write_text(REFERENCE)
+    options = f"--shape 200x328x64 --bias-dtype float32 --kernel {FUSED} --set scalars.slope=0.5"
+    report = json.loads(
+        cli(f"{TUNE} {options} --reference own.py:leaky --out t.json --json").stdout
+    )
+    assert report["total_us"] == report["ranking"][0]["timelines"][0]["total_us"]
+    assert host.load_tiling("t.json").to_dict() == report["tiling"]
+    Path("s.toml").write_text(SUITE)
+    for name in ("product", "listed"):
+        again = json.loads(cli(f"{TUNE} --case s.toml --only {name} --json").stdout)
+        assert (again["tiling"], again["total_us"]) == (report["tiling"], report["total_us"])
+    assert "product, listed" in cli(f"{TUNE} --case s.toml", 2).stderr
+
+
+def test_the_command_fails_if_no_tiling_passes_or_the_users_own_does_not(cli):
+    line = f"{TUNE} --shape 16x32x16 --bias-dtype float32 --out t.json"
+    wrong = cli(f"{line} --kernel {FUSED} --set scalars.slope=0.5", 1)
+    assert "give a reference" in wrong.stderr and not Path("t.json").exists()
+    mine = aj.make_tiling(aj.Problem(16, 32, 16, bias_dtype="float32"), 1)
+    mine.singleCoreN = 16
+    host.save_tiling(mine, "mine.json")
+    assert "fails" in cli(f"{line} {PLAIN} --tiling mine.json", 1).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        (PLAIN, "--shape"),
+        ("--shape 8x8x8 --kernel none.py:k", "none.py"),
+        ("--shape 8x8x8 --set bias=true", "go with --kernel"),
+        (f"--shape 8x8x8 {PLAIN} --only x", "--only with --case"),
+        (f"--shape 8x8x8 --shape 9x9x9 {PLAIN}", "sweep"),
+        (f"--shape 8x8x8 {PLAIN} --set defines.X=1", "C++"),
+        (f"--shape 8x8x8 {PLAIN} --template any", "own template"),
+        (f"--case {ROOT}/suites/matmul_custom.toml", "--only"),
+        ("--case t.csv", "only on a kernel"),
+    ],
+)
+def test_unusable_options(cli, line, text):
+    Path("t.csv").write_text("m,n,k\n8,8,8\n")
+    assert text in cli(f"{TUNE} {line}", 2).stderr
+
+
+@pytest.mark.skipif(not (shutil.which("clang++") or shutil.which("g++")), reason="needs a compiler")
+def test_the_cpp_kernel_follows_a_dealt_winner(cli):
+    cli(f"{TUNE} --shape 520x1100x32 --cores 4 --extras deal_tiles,swizzle=2x1 --out t.json")
+    line = f"{TUNE} --tiling t.json --cores 4 --kernel {ROOT}/kernels/dealt_tiles.asc --json"
+    for order in ("ofColumns=true diagonal=false", "ofColumns=false diagonal=true"):
+        scalars = " ".join(f"--set scalars.{each}" for each in ("band=2", *order.split()))
+        report = json.loads(cli(f"{line} {scalars}").stdout)
+        assert report["given"][0]["failure"] is None and report["template"] == "mdl"
