@@ -73,7 +73,7 @@ def vector_cycles(call, dtype=ac.half, places=(0x20000, 0, 0x10100), count=4096)
         (ac.Div, ac.half, 32),
         (lambda z, x, _, n: ac.Exp(z, x, n), ac.float32, 32),
         (lambda z, x, _, n: ac.LeakyRelu(z, x, 0.1, n), ac.float32, 64),
-        (lambda z, x, _, n: ac.Silu(z, x, n), ac.float32, 64 / 6),  # Muls, Exp, Adds and Div
+        (lambda z, x, _, n: ac.Silu(z, x, n), ac.float32, 64 / 8),  # Muls, Exp, Adds, a Div's two
     ],
 )
 def test_vector_calls_run_at_the_published_rates(call, dtype, per_cycle):

@@ -122,10 +122,12 @@ def _of_vector(operation: Operation, price: Price) -> Price:
         )
     instructions, cycles = 0, 0.0
     for function, size, repeats, _ in passes:
-        plain, slow = rates.FORMULAS.get(function, (1, 0))
-        instructions += plain + slow
-        each = plain * _repeat_cycles(function, size) + slow * _repeat_cycles("exp", size)
-        cycles += repeats * each
+        parts = [((function, 1), 1)]
+        if function in rates.FORMULAS:
+            parts = [*zip(rates.LIKE, rates.FORMULAS[function], strict=True)]
+        for (name, turns), count in parts:
+            instructions += count
+            cycles += count * repeats * turns * _repeat_cycles(name, size)
     cycles += instructions * rates.VECTOR_CYCLES
     return price._replace(issue=instructions * rates.CALL_ISSUE, cycles=cycles)
 

@@ -10,25 +10,27 @@ REPEAT_CYCLES = {
     "gather": (128 / 5, 64 / 5),
     "gatherb": (3, 3),
 }
-# A high-level call's function, as so many plain instructions and so many of Exp's and Div's rate.
+# A high-level call's function, as so many instructions like each of these. Those of two sources
+# take twice their time, since the usual sizes of tensor put the two in the same groups of banks.
+LIKE = (("adds", 1), ("add", 2), ("exp", 1), ("div", 2))
 FORMULAS = {
-    "gelu": (10, 3),
-    "fast_gelu": (12, 2),
-    "sigmoid_gelu": (2, 2),
-    "fast_sigmoid_gelu": (4, 1),
-    "clipped_gelu": (13, 1),
-    "fast_clipped_gelu": (15, 0),
-    "gelu_gate": (5, 2),
-    "log2": (1, 1),
-    "log10": (1, 1),
-    "taylor_exp": (20, 1),
-    "sigmoid": (3, 2),
-    "silu": (2, 2),
-    "swish": (2, 2),
-    "tanh": (5, 2),
-    "erf": (24, 1),
-    "frac": (2, 0),
-    "sign": (4, 0),
+    "gelu": (7, 3, 2, 1),
+    "fast_gelu": (8, 4, 2, 0),
+    "sigmoid_gelu": (2, 0, 1, 1),
+    "fast_sigmoid_gelu": (3, 1, 1, 0),
+    "clipped_gelu": (10, 2, 0, 1),
+    "fast_clipped_gelu": (11, 3, 0, 0),
+    "gelu_gate": (4, 1, 1, 1),
+    "log2": (1, 0, 1, 0),
+    "log10": (1, 0, 1, 0),
+    "taylor_exp": (8, 12, 1, 0),
+    "sigmoid": (3, 0, 1, 1),
+    "silu": (2, 0, 1, 1),
+    "swish": (2, 0, 1, 1),
+    "tanh": (5, 0, 1, 1),
+    "erf": (14, 9, 0, 1),
+    "frac": (1, 1, 0, 0),
+    "sign": (4, 0, 0, 0),
 }
 VECTOR_CYCLES = 22.0  # around an instruction's repeats, even back to back
 SHARED_BANK_CYCLES = 1.8  # of a repeat that reads a bank while the one before writes it
@@ -46,4 +48,5 @@ IN_STEP_CYCLES = 2000.0  # two cores that read a line within this time read it t
 FLAG_CYCLES = 240.0  # from one core's flag to another's
 MESSAGE_CYCLES = 480.0  # a Matmul's request is written to L2 and read there
 
-OWN_WORK_ERROR = 0.15  # relative, of a launch that does more than call Matmul
+# The relative error of a launch with operations of its own, and of one with a Matmul beside them.
+OWN_WORK_ERROR, FUSED_ERROR = 0.15, 0.2

@@ -26,7 +26,7 @@ from ascend_jit.timing.timeline.activity import Work, activity_of, stalls_of
 from ascend_jit.timing.timeline.jitted import records as r
 from ascend_jit.timing.timeline.prices import LINK_LANE, bytes_to_cube
 from ascend_jit.timing.timeline.products import Setting
-from ascend_jit.timing.timeline.rates import OWN_WORK_ERROR
+from ascend_jit.timing.timeline.rates import FUSED_ERROR, OWN_WORK_ERROR
 from ascend_jit.timing.timeline.replaying import Rank, Replayed, replayed
 from ascend_jit.timing.timeline.result import Timeline
 from ascend_jit.timing.timeline.units import Role, Seat
@@ -83,14 +83,14 @@ def _timeline(replay: Replayed, work: Work, number: int) -> Timeline:
     actions = set(replay.board.prices["action"][counts > 0].tolist())
     notes = [_SERIAL_NOTE] * bool(replay.board.units["is_serial"].any())
     notes += [_LINKS_NOTE] * (r.COLLECTIVE in actions)
-    described = _described(rank, replay)
+    described, own_error = _described(rank, replay), FUSED_ERROR if rank.closed else OWN_WORK_ERROR
     described |= {
         "total_us": total_us,
         "aicore_us": sum(core.total_us for core in cores) / len(cores),
         "bottleneck": _bottleneck(loads, slowest, rank),
         "pipes": Pipes(*(busy[Role.CUBE][lane] for lane in _CUBE_LANES.values())),
         "cores": cores,
-        "error": max(described["error"], OWN_WORK_ERROR * (actions != {r.MULTIPLY})),
+        "error": max(described["error"], own_error * (actions != {r.MULTIPLY})),
         "outside_calibration": described["outside_calibration"] or bool(notes),
         "notes": (*described["notes"], *notes),
     }

@@ -18,25 +18,26 @@ def vector_cycles(price: Record, places: int) -> float:
             period *= 2
     period, cycles = min(period, price.repeats), 0.0
     for repeat in range(period):
-        cycles += max(price.repeat_cycles, _beats(price, places, repeat))
+        cycles += _cycles_of(price, places, repeat)
     return float(cycles * price.repeats / period)
 
 
 @inner
-def _beats(price: Record, places: int, repeat: int) -> float:
+def _cycles_of(price: Record, places: int, repeat: int) -> float:
     """A repeat reads its sources while the one before it writes."""
     written, depth = _groups(price, places, 0, repeat - 1)
-    beats, earlier, earlier_depth = float(depth), 0, 0
+    cycles, earlier, earlier_depth = max(price.repeat_cycles, depth), 0, 0
     for source in range(1, price.operands):
         if source == 2 and _place(places, 1) == _place(places, 2):
             break  # one read serves both
         groups, depth = _groups(price, places, source, repeat)
-        beats = max(beats, depth + (earlier_depth if groups & earlier else 0))
+        turns = depth + (earlier_depth if groups & earlier else 0)
+        cycles = max(cycles, turns * price.repeat_cycles)
         is_in_bank = _place(places, source) // _BANK_BYTES == _place(places, 0) // _BANK_BYTES
         if is_in_bank and groups & written:  # a bank cannot be read and written at once
-            beats = max(beats, SHARED_BANK_CYCLES)
+            cycles = max(cycles, SHARED_BANK_CYCLES)
         earlier, earlier_depth = groups, depth
-    return beats
+    return float(cycles)
 
 
 @inner
