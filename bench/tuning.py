@@ -25,6 +25,7 @@ from PIL import Image
 
 import ascend_jit as aj
 from ascend_jit import timing
+from ascend_jit.timing.calibration import as_calibration
 from ascend_jit.tuning import words
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -198,11 +199,14 @@ def vendor(path: Path) -> None:
 def random(problems: int) -> None:
     from tests.tuning.problems import random_problem, random_tilings
 
-    gains = []
+    gains, supported, coverage = [], [], as_calibration(None).coverage
     for problem in map(random_problem, range(1000, 1000 + problems)):
-        theirs = timing.score(problem, random_tilings(problem, 200_000)).min()
-        gains.append(theirs / aj.tune(problem, 1, strategies=False)[0].total_us)
+        rows = random_tilings(problem, 200_000)
+        times, ours = timing.score(problem, rows), aj.tune(problem, 1, strategies=False)[0].total_us
+        gains.append(times.min() / ours)
+        supported.append(times[~coverage.are_doubtful(problem, rows)].min() / ours)
     summarise("The random search's", gains)
+    summarise("Its best supported tiling's", supported)
 
 
 def summarise(rival: str, gains: list[float]) -> None:

@@ -95,6 +95,15 @@ class Runner:
         warned = {str(each.message): each.message for each in caught}
         return Outcome(tuple(timed.calls), warned=tuple(warned.values()))  # type: ignore[arg-type]
 
+    def advice(self, error: AscendError) -> str:
+        """What the request may lack, if the kernel fails under every tiling."""
+        case = self._case
+        if error.code == "bias-not-tiled" and not problem_of(case).bias_dtype:
+            return "The product has no bias; for one, give bias_dtype."
+        if error.code == "mismatch" and not case.reference:
+            return "If it computes more than A x B + bias, give a reference."
+        return ""
+
     def _prepared(self, case: Case) -> Callable[[Case], None]:
         """The reference runs outside the profile, since it may launch kernels too."""
         if not self._data:

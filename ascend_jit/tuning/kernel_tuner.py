@@ -11,14 +11,13 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing import Options, Timeline
 from ascend_jit.timing.cases import fields_of
-from ascend_jit.timing.options import batched
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.tuning.kernel_cases import Runner, problem_of
 from ascend_jit.tuning.ranking import Ranking, Yardsticks
 from ascend_jit.tuning.request import Request, request_for
 from ascend_jit.tuning.space import parts
-from ascend_jit.tuning.strategies import batches_of
+from ascend_jit.tuning.strategies import batches_of, with_batches
 from ascend_jit.tuning.ties import Entrant, in_order, shortlist
 from ascend_jit.tuning.trials import Progress, Trials, with_dealing
 
@@ -56,8 +55,8 @@ def _with_fields_of(case: Case, asked: dict[str, Any]) -> dict[str, Any]:
     own = {"cores": case.cores, "template": case.template}
     own["split_k"] = case.split_k or asked["options"].split_k
     filled_in = asked | {name: value for name, value in own.items() if asked[name] is None}
-    if case.batches and max(case.batches) > 1:
-        filled_in["options"] = batched(asked["options"], case.batches)
+    if case.batches:
+        filled_in["options"] = with_batches(asked["options"], case.batches)
     return filled_in
 
 

@@ -7,9 +7,10 @@ from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
 from ascend_jit.ops.dealing import Dealing
+from ascend_jit.schedule.dealing import band_in_l2
 from ascend_jit.timing import Estimate, Options
 from ascend_jit.timing.coverage import as_dealt
-from ascend_jit.timing.options import PLAIN
+from ascend_jit.timing.options import PLAIN, batched
 
 # These need tilings with rules of their own, or more than one launch.
 UNSEARCHED_OPTIONS = (
@@ -17,7 +18,6 @@ UNSEARCHED_OPTIONS = (
     "overlap",
 )
 _BANDS = (2, 3, 4, 6, 8, 12, 16)  # of a swizzle
-_BAND_OF_L2 = 0.35  # what a band that is sized to fit L2 takes of it
 
 
 def searchable(options: Options) -> Options:
@@ -54,6 +54,12 @@ def batches_of(options: Options) -> tuple[int, int] | None:
     """The matrices of A and of B, if there is a batch."""
     a, b = (1 if options.broadcast == name else options.batch for name in "ab")
     return (a, b) if options.batch > 1 else None
+
+
+def with_batches(options: Options, batches: tuple[int, int]) -> Options:
+    """Equal counts say nothing against a `broadcast` among the options."""
+    a, b = batches
+    return replace(options, batch=a) if a == b else batched(options, batches)
 
 
 def ways_to_deal(options: Options, template: str, vendor: Estimate | None) -> list[Options]:
@@ -129,7 +135,7 @@ def dealing_of(estimate: Estimate) -> Dealing | None:
         t, of_columns = as_dealt(estimate.tiling, o), p.n > p.m
         side = min(t.singleCoreN, p.n) if of_columns else min(t.singleCoreM, p.m)
         panel = as_dtype(p.dtype).bytes_in(side * min(t.singleCoreK, p.k))
-        band = max(int(_BAND_OF_L2 * find_chip(p.soc).l2_bytes / panel), 1)
+        band = band_in_l2(find_chip(p.soc).l2_bytes, panel)
         band = min(band, part_counts(estimate)[of_columns])
         return along_m._replace(band=band, of_columns=of_columns, diagonal=True)
     return along_m

@@ -9,9 +9,9 @@ from ascend_jit.casefiles.fields import LIBRARY, PRODUCT_FIELDS, Fields
 from ascend_jit.casefiles.opening import open_cases
 from ascend_jit.casefiles.reader import Purpose, Reader
 from ascend_jit.timing.launches import options_of
-from ascend_jit.timing.options import PLAIN, batched, choice
+from ascend_jit.timing.options import PLAIN, choice
 from ascend_jit.tuning.request import TEMPLATES
-from ascend_jit.tuning.strategies import UNSEARCHED_OPTIONS
+from ascend_jit.tuning.strategies import UNSEARCHED_OPTIONS, with_batches
 from ascend_jit.tuning.sweep import SweepItem
 
 TUNING = Purpose("tune", PRODUCT_FIELDS | {"extras", "timing"}, 100_000, refuses_misspelt=True)
@@ -64,8 +64,8 @@ def _request(entry: Entry, notes: list[str]) -> dict[str, Any]:
     options = options_of(given, notes)
     if entry.hf32:
         options = replace(options, hf32=True)
-    if entry.batches and max(entry.batches) > 1:
-        options = batched(options, entry.batches)
+    if entry.batches:
+        options = with_batches(options, entry.batches)
     plain = {name: getattr(PLAIN, name) for name in UNSEARCHED_OPTIONS}
     if dropped := [name for name in plain if getattr(options, name) != plain[name]]:
         notes.append(f"The tuner cannot search with {', '.join(dropped)}, so that is left out.")

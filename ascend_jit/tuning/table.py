@@ -165,10 +165,8 @@ def _about_gains(ranking: Ranking) -> list[str]:
             f"The winner {'ties with' if best.ties_vendor else verdict} the vendor's operator: it "
             f"is predicted {best.vendor_speedup:.2f}x as fast."
         )
-    if best.vendor_speedup and best.vendor_speedup < 1 and not best.ties_vendor and ranking.vendor:
-        k = ranking.problem.k
-        if ranking.vendor.tiling.singleCoreK < k <= best.tiling.singleCoreK:
-            found.append("The operator splits K across cores. To search that too, allow split_k.")
+    if ranking.vendor and ranking.vendor.total_us < best.total_us and not best.ties_vendor:
+        found += _left_to_the_operator(best, ranking.vendor)
     if fastest and fastest is not best:
         cause = _unmeasured(fastest) if fastest.unsupported else "it needs a change to the kernel"
         found.append(f"The fastest tiling loses a tie, because {cause}.")
@@ -178,6 +176,16 @@ def _about_gains(ranking: Ranking) -> list[str]:
             f"The winner needs a change to the kernel. The best tiling that needs none is {row}. "
             "To rank only those, give --no-strategies, or strategies=False."
         )
+    return found
+
+
+def _left_to_the_operator(best: Candidate, vendor: Candidate) -> list[str]:
+    """What it does that the search tries only on request."""
+    found = []
+    if vendor.tiling.singleCoreK < best.estimate.problem.k <= best.tiling.singleCoreK:
+        found.append("The operator splits K across cores. To search that too, allow split_k.")
+    if vendor.options.constant_tiling and not best.options.constant_tiling:
+        found.append("The operator starts as fast as a kernel with the option constant_tiling.")
     return found
 
 

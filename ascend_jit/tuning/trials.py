@@ -62,11 +62,10 @@ class Trials:
                 return tiling, max(outcome.timelines, key=lambda launch: launch.cube_bound_us)
         error = next(iter(self.runs.values()))[1].error
         assert error is not None
-        advice = " If it computes more than A x B + bias, give a reference."
         raise (InputError if isinstance(error, InputError) else KernelError)(
             error.code,
             f"The kernel failed under all {len(self.runs)} tilings that were tried. Under the "
-            f"first: {error.message}{advice * (error.code == 'mismatch')}",
+            f"first: {error.message} {self._runner.advice(error)}".strip(),
         )
 
     def run_leaders(self, request: Request, count: int, size: int | None = None) -> None:

@@ -133,6 +133,12 @@ def test_a_table_of_strategies_and_batches_is_run_and_predicted(cli):
     assert "R4" in cli("regress tuned.csv -j 1 --set deals_shares=no", 1).stdout
 
 
+def test_a_rows_batch_replaces_the_commands(cli):
+    Path("t.csv").write_text("m,n,k,batch\n8,8,8,\n8,8,8,1\n")
+    rows = rows_of(cli(f"{TUNE} --table t.csv --batch 4 --extras broadcast=b").stdout)
+    assert [(row["batch_a"], row["batch_b"]) for row in rows] == [("4", "1"), ("", "")]
+
+
 def test_processes_give_the_same_table(cli):
     assert cli(f"{SWEEP} --jobs 2").stdout == cli(SWEEP).stdout
 

@@ -17,6 +17,9 @@ import numpy as np
 def leaky(a, b, bias, slope):
     c = a.astype(np.float64) @ b + bias
     return np.where(c < 0, slope * c, c)
+
+def pack(tiling):
+    return {"tiling": tiling, "block_dim": (tiling.usedCoreNum + 1) // 2}
 """
 SUITE = f"""
 [defaults]
@@ -30,6 +33,11 @@ k = 64
 [[case]]
 id = "product"
 bias = true
+
+[[case]]
+id = "packed"
+bias = true
+tiling = "own.py:pack"
 
 [[case]]
 id = "listed"
@@ -49,16 +57,17 @@ def test_the_command_takes_a_fused_kernel_from_options_or_a_case(cli):
     assert report["total_us"] == report["ranking"][0]["timelines"][0]["total_us"]
     assert host.load_tiling("t.json").to_dict() == report["tiling"]
     Path("s.toml").write_text(SUITE)
-    for name in ("product", "listed"):
+    for name in ("product", "listed", "packed"):
         again = json.loads(cli(f"{TUNE} --case s.toml --only {name} --json").stdout)
         assert (again["tiling"], again["total_us"]) == (report["tiling"], report["total_us"])
-    assert "product, listed" in cli(f"{TUNE} --case s.toml", 2).stderr
+    assert "product, packed, listed" in cli(f"{TUNE} --case s.toml", 2).stderr
 
 
 def test_the_command_fails_if_no_tiling_passes_or_the_users_own_does_not(cli):
     line = f"{TUNE} --shape 16x32x16 --bias-dtype float32 --out t.json"
     wrong = cli(f"{line} --kernel {FUSED} --set scalars.slope=0.5", 1)
     assert "give a reference" in wrong.stderr and not Path("t.json").exists()
+    assert "give bias_dtype" in cli(f"{TUNE} --shape 16x16x16 {PLAIN}", 1).stderr
     mine = aj.make_tiling(aj.Problem(16, 32, 16, bias_dtype="float32"), 1)
     mine.singleCoreN = 16
     host.save_tiling(mine, "mine.json")

@@ -126,6 +126,19 @@ def test_an_unsupported_tiling_that_loses_a_tie_is_still_shown():
     )
 
 
+@pytest.mark.parametrize(
+    ("p", "option"),
+    [
+        (aj.Problem(16, 256, 65536, out_dtype="float16"), "split_k"),
+        (aj.Problem(64, 64, 64), "constant_tiling"),
+    ],
+)
+def test_a_loss_to_the_operator_names_what_would_close_it(p, option):
+    ranking = aj.tune(p, 1, **QUICK)
+    assert any(note.endswith(f" {option}.") for note in ranking.to_dict()["notes"])
+    assert aj.tune(p, 1, options=option, **QUICK)[0].vendor_speedup > ranking[0].vendor_speedup
+
+
 def test_without_strategies_no_candidate_has_options():
     p = aj.Problem(4096, 11008, 4096)
     for one in aj.tune(p, strategies=False, **QUICK):

@@ -8,9 +8,8 @@ from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.rates import parts
 from ascend_jit.timing.model.records import Floats, Record, Records
 
-_turn_of = inner(dealing.turn_of)
+_turn_of, _band_in_l2 = inner(dealing.turn_of), inner(dealing.band_in_l2)
 _MOST_TAILS = 512  # that are placed one by one; more are taken to spread evenly
-_BAND_OF_L2 = 0.35  # what a band that is sized to fit L2 takes of it
 
 
 class Grid(NamedTuple):
@@ -48,7 +47,7 @@ def grid_of(case: Record, t: Record) -> Grid:
     elif case.diagonal:  # the smaller operand is the one to read again for each band
         of_columns = case.n > case.m
         panel_bytes = float(n if of_columns else m) * k * case.bits / 8
-        band = max(int(_BAND_OF_L2 * case.l2_bytes / panel_bytes), 1)
+        band = _band_in_l2(case.l2_bytes, panel_bytes)
     band = min(band, columns if of_columns else rows)
     return Grid(m, n, k, rows, columns, layers, band, of_columns, workers, per_cube)
 
