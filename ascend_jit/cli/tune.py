@@ -160,6 +160,7 @@ def tune(
         from ascend_jit.cli.tune_kernel import chosen_case, ranked_on_kernel
 
         named = {"kernel": kernel, "reference": reference}
+        named["soc"] = description["soc"] if common.is_given("soc") else None
         assignments += tuple(f"{name}={code}" for name, code in named.items() if code is not None)
         defaults = defaults_of(**description, batch=batch)
         case = chosen_case(case_file, only, assignments, shapes, tilings, defaults)

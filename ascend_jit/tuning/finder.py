@@ -133,9 +133,11 @@ class Finder:
     def _with_own_shares(self, row: Integers, template: str, way: Options) -> Integers:
         """With the shares that best serve a kernel which does not deal, and would go by them."""
         choices = self.space.share_choices(row)
-        dealt = self._times(choices, template, way)
+        counts, firsts = np.unique(choices[:, 0], return_index=True)
+        dealt = self._times(choices[firsts], template, way)  # only the count of cores matters here
+        choices = choices[np.isin(choices[:, 0], counts[dealt == dealt.min()])]
         plain = self._times(choices, template, replace(self.options, deal_tiles=False))
-        best: Integers = choices[np.lexsort((plain, dealt))[0]]
+        best: Integers = choices[plain.argmin()]
         return best
 
 

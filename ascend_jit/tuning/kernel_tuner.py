@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ascend_jit.base.errors import InputError
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing import Options, Timeline
@@ -16,8 +14,7 @@ from ascend_jit.trial.tilings import tiling_for
 from ascend_jit.tuning.kernel_cases import Runner, problem_of
 from ascend_jit.tuning.ranking import Ranking, Yardsticks
 from ascend_jit.tuning.request import Request, request_for
-from ascend_jit.tuning.space import parts
-from ascend_jit.tuning.strategies import batches_of, with_batches
+from ascend_jit.tuning.strategies import batches_of, has_spare_shares, with_batches
 from ascend_jit.tuning.ties import Entrant, in_order, shortlist
 from ascend_jit.tuning.trials import Progress, Trials, with_dealing
 
@@ -33,13 +30,12 @@ def tune_case(case: Case, top: int, progress: Progress | None = None, **asked: A
     request = request_for(problem, top, **asked)
     if request.template == "any":
         raise InputError("bad-argument", "A kernel has its own template. Drop template.")
+    finder, asked["compare"] = request.finder, request.given
     if case.tiling:
-        own = tiling_for(problem, case.tiling, request.finder.space.cores, case.split_k)
+        own = tiling_for(problem, case.tiling, finder.space.cores, case.split_k)
         asked["compare"] = request.given | {"the case's": own}
         request = request_for(problem, top, **asked)
-    trials = Trials(
-        Runner(case, request.finder.options.cache, request.finder.calibration), problem, progress
-    )
+    trials = Trials(Runner(case, finder.options.cache, finder.calibration), problem, progress)
 
     # Only a run that passes shows what kind of kernel this is.
     request = request_for(problem, top, **_as_it_ran(case, asked, *trials.first_pass(request)))
@@ -66,8 +62,8 @@ def _as_it_ran(
     """The request, with the template, the kind of cores and the switches that the kernel has."""
     options: Options = asked["options"]
     has_own_cube = ran.figures["Block Dim"] == tiling.usedCoreNum > 1 and case.block_dim is None
-    seen = {name: True for name in _SWITCHES if getattr(ran.options, name)}
-    options = replace(options, mix=options.mix or (ran.options.mix and not has_own_cube), **seen)  # type: ignore[arg-type]
+    seen: dict[str, Any] = {name: True for name in _SWITCHES if getattr(ran.options, name)}
+    options = replace(options, mix=options.mix or (ran.options.mix and not has_own_cube), **seen)
     template, cores = asked["template"], asked["cores"]
     if ran.template != "basic_api":
         if template not in (None, ran.template):
@@ -87,19 +83,18 @@ def _ranked(request: Request, trials: Trials) -> Ranking:
     finder, template = request.finder, request.template or "mdl"
 
     def with_outcome(entrant: Entrant) -> Entrant:
-        timelines, error, _ = trials.run(entrant.estimate.tiling)
+        own = entrant.estimate
+        timelines, error, _ = trials.run(own.tiling)
+        if has_spare_shares(own) and error is None:  # so the kernel deals them
+            entrant = finder.entrant(own.tiling, own.template, with_dealing(finder.options))
         failure = None if error is None else str(error)
         return entrant._replace(plain_us=None, timelines=timelines, failure=failure)
-
-    def found(tiling: TCubeTiling) -> Entrant:
-        shares = np.prod(parts(np.array(finder.space.extents), np.array(fields_of(tiling)[1:4])))
-        way = with_dealing(finder.options) if shares > tiling.usedCoreNum else None
-        return with_outcome(finder.entrant(tiling, template, way))
 
     default = with_outcome(finder.entrant(request.default, template))
     given = {name: with_outcome(request.time_given(name, template)) for name in request.given}
     named = {fields_of(one.estimate.tiling) for one in (default, *given.values())}
-    others = [found(tiling) for key, (tiling, _) in trials.runs.items() if key not in named]
+    found = [tiling for key, (tiling, _) in trials.runs.items() if key not in named]
+    others = [with_outcome(finder.entrant(tiling, template)) for tiling in found]
     passed = [one for one in (default, *given.values(), *others) if one.failure is None]
     ordered = in_order(
         [one for one in passed if not one.estimate.violations] or passed, finder.vendor

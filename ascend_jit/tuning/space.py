@@ -148,7 +148,7 @@ class SearchSpace:
         for axis in range(2):
             rows[:, 1 + axis] = self._share(axis, np.maximum(wanted[:, axis], row[4 + axis]))
         rows[:, 0] = parts(np.array(self.extents), rows[:, 1:4]).prod(axis=1)
-        return np.unique(rows, axis=0)
+        return rows[np.unique(rows[:, 1] * WHOLE + rows[:, 2], return_index=True)[1]]
 
     def _share(self, axis: int, wanted: Integers) -> Integers:
         extent = self.extents[axis]

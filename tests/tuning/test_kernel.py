@@ -113,6 +113,9 @@ def test_more_shares_than_cores_go_only_to_a_kernel_that_deals_them():
 
     passed, failed = dealt(aj.Problem(512, 768, 64), dealing)
     assert passed and not failed and passed[0].verify()
+    mine = iter([passed[0].tiling])
+    again = aj.tune(aj.Problem(512, 768, 64), 1, kernel=dealing, compare=mine, candidates=100)
+    assert again.given[0].total_us == passed[0].total_us and not again.given[0].violations
     passed, failed = dealt(aj.Problem(512, 768, 64, bias_dtype="float32"), multi_core)
     assert failed and not passed
     assert dealt(aj.Problem(512, 768, 64), dealing, strategies=False) == [[], []]
