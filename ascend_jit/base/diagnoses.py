@@ -43,7 +43,7 @@ SILENCEABLE = frozenset(
         "finalize-race", "no-finalize", "unsupported-bias", "wait-order",
     ]
 )  # fmt: skip
-_ON, _OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
+ON, OFF = ("1", "true", "yes", "on"), ("", "0", "false", "no", "off")
 
 
 class Policy(NamedTuple):
@@ -66,9 +66,9 @@ def current_policy() -> Policy:
 @functools.lru_cache(maxsize=8)
 def _policy_of(strict: str, ignore: str) -> Policy:
     strict = strict.strip().lower()
-    if strict not in _ON + _OFF:
+    if strict not in ON + OFF:
         raise InputError("bad-setting", f"ASCEND_JIT_STRICT is {shorten(strict)}; use 1 or 0.")
-    return Policy(strict in _ON, _as_codes(ignore))
+    return Policy(strict in ON, _as_codes(ignore))
 
 
 @contextmanager

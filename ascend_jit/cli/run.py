@@ -134,6 +134,9 @@ def run(
     elif shared_bias and not (batch and (bias or description["bias_dtype"])):
         raise click.UsageError("--shared-bias needs --batch, and --bias or --bias-dtype.")
 
+    if out and trace and out.resolve() == trace.resolve():
+        raise click.UsageError(f"--out and --trace both name {out}. Give each a file of its own.")
+
     scale_value, scale_file = _scale(scale)
     paths = {"a": a, "b": b, "bias": bias, "golden": golden, "scale": scale_file}
     files = {name: Attachment(str(path), "") for name, path in paths.items() if path}

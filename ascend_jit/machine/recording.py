@@ -5,7 +5,7 @@ to another, or the tiles that a `Matmul` call stands for.
 """
 
 from array import array
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -39,7 +39,7 @@ class Topic(IntEnum):
     """What a note says, and what its operand is."""
 
     SEND = 0  # a message, once the pipe is done
-    RECEIVE = 1  # that message
+    RECEIVE = 1  # the place in `bundles` of the messages that it waits for
     MULTIPLY = 2  # a run of a Matmul's tiles
     STORE = 3  # of the latest run
     RELEASE = 4  # of the cube, by End
@@ -65,6 +65,8 @@ class Recording:
         self.deeds: list[Operation | Note] = []
         self.arrays: dict[Buffer, None] = {}  # in GM
         self.messages: dict[Hashable, int] = {}
+        self.bundles = array("q")  # each is a count, and so many messages
+        self._latest: tuple[Clock, int] = {}, 0  # a barrier's cores all receive the same clock
         self._chunks: list[Array] = []
         self._actor_at: dict[int, int] = {}  # by key
         self._deed_at: dict[int | Note, int] = {}  # an operation's is under its record's address
@@ -87,14 +89,20 @@ class Recording:
     def send(self, actor: "Actor", message: Hashable, pipe: Pipe = Pipe.PIPE_ALL) -> None:
         self.note(actor, Note(Topic.SEND, "", pipe), self._number_of(message))
 
-    def receive(self, actor: "Actor", message: Hashable) -> None:
-        self.note(actor, Note(Topic.RECEIVE), self._number_of(message))
+    def receive(self, actor: "Actor", messages: Iterable[Hashable]) -> None:
+        self.note(actor, Note(Topic.RECEIVE), self._bundle_of(messages))
 
     def receive_clock(self, actor: "Actor", clock: "Clock") -> None:
         """Each time in a clock was published once, as the message `(key, time)`."""
-        for key, time in clock.items():
-            if key in self._actor_at and actor.known.get(key) != time:
-                self.receive(actor, (key, time))
+        if clock is not self._latest[0]:
+            messages = (entry for entry in clock.items() if entry[0] in self._actor_at)
+            self._latest = clock, self._bundle_of(messages)
+        self.note(actor, Note(Topic.RECEIVE), self._latest[1])
+
+    def _bundle_of(self, messages: Iterable[Hashable]) -> int:
+        numbers, start = [*map(self._number_of, messages)], len(self.bundles)
+        self.bundles.extend([len(numbers), *numbers])
+        return start
 
     def _number_of(self, message: Hashable) -> int:
         return self.messages.setdefault(message, len(self.messages))

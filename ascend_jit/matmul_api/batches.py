@@ -201,7 +201,7 @@ def _run(
 
         picks = [[i % p.modulus + i // p.divisor for i in range(products)] for p in share.batch[:2]]
         timer = Timer(mm, a, b, bias is not None, share.plan, zip(*picks, strict=True))
-        timer.store(actor, share.plan.step_count, call.name, c)
+        timer.store(actor, share.plan.step_count, call.name, c, call.atomic)
     if (
         c.buffer.is_global and not c.buffer.is_workspace
     ):  # one of just the layout's size is to be filled

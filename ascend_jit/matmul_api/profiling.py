@@ -54,6 +54,9 @@ class Timer:
         products += (
             Product(*place, (a[0].address, i), (b[0].address, j)) for i, j in matrices or [(0, 0)]
         )
+        for name, (pointer, _) in zip("ab", (a, b), strict=True):
+            if pointer.buffer not in mm.core.log.written:
+                products.cold.add((uses[key], name))
         self._products, self._own = products, range(first, len(products))
         self._plan, self._next_step = plan, 0
 
@@ -76,16 +79,24 @@ class Timer:
         """The closed form lacks this, and times a plain product."""
         self._products.unmodelled.add(feature)
 
-    def store(self, actor: Actor, end: int, call: str, target: Pointer) -> None:
+    def store(self, actor: Actor, end: int, call: str, target: Pointer, atomic: int = 0) -> None:
         """The steps up to `end` leave L0C."""
         if target.buffer.is_global:
-            self._products.targets[self._products[self._own.start].use].add(target.buffer)
+            use = self._products[self._own.start].use
+            self._products.targets[use].add(target.buffer)
+            self._products.atomic.update([use] * bool(atomic))
         self.multiply(actor, end, call)
         if actor.recording:
             actor.recording.note(actor, Note(Topic.STORE, call))
 
 
-def _use_of(mm: Instance, setting: _Setting, is_batch: bool, is_split: bool, is_hf32: bool) -> Use:
+def _use_of(
+    mm: Instance,
+    setting: _Setting,
+    is_batch: bool,
+    is_split: bool,
+    is_hf32: bool,
+) -> Use:
     pitches, trans_a, trans_b, has_bias = setting
     spec = mm.spec
     a, b, c, config, tiling = spec.a, spec.b, spec.c, spec.config, copy.copy(spec.tiling)

@@ -26,7 +26,7 @@ def deliver(
             "bad-config", f"isPartialOutput needs enSequentialWrite=True in each {call}."
         )
     if walk.timer:
-        walk.timer.store(walk.actor, steps.stop, call, target)
+        walk.timer.store(walk.actor, steps.stop, call, target, atomic)
     if mm.core.index == 0 == steps.start:
         _expect_inputs(mm)
     c = shares.result_matrix(spec, settings.shape, settings.org, buffer.space)

@@ -222,8 +222,7 @@ class Server(SelfJudging):
         """A turn starts once every rank has committed it."""
         turn, ranks = len(self.opened), len(self.communicator.servers)
         recording.send(self, (self.communicator, turn, self.rank_id))
-        for rank in range(ranks):
-            recording.receive(self, (self.communicator, turn, rank))
+        recording.receive(self, [(self.communicator, turn, rank) for rank in range(ranks)])
         recording.note(self, Note(Topic.COLLECTIVE, call, detail=ranks), size)
 
     def _require_written(self, collective: Collective, block: Region, label: str) -> None:

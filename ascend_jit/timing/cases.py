@@ -8,8 +8,8 @@ import numpy as np
 
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, INT32_MAX, round_up
-from ascend_jit.chips import find_chip
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, round_up
+from ascend_jit.chips import Chip, find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, ModelInput
@@ -85,6 +85,13 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
         vector_epilogue=o.vector_epilogue,
         hf32=o.hf32,
     )
+
+
+def fits_l0(problem: Problem) -> bool:
+    """Whether a single Mmad could compute all of it."""
+    p, dtype = problem, as_dtype(problem.dtype)
+    m, n, k = round_up(p.m, FRACTAL), round_up(p.n, FRACTAL), round_up(p.k, dtype.c0)
+    return dtype.bytes_in(max(m, n) * k) <= Chip.l0a_bytes and 4 * m * n <= Chip.l0c_bytes
 
 
 def unaligned_inputs(problem: Problem) -> tuple[bool, bool]:

@@ -14,7 +14,7 @@ from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.integers import FRACTAL, ceil_div, round_up
 from ascend_jit.chips import Chip, find_chip
 from ascend_jit.chips.problem import Problem
-from ascend_jit.timing.cases import unaligned_inputs
+from ascend_jit.timing.cases import fits_l0, unaligned_inputs
 from ascend_jit.timing.library_blocks import (
     LONG,
     ROW_BYTES,
@@ -34,7 +34,6 @@ _VERY_LONG_K = 27392
 _CROWDED_PITCH = 16384  # elements; rows at a multiple of it crowd the same banks of L2
 _BIAS_BYTES = 1024
 _RESIDENT_WIDTHS = (*range(32, 257, 32), 384)
-_TINY_BYTES = 2**17  # of A, B and C; chips run these too fast for a kernel that reads a tiling
 
 
 class Plan(NamedTuple):
@@ -51,8 +50,11 @@ def library_plans(p: Problem, options: Options) -> list[Plan]:
         options, round_robin=True, l2_tiles_diagonal=True, unit_flag=True, block_preload=True
     )
     dtype = as_dtype(p.dtype)
+    direct = tuned
+    if options.batch == 1 and fits_l0(p):  # it has no loop to set up
+        direct = replace(tuned, constant_tiling=True)
     if dtype.bits < 16 or options.batch > 1:  # these have operators of their own
-        return [_plan(tuned, _usual_rows(p))]
+        return [_plan(direct, _usual_rows(p))]
     is_split, converts = _splits_k(p), _converts(p)
     if is_split:  # the vector cores add up the parts
         tuned, rows = replace(tuned, vector_epilogue=True), [_split_k_row(p)]
@@ -60,15 +62,12 @@ def library_plans(p: Problem, options: Options) -> list[Plan]:
         rows = _usual_rows(p)
     else:
         rows = [_resident_b_row(p) or _tiled_row(p)]
-    direct = tuned
-    if dtype.bytes_in((p.m + p.n) * p.k + p.m * p.n) <= _TINY_BYTES and not is_split:
-        direct = replace(tuned, constant_tiling=True)
     if not converts:
-        return [_plan(direct, rows)]
+        return [_plan(tuned if is_split else direct, rows)]
     plans = [_plan(replace(tuned, vector_nd2nz=True), rows)]
     if min(p.m, p.n) < LONG and max(p.a_shape[1], p.b_shape[1]) <= LONGEST_PITCH:
         # A closed rule may send so small a shape to the older operator, which need not convert.
-        plans.append(_plan(direct, rows if is_split else _usual_rows(p)))
+        plans.append(_plan(tuned, rows) if is_split else _plan(direct, _usual_rows(p)))
     return plans
 
 

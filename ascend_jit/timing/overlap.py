@@ -16,7 +16,9 @@ from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic, Turn
 
 _FITTED_RANKS = 8
 _LATENCY_US = 18.0
-_ERROR = 0.25  # published times on 8 ranks have been up to a third longer than predicted
+COMMUNICATION_ERROR = (
+    0.25  # published times on 8 ranks have been up to a third longer than predicted
+)
 
 
 def all_reduce_us(size: float, ranks: int) -> float:
@@ -76,7 +78,7 @@ def overlapped(
         cores=cores,
         cube_bound_us=cube_bound_us,
         hbm_bound_us=hbm_bound_us,
-        error=max(longest.error, _ERROR),
+        error=max(longest.error, COMMUNICATION_ERROR),
         outside_calibration=bool(unmeasured) or longest.outside_calibration,
         notes=(*longest.notes, *unmeasured),
         problem=problem,

@@ -43,6 +43,7 @@ def test_a_program_prints_its_launches_and_writes_their_files(tmp_path):
 
     succeeded(in_shell("msprof op --output=theirs ./demo skipsSync skipsSync", tmp_path))
     assert (tmp_path / "theirs/2_add.json").read_text() == json.dumps(trace, separators=(",", ":"))
+    assert not succeeded(run(built, "skipsSync", "skipsSync", ASCEND_JIT_PROFILE="Off")).stderr
     assert_stopped(run(built, f"--profile={built}"), "unwritable-file", "folder", status=2)
 
 

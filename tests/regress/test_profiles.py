@@ -56,4 +56,5 @@ def test_run_reports_its_profile(command, folder):
     assert (
         json.loads((folder / "t.json").read_text())["otherData"]["total_us"] == launch["total_us"]
     )
+    assert "both name" in command("run --shape 64x64x64 --trace c.npy --out ./c.npy", 2).output
     assert "no folder" in command("run --shape 64x64x64 --trace missing/t.json", 2).output

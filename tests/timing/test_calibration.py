@@ -147,3 +147,17 @@ def test_the_built_in_constants_are_the_fit_to_the_published_times(shared):
         assert errors.median < median and errors.mean < mean, name
     first = fit.accuracy(predicted, table_of == "tiled")
     assert first.pairs_in_order == first.pairs
+
+
+@pytest.mark.parametrize(
+    ("shape", "traits", "batch"),
+    [
+        ((128, 256, 8192), {"trans_a": True}, 1),
+        ((16, 4096, 65536), {"trans_b": True}, 1),
+        ((64, 64, 4096), {}, 2),
+        ((16, 16, 16), {"dtype": "int8"}, 1),
+    ],
+)
+def test_a_trait_with_few_measurements_gets_a_wide_error(shape, traits, batch):
+    predicted = aj.estimate(aj.Problem(*shape, **traits), batch=batch)
+    assert (predicted.error, predicted.outside_calibration) == (0.25, True)

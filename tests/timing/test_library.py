@@ -67,4 +67,5 @@ def test_only_16_bit_inputs_are_converted_for_their_alignment():
 
 
 def test_a_tiny_product_takes_about_two_microseconds():
+    assert operator(32, 32, 32, dtype="int8").total_us < 2.5
     assert 1.5 < operator(32, 32, 32).total_us < 2.5 < operator(256, 256, 256).total_us / 2

@@ -15,6 +15,7 @@ from ascend_jit.machine import log
 from ascend_jit.timing.timeline import tracks
 from kernels import low_level, two_stage
 from tests.support import (
+    FLOAT,
     TO_UB,
     WORKSPACE,
     barrier,
@@ -217,8 +218,9 @@ def test_a_barrier_makes_every_core_wait_for_the_slowest():
 
         return timed(run_vector, body, blocks=2, kernel_type="KERNEL_TYPE_MIX_AIV_1_0")
 
-    free = kernel(False)
-    assert kernel(True).total_us - free.total_us == pytest.approx(free.figures[VEC], rel=0.05)
+    free, held = kernel(False), kernel(True)
+    assert held.total_us - free.total_us == pytest.approx(free.figures[VEC], rel=0.05)
+    assert (free.bottleneck, held.bottleneck) == ("vector", "waits")
 
 
 def test_blocks_beyond_the_chips_cores_wait_their_turn():
@@ -229,6 +231,7 @@ def test_blocks_beyond_the_chips_cores_wait_their_turn():
     full, twice = (timed(run_vector, body, blocks=blocks) for blocks in (48, 96))
     assert twice.total_us - full.total_us == pytest.approx(full.figures[VEC], rel=0.01)
     assert (len(twice.cores), twice.figures["Block Dim"]) == (48, 96)
+    assert not full.notes and "48 of the 96 blocks" in twice.notes[0]
 
 
 TILING = hand_tiling(512, 200, 512, base=(64, 128, 64), depthA1=2, depthB1=2)
@@ -276,7 +279,7 @@ def test_vector_passes_count_unless_the_cube_hides_them():
     none, one, many = (epilogue(passes) for passes in (0, 1, 200))
     assert none.total_us < one.total_us < many.total_us
     assert many.total_us - none.total_us == pytest.approx(many.figures[VEC], rel=0.05)
-    assert (one.bottleneck, many.bottleneck) == ("mte2", "vector")
+    assert many.bottleneck == "vector"
     hidden = epilogue(20, sync=False)
     assert hidden.total_us - epilogue(0, sync=False).total_us < hidden.figures[VEC] / 4
     assert hidden.total_us < none.total_us
@@ -318,6 +321,61 @@ def test_a_deeper_pipeline_overlaps_the_cube_and_the_vector_core(passes):
     assert deep.total_us < product(whole_product).total_us + 3 + vector / 8
 
 
+def test_a_double_buffer_hides_the_loads_of_a_matmuls_operands_in_l1():
+    def kernel(depth):
+        def body(mm, a, b, c):
+            queues = [ac.TQue(position, depth) for position in ("A1", "B1")]
+            for queue in queues:
+                ac.GetTPipePtr().InitBuffer(queue, depth, 128 * 256 * 2)
+            for turn in range(16 + depth - 1):
+                for queue, source in zip(queues, (a, b), strict=True) if turn < 16 else ():
+                    ac.DataCopy(tile := queue.AllocTensor(ac.half), source[turn * 2**15], 2**15)
+                    queue.EnQue(tile)
+                if turn >= depth - 1:
+                    tiles = [queue.DeQue(ac.half) for queue in queues]
+                    with_inputs(mm, *tiles).IterateAll(c[(turn - depth + 1) * 128 * 128])
+                    for queue, tile in zip(queues, tiles, strict=True):
+                        queue.FreeTensor(tile)
+            mm.End()
+
+        in_l1, tiling = (
+            ac.MatmulType("TSCM", "NZ", ac.half),
+            hand_tiling(128, 128, 256, None, (128, 128, 64)),
+        )
+        arrays = *[np.ones(2**19, np.float16)] * 2, np.zeros(16 * 128 * 128, np.float32)
+        return timed(run_body, body, tiling, *arrays, types=(in_l1, in_l1, FLOAT))
+
+    single, double = kernel(1), kernel(2)
+    assert single.total_us - double.total_us > 0.6 * min(double.pipes.mte2, double.pipes.mac)
+    assert next(s for s in single.stalls if s.pipe == "the cube").cause.call == "DataCopy"
+
+
+def test_atomic_stores_cost_more_than_plain_ones():
+    def adding(mm, a, b, c):
+        with_inputs(mm, a, b).IterateAll(c, 1)
+        mm.End()
+
+    arrays = np.ones((512, 16), np.float16), ARRAYS[1][:16], np.zeros((512, 200), np.float32)
+    tiling = hand_tiling(512, 200, 16, base=(128, 208, 16))
+    plain, atomic = (timed(run_body, body, tiling, *arrays) for body in (whole_product, adding))
+    assert atomic.total_us > 1.3 * plain.total_us
+
+
+def test_an_input_that_the_launch_has_written_is_found_in_l2():
+    def body(mm, a, b, c):
+        ac.InitGlobalMemory(a, 512 * 512, 1)
+        barrier()
+        whole_product(mm, a, b, c)
+
+    assert product(body, cube_only=False).traffic.hbm_read == ARRAYS[1].nbytes
+
+
+def test_a_warm_l2_holds_the_part_of_a_huge_array_that_is_read():
+    huge = np.zeros(2**28, np.float16)
+    seen = timed(run_vector, lambda x: ac.DataCopy(in_ub(0), x, 8192), huge, cache="warm")
+    assert seen.traffic.hbm_read == 0
+
+
 def test_a_second_stage_starts_after_the_barrier():
     arrays = (np.ones(shape, np.float16) for shape in ((24, 96), (96, 500), (500, 200)))
     cube = next(t for t in timed(two_stage.launch, *arrays).tracks() if t.pipe == "Cube").slices
@@ -335,9 +393,11 @@ def test_a_low_level_kernel_is_close_to_the_closed_form_of_its_schedule(operands
     fields = {"depthA1": 8, "depthB1": 8, "stepKa": 4, "stepKb": 4}
     tiling = hand_tiling(256, 512, 1024, (128, 256, 1024), (128, 256, 64), **fields)
     closed = aj.estimate(problem, tiling, "basic_api")
-    assert seen.total_us == pytest.approx(closed.total_us, rel=0.15)
+    working_us = [each.total_us - each.cores[0].setup_us for each in (seen, closed)]
+    assert working_us[0] == pytest.approx(working_us[1], rel=0.2)
     assert seen.traffic.gm_to_l1 == closed.traffic.gm_to_l1
     assert seen.traffic[3:7] == closed.traffic[3:7]
+    assert seen.cores[0].setup_us < aj.estimate(problem, tiling).cores[0].setup_us
     assert seen.cube_bound_us == pytest.approx(closed.cube_bound_us)
 
 

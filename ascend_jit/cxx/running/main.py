@@ -10,7 +10,7 @@ import warnings
 from pathlib import Path
 from typing import NoReturn
 
-from ascend_jit.base.diagnoses import current_policy, show_warning
+from ascend_jit.base.diagnoses import OFF, ON, current_policy, show_warning
 from ascend_jit.base.errors import AscendWarning
 from ascend_jit.base.recording import program_profiles
 from ascend_jit.chips import find_chip
@@ -63,10 +63,11 @@ def _apply(settings: Settings, profile: str | None) -> None:
     current_policy()
     if soc := given["soc"].strip() or settings.soc:
         device.chip, device.is_chosen = find_chip(soc), True
-    if (wanted := profile or given["profile"].strip() or str(int(settings.profile))) != "0":
+    wanted = profile or given["profile"].strip() or str(int(settings.profile))
+    if wanted.lower() not in OFF:
         from ascend_jit.cxx.running.profiling import ProgramProfile
 
-        program_profiles.append(ProgramProfile(None if wanted == "1" else Path(wanted)))
+        program_profiles.append(ProgramProfile(None if wanted.lower() in ON else Path(wanted)))
     warnings.simplefilter("default", AscendWarning)
     warnings.showwarning = show_warning
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and C++ does not

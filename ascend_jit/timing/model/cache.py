@@ -49,6 +49,7 @@ def add_misses(
         stored = a_bytes if is_a else b_bytes
         is_nd = (case.a_pitch if is_a else case.b_pitch) > 0
         is_warm = case.cache != r.COLD or (case.converted_bytes > 0 and not is_nd)
+        is_warm |= (case.a_is_warm if is_a else case.b_is_warm) != 0
         again, readers = _read_again(case, t, constants, grid, is_a, fetched / stored)
         missed = min(((evicted if is_warm else 1.0) + again) * stored / fetched, 1.0)
         # Cores that read a line in step queue for it, and several of them wait if it misses.

@@ -62,6 +62,10 @@ class ModelInput(NamedTuple):
     nbuffer33: int
     vector_epilogue: int
     hf32: int
+    # What only a profile knows.
+    a_is_warm: int = 0  # whether the launch itself has written the operand
+    b_is_warm: int = 0
+    is_atomic: int = 0  # C's stores
     c_room: int = 2**62  # bytes; less than C, where its tiles pass through the same few slots
 
 

@@ -140,7 +140,8 @@ def _store(
         if grain < 32:
             cycles += size / constants.unaligned_bytes_per_cycle * rates.UNALIGNED_STORE_COST
     work[r.C_BYTES] = work[r.C_COST] = size
-    if t.singleCoreK < case.k:  # an atomic add reads what it writes, in step with the other cores
+    if t.singleCoreK < case.k or case.is_atomic:
+        # An atomic add reads what it writes, in step with the other cores that share K.
         cost = 2 * (1 + rates.SAME_ADDRESS * (1 - 1 / parts(case.k, t.singleCoreK)))
         cycles, work[r.C_COST] = cycles * cost, size * cost
         work[r.EXPOSED_STORE] = cycles  # no measurement shows that the cube can hide them

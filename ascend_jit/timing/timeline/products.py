@@ -1,7 +1,7 @@
 """A launch's `Matmul` products in the closed form, which gives each run of tiles its time."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
@@ -15,12 +15,14 @@ from ascend_jit.machine.memory import Buffer
 from ascend_jit.timing.calibration import Calibration
 from ascend_jit.timing.cases import case_of, fields_of, usable_rows
 from ascend_jit.timing.model import records as r
+from ascend_jit.timing.model.rates import FIRST_LOAD_CYCLES
 from ascend_jit.timing.model.records import MAX_CORES, ModelInput, Records, Sheet, new_sheet
 from ascend_jit.timing.options import TEMPLATES, Options
 from ascend_jit.timing.reading import TimedLaunch, read_estimate
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.running import run_model
 from ascend_jit.timing.timeline.jitted.records import RUN
+from ascend_jit.timing.timeline.rates import QUEUED_STEPS
 
 
 class Setting(NamedTuple):
@@ -74,21 +76,21 @@ class Products(list[Product]):
         super().__init__()
         self.runs: list[Run] = []
         self.targets = defaultdict[Use, set[Buffer]](set)  # the arrays that results go to
+        self.atomic: set[Use] = set()
+        self.cold: set[tuple[Use, str]] = set()  # the inputs that the launch did not write itself
         self.unmodelled: set[str] = set()
 
 
 def time_products(products: Products, setting: Setting) -> tuple[Estimate, Records]:
     """The launch as if its products were all that it did, and the cycles of each of its runs."""
-    by_use, done = defaultdict[Use, list[Product]](list), defaultdict[int, float](float)
-    for run in products.runs:
-        for index in run.products:
-            done[index] += run.part
+    by_use = defaultdict[Use, list[Product]](list)
+    done = dict.fromkeys(index for run in products.runs for index in run.products)
     for index in done:
         by_use[products[index].use].append(products[index])
     # The largest comes first, since its buffering stands for the launch.
     groups = sorted(by_use.values(), key=lambda group: -sum(prod(p.shape) for p in group))
     kinds, cases = zip(
-        *(_as_one_product(group, products.targets, setting) for group in groups), strict=True
+        *(_as_one_product(group, products, setting) for group in groups), strict=True
     )
     rows = [
         usable_rows(np.array([fields_of(k.tiling)]), TEMPLATES.index(k.template)) for k in kinds
@@ -132,11 +134,14 @@ def _cycles_of_runs(
     runs = np.empty(len(cores), RUN)
     runs["fill"], runs["drain"] = times[:, r.FILL], times[:, r.DRAIN]
     runs["steady"] = steady * weights / np.bincount(cores, weights, MAX_CORES)[cores]
+    runs["loading"], runs["issuing"] = shares * loading[pieces], shares * work[pieces, r.SCALAR]
+    runs["fill"] -= FIRST_LOAD_CYCLES * (runs["loading"] == 0)  # both operands are in L1
+    runs["queued"] = runs["steady"] * QUEUED_STEPS / (shares * work[pieces, r.STEPS])
     return runs
 
 
 def _as_one_product(
-    group: list[Product], targets: Mapping[Use, set[Buffer]], setting: Setting
+    group: list[Product], products: Products, setting: Setting
 ) -> tuple[TimedLaunch, ModelInput]:
     """The problem that touches as much data as these products do, which decides L2's misses."""
     use = group[0].use
@@ -169,7 +174,10 @@ def _as_one_product(
         c_pitch=c_pitch if problem.c_format == "ND" else case.c_pitch,
         a_in_l1=use.in_l1[0],
         b_in_l1=use.in_l1[1],
-        c_room=sum(array.end - array.start for array in targets[use]),
+        a_is_warm=(use, "a") not in products.cold,
+        b_is_warm=(use, "b") not in products.cold,
+        is_atomic=use in products.atomic,
+        c_room=sum(array.end - array.start for array in products.targets[use]),
         vector_epilogue=False,  # the kernel's own operations are timed instead
     )
     if use.is_batch:

@@ -46,6 +46,7 @@ PLAIN_HBM_COST = 1.6 / 1.5  # copies that do not convert to NZ reach 1.5 of the 
 BURST_BYTES = 1024.0  # of HBM's time that each copy which misses loses
 IN_STEP_CYCLES = 2000.0  # two cores that read a line within this time read it together
 FLAG_CYCLES = 240.0  # from one core's flag to another's
+QUEUED_STEPS = 8.0  # of K, by which a Matmul's scalar unit and its loads may lead the cube
 MESSAGE_CYCLES = 480.0  # a Matmul's request is written to L2 and read there
 
 # The relative error of a launch with operations of its own, and of one with a Matmul beside them.

@@ -21,6 +21,7 @@ from ascend_jit.machine.operations import Kind, Operation
 from ascend_jit.machine.recording import Recording
 from ascend_jit.timing.model import rates as model_rates
 from ascend_jit.timing.options import Options
+from ascend_jit.timing.overlap import COMMUNICATION_ERROR
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic
 from ascend_jit.timing.timeline.activity import Work, activity_of, stalls_of
 from ascend_jit.timing.timeline.jitted import records as r
@@ -29,7 +30,7 @@ from ascend_jit.timing.timeline.products import Setting
 from ascend_jit.timing.timeline.rates import FUSED_ERROR, OWN_WORK_ERROR
 from ascend_jit.timing.timeline.replaying import Rank, Replayed, replayed
 from ascend_jit.timing.timeline.result import Timeline
-from ascend_jit.timing.timeline.units import Role, Seat
+from ascend_jit.timing.timeline.units import Role, Seat, resident_blocks
 
 _CUBE_LANES = dict(zip(Pipes._fields, (SCALAR, MTE2, MTE1, MATRIX, FIXPIPE), strict=True))
 _COLUMNS = {  # of msprof's
@@ -39,6 +40,10 @@ _COLUMNS = {  # of msprof's
 _SERIAL_NOTE = (
     "pyasc adds this kernel's flags, and which it adds is not emulated. Each operation is taken to "
     "wait for all before it, so the time is an upper bound."
+)
+_TURNS_NOTE = (
+    "The chip runs {} of the {} blocks at once, and the others in turn. If they wait for each "
+    "other, it hangs."
 )
 _LINKS_NOTE = (
     "Communication is scaled from the vendor's fit for an AllReduce on 8 Atlas A2 chips, and is "
@@ -84,13 +89,21 @@ def _timeline(replay: Replayed, work: Work, number: int) -> Timeline:
     notes = [_SERIAL_NOTE] * bool(replay.board.units["is_serial"].any())
     notes += [_LINKS_NOTE] * (r.COLLECTIVE in actions)
     described, own_error = _described(rank, replay), FUSED_ERROR if rank.closed else OWN_WORK_ERROR
+    if r.COLLECTIVE in actions:
+        own_error = COMMUNICATION_ERROR
+    if rank.launch.block_dim > (most := resident_blocks(rank.launch, replay.setting.chip)):
+        notes.append(_TURNS_NOTE.format(most, rank.launch.block_dim))
+    has_own_work = actions != {r.MULTIPLY}
+    busiest_us, bottleneck = _busiest(loads, slowest, rank)
     described |= {
         "total_us": total_us,
         "aicore_us": sum(core.total_us for core in cores) / len(cores),
-        "bottleneck": _bottleneck(loads, slowest, rank),
+        "bottleneck": "waits"
+        if has_own_work and busiest_us < total_us / 2 and bottleneck != "startup"
+        else bottleneck,
         "pipes": Pipes(*(busy[Role.CUBE][lane] for lane in _CUBE_LANES.values())),
         "cores": cores,
-        "error": max(described["error"], own_error * (actions != {r.MULTIPLY})),
+        "error": max(described["error"], own_error * has_own_work),
         "outside_calibration": described["outside_calibration"] or bool(notes),
         "notes": (*described["notes"], *notes),
     }
@@ -145,7 +158,7 @@ def _cores(loads: list[_Load], rank: Rank) -> tuple[CoreTime, ...]:
     return tuple(cores[block] for block in sorted(cores)) or (blank,)
 
 
-def _bottleneck(loads: list[_Load], block: int, rank: Rank) -> str:
+def _busiest(loads: list[_Load], block: int, rank: Rank) -> tuple[float, str]:
     """The busiest pipe of a block's cores, or the links."""
     times = [(rank.setup_us, "startup")]
     for seat, _, busy, closed in loads:
@@ -155,7 +168,7 @@ def _bottleneck(loads: list[_Load], block: int, rank: Rank) -> str:
             idle = {SCALAR: rank.setup_us, FIXPIPE: closed.fixpipe_wait_us if closed else 0.0}
             lanes = _CUBE_LANES | {"vector": VECTOR, "mte3": MTE3}
             times += ((busy[lane] - idle.get(lane, 0.0), pipe) for pipe, lane in lanes.items())
-    return max(times)[1]
+    return max(times)
 
 
 def _described(rank: Rank, replay: Replayed) -> dict[str, Any]:

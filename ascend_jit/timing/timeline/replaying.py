@@ -8,7 +8,6 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips.problem import Problem
 from ascend_jit.machine.jitted.records import SCALAR
 from ascend_jit.machine.launch import Launch
-from ascend_jit.machine.operations import Kind, Operation
 from ascend_jit.machine.recording import Note, Recording, Topic
 from ascend_jit.timing.cases import tiling_from
 from ascend_jit.timing.estimating import estimate
@@ -22,7 +21,7 @@ from ascend_jit.timing.timeline.jitted import records as r
 from ascend_jit.timing.timeline.jitted.records import Board
 from ascend_jit.timing.timeline.prices import price_list
 from ascend_jit.timing.timeline.products import Products, Setting, time_products
-from ascend_jit.timing.timeline.units import Seat, seat_units
+from ascend_jit.timing.timeline.units import Role, Seat, seat_units
 
 
 class Rank(NamedTuple):
@@ -47,8 +46,12 @@ def replayed(recording: Recording, setting: Setting) -> Replayed:
     from ascend_jit.timing.timeline.jitted.replay import replay
 
     seats, units, steps = seat_units(recording, setting.chip)
-    has_mmads = any(isinstance(d, Operation) and d.kind is Kind.MMAD for d in recording.deeds)
-    timed = (_rank_of(launch, setting, has_mmads) for launch in recording.launches)
+    roles = {
+        seat.role
+        for seat, is_used in zip(seats, units["next"] < units["end"], strict=True)
+        if is_used
+    }
+    timed = (_rank_of(launch, setting, roles) for launch in recording.launches)
     ranks, runs = zip(*timed, strict=True)
     units["first_run"] = np.cumsum([0, *map(len, runs)])[units["chip"]]
     units["held"][:, SCALAR] = np.take([_start_of(rank, setting) for rank in ranks], units["chip"])
@@ -66,7 +69,10 @@ def replayed(recording: Recording, setting: Setting) -> Replayed:
         link_cycles=_time_collectives(steps, actions, recording, setting),
         units=units,
         messages=np.zeros(len(recording.messages), r.MESSAGE),
-        memories=_memories(len(ranks), line_count, setting),
+        bundles=np.array(recording.bundles, int),
+        memories=_memories(
+            len(ranks), min(line_count, _lines_moved(steps, prices, regions)), setting
+        ),
         lines=np.zeros(line_count, r.LINE_STATE),
         hints=np.zeros((len(units), len(arrays)), np.uint8),
         work=np.empty(np.count_nonzero(actions >= r.FIXED), r.WORK),
@@ -75,29 +81,28 @@ def replayed(recording: Recording, setting: Setting) -> Replayed:
     return Replayed(recording, setting, [*ranks], seats, board)
 
 
-def _rank_of(launch: Launch, setting: Setting, has_mmads: bool) -> tuple[Rank, Records]:
+def _rank_of(launch: Launch, setting: Setting, roles: set[Role]) -> tuple[Rank, Records]:
+    """`roles` are those of the cores that do anything."""
     products, closed, runs = launch.parts[Products], None, np.zeros(0, r.RUN)
     if products.runs:
         closed, runs = time_products(products, setting)
-    model = closed or _bare_launch(launch, setting, has_mmads)
+    is_mix, models = {Role.CUBE, Role.VECTOR} <= roles, [closed] if closed else []
+    if not closed or (is_mix and not closed.options.mix):
+        models.append(_bare_launch(launch, setting, is_mix))
+    model = max(models, key=lambda model: model.cores[0].setup_us)
     launch_us = model.total_us - max(core.total_us for core in model.cores)
     return Rank(launch, products, closed, model.cores[0].setup_us, launch_us), runs
 
 
-def _bare_launch(launch: Launch, setting: Setting, has_mmads: bool) -> Estimate:
-    """A kernel with no Matmul starts and ends as one of the closed form's, on as many cores.
-
-    One that drives the cube is a `basic_api` kernel. Any other has only its cores to wake, as a
-    Matmul with a constant tiling has.
-    """
-    mode, chip = launch.mode, setting.chip
-    is_mix = bool(mode.cubes and mode.vectors)
-    blocks = min(launch.block_dim if mode.cubes else ceil_div(launch.block_dim, 2), chip.cube_cores)
+def _bare_launch(launch: Launch, setting: Setting, is_mix: bool) -> Estimate:
+    """With no tiling to read, a kernel starts and ends as a Matmul with a constant one does."""
+    chip = setting.chip
+    blocks = launch.block_dim if launch.mode.cubes else ceil_div(launch.block_dim, 2)
     tiling = tiling_from(Problem(1, 1, 1), np.ones(len(TILING_FIELDS), int))
-    tiling.M = tiling.usedCoreNum = blocks * (1 + is_mix)
+    tiling.M = tiling.usedCoreNum = min(blocks, chip.cube_cores) * (1 + is_mix)
     options = Options(mix=is_mix, constant_tiling=True, cache=setting.cache)
-    problem, template = Problem(tiling.M, 1, 1, soc=chip.name), "basic_api" if has_mmads else "mdl"
-    return estimate(problem, tiling, template, options, calibration=setting.calibration)
+    problem = Problem(tiling.M, 1, 1, soc=chip.name)
+    return estimate(problem, tiling, "mdl", options, calibration=setting.calibration)
 
 
 def _start_of(rank: Rank, setting: Setting) -> float:
@@ -132,6 +137,14 @@ def _time_collectives(
         cycles.append(part * all_reduce_us(size, note.detail) * setting.mhz)
     steps["operand"][turns] = np.arange(len(turns))
     return np.array(cycles, float)
+
+
+def _lines_moved(steps: Records, prices: Records, regions: Records) -> int:
+    """By all of the steps together, which bounds those that they touch."""
+    rows = (regions["end"] - regions["start"] - regions["width"]) // regions["pitch"] + 1
+    totals = np.cumsum([0, *(rows * -(-regions["width"] // LINE))])
+    each = totals[prices["end_region"]] - totals[prices["first_region"]]
+    return int(each @ np.bincount(steps["what"], minlength=len(prices)))
 
 
 def _memories(count: int, lines: int, setting: Setting) -> Records:

@@ -3,10 +3,12 @@
 import itertools
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import as_int
+from ascend_jit.base.source_lines import line_at
 from ascend_jit.files.text import write_bytes
 from ascend_jit.timing.result import Estimate
 from ascend_jit.timing.timeline.tracks import MOST_SLICES, Activity, Source, Track
@@ -35,7 +37,7 @@ class Stall(NamedTuple):
         if self.cause is None:
             return f"{text[0].upper()}{text[1:]}the scalar unit."
         text += f"{_named(self.cause)} on {self.cause_pipe}"
-        if self.wait is not None and self.wait.site != self.call.site:
+        if self.wait is not None and self.wait.site not in (self.call.site, self.cause.site):
             text += f", at {_named(self.wait)}"
         return f"{text[0].upper()}{text[1:]}."
 
@@ -46,8 +48,11 @@ class Stall(NamedTuple):
 
 
 def _named(source: Source) -> str:
-    line = source.line.partition(" (called from")[0]
-    return f"{source.call} ({os.path.basename(line)})" if line else source.call
+    """With its caller, if it has one, since a helper's line may serve several places."""
+    if (line := line_at(source.site)) is None:
+        return source.call
+    places = (line, *getattr(line, "callers", ())[:1])
+    return f"{source.call} ({' from '.join(f'{Path(file).name}:{at}' for file, at in places)})"
 
 
 @dataclass(frozen=True)

@@ -127,4 +127,4 @@ def _expanded(runs: Records, most: int) -> Records:
         if lane == FIXPIPE:  # results trail the cube, as loads lead it
             own["start"] = run["start"] + end * per_tile + run["drain"] - own["busy"]
         own["end"] = own["start"] + own["busy"]
-    return slices.ravel()
+    return slices[slices["busy"] > 0]

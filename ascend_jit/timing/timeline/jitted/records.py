@@ -74,8 +74,16 @@ PRICE = np.dtype(
 )
 REGION = np.dtype([(name, "i8") for name in ("start", "end", "pitch", "width")])
 ARRAY = np.dtype([(name, "i8") for name in ("start", "end", "first_line")])
-# A run of a Matmul's tiles: its first loads, its steady state, and its last store.
-RUN = np.dtype([(name, "f8") for name in ("fill", "steady", "drain")])
+RUN = np.dtype(  # of a Matmul's tiles
+    [
+        ("fill", "f8"),  # its first loads
+        ("steady", "f8"),
+        ("drain", "f8"),  # its last store
+        ("loading", "f8"),  # what MTE2 and the scalar unit need for it, if nothing holds them back
+        ("issuing", "f8"),
+        ("queued", "f8"),  # the most by which those two finish before the cube
+    ]
+)
 MESSAGE = np.dtype([("time", "f8"), ("cause", "i4"), ("is_sent", "?")], align=True)
 
 # A core, a vector core's asynchronous calls, or a chip's links. A *cause* is an index of WORK.
@@ -156,6 +164,7 @@ class Board(NamedTuple):
     link_cycles: np.ndarray  # of each collective
     units: Records
     messages: Records
+    bundles: np.ndarray  # a RECEIVE's operand leads here: to a count, and so many messages
     memories: Records
     lines: Records
     hints: np.ndarray  # for each unit and array, the accesses that pass L2 by

@@ -6,6 +6,7 @@ to a *horizon*, so that those are asked for in the order of time.
 """
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ from ascend_jit.timing.timeline.jitted.records import NOBODY, Board
 _STRIDE = 256.0  # of the horizon
 _RESTART_CYCLES = model_rates.IDLE_MMAD_CYCLES - model_rates.MMAD_CYCLES
 _EXAMPLES = [np.zeros(1, kind) for kind in (STEP, r.PRICE, r.REGION, r.ARRAY, r.RUN, float)]
-_EXAMPLES += [np.zeros(1, kind) for kind in (r.UNIT, r.MESSAGE, r.MEMORY, r.LINE_STATE)]
+_EXAMPLES += [np.zeros(1, kind) for kind in (r.UNIT, r.MESSAGE, int, r.MEMORY, r.LINE_STATE)]
 
 
 @array_entry_point(
@@ -96,13 +97,21 @@ def _due(board: Board, index: int, price: Record, step: Record) -> float:
     """When a step needs what other units share, or infinity if that depends on them."""
     unit = board.units[index]
     if price.action == r.RECEIVE:
-        return 0.0 if board.messages[step.operand].is_sent else math.inf
+        for message in _bundle_at(board.bundles, step.operand):
+            if not board.messages[message].is_sent:
+                return math.inf
+        return 0.0
     if price.action == r.TRANSFER:
         return earliest(unit, price.lane)
     client = board.units[unit.cube].client
     if client not in (NOBODY, index) and board.units[client].next < board.units[client].end:
         return math.inf
     return _request(unit, index)[0]
+
+
+@inner
+def _bundle_at(bundles: np.ndarray, start: int) -> Iterable[int]:
+    return bundles[start + 1 : start + 1 + bundles[start]]
 
 
 @inner
@@ -132,8 +141,9 @@ def _take_note(board: Board, index: int, price: Record, step: Record) -> None:
         time, message.cause = reached(unit, price.lane)
         message.time, message.is_sent = time + price.latency, True
     elif price.action == r.RECEIVE:
-        message = board.messages[step.operand]
-        hold(unit, int64(SCALAR), message.time, int64(message.cause), unit.next)
+        for at in _bundle_at(board.bundles, step.operand):
+            message = board.messages[at]
+            hold(unit, int64(SCALAR), message.time, int64(message.cause), unit.next)
     elif price.action == r.STORE:
         _store(board, index)
     elif price.action == r.RELEASE:
@@ -219,9 +229,12 @@ def _multiply(board: Board, index: int, price: Record, step: Record, count: int)
     cube, run = board.units[unit.cube], board.runs[unit.first_run + step.operand]
     asked, work.cause = _request(unit, index)
     work.wait, work.unit = unit.next, unit.cube
-    if cube.held[MTE2] > asked:
-        asked, work.cause, work.wait = cube.held[MTE2], cube.cause[MTE2], cube.wait[MTE2]
-    work.start = max(asked, cube.free[MTE2]) + run.fill
+    loads_from = asked
+    if run.loading and cube.held[MTE2] > loads_from:
+        loads_from, work.cause, work.wait = cube.held[MTE2], cube.cause[MTE2], cube.wait[MTE2]
+    if run.loading and cube.free[MTE2] > loads_from:
+        loads_from, work.cause = cube.free[MTE2], cube.latest[MTE2]
+    work.start = loads_from + run.fill
     for lane in (MTE1, MATRIX):
         if cube.held[lane] > work.start:
             work.start, work.cause, work.wait = cube.held[lane], cube.cause[lane], cube.wait[lane]
@@ -229,10 +242,16 @@ def _multiply(board: Board, index: int, price: Record, step: Record, count: int)
     work.end = work.start + run.steady
     occupy(cube, int64(MATRIX), work.end, count, work)
     cube.busy[MATRIX] -= work.busy  # the closed form has each pipe's part
-    for lane, end in ((MTE2, work.end - run.fill), (MTE1, work.end)):
-        cube.free[lane], cube.done[lane], cube.latest[lane] = end, max(end, cube.done[lane]), count
-    if unit.cube == index:  # its scalar unit is busy until it has issued the last load
-        hold(unit, int64(SCALAR), work.end - run.fill, count, unit.next)
+    cube.free[MTE1], cube.done[MTE1], cube.latest[MTE1] = work.end, work.end, count
+    soonest, latest = work.end - run.queued, work.end - run.fill  # that the last load can be
+    if run.loading:
+        cube.free[MTE2], cube.latest[MTE2] = (
+            min(max(loads_from + run.loading, soonest), latest),
+            count,
+        )
+        cube.done[MTE2] = max(cube.done[MTE2], cube.free[MTE2])
+    if unit.cube == index:
+        hold(unit, int64(SCALAR), min(max(asked + run.issuing, soonest), latest), count, unit.next)
     if price.detail:
         cube.client = index
     unit.product, unit.drain = count, run.drain
