@@ -13,6 +13,7 @@ from greenlet import getcurrent
 
 _PACKAGE_DIR = str(Path(__file__).parents[1] / "_").removesuffix("_")  # with its trailing separator
 _LINE_BITS = 32
+_GO_BETWEENS = ("functools", "concurrent.futures._base", "concurrent.futures.thread")
 
 Line = tuple[str, int] | None  # a file and a line in it; None inside a ready-made operator
 _MAX_CALLERS = 6
@@ -85,7 +86,7 @@ def line_of(error: BaseException) -> Line:
         return line_at(vars(error)["site"])
     line = None
     for frame, number in traceback.walk_tb(error.__traceback__):
-        if is_users(frame) and frame.f_globals.get("__package__") != "concurrent.futures":
+        if is_users(frame) and frame.f_globals.get("__name__") not in _GO_BETWEENS:
             line = frame.f_code.co_filename, number
     return line
 

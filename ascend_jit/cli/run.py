@@ -25,6 +25,7 @@ from ascend_jit.files.text import require_writable
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.check import TEMPLATES
 from ascend_jit.ops.batched import plan_batch
+from ascend_jit.ops.dealing import Dealing
 from ascend_jit.ops.numerics import HF32_MODES, numerics_for
 from ascend_jit.trial.attachments import Attachment
 from ascend_jit.trial.case import Case
@@ -56,6 +57,7 @@ _MATRICES = ("a", "b", "golden")
 )
 @click.option("--split-k", is_flag=True, help="Let the tiler split K across cores.")
 @click.option("--tiling", "tiling_file", type=FILE, help="A tiling: JSON, 200 bytes or a log.")
+@click.option("--deals-shares", is_flag=True, help="The cores take that tiling's shares in turn.")
 @click.option("--index", type=int, help="Which tiling, if that file holds several.")
 @click.option(
     "--template",
@@ -99,6 +101,7 @@ def run(
     shared_bias: bool,
     split_k: bool,
     tiling_file: Path | None,
+    deals_shares: bool,
     index: int | None,
     template: str | None,
     a: Path | None,
@@ -121,6 +124,8 @@ def run(
     """Tile a product, emulate it and check the result."""
     rule = _rule(vendor_rule, rtol=rtol, atol=atol, allowed_share=max_mismatch)
     fused = None if op is None or op.lower() == "matmul" else op
+    if deals_shares and not tiling_file:
+        raise click.UsageError("--deals-shares needs a --tiling, whose shares it deals.")
     if fused is not None:
         unused: dict[str, Any] = {"batch": batch, "split-k": split_k or None, "tiling": tiling_file}
         unused |= {"index": index, "template": template, "scale": scale, "offset": offset}
@@ -147,8 +152,9 @@ def run(
             case = _fused(case, fused, _RANKS if ranks is None else ranks, shape, description)
         else:
             tiling = given_tiling(tiling_file, index, cores, split_k)
+            dealing = Dealing() if deals_shares else None
             problem = _problem(shape, description, tiling, paths)
-            case = _plain(case._replace(tiling=tiling), problem, batch)
+            case = _plain(case._replace(tiling=tiling, dealing=dealing), problem, batch)
         _require_all_or_none(case)
         sources = [path for given in paths.values() for path in paths_of(given, case.ranks)]
         for path in paths_of(out, case.ranks) + ([trace] if trace else []):

@@ -66,7 +66,7 @@ def calibrate(
     coverage = fit.coverage(base.coverage, fit.counts)
     notes += _notes_on_bounds(constants, fit.measured[fit.counts], stages["before"][fit.counts])
     for name in _RATED:
-        if getattr(constants, name) > 1 + APART:
+        if getattr(constants, name) > 1 + 2 * APART:  # the model's own error may explain less
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
     fitted = Calibration(constants, coverage, accuracy, tuple(notes), class_errors)
     if out is not None:

@@ -295,3 +295,12 @@ def test_strict_and_ignore(cli):
     assert "error: [nz-result-unaligned]" in cli(f"{line} --strict", 1).stderr
     assert cli(f"{line} --strict --ignore nz-result-unaligned").stderr == ""
     assert "Did you mean race?" in cli(f"{line} --ignore races", 2).stderr
+
+
+def test_a_tiling_with_more_shares_than_cores_runs_once_they_are_dealt(cli):
+    host.save_tiling(
+        hand_tiling(64, 64, 32, (16, 16, 32), usedCoreNum=3, stepKa=1, stepKb=1), "t.json"
+    )
+    assert "PASS" in cli("run --tiling t.json --deals-shares").stdout
+    assert "R4" in cli("run --tiling t.json", 2).stderr
+    assert "needs a --tiling" in cli("run --shape 64x64x64 --deals-shares", 2).stderr

@@ -175,7 +175,7 @@ def test_a_tail_that_raises_k(wrong):
     check(after(lambda mm: mm.SetTail(tailK=65 if wrong else 48)))
 
 
-@twins("bias-not-tiled", "isBias = 0")
+@twins("bias-not-tiled", "isBias = 0", "test_calls.py:")
 def test_a_bias_that_the_tiling_has_no_room_for(wrong):
     bias, c = small(32, "float32"), np.zeros((32, 32), np.float32)
 

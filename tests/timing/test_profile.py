@@ -3,6 +3,8 @@ import pytest
 
 import ascend_jit as aj
 from ascend_jit import ascendc as ac
+from ascend_jit.ops.dealing import Dealing
+from ascend_jit.ops.tiled import run_tiled
 from kernels import fused_leaky_relu, reuse
 from tests.support import hand_tiling, raises, run_body, whole_product
 
@@ -25,6 +27,24 @@ def test_a_plain_kernel_gets_the_estimate_of_its_tiling(shape, cores, split_k):
     assert (seen.estimate.problem, seen.estimate.traffic) == (problem, expected.traffic)
     assert seen.total_us == pytest.approx(expected.total_us)
     assert seen.estimate.pipes == pytest.approx(expected.pipes)
+
+
+@pytest.mark.parametrize(
+    ("dealing", "order"),
+    [
+        (Dealing(), ""),
+        (Dealing(band=3, snakes=True), "swizzle=3x0"),
+        (Dealing(band=3, snakes=True, of_columns=True), "swizzle=3x1"),
+        (Dealing(diagonal=True), "l2_tiles_diagonal"),
+    ],
+)
+def test_the_order_of_dealt_shares_is_recognised(dealing, order):
+    problem = aj.Problem(256, 512, 64)
+    tiling = hand_tiling(256, 512, 64, (16, 32, 64), usedCoreNum=24)
+    with aj.profile() as seen:
+        run_tiled(problem, tiling, ones(256, 64), ones(64, 512), dealing=dealing)
+    assert seen.total_us == pytest.approx(aj.estimate(problem, tiling, "norm", order).total_us)
+    assert order in str(seen.estimate.options)
 
 
 def test_only_the_work_that_was_issued_counts():

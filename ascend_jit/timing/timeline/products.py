@@ -24,6 +24,8 @@ from ascend_jit.timing.running import run_model
 from ascend_jit.timing.timeline.jitted.records import RUN
 from ascend_jit.timing.timeline.rates import QUEUED_STEPS
 
+_SPARSE = 3  # a round in a band covers most of its rows times its columns; a diagonal, little
+
 
 class Setting(NamedTuple):
     """What a launch is timed on."""
@@ -164,7 +166,7 @@ def _as_one_product(
     tiling.singleCoreK = max(tiling.singleCoreK, share_k)
     options = replace(use.options, batch=batch, cache=setting.cache)
     if batch == 1 and not use.is_split:
-        options = replace(options, swizzle=_swizzle_of(group))
+        options = _in_their_order(options, group)
 
     case = case_of(problem, use.template, options)
     a_pitch, b_pitch, c_pitch = use.pitches
@@ -185,16 +187,18 @@ def _as_one_product(
     return TimedLaunch(problem, tiling, use.template, options), case
 
 
-def _swizzle_of(group: list[Product]) -> tuple[int, int] | None:
-    """The bands in which the cores take their shares, unless they go straight down C's columns."""
+def _in_their_order(options: Options, group: list[Product]) -> Options:
+    """With the order in which the cores take their shares, as their first two rounds show it."""
     by_core = defaultdict[int, list[Product]](list)
     for product in group:
         by_core[product.core].append(product)
     first, second = ([own[turn] for own in by_core.values() if own[turn:]] for turn in (0, 1))
     rows, columns = {p.a for p in first}, {p.b for p in first}
+    if second and len(rows) * len(columns) > _SPARSE * len(first):
+        return replace(options, l2_tiles_diagonal=True)
     if not second or len(rows) == min(len(first), len({p.a for p in group})):
-        return None
+        return options  # straight down C's columns
     same_rows, same_columns = sum(p.a in rows for p in second), sum(p.b in columns for p in second)
     if same_columns > same_rows and len(columns) < len({p.b for p in group}):
-        return len(columns), 1
-    return len(rows), 0
+        return replace(options, swizzle=(len(columns), 1))
+    return replace(options, swizzle=(len(rows), 0))

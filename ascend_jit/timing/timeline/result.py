@@ -42,6 +42,7 @@ class Stall(NamedTuple):
         return f"{text[0].upper()}{text[1:]}."
 
     def to_dict(self) -> dict[str, Any]:
+        """For JSON, with each call as its name and its line."""
         sources = {"call": self.call, "cause": self.cause, "wait": self.wait}
         named = {key: at and {"call": at.call, "line": at.line} for key, at in sources.items()}
         return self._asdict() | named

@@ -56,6 +56,7 @@ class Source(NamedTuple):
 
     @property
     def line(self) -> str:
+        """Its file and number, and its callers, or nothing in a ready-made operator."""
         return placed("", line_at(self.site)).removeprefix(", ")
 
 
