@@ -60,8 +60,8 @@ class _Commands(click.Group):
         except OSError as error:  # such as a full disk under the temporary folder
             fix = f"The system refused: {error}. Check the disk's room, permissions and `ulimit`."
             _fail(ctx, InputError("system-error", fix), as_json)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
+        except KeyboardInterrupt as interrupt:
+            click.echo(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]), err=True)
             ctx.exit(_EXIT_INTERRUPTED)
 
 

@@ -19,6 +19,7 @@ from ascend_jit.host import load_tilings
 from ascend_jit.host.explain import describe
 from ascend_jit.timing import Options
 from ascend_jit.timing.calibration import as_calibration
+from ascend_jit.tuning import words
 from ascend_jit.tuning.request import (
     LEAST_CANDIDATES,
     MOST_CANDIDATES,
@@ -27,6 +28,12 @@ from ascend_jit.tuning.request import (
     USUAL_CANDIDATES,
 )
 from ascend_jit.tuning.strategies import searchable
+
+_MUCH = 1.05
+_NEEDS_ITS_KERNEL = (
+    "warning: The saved tiling needs a change to the kernel. Without that it is predicted to take "
+    "{} us, where --no-strategies finds {} us."
+)
 
 
 @click.command()
@@ -157,13 +164,15 @@ def tune(
 
     tilings = {path: load_tilings(path) for path in tiling_files}
     if has_kernel:
-        from ascend_jit.cli.tune_kernel import chosen_case, ranked_on_kernel
+        from ascend_jit.cli.tune_kernel import chosen_case, files_of, ranked_on_kernel
 
         named = {"kernel": kernel, "reference": reference}
         named["soc"] = description["soc"] if common.is_given("soc") else None
         assignments += tuple(f"{name}={code}" for name, code in named.items() if code is not None)
         defaults = defaults_of(**description, batch=batch)
         case = chosen_case(case_file, only, assignments, shapes, tilings, defaults)
+        for path in outputs:
+            require_writable(path, files_of(case))
         ranking = ranked_on_kernel(case, top or 10, tilings, **request)
     else:
         problem, given = subject(shapes, description, tilings)
@@ -174,6 +183,12 @@ def tune(
     is_wrong = (verdict and not verdict["passed"]) or any(one.failure for one in ranking.given)
     for path in saved:
         ranking[0].save(path)
+    if saved and ranking.plain and (ranking[0].plain_us or 0) > _MUCH * ranking.plain.total_us:
+        times = (
+            words.microseconds(ranking[0].plain_us or 0),
+            words.microseconds(ranking.plain.total_us),
+        )
+        click.echo(_NEEDS_ITS_KERNEL.format(*times), err=True)
     if report:
         ranking.save_report(report)
     if as_json:

@@ -1,7 +1,9 @@
 """`ascend-jit tune --kernel` and `--case`: the case that the options describe, and its ranking."""
 
+import sys
 import time
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,9 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.regress.builder import RUNNING, case_of
 from ascend_jit.regress.suite import Selection, load
 from ascend_jit.trial.case import Case
-from ascend_jit.tuning import Ranking
+from ascend_jit.trial.cxx_code import CxxCode
+from ascend_jit.trial.user_code import Code
+from ascend_jit.tuning import Ranking, words
 from ascend_jit.tuning.kernel_cases import Outcome, problem_of
 from ascend_jit.tuning.kernel_tuner import tune_case
 
@@ -68,10 +72,28 @@ def _one_of(file: Path, only: str | None, settings: Fields, defaults: Fields) ->
     return chosen[0]
 
 
+def files_of(case: Case) -> list[Path]:
+    """Its code and its data, which no output may replace."""
+    call, paths = case.call, [file.path for file in case.files.values()]
+    tensors = (*call.inputs, *call.outputs) if call else ()
+    paths += [file.path for tensor in tensors for file in tensor.files]
+    for code in (
+        case.kernel,
+        case.reference,
+        call and call.tiling,
+        *(t.generator for t in tensors),
+    ):
+        if isinstance(code, Code):
+            paths += [source.path for source in code.sources]
+        elif isinstance(code, CxxCode):
+            paths += [code.path, *code.opened]
+    return [*map(Path, paths)]
+
+
 def ranked_on_kernel(case: Case, top: int, files: TilingFiles, **request: Any) -> Ranking:
     p, runs = problem_of(case), _Runs()
     request["compare"] = tilings_for((p.m, p.n, p.k), files)
-    with observed_by(runs):
+    with observed_by(runs), redirect_stdout(sys.stderr):  # what the kernel prints
         return tune_case(case, top, runs.ended, **request)
 
 
@@ -87,6 +109,5 @@ class _Runs(Stage):
 
     def ended(self, t: TCubeTiling, outcome: Outcome) -> None:
         if time.monotonic() - self._started > _QUIET_SECONDS:
-            share = f"{t.singleCoreM}x{t.singleCoreN}x{t.singleCoreK}"
             verdict = "fails" if outcome.error else "passes"
-            click.echo(f"Share {share}, base {t.baseM}x{t.baseN}x{t.baseK}: {verdict}", err=True)
+            click.echo(f"{words.share_and_base(t).capitalize()}: {verdict}", err=True)

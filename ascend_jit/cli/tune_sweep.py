@@ -161,6 +161,9 @@ def _report(records: list[Record], shapes: int, outs: Sequence[Path], as_json: b
             ("Faster", f"{len(gains)} are predicted to beat the default beyond the error{most}"),
             ("Vendor", _against_the_operator(winners)),
         ]
+        if demanding := sum(bool(record["plain_us"]) for record in winners):
+            needs = "need a change to the kernel: see kernel_needs, or give --no-strategies"
+            rows.append(("Kernel", f"{demanding} {needs}"))
         print_rows(rows + [("Saved", str(path)) for path in outs])
     if faulty:
         raise click.exceptions.Exit(EXIT_WRONG if status == "fail" else EXIT_UNUSABLE)

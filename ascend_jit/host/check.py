@@ -153,7 +153,10 @@ def _share_count(problem: Problem, tiling: TCubeTiling, deals: bool) -> Iterator
         fix = _fitting_shares(problem, tiling)
         advice = f"Enlarge the shares, so that there are at most {most}, as in {{}}."
         fixes = {listed(fix): fix}
-    dealing = " If the kernel deals them to its cores in turn, pass deals_shares=True."
+    dealing = (
+        " If the kernel deals them to its cores in turn, pass deals_shares=True, or "
+        "`run --deals-shares`."
+    )
     yield Fault(
         "R4",
         f"usedCoreNum is {tiling.usedCoreNum}, but shares of {tiling.singleCoreM}x"

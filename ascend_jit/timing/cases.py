@@ -8,11 +8,11 @@ import numpy as np
 
 from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError, shorten
-from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, round_up
+from ascend_jit.base.integers import BLOCK_BYTES, FRACTAL, INT32_MAX, ceil_div, round_up
 from ascend_jit.chips import Chip, find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING_FIELDS, ModelInput
+from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING, TILING_FIELDS, ModelInput
 from ascend_jit.timing.options import CACHES, TEMPLATES, Options
 
 _read_fields = itemgetter(*TILING_FIELDS)
@@ -82,7 +82,7 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
         ibshare_a=o.ibshare_a,
         ibshare_b=o.ibshare_b,
         nbuffer33=o.nbuffer33,
-        vector_epilogue=o.vector_epilogue,
+        vector_epilogue=o.vector_epilogue or o.workspace_split_k > 1,
         hf32=o.hf32,
     )
 
@@ -128,11 +128,23 @@ def fields_of(tiling: TCubeTiling) -> tuple[int, ...]:
     return values
 
 
-def usable_rows(rows: np.ndarray, template: int, deals_tiles: bool = False) -> np.ndarray:
+def dealt_rows(problem: Problem, rows: np.ndarray, options: Options) -> np.ndarray:
+    """Usable tilings, with the shares that the cores really take under these options."""
+    dealt = rows.copy()
+    t = dealt.view(TILING).reshape(-1)
+    if options.workspace_split_k > 1:
+        load = np.maximum(t["stepKa"], 1) * t["baseK"]
+        t["singleCoreM"], t["singleCoreN"] = problem.m, problem.n
+        share = -(-ceil_div(problem.k, options.workspace_split_k) // load) * load
+        t["singleCoreK"], t["usedCoreNum"] = np.minimum(share, problem.k), -(-problem.k // share)
+    if options.deal_tiles:
+        t["singleCoreM"], t["singleCoreN"] = t["baseM"], t["baseN"]
+    return dealt
+
+
+def usable_rows(rows: np.ndarray, template: int) -> np.ndarray:
     """A copy of some tilings' fields that the model can divide by, or an error."""
     usable = np.array(rows, np.int64, order="C")
-    if deals_tiles:  # singleCoreM and singleCoreN give way to baseM and baseN
-        usable[:, 1:3] = usable[:, 4:6]
     if template == NORM:  # it reads no steps along K, and hand-written tilings leave them out
         usable[:, _K_STEPS] = 1
     if not ((usable < _LEAST) | (usable > _MOST)).any():

@@ -13,7 +13,7 @@ from ascend_jit.base.integers import FRACTAL, round_up
 from ascend_jit.chips import find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
-from ascend_jit.timing.cases import offset_inputs
+from ascend_jit.timing.cases import dealt_rows, fields_of, offset_inputs
 from ascend_jit.timing.model.records import TILING
 from ascend_jit.timing.options import Options
 
@@ -55,7 +55,7 @@ class Coverage:
 
     def unsupported(self, problem: Problem, tiling: TCubeTiling, options: Options) -> list[str]:
         """What no measurement has among the tiling's own choices: blocks, shares and buffers."""
-        choices = _choices(problem, as_dealt(tiling, options))
+        choices = _choices(problem, as_dealt(problem, tiling, options))
         made = [name for name, is_made in choices.items() if is_made]
         return [
             name for name in _unusual_blocks(problem, tiling) + made if name not in self.features
@@ -82,7 +82,7 @@ def features_of(
         "B in NZ": p.b_format == "NZ",
         "C in NZ": p.c_format == "NZ",
         "mix": tiling.usedCoreNum > find_chip(p.soc).cube_cores,
-        **_choices(p, as_dealt(tiling, options)),
+        **_choices(p, as_dealt(p, tiling, options)),
     }
     kind = "16-bit inputs" if p.dtype.endswith("float16") else p.dtype  # both run at one rate
     found = (p.soc, kind, template, *(name for name, is_on in present.items() if is_on))
@@ -96,12 +96,12 @@ def _unusual_blocks(problem: Problem, tiling: TCubeTiling) -> list[str]:
     return [] if is_usual else [f"a base block of {tiling.baseM}x{tiling.baseN}"]
 
 
-def as_dealt(tiling: TCubeTiling, options: Options) -> TCubeTiling:
+def as_dealt(problem: Problem, tiling: TCubeTiling, options: Options) -> TCubeTiling:
     """The tiling with the shares that the cores really take."""
-    if not options.deal_tiles:
+    if not options.deal_tiles and options.workspace_split_k == 1:
         return tiling
-    dealt = copy.copy(tiling)
-    dealt.singleCoreM, dealt.singleCoreN = tiling.baseM, tiling.baseN
+    dealt, (row,) = copy.copy(tiling), dealt_rows(problem, np.array([fields_of(tiling)]), options)
+    dealt.usedCoreNum, dealt.singleCoreM, dealt.singleCoreN, dealt.singleCoreK = row[:4].tolist()
     return dealt
 
 

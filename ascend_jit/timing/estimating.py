@@ -13,7 +13,7 @@ from ascend_jit.host import TCubeTiling, Violation
 from ascend_jit.host.check import as_problem
 from ascend_jit.host.cube_tiling import as_tiling
 from ascend_jit.timing.calibration import Calibration, CalibrationLike, as_calibration
-from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
+from ascend_jit.timing.cases import case_of, dealt_rows, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.model.records import NORM, TILING_FIELDS, Floats, new_sheet
 from ascend_jit.timing.notes import broken_rules, idle_options
 from ascend_jit.timing.options import PLAIN, TEMPLATES, Options, choice, require_known
@@ -72,8 +72,8 @@ def _estimate(
         tiling, rows = tiling_from(problem, row), row[None]
         violations, notes = tuple[Violation, ...](), [_LIBRARY_NOTE]
     else:
-        rows = np.array([fields_of(tiling)])
-        rows = usable_rows(rows, TEMPLATES.index(template), options.deal_tiles)
+        rows = usable_rows(np.array([fields_of(tiling)]), TEMPLATES.index(template))
+        rows = dealt_rows(problem, rows, options)
         violations = broken_rules(problem, tiling, template, options)
         notes = [f"The tiling breaks a rule of TCubeTiling. {broken}" for broken in violations]
     notes += idle_options(problem, tiling, template, options)
@@ -115,7 +115,7 @@ def score(
     if options.overlap:
         raise InputError("bad-argument", "score times one product. For an overlap, use estimate.")
     case = case_of(problem, template, options)
-    rows = usable_rows(_as_rows(candidates), case.template, options.deal_tiles)
+    rows = dealt_rows(problem, usable_rows(_as_rows(candidates), case.template), options)
     return run_model(case, rows, as_calibration(calibration).record)
 
 

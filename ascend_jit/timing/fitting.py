@@ -11,7 +11,7 @@ from ascend_jit.base.errors import InputError, shorten
 from ascend_jit.chips import DEFAULT_SOC
 from ascend_jit.timing import calibration
 from ascend_jit.timing.calibration import APART, LEAST, MOST, Accuracy, Calibration, CalibrationLike
-from ascend_jit.timing.cases import case_of, fields_of, tiling_from, usable_rows
+from ascend_jit.timing.cases import case_of, dealt_rows, fields_of, tiling_from, usable_rows
 from ascend_jit.timing.coverage import Coverage, features_of
 from ascend_jit.timing.error_classes import OUTSIDE, class_of, median_errors
 from ascend_jit.timing.launches import CALIBRATING, MeasuredRow, read_launches
@@ -66,7 +66,7 @@ def calibrate(
     coverage = fit.coverage(base.coverage, fit.counts)
     notes += _notes_on_bounds(constants, fit.measured[fit.counts], stages["before"][fit.counts])
     for name in _RATED:
-        if getattr(constants, name) > 1 + 2 * APART:  # the model's own error may explain less
+        if getattr(constants, name) > 1 + 3 * APART:  # the model's own error may explain less
             notes.append(f"{name} is above 1: the times beat the chip's rating. Is soc right?")
     fitted = Calibration(constants, coverage, accuracy, tuple(notes), class_errors)
     if out is not None:
@@ -161,7 +161,7 @@ class Fit:
             if m.tiling is not None:
                 template = case_of(m.problem, m.template, m.options).template
                 own = np.array([fields_of(m.tiling)])
-                self.rows[i] = usable_rows(own, template, m.options.deal_tiles)[0]
+                self.rows[i] = dealt_rows(m.problem, usable_rows(own, template), m.options)[0]
         is_clock = np.array([name == "clock" for name in Constants._fields])
         # A fit from scratch is to many machines, which cannot share a clock or beat their rating.
         self._is_free, self._pulls = ~is_clock, np.full(len(is_clock), _PULL)

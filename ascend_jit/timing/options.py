@@ -54,6 +54,8 @@ class Options:
     l2_split_m          all cores finish one of so many parts of M before the next
     l2_tiles_diagonal   they are dealt along diagonals, in bands that fit L2
     split_k             cores share K; implied by a singleCoreK below K
+    workspace_split_k   whatever the tiling's shares are, so many cores each take all of C and a
+                        part of K. They sum in a workspace, from which the vector cores make C
 
     Loads:
     k_reorder           each core starts K at another chunk
@@ -85,6 +87,7 @@ class Options:
     l2_split_m: int = 1
     l2_tiles_diagonal: bool = False
     split_k: bool = False
+    workspace_split_k: int = 1
 
     k_reorder: bool = False
     mte2_preload_m: bool = False
@@ -114,8 +117,8 @@ class Options:
             values["swizzle"] = _as_swizzle(self.swizzle)
         if self.broadcast is not None:
             values["broadcast"] = choice(self.broadcast, "broadcast", ("a", "b"))
-        values["l2_split_m"] = as_bounded(self.l2_split_m, "l2_split_m", 1, INT32_MAX)
-        values["batch"] = as_bounded(self.batch, "batch", 1, INT32_MAX)
+        for name in ("l2_split_m", "workspace_split_k", "batch"):
+            values[name] = as_bounded(values[name], name, 1, INT32_MAX)
         values["cache"] = choice(self.cache, "cache", CACHES)
         if not isinstance(self.overlap, Overlap | None):
             raise _bad(f"overlap is {shorten(self.overlap)}; give a timing.Overlap.")

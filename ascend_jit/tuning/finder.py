@@ -19,6 +19,7 @@ from ascend_jit.tuning.space import Integers, SearchSpace, parts
 from ascend_jit.tuning.strategies import kind_of_order, workload
 from ascend_jit.tuning.ties import Entrant
 
+_WORTH_GOOD_SHARES = 1.025  # a count of cores such as 23 leaves a plain kernel none
 _REORDERED = 200  # of the best dealt tilings are timed in every order
 
 
@@ -135,7 +136,7 @@ class Finder:
         choices = self.space.share_choices(row)
         counts, firsts = np.unique(choices[:, 0], return_index=True)
         dealt = self._times(choices[firsts], template, way)  # only the count of cores matters here
-        choices = choices[np.isin(choices[:, 0], counts[dealt == dealt.min()])]
+        choices = choices[np.isin(choices[:, 0], counts[dealt <= dealt.min() * _WORTH_GOOD_SHARES])]
         plain = self._times(choices, template, replace(self.options, deal_tiles=False))
         best: Integers = choices[plain.argmin()]
         return best

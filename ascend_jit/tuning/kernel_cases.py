@@ -1,7 +1,8 @@
 """A user's kernel as a case, and running it under one tiling after another."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,21 +80,23 @@ class Runner:
         self._case = case._replace(cores=None, split_k=False, template=None)
         self._setting: dict[str, Any] = {"cache": cache, "calibration": calibration}
         self._data: dict[str, Any] = {}
+        self._timelines: list[Timeline] = []  # of the latest run
 
     def run(self, tiling: TCubeTiling) -> Outcome:
         case = self._case._replace(tiling=tiling.to_dict())
         launch = self._listed if case.lists_tensors else self._prepared(case)
-        with warnings.catch_warnings(record=True) as caught, profile(**self._setting) as timed:
+        self._timelines = []
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", AscendWarning)
             _, error = attempt(launch, case)
         if isinstance(error, InputError) and error.code in _UNUSABLE:
             raise error
         if error is not None:
             return Outcome(error=error)
-        if not timed.launches:
+        if not self._timelines:
             raise InputError("bad-kernel", "The function launched no kernel, so nothing is timed.")
         warned = {str(each.message): each.message for each in caught}
-        return Outcome(tuple(timed.calls), warned=tuple(warned.values()))  # type: ignore[arg-type]
+        return Outcome(tuple(self._timelines), warned=tuple(warned.values()))  # type: ignore[arg-type]
 
     def advice(self, error: AscendError) -> str:
         """What the request may lack, if the kernel fails under every tiling."""
@@ -102,10 +105,16 @@ class Runner:
             return "The product has no bias; for one, give bias_dtype."
         if error.code == "mismatch" and not case.reference:
             return "If it computes more than A x B + bias, give a reference."
-        return ""
+        return "If it needs a certain tiling, give one that works, to start from."
+
+    @contextmanager
+    def _timing(self) -> Iterator[None]:
+        """Around the kernel alone, since a reference may launch kernels too."""
+        with profile(**self._setting) as timed:
+            yield
+        self._timelines = timed.calls
 
     def _prepared(self, case: Case) -> Callable[[Case], None]:
-        """The reference runs outside the profile, since it may launch kernels too."""
         if not self._data:
             plan = plan_of(case)
             require_memory(case.bytes_needed(), "This case")
@@ -118,12 +127,13 @@ class Runner:
         return self._product
 
     def _product(self, case: Case) -> None:
-        trial = run_trial(plan_of(case._replace(reference=None)), self._data, measures=False)
+        with self._timing():
+            trial = run_trial(plan_of(case._replace(reference=None)), self._data, measures=False)
         if not trial.passed:
             raise KernelError("mismatch", explain(trial))
 
     def _listed(self, case: Case) -> None:
-        trial = run_tensors(case, [], lambda _: None)
+        trial = run_tensors(case, [], lambda _: None, self._timing())
         if failures := [finding.message for finding in trial.findings if not finding.passed]:
             raise KernelError("mismatch", " ".join(failures))
         if not trial.checked:

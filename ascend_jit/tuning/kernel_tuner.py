@@ -5,13 +5,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ascend_jit.base.errors import InputError
+from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing import Options, Timeline
 from ascend_jit.timing.cases import fields_of
 from ascend_jit.trial.case import Case
 from ascend_jit.trial.tilings import tiling_for
-from ascend_jit.tuning.kernel_cases import Runner, problem_of
+from ascend_jit.tuning.finder import filled
+from ascend_jit.tuning.kernel_cases import Outcome, Runner, problem_of
 from ascend_jit.tuning.ranking import Ranking, Yardsticks
 from ascend_jit.tuning.request import Request, request_for
 from ascend_jit.tuning.strategies import batches_of, has_spare_shares, with_batches
@@ -20,6 +24,7 @@ from ascend_jit.tuning.trials import Progress, Trials, with_dealing
 
 _FEWEST_RUNS = 5  # that pass, however few are asked for: the timelines may reorder them
 _SWITCHES = ("constant_tiling", "hf32", "k_reorder", "vector_epilogue")  # that a timeline shows
+_CHECKED = ("mix", "unit_flag", "constant_tiling", "hf32", "k_reorder")
 
 
 def tune_case(case: Case, top: int, progress: Progress | None = None, **asked: Any) -> Ranking:
@@ -71,12 +76,27 @@ def _as_it_ran(
                 "bad-argument",
                 f"template is {template}, but the kernel uses {ran.template}. Drop it.",
             )
+        if lacking := [
+            n for n in _CHECKED if getattr(asked["options"], n) and not getattr(ran.options, n)
+        ]:
+            raise InputError(
+                "bad-argument",
+                f"The options have {', '.join(lacking)}, but the kernel does not. Drop that.",
+            )
         template = ran.template
         if ran.options.unit_flag != (template == "norm"):
             options = replace(options, unit_flag=ran.options.unit_flag)
     if cores is None and case.block_dim is not None and options.batch == 1:
         cores = case.block_dim * (2 if options.mix else 1)
     return {**asked, "options": options, "template": template, "cores": cores}
+
+
+def _as_compiled(problem: Problem, tiling: TCubeTiling, outcome: Outcome) -> TCubeTiling:
+    """With the blocks that ran, which a constant tiling takes from the kernel's source."""
+    ran = max(outcome.timelines, key=lambda launch: launch.cube_bound_us, default=None)
+    if ran is None or not ran.options.constant_tiling:
+        return tiling
+    return filled(problem, np.array([*fields_of(tiling)[:4], *fields_of(ran.tiling)[4:]]))
 
 
 def _ranked(request: Request, trials: Trials) -> Ranking:
@@ -93,11 +113,16 @@ def _ranked(request: Request, trials: Trials) -> Ranking:
     default = with_outcome(finder.entrant(request.default, template))
     given = {name: with_outcome(request.time_given(name, template)) for name in request.given}
     named = {fields_of(one.estimate.tiling) for one in (default, *given.values())}
-    found = [tiling for key, (tiling, _) in trials.runs.items() if key not in named]
+    tried = [
+        _as_compiled(finder.problem, tiling, outcome) for tiling, outcome in trials.runs.values()
+    ]
+    found = [tiling for key, tiling in {fields_of(t): t for t in tried}.items() if key not in named]
     others = [with_outcome(finder.entrant(tiling, template)) for tiling in found]
     passed = [one for one in (default, *given.values(), *others) if one.failure is None]
     ordered = in_order(
-        [one for one in passed if not one.estimate.violations] or passed, finder.vendor
+        [one for one in passed if not one.estimate.violations] or passed,
+        finder.vendor,
+        None if default.failure else default,
     )
     best = shortlist(ordered, request.top)
     for warning in trials.run(best[0].estimate.tiling).warned:

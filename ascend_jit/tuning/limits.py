@@ -18,7 +18,7 @@ from ascend_jit.timing.model.records import Floats
 from ascend_jit.tuning.space import Integers, SearchSpace, parts
 
 _Flags = NDArray[np.bool_]
-_TILES = ((128, 256), (256, 128), (128, 128), (64, 64))
+USUAL_TILES = ((128, 256), (256, 128), (128, 128), (64, 128), (128, 64), (64, 64))
 _TILE_ELEMENTS = (2**12, 2**13, 2**14, 3 * 2**13)
 
 
@@ -58,7 +58,7 @@ class Limits:
             has_tail = extent % share > 0
             has_short_tile = (share % base > 0) | (extent % share % base > 0)
             traits += [is_cut, has_tail, has_short_tile, is_cut & (share % FRACTAL > 0)]
-            traits += [step > 1, base > 128]
+            traits += [step > 1, base > 128, *(base != side for side in (64, 128, 256))]
         return np.stack(traits, axis=1)
 
 
@@ -73,7 +73,7 @@ def without_tails(space: SearchSpace, like: Integers) -> Integers:
         (i * j, m // i, n // j, like[3], _side(m // i, height), _side(n // j, width), *like[6:])
         for i, j in product(counts, counts)
         if m % i == 0 and n % j == 0 and i * j <= space.cores
-        for height, width in _TILES
+        for height, width in USUAL_TILES
     ]
     return np.array(rows, np.int64)
 

@@ -1,9 +1,11 @@
 """What a kernel must do to follow a tiling and its options, in words."""
 
+from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.chips import find_chip
 from ascend_jit.ops.dealing import Dealing
 from ascend_jit.timing import Estimate
 from ascend_jit.timing.cases import unaligned_inputs
+from ascend_jit.timing.coverage import as_dealt
 from ascend_jit.tuning.strategies import cores_of, dealing_of, has_spare_shares, part_counts
 
 SPLIT_K = "K is split"
@@ -18,6 +20,17 @@ def kernel_needs(estimate: Estimate) -> list[str]:
     if t.singleCoreK < p.k:
         bias = ", with the bias in the first part of K alone" if p.bias_dtype else ""
         needs.append(f"{SPLIT_K}: zero C first, and add to it atomically{bias}.")
+        if p.out_dtype != accumulator_of(as_dtype(p.dtype)).name:
+            needs.append(
+                f"{SPLIT_K} in {p.out_dtype}, so each part is rounded, and C is less exact."
+            )
+    if o.workspace_split_k > 1:
+        depth = as_dealt(p, t, o).singleCoreK
+        needs.append(
+            f"In place of the tiling's shares, give {cores} cores all of C and {depth} of K each. "
+            "They add their parts in a zeroed workspace of the accumulator's type, from which the "
+            f"vector cores then make C{', with the bias' * bool(p.bias_dtype)}."
+        )
     if o.vector_nd2nz:
         needs.append(f"First convert {_converted(estimate)} to NZ, on the vector cores.")
     if dealing := dealing_of(estimate):

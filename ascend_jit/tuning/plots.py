@@ -161,7 +161,11 @@ def _as_map(axes: Axes, title: str, height: int, width: int, note: str) -> None:
 
 def _core_map(axes: Axes, estimate: Estimate) -> None:
     """C, cut into shares. Cores are numbered along M first, then N, then K, as in `matmul`."""
-    p, t, cores = estimate.problem, as_dealt(estimate.tiling, estimate.options), estimate.cores
+    p, t, cores = (
+        estimate.problem,
+        as_dealt(estimate.problem, estimate.tiling, estimate.options),
+        estimate.cores,
+    )
     rows, columns = ceil_div(p.m, t.singleCoreM), ceil_div(p.n, t.singleCoreN)
     layers = ceil_div(p.k, t.singleCoreK)
     shares, workers = rows * columns * layers, min(t.usedCoreNum, 2 * len(cores))

@@ -27,7 +27,7 @@ class Candidate:
     """One tiling, its predicted time, and how that stands to the others'.
 
     speedup, reason   the default's time over its own, and what explains that gain or loss; under
-                      the user's kernel, its longest stall
+                      the user's kernel, the longest stall of its busiest pipe
     vendor_speedup    the time of the vendor's operator over its own
     ties_*            the gap is within the model's error, and so no evidence of an order
     violations        the rules that a tiling of the user's breaks
@@ -61,9 +61,10 @@ class Candidate:
         """What a kernel must do to reach that time, beyond giving each core its share."""
         needs = kernel_needs(self.estimate)
         if self.plain_us is not None:
+            splits = "splits K but " * (self.tiling.singleCoreK < self.estimate.problem.k)
             needs.append(
-                "A kernel that keeps to the tiling's own shares and its usual settings is still "
-                f"right, and is predicted to take {words.microseconds(self.plain_us)} us."
+                f"A kernel that {splits}keeps to the tiling's own shares and its usual settings is "
+                f"still right, and is predicted to take {words.microseconds(self.plain_us)} us."
             )
         return needs
 
@@ -241,8 +242,8 @@ class Yardsticks(NamedTuple):
         )
 
     def _reason(self, own: Entrant) -> str:
-        """The model of a product cannot explain a whole kernel, but its longest stall may."""
+        """The model of a product cannot explain a whole kernel, but its costliest stall may."""
         if not self.best.timelines:
             return reason(own.estimate, self.default.estimate)
-        stalls = [stall for launch in own.timelines for stall in launch.stalls]
-        return str(max(stalls, key=lambda stall: stall.total_us, default=""))
+        longest = max(own.timelines, key=lambda launch: launch.total_us, default=None)
+        return str(next(iter(longest.costliest_stalls), "")) if longest else ""

@@ -29,7 +29,9 @@ def reason(own: Estimate, baseline: Estimate) -> str:
         return f"the same tiling, with {str(own.options) or 'other options'}"
     if (fields_of(own.tiling), own.template) == (fields_of(baseline.tiling), baseline.template):
         return "the same tiling"
-    own, baseline = (replace(e, tiling=as_dealt(e.tiling, e.options)) for e in (own, baseline))
+    own, baseline = (
+        replace(e, tiling=as_dealt(e.problem, e.tiling, e.options)) for e in (own, baseline)
+    )
     sign = 1 if own.total_us < baseline.total_us else -1
     effects = [(sign * saved, text) for saved, text in _effects(own, baseline) if sign * saved > 0]
     effects.sort(reverse=True)

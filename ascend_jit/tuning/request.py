@@ -33,6 +33,7 @@ class Request(NamedTuple):
     given: dict[str, TCubeTiling]
     candidates: int
     strategies: bool
+    keeps_k_whole: bool  # since the user said so
 
     @property
     def seeds(self) -> list[TCubeTiling]:
@@ -76,7 +77,14 @@ def request_for(
     finder = Finder(space, replace(options, split_k=False), as_calibration(calibration))
     given = _named(compare, problem)
     return Request(
-        finder, top, template, default, given, candidates, as_flag(strategies, "strategies")
+        finder,
+        top,
+        template,
+        default,
+        given,
+        candidates,
+        as_flag(strategies, "strategies"),
+        split_k is not None and not split_k,
     )
 
 

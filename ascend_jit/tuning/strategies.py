@@ -6,6 +6,7 @@ from ascend_jit.base.dtypes import as_dtype
 from ascend_jit.base.errors import InputError
 from ascend_jit.base.integers import ceil_div
 from ascend_jit.chips import find_chip
+from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.dealing import Dealing
 from ascend_jit.schedule.dealing import band_in_l2
 from ascend_jit.timing import Estimate, Options
@@ -41,7 +42,13 @@ def deals(options: Options) -> bool:
 
 def kind_of_order(options: Options) -> tuple[bool, ...]:
     o = options
-    return o.deal_tiles, o.round_robin, o.swizzle is not None, o.l2_tiles_diagonal
+    return (
+        o.deal_tiles,
+        o.round_robin,
+        o.swizzle is not None,
+        o.l2_tiles_diagonal,
+        o.workspace_split_k > 1,
+    )
 
 
 def workload(options: Options) -> Options:
@@ -91,6 +98,18 @@ def ways_to_switch(options: Options, template: str, vendor: Estimate | None) -> 
     return [way for way in _with_conversion([own], vendor) if way != options]
 
 
+def ways_to_split(options: Options, template: str, vendor: Estimate, cores: int) -> list[Options]:
+    """The options under which to split K through a workspace, where the operator does.
+
+    A split in C itself would round each part to C's type.
+    """
+    if vendor.tiling.singleCoreK >= vendor.problem.k or deals(options) or cores == 1:
+        return []
+    parts = min(cores, find_chip(vendor.problem.soc).cube_cores)
+    own = replace(_with_unit_flag(options, template), workspace_split_k=parts, l2_split_m=1)
+    return _with_conversion([own], vendor)
+
+
 def _with_unit_flag(options: Options, template: str) -> Options:
     is_open = options.unit_flag is None and template == "mdl"  # Norm has it on already
     return replace(options, unit_flag=True) if is_open else options
@@ -101,21 +120,28 @@ def _with_conversion(ways: list[Options], vendor: Estimate) -> list[Options]:
     return list(dict.fromkeys(converting + ways))
 
 
+def _as_dealt(estimate: Estimate) -> TCubeTiling:
+    return as_dealt(estimate.problem, estimate.tiling, estimate.options)
+
+
 def part_counts(estimate: Estimate) -> tuple[int, int, int]:
     """Into how many parts the cores cut M, N and K."""
-    p, t = estimate.problem, as_dealt(estimate.tiling, estimate.options)
+    p, t = estimate.problem, _as_dealt(estimate)
     return ceil_div(p.m, t.singleCoreM), ceil_div(p.n, t.singleCoreN), ceil_div(p.k, t.singleCoreK)
 
 
 def has_spare_shares(estimate: Estimate) -> bool:
     """Whether the tiling itself has more shares than cores, as `deals_shares` allows."""
     rows, columns, layers = part_counts(estimate)
-    return not estimate.options.deal_tiles and rows * columns * layers > estimate.tiling.usedCoreNum
+    return (
+        not estimate.options.deal_tiles
+        and rows * columns * layers > _as_dealt(estimate).usedCoreNum
+    )
 
 
 def cores_of(estimate: Estimate) -> int:
     """The cores that take parts of C. A batch has all of the chip's."""
-    o, used = estimate.options, estimate.tiling.usedCoreNum
+    o, used = estimate.options, _as_dealt(estimate).usedCoreNum
     if o.batch == 1:
         return used
     chip, (rows, columns, layers) = find_chip(estimate.problem.soc), part_counts(estimate)
@@ -132,7 +158,7 @@ def dealing_of(estimate: Estimate) -> Dealing | None:
     if o.swizzle:
         return along_m._replace(band=o.swizzle[0], of_columns=bool(o.swizzle[1]), snakes=True)
     if o.l2_tiles_diagonal:
-        t, of_columns = as_dealt(estimate.tiling, o), p.n > p.m
+        t, of_columns = _as_dealt(estimate), p.n > p.m
         side = min(t.singleCoreN, p.n) if of_columns else min(t.singleCoreM, p.m)
         panel = as_dtype(p.dtype).bytes_in(side * min(t.singleCoreK, p.k))
         band = band_in_l2(find_chip(p.soc).l2_bytes, panel)

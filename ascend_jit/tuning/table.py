@@ -10,6 +10,7 @@ from ascend_jit.timing.coverage import OUTSIDE
 from ascend_jit.tuning import words
 from ascend_jit.tuning.needs import SPLIT_K
 from ascend_jit.tuning.ranking import Candidate, Ranking
+from ascend_jit.tuning.strategies import part_counts
 
 _LONGEST_NAME = 16  # in the table; a longer one gets a line of its own
 _WIDTH, _TABLE_WIDTH = 100, 120
@@ -145,6 +146,10 @@ def _about_runs(ranking: Ranking) -> list[str]:
         "Each tiling ran through your kernel, and its result was checked. Its time is that of the "
         "kernel's timeline. The operator's time is for the product alone."
     ]
+    if ranking[0].options.constant_tiling:
+        found.append(
+            "The kernel's blocks are fixed when it is compiled, so only the rest is tuned."
+        )
     if ranking.default.failure:
         found.append("The kernel fails under the default tiling, so no gain over that is shown.")
     if ranking.failed:
@@ -172,9 +177,10 @@ def _about_gains(ranking: Ranking) -> list[str]:
         found.append(f"The fastest tiling loses a tie, because {cause}.")
     if plain and plain is not best:
         row = f"rank {plain.name}" if plain.name.isdecimal() else f'the row "{plain.name}"'
+        but = " but a split of K" * (plain.tiling.singleCoreK < plain.estimate.problem.k)
         found.append(
-            f"The winner needs a change to the kernel. The best tiling that needs none is {row}. "
-            "To rank only those, give --no-strategies, or strategies=False."
+            f"The winner needs a change to the kernel. The best tiling that needs none{but} is "
+            f"{row}. To rank only those, give --no-strategies, or strategies=False."
         )
     return found
 
@@ -182,8 +188,8 @@ def _about_gains(ranking: Ranking) -> list[str]:
 def _left_to_the_operator(best: Candidate, vendor: Candidate) -> list[str]:
     """What it does that the search tries only on request."""
     found = []
-    if vendor.tiling.singleCoreK < best.estimate.problem.k <= best.tiling.singleCoreK:
-        found.append("The operator splits K across cores. To search that too, allow split_k.")
+    if part_counts(vendor.estimate)[2] > 1 == part_counts(best.estimate)[2]:
+        found.append("The operator splits K across cores, which this request did not search.")
     if vendor.options.constant_tiling and not best.options.constant_tiling:
         found.append("The operator starts as fast as a kernel with the option constant_tiling.")
     return found

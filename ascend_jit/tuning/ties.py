@@ -1,7 +1,7 @@
 """Who goes first when the model cannot tell two tilings apart."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ascend_jit.timing import Estimate, Timeline
@@ -36,16 +36,27 @@ def is_tie(first: Entrant, second: Entrant) -> bool:
     return longer <= shorter * (1 + max(first.error, second.error))
 
 
-def in_order(entrants: Iterable[Entrant], vendor: Entrant) -> list[Entrant]:
+def in_order(
+    entrants: Iterable[Entrant], vendor: Entrant, default: Entrant | None
+) -> list[Entrant]:
     """The best first. A tie goes to the lower handicap, and equal handicaps go by their times."""
     fastest_first = sorted(entrants, key=lambda one: one.total_us)
 
     def of_handicap(*handicap: bool) -> list[Entrant]:
         return [one for one in fastest_first if one.handicap == handicap]
 
-    plain = _merged(of_handicap(False, False), of_handicap(True, False), vendor)
-    demanding = _merged(of_handicap(False, True), of_handicap(True, True), vendor)
-    return _merged(plain, demanding, vendor)
+    def better(first: Entrant, second: Entrant) -> Entrant:
+        faster, slower = sorted((first, second), key=lambda one: (one.total_us, one.handicap))
+        if slower.handicap >= faster.handicap or not is_tie(faster, slower):
+            return faster
+        # A tie must not put the winner behind the default, nor clearly behind the operator.
+        limits = [vendor.total_us * (1 + min(slower.error, vendor.error))]
+        limits += [default.total_us] if default else []
+        return faster if any(faster.total_us <= at < slower.total_us for at in limits) else slower
+
+    plain = _merged(of_handicap(False, False), of_handicap(True, False), better)
+    demanding = _merged(of_handicap(False, True), of_handicap(True, True), better)
+    return _merged(plain, demanding, better)
 
 
 def shortlist(ordered: list[Entrant], top: int) -> list[Entrant]:
@@ -66,18 +77,11 @@ def shortlist(ordered: list[Entrant], top: int) -> list[Entrant]:
     return sorted([*heads, *lesser][:top], key=lambda one: one.total_us)
 
 
-def _merged(first: list[Entrant], second: list[Entrant], vendor: Entrant) -> list[Entrant]:
+def _merged(
+    first: list[Entrant], second: list[Entrant], better: Callable[[Entrant, Entrant], Entrant]
+) -> list[Entrant]:
     merged, left, right = [], deque(first), deque(second)
     while left and right:
-        is_left = _better(left[0], right[0], vendor) is left[0]
+        is_left = better(left[0], right[0]) is left[0]
         merged.append(left.popleft() if is_left else right.popleft())
     return [*merged, *left, *right]
-
-
-def _better(first: Entrant, second: Entrant, vendor: Entrant) -> Entrant:
-    faster, slower = sorted((first, second), key=lambda one: (one.total_us, one.handicap))
-    if slower.handicap >= faster.handicap or not is_tie(faster, slower):
-        return faster
-    # A tie with a tiling that ties with the operator may yet be a loss to the operator.
-    limit = vendor.total_us * (1 + min(slower.error, vendor.error))
-    return faster if faster.total_us <= limit < slower.total_us else slower

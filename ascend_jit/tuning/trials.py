@@ -12,9 +12,10 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.timing import TILING_FIELDS, Options, Timeline
 from ascend_jit.timing.cases import fields_of
 from ascend_jit.timing.model.records import Floats
+from ascend_jit.tuning import words
 from ascend_jit.tuning.finder import filled
 from ascend_jit.tuning.kernel_cases import Outcome, Runner
-from ascend_jit.tuning.limits import Limits, without_tails
+from ascend_jit.tuning.limits import USUAL_TILES, Limits, without_tails
 from ascend_jit.tuning.request import Request
 from ascend_jit.tuning.search import Found, merged
 from ascend_jit.tuning.space import Integers, parts
@@ -45,7 +46,11 @@ class Trials:
     def run(self, tiling: TCubeTiling) -> Outcome:
         key = fields_of(tiling)
         if key not in self.runs:
-            outcome = self._runner.run(tiling)
+            try:
+                outcome = self._runner.run(tiling)
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note(f"The kernel was running under {words.share_and_base(tiling)}.")
+                raise
             self.runs[key] = tiling, outcome
             row = np.maximum(key, _LEAST)  # a user's own may leave fields at 0
             (self._limits.failed if outcome.error else self._limits.passed).append(row)
@@ -56,6 +61,7 @@ class Trials:
     def first_pass(self, request: Request) -> tuple[TCubeTiling, Timeline]:
         """Any tiling that the kernel can run, and the launch that does most of the product."""
         if all(self.run(tiling).error for tiling in (*request.given.values(), request.default)):
+            self._try_usual_tiles(request)
             self._explore(request, bytes, lambda times: 0 if times else np.inf)
         for tiling, outcome in self.runs.values():
             if outcome.error is None:
@@ -67,6 +73,14 @@ class Trials:
             f"The kernel failed under all {len(self.runs)} tilings that were tried. Under the "
             f"first: {error.message} {self._runner.advice(error)}".strip(),
         )
+
+    def _try_usual_tiles(self, request: Request) -> None:
+        """Until one passes, since many kernels are written for one size of tile."""
+        for tile in USUAL_TILES:
+            rows, _ = self._candidates(request)
+            own = rows[(rows[:, 4:6] == tile).all(axis=1)]
+            if len(own) and not self.run(filled(request.finder.problem, own[0])).error:
+                return
 
     def run_leaders(self, request: Request, count: int, size: int | None = None) -> None:
         """Until so many families have passed, and the model knows of no better one.

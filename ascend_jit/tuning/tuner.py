@@ -13,7 +13,7 @@ from ascend_jit.timing.estimating import as_options
 from ascend_jit.tuning.ranking import Ranking, Yardsticks
 from ascend_jit.tuning.request import USUAL_CANDIDATES, Request, request_for
 from ascend_jit.tuning.search import best_of_families
-from ascend_jit.tuning.strategies import ways_to_deal, ways_to_switch
+from ascend_jit.tuning.strategies import ways_to_deal, ways_to_split, ways_to_switch
 from ascend_jit.tuning.ties import Entrant, in_order, shortlist
 
 # The parts of the candidates that go to dealt tiles, and to the template that is only shown.
@@ -86,17 +86,20 @@ def _ranked(request: Request) -> Ranking:
     others = finder.search_shares(second, request.seeds, for_second, leaders)
     searched += len(shares.rows) + len(others.rows)
     entrants = finder.best_shares(shares, first, top) + entrants
-    for way in ways_to_switch(finder.options, first, vendor):
+    switches = ways_to_switch(finder.options, first, vendor)
+    if vendor and not (finder.space.split_k or request.keeps_k_whole):
+        switches += ways_to_split(finder.options, first, vendor, finder.space.cores)
+    for way in switches:
         entrants += finder.best_shares(shares, first, top, way)
     seconds = finder.best_shares(others, second, top if is_any else 1)
 
     default = finder.entrant(request.default, first)
-    ordered = in_order(entrants + seconds * is_any, finder.vendor)
+    ordered = in_order(entrants + seconds * is_any, finder.vendor, default)
     plain = [one for one in ordered if one.plain_us is None]
     # Unless a strategy wins, the whole list suits the kernel as it is.
     best = shortlist(plain if ordered[0] is plain[0] else ordered, top)
     yardsticks = Yardsticks(best[0], default, finder.vendor)
-    other = None if is_any else in_order(seconds, finder.vendor)[0]
+    other = None if is_any else in_order(seconds, finder.vendor, None)[0]
     ranked = yardsticks.ranked(best)
     places = dict(zip(map(id, best), ranked, strict=True))
     fastest = min(ordered, key=lambda one: one.total_us)

@@ -32,6 +32,11 @@ def grid(tiling: TCubeTiling) -> str:
     return "x".join(map(str, counts if counts[2] > 1 else counts[:2]))
 
 
+def share_and_base(t: TCubeTiling) -> str:
+    share = f"{t.singleCoreM}x{t.singleCoreN}x{t.singleCoreK}"
+    return f"share {share}, base {t.baseM}x{t.baseN}x{t.baseK}"
+
+
 def ratio(gain: float, is_tie: bool) -> str:
     return (f"{gain:.2f}x" if gain >= 0.1 else f"{gain:.2g}x") + " tie" * is_tie
 
@@ -46,7 +51,7 @@ def bottleneck(estimate: Estimate) -> str:
 
 def columns(estimate: Estimate) -> dict[str, str]:
     """A tiling as the cells of a table, under their headings."""
-    t = as_dealt(estimate.tiling, estimate.options)
+    t = as_dealt(estimate.problem, estimate.tiling, estimate.options)
     return {
         "Template": TEMPLATE_NAMES[estimate.template],
         "Grid": grid(t),

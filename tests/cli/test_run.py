@@ -302,5 +302,5 @@ def test_a_tiling_with_more_shares_than_cores_runs_once_they_are_dealt(cli):
         hand_tiling(64, 64, 32, (16, 16, 32), usedCoreNum=3, stepKa=1, stepKb=1), "t.json"
     )
     assert "PASS" in cli("run --tiling t.json --deals-shares").stdout
-    assert "R4" in cli("run --tiling t.json", 2).stderr
+    assert "--deals-shares" in cli("run --tiling t.json", 1).stderr
     assert "needs a --tiling" in cli("run --shape 64x64x64 --deals-shares", 2).stderr

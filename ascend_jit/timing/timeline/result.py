@@ -99,7 +99,9 @@ class Timeline(Estimate):
         own = {"kernel": self.kernel, "figures": self.figures}
         return super().to_dict() | own | {"stalls": [stall.to_dict() for stall in self.stalls]}
 
-    def _costliest(self) -> list[Stall]:
+    @property
+    def costliest_stalls(self) -> list[Stall]:
+        """The longest of the busiest pipes, since one with little to do always idles long."""
         by_pipe = itertools.groupby(sorted(self.stalls, key=lambda s: -s.busy_us), lambda s: s.pipe)
         return [stall for _, own in by_pipe for stall in [*own][:2]][:_SHOWN_STALLS]
 
@@ -118,5 +120,5 @@ class Timeline(Estimate):
                 lines.append(f"  {cores}: {self.figures[total]:,.1f} us; busy {', '.join(busy)}")
         if self.stalls:
             lines.append("  The longest stalls of the busiest pipes, as means over the cores:")
-            lines += (f"    {stall}" for stall in self._costliest())
+            lines += (f"    {stall}" for stall in self.costliest_stalls)
         return "\n".join([*lines, *(f"  Note: {note}" for note in self.notes)])
