@@ -200,6 +200,8 @@ def tune(
         common.print_rows([("Problem", describe(ranking.problem)), ("Searched", searched)])
         click.echo(f"\n{ranking}")
         rows = [("Verified", _in_words(verdict))] if verdict else []
+        if verdict and ranking[0].options.workspace_split_k > 1:
+            rows.append(("", "That is with the tiling's own shares, and without the split of K."))
         rows += [("Saved", str(path)) for path in (*saved, report) if path]
         if rows:
             click.echo()

@@ -54,8 +54,8 @@ class Options:
     l2_split_m          all cores finish one of so many parts of M before the next
     l2_tiles_diagonal   they are dealt along diagonals, in bands that fit L2
     split_k             cores share K; implied by a singleCoreK below K
-    workspace_split_k   whatever the tiling's shares are, so many cores each take all of C and a
-                        part of K. They sum in a workspace, from which the vector cores make C
+    workspace_split_k   whatever the tiling's shares are, up to so many cores each take all of C
+                        and a part of K. They sum in a workspace, which the vector cores turn into C
 
     Loads:
     k_reorder           each core starts K at another chunk

@@ -18,6 +18,12 @@ def leaky(a, b, bias, slope):
     c = a.astype(np.float64) @ b + bias
     return np.where(c < 0, slope * c, c)
 
+def emulated(a, b, bias, slope):
+    import ascend_jit as aj
+
+    c = aj.matmul(a, b, bias=bias)
+    return np.where(c < 0, slope * c, c)
+
 def pack(tiling):
     return {"tiling": tiling, "block_dim": (tiling.usedCoreNum + 1) // 2}
 """
@@ -46,6 +52,36 @@ inputs.b = ["k", "n"]
 inputs.bias = {{ shape = ["n"], dtype = "float32" }}
 outputs.c = {{ shape = ["m", "n"], dtype = "float32" }}
 """
+CONSTANT = """
+#define ASCENDC_CUBE_ONLY
+#include "kernel_operator.h"
+#include "lib/matmul_intf.h"
+using namespace AscendC;
+using In = MatmulType<TPosition::GM, CubeFormat::ND, half>;
+using Out = MatmulType<TPosition::GM, CubeFormat::ND, float>;
+constexpr auto CONFIG = GetMatmulApiTiling<In, In, Out, Out>(
+    GetMMConfig<MatmulConfigMode::CONFIG_MDL>(MatmulShapeParams{512, 1024, 64, 64, 128, 32}));
+
+extern "C" __global__ __aicore__ void own(GM_ADDR a, GM_ADDR b, GM_ADDR c, TCubeTiling tiling) {
+    GlobalTensor<half> gmA, gmB;
+    GlobalTensor<float> gmC;
+    gmA.SetGlobalBuffer((__gm__ half*)a);
+    gmB.SetGlobalBuffer((__gm__ half*)b);
+    gmC.SetGlobalBuffer((__gm__ float*)c);
+    TPipe pipe;
+    Matmul<In, In, Out, Out, CONFIG> mm;
+    REGIST_MATMUL_OBJ(&pipe, GetSysWorkSpacePtr(), mm, &tiling);
+    const TCubeTiling& t = tiling;
+    int rows = Ceil(t.M, t.singleCoreM);
+    int i = GetBlockIdx() % rows * t.singleCoreM, j = GetBlockIdx() / rows * t.singleCoreN;
+    mm.SetOrgShape(t.M, t.N, t.Ka);
+    mm.SetTail(Std::min<int>(t.singleCoreM, t.M - i), Std::min<int>(t.singleCoreN, t.N - j), t.Ka);
+    mm.SetTensorA(gmA[i * t.Ka]);
+    mm.SetTensorB(gmB[j]);
+    mm.IterateAll(gmC[i * t.N + j]);
+    mm.End();
+}
+"""
 
 
 def test_the_command_takes_a_fused_kernel_from_options_or_a_case(cli):
@@ -60,6 +96,8 @@ def test_the_command_takes_a_fused_kernel_from_options_or_a_case(cli):
     for name in ("product", "listed", "packed"):
         again = json.loads(cli(f"{TUNE} --case s.toml --only {name} --json").stdout)
         assert (again["tiling"], again["total_us"]) == (report["tiling"], report["total_us"])
+    timed = f"{TUNE} --case s.toml --only listed --reference own.py:emulated --json"
+    assert json.loads(cli(timed).stdout)["total_us"] == report["total_us"]
     assert "product, packed, listed" in cli(f"{TUNE} --case s.toml", 2).stderr
 
 
@@ -72,6 +110,19 @@ def test_the_command_fails_if_no_tiling_passes_or_the_users_own_does_not(cli):
     mine.singleCoreN = 16
     host.save_tiling(mine, "mine.json")
     assert "fails" in cli(f"{line} {PLAIN} --tiling mine.json", 1).stdout
+
+
+def test_what_a_kernel_prints_stays_out_of_the_json(cli):
+    source = (ROOT / "kernels/multi_core.py").read_text()
+    Path("own.py").write_text(source.replace("    mm.End()", "    mm.End()\n    print('done')"))
+    result = cli(f"{TUNE} --shape 16x32x16 --bias-dtype float32 --kernel own.py:multi_core --json")
+    assert json.loads(result.stdout)["status"] == "pass" and "done" in result.stderr
+
+
+def test_no_output_replaces_the_kernel(cli):
+    Path("own.cpp").write_text("// mine")
+    result = cli(f"{TUNE} --shape 8x8x8 --kernel own.cpp:k --out own.cpp", 2)
+    assert "also an input" in result.stderr and Path("own.cpp").read_text() == "// mine"
 
 
 @pytest.mark.parametrize(
@@ -101,3 +152,11 @@ def test_the_cpp_kernel_follows_a_dealt_winner(cli):
         scalars = " ".join(f"--set scalars.{each}" for each in ("band=2", *order.split()))
         report = json.loads(cli(f"{line} {scalars}").stdout)
         assert report["given"][0]["failure"] is None and report["template"] == "mdl"
+
+
+@pytest.mark.skipif(not (shutil.which("clang++") or shutil.which("g++")), reason="needs a compiler")
+def test_a_constant_tiling_is_listed_with_the_blocks_that_ran(cli):
+    Path("own.asc").write_text(CONSTANT)
+    report = json.loads(cli(f"{TUNE} --shape 512x1024x64 --kernel own.asc --json").stdout)
+    tilings = [one["tiling"] for one in report["ranking"] if one["name"] != "default"]
+    assert {(t["baseM"], t["baseN"], t["baseK"]) for t in tilings} == {(64, 128, 32)}

@@ -59,11 +59,12 @@ def test_the_report_draws_the_timelines(fused, tmp_path):
     "can_run",
     [
         lambda t: t.baseM * t.baseN <= 4096 and t.iterateOrder == 1,
+        lambda t: (t.baseM, t.baseN) == (128, 128),
         lambda t: t.M % t.singleCoreM == t.N % t.singleCoreN == 0 and t.usedCoreNum % 2 == 0,
     ],
 )
 def test_a_kernel_with_limits_still_gets_a_list(can_run):
-    ranking = aj.tune(P, 4, kernel=limited(can_run), **QUICK)
+    ranking = aj.tune(P, 4, kernel=limited(can_run), strategies=False, **QUICK)
     assert len(ranking) == 4 and all(can_run(one.tiling) for one in ranking)
     failed = [one for one in (*ranking.failed, ranking.default) if one.failure]
     assert failed and not any(can_run(one.tiling) or one.timelines for one in failed)
@@ -133,6 +134,7 @@ def test_more_shares_than_cores_go_only_to_a_kernel_that_deals_them():
         ("bad-kernel", "takes slope", {"kernel": fused_leaky_relu}),
         ("bad-kernel", "no parameter named slop", {"kernel": multi_core, "arguments": {"slop": 1}}),
         ("bad-argument", "give a dict", {"kernel": multi_core, "arguments": [1]}),
+        ("bad-argument", "have mix, but the kernel", {"kernel": multi_core, "options": "mix"}),
         ("bad-argument", "kernel uses norm", {"kernel": multi_core, "template": "mdl"}),
         (
             "exception",

@@ -35,6 +35,7 @@ def with_block(m, n, p=SQUARE, share=(1024, 768), l0_copies=2):
     [
         aj.Problem(1, 11008, 4096, "bfloat16", "bfloat16", trans_b=True),
         aj.Problem(256, 1024, 8192, "float16", "float16"),
+        aj.Problem(128, 576, 7168, "bfloat16", "bfloat16", trans_b=True),
         aj.Problem(512, 4096, 4096, "int8", "float16"),
         aj.Problem(1000, 50257, 768, "float16", "float16"),
         aj.Problem(4096, 11008, 4096, "float16", "float16"),
@@ -106,14 +107,16 @@ def test_the_search_doubts_what_the_ranking_flags(seed):
         ({"dealt": 100, "plain": 109}, 95, "dealt"),  # the plain one would lose to the operator
         ({"dealt": 100, "plain": 109}, 50, "plain"),  # and here both do
         ({"unsupported": 100, "dealt": 109}, 120, "dealt"),
+        ({"unsupported": 100, "default": 104, "plain": 109}, 120, "unsupported"),
     ],
 )
 def test_who_wins_a_tie(times, vendor, winner):
     usual = replace(aj.estimate(SQUARE), error=0.1)
     traits = {"plain": {}, "unsupported": {"unsupported": ("odd",)}, "dealt": {"plain_us": 200.0}}
+    traits["default"] = traits["unsupported"]
     entrants = {n: Entrant(replace(usual, total_us=t), **traits[n]) for n, t in times.items()}
     theirs = Entrant(replace(usual, total_us=vendor))
-    assert in_order(entrants.values(), theirs)[0] is entrants[winner]
+    assert in_order(entrants.values(), theirs, entrants.get("default"))[0] is entrants[winner]
 
 
 def test_an_unsupported_tiling_that_loses_a_tie_is_still_shown():
@@ -126,17 +129,31 @@ def test_an_unsupported_tiling_that_loses_a_tie_is_still_shown():
     )
 
 
-@pytest.mark.parametrize(
-    ("p", "option"),
-    [
-        (aj.Problem(16, 256, 65536, out_dtype="float16"), "split_k"),
-        (aj.Problem(64, 64, 64), "constant_tiling"),
-    ],
-)
-def test_a_loss_to_the_operator_names_what_would_close_it(p, option):
+def test_a_loss_to_the_operator_names_what_would_close_it():
+    p = aj.Problem(64, 64, 64)
     ranking = aj.tune(p, 1, **QUICK)
-    assert any(note.endswith(f" {option}.") for note in ranking.to_dict()["notes"])
-    assert aj.tune(p, 1, options=option, **QUICK)[0].vendor_speedup > ranking[0].vendor_speedup
+    assert any(note.endswith(" constant_tiling.") for note in ranking.to_dict()["notes"])
+    assert aj.tune(p, 1, constant_tiling=True, **QUICK)[0].total_us < ranking[0].total_us
+
+
+def test_a_long_k_with_a_narrow_c_is_split_through_a_workspace():
+    p = aj.Problem(16, 256, 65536, out_dtype="float16")
+    best = aj.tune(p, 1, **QUICK)[0]
+    assert best.options.workspace_split_k > 1 and "zeroed workspace" in best.kernel_needs[0]
+    assert best.tiling.singleCoreK == p.k and aj.check_tiling(p, best.tiling) == []
+    whole = aj.tune(p, 1, split_k=False, **QUICK)
+    assert whole[0].options.workspace_split_k == 1 and whole[0].total_us > best.total_us
+    assert "The operator splits K" in " ".join(whole.to_dict()["notes"])
+
+
+def test_a_split_through_a_workspace_is_timed_as_shares_of_k_and_a_vector_pass():
+    p = aj.Problem(128, 256, 8192, out_dtype="float16")
+    blocks = (128, 256, 64, 8, 8, 1, 1, 4, 4, 0, 2, 2, 1)
+    whole = timing.tiling_from(p, (2, 64, 256, 8192, *blocks))
+    split = timing.tiling_from(p, (8, 128, 256, 1024, *blocks))
+    own = aj.estimate(p, whole, workspace_split_k=8)
+    assert own.total_us == aj.estimate(p, split, vector_epilogue=True).total_us
+    assert own.total_us == timing.score(p, [whole], options=own.options)[0]
 
 
 def test_without_strategies_no_candidate_has_options():
