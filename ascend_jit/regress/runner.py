@@ -22,7 +22,7 @@ def execute(case: Case, wanted: Wanted = NOTHING_MORE) -> Result:
     return case.verdict or run_case(case, wanted)
 
 
-def warm_up(is_thorough: bool, wanted: Wanted) -> None:
+def warm_up(is_thorough: bool, wanted: Wanted = NOTHING_MORE) -> None:
     """Load or compile the jitted code: thoroughly, if it could otherwise use up a time limit."""
     execute(Case("", "", Problem(96, 96, 96)), wanted)  # on several cores, as most cases are
     if is_thorough:
