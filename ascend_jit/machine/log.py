@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
     from ascend_jit.machine.recording import Recording
 
-_ROW_WORDS = 12
-ROW_BYTES = 8 * _ROW_WORDS
+ROW_WORDS = 12
+ROW_BYTES = 8 * ROW_WORDS
 MAX_ROWS = 2**16
 _MAX_HELD_BYTES = 2**28  # of the cores' own memory, which lives until their rows have run
 _MAX_NEW_OPERATIONS = 2048  # before those that the caches have let go are freed
@@ -247,7 +247,7 @@ class Log:
                 jobs = []
 
     def _job_in(self, row: int) -> PlacedJob:
-        words = self.rows[row * _ROW_WORDS : (row + 1) * _ROW_WORDS]
+        words = self.rows[row * ROW_WORDS : (row + 1) * ROW_WORDS]
         key, _, _, _, _, step, c, _, a, b, bias, quant = words
         return self.ledger.operations[key].prepared, a, b, bias, quant, c, step
 
@@ -283,7 +283,7 @@ class Log:
 
     @contextmanager
     def _blaming(self, row: int) -> Iterator[Issue]:
-        words = self.rows[row * _ROW_WORDS : (row + 1) * _ROW_WORDS]
+        words = self.rows[row * ROW_WORDS : (row + 1) * ROW_WORDS]
         key, site, core_key, actor, time, _, _, *addresses = words
         actors, operation = self.ledger.actors, self.ledger.operations[key]
         core: Core = actors[core_key]  # type: ignore[assignment]

@@ -15,6 +15,7 @@ from ascend_jit.base.arrays import Array
 from ascend_jit.base.enums import UB, Pipe
 from ascend_jit.base.recording import Listener
 from ascend_jit.machine.jitted.records import ADDED_FLAGS, ARENAS
+from ascend_jit.machine.log import ROW_WORDS, Log
 from ascend_jit.machine.memory import Buffer
 from ascend_jit.machine.operations import Operation
 from ascend_jit.machine.pipes import MEMORIES
@@ -22,7 +23,6 @@ from ascend_jit.machine.pipes import MEMORIES
 if TYPE_CHECKING:
     from ascend_jit.machine.launch import Launch
     from ascend_jit.machine.ledger import Ledger
-    from ascend_jit.machine.log import Log
     from ascend_jit.machine.ordering import Actor, Clock
 
 PLACE_BITS = 18  # of an address in UB
@@ -58,7 +58,7 @@ class Note(NamedTuple):
 class Recording:
     """A step's `what` is an index into `deeds`, and its `actor` one into `actors`."""
 
-    def __init__(self, log: "Log", locate: Callable[[], int], listeners: Sequence[Listener]):
+    def __init__(self, log: Log, locate: Callable[[], int], listeners: Sequence[Listener]):
         self._log, self._locate, self._listeners = log, locate, listeners
         self.launches: Sequence[Launch] = ()
         self.actors: list[tuple[Actor, Launch]] = []
@@ -112,7 +112,8 @@ class Recording:
         self.arrays.update((buffer, None) for buffer in ledger.buffers if buffer.is_global)
         steps = np.empty(count, STEP)
         if count:
-            self._fill(steps, np.frombuffer(words, np.int64, 12 * count).reshape(-1, 12), ledger)
+            rows = np.frombuffer(words, np.int64, ROW_WORDS * count).reshape(-1, ROW_WORDS)
+            self._fill(steps, rows, ledger)
         if self._notes:
             places = np.array(self._note_serials) - self._kept
             steps = np.insert(steps, places, np.array(self._notes, STEP))

@@ -13,7 +13,7 @@ from ascend_jit.chips import Chip, find_chip
 from ascend_jit.chips.problem import Problem
 from ascend_jit.host import TCubeTiling
 from ascend_jit.timing.model.records import LONGEST_PITCH, NORM, TILING, TILING_FIELDS, ModelInput
-from ascend_jit.timing.options import CACHES, TEMPLATES, Options
+from ascend_jit.timing.options import CACHES, TEMPLATES, Options, matrices_of
 
 _read_fields = itemgetter(*TILING_FIELDS)
 _ORDER = TILING_FIELDS.index("iterateOrder")
@@ -30,11 +30,10 @@ def case_of(problem: Problem, template: str, options: Options) -> ModelInput:
     p, o, chip = problem, options, find_chip(problem.soc)
     dtype, out = as_dtype(p.dtype), as_dtype(p.out_dtype)
     a_is_nz, b_is_nz = p.a_format == "NZ", p.b_format == "NZ"
-    a_matrices, b_matrices = (1 if o.broadcast == name else o.batch for name in "ab")
+    a_matrices, b_matrices = matrices_of(o)
     converted = converted_pitch = 0
     if o.vector_nd2nz:
-        takes_a, takes_b = (a_is_nz, b_is_nz) if a_is_nz or b_is_nz else unaligned_inputs(p)
-        takes_b |= not takes_a
+        takes_a, takes_b = converted_inputs(p)
         a_is_nz, b_is_nz = a_is_nz or takes_a, b_is_nz or takes_b
         rows = p.m * a_matrices * takes_a + p.n * b_matrices * takes_b
         converted = min(dtype.bytes_in(rows * p.k), 2**62)
@@ -94,6 +93,13 @@ def fits_l0(problem: Problem) -> bool:
     return dtype.bytes_in(max(m, n) * k) <= Chip.l0a_bytes and 4 * m * n <= Chip.l0c_bytes
 
 
+def converted_inputs(problem: Problem) -> tuple[bool, bool]:
+    """Whether `vector_nd2nz` takes A and B: those declared NZ, or else the slow ones, or else B."""
+    is_nz = problem.a_format == "NZ", problem.b_format == "NZ"
+    takes_a, takes_b = is_nz if any(is_nz) else unaligned_inputs(problem)
+    return takes_a, takes_b or not takes_a
+
+
 def unaligned_inputs(problem: Problem) -> tuple[bool, bool]:
     """Whether A and B are ND, in rows that the vendor's operator holds to load slowly."""
     p, bits = problem, as_dtype(problem.dtype).bits
@@ -135,8 +141,9 @@ def dealt_rows(problem: Problem, rows: np.ndarray, options: Options) -> np.ndarr
     if options.workspace_split_k > 1:
         load = np.maximum(t["stepKa"], 1) * t["baseK"]
         t["singleCoreM"], t["singleCoreN"] = problem.m, problem.n
-        share = -(-ceil_div(problem.k, options.workspace_split_k) // load) * load
-        t["singleCoreK"], t["usedCoreNum"] = np.minimum(share, problem.k), -(-problem.k // share)
+        share = round_up(ceil_div(problem.k, options.workspace_split_k), load)
+        t["singleCoreK"] = np.minimum(share, problem.k)
+        t["usedCoreNum"] = ceil_div(problem.k, share)
     if options.deal_tiles:
         t["singleCoreM"], t["singleCoreN"] = t["baseM"], t["baseN"]
     return dealt

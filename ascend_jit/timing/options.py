@@ -161,6 +161,12 @@ def batched(options: Options, batches: tuple[int, int]) -> Options:
     return replace(options, batch=max(batches), broadcast=min(single, default=None))
 
 
+def matrices_of(options: Options) -> tuple[int, int]:
+    """How many matrices A and B have."""
+    a, b = (1 if options.broadcast == name else options.batch for name in "ab")
+    return a, b
+
+
 def parse_items(text: str) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for item in re.split(r"[;,|+\s\uff1b\uff0c]+", re.sub(r"\s*=\s*", "=", text.lower())):

@@ -16,9 +16,8 @@ from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Traffic, Turn
 
 _FITTED_RANKS = 8
 _LATENCY_US = 18.0
-COMMUNICATION_ERROR = (
-    0.25  # published times on 8 ranks have been up to a third longer than predicted
-)
+# Published times on 8 ranks have been up to a third longer than predicted.
+COMMUNICATION_ERROR = 0.25
 
 
 def all_reduce_us(size: float, ranks: int) -> float:

@@ -17,7 +17,7 @@ from ascend_jit.timing.coverage import OUTSIDE, features_of
 from ascend_jit.timing.error_classes import class_of
 from ascend_jit.timing.model import records as r
 from ascend_jit.timing.model.records import Sheet
-from ascend_jit.timing.options import Options
+from ascend_jit.timing.options import Options, matrices_of
 from ascend_jit.timing.result import CoreTime, Estimate, Pipes, Shares, Traffic
 
 _TRAFFIC = [
@@ -83,7 +83,7 @@ def rooflines(problem: Problem, options: Options) -> tuple[float, float]:
     """The microseconds that the cubes and the HBM would need at their nominal rates."""
     p, chip, dtype = problem, find_chip(problem.soc), as_dtype(problem.dtype)
     per_cycle = 256 * (4 if dtype.bits == 32 and not options.hf32 else dtype.c0) * chip.cube_cores
-    a_matrices, b_matrices = (1 if options.broadcast == name else options.batch for name in "ab")
+    a_matrices, b_matrices = matrices_of(options)
     inputs = dtype.bytes_in((p.m * a_matrices + p.n * b_matrices) * p.k)
     cube_us = options.batch * p.m * p.n * p.k / per_cycle / chip.freq_mhz
     return cube_us, inputs / chip.hbm_bytes_per_us

@@ -40,6 +40,11 @@ class Outcome(NamedTuple):
     error: AscendError | None = None
     warned: tuple[Warning, ...] = ()
 
+    @property
+    def main_launch(self) -> Timeline | None:
+        """The one that does most of the product, if the run passed."""
+        return max(self.timelines, key=lambda launch: launch.cube_bound_us, default=None)
+
 
 def case_for(problem: Problem, kernel: Any, reference: Any, arguments: Any) -> Case:
     """From the arguments of `tune`."""

@@ -93,7 +93,7 @@ def _as_it_ran(
 
 def _as_compiled(problem: Problem, tiling: TCubeTiling, outcome: Outcome) -> TCubeTiling:
     """With the blocks that ran, which a constant tiling takes from the kernel's source."""
-    ran = max(outcome.timelines, key=lambda launch: launch.cube_bound_us, default=None)
+    ran = outcome.main_launch
     if ran is None or not ran.options.constant_tiling:
         return tiling
     return filled(problem, np.array([*fields_of(tiling)[:4], *fields_of(ran.tiling)[4:]]))

@@ -1,12 +1,19 @@
 """What a kernel must do to follow a tiling and its options, in words."""
 
+from itertools import compress
+
 from ascend_jit.base.dtypes import accumulator_of, as_dtype
 from ascend_jit.chips import find_chip
 from ascend_jit.ops.dealing import Dealing
 from ascend_jit.timing import Estimate
-from ascend_jit.timing.cases import unaligned_inputs
-from ascend_jit.timing.coverage import as_dealt
-from ascend_jit.tuning.strategies import cores_of, dealing_of, has_spare_shares, part_counts
+from ascend_jit.timing.cases import converted_inputs
+from ascend_jit.tuning.strategies import (
+    cores_of,
+    dealing_of,
+    dealt_tiling,
+    has_spare_shares,
+    part_counts,
+)
 
 SPLIT_K = "K is split"
 
@@ -25,27 +32,21 @@ def kernel_needs(estimate: Estimate) -> list[str]:
                 f"{SPLIT_K} in {p.out_dtype}, so each part is rounded, and C is less exact."
             )
     if o.workspace_split_k > 1:
-        depth = as_dealt(p, t, o).singleCoreK
+        depth = dealt_tiling(estimate).singleCoreK
         needs.append(
             f"In place of the tiling's shares, give {cores} cores all of C and {depth} of K each. "
             "They add their parts in a zeroed workspace of the accumulator's type, from which the "
             f"vector cores then make C{', with the bias' * bool(p.bias_dtype)}."
         )
     if o.vector_nd2nz:
-        needs.append(f"First convert {_converted(estimate)} to NZ, on the vector cores.")
+        inputs = " and ".join(compress("AB", converted_inputs(p)))
+        needs.append(f"First convert {inputs} to NZ, on the vector cores.")
     if dealing := dealing_of(estimate):
         needs += _dealing(estimate, dealing, cores)
     switches = ["enUnitFlag"] * bool(o.unit_flag) + ["enableKdimReorderLoad"] * o.k_reorder
     if switches and estimate.template == "mdl":
         needs.append(f"Set {' and '.join(switches)} in the MatmulConfig.")
     return needs
-
-
-def _converted(estimate: Estimate) -> str:
-    p = estimate.problem
-    is_nz = p.a_format == "NZ", p.b_format == "NZ"
-    takes_a, takes_b = is_nz if any(is_nz) else unaligned_inputs(p)
-    return "A and B" if takes_a and takes_b else "A" if takes_a else "B"
 
 
 def _dealing(estimate: Estimate, dealing: Dealing, cores: int) -> list[str]:

@@ -20,9 +20,8 @@ from ascend_jit.host import TCubeTiling
 from ascend_jit.ops.dealing import Dealing
 from ascend_jit.schedule.walk import tile_at
 from ascend_jit.timing import Estimate
-from ascend_jit.timing.coverage import as_dealt
 from ascend_jit.tuning import words
-from ascend_jit.tuning.strategies import dealing_of
+from ascend_jit.tuning.strategies import dealing_of, dealt_tiling
 
 COLOURS = ("#2563eb", "#d97706", "#059669", "#db2777", "#7c3aed", "#0891b2", "#65a30d", "#64748b")
 PIPE_COLOURS = ("#94a3b8", "#f59e0b", "#34d399", "#3b82f6", "#c084fc")
@@ -161,11 +160,7 @@ def _as_map(axes: Axes, title: str, height: int, width: int, note: str) -> None:
 
 def _core_map(axes: Axes, estimate: Estimate) -> None:
     """C, cut into shares. Cores are numbered along M first, then N, then K, as in `matmul`."""
-    p, t, cores = (
-        estimate.problem,
-        as_dealt(estimate.problem, estimate.tiling, estimate.options),
-        estimate.cores,
-    )
+    p, t, cores = estimate.problem, dealt_tiling(estimate), estimate.cores
     rows, columns = ceil_div(p.m, t.singleCoreM), ceil_div(p.n, t.singleCoreN)
     layers = ceil_div(p.k, t.singleCoreK)
     shares, workers = rows * columns * layers, min(t.usedCoreNum, 2 * len(cores))

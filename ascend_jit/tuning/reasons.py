@@ -8,9 +8,8 @@ from ascend_jit.base.integers import ceil_div
 from ascend_jit.host.explain import describe
 from ascend_jit.timing import CoreTime, Estimate
 from ascend_jit.timing.cases import fields_of, offset_inputs
-from ascend_jit.timing.coverage import as_dealt
 from ascend_jit.tuning import words
-from ascend_jit.tuning.strategies import cores_of
+from ascend_jit.tuning.strategies import cores_of, dealt_tiling
 
 _MOST_CAUSES = 2
 _MINOR = 0.25  # of the main cause's weight
@@ -29,9 +28,7 @@ def reason(own: Estimate, baseline: Estimate) -> str:
         return f"the same tiling, with {str(own.options) or 'other options'}"
     if (fields_of(own.tiling), own.template) == (fields_of(baseline.tiling), baseline.template):
         return "the same tiling"
-    own, baseline = (
-        replace(e, tiling=as_dealt(e.problem, e.tiling, e.options)) for e in (own, baseline)
-    )
+    own, baseline = (replace(e, tiling=dealt_tiling(e)) for e in (own, baseline))
     sign = 1 if own.total_us < baseline.total_us else -1
     effects = [(sign * saved, text) for saved, text in _effects(own, baseline) if sign * saved > 0]
     effects.sort(reverse=True)

@@ -11,7 +11,7 @@ from ascend_jit.ops.dealing import Dealing
 from ascend_jit.schedule.dealing import band_in_l2
 from ascend_jit.timing import Estimate, Options
 from ascend_jit.timing.coverage import as_dealt
-from ascend_jit.timing.options import PLAIN, batched
+from ascend_jit.timing.options import PLAIN, batched, matrices_of
 
 # These need tilings with rules of their own, or more than one launch.
 UNSEARCHED_OPTIONS = (
@@ -59,8 +59,7 @@ def workload(options: Options) -> Options:
 
 def batches_of(options: Options) -> tuple[int, int] | None:
     """The matrices of A and of B, if there is a batch."""
-    a, b = (1 if options.broadcast == name else options.batch for name in "ab")
-    return (a, b) if options.batch > 1 else None
+    return matrices_of(options) if options.batch > 1 else None
 
 
 def with_batches(options: Options, batches: tuple[int, int]) -> Options:
@@ -120,13 +119,14 @@ def _with_conversion(ways: list[Options], vendor: Estimate) -> list[Options]:
     return list(dict.fromkeys(converting + ways))
 
 
-def _as_dealt(estimate: Estimate) -> TCubeTiling:
+def dealt_tiling(estimate: Estimate) -> TCubeTiling:
+    """Its tiling, with the shares that the cores really take."""
     return as_dealt(estimate.problem, estimate.tiling, estimate.options)
 
 
 def part_counts(estimate: Estimate) -> tuple[int, int, int]:
     """Into how many parts the cores cut M, N and K."""
-    p, t = estimate.problem, _as_dealt(estimate)
+    p, t = estimate.problem, dealt_tiling(estimate)
     return ceil_div(p.m, t.singleCoreM), ceil_div(p.n, t.singleCoreN), ceil_div(p.k, t.singleCoreK)
 
 
@@ -135,13 +135,13 @@ def has_spare_shares(estimate: Estimate) -> bool:
     rows, columns, layers = part_counts(estimate)
     return (
         not estimate.options.deal_tiles
-        and rows * columns * layers > _as_dealt(estimate).usedCoreNum
+        and rows * columns * layers > dealt_tiling(estimate).usedCoreNum
     )
 
 
 def cores_of(estimate: Estimate) -> int:
     """The cores that take parts of C. A batch has all of the chip's."""
-    o, used = estimate.options, _as_dealt(estimate).usedCoreNum
+    o, used = estimate.options, dealt_tiling(estimate).usedCoreNum
     if o.batch == 1:
         return used
     chip, (rows, columns, layers) = find_chip(estimate.problem.soc), part_counts(estimate)
@@ -158,7 +158,7 @@ def dealing_of(estimate: Estimate) -> Dealing | None:
     if o.swizzle:
         return along_m._replace(band=o.swizzle[0], of_columns=bool(o.swizzle[1]), snakes=True)
     if o.l2_tiles_diagonal:
-        t, of_columns = _as_dealt(estimate), p.n > p.m
+        t, of_columns = dealt_tiling(estimate), p.n > p.m
         side = min(t.singleCoreN, p.n) if of_columns else min(t.singleCoreM, p.m)
         panel = as_dtype(p.dtype).bytes_in(side * min(t.singleCoreK, p.k))
         band = band_in_l2(find_chip(p.soc).l2_bytes, panel)

@@ -37,9 +37,8 @@ class Trials:
 
     def __init__(self, runner: Runner, problem: Problem, progress: Progress | None) -> None:
         self._runner, self._progress, self._limits = runner, progress, Limits(problem)
-        self._found: dict[
-            tuple[Options, str | None, bytes], Found
-        ] = {}  # by the request and the evidence
+        # By the request and the evidence.
+        self._found: dict[tuple[Options, str | None, bytes], Found] = {}
         self.runs: dict[tuple[int, ...], tuple[TCubeTiling, Outcome]] = {}
         self.searched = 0
 
@@ -64,8 +63,8 @@ class Trials:
             self._try_usual_tiles(request)
             self._explore(request, bytes, lambda times: 0 if times else np.inf)
         for tiling, outcome in self.runs.values():
-            if outcome.error is None:
-                return tiling, max(outcome.timelines, key=lambda launch: launch.cube_bound_us)
+            if launch := outcome.main_launch:
+                return tiling, launch
         error = next(iter(self.runs.values()))[1].error
         assert error is not None
         raise (InputError if isinstance(error, InputError) else KernelError)(

@@ -3,7 +3,7 @@
 from ascend_jit.host import TCubeTiling
 from ascend_jit.host.explain import core_grid
 from ascend_jit.timing import Estimate, Options
-from ascend_jit.timing.coverage import as_dealt
+from ascend_jit.tuning.strategies import dealt_tiling
 
 PIPES = {"scalar": "scalar", "mte2": "MTE2", "mte1": "MTE1", "mac": "cube", "fixpipe": "fixpipe"}
 TEMPLATE_NAMES = {"mdl": "MDL", "norm": "Norm", "basic_api": "basic API"}
@@ -51,7 +51,7 @@ def bottleneck(estimate: Estimate) -> str:
 
 def columns(estimate: Estimate) -> dict[str, str]:
     """A tiling as the cells of a table, under their headings."""
-    t = as_dealt(estimate.problem, estimate.tiling, estimate.options)
+    t = dealt_tiling(estimate)
     return {
         "Template": TEMPLATE_NAMES[estimate.template],
         "Grid": grid(t),

@@ -200,9 +200,8 @@ def _add_own_work(
         if isinstance(deed := replay.recording.deeds[what], Operation):
             moved.update({to: size * counts[what] for to, size in bytes_to_cube(deed).items()})
             if deed.kind is Kind.MMAD:
-                cycles += (replay.board.prices[what]["cycles"] - model_rates.MMAD_CYCLES) * counts[
-                    what
-                ]
+                each = replay.board.prices[what]["cycles"] - model_rates.MMAD_CYCLES
+                cycles += each * counts[what]
     hbm = memory["read_bytes"], memory["written_bytes"]
     own = Traffic(moved[L1], 0, 0, moved[L0A], moved[L0B], moved[GM], *hbm)
     described["traffic"] = Traffic(

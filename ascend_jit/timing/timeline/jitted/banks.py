@@ -1,11 +1,12 @@
 """UB's banks. Each of 16 groups serves one read and one write of 32 bytes in a cycle."""
 
+from ascend_jit.base.integers import BLOCK_BYTES, REPEAT_BYTES
 from ascend_jit.engine.compiler import inner
 from ascend_jit.machine.recording import PLACE_BITS
 from ascend_jit.timing.model.records import Record
 from ascend_jit.timing.timeline.rates import SHARED_BANK_CYCLES
 
-_GROUPS, _BLOCKS_PER_REPEAT, _BLOCK_BYTES = 16, 8, 32
+_GROUPS, _BLOCKS_PER_REPEAT = 16, REPEAT_BYTES // BLOCK_BYTES
 _BANK_BYTES = 2**16  # a group's three banks lie so far apart
 
 
@@ -43,7 +44,7 @@ def _cycles_of(price: Record, places: int, repeat: int) -> float:
 @inner
 def _groups(price: Record, places: int, operand: int, repeat: int) -> tuple[int, int]:
     """A bit for each group that a repeat of an operand uses, and the blocks that it has in each."""
-    first = _place(places, operand) // _BLOCK_BYTES + repeat * price.repeat_strides[operand]
+    first = _place(places, operand) // BLOCK_BYTES + repeat * price.repeat_strides[operand]
     stride, groups, count = price.block_strides[operand], 0, 0
     for block in range(_BLOCKS_PER_REPEAT):
         bit = 1 << (first + block * stride) % _GROUPS
