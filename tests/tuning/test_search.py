@@ -46,7 +46,7 @@ def test_candidates_are_legal_distinct_and_timed_as_estimate_times_them(p):
     assert sorted(map(total, ranking)) == list(map(total, ranking))
     assert total(ranking.default) == aj.estimate(p, aj.make_tiling(p)).total_us
     assert total(ranking.fastest) <= total(ranking.default)
-    assert ranking[0].speedup >= 1 or (ranking.default.unsupported and ranking[0].ties_default)
+    assert ranking[0].speedup >= 1
     for one in ranking:
         assert aj.check_tiling(p, one.tiling) == []
         assert one.tiling.usedCoreNum <= find_chip(p.soc).cube_cores
